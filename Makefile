@@ -1,0 +1,50 @@
+# `make` builds build/wallprof. `make VARIANT=asan` builds the same under ASan and UBSan in build/asan/.
+VERSION := 0.1.0
+VARIANT ?=
+OUT := build$(if $(VARIANT),/$(VARIANT))
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+OTHER_ARCHS := $(filter-out $(ARCH),x86_64 aarch64)
+
+PACKAGES := glib-2.0 libdw libelf libunwind-ptrace libunwind-generic liblz4 json-c zlib liblzma
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+INCLUDES := -I. -Ibuild/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES)
+LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
+SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_fuzz := $(SANITIZE_asan) -fsanitize=fuzzer-no-link
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(VARIANT)) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZE_$(VARIANT)) $(LDFLAGS)
+
+sources_in = $(filter-out $(foreach arch,$(OTHER_ARCHS),%$(arch).c),$(sort $(shell find $(1) -name '*.c')))
+objects_of = $(patsubst %.c,$(OUT)/objects/%.o,$(1))
+LIBRARY_SOURCES := $(call sources_in,base recording unwind kernel-syms sampler analysis)
+CLI_SOURCES := $(call sources_in,cli)
+GENERATED := build/generated/syscall_names.inc
+
+.PHONY: all clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+all: $(OUT)/wallprof
+
+$(OUT)/wallprof: $(call objects_of,$(CLI_SOURCES)) $(OUT)/libwallprof.a
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(OUT)/libwallprof.a: $(call objects_of,$(LIBRARY_SOURCES))
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(OUT)/objects/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+build/generated/syscall_names.inc:
+	@mkdir -p $(@D)
+	echo '#include <sys/syscall.h>' | $(CC) -dM -E - \
+		| sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort >$@
+
+clean:
+	$(RM) -r build
+
+include tests/rules.mk
+-include $(shell find $(OUT)/objects -name '*.d' 2>/dev/null)

@@ -1,0 +1,23 @@
+/* A descriptor that closes with its scope: `g_auto(Fd) fd = open(...)`. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+typedef int Fd;
+
+/* Closes `*fd` if it is open, and sets it to -1. Keeps errno. */
+void fd_close(Fd *fd);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fd, fd_close)
+
+/* Takes the descriptor out of its guard. */
+Fd fd_steal(Fd *fd);
+
+/* Opens a formatted path read-only and close-on-exec. -1 and errno on failure. */
+Fd fd_open(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* One read from offset 0, ended with a NUL: what a short /proc file needs. Its length, or -1 and errno. */
+ssize_t fd_read_text(Fd fd, char *text, size_t size);
+
+/* The whole file at a formatted path, ended with a NUL, or NULL and errno. `size` may be NULL. */
+char *fd_read_file(size_t *size, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,28 @@
+#include "base/text.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+static bool is_printable(gunichar character)
+{
+    if (!g_unichar_validate(character))
+        return false;
+    bool reorders_or_breaks_line =
+        (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+    return !g_unichar_iscntrl(character) && !reorders_or_breaks_line;
+}
+
+char *text_printable(const char *bytes)
+{
+    GString *text = g_string_new(NULL);
+    while (*bytes) {
+        if (is_printable(g_utf8_get_char_validated(bytes, -1))) {
+            const char *next = g_utf8_next_char(bytes);
+            g_string_append_len(text, bytes, next - bytes);
+            bytes = next;
+        } else {
+            g_string_append_printf(text, "\\x%02x", (unsigned char)*bytes++);
+        }
+    }
+    return g_string_free(text, FALSE);
+}

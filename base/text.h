@@ -1,0 +1,6 @@
+/* Text that comes from a target is arbitrary bytes. */
+#pragma once
+
+/* A copy that is valid UTF-8 and safe on a terminal: control characters, direction overrides and stray bytes
+ * become `\xNN`. */
+char *text_printable(const char *bytes);

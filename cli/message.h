@@ -1,0 +1,23 @@
+/* Messages to the user, on standard error, one line each. Text from a target is made printable here. */
+#pragma once
+
+#include <argp.h>
+#include <glib.h>
+
+enum {
+    EXIT_USAGE = 2
+};
+
+void message_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Prints the error and returns the exit status that goes with it. */
+int message_error(const GError *error);
+
+/* Prints one line that ends by pointing to the command's --help, and exits with EXIT_USAGE. */
+G_NORETURN void message_usage(const struct argp_state *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* argp_parse in order, with --help and --version, and one-line errors. */
+void message_parse_arguments(const struct argp *parser, int argc, char **argv, void *input);
+
+/* Flushes standard output and returns `status`, or reports a failed write and returns EXIT_FAILURE. */
+int message_finish_output(int status);

@@ -1,0 +1,13 @@
+#include "kernel-syms/syscalls.h"
+
+#include <glib.h>
+#include <sys/syscall.h>
+
+static const char *const names[] = {
+#include "syscall_names.inc"
+};
+
+const char *syscall_name(long number)
+{
+    return number >= 0 && number < (long)G_N_ELEMENTS(names) ? names[number] : NULL;
+}

@@ -1,0 +1,226 @@
+/* The one event stream. The sampler and the file reader push it into a sink; the file writer and the profile
+ * builder are sinks.
+ *
+ * - Ids count up from 1 within their kind, and 0 means none. An id is defined before it is used.
+ * - Times are nanoseconds since START. One thread's samples never go back in time.
+ * - Text is the target's raw bytes: it may be anything but a NUL. It is never NULL, and lives for the call.
+ * - Enum values and flags are stored in files, so add to them only at the end. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint32_t StringId;
+typedef uint32_t ModuleId;
+typedef uint32_t FrameId;
+typedef uint32_t StackId;
+typedef uint32_t ProcessId; /* not a PID: one program in one process */
+typedef uint32_t ThreadId;  /* not a TID: one thread of one ProcessId */
+typedef uint32_t WaitId;
+
+enum {
+    EVENT_MAX_TEXT = 64 * 1024,  /* bytes; the sampler cuts longer names */
+    EVENT_MAX_DEPTH = 32 * 1024, /* frames in a stack, inlined ones included */
+    EVENT_MAX_THREADS = 4 * 1024 * 1024,
+};
+
+typedef enum {
+    STOP_AUTO,
+    STOP_ALWAYS,
+    STOP_NEVER,
+} StopMode;
+
+typedef struct {
+    uint64_t unix_time_ns;
+    uint32_t rate_hz; /* as asked for; 0 for the two looks of `wallprof stacks` */
+    uint32_t stop_mode;
+    const char *architecture;
+    const char *kernel_release;
+    const char *target; /* the command line, or how the processes were chosen */
+} StartEvent;
+
+typedef struct {
+    StringId id;
+    const char *text;
+} StringEvent;
+
+typedef struct {
+    ModuleId id;
+    const char *name; /* "libc.so.6", "[vdso]", "[kernel]", or a kernel module's "[ext4]" */
+    const char *path;
+    const char *build_id; /* in hexadecimal, or empty */
+} ModuleEvent;
+
+enum {
+    FRAME_INLINED = 1 << 0, /* into the frame that calls it, whose address it shares */
+    FRAME_KERNEL = 1 << 1,
+    FRAME_JIT = 1 << 2,
+    FRAME_UNNAMED = 1 << 3,   /* `function` is "module+0xOFFSET" */
+    FRAME_TRUNCATED = 1 << 4, /* "[truncated]", the root of a stack that could not be finished */
+};
+
+typedef struct {
+    FrameId id;
+    StringId function;
+    ModuleId module;
+    StringId file;
+    uint32_t line;
+    uint64_t address; /* in the module's ELF address space; for a caller, inside the call. 0 in the kernel. */
+    uint32_t flags;
+} FrameEvent;
+
+/* Stacks form a tree: a stack is its innermost frame and the stack of its caller. */
+typedef struct {
+    StackId id;
+    StackId caller;
+    FrameId frame;
+} StackEvent;
+
+enum {
+    PROCESS_OUTSIDE = 1 << 0, /* not profiled: known only as the holder in a wait, and has no samples */
+};
+
+/* An exec begins a new ProcessId. Sent again with the same id when the name or title changes. */
+typedef struct {
+    ProcessId id;
+    uint32_t pid;
+    uint32_t parent_pid;
+    const char *name;
+    const char *title; /* what `ps` shows, if the program has rewritten its arguments; else empty */
+    uint32_t flags;
+} ProcessEvent;
+
+/* Sent again with the same id when the name changes. */
+typedef struct {
+    ThreadId id;
+    ProcessId process;
+    uint32_t tid;
+    const char *name;
+} ThreadEvent;
+
+typedef enum {
+    WAIT_OTHER,
+    WAIT_DISK,
+    WAIT_PAGE_FAULT,
+    WAIT_NETWORK,
+    WAIT_PIPE,
+    WAIT_LOCK,
+    WAIT_CONDITION,
+    WAIT_CHILD,
+    WAIT_SLEEP,
+    WAIT_POLL,
+    WAIT_TERMINAL,
+    WAIT_STOPPED,
+    WAIT_KIND_COUNT,
+} WaitKind;
+
+enum {
+    WAIT_UNINTERRUPTIBLE = 1 << 0,   /* state D */
+    WAIT_TIMED = 1 << 1,             /* the call has a timeout, so it ends by itself */
+    WAIT_HOLDER_IS_PROCESS = 1 << 2, /* `holder` is the first thread of a process, any of which may release */
+    WAIT_HOLDER_EXCLUSIVE = 1 << 3,  /* only the holder can end this wait, so it can be part of a deadlock */
+    WAIT_LISTENING = 1 << 4,         /* accepts on, or watches, a listening socket */
+    WAIT_INBOUND = 1 << 5,           /* reads from or watches a connection that this side accepted */
+    WAIT_OUTBOUND = 1 << 6,          /* reads from or watches a connection that this side made */
+    WAIT_WRITING = 1 << 7,           /* waits for room to write */
+};
+
+/* What a blocked thread waits on. Samples with the same cause share one. */
+typedef struct {
+    WaitId id;
+    uint32_t kind;
+    uint32_t flags;
+    StringId syscall; /* none in a page fault */
+    StringId wchan;
+    StringId resource;
+    ThreadId holder;
+    StringId holder_state; /* of an outside holder: "running", "sleeping in nanosleep" */
+} WaitEvent;
+
+typedef enum {
+    SAMPLE_RUNNING, /* on a CPU or pushed off one; the scheduler's totals tell how much of each */
+    SAMPLE_WOKEN,   /* its wait is over, but it has not had a CPU since; the stack is the wait's */
+    SAMPLE_BLOCKED,
+    SAMPLE_GONE, /* it exited or called exec, or sampling paused: no time passes until its next sample */
+    SAMPLE_STATE_COUNT,
+} SampleState;
+
+enum {
+    SAMPLE_IN_USER = 1 << 0, /* where perf found a running thread; neither is set when that is unknown */
+    SAMPLE_IN_KERNEL = 1 << 1,
+    SAMPLE_NEVER_SLEPT = 1 << 2, /* it did not block at any time since its previous sample */
+    SAMPLE_THROTTLED = 1 << 3,   /* its cgroup hit the CPU quota since its previous sample */
+};
+
+/* One look at one thread. A thread's time begins at its first sample. A blocked thread that does not run gets
+ * no further samples: its last one holds up to `still_ns` of the next, or to the last PROGRESS or END. */
+typedef struct {
+    ThreadId thread;
+    uint64_t time_ns;
+    uint32_t state;
+    uint32_t flags;
+    StackId stack; /* none if it could not be taken */
+    StackId kernel_stack;
+    WaitId wait;       /* if blocked or woken, and known */
+    uint64_t still_ns; /* for this long after its previous sample, the thread stayed in that sample's wait */
+    /* What the scheduler added since the previous sample. It books time late, at a switch or a timer tick, so
+     * one delta may exceed its interval; sums over many samples are exact. */
+    uint64_t running_ns;
+    uint64_t runnable_ns;
+    /* The kernel's own coarse split of running time, for when perf cannot tell. Use only as a ratio. */
+    uint64_t user_ns;
+    uint64_t system_ns;
+} SampleEvent;
+
+/* Running totals, sent every second and as END. No later sample is older than the previous PROGRESS. */
+typedef struct {
+    uint64_t time_ns;
+    uint64_t paused_ns; /* part of `time_ns` */
+    uint64_t ticks;
+    uint64_t stops;
+    uint64_t disturbed_calls; /* system calls that a stop cut short, failed or restarted with a new timeout */
+} ProgressEvent;
+
+/* Something the reader of a report must know, as one sentence with the cause and the fix. */
+typedef struct {
+    const char *text;
+} NoteEvent;
+
+typedef enum {
+    EVENT_START = 1,
+    EVENT_STRING,
+    EVENT_MODULE,
+    EVENT_FRAME,
+    EVENT_STACK,
+    EVENT_PROCESS,
+    EVENT_THREAD,
+    EVENT_WAIT,
+    EVENT_SAMPLE,
+    EVENT_PROGRESS,
+    EVENT_NOTE,
+    EVENT_END,
+} EventType;
+
+typedef struct {
+    EventType type;
+    union {
+        StartEvent start;
+        StringEvent string;
+        ModuleEvent module;
+        FrameEvent frame;
+        StackEvent stack;
+        ProcessEvent process;
+        ThreadEvent thread;
+        WaitEvent wait;
+        SampleEvent sample;
+        ProgressEvent progress; /* also of EVENT_END */
+        NoteEvent note;
+    };
+} Event;
+
+/* Embed it as a struct's first member. A sink may trust the rules above: the reader checks them. */
+typedef struct EventSink EventSink;
+struct EventSink {
+    /* False if the sink has failed and wants no more; its owner knows why. */
+    bool (*accept)(EventSink *sink, const Event *event);
+};

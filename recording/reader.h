@@ -1,0 +1,10 @@
+/* Reads a recording file back into events. */
+#pragma once
+
+#include "recording/event.h"
+
+#include <glib.h>
+
+/* The sink gets only events that keep the rules of event.h. A cut or damaged file yields its whole chunks,
+ * then a NOTE that says so. Fails if there is nothing to yield. */
+bool reader_read_file(const char *path, EventSink *sink, GError **error);

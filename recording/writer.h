@@ -1,0 +1,23 @@
+/* Writes events to a recording file, as docs/format.md specifies. Each PROGRESS reaches the file at once, so
+ * a killed recorder leaves everything up to it. */
+#pragma once
+
+#include "recording/event.h"
+
+#include <glib.h>
+
+typedef struct Writer Writer;
+
+/* Checks that `path` can be written, but leaves what is there alone until START arrives: only then does an
+ * earlier recording become PATH.old. */
+Writer *writer_new(const char *path, GError **error);
+void writer_free(Writer *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
+
+EventSink *writer_sink(Writer *writer);
+
+/* Safe to call from any thread. */
+uint64_t writer_size(const Writer *writer);
+
+/* Flushes. Fails with the first error that the sink met. */
+bool writer_finish(Writer *writer, GError **error);

@@ -1,0 +1,153 @@
+"""Runs wallprof and the programs that it profiles. Every process is started here and reaped by PID."""
+
+import hashlib
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+WORKLOADS = ROOT / "tests" / "workloads"
+BUILT_WALLPROF = Path(os.environ.get("WALLPROF", ROOT / "build" / "wallprof"))
+NOBODY = 65534
+DEADLINE_S = 60
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def require(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+def wait_until(condition, what, deadline_s=DEADLINE_S):
+    deadline = time.monotonic() + deadline_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting until {what}"
+        time.sleep(0.005)
+    return result
+
+
+def read_line(process):
+    """The next line of a process started by Lab.start."""
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([process.stdout], [], [], DEADLINE_S)[0], "timed out waiting for a line"
+        byte = os.read(process.stdout.fileno(), 1)
+        assert byte, f"output ended after {line!r}"
+        line += byte
+    return line.decode(errors="replace").rstrip("\n")
+
+
+def thread_states(pid):
+    """The state letter of each thread, by TID."""
+    states = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        try:
+            states[int(task.name)] = chr((task / "stat").read_bytes().rpartition(b") ")[2][0])
+        except (FileNotFoundError, ProcessLookupError):
+            pass
+    return states
+
+
+def wait_until_asleep(pid):
+    wait_until(lambda: set(thread_states(pid).values()) <= {"S", "Z"}, f"{pid} sleeps")
+
+
+def seconds_under(folded, *functions):
+    """The time of the stacks that hold all of `functions`."""
+    return sum(seconds for frames, seconds in folded if all(name in frames for name in functions))
+
+
+class Lab:
+    """One test's directory, user and processes."""
+
+    def __init__(self, directory, programs):
+        self.directory = directory
+        self.programs = programs
+        self.wallprof_path = programs / "wallprof"
+        self.identity = {}
+        self.processes = []
+
+    def drop_privileges(self):
+        """From here on, everything runs as an ordinary user."""
+        if os.geteuid() == 0:
+            os.chown(self.directory, NOBODY, NOBODY)
+            self.identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+
+    def build(self, source, *flags, compiler="cc"):
+        """Compiles tests/workloads/SOURCE, once per run, and returns the program's path."""
+        key = hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:12]
+        program = self.programs / key / Path(source).stem
+        if not program.exists():
+            program.parent.mkdir(exist_ok=True)
+            common = ["-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", "-pthread", "-fno-optimize-sibling-calls"]
+            subprocess.run([compiler, *common, "-o", program, WORKLOADS / source, *flags], check=True)
+        return program
+
+    def start(self, *command, ready=False, **options):
+        """Starts a process in a process group of its own. With `ready`, waits for it to print that word."""
+        defaults = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
+        options = {**defaults, "cwd": self.directory, **self.identity, **options}
+        process = subprocess.Popen([str(word) for word in command], **options)
+        self.processes.append(process)
+        if ready:
+            assert read_line(process) == "ready"
+        return process
+
+    def run(self, *command, status=0, timeout=180, **options):
+        """Runs a command to its end and checks its exit status, unless `status` is None."""
+        given = options.pop("input", "")
+        options = {"stderr": subprocess.PIPE, "text": True, "errors": "surrogateescape", **options}
+        process = self.start(*command, **options)
+        output, errors = process.communicate(given, timeout=timeout)
+        assert status in (None, process.returncode), f"exit status {process.returncode}\n{output}\n{errors}"
+        return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+    def wallprof(self, *arguments, **options):
+        return self.run(self.wallprof_path, *arguments, **options)
+
+    def start_recording(self, *arguments, **options):
+        """Starts `wallprof record` and returns once it samples."""
+        recording = self.directory / "wallprof.data"
+        recording.unlink(missing_ok=True)
+        recorder = self.start(self.wallprof_path, "record", *arguments, **options)
+        wait_until(lambda: recording.exists() or recorder.poll() is not None, "the recording starts")
+        return recorder
+
+    def finish_recording(self, recorder):
+        recorder.send_signal(signal.SIGINT)
+        assert recorder.wait(DEADLINE_S) == 0
+
+    def report(self, *arguments):
+        return json.loads(self.wallprof("report", "--json", *arguments).stdout)
+
+    def folded(self, *arguments):
+        """The folded export, as (frames, seconds). Frames are process, thread, then outermost first."""
+        lines = self.wallprof("export", "--format", "folded", *arguments).stdout.splitlines()
+        return [
+            (stack.split(";"), int(us) / 1e6) for stack, _, us in (line.rpartition(" ") for line in lines)
+        ]
+
+    def close(self):
+        for process in self.processes:
+            if process.returncode is None:
+                # Until it is reaped, its PID names the group that we made for it.
+                try:
+                    os.killpg(process.pid, signal.SIGKILL)
+                except ProcessLookupError:
+                    process.kill()
+                process.wait()
+            for stream in (process.stdin, process.stdout, process.stderr):
+                try:
+                    if stream:
+                        stream.close()
+                except BrokenPipeError:
+                    pass

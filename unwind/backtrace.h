@@ -1,0 +1,40 @@
+/* Walks a copy of a thread's stack, after the thread has gone on. */
+#pragma once
+
+#include "unwind/address_space.h"
+#include "unwind/registers.h"
+
+enum {
+    BACKTRACE_MAX_FRAMES = 8192
+};
+
+typedef struct {
+    uint64_t start; /* the address of bytes[0] in the target */
+    const uint8_t *bytes;
+    size_t size;
+} StackCopy;
+
+typedef struct {
+    ModuleAddress code; /* for a caller, inside the call instruction */
+    uint64_t pc;        /* in the process; for a caller, the return address */
+    uint64_t pc_slot;   /* the stack address that `pc` was read from; 0 if it came from a register */
+} BacktraceFrame;
+
+typedef enum {
+    BACKTRACE_COMPLETE,        /* it reached the thread's root */
+    BACKTRACE_NEEDS_REGISTERS, /* a walk with all registers would get further */
+    BACKTRACE_TOO_DEEP,
+    BACKTRACE_BROKEN, /* no rule, unreadable memory, or a step that failed its check */
+} BacktraceEnd;
+
+typedef struct {
+    size_t count;
+    BacktraceEnd end;
+    bool read_live;      /* it needed stack memory beyond the copy, which may have changed since */
+    uint64_t stack_used; /* how far above the copy's start the walk read on the same stack */
+    BacktraceFrame frames[BACKTRACE_MAX_FRAMES]; /* innermost first */
+} Backtrace;
+
+/* Every frame that it yields is certain, given the memory; it ends the walk rather than guess. A walk with
+ * all registers teaches the modules their frame sizes, so that sp and pc alone are enough the next time. */
+void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *registers, const StackCopy *copy);
