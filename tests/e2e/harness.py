@@ -75,6 +75,7 @@ class Lab:
         self.wallprof_path = programs / "wallprof"
         self.identity = {}
         self.processes = []
+        self.cleanups = []  # run before the processes are killed
 
     def drop_privileges(self):
         """From here on, everything runs as an ordinary user."""
@@ -137,6 +138,8 @@ class Lab:
         ]
 
     def close(self):
+        for cleanup in self.cleanups:
+            cleanup()
         for process in self.processes:
             if process.returncode is None:
                 # Until it is reaped, its PID names the group that we made for it.
