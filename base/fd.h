@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 typedef int Fd;
@@ -9,6 +10,7 @@ typedef int Fd;
 /* Closes `*fd` if it is open, and sets it to -1. Keeps errno. */
 void fd_close(Fd *fd);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fd, fd_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 /* Takes the descriptor out of its guard. */
 Fd fd_steal(Fd *fd);
