@@ -6,5 +6,6 @@
 #include <glib.h>
 
 /* The sink gets only events that keep the rules of event.h. A cut or damaged file yields its whole chunks,
- * then a NOTE that says so. Fails if there is nothing to yield. */
+ * then a NOTE that says so. Fails if there is nothing to yield. A sink that refuses an event ends the
+ * reading, which is no failure of the reader's. */
 bool reader_read_file(const char *path, EventSink *sink, GError **error);

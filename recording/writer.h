@@ -9,7 +9,8 @@
 typedef struct Writer Writer;
 
 /* Checks that `path` can be written, but leaves what is there alone until START arrives: only then does an
- * earlier recording become PATH.old. */
+ * earlier recording become PATH.old. A FIFO, a device or /dev/fd/N is written in place; opening a FIFO waits
+ * for its reader. */
 Writer *writer_new(const char *path, GError **error);
 void writer_free(Writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
@@ -19,5 +20,5 @@ EventSink *writer_sink(Writer *writer);
 /* Safe to call from any thread. */
 uint64_t writer_size(const Writer *writer);
 
-/* Flushes. Fails with the first error that the sink met. */
+/* Flushes and closes. Fails with the first error that the sink met. */
 bool writer_finish(Writer *writer, GError **error);

@@ -1,0 +1,114 @@
+#include "recording/fields.h"
+
+#include <glib.h>
+
+#define AT(member) .name = #member, .offset = offsetof(Event, member), .size = sizeof((Event){0}.member)
+
+static const Field start_fields[] = {
+    {AT(start.unix_time_ns)},
+    {AT(start.rate_hz)},
+    {AT(start.stop_mode)},
+    {AT(start.architecture), .encoding = FIELD_TEXT},
+    {AT(start.kernel_release), .encoding = FIELD_TEXT},
+    {AT(start.target), .encoding = FIELD_TEXT},
+};
+
+static const Field string_fields[] = {
+    {AT(string.id), .encoding = FIELD_DELTA},
+    {AT(string.text), .encoding = FIELD_TEXT},
+};
+
+static const Field module_fields[] = {
+    {AT(module.id), .encoding = FIELD_DELTA},
+    {AT(module.name), .encoding = FIELD_TEXT},
+    {AT(module.path), .encoding = FIELD_TEXT},
+    {AT(module.build_id), .encoding = FIELD_TEXT},
+};
+
+static const Field frame_fields[] = {
+    {AT(frame.id), .encoding = FIELD_DELTA},
+    {AT(frame.flags)},
+    {AT(frame.module), .refers_to = EVENT_MODULE},
+    {AT(frame.function), .refers_to = EVENT_STRING},
+    {AT(frame.address)},
+    {AT(frame.file), .refers_to = EVENT_STRING},
+    {AT(frame.line)},
+};
+
+static const Field stack_fields[] = {
+    {AT(stack.id), .encoding = FIELD_DELTA},
+    {AT(stack.caller), .encoding = FIELD_DELTA, .refers_to = EVENT_STACK},
+    {AT(stack.frame), .refers_to = EVENT_FRAME},
+};
+
+static const Field process_fields[] = {
+    {AT(process.id), .encoding = FIELD_DELTA},
+    {AT(process.pid)},
+    {AT(process.parent_pid)},
+    {AT(process.name), .encoding = FIELD_TEXT},
+    {AT(process.title), .encoding = FIELD_TEXT},
+    {AT(process.flags)},
+};
+
+static const Field thread_fields[] = {
+    {AT(thread.id), .encoding = FIELD_DELTA},
+    {AT(thread.process), .refers_to = EVENT_PROCESS},
+    {AT(thread.tid)},
+    {AT(thread.name), .encoding = FIELD_TEXT},
+};
+
+static const Field wait_fields[] = {
+    {AT(wait.id), .encoding = FIELD_DELTA},
+    {AT(wait.kind)},
+    {AT(wait.flags)},
+    {AT(wait.syscall), .refers_to = EVENT_STRING},
+    {AT(wait.wchan), .refers_to = EVENT_STRING},
+    {AT(wait.resource), .refers_to = EVENT_STRING},
+    {AT(wait.holder), .refers_to = EVENT_THREAD},
+    {AT(wait.holder_state), .refers_to = EVENT_STRING},
+};
+
+/* What repeats from sample to sample comes first, so that LZ4 finds it as one match. */
+static const Field sample_fields[] = {
+    {AT(sample.thread), .refers_to = EVENT_THREAD},
+    {AT(sample.state)},
+    {AT(sample.flags)},
+    {AT(sample.wait), .refers_to = EVENT_WAIT},
+    {AT(sample.kernel_stack), .refers_to = EVENT_STACK},
+    {AT(sample.stack), .refers_to = EVENT_STACK},
+    {AT(sample.user_ns)},
+    {AT(sample.system_ns)},
+    {AT(sample.time_ns), .encoding = FIELD_DELTA},
+    {AT(sample.running_ns)},
+    {AT(sample.runnable_ns)},
+    {AT(sample.still_ns)},
+};
+
+static const Field progress_fields[] = {
+    {AT(progress.time_ns)}, {AT(progress.paused_ns)},       {AT(progress.ticks)},
+    {AT(progress.stops)},   {AT(progress.disturbed_calls)},
+};
+
+static const Field note_fields[] = {
+    {AT(note.text), .encoding = FIELD_TEXT},
+};
+
+static const FieldList lists[EVENT_TYPE_COUNT] = {
+    [EVENT_START] = {start_fields, G_N_ELEMENTS(start_fields)},
+    [EVENT_STRING] = {string_fields, G_N_ELEMENTS(string_fields)},
+    [EVENT_MODULE] = {module_fields, G_N_ELEMENTS(module_fields)},
+    [EVENT_FRAME] = {frame_fields, G_N_ELEMENTS(frame_fields)},
+    [EVENT_STACK] = {stack_fields, G_N_ELEMENTS(stack_fields)},
+    [EVENT_PROCESS] = {process_fields, G_N_ELEMENTS(process_fields)},
+    [EVENT_THREAD] = {thread_fields, G_N_ELEMENTS(thread_fields)},
+    [EVENT_WAIT] = {wait_fields, G_N_ELEMENTS(wait_fields)},
+    [EVENT_SAMPLE] = {sample_fields, G_N_ELEMENTS(sample_fields)},
+    [EVENT_PROGRESS] = {progress_fields, G_N_ELEMENTS(progress_fields)},
+    [EVENT_NOTE] = {note_fields, G_N_ELEMENTS(note_fields)},
+    [EVENT_END] = {progress_fields, G_N_ELEMENTS(progress_fields)},
+};
+
+FieldList fields_of(uint64_t type)
+{
+    return type < G_N_ELEMENTS(lists) ? lists[type] : (FieldList){0};
+}

@@ -1,0 +1,87 @@
+#include "recording/writer.h"
+
+#include "recording/chunk.h"
+#include "recording/output.h"
+#include "recording/record.h"
+
+#include <stdatomic.h>
+
+/* Far enough below CHUNK_MAX_SIZE for one more record of any size. */
+enum {
+    FLUSH_SIZE = 256 * 1024
+};
+
+struct Writer {
+    EventSink sink;
+    Output *output;
+    GError *error;
+    GByteArray *records; /* of the chunk being filled */
+    RecordHistory history;
+    uint32_t chunk_number;
+    _Atomic uint64_t size;
+};
+
+static bool flush(Writer *writer)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    if (writer->chunk_number == 0)
+        chunk_append_file_header(bytes);
+    chunk_append(bytes, writer->chunk_number++, writer->records->data, writer->records->len);
+    g_byte_array_set_size(writer->records, 0);
+    writer->history = (RecordHistory){0};
+
+    if (!output_write(writer->output, bytes->data, bytes->len, &writer->error))
+        return false;
+    writer->size += bytes->len;
+    return true;
+}
+
+static bool accept_event(EventSink *sink, const Event *event)
+{
+    Writer *writer = (Writer *)sink;
+    if (writer->error)
+        return false;
+    record_append(writer->records, &writer->history, event);
+    bool urgent = event->type == EVENT_START || event->type == EVENT_PROGRESS || event->type == EVENT_END;
+    return urgent || writer->records->len >= FLUSH_SIZE ? flush(writer) : true;
+}
+
+Writer *writer_new(const char *path, GError **error)
+{
+    Output *output = output_new(path, error);
+    if (!output)
+        return NULL;
+    Writer *writer = g_new0(Writer, 1);
+    writer->sink.accept = accept_event;
+    writer->output = output;
+    writer->records = g_byte_array_new();
+    return writer;
+}
+
+void writer_free(Writer *writer)
+{
+    output_free(writer->output);
+    g_clear_error(&writer->error);
+    g_byte_array_unref(writer->records);
+    g_free(writer);
+}
+
+EventSink *writer_sink(Writer *writer)
+{
+    return &writer->sink;
+}
+
+uint64_t writer_size(const Writer *writer)
+{
+    return writer->size;
+}
+
+bool writer_finish(Writer *writer, GError **error)
+{
+    if (!writer->error && writer->records->len > 0)
+        flush(writer);
+    if (!writer->error && output_close(writer->output, &writer->error))
+        return true;
+    g_propagate_error(error, g_error_copy(writer->error));
+    return false;
+}
