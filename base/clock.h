@@ -24,3 +24,10 @@ static inline uint64_t clock_now_ns(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return timespec_to_ns(now);
 }
+
+static inline uint64_t clock_thread_cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return timespec_to_ns(used);
+}

@@ -1,0 +1,64 @@
+#include "unwind/maps.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+static bool take_number(char **text, int base, char separator, uint64_t *value)
+{
+    char *end;
+    *value = strtoull(*text, &end, base);
+    if (end == *text || *end != separator)
+        return false;
+    *text = end + 1;
+    return true;
+}
+
+static bool parse_line(char *line, Mapping *mapping)
+{
+    static const char deleted[] = " (deleted)";
+    const size_t permissions_size = strlen("r-xp ");
+    uint64_t major, minor;
+    if (!take_number(&line, 16, '-', &mapping->start) || !take_number(&line, 16, ' ', &mapping->end) ||
+        strnlen(line, permissions_size) < permissions_size)
+        return false;
+    mapping->executable = line[2] == 'x';
+    line += permissions_size;
+    if (!take_number(&line, 16, ' ', &mapping->offset) || !take_number(&line, 16, ':', &major) ||
+        !take_number(&line, 16, ' ', &minor))
+        return false;
+    mapping->device = makedev(major, minor);
+    mapping->inode = strtoull(line, &line, 10);
+    line += strspn(line, " ");
+    if (g_str_has_suffix(line, deleted))
+        line[strlen(line) - strlen(deleted)] = '\0';
+    mapping->path = line;
+    return mapping->start < mapping->end;
+}
+
+GArray *maps_parse(char *text)
+{
+    GArray *maps = g_array_sized_new(false, false, sizeof(Mapping), 64);
+    for (char *line; (line = strsep(&text, "\n"));) {
+        Mapping mapping;
+        if (!parse_line(line, &mapping))
+            continue;
+        /* The kernel writes a page at a time, so a change can repeat a range. The later line is newer. */
+        while (maps->len > 0 && g_array_index(maps, Mapping, maps->len - 1).end > mapping.start)
+            g_array_set_size(maps, maps->len - 1);
+        g_array_append_val(maps, mapping);
+    }
+    return maps;
+}
+
+static int compare_with_mapping(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const Mapping *mapping = element;
+    return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+const Mapping *maps_find(const GArray *maps, uint64_t address)
+{
+    return bsearch(&address, maps->data, maps->len, sizeof(Mapping), compare_with_mapping);
+}

@@ -1,0 +1,27 @@
+/* Parses /proc/PID/maps. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode;
+    bool executable;
+    const char *path; /* without " (deleted)"; or a name such as "[vdso]"; or empty */
+} Mapping;
+
+/* The mappings in ascending order, with no overlap. Their paths point into `text`, which is changed. */
+GArray *maps_parse(char *text);
+
+/* NULL if nothing is mapped at `address`. */
+const Mapping *maps_find(const GArray *maps, uint64_t address);
+
+static inline bool mapping_same_file(const Mapping *a, const Mapping *b)
+{
+    return a->device == b->device && a->inode == b->inode;
+}

@@ -1,0 +1,232 @@
+#include "unwind/jit_owner.h"
+#include "unwind/memory_image.h"
+#include "unwind/module_private.h"
+#include "unwind/rules.h"
+#include "unwind/target_file.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_FINGERPRINT_SIZE = 4096
+};
+
+struct ModuleCache {
+    GPtrArray *modules;
+    GHashTable *by_file; /* "device:inode" to the latest Module. Our mapping keeps the inode from reuse. */
+};
+
+static void module_free(Module *module)
+{
+    rules_free(module->rules);
+    elf_file_free(module->walk_file);
+    elf_file_free(module->name_file);
+    g_bytes_unref(module->fingerprint);
+    g_free(module->name);
+    g_free(module->path);
+    g_free(module->build_id);
+    g_free(module->root);
+    g_free(module);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
+
+ModuleCache *module_cache_new(void)
+{
+    elf_file_set_up();
+    ModuleCache *cache = g_new0(ModuleCache, 1);
+    cache->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
+    cache->by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return cache;
+}
+
+void module_cache_free(ModuleCache *cache)
+{
+    if (!cache)
+        return;
+    g_hash_table_unref(cache->by_file);
+    g_ptr_array_unref(cache->modules);
+    g_free(cache);
+}
+
+const char *module_name(const Module *module)
+{
+    return module->name;
+}
+
+const char *module_path(const Module *module)
+{
+    return module->path;
+}
+
+const char *module_build_id(const Module *module)
+{
+    return module->build_id;
+}
+
+static bool has_fingerprint(const Module *module, const void *bytes, size_t size)
+{
+    size_t wanted;
+    const void *fingerprint = g_bytes_get_data(module->fingerprint, &wanted);
+    return size >= wanted && memcmp(bytes, fingerprint, wanted) == 0;
+}
+
+bool module_is_loaded(LoadedModule loaded, ProcessMemory *memory)
+{
+    uint8_t bytes[MAX_FINGERPRINT_SIZE];
+    size_t size = process_memory_read(memory, loaded.bias + loaded.module->fingerprint_address, bytes,
+                                      g_bytes_get_size(loaded.module->fingerprint));
+    return memory->gone || has_fingerprint(loaded.module, bytes, size);
+}
+
+bool module_is_intact(const Module *module, const ElfFile *file)
+{
+    Cursor bytes = elf_file_at(file, module->fingerprint_address);
+    return has_fingerprint(module, bytes.next, bytes.left);
+}
+
+static bool take_fingerprint(Module *module)
+{
+    const ElfFile *file = module->walk_file;
+    Cursor bytes = elf_file_build_id(file, &module->fingerprint_address);
+    module->build_id = build_id_to_text(bytes);
+    const Elf64_Phdr *first = elf_file_segment(file, PT_LOAD);
+    if (bytes.left == 0 && first) {
+        /* The ELF header is left out because a memory image changes it. */
+        module->fingerprint_address = first->p_vaddr + sizeof(Elf64_Ehdr);
+        bytes = elf_file_at(file, module->fingerprint_address);
+    }
+    module->fingerprint = g_bytes_new(bytes.next, MIN(bytes.left, MAX_FINGERPRINT_SIZE));
+    return bytes.left > 0;
+}
+
+static Module *module_from_file(Fd fd)
+{
+    g_autoptr(Module) module = g_new0(Module, 1);
+    module->walk_file = elf_file_open(fd);
+    module->name_file = elf_file_open(fd);
+    if (!module->walk_file || !module->name_file || !take_fingerprint(module))
+        return NULL;
+    return g_steal_pointer(&module);
+}
+
+/* Segments can share a page of the file, so the offset alone does not tell which one is mapped. */
+static LoadedModule place(Module *module, const Mapping *code, ProcessMemory *memory)
+{
+    for (size_t i = 0; module && i < module->walk_file->segment_count; i++) {
+        const Elf64_Phdr *segment = &module->walk_file->segments[i];
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+            segment->p_offset >= code->offset + (code->end - code->start) ||
+            segment->p_offset + segment->p_filesz <= code->offset)
+            continue;
+        LoadedModule loaded = {module, code->start - code->offset + segment->p_offset - segment->p_vaddr};
+        if (module_is_loaded(loaded, memory))
+            return loaded;
+    }
+    return (LoadedModule){0};
+}
+
+typedef struct {
+    ProcessMemory *memory;
+    const Mapping *code;
+    const Mapping *header;
+    const char *root;
+} Search;
+
+/* Devices are not compared: on overlayfs and btrfs, stat and the maps disagree about them. */
+static Fd open_if_same_inode(const Search *search, const char *root, const char *path)
+{
+    g_auto(Fd) fd = target_file_open(root, path);
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == search->code->inode ? fd_steal(&fd) : -1;
+}
+
+static Fd open_vdso(const Search *search)
+{
+    return search->code->inode == 0 ? memory_image_of_mapping(search->memory, search->code) : -1;
+}
+
+/* Only root may. */
+static Fd open_mapped_file(const Search *search)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, search->memory->tid,
+                                            search->code->start, search->code->end);
+    return open_if_same_inode(search, "", path);
+}
+
+static Fd open_program(const Search *search)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", search->memory->tid);
+    return open_if_same_inode(search, "", path);
+}
+
+/* The maps show the paths of a chrooted process from our root. */
+static Fd open_in_our_root(const Search *search)
+{
+    return open_if_same_inode(search, "", search->code->path);
+}
+
+/* Another inode will do if the fingerprint can be checked, as after a package is installed again. */
+static Fd open_in_its_root(const Search *search)
+{
+    return process_memory_is_current(search->memory) ? target_file_open(search->root, search->code->path)
+                                                     : -1;
+}
+
+static Fd open_memory_image(const Search *search)
+{
+    return search->header ? memory_image_of_module(search->memory, search->header->start) : -1;
+}
+
+static LoadedModule search_for_module(const Search *search)
+{
+    static Fd (*const sources[])(const Search *) = {
+        open_vdso, open_mapped_file, open_program, open_in_our_root, open_in_its_root, open_memory_image,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        g_auto(Fd) fd = sources[i](search);
+        g_autoptr(Module) module = module_from_file(fd);
+        LoadedModule loaded = place(module, search->code, search->memory);
+        if (loaded.module) {
+            module = NULL;
+            return loaded;
+        }
+    }
+    return (LoadedModule){0};
+}
+
+LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const Mapping *code,
+                               const Mapping *header)
+{
+    g_autofree char *key = g_strdup_printf("%" PRIx64 ":%" PRIx64, code->device, code->inode);
+    LoadedModule loaded = place(g_hash_table_lookup(cache->by_file, key), code, memory);
+    if (loaded.module)
+        return loaded;
+
+    process_memory_is_current(memory);
+    g_autofree char *root = target_file_root(memory->tid);
+    loaded = search_for_module(&(Search){memory, code, header, root});
+    Module *module = loaded.module;
+    if (!module)
+        return loaded;
+    module->name = g_path_get_basename(code->path);
+    module->path = g_strdup(code->path);
+    module->root = g_steal_pointer(&root);
+    module->rules = rules_new(module->walk_file);
+    g_ptr_array_add(cache->modules, module);
+    g_hash_table_insert(cache->by_file, g_steal_pointer(&key), module);
+    return loaded;
+}
+
+Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps)
+{
+    Module *module = g_new0(Module, 1);
+    module->jit = jit_owner_of(memory->tid, maps);
+    module->name = g_strdup("[jit]");
+    module->path = g_strdup_printf("/tmp/perf-%d.map", module->jit.inner_pid);
+    module->build_id = g_strdup("");
+    module->root = target_file_root(memory->tid);
+    g_ptr_array_add(cache->modules, module);
+    return module;
+}

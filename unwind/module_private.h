@@ -1,0 +1,54 @@
+/* A module, as the rest of this folder sees it. Only `rules` changes after it is made. */
+#pragma once
+
+#include "unwind/elf_file.h"
+#include "unwind/maps.h"
+#include "unwind/module.h"
+#include "unwind/process_memory.h"
+
+typedef struct Rules Rules;
+
+/* Whose generated code a JIT module stands for. */
+typedef struct {
+    pid_t inner_pid; /* in its own PID namespace */
+    uid_t user;
+    int64_t start_unix_s;
+    const char *advice; /* how to make its runtime write a perf map, or NULL */
+} JitOwner;
+
+struct Module {
+    char *name;
+    char *path;
+    char *build_id;
+    char *root; /* of the first process seen to map it; see target_file.h */
+    JitOwner jit;
+
+    /* libelf is not thread-safe, so each thread has its own handle. NULL for JIT code. */
+    ElfFile *walk_file;
+    ElfFile *name_file;
+    Rules *rules; /* the walking thread's */
+
+    /* Read-only bytes that tell this build from another: its build id, or else its first page. */
+    GBytes *fingerprint;
+    uint64_t fingerprint_address;
+};
+
+/* A module where one process has it. */
+typedef struct {
+    Module *module;
+    uint64_t bias; /* the process's address minus the module's */
+} LoadedModule;
+
+/* The module behind an executable mapping; none if that is not ELF. `header` is the mapping of the file's
+ * start, or NULL. */
+LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const Mapping *code,
+                               const Mapping *header);
+
+/* A new module for the generated code of a process. */
+Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps);
+
+/* False if something else is now mapped there. True if the process has gone and cannot tell. */
+bool module_is_loaded(LoadedModule loaded, ProcessMemory *memory);
+
+/* False if the file behind one of the module's handles has been overwritten in place. */
+bool module_is_intact(const Module *module, const ElfFile *file);

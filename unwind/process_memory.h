@@ -1,0 +1,41 @@
+/* The memory of one program in one process, through /proc. It never reads what a later exec put there. */
+#pragma once
+
+#include "base/fd.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    AUXV_CAPACITY = 64
+};
+
+typedef struct {
+    struct {
+        uint64_t type;
+        uint64_t value;
+    } entries[AUXV_CAPACITY];
+} Auxv;
+
+typedef struct {
+    pid_t pid;
+    pid_t tid; /* a thread that was alive when last needed */
+    Fd fd;     /* -1 while released */
+    bool gone; /* it has exited or called exec */
+    Auxv auxv; /* differs from one exec to the next */
+} ProcessMemory;
+
+/* Fails with errno set; ENOEXEC for a program of another word size. */
+bool process_memory_open(ProcessMemory *memory, pid_t pid, pid_t tid);
+
+/* The next read opens the descriptor again. */
+void process_memory_release(ProcessMemory *memory);
+
+/* Also brings `tid` up to date. */
+bool process_memory_is_current(ProcessMemory *memory);
+
+/* How many bytes it got. */
+size_t process_memory_read(ProcessMemory *memory, uint64_t address, void *bytes, size_t size);
+
+/* The value of an AT_ entry, or 0. */
+uint64_t process_memory_auxv(const ProcessMemory *memory, uint64_t type);

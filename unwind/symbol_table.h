@@ -1,0 +1,27 @@
+/* The functions and variables of one module, from all of its symbol tables. */
+#pragma once
+
+#include "unwind/elf_file.h"
+
+typedef struct {
+    uint64_t address;
+    uint64_t size;
+    const char *name; /* as in the file, which must outlive the table */
+    uint8_t binding;
+    bool exported;
+} Symbol;
+
+typedef struct SymbolTable SymbolTable;
+
+typedef enum {
+    SYMBOLS_OF_CODE,
+    SYMBOLS_OF_DATA,
+} SymbolKind;
+
+/* `files` may hold NULLs. */
+SymbolTable *symbol_table_new(SymbolKind kind, const ElfFile *const *files, size_t count);
+void symbol_table_free(SymbolTable *table);
+
+/* The symbol that holds the address, under its most public name, or NULL. A symbol with no size, as assembly
+ * leaves them, counts only if it lies at `function_start`. */
+const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address, uint64_t function_start);
