@@ -1,14 +1,126 @@
-/* Everything that an event stream said, kept for queries. */
+/* Everything that an event stream said, kept for queries.
+ *
+ * All text here has been through text_printable, is never NULL, and is interned: equal text is one pointer.
+ * Everything lives as long as the profile, but pointers to samples only until the next event. */
 #pragma once
 
 #include "recording/event.h"
 
 #include <glib.h>
 
+typedef struct {
+    ModuleId id; /* 0 for the empty module of a frame that has none */
+    const char *name;
+    const char *path;
+    const char *build_id;
+} Module;
+
+typedef struct {
+    FrameId id;
+    uint32_t flags;
+    const char *function;
+    const Module *module;
+    const char *file;
+    uint32_t line;
+    uint64_t address;
+} Frame;
+
+/* A list, innermost frame first. NULL is the empty stack. */
+typedef struct Stack Stack;
+struct Stack {
+    StackId id;
+    uint32_t depth;
+    const Frame *frame;
+    const Stack *caller;
+    bool truncated; /* its outermost frame is "[truncated]" */
+};
+
+typedef struct {
+    ProcessId id;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t flags;
+    const char *name;
+    const char *title;
+    GPtrArray *threads; /* of Thread */
+} Process;
+
+typedef struct {
+    ThreadId id;
+    uint32_t tid;
+    const char *name;
+    const Process *process;
+    GArray *samples; /* of Sample, oldest first */
+} Thread;
+
+typedef struct {
+    WaitKind kind;
+    uint32_t flags;
+    const char *syscall;
+    const char *wchan;
+    const char *resource;
+    const Thread *holder; /* NULL if unknown */
+    const char *holder_state;
+} Wait;
+
+/* As SampleEvent. */
+typedef struct {
+    uint64_t time_ns;
+    uint64_t still_ns;
+    uint64_t running_ns;
+    uint64_t runnable_ns;
+    const Stack *stack;
+    const Stack *kernel_stack;
+    const Wait *wait; /* set if and only if it is blocked or woken; an unknown wait is an empty WAIT_OTHER */
+    float user_ns;
+    float system_ns;
+    uint8_t state;
+    uint8_t flags;
+} Sample;
+
 typedef struct Profile Profile;
+struct Profile {
+    EventSink sink;
+    StartEvent start;
+    ProgressEvent progress; /* the latest */
+    bool ended;
+    bool has_schedstat;
+    GPtrArray *notes; /* of text */
+
+    /* An item's index is its id less one. */
+    GPtrArray *strings;
+    GPtrArray *modules;
+    GPtrArray *frames;
+    GPtrArray *stacks;
+    GPtrArray *processes;
+    GPtrArray *threads;
+    GPtrArray *waits;
+
+    GStringChunk *text;
+    Module no_module;
+    Wait no_wait;
+    uint64_t last_sample_ns;
+};
 
 Profile *profile_new(void);
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 EventSink *profile_sink(Profile *profile);
+
+/* The latest time that any event has told of. */
+uint64_t profile_end_ns(const Profile *profile);
+
+/* The title if the program has set one, else the name. */
+const char *process_label(const Process *process);
+
+/* The thread's name, or its process's if it has none. */
+const char *thread_label(const Thread *thread);
+
+static inline const Sample *thread_sample(const Thread *thread, size_t index)
+{
+    return &g_array_index(thread->samples, Sample, index);
+}
+
+/* "disk", "lock", "page fault". */
+const char *wait_kind_name(WaitKind kind);

@@ -1,0 +1,101 @@
+/* `process;thread;outermost;...;innermost;kernel_function_[k] MICROSECONDS`, sorted. */
+#include "analysis/export/formats.h"
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    char *frames;
+    uint64_t ns;
+} Line;
+
+/* The format has no escapes. */
+static void append_name(GString *line, const char *name, const char *suffix)
+{
+    if (line->len)
+        g_string_append_c(line, ';');
+    size_t start = line->len;
+    g_string_append(line, *name ? name : "[unnamed]");
+    for (char *at = line->str + start; (at = strchr(at, ';'));)
+        *at = ':';
+    g_string_append(line, suffix);
+}
+
+static void append_stack(GString *line, const Stack *stack, const char *suffix)
+{
+    uint32_t count = 0;
+    g_autofree const char **names = g_new(const char *, stack ? stack->depth : 0);
+    for (; stack; stack = stack->caller)
+        names[count++] = stack->frame->function;
+    while (count)
+        append_name(line, names[--count], suffix);
+}
+
+/* flamegraph.pl would read a last name such as "worker 3" as a name and a second count. */
+static void join_trailing_number(GString *line)
+{
+    char *space = strrchr(line->str, ' ');
+    if (space && space[1 + strspn(space + 1, "0123456789.")] == '\0')
+        *space = '_';
+}
+
+static void describe_row(GString *line, const Row *row)
+{
+    g_string_truncate(line, 0);
+    append_name(line, row->thread->process->name, "");
+    append_name(line, thread_label(row->thread), "");
+    if (!row->stack)
+        append_name(line, NO_STACK_NAME, "");
+    append_stack(line, row->stack, "");
+    append_stack(line, row->kernel_stack, "_[k]");
+    if (!row->kernel_stack && row->wait && *row->wait->wchan)
+        append_name(line, row->wait->wchan, "_[k]");
+    join_trailing_number(line);
+}
+
+static void line_free(void *line)
+{
+    g_free(((Line *)line)->frames);
+    g_free(line);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return strcmp((*(Line **)a)->frames, (*(Line **)b)->frames);
+}
+
+static GPtrArray *merge_rows(const Query *query)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
+    g_autoptr(GHashTable) by_frames = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) frames = g_string_new(NULL);
+    for (guint i = 0; i < query->rows->len; i++) {
+        const Row *row = query->rows->pdata[i];
+        describe_row(frames, row);
+        Line *line = g_hash_table_lookup(by_frames, frames->str);
+        if (!line) {
+            line = g_new0(Line, 1);
+            line->frames = g_strdup(frames->str);
+            g_hash_table_insert(by_frames, line->frames, line);
+            g_ptr_array_add(lines, line);
+        }
+        line->ns += times_wall(row->times);
+    }
+    g_ptr_array_sort(lines, compare_lines);
+    return lines;
+}
+
+void folded_write(FILE *out, const Query *query)
+{
+    g_autoptr(GPtrArray) lines = merge_rows(query);
+    /* What one line loses by rounding goes to the next, so that the total stays right. */
+    uint64_t carried_ns = NS_PER_US / 2;
+    for (guint i = 0; i < lines->len; i++) {
+        const Line *line = lines->pdata[i];
+        carried_ns += line->ns;
+        if (carried_ns >= NS_PER_US)
+            fprintf(out, "%s %" PRIu64 "\n", line->frames, carried_ns / NS_PER_US);
+        carried_ns %= NS_PER_US;
+    }
+}

@@ -1,0 +1,26 @@
+/* The formats of `wallprof export`. A new one is a file here, a declaration below and a row in formats.c. */
+#pragma once
+
+#include "analysis/query.h"
+
+#include <stdio.h>
+
+/* The frame that stands for a stack that could not be taken. */
+#define NO_STACK_NAME "[no stack]"
+
+/* Writes all of the query's time. The caller checks the stream for errors. */
+typedef void FormatWriter(FILE *out, const Query *query);
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    FormatWriter *write;
+    bool binary;
+} Format;
+
+/* Ends with a NULL name. */
+extern const Format formats[];
+
+const Format *format_find(const char *name);
+
+FormatWriter folded_write;

@@ -1,0 +1,20 @@
+/* Tells the frames that say something about a program from those that every program has. */
+#pragma once
+
+#include "analysis/profile.h"
+
+/* `patterns` is a list like "futex_*|schedule": whole names, each of which may begin or end with a star. */
+bool name_matches(const char *name, const char *patterns);
+
+/* Whether it belongs to the C library or a language's standard library. */
+bool frame_is_wrapper(const Frame *frame);
+
+/* The stack from the program's own innermost frame outwards; all of it, if it has no such frame. */
+const Stack *stack_own_code(const Stack *stack);
+
+/* Whether the two have the same functions and lines, whatever their addresses. */
+bool stack_same_lines(const Stack *a, const Stack *b);
+guint stack_hash_lines(const Stack *stack);
+
+/* The kernel function that best names a wait, or empty. */
+const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait);

@@ -1,0 +1,194 @@
+#include "analysis/query.h"
+
+#include "analysis/hash.h"
+#include "analysis/idle.h"
+
+/* A thread is idle if less than this share of its time is anything else. */
+#define ACTIVE_SHARE 0.01
+
+/* Perf's word on user or kernel is taken if it covers this share of the running time. */
+#define PERF_COVERAGE 0.9
+
+typedef struct {
+    Query *query;
+    const StackFilter *stack_filter;
+    ThreadTotal *total;
+    GHashTable *rows;
+    uint64_t in_user_ns;
+    uint64_t in_kernel_ns;
+    double user_ticks;
+    double system_ticks;
+} Tally;
+
+typedef struct {
+    const Filter *filter;
+    GHashTable *rows;
+    TimelineVisitor *visit;
+    void *context;
+} Replay;
+
+static guint row_hash(const void *key)
+{
+    const Row *row = key;
+    return HASH_POINTERS(row->stack, row->kernel_stack, row->wait);
+}
+
+static gboolean row_equal(const void *left, const void *right)
+{
+    const Row *a = left, *b = right;
+    return a->stack == b->stack && a->kernel_stack == b->kernel_stack && a->wait == b->wait;
+}
+
+static Row row_key(const Sample *sample)
+{
+    return (Row){.stack = sample->stack, .kernel_stack = sample->kernel_stack, .wait = sample->wait};
+}
+
+/* NULL if the filter drops the sample. */
+static Row *row_for(Tally *tally, const Sample *sample)
+{
+    if (!stack_filter_keeps(tally->stack_filter, sample->stack, sample->kernel_stack))
+        return NULL;
+    Row key = row_key(sample);
+    Row *row = g_hash_table_lookup(tally->rows, &key);
+    if (row)
+        return row;
+
+    key.thread = tally->total->thread;
+    key.idle = idle_judge_sample(tally->query->idle_judge, key.thread, sample);
+    if (key.idle && tally->query->filter->idle == IDLE_HIDE)
+        return NULL;
+    row = g_memdup2(&key, sizeof key);
+    g_hash_table_add(tally->rows, row);
+    g_ptr_array_add(tally->total->rows, row);
+    g_ptr_array_add(tally->query->rows, row);
+    return row;
+}
+
+static void tally_span(const Span *span, void *context)
+{
+    Tally *tally = context;
+    const Sample *sample = span->sample;
+    tally->user_ticks += sample->user_ns;
+    tally->system_ticks += sample->system_ns;
+
+    Times times = filter_times(tally->query->filter, span->times);
+    Row *row = times_wall(times) ? row_for(tally, sample) : NULL;
+    if (!row)
+        return;
+    times_add(&row->times, times);
+    row->samples += range_length(span->range) > 0;
+    times_add(&tally->total->times, times);
+    tally->total->idle_ns += row->idle ? times_wall(times) : 0;
+    tally->total->throttled_ns += sample->flags & SAMPLE_THROTTLED ? times.runnable_ns : 0;
+    tally->in_user_ns += sample->flags & SAMPLE_IN_USER ? times.running_ns : 0;
+    tally->in_kernel_ns += sample->flags & SAMPLE_IN_KERNEL ? times.running_ns : 0;
+}
+
+static double kernel_share(const Tally *tally)
+{
+    double seen_ns = (double)(tally->in_user_ns + tally->in_kernel_ns);
+    if (seen_ns > 0 && seen_ns >= PERF_COVERAGE * (double)tally->total->times.running_ns)
+        return (double)tally->in_kernel_ns / seen_ns;
+    /* The kernel's ticks are the whole thread's, and say nothing about some of its stacks. */
+    double ticks = tally->user_ticks + tally->system_ticks;
+    return ticks > 0 && !filter_picks_stacks(tally->query->filter) ? tally->system_ticks / ticks : -1;
+}
+
+static void thread_total_free(void *total)
+{
+    g_ptr_array_unref(((ThreadTotal *)total)->rows);
+    g_free(total);
+}
+
+static void add_thread(Query *query, const StackFilter *stack_filter, const Thread *thread)
+{
+    g_autoptr(GHashTable) rows = g_hash_table_new(row_hash, row_equal);
+    ThreadTotal *total = g_new(ThreadTotal, 1);
+    *total = (ThreadTotal){.thread = thread, .rows = g_ptr_array_new()};
+    Tally tally = {.query = query, .stack_filter = stack_filter, .total = total, .rows = rows};
+    timeline_walk(query->profile, thread, query->range, tally_span, &tally);
+
+    uint64_t wall_ns = times_wall(total->times);
+    if (!wall_ns) {
+        thread_total_free(total);
+        return;
+    }
+    total->kernel_share = kernel_share(&tally);
+    total->idle = (double)(wall_ns - total->idle_ns) < ACTIVE_SHARE * (double)wall_ns;
+    times_add(&query->times, total->times);
+    query->idle_ns += total->idle_ns;
+    query->idle_threads += total->idle;
+    g_ptr_array_add(query->threads, total);
+}
+
+Query *query_new(const Profile *profile, const Filter *filter)
+{
+    uint64_t end_ns = MIN(filter->to_ns ?: UINT64_MAX, profile_end_ns(profile));
+    Query *query = g_new(Query, 1);
+    *query = (Query){
+        .profile = profile,
+        .filter = filter,
+        .range = {MIN(filter->from_ns, end_ns), end_ns},
+        .rows = g_ptr_array_new_with_free_func(g_free),
+        .threads = g_ptr_array_new_with_free_func(thread_total_free),
+        .idle_judge = idle_judge_new(profile),
+    };
+    g_autoptr(StackFilter) stack_filter = stack_filter_new(filter, profile);
+    for (guint i = 0; i < profile->threads->len; i++)
+        if (filter_keeps_thread(filter, profile->threads->pdata[i]))
+            add_thread(query, stack_filter, profile->threads->pdata[i]);
+    return query;
+}
+
+void query_free(Query *query)
+{
+    idle_judge_free(query->idle_judge);
+    g_ptr_array_unref(query->threads);
+    g_ptr_array_unref(query->rows);
+    g_free(query);
+}
+
+bool query_folds_idle(const Query *query)
+{
+    return query->filter->idle == IDLE_FOLD && query->idle_threads < query->threads->len;
+}
+
+bool query_folds(const Query *query, const Row *row)
+{
+    return row->idle && query_folds_idle(query);
+}
+
+Times query_active_times(const Query *query)
+{
+    Times times = {0};
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        for (guint j = 0; j < total->rows->len; j++) {
+            const Row *row = total->rows->pdata[j];
+            if (!total->idle || !query_folds(query, row))
+                times_add(&times, row->times);
+        }
+    }
+    return times;
+}
+
+static void replay_span(const Span *span, void *context)
+{
+    const Replay *replay = context;
+    Row key = row_key(span->sample);
+    const Row *row = g_hash_table_lookup(replay->rows, &key);
+    Span kept = *span;
+    kept.times = filter_times(replay->filter, span->times);
+    if (row && times_wall(kept.times))
+        replay->visit(&kept, row, replay->context);
+}
+
+void query_walk_timeline(const Query *query, const ThreadTotal *thread, TimelineVisitor *visit, void *context)
+{
+    g_autoptr(GHashTable) rows = g_hash_table_new(row_hash, row_equal);
+    for (guint i = 0; i < thread->rows->len; i++)
+        g_hash_table_add(rows, thread->rows->pdata[i]);
+    Replay replay = {.filter = query->filter, .rows = rows, .visit = visit, .context = context};
+    timeline_walk(query->profile, thread->thread, query->range, replay_span, &replay);
+}

@@ -1,0 +1,57 @@
+/* A profile's time, settled and filtered. Every view and export reads it from here, so their numbers agree:
+ * the rows, the threads and the timelines each add up to `times`. */
+#pragma once
+
+#include "analysis/filter.h"
+
+/* All the time that one thread spent in one place. */
+typedef struct {
+    const Thread *thread;
+    const Stack *stack; /* NULL for time with no stack */
+    const Stack *kernel_stack;
+    const Wait *wait; /* NULL if it was running or preempted; else it was blocked or just woken */
+    Times times;
+    uint64_t samples;
+    bool idle; /* it only waited for work */
+} Row;
+
+typedef struct {
+    const Thread *thread;
+    Times times;
+    uint64_t idle_ns;
+    uint64_t throttled_ns; /* runnable while its cgroup was over the CPU quota */
+    double kernel_share;   /* of its running time; negative if unknown */
+    bool idle;             /* it did next to nothing but wait for work */
+    GPtrArray *rows;
+} ThreadTotal;
+
+typedef struct {
+    const Profile *profile;
+    const Filter *filter;
+    Range range;
+    Times times;
+    uint64_t idle_ns;
+    guint idle_threads;
+    GPtrArray *rows;    /* of Row, each with some time; by thread, then by first appearance */
+    GPtrArray *threads; /* of ThreadTotal, each with some time; in order of appearance */
+    struct IdleJudge *idle_judge;
+} Query;
+
+/* The profile and the filter must outlive the query, and get no changes meanwhile. */
+Query *query_new(const Profile *profile, const Filter *filter);
+void query_free(Query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
+
+/* Whether a view should keep idle rows out of its ranking: the user did not ask for them, and some thread did
+ * something else. Exports never fold. */
+bool query_folds_idle(const Query *query);
+bool query_folds(const Query *query, const Row *row);
+
+/* What a view's percentages are of: the wall time, less the folded waits of idle threads. */
+Times query_active_times(const Query *query);
+
+typedef void TimelineVisitor(const Span *span, const Row *row, void *context);
+
+/* Visits the thread's spans that pass the filter, oldest first, each with the row that it is part of. */
+void query_walk_timeline(const Query *query, const ThreadTotal *thread, TimelineVisitor *visit,
+                         void *context);

@@ -1,0 +1,84 @@
+#include "analysis/render/heading.h"
+
+#include "analysis/ranking.h"
+#include "analysis/render/words.h"
+
+/* The split into user and kernel time is shown if it is known for this share of the running time. */
+#define SPLIT_COVERAGE 0.9
+
+/* The program that the first process ran last: a launcher that calls exec is of no interest. */
+static const Process *main_process(const Query *query)
+{
+    const Process *process = ((const ThreadTotal *)query->threads->pdata[0])->thread->process;
+    for (guint i = 1; i < query->threads->len; i++) {
+        const Process *later = ((const ThreadTotal *)query->threads->pdata[i])->thread->process;
+        if (later->pid == process->pid)
+            process = later;
+    }
+    return process;
+}
+
+static void print_title(Page *page, const Query *query)
+{
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < query->threads->len; i++) {
+        const Thread *thread = ((const ThreadTotal *)query->threads->pdata[i])->thread;
+        g_hash_table_add(pids, GUINT_TO_POINTER(thread->process->pid));
+        g_hash_table_add(tids, GUINT_TO_POINTER(thread->tid));
+    }
+    guint processes = g_hash_table_size(pids), threads = g_hash_table_size(tids);
+
+    const Process *process = main_process(query);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, BOLD "%s" PLAIN " (pid %u), %s", process->name, process->pid,
+                    duration_text(range_length(query->range)).text);
+    if (processes > 1)
+        g_string_append_printf(text, ", %s", count_text(processes, "process").text);
+    if (processes == 1 || threads > processes)
+        g_string_append_printf(text, ", %s", count_text(threads, "thread").text);
+    if (query->idle_threads == query->threads->len)
+        g_string_append(text, threads > 1 ? ", all idle" : ", idle");
+    else if (query->idle_threads)
+        g_string_append_printf(text, ", %u idle", query->idle_threads);
+    page_line(page, "%s%s", text->str, filter_is_set(query->filter) ? " (filtered)" : "");
+}
+
+static void append_kernel_split(GString *text, const Query *query, Times active)
+{
+    double known_ns = 0, kernel_ns = 0;
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        if (total->kernel_share >= 0) {
+            known_ns += (double)total->times.running_ns;
+            kernel_ns += (double)total->times.running_ns * total->kernel_share;
+        }
+    }
+    uint64_t whole_ns = times_wall(active);
+    if (share_of(active.running_ns, whole_ns) < 0.01 || known_ns < SPLIT_COVERAGE * (double)active.running_ns)
+        return;
+    uint64_t in_kernel_ns =
+        MIN(active.running_ns, (uint64_t)((double)active.running_ns * (kernel_ns / known_ns)));
+    g_string_append_printf(text, " (user %s, kernel %s)",
+                           percent_text(active.running_ns - in_kernel_ns, whole_ns).text,
+                           percent_text(in_kernel_ns, whole_ns).text);
+}
+
+void heading_print(Page *page, const Query *query)
+{
+    print_title(page, query);
+    Times active = query_active_times(query);
+    uint64_t whole_ns = times_wall(active);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "  running %s", percent_text(active.running_ns, whole_ns).text);
+    append_kernel_split(text, query, active);
+    page_line(page, "%s   runnable %s   blocked %s", text->str,
+              percent_text(active.runnable_ns, whole_ns).text,
+              percent_text(active.blocked_ns, whole_ns).text);
+}
+
+void notes_print(Page *page, const Profile *profile)
+{
+    for (guint i = 0; i < profile->notes->len; i++)
+        page_paragraph(page, "Note: %s", (const char *)profile->notes->pdata[i]);
+}

@@ -1,0 +1,93 @@
+#include "analysis/render/json.h"
+
+#include "base/clock.h"
+
+#include <inttypes.h>
+
+json_object *json_set(json_object *object, const char *key, json_object *value)
+{
+    json_object_object_add_ex(object, key, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
+    return value;
+}
+
+json_object *json_append(json_object *array, json_object *value)
+{
+    json_object_array_add(array, value);
+    return value;
+}
+
+void json_set_text(json_object *object, const char *key, const char *text)
+{
+    json_set(object, key, json_object_new_string(text ?: ""));
+}
+
+void json_set_count(json_object *object, const char *key, uint64_t count)
+{
+    json_set(object, key, json_object_new_uint64(count));
+}
+
+void json_set_number(json_object *object, const char *key, double number)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    json_set(object, key,
+             json_object_new_double_s(number, g_ascii_formatd(text, sizeof text, "%.4f", number)));
+}
+
+void json_set_seconds(json_object *object, const char *key, uint64_t ns)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    g_snprintf(text, sizeof text, "%" PRIu64 ".%09" PRIu64, ns / NS_PER_S, ns % NS_PER_S);
+    json_set(object, key, json_object_new_double_s((double)ns / NS_PER_S, text));
+}
+
+void json_set_times(json_object *object, Times times)
+{
+    json_set_seconds(object, "running_s", times.running_ns);
+    json_set_seconds(object, "runnable_s", times.runnable_ns);
+    json_set_seconds(object, "blocked_s", times.blocked_ns);
+}
+
+void json_set_thread(json_object *object, const Thread *thread)
+{
+    json_set_count(object, "pid", thread->process->pid);
+    json_set_count(object, "tid", thread->tid);
+    json_set_text(object, "name", thread->name);
+    json_set_text(object, "process", process_label(thread->process));
+}
+
+static void release(void *object)
+{
+    json_object_put(object);
+}
+
+JsonFrames *json_frames_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, release);
+}
+
+static json_object *frame_json(const Frame *frame, JsonFrames *frames)
+{
+    json_object *object = g_hash_table_lookup(frames, frame);
+    if (!object) {
+        object = json_object_new_object();
+        json_set_text(object, "function", frame->function);
+        json_set_text(object, "module", frame->module->name);
+        json_set_text(object, "file", frame->file);
+        json_set_count(object, "line", frame->line);
+        g_hash_table_insert(frames, (Frame *)frame, object);
+    }
+    return json_object_get(object);
+}
+
+void json_set_stack(json_object *object, const char *key, const Stack *stack, JsonFrames *frames)
+{
+    json_object *array = json_set(object, key, json_object_new_array_ext(stack ? (int)stack->depth : 1));
+    for (; stack; stack = stack->caller)
+        json_append(array, frame_json(stack->frame, frames));
+}
+
+void json_print(FILE *out, json_object *document)
+{
+    fputs(json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE), out);
+    fputc('\n', out);
+}

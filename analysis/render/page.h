@@ -1,0 +1,36 @@
+/* Lines of text for a person to read. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Styles for the text given to a page, which drops them unless it has colour. Text from a profile cannot hold
+ * an escape character, so it cannot be mistaken for one. */
+#define BOLD "\033[1m"
+#define DIM "\033[2m"
+#define RED "\033[1;31m"
+#define CYAN "\033[36m"
+#define PLAIN "\033[0m"
+
+typedef struct {
+    FILE *out;
+    int width; /* in columns; lay out for this many */
+    bool cuts; /* a longer line is cut; else it is written whole */
+    bool colour;
+    int lines; /* written so far */
+} Page;
+
+/* Writes one line. */
+void page_line(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void page_blank(Page *page);
+
+/* Writes a sentence, broken at spaces to fit the width. */
+void page_paragraph(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* How many columns it takes, styles apart. */
+int text_columns(const char *text);
+
+/* On a page that cuts, a copy that fits `columns`, with "..." in place of the middle. Else a whole copy. The
+ * text must have no styles. */
+char *page_fit(const Page *page, const char *text, int columns);

@@ -1,0 +1,33 @@
+/* The views of `wallprof report`. A new one is a file here, two declarations below and a row in views.c. */
+#pragma once
+
+#include "analysis/query.h"
+#include "analysis/render/json.h"
+#include "analysis/render/page.h"
+
+typedef struct {
+    const char *recording_path; /* for the commands that a view suggests; NULL if there is no file */
+    double min_share;           /* rows with less of the time may be left out */
+} ViewOptions;
+
+#define DEFAULT_MIN_SHARE 0.005
+
+typedef void ViewPrinter(Page *page, const Query *query, const ViewOptions *options);
+typedef json_object *ViewJson(const Query *query, const ViewOptions *options);
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    ViewPrinter *print;
+    ViewJson *json;
+} View;
+
+/* The first is the default. Ends with a NULL name. */
+extern const View views[];
+
+const View *view_find(const char *name);
+
+ViewPrinter summary_print;
+ViewPrinter waits_print;
+ViewPrinter threads_print;
+ViewJson report_json;

@@ -1,0 +1,119 @@
+#include "analysis/render/words.h"
+
+#include "analysis/frames.h"
+#include "analysis/ranking.h"
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static G_GNUC_PRINTF(1, 2) ShortText short_text(const char *format, ...)
+{
+    ShortText result;
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+ShortText duration_text(uint64_t ns)
+{
+    double ms = (double)ns / NS_PER_MS;
+    if (ms >= 999.5)
+        return short_text("%.*f s", ms < 99950, ms / 1000);
+    if (ms >= 0.9995)
+        return short_text("%.*f ms", ms < 9.95, ms);
+    return ns ? short_text("%.0f us", ms * 1000) : short_text("0");
+}
+
+ShortText percent_text(uint64_t part, uint64_t whole)
+{
+    double percent = 100 * share_of(part, whole);
+    if (percent >= 99.5 && percent < 99.95)
+        return short_text("99%%");
+    return short_text("%.*f%%", percent >= 0.05 && percent < 0.95, percent);
+}
+
+ShortText count_text(uint64_t count, const char *thing)
+{
+    const char *ending = g_str_has_suffix(thing, "s") ? "es" : "s";
+    return short_text("%" PRIu64 " %s%s", count, thing, count == 1 ? "" : ending);
+}
+
+/* The bracket that closes the one at `open`, or NULL. */
+static const char *closing_bracket(const char *open)
+{
+    char close = *open == '<' ? '>' : ')';
+    int depth = 0;
+    for (const char *at = open; *at; at++) {
+        depth += (*at == *open) - (*at == close && !(close == '>' && at[-1] == '-'));
+        if (!depth)
+            return at;
+    }
+    return NULL;
+}
+
+char *short_function_name(const char *function)
+{
+    GString *name = g_string_new(NULL);
+    for (const char *at = function; *at; at++) {
+        bool follows_name = at > function && (g_ascii_isalnum(at[-1]) || strchr("_>", at[-1])) &&
+                            !g_str_has_suffix(name->str, "operator");
+        const char *close = follows_name && strchr("<(", *at) ? closing_bracket(at) : NULL;
+        if (!close) {
+            g_string_append_c(name, *at);
+            continue;
+        }
+        if (*at == '<')
+            g_string_append(name, "<>");
+        at = close + (g_str_has_prefix(close, ") const") ? strlen(" const") : 0);
+    }
+    return g_string_free(name, FALSE);
+}
+
+/* " aof.c:1218", or empty. */
+static char *place_text(const Frame *frame)
+{
+    if (!*frame->file || !frame->line)
+        return g_strdup("");
+    const char *slash = strrchr(frame->file, '/');
+    return g_strdup_printf(" %s:%u", slash ? slash + 1 : frame->file, frame->line);
+}
+
+char *frame_text(const Frame *frame)
+{
+    g_autofree char *name = short_function_name(frame->function);
+    g_autofree char *place = place_text(frame);
+    return g_strconcat(name, place, NULL);
+}
+
+char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int columns)
+{
+    if (!stack)
+        return g_strdup("[no stack]");
+    g_autofree char *place = place_text(stack->frame);
+    g_autofree char *innermost = short_function_name(stack->frame->function);
+    g_autofree char *fitted = page_fit(page, innermost, columns - text_columns(place));
+    GString *text = g_string_new(fitted);
+    g_string_append(text, place);
+
+    const char *previous = stack->frame->function;
+    for (stack = stack->caller; stack && depth > 1; stack = stack->caller, depth--) {
+        if (stack->frame->function == previous || frame_is_wrapper(stack->frame))
+            continue;
+        previous = stack->frame->function;
+        g_autofree char *name = short_function_name(previous);
+        if (text_columns(text->str) + text_columns(" < ") + text_columns(name) > columns)
+            break;
+        g_string_append_printf(text, " < %s", name);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *thread_text(const Thread *thread)
+{
+    if (thread->tid == thread->process->pid)
+        return g_strdup_printf("%s (pid %u)", process_label(thread->process), thread->tid);
+    return g_strdup_printf("%s (tid %u)", thread_label(thread), thread->tid);
+}

@@ -1,0 +1,27 @@
+/* Numbers, names and stacks as short text. */
+#pragma once
+
+#include "analysis/profile.h"
+#include "analysis/render/page.h"
+
+/* Returned by value, for use in an argument list: `duration_text(ns).text`. */
+typedef struct {
+    char text[32];
+} ShortText;
+
+ShortText duration_text(uint64_t ns);                    /* "6.2 s", "340 ms" */
+ShortText percent_text(uint64_t part, uint64_t whole);   /* "62%", "0.4%"; never "100%" for less */
+ShortText count_text(uint64_t count, const char *thing); /* "1 thread", "2 processes" */
+
+/* Without template arguments and parameters: "std::vector<>::push_back". */
+char *short_function_name(const char *function);
+
+/* "flush aof.c:1218" */
+char *frame_text(const Frame *frame);
+
+/* "flush aof.c:1218 < beforeSleep < main": the innermost frame, and as many of the program's own callers
+ * among the `depth` innermost frames as fit in `columns`. */
+char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int columns);
+
+/* "worker (tid 12)", or "postgres: checkpointer (pid 9)" for a process's first thread. */
+char *thread_text(const Thread *thread);

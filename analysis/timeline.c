@@ -1,0 +1,215 @@
+#include "analysis/timeline.h"
+
+/* The time from one sample to the next, in three consecutive parts. */
+typedef struct {
+    Range still;        /* in the first sample's wait, for certain */
+    Range first_half;   /* the rest: the first sample's part */
+    Range second_half;  /* and the next one's */
+    const Sample *next; /* NULL after the last sample */
+    bool measured;      /* the scheduler told what happened in the two halves */
+} Gap;
+
+/* A total, handed out in proportion to weights so that the parts add up exactly. */
+typedef struct {
+    uint64_t left_ns;
+    uint64_t weight_left;
+} Pool;
+
+typedef struct {
+    Pool running;
+    Pool preempted;
+    Pool wake_delay;
+    Pool blocked;
+} Pools;
+
+static uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+    if (numerator == denominator || !value)
+        return value;
+    return (uint64_t)((unsigned __int128)value * numerator / denominator);
+}
+
+static uint64_t pool_take(Pool *pool, uint64_t weight)
+{
+    if (!weight)
+        return 0;
+    uint64_t part_ns = scale(pool->left_ns, weight, pool->weight_left);
+    pool->left_ns -= part_ns;
+    pool->weight_left -= weight;
+    return part_ns;
+}
+
+static Gap gap_after_last(const Profile *profile, const Sample *sample)
+{
+    Range tail = {sample->time_ns, profile->progress.time_ns};
+    if (sample->state == SAMPLE_BLOCKED)
+        return (Gap){.still = tail};
+    return profile->ended ? (Gap){.first_half = tail} : (Gap){0};
+}
+
+static Gap gap_after(const Profile *profile, const Thread *thread, size_t index)
+{
+    const Sample *sample = thread_sample(thread, index);
+    if (sample->state == SAMPLE_GONE)
+        return (Gap){0};
+    if (index + 1 == thread->samples->len)
+        return gap_after_last(profile, sample);
+
+    const Sample *next = sample + 1;
+    bool gone = next->state == SAMPLE_GONE;
+    uint64_t still_ns = sample->wait ? MIN(next->still_ns, next->time_ns - sample->time_ns) : 0;
+    uint64_t moved_ns = sample->time_ns + still_ns;
+    uint64_t middle_ns = gone ? next->time_ns : moved_ns + (next->time_ns - moved_ns) / 2;
+    return (Gap){
+        .still = {sample->time_ns, moved_ns},
+        .first_half = {moved_ns, middle_ns},
+        .second_half = {middle_ns, next->time_ns},
+        .next = next,
+        /* A thread that has exited takes its last figures with it. */
+        .measured = gone ? next->running_ns || next->runnable_ns : profile->has_schedstat,
+    };
+}
+
+static uint64_t length_within(Range part, Range range)
+{
+    return range_length(range_intersect(part, range));
+}
+
+/* The index of the last sample at or before the instant, or 0. */
+static size_t index_at(const Thread *thread, uint64_t time_ns)
+{
+    size_t low = 0;
+    for (size_t high = thread->samples->len; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(thread_sample(thread, middle)->time_ns <= time_ns ? &low : &high) = middle;
+    }
+    return low;
+}
+
+/* What the scheduler booked for the gap, in proportion to how much of the gap is in the range. */
+static uint64_t booked_within(const Gap *gap, uint64_t booked_ns, Range range)
+{
+    Range halves = {gap->first_half.begin_ns, gap->second_half.end_ns};
+    if (range_length(halves))
+        return scale(booked_ns, length_within(halves, range), range_length(halves));
+    return halves.end_ns >= range.begin_ns && halves.end_ns <= range.end_ns ? booked_ns : 0;
+}
+
+static Pools pools_within(const Profile *profile, const Thread *thread, Range range, size_t first, size_t end)
+{
+    uint64_t running_ns = 0, runnable_ns = 0, awake_ns = 0, running_weight = 0, waiting_weight = 0;
+    for (size_t i = first; i < end; i++) {
+        Gap gap = gap_after(profile, thread, i);
+        if (!gap.measured)
+            continue;
+        uint64_t first_ns = length_within(gap.first_half, range);
+        uint64_t second_ns = length_within(gap.second_half, range);
+        *(thread_sample(thread, i)->wait ? &waiting_weight : &running_weight) += first_ns;
+        *(gap.next->wait ? &waiting_weight : &running_weight) += second_ns;
+        running_ns += booked_within(&gap, gap.next->running_ns, range);
+        runnable_ns += booked_within(&gap, gap.next->runnable_ns, range);
+        if (gap.next->flags & SAMPLE_NEVER_SLEPT)
+            awake_ns += first_ns + second_ns;
+    }
+
+    uint64_t wall_ns = running_weight + waiting_weight;
+    running_ns = MIN(running_ns, wall_ns);
+    runnable_ns = MIN(runnable_ns, wall_ns - running_ns);
+    uint64_t blocked_ns = MIN(wall_ns - running_ns - runnable_ns, wall_ns - awake_ns);
+    runnable_ns = wall_ns - running_ns - blocked_ns;
+    uint64_t preempted_ns = MIN(runnable_ns, running_weight - MIN(running_weight, running_ns));
+    return (Pools){
+        .running = {running_ns, running_weight},
+        .preempted = {preempted_ns, running_weight},
+        .wake_delay = {runnable_ns - preempted_ns, waiting_weight},
+        .blocked = {blocked_ns, waiting_weight},
+    };
+}
+
+static Times take_share(Pools *pools, const Sample *sample, uint64_t weight)
+{
+    if (sample->wait)
+        return (Times){.runnable_ns = pool_take(&pools->wake_delay, weight),
+                       .blocked_ns = pool_take(&pools->blocked, weight)};
+    return (Times){.running_ns = pool_take(&pools->running, weight),
+                   .runnable_ns = pool_take(&pools->preempted, weight)};
+}
+
+/* Where the scheduler said nothing, the sample's own state is the best that is known. */
+static Times as_sampled(const Sample *sample, uint64_t length_ns)
+{
+    return (Times){
+        .running_ns = sample->state == SAMPLE_RUNNING ? length_ns : 0,
+        .runnable_ns = sample->state == SAMPLE_WOKEN ? length_ns : 0,
+        .blocked_ns = sample->state == SAMPLE_BLOCKED ? length_ns : 0,
+    };
+}
+
+static void span_extend(Span *span, Range part, Times times)
+{
+    if (!range_length(part))
+        return;
+    if (!range_length(span->range))
+        span->range.begin_ns = part.begin_ns;
+    span->range.end_ns = part.end_ns;
+    times_add(&span->times, times);
+}
+
+static void span_add_half(Span *span, Pools *pools, const Gap *gap, Range half)
+{
+    uint64_t length_ns = range_length(half);
+    span_extend(span, half,
+                gap->measured ? take_share(pools, span->sample, length_ns)
+                              : as_sampled(span->sample, length_ns));
+}
+
+static void visit_leftovers(const Profile *profile, const Pools *pools, SpanVisitor *visit, void *context)
+{
+    const Sample running = {.state = SAMPLE_RUNNING};
+    const Sample blocked = {.state = SAMPLE_BLOCKED, .wait = &profile->no_wait};
+    const Span spans[] = {
+        {.sample = &running, .times = {pools->running.left_ns, pools->preempted.left_ns, 0}},
+        {.sample = &blocked, .times = {0, pools->wake_delay.left_ns, pools->blocked.left_ns}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)
+        if (times_wall(spans[i].times))
+            visit(&spans[i], context);
+}
+
+void timeline_walk(const Profile *profile, const Thread *thread, Range range, SpanVisitor *visit,
+                   void *context)
+{
+    size_t first = range.begin_ns ? index_at(thread, range.begin_ns - 1) : 0;
+    size_t end = MIN(index_at(thread, range.end_ns) + 2, thread->samples->len);
+    Pools pools = pools_within(profile, thread, range, first, end);
+
+    Gap before = {0};
+    for (size_t i = first; i < end; i++) {
+        Gap after = gap_after(profile, thread, i);
+        Range still = range_intersect(after.still, range);
+        Span span = {.sample = thread_sample(thread, i)};
+        span_add_half(&span, &pools, &before, range_intersect(before.second_half, range));
+        span_extend(&span, still, (Times){.blocked_ns = range_length(still)});
+        span_add_half(&span, &pools, &after, range_intersect(after.first_half, range));
+        if (range_length(span.range))
+            visit(&span, context);
+        before = after;
+    }
+    visit_leftovers(profile, &pools, visit, context);
+}
+
+const Sample *timeline_sample_at(const Profile *profile, const Thread *thread, uint64_t time_ns)
+{
+    if (!thread->samples->len || time_ns < thread_sample(thread, 0)->time_ns)
+        return NULL;
+    size_t index = index_at(thread, time_ns);
+    Gap gap = gap_after(profile, thread, index);
+    if (time_ns < MAX(gap.still.end_ns, gap.first_half.end_ns))
+        return thread_sample(thread, index);
+    return gap.next;
+}
+
+Range timeline_still_range(const Profile *profile, const Thread *thread, const Sample *sample)
+{
+    return gap_after(profile, thread, sample - thread_sample(thread, 0)).still;
+}

@@ -1,0 +1,180 @@
+#include "cli/filters.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/message.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_SECONDS 1e9
+
+enum {
+    OPTION_STATE = 0x200,
+    OPTION_PID,
+    OPTION_THREAD,
+    OPTION_MODULE,
+    OPTION_FOCUS,
+    OPTION_IGNORE,
+    OPTION_LINES,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_IDLE,
+};
+
+static const struct argp_option options[] = {
+    {.doc = "Filters:", .group = 2},
+    {"state", OPTION_STATE, "STATE", .doc = "Only running, runnable or blocked time"},
+    {"pid", OPTION_PID, "PID[,PID...]", .doc = "Only these processes"},
+    {"thread", OPTION_THREAD, "TID|NAME", .doc = "Only these threads; * matches in a name"},
+    {"module", OPTION_MODULE, "NAME", .doc = "Only stacks that pass through this program or library"},
+    {"focus", OPTION_FOCUS, "REGEX", .doc = "Only stacks with a function that matches"},
+    {"ignore", OPTION_IGNORE, "REGEX", .doc = "No stacks with a function that matches"},
+    {"lines", OPTION_LINES, "FILE:FROM-TO", .doc = "Only stacks that pass through these source lines"},
+    {"from", OPTION_FROM, "SECONDS", .doc = "Only from this time in the recording"},
+    {"to", OPTION_TO, "SECONDS", .doc = "Only up to this time in the recording"},
+    {"idle", OPTION_IDLE, "show|hide", .doc = "Rank waits for work with the rest, or leave them out"},
+    {0},
+};
+
+static StateChoice parse_state(const struct argp_state *state, const char *text)
+{
+    static const char *const names[] = {
+        [STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable", [STATE_BLOCKED] = "blocked"};
+    for (StateChoice choice = STATE_RUNNING; choice <= STATE_BLOCKED; choice++)
+        if (g_str_equal(text, names[choice]))
+            return choice;
+    message_usage(state, "--state is running, runnable or blocked, not '%s'", text);
+}
+
+static IdleChoice parse_idle(const struct argp_state *state, const char *text)
+{
+    if (!g_str_equal(text, "show") && !g_str_equal(text, "hide"))
+        message_usage(state, "--idle is show or hide, not '%s'", text);
+    return g_str_equal(text, "show") ? IDLE_SHOW : IDLE_HIDE;
+}
+
+static bool parse_positive(const char *text, uint32_t *number)
+{
+    guint64 value = 0;
+    bool valid = g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &value, NULL);
+    *number = value;
+    return valid;
+}
+
+static void parse_pids(const struct argp_state *state, const char *text, Filter *filter)
+{
+    if (!filter->pids)
+        filter->pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_auto(GStrv) words = g_strsplit(*text ? text : ",", ",", -1);
+    for (char **word = words; *word; word++) {
+        uint32_t pid;
+        if (!parse_positive(*word, &pid))
+            message_usage(state, "--pid takes process ids, not '%s'", text);
+        g_array_append_val(filter->pids, pid);
+    }
+}
+
+static void parse_regex(const struct argp_state *state, const char *text, GRegex **regex)
+{
+    g_autoptr(GError) error = NULL;
+    g_clear_pointer(regex, g_regex_unref);
+    *regex = g_regex_new(text, 0, 0, &error);
+    if (!*regex)
+        message_usage(state,
+                      "'%s' is not a regular expression; put \\ before a ( [ * or + that is part of a name",
+                      text);
+}
+
+/* A profile's names are printable, so what is compared with them must be too. */
+static void set_name(char **name, const char *text)
+{
+    g_free(*name);
+    *name = text_printable(text);
+}
+
+static void parse_lines(const struct argp_state *state, const char *text, Filter *filter)
+{
+    const char *colon = strrchr(text, ':');
+    g_auto(GStrv) bounds = g_strsplit(colon ? colon + 1 : "", "-", 2);
+    if (colon == text || !bounds[0] || !parse_positive(bounds[0], &filter->first_line) ||
+        !parse_positive(bounds[1] ?: bounds[0], &filter->last_line) || filter->first_line > filter->last_line)
+        message_usage(state, "--lines takes a file and a range such as server.c:120-140, not '%s'", text);
+    g_autofree char *file = g_strndup(text, colon - text);
+    set_name(&filter->file, file);
+}
+
+static uint64_t parse_time(const struct argp_state *state, const char *option, const char *text)
+{
+    char *end;
+    double seconds = g_ascii_strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds <= MAX_SECONDS))
+        message_usage(state, "%s takes seconds since the recording began, not '%s'", option, text);
+    return (uint64_t)llround(seconds * NS_PER_S);
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    Filter *filter = state->input;
+    switch (key) {
+    case OPTION_STATE:
+        filter->state = parse_state(state, argument);
+        return 0;
+    case OPTION_PID:
+        parse_pids(state, argument, filter);
+        return 0;
+    case OPTION_THREAD:
+        set_name(&filter->thread, argument);
+        return 0;
+    case OPTION_MODULE:
+        set_name(&filter->module, argument);
+        return 0;
+    case OPTION_FOCUS:
+        parse_regex(state, argument, &filter->focus);
+        return 0;
+    case OPTION_IGNORE:
+        parse_regex(state, argument, &filter->ignore);
+        return 0;
+    case OPTION_LINES:
+        parse_lines(state, argument, filter);
+        return 0;
+    case OPTION_FROM:
+        filter->from_ns = parse_time(state, "--from", argument);
+        return 0;
+    case OPTION_TO:
+        filter->to_ns = parse_time(state, "--to", argument);
+        if (!filter->to_ns)
+            message_usage(state, "--to must be later than the start");
+        return 0;
+    case OPTION_IDLE:
+        filter->idle = parse_idle(state, argument);
+        return 0;
+    case ARGP_KEY_END:
+        if (filter->to_ns && filter->to_ns <= filter->from_ns)
+            message_usage(state, "--to must be later than --from");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp filters_parser = {.options = options, .parser = parse_option};
+
+bool filters_explain_empty(const Query *query)
+{
+    if (query->rows->len)
+        return false;
+    const Filter *filter = query->filter;
+    uint64_t end_ns = profile_end_ns(query->profile);
+    if (filter->from_ns && filter->from_ns >= end_ns)
+        message_print("nothing matches the filters: the recording ends at %.3f s", (double)end_ns / NS_PER_S);
+    else if (filter_picks_stacks(filter))
+        message_print(
+            "nothing matches the filters; `wallprof report --view waits` shows some stacks that exist");
+    else if (filter_is_set(filter))
+        message_print(
+            "nothing matches the filters; `wallprof report --view threads` lists what was recorded");
+    else
+        message_print("no time was recorded: the target ended before it was sampled; profile a longer run");
+    return true;
+}

@@ -1,0 +1,14 @@
+/* What the commands that read a recording share. */
+#pragma once
+
+#include "analysis/query.h"
+
+#include <argp.h>
+
+#define DEFAULT_RECORDING "wallprof.data"
+
+/* The FILTERS, as a child parser whose input is a Filter. */
+extern const struct argp filters_parser;
+
+/* If the query holds no time, says why on standard error and returns true. */
+bool filters_explain_empty(const Query *query);

@@ -1,0 +1,99 @@
+/* `wallprof report`: one view of a recording. */
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/message.h"
+#include "cli/show.h"
+#include "recording/reader.h"
+
+enum {
+    OPTION_VIEW = 0x100,
+    OPTION_JSON,
+    OPTION_MIN_PERCENT,
+};
+
+typedef struct {
+    const View *view;
+    ViewOptions options;
+    bool json;
+    Filter *filter;
+} Request;
+
+static const View *parse_view(const struct argp_state *state, const char *name)
+{
+    const View *found = view_find(name);
+    if (found)
+        return found;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const View *view = views; view->name; view++)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", view->name);
+    message_usage(state, "unknown view '%s'; the views are %s", name, names->str);
+}
+
+static double parse_percent(const struct argp_state *state, const char *text)
+{
+    char *end;
+    double percent = g_ascii_strtod(text, &end);
+    if (end == text || *end || !(percent >= 0 && percent <= 100))
+        message_usage(state, "--min-percent takes a number from 0 to 100, not '%s'", text);
+    return percent / 100;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    Request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = request->filter;
+        return 0;
+    case OPTION_VIEW:
+        request->view = parse_view(state, argument);
+        return 0;
+    case OPTION_JSON:
+        request->json = true;
+        return 0;
+    case OPTION_MIN_PERCENT:
+        request->options.min_share = parse_percent(state, argument);
+        return 0;
+    case ARGP_KEY_ARG:
+        if (state->arg_num)
+            message_usage(state, "unexpected argument '%s': give one recording", argument);
+        request->options.recording_path = argument;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static void parse_arguments(int argc, char **argv, Request *request)
+{
+    static const struct argp_option options[] = {
+        {"view", OPTION_VIEW, "VIEW", .doc = "What to show (default: summary)"},
+        {"json", OPTION_JSON, .doc = "Write JSON"},
+        {"min-percent", OPTION_MIN_PERCENT, "PERCENT", .doc = "Leave out smaller rows (default: 0.5)"},
+        {0},
+    };
+    g_autoptr(GString) doc =
+        g_string_new("Show where the time went in FILE (default: " DEFAULT_RECORDING ").\vViews:");
+    for (const View *view = views; view->name; view++)
+        g_string_append_printf(doc, "\n  %-11s%s", view->name, view->summary);
+    const struct argp_child children[] = {{.argp = &filters_parser}, {0}};
+    const struct argp parser = {options, parse_option, "[FILE]", doc->str, .children = children};
+    message_parse_arguments(&parser, argc, argv, request);
+}
+
+int command_report(int argc, char **argv)
+{
+    g_auto(Filter) filter = {0};
+    Request request = {
+        .view = &views[0],
+        .options = {.recording_path = DEFAULT_RECORDING, .min_share = DEFAULT_MIN_SHARE},
+        .filter = &filter,
+    };
+    parse_arguments(argc, argv, &request);
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Profile) profile = profile_new();
+    if (!reader_read_file(request.options.recording_path, profile_sink(profile), &error))
+        return message_error(error);
+    return show_view(profile, &filter, request.view, &request.options, request.json);
+}
