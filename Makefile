@@ -11,8 +11,18 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if
 INCLUDES := -I. -Ibuild/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES)
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
-SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-SANITIZE_fuzz := $(SANITIZE_asan) -fsanitize=fuzzer-no-link
+
+# Where static libraries exist, as on Debian, the program needs only libc and can be copied to a server.
+ARCHIVES := $(shell for name in $(filter-out -lm -lpthread,$(filter -l%,$(LIBS) \
+	$(shell pkg-config --static --libs $(PACKAGES)))); do $(CC) -print-file-name=lib$${name#-l}.a; done)
+STATIC ?= $(if $(VARIANT)$(filter-out /%,$(ARCHIVES)),no,yes)
+PROGRAM_LIBS_yes := -Wl,--gc-sections,--start-group $(sort $(ARCHIVES)) -Wl,--end-group -lm -pthread
+PROGRAM_LIBS_no := $(LIBS)
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Linked dynamically, GCC's UBSan ignores log_path, by which the end-to-end tests find reports.
+SANITIZE_asan := $(SANITIZERS) $(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)
+SANITIZE_fuzz := $(SANITIZERS) -fsanitize=fuzzer-no-link
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(VARIANT)) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZE_$(VARIANT)) $(LDFLAGS)
 
@@ -28,7 +38,7 @@ GENERATED := build/generated/syscall_names.inc
 all: $(OUT)/wallprof
 
 $(OUT)/wallprof: $(call objects_of,$(CLI_SOURCES)) $(OUT)/libwallprof.a
-	$(LINK) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(PROGRAM_LIBS_$(STATIC))
 
 $(OUT)/libwallprof.a: $(call objects_of,$(LIBRARY_SOURCES))
 	$(RM) $@
@@ -37,6 +47,11 @@ $(OUT)/libwallprof.a: $(call objects_of,$(LIBRARY_SOURCES))
 $(OUT)/objects/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
+
+# Lightly optimised, so that each step of its story keeps a frame.
+build/demo/ledger: demo/ledger.c
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE $(WARNINGS) -Og -g -pthread -o $@ $<
 
 build/generated/syscall_names.inc:
 	@mkdir -p $(@D)

@@ -24,8 +24,6 @@ typedef struct {
     FILE *file;
     EventSink *sink;
     Rules *rules;
-    uint8_t *packed;
-    uint8_t *records;
 
     uint32_t chunk_number;
     uint64_t chunk_offset;
@@ -143,14 +141,16 @@ static ReadOutcome read_chunk(Reader *reader)
     if (reader->fault)
         return READ_DAMAGED;
 
-    outcome = read_bytes(reader, reader->packed, header.packed_size);
+    g_autofree uint8_t *packed = g_malloc(MAX(header.packed_size, 1));
+    g_autofree uint8_t *records = g_malloc(MAX(header.size, 1));
+    outcome = read_bytes(reader, packed, header.packed_size);
     if (outcome != READ_OK)
         return outcome;
-    reader->fault = chunk_unpack(&header, reader->packed, reader->records);
+    reader->fault = chunk_unpack(&header, packed, records);
     if (reader->fault)
         return READ_DAMAGED;
 
-    outcome = yield_records(reader, cursor_over(reader->records, header.size));
+    outcome = yield_records(reader, cursor_over(records, header.size));
     if (outcome == READ_OK)
         reader->chunk_offset += CHUNK_HEADER_SIZE + header.packed_size;
     return outcome;
@@ -186,15 +186,11 @@ bool reader_read_file(const char *path, EventSink *sink, GError **error)
         return false;
 
     g_autoptr(Rules) rules = rules_new();
-    g_autofree uint8_t *packed = g_malloc(CHUNK_MAX_SIZE);
-    g_autofree uint8_t *records = g_malloc(CHUNK_MAX_SIZE);
     Reader reader = {
         .path = path,
         .file = file,
         .sink = sink,
         .rules = rules,
-        .packed = packed,
-        .records = records,
         .chunk_offset = FORMAT_HEADER_SIZE,
     };
     ReadOutcome outcome = READ_OK;

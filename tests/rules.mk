@@ -2,13 +2,22 @@
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(OUT)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(OUT)/%,$(wildcard tests/fuzz/fuzz_*.c))
-TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,tests)
+TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,demo tests)
+HEADERS := $(shell find * -name '*.h' -not -path 'build/*')
+FUZZ_SECONDS ?= 600
 
-.PHONY: unit-tests fuzzers tidy format
+.PHONY: unit-tests fuzzers fuzz tidy format
 unit-tests: $(UNIT_TESTS)
 
 # Needs `VARIANT=fuzz CC=clang`.
 fuzzers: $(FUZZERS)
+
+# Runs each target for FUZZ_SECONDS, and keeps its corpus and any finding in build/fuzz/.
+fuzz:
+	$(MAKE) VARIANT=fuzz CC=clang fuzzers
+	export G_SLICE=always-malloc; cd build/fuzz && for target in $(notdir $(FUZZERS)); do \
+		mkdir -p corpus/$$target && ./$$target -max_total_time=$(FUZZ_SECONDS) -timeout=30 corpus/$$target || exit; \
+	done
 
 $(OUT)/unit/%: $(call objects_of,tests/unit/%.c $(UNIT_SUPPORT)) $(OUT)/libwallprof.a
 	@mkdir -p $(@D)
@@ -19,7 +28,7 @@ $(OUT)/fuzz_%: $(call objects_of,tests/fuzz/fuzz_%.c) $(OUT)/libwallprof.a
 
 tidy: $(patsubst %.c,build/tidy/%.ok,$(TIDY_SOURCES))
 
-build/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
+build/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(LANGUAGE) 2>/dev/null
 	@touch $@

@@ -18,6 +18,20 @@ def programs():
         yield Path(name)
 
 
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(monkeypatch):
+    """Fails the test on any report, also from a wallprof whose status and output the test ignores."""
+    with tempfile.TemporaryDirectory(prefix="wallprof-sanitizer-") as name:
+        Path(name).chmod(0o1777)
+        monkeypatch.setenv("ASAN_OPTIONS", f"log_path={name}/report")
+        monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={name}/report:print_stacktrace=1")
+        monkeypatch.setenv("G_SLICE", "always-malloc")
+        yield
+        reports = [path.read_text(errors="replace") for path in Path(name).iterdir()]
+        if reports:
+            pytest.fail("\n".join(reports), pytrace=False)
+
+
 @pytest.fixture
 def lab(programs):
     # /var/tmp is on a disk where /tmp may not be, and syncs have to wait.

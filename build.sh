@@ -1,0 +1,145 @@
+#!/bin/sh
+# Installs what is missing, then builds wallprof, shows it at work or tests it.
+# shellcheck disable=SC2016 # the tables of needs are expanded by eval
+set -eu
+cd "$(dirname "$0")"
+
+usage="usage: ./build.sh [demo | test]
+  ./build.sh        build build/wallprof
+  ./build.sh demo   also profile a small I/O-bound program and print the summary
+  ./build.sh test   also run the linters and every test"
+
+# A Debian package, then the command that tells whether it, or something that serves as well, is here.
+build_needs='
+gcc               has_program "${CC:-cc}"
+make              has_program make
+pkg-config        has_program pkg-config
+libc6-dev         has_header linux/perf_event.h
+libglib2.0-dev    has_library glib-2.0
+libdw-dev         has_library libdw
+libelf-dev        has_library libelf
+libunwind-dev     has_library libunwind-ptrace
+liblz4-dev        has_library liblz4
+libjson-c-dev     has_library json-c
+zlib1g-dev        has_library zlib
+liblzma-dev       has_library liblzma
+libbz2-dev        has_package libbz2-dev
+libiberty-dev     has_header libiberty/demangle.h
+'
+test_needs='
+libcmocka-dev         has_library cmocka
+python3-pytest        /usr/bin/python3 -c "import pytest"
+black                 has_program black
+flake8                has_program flake8
+shellcheck            has_program shellcheck
+clang                 has_program clang
+clang-format          has_program clang-format
+clang-tidy            has_program clang-tidy
+libclang-rt-dev       has_file "$(clang -print-runtime-dir)"/libclang_rt.fuzzer*
+llvm                  has_program llvm-symbolizer
+g++                   has_program g++
+lld                   has_program ld.lld
+mold                  has_program mold
+musl-tools            has_program musl-gcc
+libc6-dbg             has_package libc6-dbg
+elfutils              has_program eu-strip
+xz-utils              has_program xz
+golang-go             has_program go
+rustc                 rustc --version
+nodejs                has_program node
+default-jdk-headless  has_program javac
+mount                 has_program mount
+procps                has_program ps
+strace                has_program strace
+sqlite3               has_program sqlite3
+wrk                   has_program wrk
+redis-server          has_program redis-server
+redis-tools           has_program redis-benchmark
+nginx-light           has_program nginx
+postgresql            has_file /usr/lib/postgresql/*/bin/pgbench /usr/bin/pg_ctl
+'
+
+has_program() { command -v "$1" || test -x "/usr/sbin/$1"; }
+has_library() { pkg-config --exists "$1"; }
+has_header() { echo "#include <$1>" | ${CC:-cc} -E -; }
+has_package() { ! has_program apt-get || dpkg-query -W -f '${Status}' "$1" | grep 'ok installed'; }
+has_file() {
+    for file; do
+        test -e "$file" && return
+    done
+}
+
+say() { echo "build.sh: $*" >&2; }
+fail() {
+    say "$@"
+    exit 1
+}
+
+missing_from() {
+    echo "$1" | while read -r package check; do
+        eval "$check" >/dev/null 2>&1 </dev/null || printf ' %s' "$package"
+    done
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# The tests start servers of their own, so those that were installed only for them should not run as services.
+disable_services() {
+    for package; do
+        case $package in
+        redis-server | nginx-light | postgresql)
+            as_root systemctl --quiet disable "${package%-light}" || say "could not disable the $package service"
+            ;;
+        esac
+    done
+}
+
+install_packages() {
+    has_program apt-get >/dev/null || fail "install your distribution's equivalent of these Debian packages: $*"
+    [ "$(id -u)" = 0 ] || has_program sudo >/dev/null || fail "there is no sudo; as root, run: apt-get install $*"
+    say "installing with apt: $*"
+    as_root apt-get update -qq >&2 || say "could not update apt's lists; trying with the old ones"
+    # SYSTEMD_OFFLINE and RUNLEVEL keep the packages' scripts from starting services.
+    as_root env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 RUNLEVEL=1 \
+        apt-get install -y -qq --no-install-recommends --no-remove "$@" >&2 ||
+        fail "apt failed; mend what it reports above, then run this again"
+    if [ -d /run/systemd/system ]; then
+        disable_services "$@"
+    fi
+}
+
+provide() {
+    missing=$(missing_from "$1")
+    # shellcheck disable=SC2086 # one word per package
+    [ -z "$missing" ] || install_packages $missing
+}
+
+build() {
+    provide "$build_needs"
+    make -s -j"$(nproc)" all "$@"
+    say "built build/wallprof"
+}
+
+case $* in
+'')
+    build
+    ;;
+demo)
+    build build/demo/ledger
+    say "running: build/wallprof -o build/demo.data -- build/demo/ledger build/demo/ledger.log"
+    exec build/wallprof -o build/demo.data -- build/demo/ledger build/demo/ledger.log
+    ;;
+test)
+    provide "$build_needs$test_needs"
+    exec /usr/bin/python3 tests/run.py
+    ;;
+-h | --help)
+    echo "$usage"
+    ;;
+*)
+    echo "$usage" >&2
+    exit 2
+    ;;
+esac

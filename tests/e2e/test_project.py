@@ -1,0 +1,62 @@
+"""The checks on the project must themselves be able to fail."""
+
+import importlib.util
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT
+
+
+@pytest.fixture
+def tally():
+    spec = importlib.util.spec_from_file_location("run", ROOT / "tests" / "run.py")
+    run = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(run)
+    return run.Tally()
+
+
+@pytest.mark.parametrize(
+    "include, allowed",
+    [
+        ('"base/fd.h"', True),
+        ('"sampler/proc.h"', False),
+        ("<sampler/proc.h>", False),
+        ('"../sampler/proc.h"', False),
+    ],
+)
+def test_the_include_check_keeps_analysis_away_from_the_sampler(tmp_path, include, allowed):
+    for name, text in {
+        "base/fd.h": "",
+        "sampler/proc.h": "",
+        "analysis/a.c": f"#include {include}\n",
+    }.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    command = [sys.executable, ROOT / "tests" / "check_includes.py", tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == (0 if allowed else 1)
+    assert ("analysis/a.c:1: analysis/ may not include" in result.stderr) != allowed
+
+
+@pytest.mark.parametrize(
+    "script, counts",
+    [
+        ("echo 'ok 1 - a'; echo 'not ok 2 # SKIP b'; echo '# ok - tests'", {"passed": 1, "skipped": 1}),
+        ("echo 'ok 1 - a'; echo 'not ok 2 - b'; exit 1", {"passed": 1, "failed": 1}),
+        ("echo 'ok 1 - a'; kill -KILL $$", {"passed": 1, "failed": 1}),
+        ("true", {"failed": 1}),
+    ],
+)
+def test_the_runner_counts_a_crash_or_silence_as_a_failure(tmp_path, tally, script, counts):
+    program = tmp_path / "unit_test"
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    assert tally.cmocka(program) == ("failed" not in counts)
+    assert tally.counts == counts
+
+
+def test_the_runner_counts_a_missing_or_failing_tool_as_a_failure(tally):
+    assert not tally.check("missing", ["/nonexistent/linter"])
+    assert not tally.check("failing", ["false"])
+    assert tally.counts == {"failed": 2}

@@ -1,0 +1,162 @@
+"""Runs the linters and every test, and ends with the line `N passed, N failed, N skipped`."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parents[1]
+MAKE = ["make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "WERROR=1"]
+FUZZ_RUNS = 20000
+HANG_S = 1200
+
+
+def sources(*patterns):
+    paths = (path.relative_to(ROOT) for pattern in patterns for path in ROOT.rglob(pattern))
+    return sorted(path for path in paths if path.parts[0] != "build" and not path.parts[0].startswith("."))
+
+
+def execute(command, capture=True, **environment):
+    """The exit status and the output. A command that hangs or cannot start has failed like any other."""
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} if capture else {}
+    try:
+        result = subprocess.run(
+            command,
+            cwd=ROOT,
+            env={**os.environ, "G_SLICE": "always-malloc", **environment},  # or GLib hides blocks from ASan
+            stdin=subprocess.DEVNULL,
+            timeout=HANG_S,
+            **streams,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return 1, f"{error}\n"
+    return result.returncode, (result.stdout or b"").decode(errors="replace")
+
+
+def count_tap(output):
+    """cmocka's results. It marks a skipped test "not ok"."""
+    return Counter(
+        "skipped" if "# SKIP" in line else "failed" if line.startswith("not") else "passed"
+        for line in re.findall(r"^(?:not )?ok \d+ .*", output, re.MULTILINE)
+    )
+
+
+def count_junit(path):
+    counts = Counter()
+    for case in ElementTree.parse(path).iter("testcase") if path.exists() else []:
+        marks = {child.tag for child in case}
+        counts[
+            "failed" if marks & {"failure", "error"} else "skipped" if "skipped" in marks else "passed"
+        ] += 1
+    return counts
+
+
+def describe(counts):
+    return ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped"))
+
+
+class Tally:
+    def __init__(self):
+        self.counts = Counter()
+        self.failures = []
+        self.last_time = time.monotonic()
+
+    def add(self, name, status, output, counts):
+        """A step that crashed, leaked or ran no test has failed, whatever it counted."""
+        if (status != 0 or not counts) and not counts["failed"]:
+            counts["failed"] = 1
+        self.counts += counts
+        if counts["failed"]:
+            self.failures.append(name)
+            print(output, end="")
+        now = time.monotonic()
+        verdict = "FAIL" if counts["failed"] else "ok"
+        detail = f" ({describe(counts)})" if sum(counts.values()) > 1 else ""
+        print(f"{verdict:4} {now - self.last_time:6.1f} s  {name}{detail}", flush=True)
+        self.last_time = now
+        return not counts["failed"]
+
+    def check(self, name, command):
+        status, output = execute(command)
+        return self.add(name, status, output, Counter(passed=status == 0))
+
+    def cmocka(self, program):
+        status, output = execute([program], CMOCKA_MESSAGE_OUTPUT="TAP")
+        return self.add(str(program), status, output, count_tap(output))
+
+    def pytest(self, name, *arguments, **environment):
+        with tempfile.TemporaryDirectory() as directory:
+            report = Path(directory) / "report.xml"
+            command = [sys.executable, "-m", "pytest", "-q", "-rsfE", f"--junitxml={report}", *arguments]
+            status, output = execute(command, capture=False, **environment)
+            return self.add(name, status, output, count_junit(report))
+
+
+def run_linters(tally):
+    tally.check("include table", [sys.executable, "tests/check_includes.py"])
+    tally.check("clang-format", ["clang-format", "--dry-run", "--Werror", *sources("*.[ch]", "*.cpp")])
+    tally.check("black", ["black", "--quiet", "--check", "--diff", *sources("*.py")])
+    tally.check("flake8", ["flake8", *sources("*.py")])
+    tally.check("shellcheck", ["shellcheck", ".ci/run", *sources("*.sh")])
+    tally.check("clang-tidy", [*MAKE, "tidy"])
+
+
+def run_unit_tests(tally):
+    for variant in ("", "asan"):
+        directory = Path("build", variant, "unit")
+        if tally.check(f"make {directory}", [*MAKE, f"VARIANT={variant}", "unit-tests"]):
+            for source in sources("tests/unit/test_*.c"):
+                tally.cmocka(directory / source.stem)
+
+
+def run_fuzzers(tally):
+    if tally.check("make build/fuzz", [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]):
+        for source in sources("tests/fuzz/fuzz_*.c"):
+            program = f"build/fuzz/{source.stem}"
+            options = ["-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=15", "-timeout=30"]
+            tally.check(program, [program, *options, f"-artifact_prefix={program}-"])
+
+
+def run_end_to_end(tally):
+    if tally.check("make build/wallprof", [*MAKE, "all", "build/demo/ledger"]):
+        tally.pytest("end to end", WALLPROF=str(ROOT / "build/wallprof"))
+
+
+def run_end_to_end_sanitized(tally):
+    if tally.check("make build/asan/wallprof", [*MAKE, "VARIANT=asan"]):
+        tally.pytest("end to end, sanitized", "-m", "not slow", WALLPROF=str(ROOT / "build/asan/wallprof"))
+
+
+STAGES = {
+    "lint": run_linters,
+    "unit": run_unit_tests,
+    "fuzz": run_fuzzers,
+    "e2e": run_end_to_end,
+    "e2e-asan": run_end_to_end_sanitized,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"any of {', '.join(STAGES)}; default all")
+    stages = parser.parse_args().stages or STAGES
+    if unknown := set(stages) - set(STAGES):
+        parser.error(f"unknown stage {unknown.pop()}")
+
+    tally = Tally()
+    for stage in stages:
+        STAGES[stage](tally)
+    for name in tally.failures:
+        print(f"FAILED: {name}")
+    print(describe(tally.counts))
+    return 1 if tally.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
