@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "recording/checker.h"
 #include "recording/chunk.h"
 #include "recording/record.h"
-#include "recording/rules.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -23,7 +23,7 @@ typedef struct {
     const char *path;
     FILE *file;
     EventSink *sink;
-    Rules *rules;
+    Checker *checker;
 
     uint32_t chunk_number;
     uint64_t chunk_offset;
@@ -105,7 +105,7 @@ static ReadOutcome read_bytes(Reader *reader, uint8_t *bytes, size_t size)
 
 static ReadOutcome yield_event(Reader *reader, const Event *event)
 {
-    reader->fault = rules_check(reader->rules, event);
+    reader->fault = checker_check(reader->checker, event);
     if (reader->fault)
         return READ_DAMAGED;
     reader->started = true;
@@ -185,12 +185,12 @@ bool reader_read_file(const char *path, EventSink *sink, GError **error)
     if (!read_file_header(path, file, error))
         return false;
 
-    g_autoptr(Rules) rules = rules_new();
+    g_autoptr(Checker) checker = checker_new();
     Reader reader = {
         .path = path,
         .file = file,
         .sink = sink,
-        .rules = rules,
+        .checker = checker,
         .chunk_offset = FORMAT_HEADER_SIZE,
     };
     ReadOutcome outcome = READ_OK;
