@@ -160,6 +160,13 @@ char *diagnosis_of_perf(const Privileges *own, int error_number)
     return explain_other_error(error_number);
 }
 
+static char *explain_root_only(const Privileges *own, const char *action)
+{
+    g_autofree char *fix = how_to_gain(own, "SYS_ADMIN");
+    return g_strdup_printf("only root may %s; %s", action,
+                           own->in_user_namespace ? "run wallprof as root on the host" : fix);
+}
+
 char *diagnosis_of_kernel_stack(const Privileges *own, int error_number)
 {
     if (error_number == ENOENT)
@@ -168,9 +175,16 @@ char *diagnosis_of_kernel_stack(const Privileges *own, int error_number)
         return explain_other_error(error_number);
     if (own->can_admin)
         return g_strdup("/proc/PID/stack is refused even to root; see `wallprof doctor -p PID`");
-    g_autofree char *fix =
-        own->in_user_namespace ? g_strdup("run wallprof as root on the host") : how_to_gain(own, "SYS_ADMIN");
-    return g_strdup_printf("only root may read /proc/PID/stack; %s", fix);
+    return explain_root_only(own, "read /proc/PID/stack");
+}
+
+char *diagnosis_of_breakpoint(const Privileges *own, int error_number)
+{
+    if (error_number == EACCES && !own->can_admin)
+        return explain_root_only(own, "set probes");
+    if (error_number == EPERM && !own->under_seccomp)
+        return g_strdup("kernel lockdown forbids probes; boot without lockdown=confidentiality");
+    return diagnosis_of_perf(own, error_number);
 }
 
 char *diagnose_access(pid_t pid, int error_number)
@@ -190,4 +204,10 @@ char *diagnose_kernel_stack(int error_number)
 {
     Privileges own = privileges_of_self();
     return diagnosis_of_kernel_stack(&own, error_number);
+}
+
+char *diagnose_breakpoint(int error_number)
+{
+    Privileges own = privileges_of_self();
+    return diagnosis_of_breakpoint(&own, error_number);
 }

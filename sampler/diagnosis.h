@@ -13,7 +13,11 @@ char *diagnose_perf(int error_number);
 /* For a failed read of /proc/PID/stack. */
 char *diagnose_kernel_stack(int error_number);
 
+/* For a failed perf_event_open of a kprobe or uprobe. */
+char *diagnose_breakpoint(int error_number);
+
 /* The same, from facts instead of the running system. */
 char *diagnosis_of_access(const Privileges *own, const Protections *target, int error_number);
 char *diagnosis_of_perf(const Privileges *own, int error_number);
 char *diagnosis_of_kernel_stack(const Privileges *own, int error_number);
+char *diagnosis_of_breakpoint(const Privileges *own, int error_number);
