@@ -55,3 +55,8 @@ bool proc_parse_field(const char *text, const char *key, int base, uint64_t *val
 
 /* Reads and parses /proc/PID/task/TID/stat. */
 bool proc_read_stat(pid_t pid, pid_t tid, ProcStat *stat);
+
+static inline bool proc_has_exited(const ProcStat *stat)
+{
+    return stat->state == 'Z' || stat->state == 'X';
+}

@@ -1,0 +1,73 @@
+#include "cli/command.h"
+#include "cli/message.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    const char *usage;
+    const char *summary;
+    int (*run)(int argc, char **argv);
+} Command;
+
+static const Command commands[] = {
+    {"record", "TARGET", "write a recording", command_record},
+    {"report", "[FILE]", "say where a recording's time went", command_report},
+    {"export", "[FILE] --format FORMAT", "convert a recording for another viewer", command_export},
+    {"stacks", "-p PID", "show what every thread is doing now", command_stacks},
+    {"doctor", "[-p PID]", "check what works here, and how to fix the rest", command_doctor},
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("wallprof shows where a program's wall-clock time goes: computing, waiting for a\n"
+          "CPU, or blocked, and then on what and because of whom.\n\n",
+          stream);
+    fprintf(stream, "  wallprof %-29s  %s\n", "TARGET", "record, then print the summary");
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autofree char *usage = g_strjoin(" ", commands[i].name, commands[i].usage, NULL);
+        fprintf(stream, "  wallprof %-29s  %s\n", usage, commands[i].summary);
+    }
+    fputs("\nTARGET is -p PID[,PID...], -n NAME or -- COMMAND [ARG...].\n"
+          "`wallprof COMMAND --help` lists a command's options; `wallprof TARGET` takes\n"
+          "those of `record`.\n\n"
+          "Examples:\n"
+          "  wallprof -n redis-server -d 10\n"
+          "  wallprof -- make -j2\n"
+          "  wallprof stacks -p 7052\n",
+          stream);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (strcmp(argv[0], commands[i].name) == 0) {
+            g_autofree char *full_name = g_strconcat("wallprof ", argv[0], NULL);
+            argv[0] = full_name;
+            return commands[i].run(argc, argv);
+        }
+    }
+    message_print("unknown command '%s'; to profile a program use `wallprof -- %s`, or see `wallprof --help`",
+                  argv[0], argv[0]);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set: numbers keep their point in every locale. */
+    setlocale(LC_CTYPE, "");
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+        print_help(stdout);
+        return message_finish_output(EXIT_SUCCESS);
+    }
+    if (argv[1][0] != '-')
+        return run_command(argc - 1, argv + 1);
+    argv[0] = "wallprof";
+    return command_profile(argc, argv);
+}

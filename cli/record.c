@@ -1,0 +1,171 @@
+/* `wallprof record TARGET`, and `wallprof TARGET`, which also prints the summary. */
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/record_sink.h"
+#include "cli/show.h"
+#include "cli/target_options.h"
+#include "sampler/launch.h"
+#include "sampler/signals.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* How long a command gets to end on a signal that may or may not have been sent to it too. */
+enum { SIGNAL_GRACE_MS = 1000 };
+
+enum { KEY_JSON = 0x100, KEY_IDLE };
+
+typedef struct {
+    TargetOptions target;
+    const char *path;
+    bool prints_summary;
+    bool json;
+    bool show_idle;
+} Request;
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    Request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->target;
+        return 0;
+    case 'o':
+        request->path = argument;
+        return 0;
+    case KEY_JSON:
+        request->json = true;
+        return 0;
+    case KEY_IDLE:
+        request->show_idle = show_parse_idle(argument, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* `record` takes only the last. */
+static const struct argp_option options[] = {
+    {.name = "json", .key = KEY_JSON, .doc = "Print the summary as JSON"},
+    {.name = "idle", .key = KEY_IDLE, .arg = "show|hide", .doc = "Whether to list threads that only wait for work"},
+    {.name = "output",
+     .key = 'o',
+     .arg = "FILE",
+     .doc = "Write the recording here (wallprof.data); an existing one becomes FILE.old"},
+    {0},
+};
+
+static void parse_request(Request *request, int argc, char **argv)
+{
+    const struct argp parser = {
+        .options = request->prints_summary ? options : &options[G_N_ELEMENTS(options) - 2],
+        .parser = parse_option,
+        .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
+        .args_doc = "-p PID[,PID...]\n-n NAME\n-- COMMAND [ARG...]",
+        .doc = "Sample every thread of the target and its children, running or blocked.\v"
+               "Ctrl-C ends the recording; SIGUSR1 pauses and resumes it. A launched command is never killed, and "
+               "its exit status becomes wallprof's.\n\n"
+               "Examples:\n"
+               "  wallprof record -p 7052 -d 30\n"
+               "  wallprof record -o build.data -- make -j2",
+    };
+    message_parse_arguments(&parser, argc, argv, request);
+}
+
+/* A launched command that writes to the terminal would have its output mixed with the progress line. */
+static bool can_show_progress(const Request *request)
+{
+    bool is_dumb = g_strcmp0(getenv("TERM"), "dumb") == 0;
+    return isatty(STDERR_FILENO) && !is_dumb && !(request->target.command && isatty(STDOUT_FILENO));
+}
+
+static int print_result(const Request *request, const RecordSink *recording)
+{
+    if (recording->profile)
+        return show_summary(recording->profile, request->path, request->json, request->show_idle);
+    g_autofree char *size = g_format_size(writer_size(recording->writer));
+    g_autofree char *quoted = g_shell_quote(request->path);
+    bool is_default = strcmp(request->path, "wallprof.data") == 0;
+    message_print("recorded %.1f s in %s (%s). Next: wallprof report%s%s", (double)recording->time_ns / NS_PER_S,
+                  request->path, size, is_default ? "" : " ", is_default ? "" : quoted);
+    return EXIT_SUCCESS;
+}
+
+static int conclude(const Request *request, RecordSink *recording)
+{
+    g_autoptr(GError) error = NULL;
+    record_sink_finish(recording);
+    return writer_finish(recording->writer, &error) ? print_result(request, recording) : message_error(error);
+}
+
+/* The command is never signalled by us. It keeps the terminal until it ends, unless we were told to go. */
+static int conclude_launch(const Request *request, RecordSink *recording, Launch *launch, SamplerEnd end)
+{
+    int command_status = EXIT_SUCCESS;
+    int timeout_ms = end == SAMPLER_TIME_UP || end == SAMPLER_SINK_FAILED ? 0 : SIGNAL_GRACE_MS;
+    bool has_exited = launch_wait(launch, timeout_ms, &command_status);
+    int status = conclude(request, recording);
+    if (!has_exited && end == SAMPLER_SIGNALLED) {
+        message_print("%s (pid %d) is left running", request->target.command[0], launch_pid(launch));
+    } else if (!has_exited) {
+        message_print("the recording is over; waiting for %s (pid %d) to end", request->target.command[0],
+                      launch_pid(launch));
+        signals_release_for_waiting();
+        launch_wait(launch, -1, &command_status);
+    }
+    return status != EXIT_SUCCESS ? status : command_status;
+}
+
+static int record(const Request *request)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(Targets) targets = targets_init();
+    if (!target_options_resolve(&request->target, &targets, &error))
+        return message_error(error);
+    g_autoptr(Launch) launch = request->target.command ? launch_prepare(request->target.command, &error) : NULL;
+    g_autoptr(Writer) writer = error ? NULL : writer_new(request->path, &error);
+    if (!writer)
+        return message_error(error);
+
+    g_autoptr(Profile) profile = request->prints_summary ? profile_new() : NULL;
+    g_auto(RecordSink) recording = {
+        .writer = writer,
+        .profile = profile,
+        .shows_progress = can_show_progress(request),
+        .prints_notes = !profile,
+        .duration_ns = request->target.sampler.duration_ns,
+    };
+    record_sink_open(&recording);
+    g_autoptr(Sampler) sampler = sampler_new(&request->target.sampler);
+    if (launch) {
+        if (!recording.shows_progress && isatty(STDERR_FILENO))
+            message_print("Recording %s until it ends", request->target.command[0]);
+        if (!launch_start(launch, &error))
+            return message_error(error);
+        g_array_append_val(targets.pids, (pid_t){launch_pid(launch)});
+        targets.is_launched = true;
+    }
+    SamplerEnd end = sampler_run(sampler, &targets, &recording.sink);
+    return launch ? conclude_launch(request, &recording, launch, end) : conclude(request, &recording);
+}
+
+static int run(int argc, char **argv, bool prints_summary)
+{
+    Request request = {.target = target_options_init(), .path = "wallprof.data", .prints_summary = prints_summary};
+    parse_request(&request, argc, argv);
+    int status = record(&request);
+    target_options_clear(&request.target);
+    return status;
+}
+
+int command_record(int argc, char **argv)
+{
+    return run(argc, argv, false);
+}
+
+int command_profile(int argc, char **argv)
+{
+    return run(argc, argv, true);
+}

@@ -1,0 +1,67 @@
+/* `wallprof stacks`: every thread, now. */
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/show.h"
+#include "cli/target_options.h"
+
+enum { KEY_JSON = 0x100, KEY_IDLE };
+
+typedef struct {
+    TargetOptions *target;
+    bool json;
+    bool show_idle;
+} Request;
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    Request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = request->target;
+        return 0;
+    case KEY_JSON:
+        request->json = true;
+        return 0;
+    case KEY_IDLE:
+        request->show_idle = show_parse_idle(argument, state);
+        return 0;
+    case ARGP_KEY_END:
+        if (request->target->pids->len == 0 && request->target->names->len == 0)
+            message_usage(state, "which process? Give -p PID or -n NAME");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .parser = parse_option,
+    .children = (const struct argp_child[]){{.argp = &attach_parser}, {0}},
+    .options =
+        (const struct argp_option[]){
+            {.name = "json", .key = KEY_JSON, .doc = "Print JSON"},
+            {.name = "idle", .key = KEY_IDLE, .arg = "show|hide", .doc = "Whether idle threads get full stacks"},
+            {0},
+        },
+    .args_doc = "-p PID[,PID...]\n-n NAME",
+    .doc = "Show what every thread is doing now: its stack, what it waits for, who holds that, and any deadlock.\v"
+           "Example:\n"
+           "  wallprof stacks -p 7052",
+};
+
+int command_stacks(int argc, char **argv)
+{
+    g_auto(TargetOptions) options = target_options_init();
+    Request request = {.target = &options};
+    message_parse_arguments(&parser, argc, argv, &request);
+    options.sampler.rate_hz = 0;
+
+    g_autoptr(GError) error = NULL;
+    g_auto(Targets) targets = targets_init();
+    if (!target_options_resolve(&options, &targets, &error))
+        return message_error(error);
+    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(Sampler) sampler = sampler_new(&options.sampler);
+    sampler_run(sampler, &targets, profile_sink(profile));
+    return show_stacks(profile, request.json, request.show_idle);
+}

@@ -1,0 +1,189 @@
+#include "cli/target_options.h"
+
+#include "base/clock.h"
+#include "cli/message.h"
+
+#include <string.h>
+
+enum {
+    DEFAULT_RATE_HZ = 99,
+    MAX_DURATION_S = 365 * 24 * 3600,
+};
+
+enum { KEY_STOP = 0x200, KEY_NO_PERF, KEY_NO_CHILDREN, KEY_DEBUGINFOD };
+
+static const char *const stop_modes[] = {[STOP_AUTO] = "auto", [STOP_ALWAYS] = "always", [STOP_NEVER] = "never"};
+
+TargetOptions target_options_init(void)
+{
+    return (TargetOptions){
+        .sampler = {.rate_hz = DEFAULT_RATE_HZ, .use_perf = true, .follow_children = true},
+        .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
+        .names = g_ptr_array_new(),
+    };
+}
+
+void target_options_clear(TargetOptions *options)
+{
+    g_array_unref(options->pids);
+    g_ptr_array_unref(options->names);
+}
+
+/* Spaces and newlines separate too, so that `-p "$(pidof nginx)"` works. */
+static bool parse_pids(const char *text, GArray *pids)
+{
+    guint known = pids->len;
+    g_auto(GStrv) words = g_strsplit_set(text, ", \n", -1);
+    for (char **word = words; *word; word++) {
+        guint64 number;
+        if (**word == '\0')
+            continue;
+        if (!g_ascii_string_to_unsigned(*word, 10, 1, G_MAXINT, &number, NULL))
+            return false;
+        g_array_append_val(pids, (pid_t){number});
+    }
+    return pids->len > known;
+}
+
+static StopMode parse_stop_mode(const char *text, const struct argp_state *state)
+{
+    for (StopMode mode = 0; mode < G_N_ELEMENTS(stop_modes); mode++)
+        if (strcmp(text, stop_modes[mode]) == 0)
+            return mode;
+    message_usage(state, "--stop takes auto, always or never, not '%s'", text);
+}
+
+static error_t parse_attach_option(int key, char *argument, struct argp_state *state)
+{
+    TargetOptions *options = state->input;
+    switch (key) {
+    case 'p':
+        if (!parse_pids(argument, options->pids))
+            message_usage(state, "-p takes process numbers, not '%s' (for a name use -n)", argument);
+        return 0;
+    case 'n':
+        g_ptr_array_add(options->names, argument);
+        return 0;
+    case KEY_STOP:
+        options->sampler.stop_mode = parse_stop_mode(argument, state);
+        return 0;
+    case KEY_NO_PERF:
+        options->sampler.use_perf = false;
+        return 0;
+    case KEY_NO_CHILDREN:
+        options->sampler.follow_children = false;
+        return 0;
+    case KEY_DEBUGINFOD:
+        options->sampler.use_debuginfod = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp attach_parser = {
+    .parser = parse_attach_option,
+    .options =
+        (const struct argp_option[]){
+            {.name = "pid", .key = 'p', .arg = "PID[,PID...]", .doc = "Attach to these processes"},
+            {.name = "name", .key = 'n', .arg = "NAME", .doc = "Attach to every process with this name"},
+            {.name = "no-children", .key = KEY_NO_CHILDREN, .doc = "Leave out their child processes"},
+            {.name = "stop",
+             .key = KEY_STOP,
+             .arg = "MODE",
+             .doc = "When to stop a thread with ptrace. auto (default): only if nothing else gives its stack. "
+                    "never: make no ptrace call. always: on every tick, which can restart a call's timeout or cut "
+                    "a large transfer short"},
+            {.name = "no-perf",
+             .key = KEY_NO_PERF,
+             .doc = "Do not use perf events; running threads are then stopped for their stacks"},
+            {.name = "debuginfod",
+             .key = KEY_DEBUGINFOD,
+             .doc = "Fetch missing debug info from the servers in DEBUGINFOD_URLS"},
+            {0},
+        },
+};
+
+static uint32_t parse_rate(const char *text, const struct argp_state *state)
+{
+    guint64 rate_hz;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, SAMPLER_MAX_RATE_HZ, &rate_hz, NULL))
+        message_usage(state, "-F takes a whole number from 1 to %d, not '%s'", SAMPLER_MAX_RATE_HZ, text);
+    return (uint32_t)rate_hz;
+}
+
+static uint64_t parse_duration(const char *text, const struct argp_state *state)
+{
+    char *end;
+    double seconds = g_ascii_strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "s") != 0) || !(seconds >= 0.001 && seconds <= MAX_DURATION_S))
+        message_usage(state, "-d takes seconds, from 0.001 up to a year's worth, not '%s'", text);
+    return (uint64_t)(seconds * NS_PER_S);
+}
+
+static void check_target(const TargetOptions *options, const struct argp_state *state)
+{
+    bool attaches = options->pids->len > 0 || options->names->len > 0;
+    if (attaches && options->command)
+        message_usage(state, "give either -p or -n, or a command ('%s'), not both", options->command[0]);
+    if (!attaches && !options->command)
+        message_usage(state, "nothing to profile: give -p PID, -n NAME or -- COMMAND");
+}
+
+static error_t parse_timed_option(int key, char *argument, struct argp_state *state)
+{
+    TargetOptions *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = options;
+        return 0;
+    case 'F':
+        options->sampler.rate_hz = parse_rate(argument, state);
+        return 0;
+    case 'd':
+        options->sampler.duration_ns = parse_duration(argument, state);
+        return 0;
+    case ARGP_KEY_ARG:
+        options->command = &state->argv[state->next - 1];
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_END:
+        check_target(options, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp timed_parser = {
+    .parser = parse_timed_option,
+    .children = (const struct argp_child[]){{.argp = &attach_parser}, {0}},
+    .options =
+        (const struct argp_option[]){
+            {.name = "frequency", .key = 'F', .arg = "HZ", .doc = "Samples of each thread per second (99)"},
+            {.name = "duration",
+             .key = 'd',
+             .arg = "SECONDS",
+             .doc = "Record for this long, instead of until Ctrl-C or the target's exit"},
+            {0},
+        },
+};
+
+bool target_options_resolve(const TargetOptions *options, Targets *targets, GError **error)
+{
+    g_autoptr(GString) description = g_string_new(options->command ? options->command[0] : NULL);
+    for (guint i = 0; i < options->pids->len; i++) {
+        pid_t pid = g_array_index(options->pids, pid_t, i);
+        g_string_append_printf(description, " -p %d", pid);
+        if (!targets_add_pid(targets, pid, error))
+            return false;
+    }
+    for (guint i = 0; i < options->names->len; i++) {
+        const char *name = options->names->pdata[i];
+        g_string_append_printf(description, " -n %s", name);
+        if (!targets_add_name(targets, name, error))
+            return false;
+    }
+    targets->description = g_strdup(g_strchug(description->str));
+    return true;
+}

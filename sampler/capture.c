@@ -1,0 +1,96 @@
+#include "sampler/capture.h"
+
+#include "sampler/sleeper.h"
+
+Capture *capture_begin(Session *session, Thread *thread, Observation *observation)
+{
+    Capture *capture = g_new(Capture, 1);
+    *capture =
+        (Capture){.thread = thread, .observations = g_ptr_array_new(), .started_ns = observation->sample.time_ns};
+    g_ptr_array_add(capture->observations, observation);
+    g_ptr_array_add(session->captures, capture);
+    thread->capture = capture;
+    return capture;
+}
+
+Observation *capture_observation(const Capture *capture)
+{
+    return capture->observations->pdata[0];
+}
+
+void capture_post(Session *session, Thread *thread, Observation *observation)
+{
+    g_clear_pointer(&thread->wait, observation_free);
+    if (observation->sample.state == SAMPLE_BLOCKED)
+        thread->wait = observation_copy(observation);
+
+    if (thread->ledger.born_ns) {
+        Observation *birth = observation_copy(observation);
+        birth->sample = (SampleEvent){.time_ns = thread->ledger.born_ns,
+                                      .state = observation->sample.state,
+                                      .flags = observation->sample.flags & ~SAMPLE_NEVER_SLEPT};
+        thread->ledger.born_ns = 0;
+        journal_sample(session->journal, birth);
+    }
+    journal_sample(session->journal, observation);
+}
+
+/* Gives a later observation all that was found for the first, and leaves it its own times. */
+static Observation *share_findings(const Observation *first, Observation *later)
+{
+    Observation *shared = observation_copy(first);
+    shared->sample = later->sample;
+    shared->sample.state = first->sample.state;
+    shared->sample.flags |= first->sample.flags & (SAMPLE_IN_USER | SAMPLE_IN_KERNEL);
+    observation_free(later);
+    return shared;
+}
+
+void capture_finish(Session *session, Capture *capture)
+{
+    GPtrArray *observations = capture->observations;
+    for (guint i = 1; i < observations->len; i++)
+        observations->pdata[i] = share_findings(observations->pdata[0], observations->pdata[i]);
+    for (guint i = 0; i < observations->len; i++)
+        capture_post(session, capture->thread, observations->pdata[i]);
+
+    process_rest(capture->thread->process);
+    capture->thread->capture = NULL;
+    g_ptr_array_remove_fast(session->captures, capture);
+    g_clear_pointer(&capture->shot, perf_shot_free);
+    g_free((void *)capture->early_copy.bytes);
+    g_ptr_array_unref(observations);
+    g_free(capture);
+}
+
+static Transition find_transition(Thread *thread)
+{
+    ProcStat stat;
+    if (!thread_files_stat(&thread->files, &stat) || (stat.flags & PROC_EXITING))
+        return TRANSITION_EXIT;
+    return process_has_called_exec(thread, &stat) ? TRANSITION_EXEC : TRANSITION_NONE;
+}
+
+void capture_finish_in_wait(Session *session, Capture *capture)
+{
+    Observation *observation = capture_observation(capture);
+    observation->transition = find_transition(capture->thread);
+    if (observation->transition == TRANSITION_NONE && !observation->stack)
+        observation->stack = sleeper_stack(session, capture->thread);
+    capture_finish(session, capture);
+}
+
+void capture_walk(Session *session, Capture *capture, const Registers *registers, const StackCopy *copy)
+{
+    Thread *thread = capture->thread;
+    Observation *observation = capture_observation(capture);
+    Transition transition = find_transition(thread);
+    /* After an exec the snapshot may be of the new program, which the old one's modules would misname. */
+    if (transition != TRANSITION_EXEC && registers) {
+        g_autoptr(CallStack) stack = walker_walk_behind(session->walker, thread, registers, copy);
+        observation_set_stack(observation, stack);
+        if (stack->end == BACKTRACE_COMPLETE)
+            transition = TRANSITION_NONE;
+    }
+    observation->transition = transition;
+}

@@ -1,0 +1,17 @@
+/* Takes a running thread's stack with perf, which the thread cannot notice. */
+#pragma once
+
+#include "sampler/capture.h"
+
+/* NULL if perf cannot be used on the thread. Opening takes longer than a short burst of work, so do it before
+ * looking at a thread that is likely to be running. */
+PerfShot *capture_perf_open(Session *session, Thread *thread);
+
+/* Takes the shot, which has just been armed. */
+void capture_perf_start(Session *session, Capture *capture, PerfShot *shot);
+
+/* Copies the sample into the capture's observation. False if there is none yet. */
+bool capture_perf_collect(Session *session, Capture *capture);
+
+/* Finishes the capture if its sample has come, or never will. */
+void capture_perf_check(Session *session, Capture *capture, bool hung_up);

@@ -1,0 +1,122 @@
+#include "sampler/capture_stop.h"
+
+#include "base/clock.h"
+#include "sampler/capture_perf.h"
+#include "sampler/diagnosis.h"
+
+#include <errno.h>
+
+/* A fork is usually followed by an exec within this much CPU time. */
+enum { EXEC_EXPECTED_NS = 2 * NS_PER_MS };
+
+bool capture_stop_suits_running(Session *session, Thread *thread)
+{
+    bool is_wanted =
+        session->stop_mode == STOP_ALWAYS || (session->stop_mode == STOP_AUTO && session->perf_access == PERF_NONE);
+    if (!is_wanted || !thread->process->space || thread->stop)
+        return false;
+    /* An exec under an unprivileged tracer loses its setuid. */
+    if (!session->is_root && thread->process->awaits_exec && thread->tid == thread->process->pid &&
+        thread->ledger.last.schedstat.running_ns < EXEC_EXPECTED_NS)
+        return false;
+    if (stop_rules_allow_running(&thread->stop_history, thread->process->pid, thread->tid))
+        return true;
+    if (session->perf_access == PERF_NONE)
+        journal_note(session->journal, "transfers",
+                     "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short; "
+                     "perf would see it.",
+                     thread->name, thread->tid);
+    return false;
+}
+
+bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, const Observation *wait)
+{
+    if (!wait->stack || thread->stop)
+        return false;
+    bool is_wanted = session->stop_mode == STOP_ALWAYS || wait->stack->end == BACKTRACE_NEEDS_REGISTERS;
+    return is_wanted && stop_rules_allow_sleeping(&thread->stop_history, wait, session->stop_mode);
+}
+
+void capture_stop_start(Session *session, Capture *capture)
+{
+    Thread *thread = capture->thread;
+    Stop *stop = g_new0(Stop, 1);
+    stop->pid = thread->process->pid;
+    stop->tid = thread->tid;
+    stop->expected = capture_observation(capture)->call;
+    stop->stack_end = thread->stack_end;
+    thread->stop = stop;
+    capture->awaits_stop = true;
+    tracers_submit(session->tracers, stop);
+}
+
+static void use_for_sleeper(Session *session, Capture *capture, const Stop *stop)
+{
+    const ProcSyscall *call = &stop->state.call;
+    if (call->sp != stop->expected.sp || call->pc != stop->expected.pc)
+        return;
+    Observation *observation = capture_observation(capture);
+    capture_walk(session, capture, &stop->state.registers, &stop->stack);
+    recall_keep_wait(&capture->thread->recall, call->sp, observation->stack);
+}
+
+static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
+{
+    /* Kernel frames belong with the user stack of their own instant. */
+    Observation *observation = capture_observation(capture);
+    if (observation->kernel_addresses && observation->stack && observation->stack->end == BACKTRACE_COMPLETE)
+        return;
+    capture_walk(session, capture, &stop->state.registers, &stop->stack);
+    const ProcSyscall *call = &stop->state.call;
+    if (capture->left_cpu_by_sleep && call->number != PROC_NO_SYSCALL &&
+        recall_wait_at(&capture->thread->recall, call->sp, call->pc, &stop->stack))
+        observation->sample.state = SAMPLE_WOKEN;
+}
+
+static void finish(Session *session, Capture *capture, const Stop *stop)
+{
+    bool has_sample = capture->shot && capture_perf_collect(session, capture);
+    if (stop->outcome == STOP_TAKEN && stop->expected.running)
+        use_for_runner(session, capture, stop);
+    else if (stop->outcome == STOP_TAKEN)
+        use_for_sleeper(session, capture, stop);
+
+    if (stop->outcome == STOP_TAKEN || has_sample || !stop->expected.running)
+        capture_finish(session, capture);
+    else
+        capture_finish_in_wait(session, capture);
+}
+
+static void note_refusal(Session *session, Thread *thread, int error_number)
+{
+    ProcStat stat;
+    if (error_number == ESRCH || !thread_files_stat(&thread->files, &stat) || (stat.flags & PROC_EXITING))
+        return;
+    g_autofree char *reason = diagnose_access(thread->process->pid, error_number);
+    journal_note(session->journal, "ptrace", "Some stacks of %s are missing, as it could not be stopped: %s",
+                 thread->process->name, reason);
+}
+
+static void learn_from(Session *session, Thread *thread, const Stop *stop)
+{
+    if (stop->outcome == STOP_REFUSED)
+        note_refusal(session, thread, stop->error_number);
+    if (stop->outcome != STOP_TAKEN)
+        return;
+    session->totals.disturbed_calls += stop_rules_note_stop(&thread->stop_history, stop);
+    thread->switches.voluntary++; /* the stop was a sleep, but not the program's */
+}
+
+void capture_stop_collect(Session *session)
+{
+    for (Stop *stop; (stop = tracers_take_finished(session->tracers)); stop_free(stop)) {
+        session->totals.stops += stop->outcome == STOP_TAKEN;
+        Thread *thread = roster_thread(session->roster, stop->tid);
+        if (!thread || thread->stop != stop)
+            continue;
+        thread->stop = NULL;
+        learn_from(session, thread, stop);
+        if (thread->capture && thread->capture->awaits_stop)
+            finish(session, thread->capture, stop);
+    }
+}

@@ -1,0 +1,15 @@
+/* Takes a thread's stack with a ptrace stop, where the rules allow one. */
+#pragma once
+
+#include "sampler/capture.h"
+
+/* Whether a running thread should be stopped now. */
+bool capture_stop_suits_running(Session *session, Thread *thread);
+
+/* Whether a blocked thread should be stopped, in the wait just observed. */
+bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, const Observation *wait);
+
+void capture_stop_start(Session *session, Capture *capture);
+
+/* Finishes the captures whose stops are over. */
+void capture_stop_collect(Session *session);

@@ -1,0 +1,78 @@
+#include "sampler/dormant.h"
+
+#include "base/clock.h"
+
+enum {
+    DORMANT_AFTER_NS = 200 * NS_PER_MS,
+    MIN_SLEEPERS = 32,
+    /* A thread's time is booked late, and not at all while it waits for a CPU, so each is also read in turn. */
+    ROTATION_TICKS = 64,
+};
+
+bool dormant_is(const Thread *thread, uint64_t now_ns)
+{
+    const Ledger *ledger = &thread->ledger;
+    return ledger->is_open && ledger->state == SAMPLE_BLOCKED && !thread->capture &&
+           ledger->last.time_ns + DORMANT_AFTER_NS < now_ns;
+}
+
+static guint count_sleepers(const Process *process, uint64_t now_ns)
+{
+    guint sleepers = 0;
+    for (guint i = 0; i < process->threads->len; i++)
+        sleepers += dormant_is(process->threads->pdata[i], now_ns);
+    return sleepers;
+}
+
+static uint64_t sum_running_times(const Process *process, uint64_t now_ns)
+{
+    uint64_t sum_ns = 0;
+    for (guint i = 0; i < process->threads->len; i++) {
+        Thread *thread = process->threads->pdata[i];
+        ProcSchedstat schedstat = thread->ledger.last.schedstat;
+        if (!dormant_is(thread, now_ns))
+            thread_files_schedstat(&thread->files, &schedstat);
+        sum_ns += schedstat.running_ns;
+    }
+    return sum_ns;
+}
+
+static bool read_cpu_clock(pid_t pid, uint64_t *cpu_ns)
+{
+    clockid_t clock;
+    struct timespec cpu;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &cpu) != 0)
+        return false;
+    *cpu_ns = timespec_to_ns(cpu);
+    return true;
+}
+
+DormantCheck dormant_check(Process *process, uint64_t now_ns)
+{
+    DormantCheck check = {.time_ns = now_ns, .sleepers = count_sleepers(process, now_ns)};
+    /* The active threads are read twice more, which has to pay. */
+    if (check.sleepers < MIN_SLEEPERS || check.sleepers < 3 * (process->threads->len - check.sleepers))
+        return check;
+    uint64_t before_ns = sum_running_times(process, now_ns);
+    uint64_t cpu_ns;
+    if (!read_cpu_clock(process->pid, &cpu_ns))
+        return check;
+    uint64_t after_ns = sum_running_times(process, now_ns);
+
+    uint64_t living_ns = cpu_ns - process->departed_cpu_ns;
+    check.all_slept = before_ns <= living_ns && living_ns <= after_ns;
+    check.is_exact = before_ns == after_ns;
+    check.unexplained_ns = cpu_ns - before_ns;
+    return check;
+}
+
+bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t tick)
+{
+    return check->all_slept && dormant_is(thread, check->time_ns) && (tick + thread->tid) % ROTATION_TICKS != 0;
+}
+
+void dormant_learn(const DormantCheck *check, Process *process)
+{
+    if (check->is_exact && !check->all_slept && count_sleepers(process, check->time_ns) == check->sleepers)
+        process->departed_cpu_ns = check->unexplained_ns;
+}

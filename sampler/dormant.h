@@ -1,0 +1,22 @@
+/* Spares the tick a read for each of a process's long sleepers. The process's CPU clock is the sum of its
+ * threads' running times, so if the active threads explain all of it, no sleeper has run. */
+#pragma once
+
+#include "sampler/roster.h"
+
+typedef struct {
+    uint64_t time_ns;
+    bool all_slept;
+    bool is_exact;           /* no active thread's time moved while the clock was read */
+    uint64_t unexplained_ns; /* the clock, less the active threads and the sleepers' last known times */
+    guint sleepers;
+} DormantCheck;
+
+bool dormant_is(const Thread *thread, uint64_t now_ns);
+
+/* A zeroed check skips nobody. */
+DormantCheck dormant_check(Process *process, uint64_t now_ns);
+bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t tick);
+
+/* After the visits. If no sleeper had run after all, what was unexplained belongs to threads that have exited. */
+void dormant_learn(const DormantCheck *check, Process *process);

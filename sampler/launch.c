@@ -1,0 +1,96 @@
+#include "sampler/launch.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/fd.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct Launch {
+    const char *program;
+    pid_t pid;
+    Fd channel; /* takes a byte to start the child; gives the exec's errno, or closes on success */
+};
+
+G_NORETURN static void run_child(char **command, Fd channel)
+{
+    char go;
+    if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
+        execvp(command[0], command);
+        int error_number = errno;
+        send(channel, &error_number, sizeof error_number, MSG_NOSIGNAL);
+    }
+    _exit(127);
+}
+
+Launch *launch_prepare(char **command, GError **error)
+{
+    Fd ends[2] = {-1, -1};
+    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    g_auto(Fd) ours = ends[0];
+    g_auto(Fd) theirs = ends[1];
+    if (pid < 0) {
+        error_fail(error, "cannot start %s: %s; check `ulimit -u` and `ulimit -n`", command[0], g_strerror(errno));
+        return NULL;
+    }
+    if (pid == 0) {
+        fd_close(&ours);
+        run_child(command, theirs);
+    }
+    Launch *launch = g_new(Launch, 1);
+    *launch = (Launch){.program = command[0], .pid = pid, .channel = fd_steal(&ours)};
+    return launch;
+}
+
+void launch_free(Launch *launch)
+{
+    if (launch->channel >= 0) {
+        fd_close(&launch->channel);
+        waitpid(launch->pid, NULL, 0);
+    }
+    g_free(launch);
+}
+
+bool launch_start(Launch *launch, GError **error)
+{
+    int error_number;
+    send(launch->channel, "", 1, MSG_NOSIGNAL);
+    if (TEMP_FAILURE_RETRY(read(launch->channel, &error_number, sizeof error_number)) != sizeof error_number) {
+        fd_close(&launch->channel);
+        return true;
+    }
+    if (error_number == ENOENT)
+        g_set_error(error, WALLPROF_ERROR, ERROR_NO_COMMAND,
+                    "cannot run %s: it or its interpreter was not found; check the name and PATH", launch->program);
+    else
+        g_set_error(error, WALLPROF_ERROR, ERROR_NOT_EXECUTABLE,
+                    "cannot run %s: %s; check that it is an executable file (chmod +x)", launch->program,
+                    g_strerror(error_number));
+    return false;
+}
+
+pid_t launch_pid(const Launch *launch)
+{
+    return launch->pid;
+}
+
+bool launch_wait(Launch *launch, int timeout_ms, int *status)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    struct timespec timeout = timespec_from_ns((uint64_t)MAX(timeout_ms, 0) * NS_PER_MS);
+    int raw;
+    pid_t reaped;
+    while ((reaped = TEMP_FAILURE_RETRY(waitpid(launch->pid, &raw, timeout_ms < 0 ? 0 : WNOHANG))) == 0)
+        if (sigtimedwait(&child, NULL, &timeout) < 0)
+            return false;
+    if (reaped < 0)
+        return false;
+    *status = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Who exists now, according to /proc. The arrays hold pid_t, in the order of the directory. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+GArray *listing_processes(void);
+GArray *listing_threads(pid_t pid);
+
+/* The first thread if it lives, else another. 0 if the process has exited. */
+pid_t listing_living_thread(pid_t pid);
+
+/* The process that a thread belongs to, and that process's parent. False if there is no such thread. */
+bool listing_lineage(pid_t tid, pid_t *pid, pid_t *parent_pid);

@@ -1,0 +1,91 @@
+#include "sampler/means.h"
+
+#include "base/clock.h"
+#include "sampler/diagnosis.h"
+
+#include <errno.h>
+#include <linux/sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    MAX_DESCRIPTORS = 64 * 1024,
+    MIN_RESERVED_DESCRIPTORS = 32,
+};
+
+static long raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, MAX_DESCRIPTORS));
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return (long)MIN(limit.rlim_cur, MAX_DESCRIPTORS);
+}
+
+static bool can_read_kernel_stacks(void)
+{
+    g_autofree char *text = fd_read_file(NULL, "/proc/self/stack");
+    return text != NULL;
+}
+
+Means means_gather(const SamplerOptions *options)
+{
+    /* Half are left for perf events, stops and files that are open only for a moment. */
+    Means means = {
+        .perf_keepalive = -1,
+        .reads_kernel_stacks = can_read_kernel_stacks(),
+        .spare_descriptors = (raise_descriptor_limit() - MIN_RESERVED_DESCRIPTORS) / 2,
+    };
+    if (options->use_perf) {
+        means.perf_access = perf_probe(&means.perf_keepalive);
+        means.perf_error_number = errno;
+    }
+    return means;
+}
+
+void means_clear(Means *means)
+{
+    fd_close(&means->perf_keepalive);
+}
+
+static void note_missing_perf(const Means *means, const SamplerOptions *options, Journal *journal)
+{
+    const char *loss = options->stop_mode == STOP_NEVER
+                           ? "Running threads have no stacks, as --stop never leaves only perf"
+                           : "Running threads were stopped for their stacks and have no kernel frames";
+    g_autofree char *reason = options->use_perf ? diagnose_perf(means->perf_error_number) : NULL;
+    journal_note(journal, "perf", "%s: %s", loss, reason ? reason : "--no-perf was given.");
+}
+
+void means_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal)
+{
+    if (means->perf_access == PERF_NONE)
+        note_missing_perf(means, options, journal);
+    if (!means->reads_kernel_stacks && means->perf_access == PERF_WITH_KERNEL)
+        journal_note(journal, "kernel", "Waits have no kernel stacks: they need root (CAP_SYS_ADMIN).");
+    else if (!means->reads_kernel_stacks)
+        journal_note(journal, "kernel", "No kernel stacks: they need root (CAP_SYS_ADMIN).");
+    else if (means->perf_access == PERF_USER_ONLY)
+        journal_note(journal, "kernel", "Running threads have no kernel frames: perf needs CAP_PERFMON.");
+    if (options->stop_mode == STOP_ALWAYS)
+        journal_note(journal, "always",
+                     "--stop always can restart a call's timeout or cut a large transfer short; the default "
+                     "does neither where perf works.");
+}
+
+void means_request_short_slices(void)
+{
+    /* sched_setattr(2)'s structure, which older C libraries lack. Linux before 6.12 ignores the slice. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_NORMAL)
+        return;
+    attributes.slice_ns = 500 * NS_PER_US;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}

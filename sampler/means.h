@@ -1,0 +1,23 @@
+/* What the sampler has to work with here, and what it tells the user about the rest. */
+#pragma once
+
+#include "sampler/naming/journal.h"
+#include "sampler/perf.h"
+#include "sampler/sampler.h"
+
+typedef struct {
+    PerfAccess perf_access;
+    int perf_error_number;
+    Fd perf_keepalive;
+    bool reads_kernel_stacks;
+    long spare_descriptors; /* that may be held open for long */
+} Means;
+
+/* Tries each thing, and raises the limit on descriptors as far as it goes. */
+Means means_gather(const SamplerOptions *options);
+void means_clear(Means *means);
+
+void means_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal);
+
+/* Asks that this thread, and those that it starts, get a CPU promptly when they wake. It gives them no more. */
+void means_request_short_slices(void);

@@ -1,0 +1,91 @@
+#include "sampler/naming/cast.h"
+
+struct Cast {
+    Catalog *catalog;
+    ProcessId last_process;
+    ThreadId last_thread;
+    GHashTable *processes; /* PID to ProcessId */
+    GHashTable *threads;   /* TID to ThreadId, while the thread lives */
+    GHashTable *outsiders; /* "PID TID NAME" to ThreadId */
+};
+
+Cast *cast_new(Catalog *catalog)
+{
+    Cast *cast = g_new(Cast, 1);
+    *cast = (Cast){
+        .catalog = catalog,
+        .processes = g_hash_table_new(NULL, NULL),
+        .threads = g_hash_table_new(NULL, NULL),
+        .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    return cast;
+}
+
+void cast_free(Cast *cast)
+{
+    g_hash_table_unref(cast->processes);
+    g_hash_table_unref(cast->threads);
+    g_hash_table_unref(cast->outsiders);
+    g_free(cast);
+}
+
+static uint32_t id_of(GHashTable *table, pid_t number)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(table, GINT_TO_POINTER(number)));
+}
+
+void cast_process(Cast *cast, ProcessEvent process, bool is_new)
+{
+    if (is_new)
+        g_hash_table_insert(cast->processes, GINT_TO_POINTER(process.pid), GUINT_TO_POINTER(++cast->last_process));
+    process.id = id_of(cast->processes, process.pid);
+    catalog_send(cast->catalog, &(Event){.type = EVENT_PROCESS, .process = process});
+}
+
+void cast_thread(Cast *cast, pid_t pid, ThreadEvent thread, bool is_new)
+{
+    if (is_new)
+        g_hash_table_insert(cast->threads, GINT_TO_POINTER(thread.tid), GUINT_TO_POINTER(++cast->last_thread));
+    thread.id = id_of(cast->threads, thread.tid);
+    thread.process = id_of(cast->processes, pid);
+    catalog_send(cast->catalog, &(Event){.type = EVENT_THREAD, .thread = thread});
+}
+
+void cast_thread_ended(Cast *cast, pid_t tid)
+{
+    g_hash_table_remove(cast->threads, GINT_TO_POINTER(tid));
+}
+
+ThreadId cast_thread_id(const Cast *cast, pid_t tid)
+{
+    return id_of(cast->threads, tid);
+}
+
+static ThreadId find_outsider(Cast *cast, pid_t pid, pid_t tid, const char *name)
+{
+    g_autofree char *key = g_strdup_printf("%d %d %s", pid, tid, name);
+    ThreadId known = GPOINTER_TO_UINT(g_hash_table_lookup(cast->outsiders, key));
+    if (known)
+        return known;
+
+    ProcessEvent process = {
+        .id = ++cast->last_process, .pid = pid, .name = name, .title = "", .flags = PROCESS_OUTSIDE};
+    ThreadEvent thread = {.id = ++cast->last_thread, .process = process.id, .tid = tid, .name = name};
+    catalog_send(cast->catalog, &(Event){.type = EVENT_PROCESS, .process = process});
+    catalog_send(cast->catalog, &(Event){.type = EVENT_THREAD, .thread = thread});
+    g_hash_table_insert(cast->outsiders, g_steal_pointer(&key), GUINT_TO_POINTER(thread.id));
+    return thread.id;
+}
+
+ThreadId cast_holder(Cast *cast, const Cause *cause, bool *is_outside)
+{
+    *is_outside = false;
+    if (!cause->holder_pid)
+        return 0;
+    pid_t tid = cause->holder_tid ? cause->holder_tid : cause->holder_pid;
+    ThreadId profiled = cast_thread_id(cast, tid);
+    if (profiled)
+        return profiled;
+    *is_outside = true;
+    return find_outsider(cast, cause->holder_pid, tid, cause->holder_name ? cause->holder_name : "");
+}

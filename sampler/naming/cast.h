@@ -1,0 +1,22 @@
+/* Gives processes and threads their ids, including outsiders that are known only as holders. */
+#pragma once
+
+#include "sampler/cause/cause.h"
+#include "sampler/naming/catalog.h"
+
+typedef struct Cast Cast;
+
+Cast *cast_new(Catalog *catalog);
+void cast_free(Cast *cast);
+
+/* Unless `is_new`, these rename the one that has the PID or TID now. They ignore the ids that they are given. */
+void cast_process(Cast *cast, ProcessEvent process, bool is_new);
+void cast_thread(Cast *cast, pid_t pid, ThreadEvent thread, bool is_new);
+
+/* Forgets the thread, since its TID may be reused. */
+void cast_thread_ended(Cast *cast, pid_t tid);
+
+ThreadId cast_thread_id(const Cast *cast, pid_t tid);
+
+/* 0 if the cause has no holder. */
+ThreadId cast_holder(Cast *cast, const Cause *cause, bool *is_outside);

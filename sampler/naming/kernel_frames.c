@@ -1,0 +1,145 @@
+#include "sampler/naming/kernel_frames.h"
+
+#include "kernel-syms/kernel_stack.h"
+
+#include <string.h>
+
+enum { MAX_DEPTH = 128 };
+
+typedef struct {
+    KernelSymbol symbols[MAX_DEPTH]; /* innermost first */
+    size_t count;
+} Chain;
+
+struct KernelFrames {
+    Catalog *catalog;
+    char *kallsyms_path; /* until it has been tried */
+    Kallsyms *kallsyms;
+    GHashTable *sleeping_stacks; /* the text of /proc/PID/stack, to its StackId */
+};
+
+KernelFrames *kernel_frames_new(Catalog *catalog, const char *kallsyms_path)
+{
+    KernelFrames *frames = g_new(KernelFrames, 1);
+    *frames = (KernelFrames){
+        .catalog = catalog,
+        .kallsyms_path = g_strdup(kallsyms_path),
+        .sleeping_stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    return frames;
+}
+
+void kernel_frames_free(KernelFrames *frames)
+{
+    g_free(frames->kallsyms_path);
+    g_clear_pointer(&frames->kallsyms, kallsyms_free);
+    g_hash_table_unref(frames->sleeping_stacks);
+    g_free(frames);
+}
+
+static const Kallsyms *load_kallsyms(KernelFrames *frames)
+{
+    g_autofree char *path = g_steal_pointer(&frames->kallsyms_path);
+    g_autoptr(GError) error = NULL;
+    if (path && !(frames->kallsyms = kallsyms_load(path, &error)))
+        catalog_send(frames->catalog, &(Event){.type = EVENT_NOTE, .note.text = error->message});
+    return frames->kallsyms;
+}
+
+static StackId name_chain(Catalog *catalog, const Chain *chain)
+{
+    StackId id = 0;
+    for (size_t i = chain->count; i-- > 0;) {
+        const KernelSymbol *symbol = &chain->symbols[i];
+        g_autofree char *module = g_strdup_printf("[%s]", symbol->module ? symbol->module : "kernel");
+        FrameEvent frame = {.function = catalog_string(catalog, symbol->function), .flags = FRAME_KERNEL};
+        frame.module = catalog_module(catalog, (ModuleEvent){.name = module, .path = "", .build_id = ""});
+        id = catalog_stack(catalog, id, catalog_frame(catalog, frame));
+    }
+    return id;
+}
+
+static StackId name_unseen_kernel(Catalog *catalog)
+{
+    return name_chain(catalog, &(Chain){.symbols = {{.function = "[kernel]"}}, .count = 1});
+}
+
+static StackId name_sleeping_stack(KernelFrames *frames, const char *text)
+{
+    gpointer known;
+    if (g_hash_table_lookup_extended(frames->sleeping_stacks, text, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+    g_autofree char *parsed = g_strdup(text);
+    Chain chain;
+    chain.count = kernel_stack_parse(parsed, chain.symbols, MAX_DEPTH);
+    StackId id = name_chain(frames->catalog, &chain);
+    g_hash_table_insert(frames->sleeping_stacks, g_strdup(text), GUINT_TO_POINTER(id));
+    return id;
+}
+
+static void find_symbols(const Kallsyms *kallsyms, GBytes *addresses, Chain *chain)
+{
+    size_t size;
+    const uint64_t *address = g_bytes_get_data(addresses, &size);
+    chain->count = MIN(size / sizeof *address, MAX_DEPTH);
+    for (size_t i = 0; i < chain->count; i++) {
+        /* A return address may lie just past a function that never returns. */
+        if (!kallsyms_find(kallsyms, address[i] - (i > 0), &chain->symbols[i]))
+            chain->symbols[i] = (KernelSymbol){.function = "[kernel]"};
+    }
+}
+
+static bool chain_mentions(const Chain *chain, const char *const *words)
+{
+    for (size_t i = 0; i < chain->count; i++)
+        for (const char *const *word = words; *word; word++)
+            if (strstr(chain->symbols[i].function, *word))
+                return true;
+    return false;
+}
+
+#define MENTIONS(chain, ...) chain_mentions(chain, (const char *const[]){__VA_ARGS__, NULL})
+
+/* A thread that was off its CPU is sampled as it comes back, inside the scheduler. The way that it went in says
+ * why it left. False if the kernel frames are only the scheduler's own doing. */
+static bool explain_absence(const Chain *chain, SampleEvent *sample)
+{
+    if (!MENTIONS(chain, "__schedule", "finish_task_switch"))
+        return true;
+    if (!MENTIONS(chain, "preempt_schedule", "cond_resched", "exit_to_user", "irqentry_exit", "notify_resume",
+                  "sched_yield", "ret_from_fork")) {
+        sample->state = SAMPLE_WOKEN;
+        sample->flags &= ~SAMPLE_IN_KERNEL;
+    } else if (!MENTIONS(chain, "syscall", "el0_svc", "page_fault", "el0_da", "ret_from_fork")) {
+        sample->flags = (sample->flags & ~SAMPLE_IN_KERNEL) | SAMPLE_IN_USER;
+        return false;
+    }
+    return true;
+}
+
+static StackId name_running_stack(KernelFrames *frames, Observation *observation)
+{
+    const Kallsyms *kallsyms = load_kallsyms(frames);
+    if (!kallsyms)
+        return name_unseen_kernel(frames->catalog);
+    Chain chain;
+    find_symbols(kallsyms, observation->kernel_addresses, &chain);
+
+    bool has_stack = observation->stack && observation->stack->end == BACKTRACE_COMPLETE;
+    if (!has_stack && MENTIONS(&chain, "execve"))
+        observation->transition = TRANSITION_EXEC;
+    if (!has_stack && MENTIONS(&chain, "do_exit"))
+        observation->transition = TRANSITION_EXIT;
+    if (observation->off_cpu && !explain_absence(&chain, &observation->sample))
+        return 0;
+    return name_chain(frames->catalog, &chain);
+}
+
+StackId kernel_frames_name(KernelFrames *frames, Observation *observation)
+{
+    if (observation->kernel_text)
+        return name_sleeping_stack(frames, observation->kernel_text);
+    if (observation->kernel_addresses)
+        return name_running_stack(frames, observation);
+    return observation->hidden_kernel ? name_unseen_kernel(frames->catalog) : 0;
+}

@@ -1,0 +1,15 @@
+/* Turns kernel stacks into named ones, and reads from them what a runnable thread was doing. */
+#pragma once
+
+#include "sampler/naming/catalog.h"
+#include "sampler/observation.h"
+
+typedef struct KernelFrames KernelFrames;
+
+/* Loads `kallsyms_path` when the first address needs it. */
+KernelFrames *kernel_frames_new(Catalog *catalog, const char *kallsyms_path);
+void kernel_frames_free(KernelFrames *frames);
+
+/* 0 if there is no kernel stack. May correct the observation: a thread that perf found on its way back to a CPU
+ * had been woken, or had been preempted in user code. */
+StackId kernel_frames_name(KernelFrames *frames, Observation *observation);

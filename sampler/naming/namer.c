@@ -1,0 +1,128 @@
+#include "sampler/naming/namer.h"
+
+#include "kernel-syms/syscalls.h"
+#include "sampler/naming/kernel_frames.h"
+#include "sampler/naming/user_frames.h"
+
+struct Namer {
+    Catalog *catalog;
+    Cast *cast;
+    CauseFinder *finder;
+    Symbolizer *symbolizer;
+    UserFrames *user_frames;
+    KernelFrames *kernel_frames;
+    GHashTable *usual_waits; /* thread and stack, to the WaitEvent that all its waits there have in common */
+};
+
+static gpointer site_key(const SampleEvent *sample)
+{
+    return GSIZE_TO_POINTER((uint64_t)sample->thread << 32 | sample->stack);
+}
+
+static guint site_hash(gconstpointer key)
+{
+    uint64_t site = GPOINTER_TO_SIZE(key);
+    return (guint)(site + (site >> 32) * 65599);
+}
+
+Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, bool use_debuginfod)
+{
+    Namer *namer = g_new(Namer, 1);
+    Symbolizer *symbolizer = symbolizer_new(use_debuginfod);
+    *namer = (Namer){
+        .catalog = catalog,
+        .cast = cast,
+        .finder = finder,
+        .symbolizer = symbolizer,
+        .user_frames = user_frames_new(catalog, symbolizer),
+        .kernel_frames = kernel_frames_new(catalog, "/proc/kallsyms"),
+        .usual_waits = g_hash_table_new_full(site_hash, NULL, NULL, g_free),
+    };
+    return namer;
+}
+
+void namer_free(Namer *namer)
+{
+    g_hash_table_unref(namer->usual_waits);
+    kernel_frames_free(namer->kernel_frames);
+    user_frames_free(namer->user_frames);
+    symbolizer_free(namer->symbolizer);
+    g_free(namer);
+}
+
+/* The part of a wait that is known even if the thread has moved on. */
+static WaitEvent name_call(Namer *namer, const Observation *observation)
+{
+    WaitEvent wait = {.kind = observation->cause.kind, .flags = observation->cause.flags};
+    wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
+    wait.wchan = catalog_string(namer->catalog, observation->wchan);
+    if (observation->has_call && observation->call.number != PROC_NO_SYSCALL) {
+        const char *name = syscall_name(observation->call.number);
+        g_autofree char *numbered = name ? NULL : g_strdup_printf("syscall_%ld", observation->call.number);
+        wait.syscall = catalog_string(namer->catalog, name ? name : numbered);
+    }
+    return wait;
+}
+
+/* The wait of a thread that was seen too late to ask: what every earlier wait at that stack had in common. */
+static const WaitEvent *usual_wait(const Namer *namer, const SampleEvent *sample)
+{
+    return sample->stack ? g_hash_table_lookup(namer->usual_waits, site_key(sample)) : NULL;
+}
+
+static void remember_wait(Namer *namer, const SampleEvent *sample, const WaitEvent *wait)
+{
+    WaitEvent *usual = g_hash_table_lookup(namer->usual_waits, site_key(sample));
+    if (!usual) {
+        g_hash_table_insert(namer->usual_waits, site_key(sample), g_memdup2(wait, sizeof *wait));
+        return;
+    }
+    usual->kind = usual->kind == wait->kind ? wait->kind : WAIT_OTHER;
+    usual->flags &= wait->flags;
+    usual->syscall = usual->syscall == wait->syscall ? wait->syscall : 0;
+    usual->wchan = usual->wchan == wait->wchan ? wait->wchan : 0;
+    usual->resource = usual->resource == wait->resource ? wait->resource : 0;
+}
+
+static WaitId name_certain_wait(Namer *namer, Observation *observation)
+{
+    Cause *cause = &observation->cause;
+    cause_complete(namer->finder, cause);
+    WaitEvent wait = name_call(namer, observation);
+    g_autofree char *variable =
+        cause->variable.module ? symbolizer_variable(namer->symbolizer, cause->variable) : NULL;
+    wait.resource = catalog_string(namer->catalog, variable ? variable : cause->resource);
+    remember_wait(namer, &observation->sample, &wait);
+
+    bool is_outside;
+    wait.flags = cause->flags;
+    wait.holder = cast_holder(namer->cast, cause, &is_outside);
+    wait.holder_state = is_outside ? catalog_string(namer->catalog, cause->holder_state) : 0;
+    return catalog_wait(namer->catalog, wait);
+}
+
+static WaitId name_wait(Namer *namer, Observation *observation)
+{
+    bool blocked = observation->sample.state == SAMPLE_BLOCKED;
+    if (blocked && !observation->cause_is_late)
+        return name_certain_wait(namer, observation);
+    if (!blocked && observation->sample.state != SAMPLE_WOKEN)
+        return 0;
+    const WaitEvent *usual = usual_wait(namer, &observation->sample);
+    if (usual)
+        return catalog_wait(namer->catalog, *usual);
+    return blocked ? catalog_wait(namer->catalog, name_call(namer, observation)) : 0;
+}
+
+void namer_send_sample(Namer *namer, Observation *observation)
+{
+    SampleEvent *sample = &observation->sample;
+    sample->thread = cast_thread_id(namer->cast, observation->tid);
+    sample->kernel_stack = kernel_frames_name(namer->kernel_frames, observation);
+    sample->stack = user_frames_name(namer->user_frames, observation);
+    sample->wait = name_wait(namer, observation);
+    catalog_send(namer->catalog, &(Event){.type = EVENT_SAMPLE, .sample = *sample});
+
+    for (char *note; (note = symbolizer_take_note(namer->symbolizer)); g_free(note))
+        catalog_send(namer->catalog, &(Event){.type = EVENT_NOTE, .note.text = note});
+}

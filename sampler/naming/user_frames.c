@@ -1,0 +1,115 @@
+#include "sampler/naming/user_frames.h"
+
+/* A function and all that is inlined at one address in it. */
+typedef struct {
+    ModuleAddress code;
+    bool lasts; /* false for JIT code, which is replaced as the program runs */
+    size_t count;
+    FrameId frames[]; /* outermost first */
+} NamedAddress;
+
+struct UserFrames {
+    Catalog *catalog;
+    Symbolizer *symbolizer;
+    GHashTable *named; /* a set of NamedAddress, found by their first member */
+};
+
+static guint address_hash(gconstpointer pointer)
+{
+    const ModuleAddress *code = pointer;
+    return g_direct_hash(code->module) ^ g_int64_hash(&code->address);
+}
+
+static gboolean address_equal(gconstpointer first, gconstpointer second)
+{
+    const ModuleAddress *a = first;
+    const ModuleAddress *b = second;
+    return a->module == b->module && a->address == b->address;
+}
+
+UserFrames *user_frames_new(Catalog *catalog, Symbolizer *symbolizer)
+{
+    UserFrames *frames = g_new(UserFrames, 1);
+    *frames = (UserFrames){
+        .catalog = catalog,
+        .symbolizer = symbolizer,
+        .named = g_hash_table_new_full(address_hash, address_equal, g_free, NULL),
+    };
+    return frames;
+}
+
+void user_frames_free(UserFrames *frames)
+{
+    g_hash_table_unref(frames->named);
+    g_free(frames);
+}
+
+static ModuleId name_module(Catalog *catalog, const Module *module)
+{
+    if (!module)
+        return 0;
+    ModuleEvent event = {
+        .name = module_name(module), .path = module_path(module), .build_id = module_build_id(module)};
+    return catalog_module(catalog, event);
+}
+
+static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
+{
+    NamedAddress *named = g_hash_table_lookup(frames->named, &code);
+    if (named && named->lasts)
+        return named;
+
+    size_t count;
+    const SourceFrame *sources = symbolizer_frames(frames->symbolizer, code, &count);
+    named = g_malloc(sizeof *named + count * sizeof *named->frames);
+    *named = (NamedAddress){.code = code, .lasts = !sources[0].jit, .count = count};
+    ModuleId module = name_module(frames->catalog, code.module);
+    for (size_t i = 0; i < count; i++) {
+        const SourceFrame *source = &sources[count - 1 - i];
+        FrameEvent frame = {.module = module, .line = source->line, .address = code.address};
+        frame.function = catalog_string(frames->catalog, source->function);
+        frame.file = catalog_string(frames->catalog, source->file);
+        frame.flags = (source->inlined ? FRAME_INLINED : 0) | (source->jit ? FRAME_JIT : 0) |
+                      (source->unnamed ? FRAME_UNNAMED : 0);
+        named->frames[i] = catalog_frame(frames->catalog, frame);
+    }
+    g_hash_table_add(frames->named, named);
+    return named;
+}
+
+static StackId marker(Catalog *catalog, const char *name, uint32_t flags)
+{
+    FrameEvent frame = {.function = catalog_string(catalog, name), .flags = flags};
+    return catalog_stack(catalog, 0, catalog_frame(catalog, frame));
+}
+
+/* How many of the innermost frames fit the format's limit once their inlined frames are counted. */
+static size_t frames_that_fit(UserFrames *frames, const CallStack *stack)
+{
+    size_t depth = 1; /* room for the marker */
+    for (size_t i = 0; i < stack->count; i++) {
+        depth += name_address(frames, stack->frames[i].code)->count;
+        if (depth > EVENT_MAX_DEPTH)
+            return i;
+    }
+    return stack->count;
+}
+
+StackId user_frames_name(UserFrames *frames, const Observation *observation)
+{
+    if (observation->transition != TRANSITION_NONE)
+        return marker(frames->catalog, observation->transition == TRANSITION_EXEC ? "[exec]" : "[exit]", 0);
+    const CallStack *stack = observation->stack;
+    if (!stack)
+        return 0;
+
+    size_t count = frames_that_fit(frames, stack);
+    bool complete = stack->end == BACKTRACE_COMPLETE && count == stack->count;
+    StackId id = complete ? 0 : marker(frames->catalog, "[truncated]", FRAME_TRUNCATED);
+    while (count-- > 0) {
+        const NamedAddress *named = name_address(frames, stack->frames[count].code);
+        for (size_t i = 0; i < named->count; i++)
+            id = catalog_stack(frames->catalog, id, named->frames[i]);
+    }
+    return id;
+}

@@ -1,0 +1,14 @@
+/* Turns user stacks into named ones. Each address is looked up once. */
+#pragma once
+
+#include "sampler/naming/catalog.h"
+#include "sampler/observation.h"
+#include "unwind/symbolizer.h"
+
+typedef struct UserFrames UserFrames;
+
+UserFrames *user_frames_new(Catalog *catalog, Symbolizer *symbolizer);
+void user_frames_free(UserFrames *frames);
+
+/* 0 for an observation with no stack. */
+StackId user_frames_name(UserFrames *frames, const Observation *observation);

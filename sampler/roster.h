@@ -1,0 +1,80 @@
+/* The processes and threads being profiled. It tells the journal who they are. */
+#pragma once
+
+#include "sampler/ledger.h"
+#include "sampler/naming/journal.h"
+#include "sampler/quota.h"
+#include "sampler/recall.h"
+#include "sampler/stop/rules.h"
+#include "sampler/thread_files.h"
+
+typedef struct Capture Capture;
+
+/* One program in one process: an exec replaces it. */
+typedef struct {
+    pid_t pid;
+    pid_t parent_pid;
+    uint64_t start_ticks;
+    char name[PROC_NAME_SIZE];
+    char *title;
+    bool has_run;        /* since its title was read */
+    bool awaits_exec;    /* it has forked and not called exec yet */
+    AddressSpace *space; /* NULL if its memory cannot be read */
+    bool holds_descriptors;
+    GPtrArray *threads;
+    bool leader_has_exited;
+    uint64_t departed_cpu_ns; /* the part of its CPU clock that no living thread accounts for */
+    Quota *quota; /* NULL if it has none */
+} Process;
+
+typedef struct {
+    Process *process;
+    pid_t tid;
+    uint64_t start_ticks;
+    char name[PROC_NAME_SIZE];
+    ThreadFiles files;
+    Ledger ledger;
+    Switches switches;  /* at its last running sample */
+    Observation *wait;  /* its last sample, if that was blocked */
+    Capture *capture;   /* samples that still wait for their stack */
+    uint64_t stack_end; /* where its last complete walk ended, or 0 */
+    Recall recall;
+    Stop *stop; /* under way */
+    StopHistory stop_history;
+} Thread;
+
+typedef struct {
+    GPtrArray *processes;
+    GHashTable *threads;   /* by TID */
+    GHashTable *by_pid;    /* the processes again */
+    long spare_descriptors;
+    Quotas *quotas;
+    ModuleCache *modules;
+    Journal *journal;
+} Roster;
+
+Roster *roster_new(ModuleCache *modules, Journal *journal, long spare_descriptors);
+void roster_free(Roster *roster);
+
+Process *roster_process(const Roster *roster, pid_t pid);
+Thread *roster_thread(const Roster *roster, pid_t tid);
+
+/* Adds a process with all its threads. NULL if it has none that lives. `born_ns` is as in ledger.h, or 0. */
+Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns);
+
+/* Both skip what is already there. */
+void roster_add_thread(Roster *roster, Process *process, pid_t tid, uint64_t born_ns);
+void roster_add_threads(Roster *roster, Process *process, uint64_t born_ns);
+
+/* The thread must have no capture. Each moves the last element of its array into the gap. */
+void roster_remove_thread(Roster *roster, Thread *thread);
+void roster_remove_process(Roster *roster, Process *process);
+
+void roster_update_name(Roster *roster, Thread *thread, const char *name);
+void roster_update_title(Roster *roster, Process *process);
+
+/* Whether the program that `thread` belongs to has been replaced. `stat` is the thread's, just read. */
+bool process_has_called_exec(const Thread *thread, const ProcStat *stat);
+
+/* Closes the process's descriptors if they are scarce. Call it when done with the process for now. */
+void process_rest(Process *process);

@@ -1,0 +1,260 @@
+#include "sampler/sampler.h"
+
+#include "base/clock.h"
+#include "sampler/discovery.h"
+#include "sampler/means.h"
+#include "sampler/pending.h"
+#include "sampler/schedule.h"
+#include "sampler/signals.h"
+#include "sampler/tick.h"
+
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SECOND_LOOK_NS = 10 * NS_PER_MS };
+
+struct Sampler {
+    SamplerOptions options;
+    Means means;
+    Fd signals;
+    Fd timer;
+
+    /* While it runs. */
+    const Targets *targets;
+    ModuleCache *modules;
+    Session session;
+    Discovery *discovery;
+    Schedule schedule;
+    uint64_t last_tick_ns; /* 0 before the first tick, and while paused */
+    uint64_t paused_since_ns;
+    uint64_t next_progress_ns;
+    bool is_over;
+    SamplerEnd end;
+};
+
+Sampler *sampler_new(const SamplerOptions *options)
+{
+    Sampler *sampler = g_new0(Sampler, 1);
+    sampler->options = *options;
+    sampler->signals = signals_open();
+    sampler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    sampler->means = means_gather(options);
+    return sampler;
+}
+
+void sampler_free(Sampler *sampler)
+{
+    means_clear(&sampler->means);
+    fd_close(&sampler->signals);
+    fd_close(&sampler->timer);
+    g_free(sampler);
+}
+
+static void open_session(Sampler *sampler, EventSink *sink)
+{
+    Session *session = &sampler->session;
+    *session = (Session){
+        .stop_mode = sampler->options.stop_mode,
+        .perf_access = sampler->means.perf_access,
+        .reads_kernel_stacks = sampler->means.reads_kernel_stacks,
+        .is_root = geteuid() == 0,
+        .finder = cause_finder_new(),
+        .walker = walker_new(),
+        .tracers = tracers_new(),
+        .captures = g_ptr_array_new(),
+    };
+    sampler->modules = module_cache_new();
+    session->journal = journal_new(sink, session->finder, sampler->options.use_debuginfod);
+    session->roster = roster_new(sampler->modules, session->journal, sampler->means.spare_descriptors);
+    sampler->discovery = discovery_new(session->roster, sampler->options.follow_children);
+}
+
+static void close_session(Sampler *sampler)
+{
+    Session *session = &sampler->session;
+    tracers_free(session->tracers);
+    journal_free(session->journal);
+    discovery_free(sampler->discovery);
+    roster_free(session->roster);
+    g_ptr_array_unref(session->captures);
+    walker_free(session->walker);
+    cause_finder_free(session->finder);
+    module_cache_free(sampler->modules);
+}
+
+static void finish(Sampler *sampler, SamplerEnd end)
+{
+    if (!sampler->is_over)
+        sampler->end = end;
+    sampler->is_over = true;
+}
+
+static void report_progress(Sampler *sampler, EventType type, uint64_t now_ns)
+{
+    ProgressEvent progress = sampler->session.totals;
+    progress.time_ns = now_ns;
+    progress.paused_ns += sampler->paused_since_ns ? now_ns - sampler->paused_since_ns : 0;
+    journal_progress(sampler->session.journal, type, progress);
+    sampler->next_progress_ns = now_ns + NS_PER_S;
+}
+
+static void tick(Sampler *sampler)
+{
+    Session *session = &sampler->session;
+    uint64_t now_ns = clock_now_ns();
+    /* With no tick before this one, a newcomer's time simply begins here. */
+    uint64_t midpoint_ns = sampler->last_tick_ns ? (sampler->last_tick_ns + now_ns) / 2 : 0;
+    discovery_add_newcomers(sampler->discovery, midpoint_ns);
+    if (now_ns >= sampler->next_progress_ns)
+        discovery_sweep(sampler->discovery, midpoint_ns);
+    tick_visit_all(session, midpoint_ns);
+    sampler->last_tick_ns = now_ns;
+    schedule_advance(&sampler->schedule, now_ns);
+    if (session->roster->processes->len == 0)
+        finish(sampler, SAMPLER_TARGET_EXITED);
+}
+
+static void pause_sampling(Sampler *sampler)
+{
+    pending_settle(&sampler->session, sampler->timer);
+    sampler->paused_since_ns = clock_now_ns();
+    sampler->last_tick_ns = 0;
+    tick_close_all(&sampler->session, sampler->paused_since_ns);
+    journal_flush(sampler->session.journal);
+}
+
+static void resume_sampling(Sampler *sampler)
+{
+    sampler->session.totals.paused_ns += clock_now_ns() - sampler->paused_since_ns;
+    sampler->paused_since_ns = 0;
+}
+
+static void suspend(Sampler *sampler)
+{
+    bool was_paused = sampler->paused_since_ns;
+    if (!was_paused)
+        pause_sampling(sampler);
+    signals_suspend_self();
+    if (!was_paused)
+        resume_sampling(sampler);
+}
+
+/* Leaves the status for whoever launched it. */
+static bool command_has_exited(const Targets *targets)
+{
+    siginfo_t info = {0};
+    return targets->is_launched &&
+           waitid(P_PID, g_array_index(targets->pids, pid_t, 0), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid != 0 && info.si_code != CLD_TRAPPED;
+}
+
+static void handle_signal(Sampler *sampler)
+{
+    switch (signals_read(sampler->signals)) {
+    case SIGNAL_INTERRUPT:
+        finish(sampler, SAMPLER_INTERRUPTED);
+        break;
+    case SIGNAL_FINISH:
+        finish(sampler, SAMPLER_SIGNALLED);
+        break;
+    case SIGNAL_TOGGLE_PAUSE:
+        sampler->paused_since_ns ? resume_sampling(sampler) : pause_sampling(sampler);
+        break;
+    case SIGNAL_SUSPEND:
+        suspend(sampler);
+        break;
+    case SIGNAL_CHILD:
+        if (command_has_exited(sampler->targets))
+            finish(sampler, SAMPLER_TARGET_EXITED);
+        break;
+    case SIGNAL_NONE:
+        break;
+    }
+}
+
+static void run_ticks(Sampler *sampler, uint64_t end_ns)
+{
+    Session *session = &sampler->session;
+    while (!sampler->is_over) {
+        uint64_t tick_ns = sampler->paused_since_ns ? UINT64_MAX : sampler->schedule.next_ns;
+        uint64_t now_ns = clock_now_ns();
+        if (now_ns >= end_ns) {
+            finish(sampler, SAMPLER_TIME_UP);
+            break;
+        }
+        uint64_t due_ns = sampler->paused_since_ns ? sampler->next_progress_ns : tick_ns;
+        if (now_ns >= due_ns) {
+            if (!sampler->paused_since_ns)
+                tick(sampler);
+            if (now_ns >= sampler->next_progress_ns) {
+                tick_tidy_up(session, now_ns);
+                report_progress(sampler, EVENT_PROGRESS, clock_now_ns());
+            }
+            if (!journal_flush(session->journal))
+                finish(sampler, SAMPLER_SINK_FAILED);
+            due_ns = sampler->paused_since_ns ? sampler->next_progress_ns : sampler->schedule.next_ns;
+        }
+        if (!sampler->is_over && pending_wait(session, sampler->timer, sampler->signals, MIN(due_ns, end_ns)))
+            handle_signal(sampler);
+    }
+}
+
+static void start(Sampler *sampler)
+{
+    Session *session = &sampler->session;
+    for (guint i = 0; i < sampler->targets->pids->len; i++)
+        roster_add_process(session->roster, g_array_index(sampler->targets->pids, pid_t, i), 0);
+    if (!sampler->targets->is_launched)
+        discovery_sweep(sampler->discovery, 0);
+    if (session->roster->processes->len == 0)
+        journal_note(session->journal, "empty", "The target exited before the first sample; give it more to do.");
+    means_note_gaps(&sampler->means, &sampler->options, session->journal);
+
+    struct utsname system;
+    uname(&system);
+    uint64_t origin_ns = clock_now_ns();
+    StartEvent event = {
+        .unix_time_ns = (uint64_t)g_get_real_time() * NS_PER_US,
+        .rate_hz = sampler->options.rate_hz,
+        .stop_mode = sampler->options.stop_mode,
+        .architecture = system.machine,
+        .kernel_release = system.release,
+        .target = sampler->targets->description,
+    };
+    journal_start(session->journal, event, origin_ns);
+    uint64_t interval_ns = sampler->options.rate_hz ? NS_PER_S / sampler->options.rate_hz : NS_PER_S;
+    sampler->schedule = (Schedule){.origin_ns = origin_ns, .interval_ns = interval_ns, .next_ns = origin_ns};
+    sampler->next_progress_ns = origin_ns + NS_PER_S;
+}
+
+/* One more tick books what the scheduler has counted since the last. */
+static void conclude(Sampler *sampler)
+{
+    Session *session = &sampler->session;
+    if (!sampler->paused_since_ns)
+        tick(sampler);
+    uint64_t end_ns = clock_now_ns();
+    pending_settle(session, sampler->timer);
+    tick_tidy_up(session, end_ns);
+    report_progress(sampler, EVENT_END, end_ns);
+    journal_flush(session->journal);
+}
+
+SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink)
+{
+    sampler->targets = targets;
+    means_request_short_slices();
+    open_session(sampler, sink);
+    start(sampler);
+    uint64_t duration_ns = sampler->options.duration_ns;
+    if (sampler->options.rate_hz == 0) {
+        tick(sampler);
+        duration_ns = clock_now_ns() - sampler->schedule.origin_ns + SECOND_LOOK_NS;
+    }
+    run_ticks(sampler, duration_ns ? sampler->schedule.origin_ns + duration_ns : UINT64_MAX);
+    conclude(sampler);
+    close_session(sampler);
+    return sampler->end;
+}

@@ -1,0 +1,43 @@
+/* Samples every thread of some processes, running or blocked, and pushes what it sees into a sink. */
+#pragma once
+
+#include "recording/event.h"
+
+#include <glib.h>
+#include <sys/types.h>
+
+enum { SAMPLER_MAX_RATE_HZ = 10000 };
+
+typedef struct {
+    uint32_t rate_hz;     /* 0 takes two looks, a few milliseconds apart */
+    uint64_t duration_ns; /* 0 for no limit */
+    StopMode stop_mode;
+    bool use_perf;
+    bool follow_children;
+    bool use_debuginfod;
+} SamplerOptions;
+
+typedef struct {
+    GArray *pids;     /* pid_t, of processes that targets.h has checked or launch.h has started */
+    bool is_launched; /* the recording ends when the one process does */
+    char *description;
+} Targets;
+
+typedef enum {
+    SAMPLER_TIME_UP,
+    SAMPLER_TARGET_EXITED,
+    SAMPLER_INTERRUPTED, /* at the terminal, so a launched command has had the signal too */
+    SAMPLER_SIGNALLED,
+    SAMPLER_SINK_FAILED,
+} SamplerEnd;
+
+typedef struct Sampler Sampler;
+
+/* Takes over the process's signals, for good: SIGINT, SIGTERM and SIGHUP end the run, and SIGUSR1 pauses and
+ * resumes it. It also raises the limit on descriptors. So fork a command before this, and start threads after. */
+Sampler *sampler_new(const SamplerOptions *options);
+void sampler_free(Sampler *sampler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
+
+/* The sink is called on another thread, and has had END by the time this returns. Call it once. */
+SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink);

@@ -1,0 +1,22 @@
+/* What the parts of the tick share while a recording runs. */
+#pragma once
+
+#include "sampler/perf.h"
+#include "sampler/roster.h"
+#include "sampler/sampler.h"
+#include "sampler/stop/tracers.h"
+#include "sampler/walker.h"
+
+typedef struct {
+    StopMode stop_mode;
+    PerfAccess perf_access;
+    bool reads_kernel_stacks;
+    bool is_root;
+    Journal *journal;
+    Roster *roster;
+    CauseFinder *finder;
+    Walker *walker;
+    Tracers *tracers;
+    GPtrArray *captures; /* that are under way */
+    ProgressEvent totals;
+} Session;

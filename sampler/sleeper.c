@@ -1,0 +1,128 @@
+#include "sampler/sleeper.h"
+
+#include "kernel-syms/kernel_stack.h"
+
+#include <sys/syscall.h>
+
+static bool has_run_since(Thread *thread, uint64_t runs)
+{
+    ProcSchedstat now;
+    return !thread_files_schedstat(&thread->files, &now) || now.runs != runs;
+}
+
+/* A copy that the thread may have written to is not walked. It counts only if it bears out a known stack. */
+static CallStack *salvage(const Thread *thread, const ProcSyscall *call, const StackCopy *copy)
+{
+    CallStack *known = recall_wait_at(&thread->recall, call->sp, call->pc, copy);
+    if (known)
+        return call_stack_ref(known);
+    BacktraceFrame leaf = {.code = address_space_locate(thread->process->space, call->pc), .pc = call->pc};
+    return call_stack_new(&leaf, 1, BACKTRACE_BROKEN);
+}
+
+static CallStack *walk(Session *session, Thread *thread, const ProcSyscall *call, const StackCopy *copy,
+                       uint64_t runs)
+{
+    Registers registers =
+        registers_from_proc(call->sp, call->pc, call->number == PROC_NO_SYSCALL ? NULL : call->arguments);
+    bool read_live;
+    g_autoptr(CallStack) stack = walker_walk(session->walker, thread, &registers, copy, &read_live);
+    if (read_live && has_run_since(thread, runs))
+        return salvage(thread, call, copy);
+    CallStack *known =
+        stack->end == BACKTRACE_NEEDS_REGISTERS ? recall_wait_at(&thread->recall, call->sp, call->pc, copy) : NULL;
+    if (call->number != PROC_NO_SYSCALL)
+        recall_keep_wait(&thread->recall, call->sp, stack);
+    return call_stack_ref(known ? known : stack);
+}
+
+/* A kernel thread, or an io_uring worker, has never been in user code. */
+static bool has_user_stack(const Thread *thread, const ProcSyscall *call)
+{
+    return thread->process->space && call->pc != 0;
+}
+
+CallStack *sleeper_stack(Session *session, Thread *thread)
+{
+    ProcSchedstat before;
+    ProcSyscall call;
+    if (!thread_files_schedstat(&thread->files, &before) || !thread_files_syscall(&thread->files, &call) ||
+        !has_user_stack(thread, &call))
+        return NULL;
+    StackCopy copy = walker_copy(session->walker, thread, call.sp);
+    if (has_run_since(thread, before.runs))
+        return salvage(thread, &call, &copy);
+    return walk(session, thread, &call, &copy, before.runs);
+}
+
+static void read_kernel_side(Session *session, Thread *thread, uint64_t runs, Observation *observation)
+{
+    char wchan[256];
+    char stack[8192];
+    bool has_wchan = thread_files_read(&thread->files, FILE_WCHAN, wchan, sizeof wchan);
+    bool has_stack =
+        session->reads_kernel_stacks && thread_files_read(&thread->files, FILE_STACK, stack, sizeof stack);
+    if (has_run_since(thread, runs))
+        return;
+    observation->wchan = has_wchan ? g_strdup(kernel_wchan_parse(wchan)) : NULL;
+    observation->kernel_text = has_stack ? g_strdup(stack) : NULL;
+}
+
+/* The state was read before the thread was known to be blocked, and may be from before it was. */
+static char confirm_state(Thread *thread, char earlier)
+{
+    ProcStat stat = {.state = earlier};
+    if (earlier == 'R')
+        thread_files_stat(&thread->files, &stat);
+    return stat.state == 'R' ? 'S' : stat.state;
+}
+
+static Waiter as_waiter(const Thread *thread, const Observation *observation)
+{
+    return (Waiter){
+        .pid = thread->process->pid,
+        .tid = thread->tid,
+        .state = observation->state,
+        .call = observation->has_call ? &observation->call : NULL,
+        .wchan = observation->wchan,
+        .kernel_stack = observation->kernel_text,
+        .space = thread->process->space,
+    };
+}
+
+/* After a stop, the kernel resumes a timed wait as restart_syscall. */
+static void restore_first_number(const Observation *previous, ProcSyscall *call)
+{
+    if (call->number == SYS_restart_syscall && previous && previous->has_call && previous->call.sp == call->sp &&
+        previous->call.pc == call->pc)
+        call->number = previous->call.number;
+}
+
+void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observation *observation)
+{
+    /* What changes soonest after a wake-up is read first. The walk needs only the copy, so it comes last. */
+    ProcSyscall *call = &observation->call;
+    bool has_stack = observation->has_call && has_user_stack(thread, call);
+    StackCopy copy = has_stack ? walker_copy(session->walker, thread, call->sp) : (StackCopy){0};
+    bool is_torn = has_run_since(thread, runs);
+    observation->state = confirm_state(thread, observation->state);
+    if (!is_torn)
+        read_kernel_side(session, thread, runs, observation);
+
+    restore_first_number(thread->wait, call);
+    Waiter waiter = as_waiter(thread, observation);
+    observation->cause = cause_find(session->finder, &waiter);
+    observation->cause_is_late = is_torn || has_run_since(thread, runs);
+
+    if (has_stack)
+        observation->stack = is_torn ? salvage(thread, call, &copy) : walk(session, thread, call, &copy, runs);
+    bool in_exec = observation->has_call && (call->number == SYS_execve || call->number == SYS_execveat);
+    if (in_exec && (!observation->stack || observation->stack->end != BACKTRACE_COMPLETE))
+        observation->transition = TRANSITION_EXEC;
+}
+
+bool sleeper_refresh(Session *session, Thread *thread, uint64_t now_ns)
+{
+    Waiter waiter = as_waiter(thread, thread->wait);
+    return cause_refresh(session->finder, &waiter, &thread->wait->cause, now_ns);
+}

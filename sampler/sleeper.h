@@ -1,0 +1,14 @@
+/* Looks at a blocked thread through /proc, which neither stops nor wakes it. */
+#pragma once
+
+#include "sampler/session.h"
+
+/* Fills in the stack, the kernel's side and the cause, for an observation whose `call` has just been read.
+ * `runs` is the thread's count from before that. */
+void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observation *observation);
+
+/* The thread's stack if it is blocked now, else NULL. */
+CallStack *sleeper_stack(Session *session, Thread *thread);
+
+/* For a thread that has not run. True if its wait has a new holder or resource. */
+bool sleeper_refresh(Session *session, Thread *thread, uint64_t now_ns);

@@ -1,0 +1,202 @@
+#include "sampler/stop/rules.h"
+
+#include "base/fd.h"
+#include "sampler/cause/descriptor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+enum {
+    ATOMIC_SIZE = PIPE_BUF, /* a transfer up to this size is whole or nothing */
+    BULK_WRITE_SIZE = 32 * 1024,
+    MAX_LESSONS = 64,
+};
+
+typedef enum {
+    SURVIVES, /* the kernel resumes it with the time that was left */
+    RESTARTS, /* it may return EINTR with nothing done, so it can start again */
+    READS,    /* as RESTARTS; and from a device, or when told to wait for all, it may return short */
+    WRITES,   /* as RESTARTS, and it may return short */
+    FILLS,    /* as WRITES, whatever its first argument is */
+} Effect;
+
+typedef struct {
+    long number;
+    Effect effect;
+    int size_argument;  /* counted from 1; 0 if the size is not in a register */
+    int flags_argument; /* of the MSG_ flags, likewise */
+} CallRule;
+
+/* A call that is not here is never restarted: connect and close, for two, have done part of their work. */
+static const CallRule rules[] = {
+    {.number = SYS_nanosleep, SURVIVES},
+    {.number = SYS_clock_nanosleep, SURVIVES},
+    {.number = SYS_restart_syscall, SURVIVES},
+    {.number = SYS_futex, SURVIVES},
+    {.number = SYS_ppoll, SURVIVES},
+    {.number = SYS_pselect6, SURVIVES},
+    {.number = SYS_wait4, SURVIVES},
+    {.number = SYS_waitid, SURVIVES},
+    {.number = SYS_flock, SURVIVES},
+    {.number = SYS_rt_sigsuspend, SURVIVES},
+#ifdef SYS_poll
+    {.number = SYS_poll, SURVIVES},
+    {.number = SYS_select, SURVIVES},
+    {.number = SYS_pause, SURVIVES},
+    {.number = SYS_epoll_wait, RESTARTS},
+#endif
+    {.number = SYS_epoll_pwait, RESTARTS},
+    {.number = SYS_epoll_pwait2, RESTARTS},
+    {.number = SYS_rt_sigtimedwait, RESTARTS},
+    {.number = SYS_semop, RESTARTS},
+    {.number = SYS_semtimedop, RESTARTS},
+    {.number = SYS_io_getevents, RESTARTS},
+    {.number = SYS_io_uring_enter, RESTARTS},
+    {.number = SYS_accept, RESTARTS},
+    {.number = SYS_accept4, RESTARTS},
+    {.number = SYS_read, READS, .size_argument = 3},
+    {.number = SYS_pread64, READS, .size_argument = 3},
+    {.number = SYS_readv, READS},
+    {.number = SYS_recvfrom, READS, .size_argument = 3, .flags_argument = 4},
+    {.number = SYS_recvmsg, READS, .flags_argument = 3},
+    {.number = SYS_recvmmsg, WRITES, .flags_argument = 4},
+    {.number = SYS_write, WRITES, .size_argument = 3},
+    {.number = SYS_writev, WRITES},
+    {.number = SYS_sendto, WRITES, .size_argument = 3, .flags_argument = 4},
+    {.number = SYS_sendmsg, WRITES, .flags_argument = 3},
+    {.number = SYS_sendmmsg, WRITES, .flags_argument = 4},
+    {.number = SYS_vmsplice, WRITES},
+    {.number = SYS_sendfile, FILLS, .size_argument = 4},
+    {.number = SYS_splice, FILLS, .size_argument = 5},
+    {.number = SYS_copy_file_range, FILLS, .size_argument = 5},
+    {.number = SYS_getrandom, FILLS, .size_argument = 2},
+};
+
+static const CallRule *find_rule(long number)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        if (rules[i].number == number)
+            return &rules[i];
+    return NULL;
+}
+
+bool stop_rules_can_restart(long syscall_number)
+{
+    return find_rule(syscall_number) != NULL;
+}
+
+static uint64_t argument(const ProcSyscall *call, int position, uint64_t otherwise)
+{
+    return position ? call->arguments[position - 1] : otherwise;
+}
+
+static bool is_nonblocking(pid_t tid, int number)
+{
+    g_autofree char *info = fd_read_file(NULL, "/proc/%d/fdinfo/%d", tid, number);
+    uint64_t flags;
+    return info && proc_parse_field(info, "flags:", 8, &flags) && (flags & O_NONBLOCK);
+}
+
+/* Whether a stop can make the call return early, when otherwise it would have moved everything. */
+static bool can_be_cut(pid_t tid, const ProcSyscall *call)
+{
+    const CallRule *rule = find_rule(call->number);
+    if (!rule || rule->effect < READS)
+        return false;
+    uint64_t flags = argument(call, rule->flags_argument, 0);
+    if (flags & (MSG_WAITALL | MSG_DONTWAIT))
+        return !(flags & MSG_DONTWAIT);
+    if (argument(call, rule->size_argument, UINT64_MAX) <= ATOMIC_SIZE)
+        return false;
+    if (rule->effect == FILLS)
+        return true;
+
+    int number = (int)call->arguments[0];
+    Descriptor descriptor;
+    if (!descriptor_identify(tid, number, &descriptor) || descriptor.type == DESCRIPTOR_FILE)
+        return false;
+    return rule->effect == READS ? descriptor.type == DESCRIPTOR_DEVICE : !is_nonblocking(tid, number);
+}
+
+void stop_rules_note_wait(StopHistory *history, const Observation *wait)
+{
+    if (!history->transfers && wait->has_call && wait->cause.kind != WAIT_DISK)
+        history->transfers = can_be_cut(wait->tid, &wait->call);
+}
+
+/* The kernel's I/O counters can show large writes before any stop has had to find one. */
+static void review_writes(StopHistory *history, pid_t pid, pid_t tid)
+{
+    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/io", pid, tid);
+    char text[512];
+    uint64_t calls, bytes, file_bytes;
+    if (fd_read_text(fd, text, sizeof text) <= 0 || !proc_parse_field(text, "syscw:", 10, &calls) ||
+        !proc_parse_field(text, "wchar:", 10, &bytes) || !proc_parse_field(text, "write_bytes:", 10, &file_bytes) ||
+        calls == history->write_calls)
+        return;
+    int64_t new_bytes = (int64_t)(bytes - file_bytes - history->stream_bytes);
+    history->writes_in_bulk = new_bytes / (int64_t)(calls - history->write_calls) >= BULK_WRITE_SIZE;
+    history->write_calls = calls;
+    history->stream_bytes = bytes - file_bytes;
+}
+
+bool stop_rules_allow_running(StopHistory *history, pid_t pid, pid_t tid)
+{
+    if (history->transfers)
+        return false;
+    review_writes(history, pid, tid);
+    return !history->writes_in_bulk;
+}
+
+static bool survives(const Observation *wait, const CallRule *rule)
+{
+    return rule->effect == SURVIVES || (rule->number == SYS_read && wait->cause.kind == WAIT_PIPE);
+}
+
+/* A repaired call begins its timeout anew, so one that is stopped on every tick would never time out. */
+static bool can_be_repaired(const StopHistory *history, const Observation *wait)
+{
+    return !(wait->cause.flags & (WAIT_TIMED | WAIT_WRITING)) && wait->cause.kind != WAIT_TERMINAL &&
+           wait->call.sp != history->fragile_sp && !can_be_cut(wait->tid, &wait->call);
+}
+
+bool stop_rules_allow_sleeping(const StopHistory *history, const Observation *wait, StopMode mode)
+{
+    const CallRule *rule = wait->has_call ? find_rule(wait->call.number) : NULL;
+    if (mode == STOP_NEVER || !rule || wait->state != 'S' || wait->cause_is_late)
+        return false;
+    if (mode == STOP_ALWAYS)
+        return survives(wait, rule) || can_be_repaired(history, wait);
+    return survives(wait, rule) && wait->call.sp != history->taught_sp && history->lessons < MAX_LESSONS;
+}
+
+/* Whether the call moved something, but less than it was asked to. With no size to compare, assume so. */
+static bool is_short(const TraceeState *state)
+{
+    const CallRule *rule = find_rule(state->call.number);
+    return state->result > 0 && (uint64_t)state->result < argument(&state->call, rule->size_argument, UINT64_MAX);
+}
+
+bool stop_rules_note_stop(StopHistory *history, const Stop *stop)
+{
+    const TraceeState *state = &stop->state;
+    bool was_asleep = !stop->expected.running;
+    if (was_asleep) {
+        history->taught_sp = state->call.sp;
+        history->lessons++;
+    }
+    if (state->call.number == PROC_NO_SYSCALL)
+        return false;
+    if (can_be_cut(stop->tid, &state->call)) {
+        history->transfers = true;
+        if (is_short(state))
+            return true;
+    }
+    if (state->result != -EINTR)
+        return false;
+    if (was_asleep)
+        history->fragile_sp = state->call.sp;
+    return was_asleep || !stop->restarted;
+}

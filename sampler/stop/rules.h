@@ -1,0 +1,28 @@
+/* What a ptrace stop does to each system call, and so which threads may be stopped. See docs/safety.md. */
+#pragma once
+
+#include "sampler/observation.h"
+#include "sampler/stop/stop.h"
+
+/* What stopping one thread has taught. It starts zeroed. */
+typedef struct {
+    bool transfers;       /* seen in a transfer that a stop could cut short */
+    bool writes_in_bulk;  /* its latest writes were large, and not to a file */
+    uint64_t write_calls; /* the totals behind that verdict */
+    uint64_t stream_bytes;
+    uint64_t fragile_sp; /* where a stop woke it with EINTR */
+    uint64_t taught_sp;  /* where it was last stopped to finish a stack, and how often in all */
+    unsigned lessons;
+} StopHistory;
+
+/* Whether a call that a stop made return EINTR can safely start again. */
+bool stop_rules_can_restart(long syscall_number);
+
+/* For every wait that is seen. */
+void stop_rules_note_wait(StopHistory *history, const Observation *wait);
+
+bool stop_rules_allow_running(StopHistory *history, pid_t pid, pid_t tid);
+bool stop_rules_allow_sleeping(const StopHistory *history, const Observation *wait, StopMode mode);
+
+/* For every stop that was taken. True if the program could tell. */
+bool stop_rules_note_stop(StopHistory *history, const Stop *stop);

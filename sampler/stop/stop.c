@@ -1,0 +1,99 @@
+#include "sampler/stop/stop.h"
+
+#include "base/fd.h"
+#include "sampler/stop/rules.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    FIRST_COPY_SIZE = 16 * 1024,
+    MAX_COPY_SIZE = 256 * 1024, /* bounds the stop; the walk reads the rest from the running thread */
+    MAX_STACK_SIZE = 8 * 1024 * 1024,
+};
+
+/* A thread in a ptrace stop. It goes on when the guard leaves scope. */
+typedef struct {
+    pid_t tid;  /* 0 if it did not stop */
+    int signal; /* that it was about to receive */
+} Stopped;
+
+/* False if it was not stopped, or has been killed meanwhile. */
+static bool resume(Stopped *stopped)
+{
+    pid_t tid = stopped->tid;
+    stopped->tid = 0;
+    /* Unlike PTRACE_CONT, this leaves a thread stopped if its user has stopped it. */
+    return tid && ptrace(PTRACE_DETACH, tid, NULL, (long)stopped->signal) == 0;
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stopped, resume)
+
+void stop_free(Stop *stop)
+{
+    g_free((void *)stop->stack.bytes);
+    g_free(stop);
+}
+
+static bool is_where_expected(const Stop *stop)
+{
+    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/syscall", stop->pid, stop->tid);
+    char text[256];
+    ProcSyscall call;
+    return fd_read_text(fd, text, sizeof text) > 0 && proc_parse_syscall(text, &call) &&
+           call.running == stop->expected.running && call.sp == stop->expected.sp && call.pc == stop->expected.pc;
+}
+
+static Stopped interrupt(const Stop *stop)
+{
+    /* This fails if an exec has just changed the TID, and then no stop will come. */
+    if (ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL) != 0)
+        return (Stopped){0};
+
+    /* P_ALL, because an exec may yet change the TID. WNOWAIT leaves a signal with the thread, so that it is
+     * delivered even if we are killed, and leaves an exit status for its parent. */
+    siginfo_t info = {0};
+    while (waitid(P_ALL, 0, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) != 0)
+        if (errno != EINTR || stop->cancelled)
+            return (Stopped){0};
+    if (info.si_code != CLD_TRAPPED)
+        return (Stopped){0};
+    bool is_signal_delivery = info.si_status >> 8 == 0;
+    return (Stopped){.tid = info.si_pid, .signal = is_signal_delivery ? info.si_status : 0};
+}
+
+static void copy_stack(Stop *stop, Fd memory, uint8_t *bytes)
+{
+    uint64_t sp = registers_sp(&stop->state.registers);
+    bool on_known_stack = sp < stop->stack_end && stop->stack_end - sp < MAX_STACK_SIZE;
+    size_t size = on_known_stack ? MIN(stop->stack_end - sp, MAX_COPY_SIZE) : FIRST_COPY_SIZE;
+    ssize_t copied = pread(memory, bytes, size, (off_t)sp);
+    stop->stack.start = sp;
+    stop->stack.size = (size_t)MAX(copied, 0);
+}
+
+static StopOutcome take_snapshot(Stop *stop, Fd memory, uint8_t *bytes)
+{
+    if (!is_where_expected(stop))
+        return STOP_MOVED_ON;
+    if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) != 0) {
+        stop->error_number = errno;
+        return STOP_REFUSED;
+    }
+    g_auto(Stopped) stopped = interrupt(stop);
+    if (!stopped.tid || !tracee_read(stopped.tid, &stop->state))
+        return STOP_LOST;
+    if (stop->state.result == -EINTR && stop_rules_can_restart(stop->state.call.number))
+        stop->restarted = tracee_restart_call(stopped.tid);
+    copy_stack(stop, memory, bytes);
+    return resume(&stopped) ? STOP_TAKEN : STOP_LOST;
+}
+
+void stop_perform(Stop *stop)
+{
+    g_auto(Fd) memory = fd_open("/proc/%d/task/%d/mem", stop->pid, stop->tid);
+    uint8_t *bytes = g_malloc(MAX_COPY_SIZE);
+    stop->outcome = take_snapshot(stop, memory, bytes);
+    stop->stack.bytes = g_realloc(bytes, stop->stack.size);
+}

@@ -1,0 +1,35 @@
+/* One ptrace stop: seize, interrupt, read the registers, copy the stack, let go. */
+#pragma once
+
+#include "sampler/stop/tracee.h"
+#include "unwind/backtrace.h"
+
+#include <stdatomic.h>
+
+typedef enum {
+    STOP_TAKEN,
+    STOP_MOVED_ON, /* the thread is no longer where the decision to stop it was made, and was left alone */
+    STOP_REFUSED,  /* see `error_number` */
+    STOP_LOST,     /* the thread exited, or the stop was cancelled */
+} StopOutcome;
+
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    ProcSyscall expected; /* running, or asleep at this sp and pc */
+    uint64_t stack_end;   /* where its stack ended the last time, or 0 */
+    atomic_bool cancelled;
+
+    StopOutcome outcome;
+    int error_number;
+    TraceeState state;
+    bool restarted; /* the stop interrupted a call, and that was repaired */
+    StackCopy stack;
+} Stop;
+
+void stop_free(Stop *stop);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stop, stop_free)
+
+/* Blocks until the thread stops, or until a signal arrives with `cancelled` set. The calling thread must have no
+ * children or other tracees. After STOP_LOST it has to exit: only that lets go of a thread that has not stopped. */
+void stop_perform(Stop *stop);

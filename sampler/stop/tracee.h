@@ -1,0 +1,17 @@
+/* The registers of a thread in a ptrace stop. The one part of a stop that depends on the CPU. */
+#pragma once
+
+#include "sampler/proc.h"
+#include "unwind/registers.h"
+
+typedef struct {
+    Registers registers;
+    ProcSyscall call; /* the system call that it is returning from, if any */
+    int64_t result;   /* of that call */
+} TraceeState;
+
+/* False if the thread has gone, or is of another word size. */
+bool tracee_read(pid_t tid, TraceeState *state);
+
+/* Makes a call that is about to return EINTR start again, unless a signal handler runs first. */
+bool tracee_restart_call(pid_t tid);

@@ -1,0 +1,109 @@
+#include "sampler/tick.h"
+
+#include "base/clock.h"
+#include "sampler/dormant.h"
+#include "sampler/visit.h"
+
+static void end_thread(Session *session, Thread *thread, uint64_t time_ns)
+{
+    visit_close_thread(session, thread, time_ns);
+    roster_remove_thread(session->roster, thread);
+}
+
+static void end_process(Session *session, Process *process, uint64_t time_ns)
+{
+    while (process->threads->len > 0)
+        end_thread(session, process->threads->pdata[0], time_ns);
+    roster_remove_process(session->roster, process);
+}
+
+/* False if the process has called exec. Visits the threads from `first` on. */
+static bool visit_threads(Session *session, Process *process, guint first, uint64_t midpoint_ns,
+                          unsigned *thread_count)
+{
+    uint64_t now_ns = clock_now_ns();
+    bool may_skip = session->stop_mode != STOP_ALWAYS && first == 0;
+    DormantCheck check = may_skip ? dormant_check(process, now_ns) : (DormantCheck){0};
+    for (guint i = first; i < process->threads->len;) {
+        Thread *thread = process->threads->pdata[i];
+        VisitOutcome outcome = VISIT_STILL;
+        if (dormant_may_skip(&check, thread, session->totals.ticks))
+            visit_still_thread(session, thread, now_ns);
+        else
+            outcome = visit_thread(session, thread, thread_count);
+        if (outcome == VISIT_CALLED_EXEC)
+            return false;
+        process->has_run |= outcome == VISIT_RAN;
+        if (outcome == VISIT_GONE)
+            end_thread(session, thread, midpoint_ns);
+        else
+            i++;
+    }
+    dormant_learn(&check, process);
+    return true;
+}
+
+/* False if the program is over, by an exit or an exec. */
+static bool visit_process(Session *session, Process *process, uint64_t midpoint_ns)
+{
+    unsigned thread_count = 0;
+    if (!visit_threads(session, process, 0, midpoint_ns, &thread_count))
+        return false;
+    /* Discovery can miss a thread that was still being made. */
+    guint known = process->threads->len;
+    if (known > 0 && thread_count > known + process->leader_has_exited) {
+        roster_add_threads(session->roster, process, midpoint_ns);
+        if (!visit_threads(session, process, known, midpoint_ns, &thread_count))
+            return false;
+    }
+    process_rest(process);
+    return process->threads->len > 0;
+}
+
+/* What runs in the process now, unless it has exited and its PID is another's. */
+static Process *succeed(Session *session, Process *process, uint64_t midpoint_ns)
+{
+    pid_t pid = process->pid;
+    uint64_t start_ticks = process->start_ticks;
+    end_process(session, process, midpoint_ns);
+    ProcStat stat;
+    if (!proc_read_stat(pid, pid, &stat) || stat.start_ticks != start_ticks)
+        return NULL;
+    return roster_add_process(session->roster, pid, midpoint_ns);
+}
+
+void tick_visit_all(Session *session, uint64_t midpoint_ns)
+{
+    /* Backwards, since a removal fills its gap from the end. */
+    GPtrArray *processes = session->roster->processes;
+    for (guint i = processes->len; i-- > 0;) {
+        Process *process = processes->pdata[i];
+        if (visit_process(session, process, midpoint_ns))
+            continue;
+        Process *successor = succeed(session, process, midpoint_ns);
+        if (successor)
+            visit_process(session, successor, midpoint_ns);
+    }
+    session->totals.ticks++;
+}
+
+void tick_close_all(Session *session, uint64_t time_ns)
+{
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, session->roster->threads);
+    for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);)
+        visit_close_thread(session, thread, time_ns);
+}
+
+void tick_tidy_up(Session *session, uint64_t now_ns)
+{
+    for (guint i = 0; i < session->roster->processes->len; i++) {
+        Process *process = session->roster->processes->pdata[i];
+        roster_update_title(session->roster, process);
+        for (guint j = 0; j < process->threads->len; j++) {
+            Thread *thread = process->threads->pdata[j];
+            if (dormant_is(thread, now_ns))
+                thread_files_trim(&thread->files);
+        }
+    }
+}

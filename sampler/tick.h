@@ -1,0 +1,13 @@
+/* One tick: every thread of every process is accounted for. */
+#pragma once
+
+#include "sampler/session.h"
+
+/* Whatever has come or gone since the last tick is taken to have done so at `midpoint_ns`. */
+void tick_visit_all(Session *session, uint64_t midpoint_ns);
+
+/* Stops time for all threads, until the next tick. */
+void tick_close_all(Session *session, uint64_t time_ns);
+
+/* The chores that need doing only once a second. */
+void tick_tidy_up(Session *session, uint64_t now_ns);

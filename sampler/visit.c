@@ -1,0 +1,203 @@
+#include "sampler/visit.h"
+
+#include "base/clock.h"
+#include "sampler/capture_perf.h"
+#include "sampler/capture_stop.h"
+#include "sampler/quota.h"
+#include "sampler/sleeper.h"
+
+/* Above this share of running time, a thread's perf event is opened before its state is read. */
+static const double BUSY_SHARE = 0.1;
+
+static Observation *observe(Thread *thread, const Reading *reading, SampleState state)
+{
+    Observation *observation = g_new0(Observation, 1);
+    observation->tid = thread->tid;
+    observation->sample = ledger_enter(&thread->ledger, reading, state);
+    if (quota_was_hit(thread->process->quota, reading->time_ns))
+        observation->sample.flags |= SAMPLE_THROTTLED;
+    return observation;
+}
+
+/* The counts of context switches tell whether the thread slept at all, and how it last left its CPU. */
+static bool left_cpu_by_sleep(Thread *thread, bool was_running, Observation *observation)
+{
+    Switches before = thread->switches;
+    if (!thread_files_switches(&thread->files, &thread->switches))
+        return false;
+    Switches now = thread->switches;
+    if (was_running && now.voluntary == before.voluntary)
+        observation->sample.flags |= SAMPLE_NEVER_SLEPT;
+    bool off_cpu = now.voluntary + now.involuntary == thread->ledger.last.schedstat.runs;
+    return off_cpu && now.voluntary - before.voluntary > now.involuntary - before.involuntary;
+}
+
+static void sample_running(Session *session, Thread *thread, const Reading *reading, PerfShot *opened)
+{
+    g_autoptr(PerfShot) shot = opened ? opened : capture_perf_open(session, thread);
+    if (shot)
+        perf_shot_arm(shot);
+    bool was_running = thread->ledger.is_open && thread->ledger.state == SAMPLE_RUNNING;
+    Observation *observation = observe(thread, reading, SAMPLE_RUNNING);
+    observation->call.running = true;
+    Capture *capture = capture_begin(session, thread, observation);
+
+    bool is_stopped = capture_stop_suits_running(session, thread);
+    if (shot && (!is_stopped || session->perf_access == PERF_WITH_KERNEL))
+        capture_perf_start(session, capture, g_steal_pointer(&shot));
+    capture->left_cpu_by_sleep = left_cpu_by_sleep(thread, was_running, observation);
+    if (is_stopped) {
+        capture_stop_start(session, capture);
+    } else if (!capture->shot) {
+        capture_walk(session, capture, NULL, NULL);
+        capture_finish(session, capture);
+    }
+}
+
+static void sample_blocked(Session *session, Thread *thread, const Reading *reading, char state,
+                           const ProcSyscall *call)
+{
+    Observation *observation = observe(thread, reading, SAMPLE_BLOCKED);
+    observation->state = state;
+    observation->has_call = call != NULL;
+    observation->call = call ? *call : (ProcSyscall){0};
+    sleeper_observe(session, thread, reading->schedstat.runs, observation);
+    if (session->stop_mode == STOP_ALWAYS || session->perf_access == PERF_NONE)
+        stop_rules_note_wait(&thread->stop_history, observation);
+
+    if (!capture_stop_suits_sleeping(session, thread, observation)) {
+        capture_post(session, thread, observation);
+        return;
+    }
+    /* By default the stop waits for the next tick. A wait that lasts so long is unlikely to end just as the stop
+     * arrives, which would then hit whatever call comes next. */
+    Capture *capture = capture_begin(session, thread, observation);
+    if (session->stop_mode == STOP_ALWAYS)
+        capture_stop_start(session, capture);
+}
+
+static void sample_exiting(Session *session, Thread *thread, const Reading *reading, char state)
+{
+    Observation *observation = observe(thread, reading, state == 'R' ? SAMPLE_RUNNING : SAMPLE_BLOCKED);
+    observation->state = state;
+    observation->transition = TRANSITION_EXIT;
+    if (state == 'R' && session->perf_access == PERF_WITH_KERNEL)
+        observation->sample.flags |= SAMPLE_IN_KERNEL;
+    capture_post(session, thread, observation);
+}
+
+static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat *stat)
+{
+    g_autoptr(PerfShot) shot = thread->ledger.busy_share > BUSY_SHARE ? capture_perf_open(session, thread) : NULL;
+    Reading reading = {.time_ns = clock_now_ns(), .user_ticks = stat->user_ticks, .system_ticks = stat->system_ticks};
+    if (!thread_files_schedstat(&thread->files, &reading.schedstat))
+        return VISIT_GONE;
+
+    /* A 32-bit program has no address space here, and its calls have other numbers. */
+    ProcSyscall call;
+    bool has_call = thread->process->space && thread_files_syscall(&thread->files, &call);
+    if (stat->flags & PROC_EXITING)
+        sample_exiting(session, thread, &reading, stat->state);
+    else if (has_call ? call.running : stat->state == 'R')
+        sample_running(session, thread, &reading, g_steal_pointer(&shot));
+    else
+        sample_blocked(session, thread, &reading, stat->state, has_call ? &call : NULL);
+    return VISIT_RAN;
+}
+
+void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns)
+{
+    thread->ledger.seen_ns = now_ns;
+    if (!sleeper_refresh(session, thread, now_ns))
+        return;
+    Reading reading = thread->ledger.last;
+    reading.time_ns = now_ns;
+    Observation *observation = observation_copy(thread->wait);
+    observation->sample = ledger_enter(&thread->ledger, &reading, SAMPLE_BLOCKED);
+    journal_sample(session->journal, observation);
+}
+
+/* A runnable thread that has had no CPU is where its stack will show it. */
+static void extend_capture(Thread *thread, const ProcSchedstat *schedstat)
+{
+    Reading reading = thread->ledger.last;
+    reading.time_ns = clock_now_ns();
+    reading.schedstat = *schedstat;
+    Observation *observation = observe(thread, &reading, SAMPLE_RUNNING);
+    observation->sample.flags |= SAMPLE_NEVER_SLEPT;
+    g_ptr_array_add(thread->capture->observations, observation);
+}
+
+/* False if the capture has been finished, so that the thread needs a new sample. */
+static bool continue_capture(Session *session, Thread *thread, const ProcSchedstat *schedstat)
+{
+    Capture *capture = thread->capture;
+    if (thread->ledger.state == SAMPLE_BLOCKED) {
+        if (!capture->awaits_stop && ledger_is_still(&thread->ledger, schedstat)) {
+            thread->ledger.seen_ns = clock_now_ns();
+            capture_stop_start(session, capture);
+        }
+        if (capture->awaits_stop)
+            return true;
+        capture_finish(session, capture);
+        return false;
+    }
+
+    ProcSyscall call;
+    if (capture->shot && !capture->awaits_stop && capture_perf_collect(session, capture)) {
+        capture_finish(session, capture);
+        return false;
+    }
+    if (!thread_files_syscall(&thread->files, &call) || !call.running) {
+        capture_finish_in_wait(session, capture);
+        return false;
+    }
+    extend_capture(thread, schedstat);
+    return true;
+}
+
+VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_count)
+{
+    uint64_t now_ns = clock_now_ns();
+    ProcSchedstat schedstat;
+    if (!thread_files_schedstat(&thread->files, &schedstat))
+        return VISIT_GONE;
+    if (thread->capture && continue_capture(session, thread, &schedstat))
+        return VISIT_RAN;
+    if (ledger_is_still(&thread->ledger, &schedstat) && session->stop_mode != STOP_ALWAYS) {
+        visit_still_thread(session, thread, now_ns);
+        return VISIT_STILL;
+    }
+    if (ledger_is_still(&thread->ledger, &schedstat))
+        thread->ledger.seen_ns = now_ns;
+
+    ProcStat stat;
+    if (!thread_files_stat(&thread->files, &stat) || proc_has_exited(&stat) ||
+        stat.start_ticks != thread->start_ticks)
+        return VISIT_GONE;
+    if (process_has_called_exec(thread, &stat))
+        return VISIT_CALLED_EXEC;
+    roster_update_name(session->roster, thread, stat.name);
+    *thread_count = stat.thread_count;
+    /* What we see now in state t is the stop that we asked for, not the program. */
+    if (stat.state == 't' && thread->stop)
+        return VISIT_RAN;
+    return take_sample(session, thread, &stat);
+}
+
+void visit_close_thread(Session *session, Thread *thread, uint64_t time_ns)
+{
+    Capture *capture = thread->capture;
+    if (capture && (thread->ledger.state == SAMPLE_BLOCKED || (capture->shot && capture_perf_collect(session, capture))))
+        capture_finish(session, capture);
+    else if (capture)
+        capture_finish_in_wait(session, capture);
+    if (thread->stop)
+        tracers_cancel(session->tracers, thread->stop);
+    if (!thread->ledger.is_open)
+        return;
+    Observation *observation = g_new0(Observation, 1);
+    observation->tid = thread->tid;
+    observation->sample = ledger_close(&thread->ledger, time_ns);
+    journal_sample(session->journal, observation);
+}

@@ -1,0 +1,19 @@
+/* Copies and walks threads' stacks, with buffers that are reused. The thread's process must have its memory. */
+#pragma once
+
+#include "sampler/roster.h"
+
+typedef struct Walker Walker;
+
+Walker *walker_new(void);
+void walker_free(Walker *walker);
+
+/* Copies from `start` to where the thread's stack is expected to end. Valid until the next copy. */
+StackCopy walker_copy(Walker *walker, const Thread *thread, uint64_t start);
+
+/* For a thread that is blocked. If `*read_live` is set, the stack holds only if the thread has not run. */
+CallStack *walker_walk(Walker *walker, Thread *thread, const Registers *registers, const StackCopy *copy,
+                       bool *read_live);
+
+/* For a thread that has gone on. Frames beyond the copy are kept only if they are seen to stay put. */
+CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *registers, const StackCopy *copy);
