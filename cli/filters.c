@@ -47,7 +47,7 @@ static StateChoice parse_state(const struct argp_state *state, const char *text)
     message_usage(state, "--state is running, runnable or blocked, not '%s'", text);
 }
 
-static IdleChoice parse_idle(const struct argp_state *state, const char *text)
+IdleChoice filters_parse_idle(const struct argp_state *state, const char *text)
 {
     if (!g_str_equal(text, "show") && !g_str_equal(text, "hide"))
         message_usage(state, "--idle is show or hide, not '%s'", text);
@@ -147,7 +147,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
             message_usage(state, "--to must be later than the start");
         return 0;
     case OPTION_IDLE:
-        filter->idle = parse_idle(state, argument);
+        filter->idle = filters_parse_idle(state, argument);
         return 0;
     case ARGP_KEY_END:
         if (filter->to_ns && filter->to_ns <= filter->from_ns)

@@ -10,5 +10,7 @@
 /* The FILTERS, as a child parser whose input is a Filter. */
 extern const struct argp filters_parser;
 
+IdleChoice filters_parse_idle(const struct argp_state *state, const char *text);
+
 /* If the query holds no time, says why on standard error and returns true. */
 bool filters_explain_empty(const Query *query);

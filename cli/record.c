@@ -1,6 +1,7 @@
 /* `wallprof record TARGET`, and `wallprof TARGET`, which also prints the summary. */
 #include "base/clock.h"
 #include "cli/command.h"
+#include "cli/filters.h"
 #include "cli/message.h"
 #include "cli/record_sink.h"
 #include "cli/show.h"
@@ -13,9 +14,14 @@
 #include <unistd.h>
 
 /* How long a command gets to end on a signal that may or may not have been sent to it too. */
-enum { SIGNAL_GRACE_MS = 1000 };
+enum {
+    SIGNAL_GRACE_MS = 1000
+};
 
-enum { KEY_JSON = 0x100, KEY_IDLE };
+enum {
+    KEY_JSON = 0x100,
+    KEY_IDLE
+};
 
 typedef struct {
     TargetOptions target;
@@ -39,7 +45,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->json = true;
         return 0;
     case KEY_IDLE:
-        request->show_idle = show_parse_idle(argument, state);
+        request->show_idle = filters_parse_idle(state, argument) == IDLE_SHOW;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -49,7 +55,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 /* `record` takes only the last. */
 static const struct argp_option options[] = {
     {.name = "json", .key = KEY_JSON, .doc = "Print the summary as JSON"},
-    {.name = "idle", .key = KEY_IDLE, .arg = "show|hide", .doc = "Whether to list threads that only wait for work"},
+    {.name = "idle",
+     .key = KEY_IDLE,
+     .arg = "show|hide",
+     .doc = "Whether to list threads that only wait for work"},
     {.name = "output",
      .key = 'o',
      .arg = "FILE",
@@ -65,7 +74,8 @@ static void parse_request(Request *request, int argc, char **argv)
         .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
         .args_doc = "-p PID[,PID...]\n-n NAME\n-- COMMAND [ARG...]",
         .doc = "Sample every thread of the target and its children, running or blocked.\v"
-               "Ctrl-C ends the recording; SIGUSR1 pauses and resumes it. A launched command is never killed, and "
+               "Ctrl-C ends the recording; SIGUSR1 pauses and resumes it. A launched command is never "
+               "killed, and "
                "its exit status becomes wallprof's.\n\n"
                "Examples:\n"
                "  wallprof record -p 7052 -d 30\n"
@@ -87,9 +97,10 @@ static int print_result(const Request *request, const RecordSink *recording)
         return show_summary(recording->profile, request->path, request->json, request->show_idle);
     g_autofree char *size = g_format_size(writer_size(recording->writer));
     g_autofree char *quoted = g_shell_quote(request->path);
-    bool is_default = strcmp(request->path, "wallprof.data") == 0;
-    message_print("recorded %.1f s in %s (%s). Next: wallprof report%s%s", (double)recording->time_ns / NS_PER_S,
-                  request->path, size, is_default ? "" : " ", is_default ? "" : quoted);
+    bool is_default = strcmp(request->path, DEFAULT_RECORDING) == 0;
+    message_print("recorded %.1f s in %s (%s). Next: wallprof report%s%s",
+                  (double)recording->time_ns / NS_PER_S, request->path, size, is_default ? "" : " ",
+                  is_default ? "" : quoted);
     return EXIT_SUCCESS;
 }
 
@@ -124,7 +135,8 @@ static int record(const Request *request)
     g_auto(Targets) targets = targets_init();
     if (!target_options_resolve(&request->target, &targets, &error))
         return message_error(error);
-    g_autoptr(Launch) launch = request->target.command ? launch_prepare(request->target.command, &error) : NULL;
+    g_autoptr(Launch) launch =
+        request->target.command ? launch_prepare(request->target.command, &error) : NULL;
     g_autoptr(Writer) writer = error ? NULL : writer_new(request->path, &error);
     if (!writer)
         return message_error(error);
@@ -153,7 +165,8 @@ static int record(const Request *request)
 
 static int run(int argc, char **argv, bool prints_summary)
 {
-    Request request = {.target = target_options_init(), .path = "wallprof.data", .prints_summary = prints_summary};
+    Request request = {
+        .target = target_options_init(), .path = DEFAULT_RECORDING, .prints_summary = prints_summary};
     parse_request(&request, argc, argv);
     int status = record(&request);
     target_options_clear(&request.target);

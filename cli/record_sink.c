@@ -12,7 +12,8 @@ static void show_progress(const RecordSink *recording)
     g_autofree char *size = g_format_size(writer_size(recording->writer));
     g_autofree char *limit = g_strdup_printf(" of %g", (double)recording->duration_ns / NS_PER_S);
     fprintf(stderr, ERASE_LINE "Recording: %.0f%s s, %" G_GUINT64_FORMAT " samples, %s. Ctrl-C ends it.",
-            (double)recording->time_ns / NS_PER_S, recording->duration_ns ? limit : "", recording->samples, size);
+            (double)recording->time_ns / NS_PER_S, recording->duration_ns ? limit : "", recording->samples,
+            size);
 }
 
 static bool accept_event(EventSink *sink, const Event *event)

@@ -1,10 +1,14 @@
 /* `wallprof stacks`: every thread, now. */
 #include "cli/command.h"
+#include "cli/filters.h"
 #include "cli/message.h"
 #include "cli/show.h"
 #include "cli/target_options.h"
 
-enum { KEY_JSON = 0x100, KEY_IDLE };
+enum {
+    KEY_JSON = 0x100,
+    KEY_IDLE
+};
 
 typedef struct {
     TargetOptions *target;
@@ -23,7 +27,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->json = true;
         return 0;
     case KEY_IDLE:
-        request->show_idle = show_parse_idle(argument, state);
+        request->show_idle = filters_parse_idle(state, argument) == IDLE_SHOW;
         return 0;
     case ARGP_KEY_END:
         if (request->target->pids->len == 0 && request->target->names->len == 0)
@@ -40,11 +44,15 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {.name = "json", .key = KEY_JSON, .doc = "Print JSON"},
-            {.name = "idle", .key = KEY_IDLE, .arg = "show|hide", .doc = "Whether idle threads get full stacks"},
+            {.name = "idle",
+             .key = KEY_IDLE,
+             .arg = "show|hide",
+             .doc = "Whether idle threads get full stacks"},
             {0},
         },
     .args_doc = "-p PID[,PID...]\n-n NAME",
-    .doc = "Show what every thread is doing now: its stack, what it waits for, who holds that, and any deadlock.\v"
+    .doc = "Show what every thread is doing now: its stack, what it waits for, who holds that, and any "
+           "deadlock.\v"
            "Example:\n"
            "  wallprof stacks -p 7052",
 };

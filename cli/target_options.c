@@ -10,9 +10,15 @@ enum {
     MAX_DURATION_S = 365 * 24 * 3600,
 };
 
-enum { KEY_STOP = 0x200, KEY_NO_PERF, KEY_NO_CHILDREN, KEY_DEBUGINFOD };
+enum {
+    KEY_STOP = 0x200,
+    KEY_NO_PERF,
+    KEY_NO_CHILDREN,
+    KEY_DEBUGINFOD
+};
 
-static const char *const stop_modes[] = {[STOP_AUTO] = "auto", [STOP_ALWAYS] = "always", [STOP_NEVER] = "never"};
+static const char *const stop_modes[] = {
+    [STOP_AUTO] = "auto", [STOP_ALWAYS] = "always", [STOP_NEVER] = "never"};
 
 TargetOptions target_options_init(void)
 {
@@ -91,9 +97,11 @@ const struct argp attach_parser = {
             {.name = "stop",
              .key = KEY_STOP,
              .arg = "MODE",
-             .doc = "When to stop a thread with ptrace. auto (default): only if nothing else gives its stack. "
-                    "never: make no ptrace call. always: on every tick, which can restart a call's timeout or cut "
-                    "a large transfer short"},
+             .doc =
+                 "When to stop a thread with ptrace. auto (default): only if nothing else gives its stack. "
+                 "never: make no ptrace call. always: on every tick, which can restart a call's timeout or "
+                 "cut "
+                 "a large transfer short"},
             {.name = "no-perf",
              .key = KEY_NO_PERF,
              .doc = "Do not use perf events; running threads are then stopped for their stacks"},

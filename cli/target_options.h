@@ -16,8 +16,8 @@ TargetOptions target_options_init(void);
 void target_options_clear(TargetOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TargetOptions, target_options_clear)
 
-/* Child parsers, whose input is a TargetOptions. The first has -p, -n and how stacks are taken; the second adds
- * -F, -d and a command to launch. */
+/* Child parsers, whose input is a TargetOptions. The first has -p, -n and how stacks are taken; the second
+ * adds -F, -d and a command to launch. */
 extern const struct argp attach_parser;
 extern const struct argp timed_parser;
 

@@ -5,8 +5,8 @@
 Capture *capture_begin(Session *session, Thread *thread, Observation *observation)
 {
     Capture *capture = g_new(Capture, 1);
-    *capture =
-        (Capture){.thread = thread, .observations = g_ptr_array_new(), .started_ns = observation->sample.time_ns};
+    *capture = (Capture){
+        .thread = thread, .observations = g_ptr_array_new(), .started_ns = observation->sample.time_ns};
     g_ptr_array_add(capture->observations, observation);
     g_ptr_array_add(session->captures, capture);
     thread->capture = capture;

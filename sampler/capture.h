@@ -1,5 +1,5 @@
-/* Samples that wait for their stack, which perf or a stop will bring. A thread that gets no CPU meanwhile does
- * not move, so the samples of several ticks can share one capture. */
+/* Samples that wait for their stack, which perf or a stop will bring. A thread that gets no CPU meanwhile
+ * does not move, so the samples of several ticks can share one capture. */
 #pragma once
 
 #include "sampler/session.h"

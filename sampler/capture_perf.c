@@ -38,8 +38,9 @@ void capture_perf_start(Session *session, Capture *capture, PerfShot *shot)
     capture->early_copy.bytes = g_memdup2(capture->early_copy.bytes, capture->early_copy.size);
 }
 
-/* Without root, perf passes over a thread while it is in the kernel, and the sample that comes later is of other
- * code. But a user stack stands still during a system call, so the early copy shows the calls that led there. */
+/* Without root, perf passes over a thread while it is in the kernel, and the sample that comes later is of
+ * other code. But a user stack stands still during a system call, so the early copy shows the calls that led
+ * there. */
 static void recall_kernel_entry(Session *session, Capture *capture, bool has_slept)
 {
     Observation *observation = capture_observation(capture);
@@ -71,7 +72,8 @@ bool capture_perf_collect(Session *session, Capture *capture)
             observation->kernel_addresses =
                 g_bytes_new(sample.kernel_addresses, sample.kernel_depth * sizeof *sample.kernel_addresses);
     } else if (capture->early_copy.size > 0 && observation->transition == TRANSITION_NONE) {
-        bool was_woken = capture->left_cpu_by_sleep && recall_wait_in(&capture->thread->recall, &capture->early_copy);
+        bool was_woken =
+            capture->left_cpu_by_sleep && recall_wait_in(&capture->thread->recall, &capture->early_copy);
         if (was_woken || sample.has_slept || (sample.is_late && !sample.was_off_cpu))
             recall_kernel_entry(session, capture, false);
     }

@@ -7,12 +7,14 @@
 #include <errno.h>
 
 /* A fork is usually followed by an exec within this much CPU time. */
-enum { EXEC_EXPECTED_NS = 2 * NS_PER_MS };
+enum {
+    EXEC_EXPECTED_NS = 2 * NS_PER_MS
+};
 
 bool capture_stop_suits_running(Session *session, Thread *thread)
 {
-    bool is_wanted =
-        session->stop_mode == STOP_ALWAYS || (session->stop_mode == STOP_AUTO && session->perf_access == PERF_NONE);
+    bool is_wanted = session->stop_mode == STOP_ALWAYS ||
+                     (session->stop_mode == STOP_AUTO && session->perf_access == PERF_NONE);
     if (!is_wanted || !thread->process->space || thread->stop)
         return false;
     /* An exec under an unprivileged tracer loses its setuid. */
@@ -93,7 +95,7 @@ static void note_refusal(Session *session, Thread *thread, int error_number)
     if (error_number == ESRCH || !thread_files_stat(&thread->files, &stat) || (stat.flags & PROC_EXITING))
         return;
     g_autofree char *reason = diagnose_access(thread->process->pid, error_number);
-    journal_note(session->journal, "ptrace", "Some stacks of %s are missing, as it could not be stopped: %s",
+    journal_note(session->journal, "ptrace", "Some stacks of %s are missing, as it could not be stopped: %s.",
                  thread->process->name, reason);
 }
 

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 /* Past this many new PIDs, or when they wrap around, a sweep is cheaper than trying each. */
-enum { MAX_NEW_PIDS = 512 };
+enum {
+    MAX_NEW_PIDS = 512
+};
 
 struct Discovery {
     Roster *roster;
@@ -89,7 +91,8 @@ typedef struct {
     pid_t parent_pid;
 } Candidate;
 
-/* Returns the processes that are new to us, and starts the set of strangers afresh with all that are not ours. */
+/* Returns the processes that are new to us, and starts the set of strangers afresh with all that are not
+ * ours. */
 static GArray *list_candidates(Discovery *discovery)
 {
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));

@@ -1,5 +1,5 @@
-/* Finds new threads and children without tracing anyone. PIDs are handed out in order, so a tick looks only at
- * those that are new since the last one. */
+/* Finds new threads and children without tracing anyone. PIDs are handed out in order, so a tick looks only
+ * at those that are new since the last one. */
 #pragma once
 
 #include "sampler/roster.h"
@@ -12,6 +12,6 @@ void discovery_free(Discovery *discovery);
 /* On every tick. `born_ns` is for whatever it adds. */
 void discovery_add_newcomers(Discovery *discovery, uint64_t born_ns);
 
-/* Looks through all of /proc, if anything has forked: at the start for the children that already exist, and now
- * and then for one whose PID was handed out before it could be seen. */
+/* Looks through all of /proc, if anything has forked: at the start for the children that already exist, and
+ * now and then for one whose PID was handed out before it could be seen. */
 void discovery_sweep(Discovery *discovery, uint64_t born_ns);

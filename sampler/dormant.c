@@ -5,7 +5,8 @@
 enum {
     DORMANT_AFTER_NS = 200 * NS_PER_MS,
     MIN_SLEEPERS = 32,
-    /* A thread's time is booked late, and not at all while it waits for a CPU, so each is also read in turn. */
+    /* A thread's time is booked late, and not at all while it waits for a CPU, so each is also read in turn.
+     */
     ROTATION_TICKS = 64,
 };
 
@@ -68,7 +69,8 @@ DormantCheck dormant_check(Process *process, uint64_t now_ns)
 
 bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t tick)
 {
-    return check->all_slept && dormant_is(thread, check->time_ns) && (tick + thread->tid) % ROTATION_TICKS != 0;
+    return check->all_slept && dormant_is(thread, check->time_ns) &&
+           (tick + thread->tid) % ROTATION_TICKS != 0;
 }
 
 void dormant_learn(const DormantCheck *check, Process *process)

@@ -18,5 +18,6 @@ bool dormant_is(const Thread *thread, uint64_t now_ns);
 DormantCheck dormant_check(Process *process, uint64_t now_ns);
 bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t tick);
 
-/* After the visits. If no sleeper had run after all, what was unexplained belongs to threads that have exited. */
+/* After the visits. If no sleeper had run after all, what was unexplained belongs to threads that have
+ * exited. */
 void dormant_learn(const DormantCheck *check, Process *process);

@@ -34,7 +34,8 @@ Launch *launch_prepare(char **command, GError **error)
     g_auto(Fd) ours = ends[0];
     g_auto(Fd) theirs = ends[1];
     if (pid < 0) {
-        error_fail(error, "cannot start %s: %s; check `ulimit -u` and `ulimit -n`", command[0], g_strerror(errno));
+        error_fail(error, "cannot start %s: %s; check `ulimit -u` and `ulimit -n`", command[0],
+                   g_strerror(errno));
         return NULL;
     }
     if (pid == 0) {
@@ -59,13 +60,15 @@ bool launch_start(Launch *launch, GError **error)
 {
     int error_number;
     send(launch->channel, "", 1, MSG_NOSIGNAL);
-    if (TEMP_FAILURE_RETRY(read(launch->channel, &error_number, sizeof error_number)) != sizeof error_number) {
+    if (TEMP_FAILURE_RETRY(read(launch->channel, &error_number, sizeof error_number)) !=
+        sizeof error_number) {
         fd_close(&launch->channel);
         return true;
     }
     if (error_number == ENOENT)
         g_set_error(error, WALLPROF_ERROR, ERROR_NO_COMMAND,
-                    "cannot run %s: it or its interpreter was not found; check the name and PATH", launch->program);
+                    "cannot run %s: it or its interpreter was not found; check the name and PATH",
+                    launch->program);
     else
         g_set_error(error, WALLPROF_ERROR, ERROR_NOT_EXECUTABLE,
                     "cannot run %s: %s; check that it is an executable file (chmod +x)", launch->program,

@@ -1,5 +1,5 @@
-/* One thread's account of time: what the scheduler has booked since each sample, and the two ends of its life,
- * which no tick sees. It only does arithmetic. */
+/* One thread's account of time: what the scheduler has booked since each sample, and the two ends of its
+ * life, which no tick sees. It only does arithmetic. */
 #pragma once
 
 #include "recording/event.h"
@@ -15,8 +15,9 @@ typedef struct {
 
 /* It starts zeroed, but for `born_ns`. */
 typedef struct {
-    uint64_t born_ns; /* the estimated birth of a thread that is new since the last tick, until its first sample */
-    bool is_open;     /* time is passing: it has a sample, and that was not SAMPLE_GONE */
+    uint64_t
+        born_ns; /* the estimated birth of a thread that is new since the last tick, until its first sample */
+    bool is_open; /* time is passing: it has a sample, and that was not SAMPLE_GONE */
     SampleState state;
     Reading last;      /* at its last sample */
     uint64_t seen_ns;  /* when it was last known to be as that sample says */

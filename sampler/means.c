@@ -23,18 +23,15 @@ static long raise_descriptor_limit(void)
     return (long)MIN(limit.rlim_cur, MAX_DESCRIPTORS);
 }
 
-static bool can_read_kernel_stacks(void)
-{
-    g_autofree char *text = fd_read_file(NULL, "/proc/self/stack");
-    return text != NULL;
-}
-
 Means means_gather(const SamplerOptions *options)
 {
+    g_autofree char *own_kernel_stack = fd_read_file(NULL, "/proc/self/stack");
+    int stack_error_number = errno;
     /* Half are left for perf events, stops and files that are open only for a moment. */
     Means means = {
         .perf_keepalive = -1,
-        .reads_kernel_stacks = can_read_kernel_stacks(),
+        .reads_kernel_stacks = own_kernel_stack != NULL,
+        .stack_error_number = stack_error_number,
         .spare_descriptors = (raise_descriptor_limit() - MIN_RESERVED_DESCRIPTORS) / 2,
     };
     if (options->use_perf) {
@@ -52,22 +49,30 @@ void means_clear(Means *means)
 static void note_missing_perf(const Means *means, const SamplerOptions *options, Journal *journal)
 {
     const char *loss = options->stop_mode == STOP_NEVER
-                           ? "Running threads have no stacks, as --stop never leaves only perf"
-                           : "Running threads were stopped for their stacks and have no kernel frames";
+                           ? "have no stacks under --stop never"
+                           : "are stopped for their stacks and lack kernel frames";
     g_autofree char *reason = options->use_perf ? diagnose_perf(means->perf_error_number) : NULL;
-    journal_note(journal, "perf", "%s: %s", loss, reason ? reason : "--no-perf was given.");
+    journal_note(journal, "perf", "Without perf, running threads %s: %s.", loss,
+                 reason ? reason : "--no-perf was given");
+}
+
+static void note_missing_kernel_frames(const Means *means, Journal *journal)
+{
+    if (!means->reads_kernel_stacks) {
+        g_autofree char *reason = diagnose_kernel_stack(means->stack_error_number);
+        journal_note(journal, "kernel", "No kernel stacks%s: %s.",
+                     means->perf_access == PERF_WITH_KERNEL ? " of waits" : "", reason);
+    } else if (means->perf_access == PERF_USER_ONLY) {
+        g_autofree char *reason = diagnose_perf(EACCES);
+        journal_note(journal, "kernel", "No kernel frames of running threads: %s.", reason);
+    }
 }
 
 void means_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal)
 {
     if (means->perf_access == PERF_NONE)
         note_missing_perf(means, options, journal);
-    if (!means->reads_kernel_stacks && means->perf_access == PERF_WITH_KERNEL)
-        journal_note(journal, "kernel", "Waits have no kernel stacks: they need root (CAP_SYS_ADMIN).");
-    else if (!means->reads_kernel_stacks)
-        journal_note(journal, "kernel", "No kernel stacks: they need root (CAP_SYS_ADMIN).");
-    else if (means->perf_access == PERF_USER_ONLY)
-        journal_note(journal, "kernel", "Running threads have no kernel frames: perf needs CAP_PERFMON.");
+    note_missing_kernel_frames(means, journal);
     if (options->stop_mode == STOP_ALWAYS)
         journal_note(journal, "always",
                      "--stop always can restart a call's timeout or cut a large transfer short; the default "
@@ -84,7 +89,8 @@ void means_request_short_slices(void)
         uint32_t priority;
         uint64_t slice_ns, deadline_ns, period_ns;
     } attributes;
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_NORMAL)
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_NORMAL)
         return;
     attributes.slice_ns = 500 * NS_PER_US;
     syscall(SYS_sched_setattr, 0, &attributes, 0);

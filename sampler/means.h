@@ -10,6 +10,7 @@ typedef struct {
     int perf_error_number;
     Fd perf_keepalive;
     bool reads_kernel_stacks;
+    int stack_error_number;
     long spare_descriptors; /* that may be held open for long */
 } Means;
 
@@ -19,5 +20,6 @@ void means_clear(Means *means);
 
 void means_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal);
 
-/* Asks that this thread, and those that it starts, get a CPU promptly when they wake. It gives them no more. */
+/* Asks that this thread, and those that it starts, get a CPU promptly when they wake. It gives them no more.
+ */
 void means_request_short_slices(void);

@@ -14,7 +14,12 @@ enum {
     CANCEL_RETRY_NS = NS_PER_MS,
 };
 
-enum { POLL_SIGNALS, POLL_TIMER, POLL_TRACERS, POLL_FIRST_SHOT };
+enum {
+    POLL_SIGNALS,
+    POLL_TIMER,
+    POLL_TRACERS,
+    POLL_FIRST_SHOT
+};
 
 static bool awaits_shot(const Capture *capture)
 {
@@ -53,7 +58,8 @@ bool pending_wait(Session *session, Fd timer, Fd signals, uint64_t deadline_ns)
             polls[used++] = (struct pollfd){.fd = perf_shot_fd(capture->shot), .events = POLLIN};
         deadline_ns = MIN(deadline_ns, due_ns(capture));
     }
-    timerfd_settime(timer, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = timespec_from_ns(deadline_ns)}, NULL);
+    timerfd_settime(timer, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = timespec_from_ns(deadline_ns)},
+                    NULL);
     poll(polls, used, -1);
 
     /* Backwards, since a finished capture's place is filled from the end. */

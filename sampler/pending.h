@@ -3,9 +3,10 @@
 
 #include "sampler/session.h"
 
-/* Returns at `deadline_ns`, or earlier when something has happened. True if `signals` can be read; it may be -1.
- * `timer` is a timerfd, which unlike a timeout is never merged with the target's own timers. */
+/* Returns at `deadline_ns`, or earlier when something has happened. True if `signals` can be read; it may be
+ * -1. `timer` is a timerfd, which unlike a timeout is never merged with the target's own timers. */
 bool pending_wait(Session *session, Fd timer, Fd signals, uint64_t deadline_ns);
 
-/* Gives the captures under way a moment to finish, then posts them as they are and lets go of every thread. */
+/* Gives the captures under way a moment to finish, then posts them as they are and lets go of every thread.
+ */
 void pending_settle(Session *session, Fd timer);

@@ -36,7 +36,8 @@ static Fd open_event(pid_t tid, PerfAccess access, size_t ring_size)
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = access == PERF_WITH_KERNEL ? KERNEL_PERIOD_NS : USER_PERIOD_NS,
-        .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type =
+            PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = registers_perf_mask(),
         .sample_stack_user = ring_size - RING_RESERVE,
         .wakeup_events = 1,

@@ -39,7 +39,11 @@ static bool lists_cpu(const char *names)
 /* The CPU controller is in a v1 hierarchy if there is one for it, and else in the v2 one. */
 static Hierarchy find_hierarchy(void)
 {
-    enum { ROOT = 3, MOUNT_POINT = 4, MIN_FIELDS = 10 };
+    enum {
+        ROOT = 3,
+        MOUNT_POINT = 4,
+        MIN_FIELDS = 10
+    };
     Hierarchy found = {0};
     g_autofree char *text = fd_read_file(NULL, "/proc/self/mountinfo");
     g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);

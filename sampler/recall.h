@@ -1,11 +1,13 @@
-/* The stacks that one thread has been seen with. When its stack cannot be walked, a copy of the memory can still
- * show that the thread is in one of them: each function's slot holds the return address of its latest call, so
- * a chain whose return addresses are all in place has not been left for another. */
+/* The stacks that one thread has been seen with. When its stack cannot be walked, a copy of the memory can
+ * still show that the thread is in one of them: each function's slot holds the return address of its latest
+ * call, so a chain whose return addresses are all in place has not been left for another. */
 #pragma once
 
 #include "sampler/call_stack.h"
 
-enum { RECALL_WAITS = 8 };
+enum {
+    RECALL_WAITS = 8
+};
 
 typedef struct {
     uint64_t sp;

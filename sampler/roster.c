@@ -6,7 +6,9 @@
 #include <errno.h>
 #include <string.h>
 
-enum { DESCRIPTORS_PER_PROCESS = 2 };
+enum {
+    DESCRIPTORS_PER_PROCESS = 2
+};
 
 static void thread_free(gpointer data)
 {
@@ -62,15 +64,17 @@ Thread *roster_thread(const Roster *roster, pid_t tid)
 
 static void announce_process(Roster *roster, const Process *process, bool is_new)
 {
-    ProcessEvent event = {
-        .pid = process->pid, .parent_pid = process->parent_pid, .name = process->name, .title = process->title};
+    ProcessEvent event = {.pid = process->pid,
+                          .parent_pid = process->parent_pid,
+                          .name = process->name,
+                          .title = process->title};
     journal_process(roster->journal, event, is_new);
 }
 
 static void announce_thread(Roster *roster, const Thread *thread, bool is_new)
 {
-    journal_thread(roster->journal, thread->process->pid, (ThreadEvent){.tid = thread->tid, .name = thread->name},
-                   is_new);
+    journal_thread(roster->journal, thread->process->pid,
+                   (ThreadEvent){.tid = thread->tid, .name = thread->name}, is_new);
 }
 
 void roster_add_thread(Roster *roster, Process *process, pid_t tid, uint64_t born_ns)
@@ -132,7 +136,7 @@ static void open_memory(Roster *roster, Process *process, pid_t tid)
         if (!proc_read_stat(process->pid, tid, &stat) || (stat.flags & PROC_EXITING))
             return;
         g_autofree char *reason = diagnose_access(process->pid, error_number);
-        journal_note(roster->journal, "access", "%s has no stacks: %s", process->name, reason);
+        journal_note(roster->journal, "access", "%s has no stacks: %s.", process->name, reason);
     }
 }
 

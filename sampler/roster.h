@@ -24,7 +24,7 @@ typedef struct {
     GPtrArray *threads;
     bool leader_has_exited;
     uint64_t departed_cpu_ns; /* the part of its CPU clock that no living thread accounts for */
-    Quota *quota; /* NULL if it has none */
+    Quota *quota;             /* NULL if it has none */
 } Process;
 
 typedef struct {
@@ -45,8 +45,8 @@ typedef struct {
 
 typedef struct {
     GPtrArray *processes;
-    GHashTable *threads;   /* by TID */
-    GHashTable *by_pid;    /* the processes again */
+    GHashTable *threads; /* by TID */
+    GHashTable *by_pid;  /* the processes again */
     long spare_descriptors;
     Quotas *quotas;
     ModuleCache *modules;

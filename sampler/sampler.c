@@ -13,7 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SECOND_LOOK_NS = 10 * NS_PER_MS };
+enum {
+    SECOND_LOOK_NS = 10 * NS_PER_MS
+};
 
 struct Sampler {
     SamplerOptions options;
@@ -209,7 +211,8 @@ static void start(Sampler *sampler)
     if (!sampler->targets->is_launched)
         discovery_sweep(sampler->discovery, 0);
     if (session->roster->processes->len == 0)
-        journal_note(session->journal, "empty", "The target exited before the first sample; give it more to do.");
+        journal_note(session->journal, "empty",
+                     "The target exited before the first sample; give it more to do.");
     means_note_gaps(&sampler->means, &sampler->options, session->journal);
 
     struct utsname system;

@@ -6,7 +6,9 @@
 #include <glib.h>
 #include <sys/types.h>
 
-enum { SAMPLER_MAX_RATE_HZ = 10000 };
+enum {
+    SAMPLER_MAX_RATE_HZ = 10000
+};
 
 typedef struct {
     uint32_t rate_hz;     /* 0 takes two looks, a few milliseconds apart */
@@ -34,7 +36,8 @@ typedef enum {
 typedef struct Sampler Sampler;
 
 /* Takes over the process's signals, for good: SIGINT, SIGTERM and SIGHUP end the run, and SIGUSR1 pauses and
- * resumes it. It also raises the limit on descriptors. So fork a command before this, and start threads after. */
+ * resumes it. It also raises the limit on descriptors. So fork a command before this, and start threads
+ * after. */
 Sampler *sampler_new(const SamplerOptions *options);
 void sampler_free(Sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)

@@ -1,5 +1,5 @@
-/* When the ticks fall: one in each interval of a fixed grid, at a random place in it, so that a program with the
- * same period cannot hide from them. */
+/* When the ticks fall: one in each interval of a fixed grid, at a random place in it, so that a program with
+ * the same period cannot hide from them. */
 #pragma once
 
 #include <glib.h>

@@ -25,8 +25,8 @@ Fd signals_open(void)
     for (size_t i = 0; i < G_N_ELEMENTS(muted); i++)
         sigaddset(&set, muted[i]);
     sigprocmask(SIG_BLOCK, &set, NULL);
-    /* Tracers wait for their own stops, so those need not wake the tick. This also undoes an inherited SIG_IGN,
-     * under which a launched command's exit status would be lost. */
+    /* Tracers wait for their own stops, so those need not wake the tick. This also undoes an inherited
+     * SIG_IGN, under which a launched command's exit status would be lost. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
     return signals;
 }

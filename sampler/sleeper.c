@@ -29,8 +29,9 @@ static CallStack *walk(Session *session, Thread *thread, const ProcSyscall *call
     g_autoptr(CallStack) stack = walker_walk(session->walker, thread, &registers, copy, &read_live);
     if (read_live && has_run_since(thread, runs))
         return salvage(thread, call, copy);
-    CallStack *known =
-        stack->end == BACKTRACE_NEEDS_REGISTERS ? recall_wait_at(&thread->recall, call->sp, call->pc, copy) : NULL;
+    CallStack *known = stack->end == BACKTRACE_NEEDS_REGISTERS
+                           ? recall_wait_at(&thread->recall, call->sp, call->pc, copy)
+                           : NULL;
     if (call->number != PROC_NO_SYSCALL)
         recall_keep_wait(&thread->recall, call->sp, stack);
     return call_stack_ref(known ? known : stack);
@@ -93,8 +94,8 @@ static Waiter as_waiter(const Thread *thread, const Observation *observation)
 /* After a stop, the kernel resumes a timed wait as restart_syscall. */
 static void restore_first_number(const Observation *previous, ProcSyscall *call)
 {
-    if (call->number == SYS_restart_syscall && previous && previous->has_call && previous->call.sp == call->sp &&
-        previous->call.pc == call->pc)
+    if (call->number == SYS_restart_syscall && previous && previous->has_call &&
+        previous->call.sp == call->sp && previous->call.pc == call->pc)
         call->number = previous->call.number;
 }
 
@@ -115,7 +116,8 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
     observation->cause_is_late = is_torn || has_run_since(thread, runs);
 
     if (has_stack)
-        observation->stack = is_torn ? salvage(thread, call, &copy) : walk(session, thread, call, &copy, runs);
+        observation->stack =
+            is_torn ? salvage(thread, call, &copy) : walk(session, thread, call, &copy, runs);
     bool in_exec = observation->has_call && (call->number == SYS_execve || call->number == SYS_execveat);
     if (in_exec && (!observation->stack || observation->stack->end != BACKTRACE_COMPLETE))
         observation->transition = TRANSITION_EXEC;

@@ -12,7 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { KERNEL_NAME_LENGTH = 15 };
+enum {
+    KERNEL_NAME_LENGTH = 15
+};
 
 Targets targets_init(void)
 {
@@ -38,13 +40,14 @@ static bool check_access(pid_t pid, GError **error)
     if (!tid || !proc_read_stat(pid, tid, &stat))
         return error_fail(error, "process %d has exited and only awaits its parent; pick a living one", pid);
     if (stat.flags & PROC_KERNEL_THREAD)
-        return error_fail(error, "%d is a kernel thread (%s), which has no program to profile; pick a process",
-                          pid, stat.name);
+        return error_fail(error,
+                          "%d is a kernel thread (%s), which has no program to profile; pick a process", pid,
+                          stat.name);
     g_autoptr(ModuleCache) modules = module_cache_new();
     g_autoptr(AddressSpace) space = address_space_open(modules, pid, tid);
     if (!space && errno == ENOEXEC)
-        return error_fail(error, "%s (pid %d) is a 32-bit or foreign program; profile a 64-bit build", stat.name,
-                          pid);
+        return error_fail(error, "%s (pid %d) is a 32-bit or foreign program; profile a 64-bit build",
+                          stat.name, pid);
     return space || refuse_access(pid, errno, error);
 }
 
@@ -55,7 +58,8 @@ bool targets_add_pid(Targets *targets, pid_t tid, GError **error)
         /* /proc may hide other users' processes. */
         if (kill(tid, 0) == 0 || errno == EPERM)
             return refuse_access(tid, ENOENT, error);
-        return error_fail(error, "no such process: %d; find the PID with `pgrep -a NAME`, or use -n NAME", tid);
+        return error_fail(error, "no such process: %d; find the PID with `pgrep -a NAME`, or use -n NAME",
+                          tid);
     }
     if (pid == getpid())
         return error_fail(error, "process %d is this wallprof; pick another", pid);

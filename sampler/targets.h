@@ -10,5 +10,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Targets, targets_clear)
 /* A TID stands for its whole process. */
 bool targets_add_pid(Targets *targets, pid_t pid, GError **error);
 
-/* Every process with that name, as `ps` shows it or as its file has it. Fails only if none can be profiled. */
+/* Every process with that name, as `ps` shows it or as its file has it. Fails only if none can be profiled.
+ */
 bool targets_add_name(Targets *targets, const char *name, GError **error);

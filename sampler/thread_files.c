@@ -48,7 +48,8 @@ bool thread_files_read(ThreadFiles *files, ThreadFile file, char *text, size_t s
 bool thread_files_schedstat(ThreadFiles *files, ProcSchedstat *schedstat)
 {
     char text[96];
-    return thread_files_read(files, FILE_SCHEDSTAT, text, sizeof text) && proc_parse_schedstat(text, schedstat);
+    return thread_files_read(files, FILE_SCHEDSTAT, text, sizeof text) &&
+           proc_parse_schedstat(text, schedstat);
 }
 
 bool thread_files_stat(ThreadFiles *files, ProcStat *stat)

@@ -1,5 +1,5 @@
-/* One thread's files in /proc. Reading an open one is several times cheaper than opening it, so they stay open
- * while descriptors last. A failed read means that the thread has gone, or that we may not look. */
+/* One thread's files in /proc. Reading an open one is several times cheaper than opening it, so they stay
+ * open while descriptors last. A failed read means that the thread has gone, or that we may not look. */
 #pragma once
 
 #include "base/fd.h"

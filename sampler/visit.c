@@ -69,8 +69,8 @@ static void sample_blocked(Session *session, Thread *thread, const Reading *read
         capture_post(session, thread, observation);
         return;
     }
-    /* By default the stop waits for the next tick. A wait that lasts so long is unlikely to end just as the stop
-     * arrives, which would then hit whatever call comes next. */
+    /* By default the stop waits for the next tick. A wait that lasts so long is unlikely to end just as the
+     * stop arrives, which would then hit whatever call comes next. */
     Capture *capture = capture_begin(session, thread, observation);
     if (session->stop_mode == STOP_ALWAYS)
         capture_stop_start(session, capture);
@@ -88,8 +88,10 @@ static void sample_exiting(Session *session, Thread *thread, const Reading *read
 
 static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat *stat)
 {
-    g_autoptr(PerfShot) shot = thread->ledger.busy_share > BUSY_SHARE ? capture_perf_open(session, thread) : NULL;
-    Reading reading = {.time_ns = clock_now_ns(), .user_ticks = stat->user_ticks, .system_ticks = stat->system_ticks};
+    g_autoptr(PerfShot) shot =
+        thread->ledger.busy_share > BUSY_SHARE ? capture_perf_open(session, thread) : NULL;
+    Reading reading = {
+        .time_ns = clock_now_ns(), .user_ticks = stat->user_ticks, .system_ticks = stat->system_ticks};
     if (!thread_files_schedstat(&thread->files, &reading.schedstat))
         return VISIT_GONE;
 
@@ -188,7 +190,8 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
 void visit_close_thread(Session *session, Thread *thread, uint64_t time_ns)
 {
     Capture *capture = thread->capture;
-    if (capture && (thread->ledger.state == SAMPLE_BLOCKED || (capture->shot && capture_perf_collect(session, capture))))
+    if (capture &&
+        (thread->ledger.state == SAMPLE_BLOCKED || (capture->shot && capture_perf_collect(session, capture))))
         capture_finish(session, capture);
     else if (capture)
         capture_finish_in_wait(session, capture);

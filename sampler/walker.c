@@ -57,7 +57,8 @@ static bool seam_holds(AddressSpace *space, const BacktraceFrame *seam)
            (address_space_read(space, seam->pc_slot, &pc, sizeof pc) == sizeof pc && pc == seam->pc);
 }
 
-CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *registers, const StackCopy *copy)
+CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *registers,
+                              const StackCopy *copy)
 {
     bool read_live;
     g_autoptr(CallStack) stack = walker_walk(walker, thread, registers, copy, &read_live);

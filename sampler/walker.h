@@ -1,4 +1,5 @@
-/* Copies and walks threads' stacks, with buffers that are reused. The thread's process must have its memory. */
+/* Copies and walks threads' stacks, with buffers that are reused. The thread's process must have its memory.
+ */
 #pragma once
 
 #include "sampler/roster.h"
@@ -16,4 +17,5 @@ CallStack *walker_walk(Walker *walker, Thread *thread, const Registers *register
                        bool *read_live);
 
 /* For a thread that has gone on. Frames beyond the copy are kept only if they are seen to stay put. */
-CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *registers, const StackCopy *copy);
+CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *registers,
+                              const StackCopy *copy);

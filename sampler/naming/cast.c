@@ -37,7 +37,8 @@ static uint32_t id_of(GHashTable *table, pid_t number)
 void cast_process(Cast *cast, ProcessEvent process, bool is_new)
 {
     if (is_new)
-        g_hash_table_insert(cast->processes, GINT_TO_POINTER(process.pid), GUINT_TO_POINTER(++cast->last_process));
+        g_hash_table_insert(cast->processes, GINT_TO_POINTER(process.pid),
+                            GUINT_TO_POINTER(++cast->last_process));
     process.id = id_of(cast->processes, process.pid);
     catalog_send(cast->catalog, &(Event){.type = EVENT_PROCESS, .process = process});
 }
@@ -45,7 +46,8 @@ void cast_process(Cast *cast, ProcessEvent process, bool is_new)
 void cast_thread(Cast *cast, pid_t pid, ThreadEvent thread, bool is_new)
 {
     if (is_new)
-        g_hash_table_insert(cast->threads, GINT_TO_POINTER(thread.tid), GUINT_TO_POINTER(++cast->last_thread));
+        g_hash_table_insert(cast->threads, GINT_TO_POINTER(thread.tid),
+                            GUINT_TO_POINTER(++cast->last_thread));
     thread.id = id_of(cast->threads, thread.tid);
     thread.process = id_of(cast->processes, pid);
     catalog_send(cast->catalog, &(Event){.type = EVENT_THREAD, .thread = thread});

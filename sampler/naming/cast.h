@@ -9,7 +9,8 @@ typedef struct Cast Cast;
 Cast *cast_new(Catalog *catalog);
 void cast_free(Cast *cast);
 
-/* Unless `is_new`, these rename the one that has the PID or TID now. They ignore the ids that they are given. */
+/* Unless `is_new`, these rename the one that has the PID or TID now. They ignore the ids that they are given.
+ */
 void cast_process(Cast *cast, ProcessEvent process, bool is_new);
 void cast_thread(Cast *cast, pid_t pid, ThreadEvent thread, bool is_new);
 

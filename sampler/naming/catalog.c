@@ -114,7 +114,8 @@ StackId catalog_stack(Catalog *catalog, StackId caller, FrameId frame)
 
 WaitId catalog_wait(Catalog *catalog, WaitEvent wait)
 {
-    Key key = {{wait.kind, wait.flags, wait.syscall, wait.wchan, wait.resource, wait.holder, wait.holder_state}};
+    Key key = {
+        {wait.kind, wait.flags, wait.syscall, wait.wchan, wait.resource, wait.holder, wait.holder_state}};
     Event event = {.type = EVENT_WAIT, .wait = wait};
     return intern(catalog, catalog->waits, &key, sizeof key, &event, &event.wait.id);
 }

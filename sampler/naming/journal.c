@@ -133,7 +133,8 @@ static void add(Journal *journal, Entry entry)
 
 static const char *keep_text(Journal *journal, const char *text)
 {
-    return g_string_chunk_insert_len(journal->open_batch->text, text, (gssize)strnlen(text, EVENT_MAX_TEXT - 1));
+    return g_string_chunk_insert_len(journal->open_batch->text, text,
+                                     (gssize)strnlen(text, EVENT_MAX_TEXT - 1));
 }
 
 void journal_start(Journal *journal, StartEvent start, uint64_t origin_ns)

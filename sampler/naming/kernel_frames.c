@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-enum { MAX_DEPTH = 128 };
+enum {
+    MAX_DEPTH = 128
+};
 
 typedef struct {
     KernelSymbol symbols[MAX_DEPTH]; /* innermost first */
@@ -100,8 +102,8 @@ static bool chain_mentions(const Chain *chain, const char *const *words)
 
 #define MENTIONS(chain, ...) chain_mentions(chain, (const char *const[]){__VA_ARGS__, NULL})
 
-/* A thread that was off its CPU is sampled as it comes back, inside the scheduler. The way that it went in says
- * why it left. False if the kernel frames are only the scheduler's own doing. */
+/* A thread that was off its CPU is sampled as it comes back, inside the scheduler. The way that it went in
+ * says why it left. False if the kernel frames are only the scheduler's own doing. */
 static bool explain_absence(const Chain *chain, SampleEvent *sample)
 {
     if (!MENTIONS(chain, "__schedule", "finish_task_switch"))

@@ -10,6 +10,6 @@ typedef struct KernelFrames KernelFrames;
 KernelFrames *kernel_frames_new(Catalog *catalog, const char *kallsyms_path);
 void kernel_frames_free(KernelFrames *frames);
 
-/* 0 if there is no kernel stack. May correct the observation: a thread that perf found on its way back to a CPU
- * had been woken, or had been preempted in user code. */
+/* 0 if there is no kernel stack. May correct the observation: a thread that perf found on its way back to a
+ * CPU had been woken, or had been preempted in user code. */
 StackId kernel_frames_name(KernelFrames *frames, Observation *observation);

@@ -1,4 +1,5 @@
-/* Turns observations into events. Everything slow happens here: debug info, searches for holders, the sink. */
+/* Turns observations into events. Everything slow happens here: debug info, searches for holders, the sink.
+ */
 #pragma once
 
 #include "sampler/naming/cast.h"

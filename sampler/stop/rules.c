@@ -133,8 +133,8 @@ static void review_writes(StopHistory *history, pid_t pid, pid_t tid)
     char text[512];
     uint64_t calls, bytes, file_bytes;
     if (fd_read_text(fd, text, sizeof text) <= 0 || !proc_parse_field(text, "syscw:", 10, &calls) ||
-        !proc_parse_field(text, "wchar:", 10, &bytes) || !proc_parse_field(text, "write_bytes:", 10, &file_bytes) ||
-        calls == history->write_calls)
+        !proc_parse_field(text, "wchar:", 10, &bytes) ||
+        !proc_parse_field(text, "write_bytes:", 10, &file_bytes) || calls == history->write_calls)
         return;
     int64_t new_bytes = (int64_t)(bytes - file_bytes - history->stream_bytes);
     history->writes_in_bulk = new_bytes / (int64_t)(calls - history->write_calls) >= BULK_WRITE_SIZE;
@@ -176,7 +176,8 @@ bool stop_rules_allow_sleeping(const StopHistory *history, const Observation *wa
 static bool is_short(const TraceeState *state)
 {
     const CallRule *rule = find_rule(state->call.number);
-    return state->result > 0 && (uint64_t)state->result < argument(&state->call, rule->size_argument, UINT64_MAX);
+    return state->result > 0 &&
+           (uint64_t)state->result < argument(&state->call, rule->size_argument, UINT64_MAX);
 }
 
 bool stop_rules_note_stop(StopHistory *history, const Stop *stop)

@@ -42,7 +42,8 @@ static bool is_where_expected(const Stop *stop)
     char text[256];
     ProcSyscall call;
     return fd_read_text(fd, text, sizeof text) > 0 && proc_parse_syscall(text, &call) &&
-           call.running == stop->expected.running && call.sp == stop->expected.sp && call.pc == stop->expected.pc;
+           call.running == stop->expected.running && call.sp == stop->expected.sp &&
+           call.pc == stop->expected.pc;
 }
 
 static Stopped interrupt(const Stop *stop)

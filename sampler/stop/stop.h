@@ -30,6 +30,7 @@ typedef struct {
 void stop_free(Stop *stop);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stop, stop_free)
 
-/* Blocks until the thread stops, or until a signal arrives with `cancelled` set. The calling thread must have no
- * children or other tracees. After STOP_LOST it has to exit: only that lets go of a thread that has not stopped. */
+/* Blocks until the thread stops, or until a signal arrives with `cancelled` set. The calling thread must have
+ * no children or other tracees. After STOP_LOST it has to exit: only that lets go of a thread that has not
+ * stopped. */
 void stop_perform(Stop *stop);

@@ -5,7 +5,9 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-enum { ERESTARTNOHAND = 514 }; /* the kernel's own, so no header has it */
+enum {
+    ERESTARTNOHAND = 514
+}; /* the kernel's own, so no header has it */
 
 bool tracee_read(pid_t tid, TraceeState *state)
 {

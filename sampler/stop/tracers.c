@@ -119,8 +119,9 @@ static void assign_waiting(Tracers *tracers)
 {
     while (tracers->waiting.length > 0 && tracers->busy->len < MAX_TRACERS) {
         Stop *stop = g_queue_pop_head(&tracers->waiting);
-        Tracer *tracer = tracers->idle->len > 0 ? g_ptr_array_steal_index(tracers->idle, tracers->idle->len - 1)
-                                                : tracer_new(tracers->finished_fd);
+        Tracer *tracer = tracers->idle->len > 0
+                             ? g_ptr_array_steal_index(tracers->idle, tracers->idle->len - 1)
+                             : tracer_new(tracers->finished_fd);
         if (!tracer) {
             drop(tracers, stop);
             continue;
