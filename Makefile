@@ -16,7 +16,8 @@ LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 ARCHIVES := $(shell for name in $(filter-out -lm -lpthread,$(filter -l%,$(LIBS) \
 	$(shell pkg-config --static --libs $(PACKAGES)))); do $(CC) -print-file-name=lib$${name#-l}.a; done)
 STATIC ?= $(if $(VARIANT)$(filter-out /%,$(ARCHIVES)),no,yes)
-PROGRAM_LIBS_yes := -Wl,--gc-sections,--start-group $(sort $(ARCHIVES)) -Wl,--end-group -lm -pthread
+# Debian builds its libunwind archives without -fPIC.
+PROGRAM_LIBS_yes := -no-pie -Wl,--gc-sections,--start-group $(sort $(ARCHIVES)) -Wl,--end-group -lm -pthread
 PROGRAM_LIBS_no := $(LIBS)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
