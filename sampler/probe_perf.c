@@ -33,6 +33,7 @@ static char *try_clock(pid_t tid, bool in_kernel)
         .sample_period = NS_PER_MS,
         .sample_type = PERF_SAMPLE_CALLCHAIN,
         .exclude_kernel = !in_kernel,
+        .exclude_callchain_kernel = !in_kernel,
     };
     int error_number = open_and_close(clock, THIS_THREAD);
     if (error_number)
