@@ -23,7 +23,8 @@ PROGRAM_LIBS_no := $(LIBS)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Linked dynamically, GCC's UBSan ignores log_path, by which the end-to-end tests find reports.
 SANITIZE_asan := $(SANITIZERS) $(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)
-SANITIZE_fuzz := $(SANITIZERS) -fsanitize=fuzzer-no-link
+# Clang 14 takes a scope guard that is never read for an unused variable.
+SANITIZE_fuzz := $(SANITIZERS) -fsanitize=fuzzer-no-link -Wno-unused-variable
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(VARIANT)) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZE_$(VARIANT)) $(LDFLAGS)
 
