@@ -100,6 +100,11 @@ static uint8_t frame_matches(const Filter *filter, const Frame *frame)
     return matches;
 }
 
+bool filter_is_about(const Filter *filter, const Frame *frame)
+{
+    return frame_matches(filter, frame) & (filter->focus ? MATCH_FOCUS : MATCH_MODULE);
+}
+
 static uint8_t stack_matches(const StackFilter *filter, const Stack *stack)
 {
     return stack ? filter->matches[stack->id] : 0;

@@ -42,6 +42,9 @@ bool filter_picks_stacks(const Filter *filter);
 bool filter_keeps_thread(const Filter *filter, const Thread *thread);
 Times filter_times(const Filter *filter, Times times);
 
+/* Whether the user asked about this frame: it matches the focus or, if there is none, the module. */
+bool filter_is_about(const Filter *filter, const Frame *frame);
+
 /* The filters on frames, worked out once for every stack of a profile. */
 typedef struct StackFilter StackFilter;
 StackFilter *stack_filter_new(const Filter *filter, const Profile *profile);
