@@ -4,10 +4,9 @@
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -24,7 +23,14 @@ typedef struct {
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
 static int ledger;
 static uint64_t entry_count;
-static atomic_bool closed;
+static double closing_time;
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
 
 static uint64_t checksum(const Entry *entry)
 {
@@ -52,9 +58,8 @@ static void post_entry(Entry *entry)
 
 static void *serve_customers(void *unused)
 {
-    pthread_setname_np(pthread_self(), "teller");
     Entry entry = {.memo = "deposit"};
-    while (!closed)
+    while (seconds_now() < closing_time)
         post_entry(&entry);
     return unused;
 }
@@ -67,14 +72,14 @@ int main(int argc, char **argv)
     if (ledger < 0)
         err(1, "cannot create %s", argv[1]);
 
-    pthread_t tellers[TELLERS];
-    for (int i = 0; i < TELLERS; i++)
-        if (pthread_create(&tellers[i], NULL, serve_customers, NULL) != 0)
+    closing_time = seconds_now() + OPEN_SECONDS;
+    pthread_t colleagues[TELLERS - 1];
+    for (int i = 0; i < TELLERS - 1; i++)
+        if (pthread_create(&colleagues[i], NULL, serve_customers, NULL) != 0)
             errx(1, "cannot start a teller");
-    sleep(OPEN_SECONDS);
-    closed = true;
-    for (int i = 0; i < TELLERS; i++)
-        pthread_join(tellers[i], NULL);
+    serve_customers(NULL);
+    for (int i = 0; i < TELLERS - 1; i++)
+        pthread_join(colleagues[i], NULL);
 
     printf("ledger: posted %ju entries in %d s. Why not more?\n\n", (uintmax_t)entry_count, OPEN_SECONDS);
     return unlink(argv[1]) != 0;

@@ -42,7 +42,7 @@ static char *explain_absence(const Protections *target)
 {
     pid_t pid = target->pid;
     if (target->presence == PRESENCE_GONE)
-        return g_strdup_printf("there is no process %d; find its PID with `ps`, or use -n NAME", pid);
+        return g_strdup_printf("no such process: %d; find the PID with `pgrep -a NAME`, or use -n NAME", pid);
     if (target->presence == PRESENCE_ZOMBIE)
         return g_strdup_printf("process %d has exited and is a zombie; choose a live process", pid);
     if (target->presence == PRESENCE_HIDDEN)

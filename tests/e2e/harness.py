@@ -46,6 +46,14 @@ def read_line(process):
     return line.decode(errors="replace").rstrip("\n")
 
 
+def assert_one_line(result, *parts):
+    """The command printed nothing but one message, which holds all of `parts`."""
+    assert result.stdout == ""
+    assert result.stderr.startswith("wallprof: ") and result.stderr.count("\n") == 1, result.stderr
+    for part in parts:
+        assert part in result.stderr
+
+
 def thread_states(pid):
     """The state letter of each thread, by TID."""
     states = {}
@@ -102,6 +110,11 @@ class Lab:
         if ready:
             assert read_line(process) == "ready"
         return process
+
+    def start_sleeper(self, **options):
+        sleeper = self.start("sleep", 600, **options)
+        wait_until_asleep(sleeper.pid)
+        return sleeper
 
     def run(self, *command, status=0, timeout=180, **options):
         """Runs a command to its end and checks its exit status, unless `status` is None."""

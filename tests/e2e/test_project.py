@@ -1,11 +1,11 @@
-"""The checks on the project must themselves be able to fail."""
+"""The demo tells its story, and the checks on the project are themselves able to fail."""
 
 import importlib.util
 import subprocess
 import sys
 
 import pytest
-from harness import ROOT
+from harness import ROOT, seconds_under
 
 
 @pytest.fixture
@@ -60,3 +60,12 @@ def test_the_runner_counts_a_missing_or_failing_tool_as_a_failure(tally):
     assert not tally.check("missing", ["/nonexistent/linter"])
     assert not tally.check("failing", ["false"])
     assert tally.counts == {"failed": 2}
+
+
+@pytest.mark.slow
+def test_the_demo_blames_the_sync(lab):
+    lab.run("make", "-s", "-C", ROOT, "build/demo/ledger")
+    lab.wallprof("record", "-d", 1, "--", ROOT / "build/demo/ledger", "ledger.log")
+    folded = lab.folded()
+    assert seconds_under(folded, "post_entry", "write_durably") > seconds_under(folded, "checksum")
+    assert seconds_under(folded, "serve_customers", "post_entry") > 0.8 * seconds_under(folded)

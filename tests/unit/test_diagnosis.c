@@ -26,7 +26,7 @@ TEST(each_refused_access_has_its_own_cause_and_fix)
         const char *cause;
         const char *fix;
     } cases[] = {
-        {{USER}, {.presence = PRESENCE_GONE}, ENOENT, "no process", "-n NAME"},
+        {{USER}, {.presence = PRESENCE_GONE}, ENOENT, "no such process", "-n NAME"},
         {{USER}, {.presence = PRESENCE_HIDDEN}, ENOENT, "hidepid", "sudo"},
         {{ROOT}, {.presence = PRESENCE_ZOMBIE}, ESRCH, "zombie", "live process"},
         {{ROOT}, {.kernel_thread = true}, EPERM, "kernel thread", "user process"},
