@@ -244,6 +244,11 @@ uint64_t profile_end_ns(const Profile *profile)
     return MAX(profile->progress.time_ns, profile->last_sample_ns);
 }
 
+const char *profile_early_end(const Profile *profile)
+{
+    return profile->ended || profile->notes->len == 0 ? NULL : profile->notes->pdata[profile->notes->len - 1];
+}
+
 const char *process_label(const Process *process)
 {
     return *process->title ? process->title : process->name;

@@ -111,6 +111,9 @@ EventSink *profile_sink(Profile *profile);
 /* The latest time that any event has told of. */
 uint64_t profile_end_ns(const Profile *profile);
 
+/* The note that says why a recording has no end: it is cut or damaged. NULL for a whole one. */
+const char *profile_early_end(const Profile *profile);
+
 /* The title if the program has set one, else the name. */
 const char *process_label(const Process *process);
 

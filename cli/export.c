@@ -116,7 +116,8 @@ int command_export(int argc, char **argv)
     if (!reader_read_file(request.recording_path, profile_sink(profile), &error))
         return message_error(error);
     g_autoptr(Query) query = query_new(profile, &filter);
-    filters_explain_empty(query);
+    if (!filters_explain_empty(query) && profile_early_end(profile))
+        message_print("%s", profile_early_end(profile));
     if (request.output_path)
         return write_file(request.output_path, request.format, query);
     request.format->write(stdout, query);

@@ -166,7 +166,9 @@ bool filters_explain_empty(const Query *query)
         return false;
     const Filter *filter = query->filter;
     uint64_t end_ns = profile_end_ns(query->profile);
-    if (filter->from_ns && filter->from_ns >= end_ns)
+    if (profile_early_end(query->profile) && !filter_is_set(filter))
+        message_print("%s", profile_early_end(query->profile));
+    else if (filter->from_ns && filter->from_ns >= end_ns)
         message_print("nothing matches the filters: the recording ends at %.3f s", (double)end_ns / NS_PER_S);
     else if (filter_picks_stacks(filter))
         message_print(

@@ -61,7 +61,7 @@ def test_a_command_that_cannot_be_run(lab):
         (f"record -p {UNUSED_PID} -- true", "not both"),
         ("report --view pie", "unknown view 'pie'"),
         ("report --state asleep", "asleep"),
-        ("report --focus (", "--focus"),
+        ("report --focus (", "not a regular expression"),
         ("report a b", "unexpected argument 'b'"),
         ("export", "--format"),
         ("export --format pie", "folded"),

@@ -64,8 +64,7 @@ def test_the_runner_counts_a_missing_or_failing_tool_as_a_failure(tally):
 
 @pytest.mark.slow
 def test_the_demo_blames_the_sync(lab):
-    lab.run("make", "-s", "-C", ROOT, "build/demo/ledger")
-    lab.wallprof("record", "-d", 1, "--", ROOT / "build/demo/ledger", "ledger.log")
+    lab.wallprof("record", "-d", 1, "--", lab.build(ROOT / "demo" / "ledger.c", "-Og"), "ledger.log")
     folded = lab.folded()
     assert seconds_under(folded, "post_entry", "write_durably") > seconds_under(folded, "checksum")
     assert seconds_under(folded, "serve_customers", "post_entry") > 0.8 * seconds_under(folded)
