@@ -59,9 +59,17 @@ bool frame_is_wrapper(const Frame *frame)
 const Stack *stack_own_code(const Stack *stack)
 {
     for (const Stack *own = stack; own && !(own->frame->flags & FRAME_TRUNCATED); own = own->caller)
-        if (!frame_is_wrapper(own->frame))
+        if (!own->frame->wrapper)
             return own;
     return stack;
+}
+
+const Frame *stack_library_call(const Stack *stack)
+{
+    const Frame *call = NULL;
+    for (const Stack *own = stack_own_code(stack); stack != own; stack = stack->caller)
+        call = stack->frame;
+    return call;
 }
 
 bool stack_same_lines(const Stack *a, const Stack *b)

@@ -6,11 +6,14 @@
 /* `patterns` is a list like "futex_*|schedule": whole names, each of which may begin or end with a star. */
 bool name_matches(const char *name, const char *patterns);
 
-/* Whether it belongs to the C library or a language's standard library. */
+/* Works out Frame.wrapper. */
 bool frame_is_wrapper(const Frame *frame);
 
 /* The stack from the program's own innermost frame outwards; all of it, if it has no such frame. */
 const Stack *stack_own_code(const Stack *stack);
+
+/* The wrapper that the program's own innermost frame called, or NULL. */
+const Frame *stack_library_call(const Stack *stack);
 
 /* Whether the two have the same functions and lines, whatever their addresses. */
 bool stack_same_lines(const Stack *a, const Stack *b);

@@ -1,5 +1,7 @@
 #include "analysis/profile.h"
 
+#include "analysis/frames.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 static const char *intern(Profile *profile, const char *bytes)
@@ -55,6 +57,7 @@ static void add_frame(Profile *profile, const FrameEvent *event)
         .line = event->line,
         .address = event->address,
     };
+    frame.wrapper = frame_is_wrapper(&frame);
     append(profile->frames, &frame, sizeof frame);
 }
 
@@ -249,6 +252,23 @@ const char *profile_early_end(const Profile *profile)
     return profile->ended || profile->notes->len == 0 ? NULL : profile->notes->pdata[profile->notes->len - 1];
 }
 
+uint64_t profile_period_ns(const Profile *profile)
+{
+    const ProgressEvent *progress = &profile->progress;
+    uint64_t unpaused_ns = progress->time_ns - MIN(progress->paused_ns, progress->time_ns);
+    uint64_t period_ns =
+        progress->ticks ? unpaused_ns / progress->ticks : NS_PER_S / MAX(profile->start.rate_hz, 1);
+    return MAX(period_ns, 1);
+}
+
+const Sample *thread_last_sample(const Thread *thread)
+{
+    for (guint i = thread->samples->len; i > 0; i--)
+        if (thread_sample(thread, i - 1)->state != SAMPLE_GONE)
+            return thread_sample(thread, i - 1);
+    return NULL;
+}
+
 const char *process_label(const Process *process)
 {
     return *process->title ? process->title : process->name;
@@ -257,6 +277,16 @@ const char *process_label(const Process *process)
 const char *thread_label(const Thread *thread)
 {
     return *thread->name ? thread->name : thread->process->name;
+}
+
+const char *thread_title(const Thread *thread)
+{
+    return thread->tid == thread->process->pid ? process_label(thread->process) : thread_label(thread);
+}
+
+const char *sample_state_name(SampleState state)
+{
+    return state == SAMPLE_RUNNING ? "running" : state == SAMPLE_WOKEN ? "runnable" : "blocked";
 }
 
 const char *wait_kind_name(WaitKind kind)

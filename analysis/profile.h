@@ -18,12 +18,16 @@ typedef struct {
 typedef struct {
     FrameId id;
     uint32_t flags;
+    bool wrapper; /* of the C library or a language's standard library */
     const char *function;
     const Module *module;
     const char *file;
     uint32_t line;
     uint64_t address;
 } Frame;
+
+/* What views and exports show for a stack that could not be taken. */
+#define NO_STACK_NAME "[no stack]"
 
 /* A list, innermost frame first. NULL is the empty stack. */
 typedef struct Stack Stack;
@@ -114,6 +118,9 @@ uint64_t profile_end_ns(const Profile *profile);
 /* The note that says why a recording has no end: it is cut or damaged. NULL for a whole one. */
 const char *profile_early_end(const Profile *profile);
 
+/* The mean time between ticks; at least 1. */
+uint64_t profile_period_ns(const Profile *profile);
+
 /* The title if the program has set one, else the name. */
 const char *process_label(const Process *process);
 
@@ -124,6 +131,15 @@ static inline const Sample *thread_sample(const Thread *thread, size_t index)
 {
     return &g_array_index(thread->samples, Sample, index);
 }
+
+/* The process's label for its first thread, else the thread's. */
+const char *thread_title(const Thread *thread);
+
+/* "running", "runnable" or "blocked". */
+const char *sample_state_name(SampleState state);
+
+/* The last that is not SAMPLE_GONE, or NULL. */
+const Sample *thread_last_sample(const Thread *thread);
 
 /* "disk", "lock", "page fault". */
 const char *wait_kind_name(WaitKind kind);

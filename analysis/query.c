@@ -1,9 +1,8 @@
 #include "analysis/query.h"
 
 #include "analysis/hash.h"
-#include "analysis/idle.h"
 
-/* A thread is idle if less than this share of its time is anything else. */
+/* A thread is active if at least this share of its time is. */
 #define ACTIVE_SHARE 0.01
 
 /* Perf's word on user or kernel is taken if it covers this share of the running time. */
@@ -55,8 +54,8 @@ static Row *row_for(Tally *tally, const Sample *sample)
         return row;
 
     key.thread = tally->total->thread;
-    key.idle = idle_judge_sample(tally->query->idle_judge, key.thread, sample);
-    if (key.idle && tally->query->filter->idle == IDLE_HIDE)
+    key.role = role_of(tally->query->judge, key.thread, sample);
+    if (key.role == ROLE_IDLE && tally->query->filter->idle == IDLE_HIDE)
         return NULL;
     row = g_memdup2(&key, sizeof key);
     g_hash_table_add(tally->rows, row);
@@ -79,7 +78,8 @@ static void tally_span(const Span *span, void *context)
     times_add(&row->times, times);
     row->samples += range_length(span->range) > 0;
     times_add(&tally->total->times, times);
-    tally->total->idle_ns += row->idle ? times_wall(times) : 0;
+    tally->total->idle_ns += row->role == ROLE_IDLE ? times_wall(times) : 0;
+    tally->total->delegating_ns += row->role == ROLE_DELEGATING ? times_wall(times) : 0;
     tally->total->throttled_ns += sample->flags & SAMPLE_THROTTLED ? times.runnable_ns : 0;
     tally->in_user_ns += sample->flags & SAMPLE_IN_USER ? times.running_ns : 0;
     tally->in_kernel_ns += sample->flags & SAMPLE_IN_KERNEL ? times.running_ns : 0;
@@ -115,10 +115,11 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
         return;
     }
     total->kernel_share = kernel_share(&tally);
-    total->idle = (double)(wall_ns - total->idle_ns) < ACTIVE_SHARE * (double)wall_ns;
+    if ((double)(wall_ns - total->idle_ns - total->delegating_ns) < ACTIVE_SHARE * (double)wall_ns)
+        total->role = total->idle_ns >= total->delegating_ns ? ROLE_IDLE : ROLE_DELEGATING;
     times_add(&query->times, total->times);
-    query->idle_ns += total->idle_ns;
-    query->idle_threads += total->idle;
+    query->idle_threads += total->role == ROLE_IDLE;
+    query->active_threads += total->role == ROLE_ACTIVE;
     g_ptr_array_add(query->threads, total);
 }
 
@@ -132,7 +133,7 @@ Query *query_new(const Profile *profile, const Filter *filter)
         .range = {MIN(filter->from_ns, end_ns), end_ns},
         .rows = g_ptr_array_new_with_free_func(g_free),
         .threads = g_ptr_array_new_with_free_func(thread_total_free),
-        .idle_judge = idle_judge_new(profile),
+        .judge = role_judge_new(profile),
     };
     g_autoptr(StackFilter) stack_filter = stack_filter_new(filter, profile);
     for (guint i = 0; i < profile->threads->len; i++)
@@ -143,7 +144,7 @@ Query *query_new(const Profile *profile, const Filter *filter)
 
 void query_free(Query *query)
 {
-    idle_judge_free(query->idle_judge);
+    role_judge_free(query->judge);
     g_ptr_array_unref(query->threads);
     g_ptr_array_unref(query->rows);
     g_free(query);
@@ -151,12 +152,17 @@ void query_free(Query *query)
 
 bool query_folds_idle(const Query *query)
 {
-    return query->filter->idle == IDLE_FOLD && query->idle_threads < query->threads->len;
+    return query->filter->idle == IDLE_FOLD && query->active_threads > 0;
 }
 
 bool query_folds(const Query *query, const Row *row)
 {
-    return row->idle && query_folds_idle(query);
+    return row->role == ROLE_IDLE && query_folds_idle(query);
+}
+
+bool query_counts_as_active(const Query *query, const ThreadTotal *thread, const Row *row)
+{
+    return thread->role == ROLE_ACTIVE || row->role == ROLE_ACTIVE || !query_folds_idle(query);
 }
 
 Times query_active_times(const Query *query)
@@ -166,7 +172,7 @@ Times query_active_times(const Query *query)
         const ThreadTotal *total = query->threads->pdata[i];
         for (guint j = 0; j < total->rows->len; j++) {
             const Row *row = total->rows->pdata[j];
-            if (!total->idle || !query_folds(query, row))
+            if (query_counts_as_active(query, total, row))
                 times_add(&times, row->times);
         }
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/filter.h"
+#include "analysis/roles.h"
 
 /* All the time that one thread spent in one place. */
 typedef struct {
@@ -12,16 +13,17 @@ typedef struct {
     const Wait *wait; /* NULL if it was running or preempted; else it was blocked or just woken */
     Times times;
     uint64_t samples;
-    bool idle; /* it only waited for work */
+    Role role;
 } Row;
 
 typedef struct {
     const Thread *thread;
     Times times;
     uint64_t idle_ns;
+    uint64_t delegating_ns;
     uint64_t throttled_ns; /* runnable while its cgroup was over the CPU quota */
     double kernel_share;   /* of its running time; negative if unknown */
-    bool idle;             /* it did next to nothing but wait for work */
+    Role role;             /* ROLE_ACTIVE unless it did next to nothing but wait for work or for helpers */
     GPtrArray *rows;
 } ThreadTotal;
 
@@ -30,11 +32,11 @@ typedef struct {
     const Filter *filter;
     Range range;
     Times times;
-    uint64_t idle_ns;
     guint idle_threads;
+    guint active_threads;
     GPtrArray *rows;    /* of Row, each with some time; by thread, then by first appearance */
     GPtrArray *threads; /* of ThreadTotal, each with some time; in order of appearance */
-    struct IdleJudge *idle_judge;
+    RoleJudge *judge;
 } Query;
 
 /* The profile and the filter must outlive the query, and get no changes meanwhile. */
@@ -47,8 +49,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 bool query_folds_idle(const Query *query);
 bool query_folds(const Query *query, const Row *row);
 
-/* What a view's percentages are of: the wall time, less the folded waits of idle threads. */
+/* What a view's percentages are of: the wall time, less what threads that are not active spent waiting
+ * for work or for helpers. All of it if idle rows are not folded. */
 Times query_active_times(const Query *query);
+bool query_counts_as_active(const Query *query, const ThreadTotal *thread, const Row *row);
 
 typedef void TimelineVisitor(const Span *span, const Row *row, void *context);
 

@@ -1,7 +1,7 @@
 #include "analysis/stack_costs.h"
 
 static const Module no_module = {.name = "", .path = "", .build_id = ""};
-static const Frame no_frame = {.function = "[no stack]", .module = &no_module, .file = ""};
+static const Frame no_frame = {.function = NO_STACK_NAME, .module = &no_module, .file = ""};
 static const Stack no_stack = {.depth = 1, .frame = &no_frame};
 
 typedef struct Node Node;
@@ -18,7 +18,7 @@ GPtrArray *scope_rows(const Query *query, Scope scope)
     for (guint i = 0; i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
         for (guint j = 0; j < total->rows->len; j++)
-            if (!scope.folds_idle || !total->idle || !query_folds(query, total->rows->pdata[j]))
+            if (!scope.folds_idle || query_counts_as_active(query, total, total->rows->pdata[j]))
                 g_ptr_array_add(rows, total->rows->pdata[j]);
     }
     return rows;

@@ -5,8 +5,6 @@
 
 #include <argp.h>
 
-#define DEFAULT_RECORDING "wallprof.data"
-
 /* The FILTERS, as a child parser whose input is a Filter. */
 extern const struct argp filters_parser;
 

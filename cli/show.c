@@ -53,5 +53,7 @@ int show_summary(const Profile *profile, const char *recording_path, bool json, 
 
 int show_stacks(const Profile *profile, bool json, bool show_idle)
 {
-    return show_summary(profile, NULL, json, show_idle);
+    static const View snapshot = {.print = snapshot_print, .json = snapshot_json};
+    const Filter filter = {.idle = show_idle ? IDLE_SHOW : IDLE_FOLD};
+    return show_view(profile, &filter, &snapshot, &(ViewOptions){0}, json);
 }

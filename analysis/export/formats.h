@@ -5,9 +5,6 @@
 
 #include <stdio.h>
 
-/* The frame that stands for a stack that could not be taken. */
-#define NO_STACK_NAME "[no stack]"
-
 /* Writes all of the query's time. The caller checks the stream for errors. */
 typedef void FormatWriter(FILE *out, const Query *query);
 

@@ -18,7 +18,7 @@ static const Process *main_process(const Query *query)
     return process;
 }
 
-static void print_title(Page *page, const Query *query)
+void title_print(Page *page, const Query *query)
 {
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
@@ -31,8 +31,9 @@ static void print_title(Page *page, const Query *query)
 
     const Process *process = main_process(query);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, BOLD "%s" PLAIN " (pid %u), %s", process->name, process->pid,
-                    duration_text(range_length(query->range)).text);
+    g_string_printf(text, BOLD "%s" PLAIN " (pid %u)", process->name, process->pid);
+    if (query->profile->start.rate_hz)
+        g_string_append_printf(text, ", %s", duration_text(range_length(query->range)).text);
     if (processes > 1)
         g_string_append_printf(text, ", %s", count_text(processes, "process").text);
     if (processes == 1 || threads > processes)
@@ -66,15 +67,23 @@ static void append_kernel_split(GString *text, const Query *query, Times active)
 
 void heading_print(Page *page, const Query *query)
 {
-    print_title(page, query);
+    title_print(page, query);
     Times active = query_active_times(query);
     uint64_t whole_ns = times_wall(active);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "  running %s", percent_text(active.running_ns, whole_ns).text);
     append_kernel_split(text, query, active);
-    page_line(page, "%s   runnable %s   blocked %s", text->str,
-              percent_text(active.runnable_ns, whole_ns).text,
-              percent_text(active.blocked_ns, whole_ns).text);
+    g_string_append_printf(text, "   runnable %s   blocked %s",
+                           percent_text(active.runnable_ns, whole_ns).text,
+                           percent_text(active.blocked_ns, whole_ns).text);
+    uint64_t idle_ns = 0;
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        idle_ns += total->role == ROLE_ACTIVE || !query_folds_idle(query) ? total->idle_ns : 0;
+    }
+    if (share_of(idle_ns, whole_ns) >= 0.01)
+        g_string_append_printf(text, "   (idle %s)", percent_text(idle_ns, whole_ns).text);
+    page_line(page, "%s", text->str);
 }
 
 void notes_print(Page *page, const Profile *profile)

@@ -4,7 +4,10 @@
 #include "analysis/query.h"
 #include "analysis/render/page.h"
 
-/* Who was profiled and for how long, then the shares of running, runnable and blocked time. */
+/* Who was profiled and for how long. */
+void title_print(Page *page, const Query *query);
+
+/* The title, then the shares of running, runnable and blocked time. */
 void heading_print(Page *page, const Query *query);
 
 /* The recording's notes. */

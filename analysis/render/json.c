@@ -55,6 +55,21 @@ void json_set_thread(json_object *object, const Thread *thread)
     json_set_text(object, "process", process_label(thread->process));
 }
 
+void json_set_wait(json_object *object, const Wait *wait)
+{
+    json_set_text(object, "kind", wait ? wait_kind_name(wait->kind) : NULL);
+    json_set_text(object, "syscall", wait ? wait->syscall : NULL);
+    json_set_text(object, "wchan", wait ? wait->wchan : NULL);
+    json_set_text(object, "resource", wait ? wait->resource : NULL);
+}
+
+void json_set_notes(json_object *object, const Profile *profile)
+{
+    json_object *notes = json_set(object, "notes", json_object_new_array());
+    for (guint i = 0; i < profile->notes->len; i++)
+        json_append(notes, json_object_new_string(profile->notes->pdata[i]));
+}
+
 static void release(void *object)
 {
     json_object_put(object);

@@ -23,6 +23,11 @@ void json_set_times(json_object *object, Times times);
 /* "pid", "tid", "name" and "process". */
 void json_set_thread(json_object *object, const Thread *thread);
 
+/* "kind", "syscall", "wchan" and "resource": all empty if `wait` is NULL. */
+void json_set_wait(json_object *object, const Wait *wait);
+
+void json_set_notes(json_object *object, const Profile *profile);
+
 /* Makes each frame's object once, however many stacks hold it. */
 typedef GHashTable JsonFrames;
 JsonFrames *json_frames_new(void);

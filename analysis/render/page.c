@@ -45,6 +45,9 @@ static const char *end_of_columns(const char *text, int columns)
 
 static void write_line(Page *page, const char *text, const char *end, const char *suffix)
 {
+    page->lines++;
+    if (!page->out)
+        return;
     bool styled = false;
     for (const char *next; text < end; text = next) {
         next = next_piece(text);
@@ -53,7 +56,6 @@ static void write_line(Page *page, const char *text, const char *end, const char
             fwrite(text, 1, next - text, page->out);
     }
     fprintf(page->out, "%s%s\n", suffix, styled && page->colour ? PLAIN : "");
-    page->lines++;
 }
 
 void page_line(Page *page, const char *format, ...)

@@ -14,7 +14,7 @@
 #define PLAIN "\033[0m"
 
 typedef struct {
-    FILE *out;
+    FILE *out; /* NULL to count lines only */
     int width; /* in columns; lay out for this many */
     bool cuts; /* a longer line is cut; else it is written whole */
     bool colour;

@@ -1,7 +1,7 @@
 /* `wallprof report --json`. */
 #include "analysis/quality.h"
+#include "analysis/render/causes.h"
 #include "analysis/render/views.h"
-#include "analysis/waits.h"
 
 static json_object *thread_json(const ThreadTotal *total)
 {
@@ -17,41 +17,29 @@ static json_object *thread_json(const ThreadTotal *total)
     }
     json_set_seconds(object, "throttled_s", total->throttled_ns);
     json_set_seconds(object, "idle_s", total->idle_ns);
-    json_set(object, "idle", json_object_new_boolean(total->idle));
+    json_set(object, "idle", json_object_new_boolean(total->role == ROLE_IDLE));
     return object;
 }
 
-static const Row *heaviest_row(const WaitGroup *group)
+static json_object *wait_json(const Group *group, Holders *holders, JsonFrames *frames)
 {
-    const Row *heaviest = group->rows->pdata[0];
-    for (guint i = 1; i < group->rows->len; i++) {
-        const Row *row = group->rows->pdata[i];
-        if (times_wall(row->times) > times_wall(heaviest->times))
-            heaviest = row;
-    }
-    return heaviest;
-}
-
-static json_object *wait_json(const WaitGroup *group, JsonFrames *frames)
-{
-    const Row *heaviest = heaviest_row(group);
-    g_auto(Ranking) wchans = wait_group_wchans(group);
-    g_auto(Ranking) threads = wait_group_threads(group);
+    const Row *typical = group->typical;
+    g_auto(Ranking) wchans = rows_rank(group->rows, row_wchan);
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    g_autoptr(Holding) holding = holders_explain(holders, group);
 
     json_object *object = json_object_new_object();
     json_set_seconds(object, "seconds", times_wall(group->times));
     json_set_seconds(object, "runnable_s", group->times.runnable_ns);
-    json_set_text(object, "kind", wait_kind_name(group->kind));
-    json_set_text(object, "syscall", group->syscall);
+    json_set_wait(object, typical->wait);
     json_set_text(object, "wchan", ranking_at(&wchans, 0).key);
-    json_set_text(object, "resource", heaviest->wait->resource);
-    json_set(object, "idle", json_object_new_boolean(group->idle));
+    json_set(object, "idle", json_object_new_boolean(typical->role == ROLE_IDLE));
     json_object *tids = json_set(object, "tids", json_object_new_array_ext((int)ranking_size(&threads)));
     for (guint i = 0; i < ranking_size(&threads); i++)
         json_append(tids, json_object_new_int64(((const Thread *)ranking_at(&threads, i).key)->tid));
-    json_set_stack(object, "stack", group->stack, frames);
-    json_set_stack(object, "kernel_stack", heaviest->kernel_stack, frames);
-    json_set(object, "holder", NULL);
+    json_set_stack(object, "stack", typical->stack, frames);
+    json_set_stack(object, "kernel_stack", typical->kernel_stack, frames);
+    json_set(object, "holder", holding_json(holding, true, frames));
     return object;
 }
 
@@ -67,9 +55,7 @@ static json_object *quality_json(const Query *query)
     json_set_count(object, "disturbed_calls", profile->progress.disturbed_calls);
     json_set_number(object, "complete_stacks", quality.complete_stacks);
     json_set_number(object, "sampling_error", quality.sampling_error);
-    json_object *notes = json_set(object, "notes", json_object_new_array());
-    for (guint i = 0; i < profile->notes->len; i++)
-        json_append(notes, json_object_new_string(profile->notes->pdata[i]));
+    json_set_notes(object, profile);
     return object;
 }
 
@@ -84,12 +70,13 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
         json_append(threads, thread_json(query->threads->pdata[i]));
 
     g_autoptr(JsonFrames) frames = json_frames_new();
-    g_autoptr(GPtrArray) groups = waits_group(query, WAITS_BY_RESOURCE);
+    g_autoptr(GPtrArray) groups = groups_of_waits(query->rows, MERGE_EQUAL);
+    g_autoptr(Holders) holders = holders_new(query, groups);
     json_object *waits = json_set(report, "waits", json_object_new_array());
     for (guint i = 0; i < groups->len; i++)
-        json_append(waits, wait_json(groups->pdata[i], frames));
+        json_append(waits, wait_json(groups->pdata[i], holders, frames));
 
-    json_set(report, "deadlocks", json_object_new_array());
+    json_set(report, "deadlocks", deadlocks_json(query));
     json_set(report, "quality", quality_json(query));
     return report;
 }

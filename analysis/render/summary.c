@@ -1,13 +1,289 @@
+/* The first screen: the heaviest entries of each section, as many as fit. */
 #include "analysis/quality.h"
+#include "analysis/render/causes.h"
+#include "analysis/render/entries.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/views.h"
+#include "analysis/render/words.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    SCREEN_LINES = 23, /* one more is the shell's prompt */
+    LEAST_BODY_LINES = 12,
+    DEADLOCK_MEMBERS = 5,
+    CANDIDATES = 12,
+    PROGRAMS = 5,
+    SUGGESTED_VIEWS = 2,
+};
+
+/* Waiting for a CPU is worth a remark from this share of the time. */
+#define RUNNABLE_SHARE 0.1
+#define THROTTLED_SHARE 0.02
+
+/* What a section leaves out gets a line from this share. */
+#define REST_SHARE 0.05
+
+#define USELESS_ERROR 0.25
+
+typedef enum {
+    SECTION_WAITS,
+    SECTION_WORK,
+    SECTION_DELEGATED,
+    SECTION_COUNT,
+} SectionKind;
+
+typedef struct {
+    const char *title;
+    EntryStyle style;
+    GPtrArray *candidates; /* of Group, longest first */
+    GPtrArray *holdings;   /* one for each candidate; NULL where no holder is known */
+    uint64_t total_ns;
+    guint shown;
+} Section;
+
+typedef struct {
+    const Query *query;
+    const ViewOptions *options;
+    Times active;
+    GPtrArray *waits;
+    GPtrArray *hot_spots;
+    Section sections[SECTION_COUNT];
+} Summary;
+
+static void offer(Summary *summary, SectionKind kind, Group *group)
+{
+    Section *section = &summary->sections[kind];
+    section->total_ns += times_wall(group->times);
+    if (section->candidates->len < CANDIDATES &&
+        share_of(times_wall(group->times), times_wall(summary->active)) >= summary->options->min_share)
+        g_ptr_array_add(section->candidates, group);
+}
+
+static void find_holdings(Summary *summary)
+{
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new();
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
+        g_ptr_array_extend(candidates, summary->sections[kind].candidates, NULL, NULL);
+    g_autoptr(Holders) holders = holders_new(summary->query, candidates);
+    for (Section *section = summary->sections; section < summary->sections + SECTION_COUNT; section++)
+        for (guint i = 0; i < section->candidates->len; i++)
+            g_ptr_array_add(section->holdings, holders_explain(holders, section->candidates->pdata[i]));
+}
+
+static Section section_new(const char *title, const Query *query, uint64_t whole_ns)
+{
+    return (Section){
+        .title = title,
+        .style = {query, whole_ns, true},
+        .candidates = g_ptr_array_new(),
+        .holdings = g_ptr_array_new_with_free_func((GDestroyNotify)holding_free),
+    };
+}
+
+static Summary summary_new(const Query *query, const ViewOptions *options)
+{
+    Times active = query_active_times(query);
+    uint64_t whole_ns = times_wall(active);
+    bool folds = query_folds_idle(query), starved = share_of(active.runnable_ns, whole_ns) >= RUNNABLE_SHARE;
+    Summary summary = {
+        .query = query,
+        .options = options,
+        .active = active,
+        .waits = groups_of_waits(query->rows, MERGE_CALLERS),
+        .hot_spots = groups_of_hot_spots(query->rows),
+        .sections =
+            {
+                section_new("Where it waits", query, whole_ns),
+                section_new(starved ? "Where it computes or waits for a CPU" : "Where it computes", query,
+                            whole_ns),
+                section_new("Where it waits for its own threads and children", query, 0),
+            },
+    };
+    for (guint i = 0; i < summary.waits->len; i++) {
+        Group *group = summary.waits->pdata[i];
+        if (!query_folds(query, group->typical))
+            offer(&summary,
+                  folds && group->typical->role == ROLE_DELEGATING ? SECTION_DELEGATED : SECTION_WAITS,
+                  group);
+    }
+    for (guint i = 0; i < summary.hot_spots->len; i++)
+        offer(&summary, SECTION_WORK, summary.hot_spots->pdata[i]);
+    find_holdings(&summary);
+    return summary;
+}
+
+static void summary_clear(Summary *summary)
+{
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) {
+        g_ptr_array_unref(summary->sections[kind].candidates);
+        g_ptr_array_unref(summary->sections[kind].holdings);
+    }
+    g_ptr_array_unref(summary->waits);
+    g_ptr_array_unref(summary->hot_spots);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Summary, summary_clear)
+
+/* With several programs at work, their shares say more than any one function's. */
+static void programs_print(Page *page, const Summary *summary)
+{
+    g_auto(Ranking) programs = {0};
+    for (guint i = 0; i < summary->query->rows->len; i++) {
+        const Row *row = summary->query->rows->pdata[i];
+        if (!row->wait)
+            ranking_add(&programs, row_program(row), times_wall(row->times));
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    uint64_t whole_ns = times_wall(summary->active);
+    for (guint i = 0; i < PROGRAMS && share_of(ranking_at(&programs, i).weight, whole_ns) >= 0.01; i++)
+        g_string_append_printf(text, "%s%s %s", i ? ", " : ": ", (const char *)ranking_at(&programs, i).key,
+                               percent_text(ranking_at(&programs, i).weight, whole_ns).text);
+    page_line(page, BOLD "%s" PLAIN "%s", summary->sections[SECTION_WORK].title,
+              ranking_size(&programs) > 1 ? text->str : "");
+}
+
+static void section_print(Page *page, const Summary *summary, SectionKind kind)
+{
+    const Section *section = &summary->sections[kind];
+    if (!section->shown)
+        return;
+    if (kind == SECTION_WORK)
+        programs_print(page, summary);
+    else
+        page_line(page, BOLD "%s", section->title);
+
+    uint64_t rest_ns = section->total_ns;
+    for (guint i = 0; i < section->shown; i++) {
+        const Group *group = section->candidates->pdata[i];
+        rest_ns -= times_wall(group->times);
+        if (kind == SECTION_WORK)
+            hot_spot_print(page, group, section->style);
+        else if (kind == SECTION_WAITS)
+            wait_entry_print(page, group, section->holdings->pdata[i], section->style);
+        else
+            wait_entry_print(page, group, NULL, section->style);
+    }
+    if (share_of(rest_ns, section->style.whole_ns) >= REST_SHARE)
+        page_line(page, DIM "%7s %4s  elsewhere", duration_text(rest_ns).text,
+                  percent_text(rest_ns, section->style.whole_ns).text);
+}
+
+static void body_print(Page *page, const Summary *summary)
+{
+    bool waits_first = summary->sections[SECTION_WAITS].total_ns >= summary->sections[SECTION_WORK].total_ns;
+    section_print(page, summary, waits_first ? SECTION_WAITS : SECTION_WORK);
+    section_print(page, summary, waits_first ? SECTION_WORK : SECTION_WAITS);
+    section_print(page, summary, SECTION_DELEGATED);
+}
+
+static int lines_of(void (*print)(Page *, const Summary *), const Page *page, const Summary *summary)
+{
+    Page trial = {.width = page->width, .cuts = page->cuts};
+    print(&trial, summary);
+    return trial.lines;
+}
+
+static uint64_t next_ns(const Section *section)
+{
+    return section->shown < section->candidates->len
+               ? times_wall(((Group *)section->candidates->pdata[section->shown])->times)
+               : 0;
+}
+
+/* Every section gets its first entry. Then the heaviest that is left goes in, until one does not fit. Waits
+ * for helpers only get the room that is left, since the helpers' own entries say more. */
+static void choose_entries(Summary *summary, const Page *page, int lines)
+{
+    Section *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
+        summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
+    for (;;) {
+        Section *section = next_ns(waits) >= next_ns(work) ? waits : work;
+        if (!next_ns(section))
+            section = &summary->sections[SECTION_DELEGATED];
+        if (!next_ns(section))
+            return;
+        section->shown++;
+        if (lines_of(body_print, page, summary) > lines) {
+            section->shown--;
+            return;
+        }
+    }
+}
+
+static void run_queue_print(Page *page, const Summary *summary)
+{
+    uint64_t throttled_ns = 0, whole_ns = times_wall(summary->active);
+    for (guint i = 0; i < summary->query->threads->len; i++)
+        throttled_ns += ((const ThreadTotal *)summary->query->threads->pdata[i])->throttled_ns;
+    if (share_of(throttled_ns, whole_ns) >= THROTTLED_SHARE)
+        page_line(page,
+                  "  " RED "throttled" PLAIN " by its cgroup's CPU quota: runnable for %s (%s) while over it",
+                  duration_text(throttled_ns).text, percent_text(throttled_ns, whole_ns).text);
+}
+
+static void quality_print(Page *page, const Query *query)
+{
+    const ProgressEvent *progress = &query->profile->progress;
+    Quality quality = quality_of(query);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%.0f Hz reached, %.0f%% of stacks complete, %s", quality.rate_hz,
+                    floor(100 * quality.complete_stacks + 0.05),
+                    progress->stops ? count_text(progress->stops, "stop").text : "no thread stopped");
+    if (progress->stops || progress->disturbed_calls)
+        g_string_append_printf(text, ", %s disturbed",
+                               progress->disturbed_calls ? count_text(progress->disturbed_calls, "call").text
+                                                         : "no call");
+    if (quality.sampling_error > USELESS_ERROR)
+        page_paragraph(page,
+                       "%s. Too few samples to trust the shares: record for longer, or with a higher -F.",
+                       text->str);
+    else
+        page_paragraph(page, "%s. Shares are good to %s.", text->str,
+                       count_text((uint64_t)ceil(100 * quality.sampling_error), "point").text);
+}
+
+static void next_steps_print(Page *page, const char *path)
+{
+    if (!path) {
+        page_line(page, DIM "Next: add -o FILE to keep the recording for `wallprof report FILE`");
+        return;
+    }
+    bool plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/")];
+    g_autofree char *quoted = plain ? g_strdup(path) : g_shell_quote(path);
+    g_autofree char *printable = text_printable(quoted);
+    g_autoptr(GString) text = g_string_new("Next: wallprof report");
+    if (!g_str_equal(path, DEFAULT_RECORDING))
+        g_string_append_printf(text, " %s", printable);
+    for (const View *view = views + 1; view->name && view <= views + SUGGESTED_VIEWS; view++)
+        g_string_append_printf(text, "%s%s", view == views + 1 ? " --view " : ", or ", view->name);
+    Page whole = *page;
+    whole.cuts = false; /* a command is of no use in part */
+    page_line(&whole, DIM "%s", text->str);
+    page->lines = whole.lines;
+}
+
+static void footer_print(Page *page, const Summary *summary)
+{
+    idle_line_print(page, summary->query, summary->waits);
+    page_blank(page);
+    quality_print(page, summary->query);
+    notes_print(page, summary->query->profile);
+    next_steps_print(page, summary->options->recording_path);
+}
 
 void summary_print(Page *page, const Query *query, const ViewOptions *options)
 {
-    waits_print(page, query, options);
-    Quality quality = quality_of(query);
+    g_auto(Summary) summary = summary_new(query, options);
+    heading_print(page, query);
+    run_queue_print(page, &summary);
+    deadlocks_print(page, query, DEADLOCK_MEMBERS);
     page_blank(page);
-    page_line(page, "%.0f Hz reached, %.0f%% of stacks complete.", quality.rate_hz,
-              100 * quality.complete_stacks);
-    notes_print(page, query->profile);
+    int room = SCREEN_LINES - page->lines;
+    choose_entries(&summary, page,
+                   MAX(room - lines_of(footer_print, page, &summary), MIN(room, LEAST_BODY_LINES)));
+    body_print(page, &summary);
+    footer_print(page, &summary);
 }

@@ -9,7 +9,8 @@
 static int compare_threads(const void *left, const void *right)
 {
     const ThreadTotal *a = *(ThreadTotal **)left, *b = *(ThreadTotal **)right;
-    return heavier_first(times_wall(a->times) - a->idle_ns, times_wall(b->times) - b->idle_ns);
+    return heavier_first(times_wall(a->times) - a->idle_ns - a->delegating_ns,
+                         times_wall(b->times) - b->idle_ns - b->delegating_ns);
 }
 
 static void print_thread(Page *page, const ThreadTotal *total)
@@ -21,7 +22,7 @@ static void print_thread(Page *page, const ThreadTotal *total)
     page_line(page, COLUMNS "%s", pid, tid, duration_text(wall_ns).text,
               duration_text(total->times.running_ns).text, duration_text(total->times.runnable_ns).text,
               duration_text(total->times.blocked_ns).text, percent_text(total->idle_ns, wall_ns).text,
-              thread->tid == thread->process->pid ? process_label(thread->process) : thread_label(thread));
+              thread_title(thread));
 }
 
 void threads_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOptions *options)

@@ -10,6 +10,7 @@ typedef struct {
     double min_share;           /* rows with less of the time may be left out */
 } ViewOptions;
 
+#define DEFAULT_RECORDING "wallprof.data"
 #define DEFAULT_MIN_SHARE 0.005
 
 typedef void ViewPrinter(Page *page, const Query *query, const ViewOptions *options);
@@ -22,7 +23,7 @@ typedef struct {
     ViewJson *json;
 } View;
 
-/* The first is the default. Ends with a NULL name. */
+/* The first is the default, and it suggests the next two. Ends with a NULL name. */
 extern const View views[];
 
 const View *view_find(const char *name);
@@ -31,3 +32,7 @@ ViewPrinter summary_print;
 ViewPrinter waits_print;
 ViewPrinter threads_print;
 ViewJson report_json;
+
+/* For `wallprof stacks`: every thread as of its last sample. */
+ViewPrinter snapshot_print;
+ViewJson snapshot_json;

@@ -1,28 +1,40 @@
-#include "analysis/frames.h"
+/* Every wait, longest first, with its whole stack and chain of holders. */
+#include "analysis/render/causes.h"
+#include "analysis/render/entries.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/views.h"
 #include "analysis/render/words.h"
-#include "analysis/waits.h"
 
 void waits_print(Page *page, const Query *query, const ViewOptions *options)
 {
     heading_print(page, query);
+    deadlocks_print(page, query, G_MAXUINT);
+
     uint64_t whole_ns = times_wall(query_active_times(query));
-    g_autoptr(GPtrArray) groups = waits_group(query, WAITS_BY_SITE);
+    g_autoptr(GPtrArray) groups = groups_of_waits(query->rows, MERGE_RESOURCES);
+    g_autoptr(Holders) holders = holders_new(query, groups);
+    guint small = 0;
+    uint64_t small_ns = 0;
     for (guint i = 0; i < groups->len; i++) {
-        const WaitGroup *group = groups->pdata[i];
-        uint64_t wall_ns = times_wall(group->times);
-        if (share_of(wall_ns, whole_ns) < options->min_share || (group->idle && query_folds_idle(query)))
+        const Group *group = groups->pdata[i];
+        if (query_folds(query, group->typical))
             continue;
-        g_auto(Ranking) resources = wait_group_resources(group);
-        g_auto(Ranking) kernel = wait_group_kernel_waits(group);
-        page_line(page, "%7s %4s  %s  %s %s", duration_text(wall_ns).text,
-                  percent_text(wall_ns, whole_ns).text, wait_kind_name(group->kind), group->syscall,
-                  (const char *)ranking_at(&resources, 0).key ?: "");
-        g_autofree char *chain =
-            call_chain_text(page, stack_own_code(group->stack), UINT32_MAX, page->width - 14);
-        page_line(page, "%14s%s", "", chain);
-        if (ranking_size(&kernel))
-            page_line(page, "%14sin the kernel: %s", "", (const char *)ranking_at(&kernel, 0).key);
+        if (share_of(times_wall(group->times), whole_ns) < options->min_share) {
+            small++;
+            small_ns += times_wall(group->times);
+            continue;
+        }
+        bool counted = group->typical->role == ROLE_ACTIVE || !query_folds_idle(query);
+        g_autoptr(Holding) holding = holders_explain(holders, group);
+        page_blank(page);
+        wait_entry_print(page, group, holding, (EntryStyle){query, counted ? whole_ns : 0, false});
     }
+
+    page_blank(page);
+    if (!groups->len)
+        page_line(page, "It was never seen waiting.");
+    if (small)
+        page_line(page, "%s in %s (--min-percent 0)", duration_text(small_ns).text,
+                  count_text(small, "smaller wait").text);
+    idle_line_print(page, query, groups);
 }

@@ -1,11 +1,15 @@
 #include "analysis/render/words.h"
 
-#include "analysis/frames.h"
 #include "analysis/ranking.h"
 #include "base/clock.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    INNER_FRAMES = 24,
+    OUTER_FRAMES = 6,
+};
 
 static G_GNUC_PRINTF(1, 2) ShortText short_text(const char *format, ...)
 {
@@ -81,17 +85,40 @@ static char *place_text(const Frame *frame)
     return g_strdup_printf(" %s:%u", slash ? slash + 1 : frame->file, frame->line);
 }
 
-char *frame_text(const Frame *frame)
+static void frame_print(Page *page, const Frame *frame, int indent, uint32_t repeats)
 {
-    g_autofree char *name = short_function_name(frame->function);
     g_autofree char *place = place_text(frame);
-    return g_strconcat(name, place, NULL);
+    g_autofree char *name = short_function_name(frame->function);
+    g_autofree char *fitted = page_fit(page, name, page->width - indent - text_columns(place));
+    g_autoptr(GString) remarks = g_string_new(NULL);
+    if (repeats > 1)
+        g_string_append_printf(remarks, " (%u times)", repeats);
+    if (!*place && !(frame->flags & FRAME_UNNAMED) && *frame->module->name)
+        g_string_append_printf(remarks, " in %s", frame->module->name);
+    page_line(page, "%*s%s%s%s" DIM "%s", indent, "", frame->wrapper ? DIM : "", fitted, place, remarks->str);
+}
+
+void stack_print(Page *page, const Stack *stack, int indent)
+{
+    if (!stack)
+        page_line(page, "%*s" NO_STACK_NAME, indent, "");
+    for (int lines = 0; stack; stack = stack->caller, lines++) {
+        if (lines == INNER_FRAMES && stack->depth > 2 * OUTER_FRAMES) {
+            page_line(page, "%*s" DIM "... %u more", indent, "", stack->depth - OUTER_FRAMES);
+            while (stack->depth > OUTER_FRAMES)
+                stack = stack->caller;
+        }
+        uint32_t repeats = 1;
+        for (; stack->caller && stack->caller->frame == stack->frame; stack = stack->caller)
+            repeats++;
+        frame_print(page, stack->frame, indent, repeats);
+    }
 }
 
 char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int columns)
 {
     if (!stack)
-        return g_strdup("[no stack]");
+        return g_strdup(NO_STACK_NAME);
     g_autofree char *place = place_text(stack->frame);
     g_autofree char *innermost = short_function_name(stack->frame->function);
     g_autofree char *fitted = page_fit(page, innermost, columns - text_columns(place));
@@ -100,7 +127,7 @@ char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int 
 
     const char *previous = stack->frame->function;
     for (stack = stack->caller; stack && depth > 1; stack = stack->caller, depth--) {
-        if (stack->frame->function == previous || frame_is_wrapper(stack->frame))
+        if (stack->frame->function == previous || stack->frame->wrapper)
             continue;
         previous = stack->frame->function;
         g_autofree char *name = short_function_name(previous);
@@ -113,7 +140,6 @@ char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int 
 
 char *thread_text(const Thread *thread)
 {
-    if (thread->tid == thread->process->pid)
-        return g_strdup_printf("%s (pid %u)", process_label(thread->process), thread->tid);
-    return g_strdup_printf("%s (tid %u)", thread_label(thread), thread->tid);
+    return g_strdup_printf("%s (%s %u)", thread_title(thread),
+                           thread->tid == thread->process->pid ? "pid" : "tid", thread->tid);
 }

@@ -16,8 +16,8 @@ ShortText count_text(uint64_t count, const char *thing); /* "1 thread", "2 proce
 /* Without template arguments and parameters: "std::vector<>::push_back". */
 char *short_function_name(const char *function);
 
-/* "flush aof.c:1218" */
-char *frame_text(const Frame *frame);
+/* One line for each frame, with recursion folded and a very deep stack's middle left out. */
+void stack_print(Page *page, const Stack *stack, int indent);
 
 /* "flush aof.c:1218 < beforeSleep < main": the innermost frame, and as many of the program's own callers
  * among the `depth` innermost frames as fit in `columns`. */

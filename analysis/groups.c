@@ -1,0 +1,277 @@
+#include "analysis/groups.h"
+
+#include "analysis/frames.h"
+#include "analysis/hash.h"
+
+#include <string.h>
+
+/* What keeps an entry of its own, as a share of what it would be merged into. */
+#define OWN_RESOURCE_SHARE 0.25
+#define OWN_STACK_SHARE 0.1
+
+#define COMMON_SHARE 0.8
+
+typedef struct {
+    const Stack *stack; /* compared by its lines */
+    const void *parts[5];
+    uintptr_t numbers[3];
+} Key;
+
+typedef Key KeyMaker(const Row *row);
+
+static guint key_hash(const void *pointer)
+{
+    const Key *key = pointer;
+    return stack_hash_lines(key->stack) ^
+           hash_mix(hash_pointers(key->parts, G_N_ELEMENTS(key->parts)), key->numbers[2]);
+}
+
+static gboolean key_equal(const void *left, const void *right)
+{
+    const Key *a = left, *b = right;
+    return !memcmp(a->parts, b->parts, sizeof a->parts) &&
+           !memcmp(a->numbers, b->numbers, sizeof a->numbers) && stack_same_lines(a->stack, b->stack);
+}
+
+/* With no stack to tell them apart, different programs stay apart. */
+static Key key_by_stack(const Row *row)
+{
+    Key key = {.stack = row->stack, .parts = {row->stack ? NULL : row_program(row)}, .numbers = {row->role}};
+    if (row->wait) {
+        key.parts[1] = row->wait->syscall;
+        key.numbers[1] = row->wait->kind;
+    }
+    return key;
+}
+
+static Key key_by_resource(const Row *row)
+{
+    return (Key){.parts = {row_resource(row)}};
+}
+
+static Key key_by_stack_and_resource(const Row *row)
+{
+    Key key = key_by_stack(row);
+    key.parts[2] = row_resource(row);
+    return key;
+}
+
+static Key key_by_function(const Row *row)
+{
+    Key key = key_by_stack(row);
+    const Stack *own = stack_own_code(row->stack);
+    key.stack = NULL;
+    if (own) {
+        key.parts[2] = own->frame->function;
+        key.parts[3] = own->frame->module->name;
+    }
+    return key;
+}
+
+static Key key_by_line(const Row *row)
+{
+    Key key = key_by_function(row);
+    key.numbers[2] = row->stack ? stack_own_code(row->stack)->frame->line : 0;
+    return key;
+}
+
+static Key key_by_hot_spot(const Row *row)
+{
+    Key key = key_by_function(row);
+    const Frame *call = stack_library_call(row->stack);
+    key.parts[4] = call ? call->function : NULL;
+    return key;
+}
+
+static void group_free(void *group)
+{
+    g_ptr_array_unref(((Group *)group)->rows);
+    g_free(group);
+}
+
+static GPtrArray *groups_new(void)
+{
+    return g_ptr_array_new_with_free_func(group_free);
+}
+
+static Group *groups_add_new(GPtrArray *groups)
+{
+    Group *group = g_new0(Group, 1);
+    group->rows = g_ptr_array_new();
+    g_ptr_array_add(groups, group);
+    return group;
+}
+
+static void group_add(Group *group, const Row *row)
+{
+    times_add(&group->times, row->times);
+    g_ptr_array_add(group->rows, (Row *)row);
+}
+
+static GPtrArray *group_by(const GPtrArray *rows, bool waiting, KeyMaker *key_of)
+{
+    GPtrArray *groups = groups_new();
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+    for (guint i = 0; i < rows->len; i++) {
+        const Row *row = rows->pdata[i];
+        if ((row->wait != NULL) != waiting)
+            continue;
+        Key key = key_of(row);
+        Group *group = g_hash_table_lookup(by_key, &key);
+        if (!group) {
+            group = groups_add_new(groups);
+            g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), group);
+        }
+        group_add(group, row);
+    }
+    return groups;
+}
+
+/* Splits each group of waits into the parts that have at least `share` of it, and the rest. Takes `groups`.
+ */
+static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
+{
+    GPtrArray *result = groups_new();
+    for (guint i = 0; i < groups->len; i++) {
+        const Group *whole = groups->pdata[i];
+        g_autoptr(GPtrArray) parts = group_by(whole->rows, true, key_of);
+        Group *rest = NULL;
+        for (guint j = 0; j < parts->len; j++) {
+            const Group *part = parts->pdata[j];
+            bool heavy = share_of(times_wall(part->times), times_wall(whole->times)) >= share;
+            if (!heavy && !rest)
+                rest = groups_add_new(result);
+            Group *into = heavy ? groups_add_new(result) : rest;
+            for (guint k = 0; k < part->rows->len; k++)
+                group_add(into, part->rows->pdata[k]);
+        }
+    }
+    g_ptr_array_unref(groups);
+    return result;
+}
+
+static const void *row_stack(const Row *row)
+{
+    return row->stack;
+}
+
+static const Row *typical_row(const Group *group)
+{
+    g_auto(Ranking) stacks = rows_rank(group->rows, row_stack);
+    const Stack *stack = ranking_at(&stacks, 0).key;
+    const Row *typical = NULL;
+    for (guint i = 0; i < group->rows->len; i++) {
+        const Row *row = group->rows->pdata[i];
+        if (row->stack == stack && (!typical || times_wall(row->times) > times_wall(typical->times)))
+            typical = row;
+    }
+    return typical;
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    return heavier_first(times_wall((*(Group **)a)->times), times_wall((*(Group **)b)->times));
+}
+
+static GPtrArray *finish(GPtrArray *groups)
+{
+    for (guint i = 0; i < groups->len; i++)
+        ((Group *)groups->pdata[i])->typical = typical_row(groups->pdata[i]);
+    g_ptr_array_sort(groups, compare_groups);
+    return groups;
+}
+
+GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging)
+{
+    if (merging == MERGE_EQUAL)
+        return finish(group_by(rows, true, key_by_stack_and_resource));
+    GPtrArray *stacks = merging == MERGE_CALLERS
+                            ? split_off(group_by(rows, true, key_by_line), key_by_stack, OWN_STACK_SHARE)
+                            : group_by(rows, true, key_by_stack);
+    return finish(split_off(stacks, key_by_resource, OWN_RESOURCE_SHARE));
+}
+
+GPtrArray *groups_of_running_stacks(const GPtrArray *rows)
+{
+    return finish(group_by(rows, false, key_by_stack));
+}
+
+GPtrArray *groups_of_hot_spots(const GPtrArray *rows)
+{
+    return finish(group_by(rows, false, key_by_hot_spot));
+}
+
+uint32_t group_common_depth(const Group *group)
+{
+    const Stack *typical = stack_own_code(group->typical->stack);
+    if (!typical)
+        return 0;
+    g_autofree uint64_t *parted_ns =
+        g_new0(uint64_t, typical->depth + 1); /* by the depth at which they part */
+    for (guint i = 0; i < group->rows->len; i++) {
+        const Row *row = group->rows->pdata[i];
+        uint32_t depth = 0;
+        for (const Stack *a = typical, *b = stack_own_code(row->stack);
+             a && b && a->frame->function == b->frame->function; a = a->caller, b = b->caller)
+            depth++;
+        parted_ns[depth] += times_wall(row->times);
+    }
+    uint32_t depth = typical->depth;
+    for (uint64_t ns = parted_ns[depth]; depth && share_of(ns, times_wall(group->times)) < COMMON_SHARE;)
+        ns += parted_ns[--depth];
+    return depth;
+}
+
+bool group_has_common_line(const Group *group)
+{
+    Key typical = key_by_line(group->typical);
+    uint64_t same_ns = 0;
+    for (guint i = 0; i < group->rows->len; i++) {
+        const Row *row = group->rows->pdata[i];
+        Key key = key_by_line(row);
+        same_ns += key_equal(&key, &typical) ? times_wall(row->times) : 0;
+    }
+    return same_ns > times_wall(group->times) / 2;
+}
+
+static const void *unless_empty(const char *text)
+{
+    return *text ? text : NULL;
+}
+
+const void *row_resource(const Row *row)
+{
+    return row->wait ? unless_empty(row->wait->resource) : NULL;
+}
+
+const void *row_wchan(const Row *row)
+{
+    return row->wait ? unless_empty(row->wait->wchan) : NULL;
+}
+
+const void *row_kernel_wait(const Row *row)
+{
+    return row->wait ? unless_empty(kernel_wait_name(row->kernel_stack, row->wait)) : NULL;
+}
+
+const void *row_thread(const Row *row)
+{
+    return row->thread;
+}
+
+const void *row_program(const Row *row)
+{
+    return row->thread->process->name;
+}
+
+Ranking rows_rank(const GPtrArray *rows, RowTrait *trait)
+{
+    Ranking ranking = {0};
+    for (guint i = 0; i < rows->len; i++) {
+        const Row *row = rows->pdata[i];
+        const void *key = trait(row);
+        if (key)
+            ranking_add(&ranking, key, times_wall(row->times));
+    }
+    return ranking;
+}

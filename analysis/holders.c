@@ -1,0 +1,271 @@
+#include "analysis/holders.h"
+
+#include "analysis/frames.h"
+#include "analysis/hash.h"
+#include "analysis/holder_index.h"
+
+#include <math.h>
+
+#define LATEST UINT64_MAX
+#define GOLDEN_RATIO 0.6180339887498949
+enum {
+    MAX_PROBES_PER_SPAN = 512,
+    MAX_CHAIN = 16,
+};
+
+/* One instant of a wait, standing for some of its time. */
+typedef struct {
+    const Thread *waiter;
+    const Wait *wait;
+    uint64_t time_ns;
+    uint64_t weight_ns;
+} Probe;
+
+typedef struct {
+    const Thread *thread;
+    const Sample *sample;
+} Sighting;
+
+/* What counts as the same thing to be doing. */
+typedef struct {
+    const char *what; /* a system call, an outsider's state, or NULL for running */
+    const char *function;
+    uint32_t line;
+} Activity;
+
+struct Holders {
+    const Query *query;
+    HolderIndex *index;
+    GHashTable *probes;     /* Group -> GArray of Probe */
+    GHashTable *activities; /* each one once, so that they compare as pointers */
+};
+
+typedef struct {
+    GHashTable *probes_by_row;
+    uint64_t period_ns;
+} Collector;
+
+/* A long span gets a probe for each tick, up to a limit. They are spaced unevenly, so that a holder's rhythm
+ * cannot hide from them. */
+static void collect_probes(const Span *span, const Row *row, void *context)
+{
+    const Collector *collector = context;
+    GArray *probes = g_hash_table_lookup(collector->probes_by_row, row);
+    if (!probes)
+        return;
+    uint64_t length_ns = range_length(span->range), left_ns = times_wall(span->times);
+    uint64_t ticks = MAX(length_ns / collector->period_ns, 1), count = MIN(ticks, MAX_PROBES_PER_SPAN);
+    for (uint64_t i = 0; i < count; i++) {
+        double offset = count < ticks ? fmod((double)probes->len * GOLDEN_RATIO, 1) : 0.5;
+        Probe probe = {
+            .waiter = row->thread,
+            .wait = row->wait,
+            .time_ns =
+                span->range.begin_ns + (uint64_t)(((double)i + offset) / (double)count * (double)length_ns),
+            .weight_ns = left_ns / (count - i),
+        };
+        left_ns -= probe.weight_ns;
+        g_array_append_val(probes, probe);
+    }
+}
+
+static void collect(Holders *holders, const GPtrArray *groups)
+{
+    g_autoptr(GHashTable) probes_by_row = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) waiters = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < groups->len; i++) {
+        Group *group = groups->pdata[i];
+        GArray *probes = g_array_new(FALSE, FALSE, sizeof(Probe));
+        g_hash_table_insert(holders->probes, group, probes);
+        for (guint j = 0; j < group->rows->len; j++) {
+            Row *row = group->rows->pdata[j];
+            if (row->wait && row->wait->holder) {
+                g_hash_table_insert(probes_by_row, row, probes);
+                g_hash_table_add(waiters, (Thread *)row->thread);
+            }
+        }
+    }
+    const Query *query = holders->query;
+    Collector collector = {probes_by_row, profile_period_ns(query->profile)};
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        if (g_hash_table_contains(waiters, total->thread))
+            query_walk_timeline(query, total, collect_probes, &collector);
+    }
+}
+
+/* Of a process's threads, the one that has most to do with being slow. */
+static Sighting sight_holder(const Holders *holders, const Probe *probe)
+{
+    const Query *query = holders->query;
+    const GPtrArray *threads = holder_index_find(holders->index, probe->wait);
+    Sighting best = {.thread = probe->wait->holder};
+    Role best_role = ROLE_IDLE;
+    for (guint i = 0; threads && i < threads->len; i++) {
+        const Thread *thread = threads->pdata[i];
+        const Sample *sample = probe->time_ns == LATEST
+                                   ? thread_last_sample(thread)
+                                   : timeline_sample_at(query->profile, thread, probe->time_ns);
+        if (!sample || (thread == probe->waiter && threads->len > 1))
+            continue;
+        Role role = threads->len > 1 ? role_of(query->judge, thread, sample) : ROLE_ACTIVE;
+        if (!best.sample || role <= best_role) {
+            best = (Sighting){thread, sample};
+            best_role = role;
+        }
+        if (role == ROLE_ACTIVE && probe->time_ns != LATEST)
+            break;
+    }
+    return best;
+}
+
+static guint activity_hash(const void *key)
+{
+    const Activity *activity = key;
+    return hash_mix(HASH_POINTERS(activity->what, activity->function), activity->line);
+}
+
+static gboolean activity_equal(const void *left, const void *right)
+{
+    const Activity *a = left, *b = right;
+    return a->what == b->what && a->function == b->function && a->line == b->line;
+}
+
+static const Activity *activity_of(Holders *holders, const Probe *probe, const Sample *sample)
+{
+    Activity key = {.what = !sample        ? probe->wait->holder_state
+                            : sample->wait ? sample->wait->syscall
+                                           : NULL};
+    if (sample && sample->stack) {
+        const Frame *own = stack_own_code(sample->stack)->frame;
+        key.function = own->function;
+        key.line = sample->wait ? own->line : 0;
+    }
+    Activity *activity = g_hash_table_lookup(holders->activities, &key);
+    if (!activity) {
+        activity = g_memdup2(&key, sizeof key);
+        g_hash_table_add(holders->activities, activity);
+    }
+    return activity;
+}
+
+typedef struct {
+    Sighting holder;
+    const Activity *activity;
+} Finding;
+
+/* Fills in one link, and leaves in `probes` the holders' own waits while they did that thing. */
+static Holding *explain_link(Holders *holders, GArray *probes)
+{
+    g_autofree Finding *findings = g_new(Finding, probes->len);
+    g_auto(Ranking) activities = {0};
+    g_auto(Ranking) tids = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        const Probe *probe = &g_array_index(probes, Probe, i);
+        Sighting holder = sight_holder(holders, probe);
+        findings[i] = (Finding){holder, activity_of(holders, probe, holder.sample)};
+        ranking_add(&activities, findings[i].activity, probe->weight_ns);
+        ranking_add(&tids, GUINT_TO_POINTER(holder.thread->tid), probe->weight_ns);
+    }
+
+    Ranked chief = ranking_at(&activities, 0);
+    g_auto(Ranking) threads = {0};
+    g_auto(Ranking) stacks = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        if (findings[i].activity != chief.key)
+            continue;
+        uint64_t weight_ns = g_array_index(probes, Probe, i).weight_ns;
+        ranking_add(&threads, findings[i].holder.thread, weight_ns);
+        ranking_add(&stacks, findings[i].holder.sample ? findings[i].holder.sample->stack : NULL, weight_ns);
+    }
+
+    Holding *holding = g_new(Holding, 1);
+    *holding = (Holding){
+        .thread = ranking_at(&threads, 0).key,
+        .threads = ranking_size(&tids),
+        .held_ns = activities.total,
+        .state = ((const Activity *)chief.key)->what ?: "",
+        .doing_ns = chief.weight,
+    };
+    guint kept = 0;
+    for (guint i = 0; i < probes->len; i++) {
+        const Sample *sample = findings[i].holder.sample;
+        if (findings[i].activity != chief.key || !sample)
+            continue;
+        if (sample->stack == ranking_at(&stacks, 0).key)
+            holding->sample = sample;
+        if (sample->wait && sample->wait->holder) {
+            Probe next = g_array_index(probes, Probe, i);
+            next.waiter = findings[i].holder.thread;
+            next.wait = sample->wait;
+            g_array_index(probes, Probe, kept++) = next;
+        }
+    }
+    g_array_set_size(probes, kept);
+    return holding;
+}
+
+static bool repeats(const Holding *chain, const Holding *link)
+{
+    for (; chain; chain = chain->next)
+        if (chain->thread == link->thread)
+            return true;
+    return false;
+}
+
+static Holding *explain_chain(Holders *holders, GArray *probes)
+{
+    Holding *chain = NULL, **end = &chain;
+    for (int length = 0; probes->len && length < MAX_CHAIN; length++) {
+        g_autoptr(Holding) link = explain_link(holders, probes);
+        if (repeats(chain, link))
+            break;
+        *end = g_steal_pointer(&link);
+        end = &(*end)->next;
+    }
+    return chain;
+}
+
+Holding *holders_explain(Holders *holders, const Group *group)
+{
+    g_autoptr(GArray) probes = g_array_copy(g_hash_table_lookup(holders->probes, group));
+    return explain_chain(holders, probes);
+}
+
+Holding *holders_explain_latest(Holders *holders, const Wait *wait)
+{
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(Probe));
+    if (wait && wait->holder)
+        g_array_append_vals(probes, &(Probe){.wait = wait, .time_ns = LATEST, .weight_ns = 1}, 1);
+    return explain_chain(holders, probes);
+}
+
+void holding_free(Holding *holding)
+{
+    for (Holding *next; holding; holding = next) {
+        next = holding->next;
+        g_free(holding);
+    }
+}
+
+Holders *holders_new(const Query *query, const GPtrArray *groups)
+{
+    Holders *holders = g_new(Holders, 1);
+    *holders = (Holders){
+        .query = query,
+        .index = holder_index_new(query->profile),
+        .probes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .activities = g_hash_table_new_full(activity_hash, activity_equal, g_free, NULL),
+    };
+    if (groups)
+        collect(holders, groups);
+    return holders;
+}
+
+void holders_free(Holders *holders)
+{
+    holder_index_free(holders->index);
+    g_hash_table_unref(holders->probes);
+    g_hash_table_unref(holders->activities);
+    g_free(holders);
+}

@@ -1,0 +1,149 @@
+#include "analysis/render/causes.h"
+
+#include "analysis/deadlocks.h"
+#include "analysis/frames.h"
+#include "analysis/render/words.h"
+
+char *wait_text(const Page *page, const Wait *wait, const char *resource, int columns)
+{
+    const char *call = *wait->syscall             ? wait->syscall
+                       : wait->kind == WAIT_OTHER ? "an unknown call"
+                                                  : wait_kind_name(wait->kind);
+    if (!resource || !*resource)
+        return g_strdup(call);
+    g_autofree char *fitted = page_fit(page, resource, columns - text_columns(call) - 1);
+    return g_strdup_printf("%s %s", call, fitted);
+}
+
+static const char *relation_to(const Wait *wait)
+{
+    switch (wait->kind) {
+    case WAIT_LOCK:
+        return "held by";
+    case WAIT_NETWORK:
+    case WAIT_POLL:
+    case WAIT_PIPE:
+        return "other end:";
+    default:
+        return "waits for";
+    }
+}
+
+static void link_print(Page *page, const char *lead, const Holding *link, HoldingStyle style)
+{
+    g_autofree char *who = thread_text(link->thread);
+    g_autofree char *fitted = page_fit(page, who, page->width / 2);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%*s%s " BOLD "%s" PLAIN, style.indent, "", lead, fitted);
+    if (link->threads > 1)
+        g_string_append_printf(text, " and %u more", link->threads - 1);
+    if (link->sample || *link->state) {
+        g_string_append(text, ", ");
+        if (style.wait_ns)
+            g_string_append_printf(text, "%s ", percent_text(link->doing_ns, style.wait_ns).text);
+    }
+
+    if (!link->sample) {
+        page_line(page, "%s%s", text->str, link->state);
+        return;
+    }
+    const Wait *wait = link->sample->wait;
+    g_autofree char *call =
+        wait ? wait_text(page, wait, wait->resource, page->width - text_columns(text->str) - 3) : NULL;
+    page_line(page, "%s%s%s", text->str, wait ? "in " : "running", call ?: "");
+    if (link->sample->stack) {
+        g_autofree char *chain = call_chain_text(page, stack_own_code(link->sample->stack), UINT32_MAX,
+                                                 page->width - style.indent - 5);
+        page_line(page, "%*s  at %s", style.indent, "", chain);
+    }
+}
+
+void holding_print(Page *page, const Wait *wait, const Holding *holding, HoldingStyle style)
+{
+    if (!holding)
+        return;
+    link_print(page, relation_to(wait), holding, style);
+    guint skipped = 0;
+    for (const Holding *link = holding->next; link; link = link->next) {
+        if (style.brief && link->next)
+            skipped++;
+        else
+            link_print(page, skipped ? "and in the end for" : "which waits for", link, style);
+    }
+}
+
+json_object *holding_json(const Holding *holding, bool with_times, JsonFrames *frames)
+{
+    json_object *first = NULL, *previous = NULL;
+    for (; holding; holding = holding->next) {
+        const Sample *sample = holding->sample;
+        json_object *object = json_object_new_object();
+        json_set_thread(object, holding->thread);
+        json_set_text(object, "state", sample ? sample_state_name(sample->state) : holding->state);
+        json_set_wait(object, sample ? sample->wait : NULL);
+        if (with_times) {
+            json_set_count(object, "threads", holding->threads);
+            json_set_seconds(object, "held_s", holding->held_ns);
+            json_set_seconds(object, "seconds", holding->doing_ns);
+        }
+        json_set_stack(object, "stack", sample ? sample->stack : NULL, frames);
+        json_set(object, "holder", NULL);
+        if (previous)
+            json_set(previous, "holder", object);
+        else
+            first = object;
+        previous = object;
+    }
+    return first;
+}
+
+static void member_print(Page *page, const Deadlock *deadlock, guint index)
+{
+    const Member *member = &g_array_index(deadlock->members, Member, index);
+    const Member *next = &g_array_index(deadlock->members, Member, (index + 1) % deadlock->members->len);
+    const Wait *wait = member->sample->wait;
+    g_autofree char *who = thread_text(member->thread);
+    g_autofree char *fitted = page_fit(page, who, page->width / 3);
+    g_autofree char *holder = next == member ? g_strdup("itself") : g_strdup_printf("%u", next->thread->tid);
+    int used = text_columns(fitted) + text_columns(holder) + text_columns("   waits for , held by ");
+    g_autofree char *what =
+        page_fit(page, *wait->resource ? wait->resource : wait->syscall, page->width - used);
+    page_line(page, "  %s waits for " BOLD "%s" PLAIN ", held by %s", fitted, what, holder);
+    g_autofree char *chain =
+        call_chain_text(page, stack_own_code(member->sample->stack), UINT32_MAX, page->width - 7);
+    page_line(page, "    at %s", chain);
+}
+
+void deadlocks_print(Page *page, const Query *query, guint max_members)
+{
+    g_autoptr(GPtrArray) deadlocks = deadlocks_find(query);
+    guint members = 0;
+    for (guint i = 0; i < deadlocks->len; i++) {
+        const Deadlock *deadlock = deadlocks->pdata[i];
+        if (members < max_members) {
+            page_blank(page);
+            bool timed = query->profile->start.rate_hz;
+            page_line(page, RED "Deadlock" PLAIN " of %s%s%s",
+                      count_text(deadlock->members->len, "thread").text, timed ? ", seen for " : "",
+                      timed ? duration_text(range_length(deadlock->range)).text : "");
+        }
+        for (guint j = 0; j < deadlock->members->len; j++)
+            if (members++ < max_members)
+                member_print(page, deadlock, j);
+    }
+    if (members > max_members)
+        page_line(page, "  and %u more deadlocked; --view waits shows them all", members - max_members);
+}
+
+json_object *deadlocks_json(const Query *query)
+{
+    g_autoptr(GPtrArray) deadlocks = deadlocks_find(query);
+    json_object *array = json_object_new_array();
+    for (guint i = 0; i < deadlocks->len; i++) {
+        const GArray *members = ((const Deadlock *)deadlocks->pdata[i])->members;
+        json_object *tids = json_append(array, json_object_new_array());
+        for (guint j = 0; j < members->len; j++)
+            json_append(tids, json_object_new_int64(g_array_index(members, Member, j).thread->tid));
+    }
+    return array;
+}

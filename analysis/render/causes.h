@@ -1,0 +1,25 @@
+/* Holders and deadlocks, as text and as JSON. */
+#pragma once
+
+#include "analysis/holders.h"
+#include "analysis/render/json.h"
+#include "analysis/render/page.h"
+
+/* "fsync /var/log/app", fitted to `columns` by shortening the resource. */
+char *wait_text(const Page *page, const Wait *wait, const char *resource, int columns);
+
+typedef struct {
+    int indent;
+    uint64_t wait_ns; /* what the shares are of; 0 to show none */
+    bool brief;       /* only the two ends of the chain */
+} HoldingStyle;
+
+/* Prints nothing if `holding` is NULL. */
+void holding_print(Page *page, const Wait *wait, const Holding *holding, HoldingStyle style);
+
+/* NULL, which is JSON's null, if `holding` is. */
+json_object *holding_json(const Holding *holding, bool with_times, JsonFrames *frames);
+
+/* Each deadlock after a blank line. Past `max_members` threads, the rest are only counted. */
+void deadlocks_print(Page *page, const Query *query, guint max_members);
+json_object *deadlocks_json(const Query *query);

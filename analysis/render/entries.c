@@ -1,0 +1,181 @@
+#include "analysis/render/entries.h"
+
+#include "analysis/frames.h"
+#include "analysis/render/causes.h"
+#include "analysis/render/words.h"
+
+#include <string.h>
+
+enum {
+    INDENT = 14, /* the width of the time and its share */
+    LEAST_NAME = 3,
+    KERNEL_WAITS = 3,
+};
+
+/* A kernel function is named if it has this share of the wait. */
+#define KERNEL_WAIT_SHARE 0.1
+
+static GString *figures_text(const Group *group, EntryStyle style)
+{
+    uint64_t ns = times_wall(group->times);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, BOLD "%7s" PLAIN " %4s  ", duration_text(ns).text,
+                    style.whole_ns ? percent_text(ns, style.whole_ns).text : "");
+    return text;
+}
+
+char *group_threads_text(const Group *group)
+{
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    const char *name = thread_title(ranking_at(&threads, 0).key);
+    if (ranking_size(&threads) == 1)
+        return g_strdup(name);
+
+    size_t shared = strlen(name);
+    bool same = true;
+    for (guint i = 1; i < ranking_size(&threads); i++) {
+        const char *other = thread_title(ranking_at(&threads, i).key);
+        same &= other == name;
+        size_t length = 0;
+        while (length < shared && name[length] == other[length])
+            length++;
+        shared = length;
+    }
+    const char *end;
+    g_utf8_validate(name, (gssize)shared, &end);
+    if (!same && end - name < LEAST_NAME)
+        return g_strdup(count_text(ranking_size(&threads), "thread").text);
+    return g_strdup_printf("%u x %.*s%s", ranking_size(&threads), (int)(end - name), name, same ? "" : "*");
+}
+
+/* The program's own line and its callers, as far as the group has them in common. */
+static char *callers_text(const Page *page, const Group *group, int columns)
+{
+    const Stack *own = stack_own_code(group->typical->stack);
+    if (!own || group_has_common_line(group))
+        return call_chain_text(page, own, group_common_depth(group), columns);
+    Frame frame = *own->frame;
+    frame.line = 0;
+    return call_chain_text(page, &(Stack){.frame = &frame, .caller = own->caller}, group_common_depth(group),
+                           columns);
+}
+
+static void append_wait(GString *text, const Page *page, const Group *group)
+{
+    const Wait *wait = group->typical->wait;
+    g_string_append_printf(text, CYAN "%-5s" PLAIN "  ",
+                           group->typical->role == ROLE_IDLE ? "idle" : wait_kind_name(wait->kind));
+    g_auto(Ranking) resources = rows_rank(group->rows, row_resource);
+    g_autofree char *others = ranking_size(&resources) > 1
+                                  ? g_strdup_printf(" and %u more", ranking_size(&resources) - 1)
+                                  : g_strdup("");
+    g_autofree char *call = wait_text(page, wait, ranking_at(&resources, 0).key,
+                                      page->width - text_columns(text->str) - text_columns(others));
+    g_string_append_printf(text, "%s%s", call, others);
+}
+
+void wait_line_print(Page *page, const Group *group, const char *indent)
+{
+    g_autoptr(GString) text = g_string_new(indent);
+    append_wait(text, page, group);
+    page_line(page, "%s", text->str);
+}
+
+static void headline_print(Page *page, const Group *group, EntryStyle style)
+{
+    g_autoptr(GString) text = figures_text(group, style);
+    append_wait(text, page, group);
+    if (style.query->threads->len > 1) {
+        g_autofree char *who = group_threads_text(group);
+        int room = page->width - text_columns(text->str) - text_columns("  []");
+        g_autofree char *fitted = page_fit(page, who, room);
+        if (!page->cuts || text_columns(fitted) <= room)
+            g_string_append_printf(text, "  " DIM "[%s]", fitted);
+    }
+    page_line(page, "%s", text->str);
+}
+
+static void kernel_waits_print(Page *page, const Group *group)
+{
+    g_auto(Ranking) waits = rows_rank(group->rows, row_kernel_wait);
+    g_autoptr(GString) text = g_string_new(NULL);
+    uint64_t whole_ns = times_wall(group->times);
+    for (guint i = 0; i < MIN(ranking_size(&waits), KERNEL_WAITS); i++) {
+        Ranked wait = ranking_at(&waits, i);
+        g_autofree char *part =
+            share_of(wait.weight, whole_ns) > 1 - KERNEL_WAIT_SHARE
+                ? g_strdup(wait.key)
+                : g_strdup_printf("%s %s", (const char *)wait.key, percent_text(wait.weight, whole_ns).text);
+        int columns =
+            INDENT + text_columns("in the kernel: , ") + text_columns(text->str) + text_columns(part);
+        if (i && (share_of(wait.weight, whole_ns) < KERNEL_WAIT_SHARE || columns > page->width))
+            break;
+        g_string_append_printf(text, "%s%s", i ? ", " : "", part);
+    }
+    if (text->len)
+        page_line(page, "%*s" DIM "in the kernel:" PLAIN " %s", INDENT, "", text->str);
+}
+
+/* For the other kinds, the kernel's function only repeats the system call. */
+static bool kernel_has_news(const Wait *wait)
+{
+    return wait->kind == WAIT_DISK || wait->kind == WAIT_PAGE_FAULT || wait->kind == WAIT_OTHER;
+}
+
+void wait_entry_print(Page *page, const Group *group, const Holding *holding, EntryStyle style)
+{
+    const Row *typical = group->typical;
+    headline_print(page, group, style);
+    if (style.brief) {
+        g_autofree char *callers = callers_text(page, group, page->width - INDENT);
+        page_line(page, "%*s%s", INDENT, "", callers);
+    }
+    if (!style.brief || kernel_has_news(typical->wait))
+        kernel_waits_print(page, group);
+    if (!style.brief)
+        stack_print(page, typical->stack, INDENT);
+    holding_print(page, typical->wait, holding,
+                  (HoldingStyle){INDENT, times_wall(group->times), style.brief});
+}
+
+void hot_spot_print(Page *page, const Group *group, EntryStyle style)
+{
+    g_autoptr(GString) text = figures_text(group, style);
+    const Frame *call = stack_library_call(group->typical->stack);
+    if (call) {
+        g_autofree char *name = short_function_name(call->function);
+        g_autofree char *fitted = page_fit(page, name, page->width / 3);
+        g_string_append_printf(text, "%s < ", fitted);
+    }
+    g_autofree char *callers = callers_text(page, group, page->width - text_columns(text->str));
+    g_string_append(text, callers);
+    if (!group->typical->stack)
+        g_string_append_printf(text, " in %s", group->typical->thread->process->name);
+    page_line(page, "%s", text->str);
+}
+
+void idle_line_print(Page *page, const Query *query, const GPtrArray *groups)
+{
+    static const char hint[] = " (--idle show)";
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < groups->len; i++) {
+        const Group *group = groups->pdata[i];
+        if (!query_folds(query, group->typical))
+            continue;
+        const Stack *own = stack_own_code(group->typical->stack);
+        g_autofree char *who = group_threads_text(group);
+        g_autofree char *where =
+            short_function_name(own && !(own->frame->flags & FRAME_UNNAMED) ? own->frame->function
+                                                                            : group->typical->wait->syscall);
+        g_autofree char *part = g_strdup_printf("%s in %s", who, where);
+        int room = page->width - text_columns("Idle: , , ...") - text_columns(hint) - text_columns(text->str);
+        if (text->len && text_columns(part) > room) {
+            g_string_append(text, ", ...");
+            break;
+        }
+        g_autofree char *fitted = page_fit(page, part, room);
+        g_string_append_printf(text, "%s%s", text->len ? ", " : "", fitted);
+    }
+    if (text->len)
+        page_line(page, BOLD "Idle:" PLAIN " %s" DIM "%s", text->str, hint);
+}

@@ -1,0 +1,24 @@
+/* The ranked entries of the summary and the waits view. */
+#pragma once
+
+#include "analysis/holders.h"
+#include "analysis/render/page.h"
+
+typedef struct {
+    const Query *query;
+    uint64_t whole_ns; /* what percentages are of; 0 to show none */
+    bool brief;        /* for the first screen: a chain of callers in place of the stack */
+} EntryStyle;
+
+/* `holding` may be NULL. */
+void wait_entry_print(Page *page, const Group *group, const Holding *holding, EntryStyle style);
+void hot_spot_print(Page *page, const Group *group, EntryStyle style);
+
+/* The kind, system call and resource alone. */
+void wait_line_print(Page *page, const Group *group, const char *indent);
+
+/* "worker", or "3 x worker"; "3 threads" if their names have nothing in common. */
+char *group_threads_text(const Group *group);
+
+/* One line on where the folded idle waits among `groups` are. Nothing if there are none. */
+void idle_line_print(Page *page, const Query *query, const GPtrArray *groups);

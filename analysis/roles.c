@@ -1,0 +1,213 @@
+#include "analysis/roles.h"
+
+#include "analysis/frames.h"
+#include "analysis/history.h"
+#include "analysis/ranking.h"
+
+#define PARKED_SHARE 0.98
+#define SPARE_SHARE 0.9
+enum {
+    PARKED_SAMPLES = 4, /* starting and ending wake a thread too */
+    POOL_THREADS = 3,
+    NEAR_FRAMES = 3,
+};
+
+struct RoleJudge {
+    History *history;
+    uint64_t *frame_rules; /* by frame id: a bit for each rule that names the frame, and FRAME_SEEN */
+};
+
+typedef struct {
+    RoleJudge *judge;
+    const Thread *thread;
+    const Sample *sample;
+} Case;
+
+static bool is_first_thread(const Thread *thread)
+{
+    return thread->tid == thread->process->pid;
+}
+
+/* It did nothing else, and woke only for its own timeouts. */
+static bool is_parked(const Case *c)
+{
+    Habit habit = history_of_thread(c->judge->history, c->thread, c->sample->stack);
+    return share_of(habit.waited_ns, habit.waited_ns + habit.elsewhere_ns) >= PARKED_SHARE &&
+           (habit.samples <= PARKED_SAMPLES || c->sample->wait->flags & WAIT_TIMED);
+}
+
+static bool is_parked_helper(const Case *c)
+{
+    return !is_first_thread(c->thread) && is_parked(c);
+}
+
+static bool is_parked_leader(const Case *c)
+{
+    return is_first_thread(c->thread) && c->thread->process->threads->len > 1 && is_parked(c);
+}
+
+static bool is_helper(const Case *c)
+{
+    return !is_first_thread(c->thread);
+}
+
+static bool waits_in_start_function(const Stack *stack)
+{
+    const Stack *own = stack_own_code(stack);
+    return own && !own->truncated && own->caller && stack_own_code(own->caller)->frame->wrapper;
+}
+
+/* Threads that queue for something scarce keep it in use, so together they do at least one thread's work. A
+ * pool with less to do than that is waiting for work. */
+static bool is_in_pool(const Case *c)
+{
+    Habit pool = history_of_process(c->judge->history, c->thread->process, c->sample->stack);
+    if (is_first_thread(c->thread) || pool.threads < POOL_THREADS)
+        return false;
+    uint64_t wall_ns = pool.waited_ns + pool.elsewhere_ns;
+    bool spare =
+        share_of(pool.waited_ns, wall_ns) >= SPARE_SHARE && pool.elsewhere_ns < wall_ns / pool.threads / 2;
+    return spare || waits_in_start_function(c->sample->stack);
+}
+
+static bool has_profiled_children(const Case *c)
+{
+    return history_has_children(c->judge->history, c->thread->process);
+}
+
+static bool awaits_own_thread(const Case *c)
+{
+    const Wait *wait = c->sample->wait;
+    return wait->holder && wait->holder->process == c->thread->process && wait->holder != c->thread;
+}
+
+/* A rule applies if all that it sets is true. Text is patterns for name_matches. */
+typedef struct {
+    Role role;
+    unsigned kinds;
+    unsigned any_flag;
+    unsigned no_flag;
+    const char *syscalls;
+    const char *threads;
+    const char *frames; /* functions or modules */
+    bool near;          /* `frames` is only about the program's innermost few */
+    bool (*test)(const Case *);
+} Rule;
+
+enum {
+    CHILD = 1 << WAIT_CHILD,
+    CONDITION = 1 << WAIT_CONDITION,
+    LOCK = 1 << WAIT_LOCK,
+    NETWORK = 1 << WAIT_NETWORK,
+
+    POLL = 1 << WAIT_POLL,
+    SLEEP = 1 << WAIT_SLEEP,
+    SENDING = WAIT_OUTBOUND | WAIT_WRITING,
+};
+
+/* The first that applies decides. Those on names come first; the rest also work on stripped programs. */
+static const Rule rules[] = {
+    /* PostgreSQL waits in epoll_wait for everything. */
+    {ROLE_ACTIVE, POLL, .frames = "ProcSleep|ProcWaitForSignal|ConditionVariable*|SyncRepWaitForLSN"},
+    {ROLE_IDLE, POLL | SLEEP,
+     .frames = "secure_read|CheckpointerMain|BackgroundWriterMain|WalWriterMain|AutoVacLauncherMain|"
+               "ApplyLauncherMain|PgArchiverMain|SysLoggerMain|WalSndWaitForWal"},
+    {ROLE_IDLE, POLL, .frames = "StartAutoVacLauncher|SysLogger_Start", .near = true},
+
+    /* Python takes its interpreter lock on the way out of every other wait. */
+    {ROLE_ACTIVE, CONDITION, .frames = "take_gil|PyEval_RestoreThread|PyEval_AcquireThread", .near = true},
+    {ROLE_IDLE, CONDITION, .frames = "_queue.*|_queue_SimpleQueue_get*", .near = true, .test = is_helper},
+
+    /* The JVM, Go, Node, Rust's runtimes, OpenMP, GLib, jemalloc and Redis. */
+    {ROLE_IDLE, CONDITION | SLEEP | POLL | NETWORK,
+     .threads = "GC Thread#*|G1 *|VM Thread|VM Periodic Tas*|C1 CompilerThre*|C2 CompilerThre*|Finalizer|"
+                "Reference Handl*|Signal Dispatch*|Service Thread|Monitor Deflati*|Sweeper thread|"
+                "Notification Th*|Common-Cleaner|Attach Listener|jemalloc_bg_thd|gmain|gdbus"},
+    {ROLE_ACTIVE, CONDITION, .frames = "ObjectMonitor::Enter*|ObjectMonitor::enter*|JVM_Sleep"},
+    {ROLE_IDLE, CONDITION | SLEEP,
+     .frames =
+         "runtime.stopm|runtime.stoplockedm|runtime.sysmon|runtime.templateThread|os/signal.signal_recv|"
+         "background_thread_entry|bioProcessBackgroundJobs|rayon_core::sleep::*|"
+         "*::multi_thread::park::*|*::BlockingPop*|g_async_queue_pop*|g_async_queue_timeout_pop*"},
+    {ROLE_IDLE, LOCK, .frames = "IOThreadMain", .near = true},
+
+    {ROLE_DELEGATING, CHILD, .test = has_profiled_children},
+    {ROLE_DELEGATING, CHILD | CONDITION, .test = awaits_own_thread},
+    {ROLE_DELEGATING, CONDITION | LOCK, .frames = "pthread_join*|__pthread_clockjoin*|thrd_join"},
+    {ROLE_DELEGATING, CONDITION, .test = is_parked_leader},
+
+    {ROLE_IDLE, CONDITION, .near = true, .test = is_helper,
+     .frames = "*idle*|*Idle*|*for_work*|*ForWork*|*for_job*|*for_task*|*get_job*|*get_task*|*next_job*|"
+               "*next_task*|*take_job*|*take_task*|*dequeue*|*queue_pop*|*queue_take*|*queue_get*"},
+    {ROLE_ACTIVE, CONDITION, .near = true,
+     .frames = "*_lock|*::lock*|*acquire*|*Acquire*|*barrier*|*Barrier*|*future*|*Future*|*enqueue*|*push*"},
+    {ROLE_ACTIVE, CONDITION, .frames = "*pthread_barrier_wait|std::__future_base*|*::lock_contended"},
+
+    {ROLE_IDLE, NETWORK, .syscalls = "accept|accept4"},
+    {ROLE_IDLE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND, .no_flag = SENDING},
+    {ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
+    {ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING, .test = is_parked_helper},
+    {ROLE_IDLE, CONDITION | POLL, .no_flag = SENDING, .test = is_parked_helper},
+    {ROLE_IDLE, CONDITION, .test = is_in_pool},
+};
+
+#define FRAME_SEEN (UINT64_C(1) << G_N_ELEMENTS(rules))
+
+static uint64_t rules_naming(RoleJudge *judge, const Frame *frame)
+{
+    uint64_t *bits = &judge->frame_rules[frame->id];
+    if (*bits)
+        return *bits;
+    *bits = FRAME_SEEN;
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        if (rules[i].frames && (name_matches(frame->function, rules[i].frames) ||
+                                name_matches(frame->module->name, rules[i].frames)))
+            *bits |= UINT64_C(1) << i;
+    return *bits;
+}
+
+static bool applies(const Rule *rule, const Case *c)
+{
+    const Wait *wait = c->sample->wait;
+    return (rule->kinds & 1U << wait->kind) && (!rule->any_flag || wait->flags & rule->any_flag) &&
+           !(wait->flags & rule->no_flag) &&
+           (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
+           (!rule->threads || name_matches(c->thread->name, rule->threads)) && (!rule->test || rule->test(c));
+}
+
+Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
+{
+    if (!sample->wait)
+        return ROLE_ACTIVE;
+    uint64_t anywhere = 0, near = 0;
+    int own_frames = 0;
+    for (const Stack *stack = sample->stack; stack; stack = stack->caller) {
+        uint64_t bits = rules_naming(judge, stack->frame);
+        anywhere |= bits;
+        if (!stack->frame->wrapper && own_frames++ < NEAR_FRAMES)
+            near |= bits;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        bool named = !rules[i].frames || (rules[i].near ? near : anywhere) & UINT64_C(1) << i;
+        if (named && applies(&rules[i], &(Case){judge, thread, sample}))
+            return rules[i].role;
+    }
+    return ROLE_ACTIVE;
+}
+
+RoleJudge *role_judge_new(const Profile *profile)
+{
+    RoleJudge *judge = g_new(RoleJudge, 1);
+    *judge = (RoleJudge){
+        .history = history_new(profile),
+        .frame_rules = g_new0(uint64_t, profile->frames->len + 1),
+    };
+    return judge;
+}
+
+void role_judge_free(RoleJudge *judge)
+{
+    history_free(judge->history);
+    g_free(judge->frame_rules);
+    g_free(judge);
+}
