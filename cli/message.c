@@ -39,7 +39,7 @@ void message_usage(const struct argp_state *state, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     message_print("%s; see `%s --help`", text, state->argv[0]);
-    exit(EXIT_USAGE);
+    _Exit(EXIT_USAGE); /* no scope guard has run, which exit() would have LeakSanitizer report */
 }
 
 /* Whether `argument` spells an option that takes a value. */
