@@ -5,7 +5,7 @@ OUT := build$(if $(VARIANT),/$(VARIANT))
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 OTHER_ARCHS := $(filter-out $(ARCH),x86_64 aarch64)
 
-PACKAGES := glib-2.0 libdw libelf libunwind-ptrace libunwind-generic liblz4 json-c zlib liblzma
+PACKAGES := glib-2.0 libdw libelf libunwind-ptrace libunwind-generic liblz4 json-c zlib liblzma capstone
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 INCLUDES := -I. -Ibuild/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))

@@ -24,6 +24,7 @@ libjson-c-dev     has_library json-c
 zlib1g-dev        has_library zlib
 liblzma-dev       has_library liblzma
 libbz2-dev        has_package libbz2-dev
+libcapstone-dev   has_library capstone
 libiberty-dev     has_header libiberty/demangle.h
 '
 test_needs='

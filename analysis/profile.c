@@ -46,6 +46,21 @@ static void add_module(Profile *profile, const ModuleEvent *event)
     append(profile->modules, &module, sizeof module);
 }
 
+static void add_loop(Profile *profile, const LoopEvent *event)
+{
+    Loop loop = {
+        .id = event->id,
+        .parent = item_by_id(profile->loops, event->parent),
+        .function = text_by_id(profile, event->function),
+        .module = item_by_id(profile->modules, event->module) ?: &profile->no_module,
+        .file = text_by_id(profile, event->file),
+        .first_line = event->first_line,
+        .last_line = event->last_line,
+        .address = event->address,
+    };
+    append(profile->loops, &loop, sizeof loop);
+}
+
 static void add_frame(Profile *profile, const FrameEvent *event)
 {
     Frame frame = {
@@ -56,6 +71,7 @@ static void add_frame(Profile *profile, const FrameEvent *event)
         .file = text_by_id(profile, event->file),
         .line = event->line,
         .address = event->address,
+        .loop = item_by_id(profile->loops, event->loop),
     };
     frame.wrapper = frame_is_wrapper(&frame);
     append(profile->frames, &frame, sizeof frame);
@@ -163,6 +179,9 @@ static bool accept_event(EventSink *sink, const Event *event)
     case EVENT_MODULE:
         add_module(profile, &event->module);
         break;
+    case EVENT_LOOP:
+        add_loop(profile, &event->loop);
+        break;
     case EVENT_FRAME:
         add_frame(profile, &event->frame);
         break;
@@ -213,6 +232,7 @@ Profile *profile_new(void)
         .notes = g_ptr_array_new(),
         .strings = g_ptr_array_new(),
         .modules = g_ptr_array_new_with_free_func(g_free),
+        .loops = g_ptr_array_new_with_free_func(g_free),
         .frames = g_ptr_array_new_with_free_func(g_free),
         .stacks = g_ptr_array_new_with_free_func(g_free),
         .processes = g_ptr_array_new_with_free_func(process_free),
@@ -229,8 +249,9 @@ Profile *profile_new(void)
 
 void profile_free(Profile *profile)
 {
-    GPtrArray *tables[] = {profile->notes,  profile->strings,   profile->modules, profile->frames,
-                           profile->stacks, profile->processes, profile->threads, profile->waits};
+    GPtrArray *tables[] = {profile->notes,   profile->strings, profile->modules,
+                           profile->frames,  profile->stacks,  profile->processes,
+                           profile->threads, profile->waits,   profile->loops};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_string_chunk_free(profile->text);

@@ -15,6 +15,19 @@ typedef struct {
     const char *build_id;
 } Module;
 
+/* As LoopEvent. */
+typedef struct Loop Loop;
+struct Loop {
+    LoopId id;
+    const Loop *parent;
+    const char *function;
+    const Module *module;
+    const char *file;
+    uint32_t first_line;
+    uint32_t last_line;
+    uint64_t address;
+};
+
 typedef struct {
     FrameId id;
     uint32_t flags;
@@ -24,6 +37,7 @@ typedef struct {
     const char *file;
     uint32_t line;
     uint64_t address;
+    const Loop *loop; /* NULL outside loops */
 } Frame;
 
 /* What views and exports show for a stack that could not be taken. */
@@ -94,6 +108,7 @@ struct Profile {
     /* An item's index is its id less one. */
     GPtrArray *strings;
     GPtrArray *modules;
+    GPtrArray *loops;
     GPtrArray *frames;
     GPtrArray *stacks;
     GPtrArray *processes;

@@ -14,6 +14,7 @@ struct Checker {
 
     /* By id. */
     GArray *stack_depths;  /* uint32_t */
+    GArray *loop_depths;   /* uint32_t */
     GArray *process_flags; /* uint32_t */
     GArray *threads;       /* ThreadState */
 
@@ -36,6 +37,7 @@ Checker *checker_new(void)
 {
     Checker *checker = g_new0(Checker, 1);
     checker->stack_depths = table_by_id(sizeof(uint32_t));
+    checker->loop_depths = table_by_id(sizeof(uint32_t));
     checker->process_flags = table_by_id(sizeof(uint32_t));
     checker->threads = table_by_id(sizeof(ThreadState));
     return checker;
@@ -44,6 +46,7 @@ Checker *checker_new(void)
 void checker_free(Checker *checker)
 {
     g_array_unref(checker->stack_depths);
+    g_array_unref(checker->loop_depths);
     g_array_unref(checker->process_flags);
     g_array_unref(checker->threads);
     g_free(checker);
@@ -79,6 +82,15 @@ static const char *check_stack(Checker *checker, const StackEvent *stack)
         return "a stack is past the limit of 32,768 frames";
     g_array_append_val(checker->stack_depths, depth);
     return define(checker, EVENT_STACK, stack->id);
+}
+
+static const char *check_loop(Checker *checker, const LoopEvent *loop)
+{
+    uint32_t depth = g_array_index(checker->loop_depths, uint32_t, loop->parent) + 1;
+    if (depth > EVENT_MAX_LOOP_DEPTH)
+        return "loops are nested past the limit of 64";
+    g_array_append_val(checker->loop_depths, depth);
+    return define(checker, EVENT_LOOP, loop->id);
 }
 
 static const char *check_process(Checker *checker, const ProcessEvent *process)
@@ -172,6 +184,8 @@ const char *checker_check(Checker *checker, const Event *event)
         return define(checker, EVENT_FRAME, event->frame.id);
     case EVENT_STACK:
         return check_stack(checker, &event->stack);
+    case EVENT_LOOP:
+        return check_loop(checker, &event->loop);
     case EVENT_PROCESS:
         return check_process(checker, &event->process);
     case EVENT_THREAD:

@@ -17,10 +17,12 @@ typedef uint32_t StackId;
 typedef uint32_t ProcessId; /* not a PID: one program in one process */
 typedef uint32_t ThreadId;  /* not a TID: one thread of one ProcessId */
 typedef uint32_t WaitId;
+typedef uint32_t LoopId;
 
 enum {
     EVENT_MAX_TEXT = 64 * 1024,  /* bytes; the sampler cuts longer names */
     EVENT_MAX_DEPTH = 32 * 1024, /* frames in a stack, inlined ones included */
+    EVENT_MAX_LOOP_DEPTH = 64,
     EVENT_MAX_THREADS = 4 * 1024 * 1024,
 };
 
@@ -51,6 +53,18 @@ typedef struct {
     const char *build_id; /* in hexadecimal, or empty */
 } ModuleEvent;
 
+/* A loop in one function's machine code. A compiler may make several of one loop in the source. */
+typedef struct {
+    LoopId id;
+    LoopId parent;     /* the loop around it in the machine code */
+    StringId function; /* in which it is written; that may be inlined into the parent's */
+    ModuleId module;
+    StringId file;
+    uint32_t first_line;
+    uint32_t last_line;
+    uint64_t address; /* of its head, in the module's ELF address space */
+} LoopEvent;
+
 enum {
     FRAME_INLINED = 1 << 0, /* into the frame that calls it, whose address it shares */
     FRAME_KERNEL = 1 << 1,
@@ -67,6 +81,7 @@ typedef struct {
     uint32_t line;
     uint64_t address; /* in the module's ELF address space; for a caller, inside the call. 0 in the kernel. */
     uint32_t flags;
+    LoopId loop; /* the innermost that holds the address */
 } FrameEvent;
 
 /* Stacks form a tree: a stack is its innermost frame and the stack of its caller. */
@@ -199,6 +214,7 @@ typedef enum {
     EVENT_PROGRESS,
     EVENT_NOTE,
     EVENT_END,
+    EVENT_LOOP,
 } EventType;
 
 typedef struct {
@@ -215,6 +231,7 @@ typedef struct {
         SampleEvent sample;
         ProgressEvent progress; /* also of EVENT_END */
         NoteEvent note;
+        LoopEvent loop;
     };
 } Event;
 

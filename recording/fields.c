@@ -33,6 +33,7 @@ static const Field frame_fields[] = {
     {AT(frame.address)},
     {AT(frame.file), .refers_to = EVENT_STRING},
     {AT(frame.line)},
+    {AT(frame.loop), .refers_to = EVENT_LOOP},
 };
 
 static const Field stack_fields[] = {
@@ -93,6 +94,17 @@ static const Field note_fields[] = {
     {AT(note.text), .encoding = FIELD_TEXT},
 };
 
+static const Field loop_fields[] = {
+    {AT(loop.id), .encoding = FIELD_DELTA},
+    {AT(loop.parent), .refers_to = EVENT_LOOP},
+    {AT(loop.module), .refers_to = EVENT_MODULE},
+    {AT(loop.function), .refers_to = EVENT_STRING},
+    {AT(loop.address)},
+    {AT(loop.file), .refers_to = EVENT_STRING},
+    {AT(loop.first_line)},
+    {AT(loop.last_line)},
+};
+
 static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_START] = {start_fields, G_N_ELEMENTS(start_fields)},
     [EVENT_STRING] = {string_fields, G_N_ELEMENTS(string_fields)},
@@ -106,6 +118,7 @@ static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_PROGRESS] = {progress_fields, G_N_ELEMENTS(progress_fields)},
     [EVENT_NOTE] = {note_fields, G_N_ELEMENTS(note_fields)},
     [EVENT_END] = {progress_fields, G_N_ELEMENTS(progress_fields)},
+    [EVENT_LOOP] = {loop_fields, G_N_ELEMENTS(loop_fields)},
 };
 
 FieldList fields_of(uint64_t type)

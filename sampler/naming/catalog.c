@@ -8,14 +8,15 @@ struct Catalog {
     bool sink_failed;
     GHashTable *strings;
     GHashTable *modules;
+    GHashTable *loops;
     GHashTable *frames;
     GHashTable *stacks;
     GHashTable *waits;
 };
 
-/* The fields that identify a frame, a stack or a wait. */
+/* The fields that identify a loop, a frame, a stack or a wait. */
 typedef struct {
-    uint32_t field[7];
+    uint32_t field[8];
 } Key;
 
 static guint key_hash(gconstpointer pointer)
@@ -39,6 +40,7 @@ Catalog *catalog_new(EventSink *sink)
         .sink = sink,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .loops = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
         .frames = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
         .stacks = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
         .waits = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
@@ -50,6 +52,7 @@ void catalog_free(Catalog *catalog)
 {
     g_hash_table_unref(catalog->strings);
     g_hash_table_unref(catalog->modules);
+    g_hash_table_unref(catalog->loops);
     g_hash_table_unref(catalog->frames);
     g_hash_table_unref(catalog->stacks);
     g_hash_table_unref(catalog->waits);
@@ -95,6 +98,14 @@ ModuleId catalog_module(Catalog *catalog, ModuleEvent module)
     g_autofree char *key = g_strjoin("\n", module.build_id, module.name, module.path, NULL);
     Event event = {.type = EVENT_MODULE, .module = module};
     return intern(catalog, catalog->modules, key, strlen(key) + 1, &event, &event.module.id);
+}
+
+LoopId catalog_loop(Catalog *catalog, LoopEvent loop)
+{
+    Key key = {{loop.parent, loop.function, loop.module, loop.file, loop.first_line, loop.last_line,
+                (uint32_t)loop.address, (uint32_t)(loop.address >> 32)}};
+    Event event = {.type = EVENT_LOOP, .loop = loop};
+    return intern(catalog, catalog->loops, &key, sizeof key, &event, &event.loop.id);
 }
 
 FrameId catalog_frame(Catalog *catalog, FrameEvent frame)

@@ -1,4 +1,5 @@
-/* Gives strings, modules, frames, stacks and waits their ids, and sends each to the sink when it is new. */
+/* Gives strings, modules, loops, frames, stacks and waits their ids, and sends each to the sink when it is
+ * new. */
 #pragma once
 
 #include "recording/event.h"
@@ -20,5 +21,6 @@ StackId catalog_stack(Catalog *catalog, StackId caller, FrameId frame);
 
 /* These ignore the `id` that they are given. */
 ModuleId catalog_module(Catalog *catalog, ModuleEvent module);
+LoopId catalog_loop(Catalog *catalog, LoopEvent loop);
 FrameId catalog_frame(Catalog *catalog, FrameEvent frame);
 WaitId catalog_wait(Catalog *catalog, WaitEvent wait);

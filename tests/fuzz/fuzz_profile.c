@@ -49,7 +49,7 @@ static Event choose_fields(Source *source, EventType type)
 static Event choose_event(Source *source, EventType type)
 {
     Event event = choose_fields(source, type);
-    if (type >= EVENT_STRING && type <= EVENT_WAIT)
+    if ((type >= EVENT_STRING && type <= EVENT_WAIT) || type == EVENT_LOOP)
         field_set_number(&fields_of(type).fields[0], &event, ++source->defined[type]);
     if (type == EVENT_START) {
         event.start.stop_mode %= STOP_NEVER + 1;
@@ -75,7 +75,8 @@ static Profile *choose_profile(Source *source)
     Profile *profile = profile_new();
     EventSink *sink = profile_sink(profile);
     g_autoptr(Checker) checker = checker_new();
-    for (EventType type = EVENT_START;; type = EVENT_STRING + cursor_u8(&source->choices) % (EVENT_END - 1)) {
+    for (EventType type = EVENT_START;;
+         type = EVENT_STRING + cursor_u8(&source->choices) % (EVENT_TYPE_COUNT - 2)) {
         Event event = choose_event(source, type);
         if (checker_check(checker, &event) || !sink->accept(sink, &event) || type == EVENT_END ||
             source->choices.left == 0)

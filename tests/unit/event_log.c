@@ -91,7 +91,7 @@ static void add_random_event(Generator *generator, EventType type)
 {
     Event event = random_fields(generator, type);
     generator->now_ns += random_number(generator, 30);
-    if (type >= EVENT_STRING && type <= EVENT_WAIT)
+    if ((type >= EVENT_STRING && type <= EVENT_WAIT) || type == EVENT_LOOP)
         field_set_number(&fields_of(type).fields[0], &event, ++generator->defined[type]);
 
     if (type == EVENT_START) {
@@ -121,8 +121,10 @@ EventLog *event_log_random(uint32_t seed, size_t count)
     Generator generator = {.random = random, .log = event_log_new()};
     for (EventType type = EVENT_START; type < EVENT_END; type++)
         add_random_event(&generator, type);
-    for (size_t i = 0; i < count; i++)
-        add_random_event(&generator, EVENT_STRING + below(&generator, EVENT_END - EVENT_STRING));
+    for (size_t i = 0; i < count; i++) {
+        EventType type = EVENT_STRING + below(&generator, EVENT_TYPE_COUNT - EVENT_STRING - 1);
+        add_random_event(&generator, type + (type >= EVENT_END));
+    }
     add_random_event(&generator, EVENT_END);
     return generator.log;
 }

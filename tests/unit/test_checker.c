@@ -41,6 +41,8 @@ TEST(each_rule_is_enforced)
         {{EVENT_FRAME, .frame = {.id = 2, .file = 1}}, "before it is defined"},
         {{EVENT_STACK, .stack = {.id = 1, .caller = 1, .frame = 1}}, "before it is defined"},
         {{EVENT_STACK, .stack = {.id = 1}}, "no frame"},
+        {{EVENT_FRAME, .frame = {.id = 2, .loop = 1}}, "before it is defined"},
+        {{EVENT_LOOP, .loop = {.id = 1, .parent = 1}}, "before it is defined"},
         {{EVENT_PROCESS, .process = {.id = 4}}, "out of sequence"},
         {{EVENT_THREAD, .thread = {.id = 4}}, "no process"},
         {{EVENT_THREAD, .thread = {.id = 1, .process = 2}}, "changes its process"},
@@ -61,6 +63,15 @@ TEST(each_rule_is_enforced)
         g_autoptr(Checker) checker = checker_in_mid_stream();
         assert_breaks(checker, cases[i].event, cases[i].rule);
     }
+}
+
+TEST(loops_nest_up_to_the_limit)
+{
+    g_autoptr(Checker) checker = checker_in_mid_stream();
+    LoopId id = 1;
+    for (; id <= EVENT_MAX_LOOP_DEPTH; id++)
+        keep(checker, (Event){EVENT_LOOP, .loop = {.id = id, .parent = id - 1}});
+    assert_breaks(checker, (Event){EVENT_LOOP, .loop = {.id = id, .parent = id - 1}}, "limit of 64");
 }
 
 TEST(a_stream_begins_with_start)
@@ -114,6 +125,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_rule_is_enforced),
+        cmocka_unit_test(loops_nest_up_to_the_limit),
         cmocka_unit_test(a_stream_begins_with_start),
         cmocka_unit_test(threads_and_processes_may_be_sent_again),
         cmocka_unit_test(a_stack_may_reach_the_depth_limit_but_not_pass_it),
