@@ -26,6 +26,7 @@ liblzma-dev       has_library liblzma
 libbz2-dev        has_package libbz2-dev
 libcapstone-dev   has_library capstone
 libiberty-dev     has_header libiberty/demangle.h
+libcapstone-dev   has_library capstone
 '
 test_needs='
 libcmocka-dev         has_library cmocka
@@ -45,6 +46,7 @@ musl-tools            has_program musl-gcc
 libc6-dbg             has_package libc6-dbg
 elfutils              has_program eu-strip
 xz-utils              has_program xz
+dwz                   has_program dwz
 golang-go             has_program go
 rustc                 rustc --version
 nodejs                has_program node

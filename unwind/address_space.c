@@ -120,6 +120,12 @@ void address_space_begin_walk(AddressSpace *space)
     space->walk++;
 }
 
+bool address_space_was_started_in(const AddressSpace *space, uint64_t bias, uint64_t entry)
+{
+    return bias + entry == process_memory_auxv(&space->memory, AT_ENTRY) ||
+           bias == process_memory_auxv(&space->memory, AT_BASE);
+}
+
 static const Mapping *find_mapping(AddressSpace *space, uint64_t address)
 {
     const Mapping *mapping = maps_find(space->maps, address);

@@ -6,6 +6,9 @@
 /* Until the next call, each module is checked against the process's memory only once. */
 void address_space_begin_walk(AddressSpace *space);
 
+/* Whether the module with this bias and entry point is the program or its loader. */
+bool address_space_was_started_in(const AddressSpace *space, uint64_t bias, uint64_t entry);
+
 /* No module unless the address is executable. */
 ModuleAddress address_space_locate_code(AddressSpace *space, uint64_t address);
 

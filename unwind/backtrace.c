@@ -1,42 +1,76 @@
 #include "unwind/address_space_private.h"
 #include "unwind/cpu.h"
-#include "unwind/module_private.h"
 #include "unwind/rules.h"
+#include "unwind/step.h"
+#include "unwind/walk.h"
 
-static BacktraceEnd walk(Backtrace *trace, StackMemory *stack, Frame frame)
+enum {
+    /* Only across a switch can sp go down, so this is what ends a loop. */
+    MAX_STACK_SWITCHES = 64,
+    /* The kernel's signal frame, with the largest set of vector registers. */
+    MAX_SIGNAL_FRAME_SIZE = 16 * 1024,
+};
+
+static void add_frame(Backtrace *trace, const Frame *frame)
 {
-    for (;;) {
-        uint64_t pc = registers_pc(&frame.registers);
-        ModuleAddress code = address_space_locate_code(stack->space, pc - !frame.interrupted);
-        if (!code.module && trace->count > 0)
-            return BACKTRACE_BROKEN;
-        if (trace->count == BACKTRACE_MAX_FRAMES)
-            return BACKTRACE_TOO_DEEP;
-        trace->frames[trace->count++] = (BacktraceFrame){code, pc, frame.pc_slot};
-        if (!code.module || !code.module->rules)
-            return BACKTRACE_BROKEN;
+    trace->frames[trace->count++] =
+        (BacktraceFrame){frame->code, registers_pc(&frame->registers), frame->pc_slot};
+}
 
+static void note_stack_use(Walk *walk, const Frame *frame, const Frame *caller)
+{
+    uint64_t sp = registers_sp(&caller->registers);
+    if (caller->may_be_on_other_stack) {
+        walk->stack_switches++;
+        walk->left_first_stack |= sp - registers_sp(&frame->registers) > MAX_SIGNAL_FRAME_SIZE;
+    }
+    if (!walk->left_first_stack && sp > walk->stack->copy->start)
+        walk->trace->stack_used = sp - walk->stack->copy->start;
+}
+
+BacktraceEnd walk_callers(Walk *walk, Frame frame)
+{
+    while (walk->stack_switches < MAX_STACK_SWITCHES) {
         Frame caller;
-        StepResult result = rules_step(code.module->rules, code.address, stack, &frame, &caller);
-        if (result != STEP_DONE)
-            return result == STEP_AT_ROOT  ? BACKTRACE_COMPLETE
-                   : result == STEP_FAILED ? BACKTRACE_BROKEN
-                                           : BACKTRACE_NEEDS_REGISTERS;
-        uint64_t sp = registers_sp(&caller.registers);
-        if (!caller.interrupted && sp < registers_sp(&frame.registers) + !frame.interrupted)
+        switch (step_to_caller(walk->stack, &frame, &caller)) {
+        case STEP_AT_ROOT:
+            return BACKTRACE_COMPLETE;
+        case STEP_FAILED:
             return BACKTRACE_BROKEN;
-        if (sp - stack->copy->start < 64 << 20)
-            trace->stack_used = MAX(trace->stack_used, sp - stack->copy->start);
+        case STEP_NEEDS_REGISTERS:
+            return walk_by_inference(walk, &frame, caller.base);
+        case STEP_DONE:
+            break;
+        }
+        if (walk->trace->count == BACKTRACE_MAX_FRAMES)
+            return BACKTRACE_TOO_DEEP;
+        walk_learn(walk, &frame, &caller);
+        note_stack_use(walk, &frame, &caller);
+        add_frame(walk->trace, &caller);
         frame = caller;
     }
+    return BACKTRACE_BROKEN;
 }
 
 void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *registers, const StackCopy *copy)
 {
-    StackMemory stack = {.space = space, .copy = copy};
+    address_space_begin_walk(space);
+    Frame frame = {
+        .registers = *registers,
+        .code = address_space_locate_code(space, registers_pc(registers)),
+        .interrupted = true,
+    };
     trace->count = 0;
     trace->stack_used = 0;
-    address_space_begin_walk(space);
-    trace->end = walk(trace, &stack, (Frame){.registers = *registers, .interrupted = true});
+    add_frame(trace, &frame);
+    trace->end = BACKTRACE_BROKEN;
+
+    StackMemory stack = {.space = space, .copy = copy};
+    if (frame.code.module) {
+        rules_trim(frame.code.module->rules);
+        trace->end = walk_callers(&(Walk){.trace = trace, .stack = &stack}, frame);
+    }
     trace->read_live = stack.read_live;
+    if (trace->end == BACKTRACE_NEEDS_REGISTERS && registers_are_all_known(registers))
+        trace->end = BACKTRACE_BROKEN;
 }

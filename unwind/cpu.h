@@ -19,6 +19,11 @@ static inline bool registers_has(const Registers *registers, uint64_t number)
     return number < REGISTER_CAPACITY && (registers->known >> number & 1);
 }
 
+static inline bool registers_are_all_known(const Registers *registers)
+{
+    return registers->known == (UINT64_C(1) << cpu.register_count) - 1;
+}
+
 static inline void registers_set(Registers *registers, unsigned number, uint64_t value)
 {
     registers->value[number] = value;

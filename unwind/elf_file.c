@@ -87,16 +87,43 @@ Cursor elf_file_at(const ElfFile *file, uint64_t address)
     return file_range(file, segment->p_offset + skipped, segment->p_filesz - skipped);
 }
 
+Code elf_file_code_around(const ElfFile *file, uint64_t address)
+{
+    const Elf64_Phdr *segment = elf_file_segment_at(file, address);
+    if (!segment || !(segment->p_flags & PF_X))
+        return (Code){0};
+    Cursor bytes = file_range(file, segment->p_offset, segment->p_filesz);
+    return (Code){segment->p_vaddr, bytes.next, bytes.left};
+}
+
+/* Empty for a section with no contents. */
+static const char *section_name(const ElfFile *file, Elf_Scn *section, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, header) ||
+        header->sh_type == SHT_NOBITS)
+        return "";
+    return elf_strptr(file->elf, names, header->sh_name) ?: "";
+}
+
+void elf_file_hide_sections(ElfFile *file, const char *pattern, const char *spared)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        const char *name = section_name(file, section, &header);
+        if (!g_pattern_match_simple(pattern, name) || g_strcmp0(name, spared) == 0)
+            continue;
+        header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(section, &header);
+    }
+}
+
 Elf_Scn *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header)
 {
     GElf_Shdr unwanted;
     header = header ? header : &unwanted;
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
-        return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-            g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name) == 0)
+        if (strcmp(section_name(file, section, header), name) == 0)
             return section;
     return NULL;
 }

@@ -20,15 +20,21 @@ static const struct {
     {"*/beam.smp", "start Erlang with +JPperf map"},
 };
 
+const char *jit_advice_for(const char *path)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (g_pattern_match_simple(runtimes[i].file_pattern, path))
+            return runtimes[i].advice;
+    return NULL;
+}
+
 static const char *advice_for(const GArray *maps)
 {
-    for (guint m = 0; m < maps->len; m++) {
-        const Mapping *mapping = &g_array_index(maps, Mapping, m);
-        for (size_t i = 0; mapping->executable && i < G_N_ELEMENTS(runtimes); i++)
-            if (g_pattern_match_simple(runtimes[i].file_pattern, mapping->path))
-                return runtimes[i].advice;
-    }
-    return NULL;
+    const char *advice = NULL;
+    for (guint i = 0; i < maps->len && !advice; i++)
+        if (g_array_index(maps, Mapping, i).executable)
+            advice = jit_advice_for(g_array_index(maps, Mapping, i).path);
+    return advice;
 }
 
 static unsigned long last_number_of(const char *status, const char *key)

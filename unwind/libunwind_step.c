@@ -22,13 +22,12 @@ int dwarf_search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_inf
                               unw_proc_info_t *info, int need_unwind_info, void *argument);
 
 typedef struct {
-    const EhFrame *index;
+    const FrameTable *index;
     uint64_t address;
     StackMemory *stack;
     const Registers *registers;
     unsigned reads;
     uint64_t last_slot;
-    bool lacked_register;
     bool stepped;
 } Stepping;
 
@@ -42,7 +41,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
         .u.rti = {.segbase = MODULE_BASE + stepping->index->base,
                   .table_data = TABLE_BASE,
-                  .table_len = stepping->index->count * sizeof(EhFrameEntry) / sizeof(unw_word_t)},
+                  .table_len = stepping->index->count * sizeof(FrameTableEntry) / sizeof(unw_word_t)},
     };
     int result = dwarf_search_unwind_table(space, ip, &table, info, need_unwind_info, argument);
     /* On UNW_ENOINFO it would go on by guessing. */
@@ -81,14 +80,15 @@ static bool read_padded(const void *bytes, size_t size, uint64_t offset, unw_wor
 
 static bool read_word(Stepping *stepping, uint64_t address, unw_word_t *word)
 {
-    const EhFrame *index = stepping->index;
+    const FrameTable *index = stepping->index;
     if (address >= MODULE_BASE) {
         /* Outside .eh_frame it only follows pointers to personality routines, which a walk never calls. */
         read_padded(index->bytes.next, index->bytes.left, address - MODULE_BASE - index->address, word);
         return true;
     }
     if (address >= TABLE_BASE)
-        return read_padded(index->entries, index->count * sizeof(EhFrameEntry), address - TABLE_BASE, word);
+        return read_padded(index->entries, index->count * sizeof(FrameTableEntry), address - TABLE_BASE,
+                           word);
     stepping->last_slot = address;
     if (stepping->stepped && address < registers_sp(stepping->registers))
         return false;
@@ -109,10 +109,8 @@ static int access_reg(G_GNUC_UNUSED unw_addr_space_t space, unw_regnum_t number,
 {
     Stepping *stepping = argument;
     stepping->last_slot = 0;
-    if (write || !registers_has(stepping->registers, (uint64_t)number)) {
-        stepping->lacked_register = true;
+    if (write || !registers_has(stepping->registers, (uint64_t)number))
         return -UNW_EBADREG;
-    }
     *value = number == UNW_REG_IP ? MODULE_BASE + stepping->address : stepping->registers->value[number];
     return 0;
 }
@@ -164,22 +162,22 @@ static void recover_registers(unw_cursor_t *cursor, Stepping *stepping, uint64_t
     }
 }
 
-StepResult libunwind_step(Libunwind *libunwind, const EhFrame *index, uint64_t address, uint64_t wanted,
-                          StackMemory *stack, const Frame *frame, Frame *caller)
+bool libunwind_step(Libunwind *libunwind, const FrameTable *index, uint64_t wanted, StackMemory *stack,
+                    const Frame *frame, Frame *caller)
 {
-    Stepping stepping = {.index = index, .address = address, .stack = stack, .registers = &frame->registers};
+    Stepping stepping = {
+        .index = index, .address = frame->code.address, .stack = stack, .registers = &frame->registers};
     unw_cursor_t cursor;
     unw_word_t pc, sp;
     if (unw_init_remote(&cursor, libunwind, &stepping) != 0 || unw_step(&cursor) <= 0)
-        return stepping.lacked_register ? STEP_NEEDS_REGISTERS : STEP_FAILED;
+        return false;
     /* The return address is the last thing that a step reads. */
     caller->pc_slot = stepping.last_slot;
     if (unw_get_reg(&cursor, UNW_REG_IP, &pc) != 0 || unw_get_reg(&cursor, UNW_REG_SP, &sp) != 0)
-        return STEP_FAILED;
+        return false;
     stepping.stepped = true;
-    caller->registers.known = 0;
     recover_registers(&cursor, &stepping, wanted, &caller->registers);
     registers_set(&caller->registers, cpu.pc, pc);
     registers_set(&caller->registers, cpu.sp, sp);
-    return STEP_DONE;
+    return true;
 }

@@ -1,8 +1,8 @@
 /* Applies a module's .eh_frame with libunwind, one frame at a time, to a copy of the registers and stack. */
 #pragma once
 
-#include "unwind/eh_frame.h"
-#include "unwind/step.h"
+#include "unwind/frame.h"
+#include "unwind/frame_table.h"
 
 typedef struct unw_addr_space Libunwind;
 
@@ -10,6 +10,6 @@ typedef struct unw_addr_space Libunwind;
 Libunwind *libunwind_new(void);
 void libunwind_free(Libunwind *libunwind);
 
-/* `index` must cover `address`, or libunwind would guess. `wanted` has a bit for each register to recover. */
-StepResult libunwind_step(Libunwind *libunwind, const EhFrame *index, uint64_t address, uint64_t wanted,
-                          StackMemory *stack, const Frame *frame, Frame *caller);
+/* `index` must cover the frame's code. `wanted` has a bit for each register to recover. */
+bool libunwind_step(Libunwind *libunwind, const FrameTable *index, uint64_t wanted, StackMemory *stack,
+                    const Frame *frame, Frame *caller);

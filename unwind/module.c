@@ -213,7 +213,8 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     module->name = g_path_get_basename(code->path);
     module->path = g_strdup(code->path);
     module->root = g_steal_pointer(&root);
-    module->rules = rules_new(module->walk_file);
+    module->rules = rules_new(module);
+    module->is_runtime = jit_advice_for(code->path) != NULL;
     g_ptr_array_add(cache->modules, module);
     g_hash_table_insert(cache->by_file, g_steal_pointer(&key), module);
     return loaded;
@@ -227,6 +228,7 @@ Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, co
     module->path = g_strdup_printf("/tmp/perf-%d.map", module->jit.inner_pid);
     module->build_id = g_strdup("");
     module->root = target_file_root(memory->tid);
+    module->rules = rules_new(module);
     g_ptr_array_add(cache->modules, module);
     return module;
 }

@@ -22,6 +22,8 @@ struct Module {
     char *build_id;
     char *root; /* of the first process seen to map it; see target_file.h */
     JitOwner jit;
+    bool is_runtime; /* its code without unwind rules keeps frame pointers, as the code that it generates does
+                      */
 
     /* libelf is not thread-safe, so each thread has its own handle. NULL for JIT code. */
     ElfFile *walk_file;

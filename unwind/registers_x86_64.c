@@ -1,3 +1,5 @@
+#include "unwind/registers_x86_64.h"
+
 #include "unwind/cpu.h"
 
 #include <asm/perf_regs.h>
@@ -5,27 +7,6 @@
 #include <glib.h>
 #include <string.h>
 #include <sys/user.h>
-
-enum {
-    RAX,
-    RDX,
-    RCX,
-    RBX,
-    RSI,
-    RDI,
-    RBP,
-    RSP,
-    R8,
-    R9,
-    R10,
-    R11,
-    R12,
-    R13,
-    R14,
-    R15,
-    RIP,
-    REGISTER_COUNT
-};
 
 const Cpu cpu = {
     .elf_machine = EM_X86_64,

@@ -1,34 +1,51 @@
 #include "unwind/rules.h"
 
-#include "unwind/cpu.h"
-#include "unwind/libunwind_step.h"
-
-#include <elfutils/libdw.h>
-#include <stdlib.h>
+#include "unwind/frame_size.h"
 
 enum {
-    SITE_KNOWN = 1,
-    SITE_HAS_RULE = 2,
-    SITE_ROOT = 4,
-    SITE_SIGNAL = 8,
+    MAX_SITES = 100000
 };
 
 struct Rules {
-    const ElfFile *file;
-    EhFrame index;
-    Dwarf_CFI *cfi;
-    Libunwind *libunwind;
+    const Module *module;
     GHashTable *sites;
+    GHashTable *callers; /* a set of Edge */
+    Cfi *cfi;
+    Decoder *decoder;
+    bool sought_go_table;
+    GoTable *go_table;
 };
 
-Rules *rules_new(const ElfFile *file)
+typedef struct {
+    uint64_t function;
+    ModuleAddress call;
+} Edge;
+
+static guint edge_hash(gconstpointer key)
+{
+    const Edge *edge = key;
+    return (guint)(edge->function * 31 + edge->call.address);
+}
+
+static gboolean edge_equal(gconstpointer first, gconstpointer second)
+{
+    const Edge *a = first, *b = second;
+    return a->function == b->function && a->call.module == b->call.module &&
+           a->call.address == b->call.address;
+}
+
+static void site_free(Site *site)
+{
+    g_free(site->return_path);
+    g_free(site);
+}
+
+Rules *rules_new(const Module *module)
 {
     Rules *rules = g_new0(Rules, 1);
-    rules->file = file;
-    rules->index = eh_frame_index(file);
-    rules->cfi = dwarf_getcfi_elf(file->elf);
-    rules->libunwind = libunwind_new();
-    rules->sites = g_hash_table_new(NULL, NULL);
+    rules->module = module;
+    rules->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free);
+    rules->callers = g_hash_table_new_full(edge_hash, edge_equal, g_free, NULL);
     return rules;
 }
 
@@ -36,40 +53,95 @@ void rules_free(Rules *rules)
 {
     if (!rules)
         return;
-    eh_frame_clear(&rules->index);
-    dwarf_cfi_end(rules->cfi);
-    libunwind_free(rules->libunwind);
     g_hash_table_unref(rules->sites);
+    g_hash_table_unref(rules->callers);
+    cfi_free(rules->cfi);
+    decoder_free(rules->decoder);
+    g_free(rules->go_table);
     g_free(rules);
 }
 
-static unsigned describe(Rules *rules, uint64_t address)
+void rules_trim(Rules *rules)
 {
-    g_autofree Dwarf_Frame *row = NULL;
-    if (dwarf_cfi_addrframe(rules->cfi, address, &row) != 0)
-        return SITE_KNOWN;
-    bool signal;
-    Dwarf_Op room[3], *operations;
-    size_t count;
-    int column = dwarf_frame_info(row, NULL, NULL, &signal);
-    if (dwarf_frame_register(row, column, room, &operations, &count) != 0)
-        return SITE_KNOWN;
-    return SITE_KNOWN | SITE_HAS_RULE | (signal ? SITE_SIGNAL : 0) |
-           (count == 0 && operations ? SITE_ROOT : 0);
+    if (g_hash_table_size(rules->sites) + g_hash_table_size(rules->callers) < MAX_SITES)
+        return;
+    g_hash_table_remove_all(rules->sites);
+    g_hash_table_remove_all(rules->callers);
 }
 
-StepResult rules_step(Rules *rules, uint64_t address, StackMemory *stack, const Frame *frame, Frame *caller)
+Cfi *rules_cfi(Rules *rules)
 {
-    unsigned site = GPOINTER_TO_UINT(g_hash_table_lookup(rules->sites, GSIZE_TO_POINTER(address)));
-    if (!site) {
-        site = describe(rules, address);
-        g_hash_table_insert(rules->sites, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(site));
+    return rules->cfi = rules->cfi ?: cfi_new(rules->module);
+}
+
+Decoder *rules_decoder(Rules *rules)
+{
+    return rules->decoder = rules->decoder ?: decoder_new();
+}
+
+const GoTable *rules_go_table(Rules *rules)
+{
+    if (!rules->sought_go_table && rules->module->walk_file)
+        rules->go_table = go_table_new(rules->module->walk_file);
+    rules->sought_go_table = true;
+    return rules->go_table;
+}
+
+Site *rules_site(Rules *rules, uint64_t address)
+{
+    Site *site = g_hash_table_lookup(rules->sites, GSIZE_TO_POINTER(address));
+    if (site)
+        return site;
+    site = g_new0(Site, 1);
+    if (rules->module->walk_file)
+        site->cfi = cfi_rule_at(rules_cfi(rules), address);
+    g_hash_table_insert(rules->sites, GSIZE_TO_POINTER(address), site);
+    return site;
+}
+
+const ReturnPath *rules_return_path(Rules *rules, const Frame *frame)
+{
+    uint64_t address = frame->code.address;
+    Site *site = rules_site(rules, address);
+    if (!site->sought_return_path) {
+        Code code = elf_file_code_around(rules->module->walk_file, address);
+        ReturnPath path;
+        if (return_path_find(&path, rules_decoder(rules), &code, address + !frame->interrupted,
+                             !frame->interrupted))
+            site->return_path = g_memdup2(&path, sizeof path);
     }
-    if (!(site & SITE_HAS_RULE))
-        return STEP_FAILED;
-    if (site & SITE_ROOT)
-        return STEP_AT_ROOT;
-    caller->interrupted = site & SITE_SIGNAL;
-    return libunwind_step(rules->libunwind, &rules->index, address,
-                          caller->interrupted ? UINT64_MAX : cpu.callee_saved, stack, frame, caller);
+    site->sought_return_path = true;
+    return site->return_path;
+}
+
+int64_t rules_frame_size(Rules *rules, uint64_t address)
+{
+    Site *site = rules_site(rules, address);
+    if (site->cfi.source == CFI_NONE)
+        return FRAME_SIZE_UNKNOWN;
+    if (!site->sought_frame_size) {
+        Code code = elf_file_code_around(rules->module->walk_file, address);
+        site->frame_size = frame_size_at(rules_decoder(rules), &code, site->cfi.function, address);
+    }
+    site->sought_frame_size = true;
+    return site->frame_size;
+}
+
+static Edge edge_to(Rules *rules, uint64_t address, ModuleAddress call)
+{
+    const CfiRule *rule = &rules_site(rules, address)->cfi;
+    return (Edge){rule->source == CFI_NONE ? address : rule->function.start, call};
+}
+
+void rules_add_caller(Rules *rules, uint64_t address, ModuleAddress call)
+{
+    Edge edge = edge_to(rules, address, call);
+    if (!g_hash_table_contains(rules->callers, &edge))
+        g_hash_table_add(rules->callers, g_memdup2(&edge, sizeof edge));
+}
+
+bool rules_has_caller(Rules *rules, uint64_t address, ModuleAddress call)
+{
+    Edge edge = edge_to(rules, address, call);
+    return g_hash_table_contains(rules->callers, &edge);
 }

@@ -1,13 +1,48 @@
-/* How to leave each place in one module's code. It belongs to the walking thread. */
+/* All that the walking thread has found out about one module's code. Every process shares it. */
 #pragma once
 
-#include "unwind/eh_frame.h"
-#include "unwind/step.h"
+#include "unwind/cfi.h"
+#include "unwind/go_table.h"
+#include "unwind/return_path.h"
 
-typedef struct Rules Rules;
+/* One address in the code. */
+typedef struct {
+    CfiRule cfi;
 
-/* Reads nothing yet. The file must outlive it. */
-Rules *rules_new(const ElfFile *file);
+    bool sought_return_path;
+    ReturnPath *return_path;
+    bool sought_frame_size;
+    int64_t frame_size;
+
+    /* How far above sp the frame's base register pointed, in walks that knew it. */
+    enum {
+        SIZE_UNSEEN,
+        SIZE_STEADY,
+        SIZE_VARIES,
+    } seen;
+    uint64_t seen_size;
+} Site;
+
+/* It reads the module only when asked. */
+Rules *rules_new(const Module *module);
 void rules_free(Rules *rules);
 
-StepResult rules_step(Rules *rules, uint64_t address, StackMemory *stack, const Frame *frame, Frame *caller);
+/* Forgets the sites if they have become too many. Call it while no Site is in use. */
+void rules_trim(Rules *rules);
+
+Site *rules_site(Rules *rules, uint64_t address);
+Cfi *rules_cfi(Rules *rules);
+Decoder *rules_decoder(Rules *rules);
+
+/* NULL unless the module holds Go code. */
+const GoTable *rules_go_table(Rules *rules);
+
+/* NULL if the code has no sure way to return. */
+const ReturnPath *rules_return_path(Rules *rules, const Frame *frame);
+
+/* As frame_size_at. */
+int64_t rules_frame_size(Rules *rules, uint64_t address);
+
+/* Remembers which calls have been seen to lead to the function that holds `address`. */
+void rules_add_caller(Rules *rules, uint64_t address, ModuleAddress call);
+bool rules_has_caller(Rules *rules, uint64_t address, ModuleAddress call);

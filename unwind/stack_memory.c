@@ -1,4 +1,4 @@
-#include "unwind/step.h"
+#include "unwind/frame.h"
 
 #include <string.h>
 

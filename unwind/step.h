@@ -1,33 +1,12 @@
-/* One step from a frame to its caller, and the memory that it reads. */
+/* Finds a frame's caller by the best means that its code offers, and checks the result. */
 #pragma once
 
-#include "unwind/backtrace.h"
+#include "unwind/code.h"
+#include "unwind/frame.h"
 
-enum {
-    STACK_WINDOW_SIZE = 4096
-};
+/* `frame` must have a module. On STEP_NEEDS_REGISTERS, `caller->base` is the register that it lacks. */
+StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller);
 
-/* A thread's stack: the copy, and beyond it the live memory. */
-typedef struct {
-    AddressSpace *space;
-    const StackCopy *copy;
-    bool read_live;
-    uint64_t window_start;
-    size_t window_size;
-    uint8_t window[STACK_WINDOW_SIZE];
-} StackMemory;
-
-bool stack_memory_read(StackMemory *stack, uint64_t address, uint64_t *word);
-
-typedef struct {
-    Registers registers;
-    uint64_t pc_slot;
-    bool interrupted; /* its pc is the next instruction to run, not a return address */
-} Frame;
-
-typedef enum {
-    STEP_DONE,
-    STEP_AT_ROOT,
-    STEP_NEEDS_REGISTERS,
-    STEP_FAILED,
-} StepResult;
+/* The call that `word` would be the return address of, with `place` inside that call. Generated code is not
+ * read, so any address in it passes as an indirect call. */
+Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *place);

@@ -4,7 +4,8 @@
 
 enum {
     /* How many smaller symbols may lie inside a function and before the address. */
-    MAX_NESTED = 16
+    MAX_NESTED = 16,
+    MAX_REACH = 4096,
 };
 
 struct SymbolTable {
@@ -20,9 +21,18 @@ static bool is_wanted(SymbolKind kind, const ElfFile *file, const Elf64_Sym *sym
     if (kind == SYMBOLS_OF_DATA)
         return type == STT_OBJECT && symbol->st_size > 0;
     if (type != STT_NOTYPE)
-        return type == STT_FUNC || type == STT_GNU_IFUNC;
+        return type == STT_FUNC; /* an ifunc's symbol lies on its resolver */
     const Elf64_Phdr *segment = elf_file_segment_at(file, symbol->st_value);
     return segment && (segment->p_flags & PF_X);
+}
+
+/* Among exported symbols alone, the next one says nothing about where a function ends. */
+static uint64_t reach_of(const ElfFile *file, const Elf64_Sym *symbol, bool exported)
+{
+    GElf_Shdr section;
+    if (symbol->st_size > 0 || exported || !gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section))
+        return 0;
+    return MIN(section.sh_addr + section.sh_size - symbol->st_value, MAX_REACH);
 }
 
 static void add_symbols(SymbolTable *table, const ElfFile *file, Cursor entries, Cursor names, bool exported)
@@ -34,8 +44,12 @@ static void add_symbols(SymbolTable *table, const ElfFile *file, Cursor entries,
         memcpy(&entry, bytes, sizeof entry);
         if (entry.st_name == 0 || entry.st_name >= names.left || !is_wanted(table->kind, file, &entry))
             continue;
-        Symbol symbol = {entry.st_value, entry.st_size, (const char *)names.next + entry.st_name,
-                         ELF64_ST_BIND(entry.st_info), exported};
+        Symbol symbol = {entry.st_value,
+                         entry.st_size,
+                         reach_of(file, &entry, exported),
+                         (const char *)names.next + entry.st_name,
+                         ELF64_ST_BIND(entry.st_info),
+                         exported};
         g_array_append_val(table->symbols, symbol);
     }
 }
@@ -128,6 +142,16 @@ static bool is_more_public(const Symbol *a, const Symbol *b)
     return strcmp(a->name, b->name) < 0;
 }
 
+static bool holds(const Symbol *symbol, uint64_t address, uint64_t function_start, bool is_nearest)
+{
+    if (symbol->size > 0)
+        return address - symbol->address < symbol->size;
+    /* The rules of a signal trampoline begin a byte early. */
+    if (function_start != 0)
+        return symbol->address - function_start <= 1;
+    return is_nearest && address - symbol->address < symbol->reach;
+}
+
 const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address, uint64_t function_start)
 {
     const Symbol *symbols = (const Symbol *)table->symbols->data;
@@ -144,9 +168,8 @@ const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address, uint
         const Symbol *symbol = &symbols[i];
         if (best ? symbol->address != best->address : after - i > MAX_NESTED)
             break;
-        bool holds =
-            symbol->size ? address - symbol->address < symbol->size : symbol->address == function_start;
-        if (holds && (!best || is_more_public(symbol, best)))
+        if (holds(symbol, address, function_start, symbol->address == symbols[after - 1].address) &&
+            (!best || is_more_public(symbol, best)))
             best = symbol;
     }
     return best;

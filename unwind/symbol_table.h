@@ -6,6 +6,7 @@
 typedef struct {
     uint64_t address;
     uint64_t size;
+    uint64_t reach;   /* with no size: how far it may extend, if no other symbol comes first */
     const char *name; /* as in the file, which must outlive the table */
     uint8_t binding;
     bool exported;
@@ -16,12 +17,13 @@ typedef struct SymbolTable SymbolTable;
 typedef enum {
     SYMBOLS_OF_CODE,
     SYMBOLS_OF_DATA,
+    SYMBOL_KIND_COUNT,
 } SymbolKind;
 
 /* `files` may hold NULLs. */
 SymbolTable *symbol_table_new(SymbolKind kind, const ElfFile *const *files, size_t count);
 void symbol_table_free(SymbolTable *table);
 
-/* The symbol that holds the address, under its most public name, or NULL. A symbol with no size, as assembly
- * leaves them, counts only if it lies at `function_start`. */
+/* The symbol that holds the address, under its most public name, or NULL. Assembly leaves symbols without a
+ * size; `function_start` is where the unwind rules say that the function begins, or 0. */
 const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address, uint64_t function_start);

@@ -1,39 +1,63 @@
 #include "unwind/symbolizer.h"
 
-#include "unwind/demangle.h"
-#include "unwind/eh_frame.h"
-#include "unwind/module_private.h"
-#include "unwind/symbol_table.h"
-#include "unwind/target_file.h"
+#include "base/clock.h"
+#include "unwind/debug_file.h"
+#include "unwind/module_names.h"
+#include "unwind/perf_map.h"
 
 #include <inttypes.h>
 
-typedef struct {
-    ElfFile *debug_file;
-    EhFrame eh_frame;
-    SymbolTable *functions;
-    SymbolTable *variables;
-} Names;
-
-struct Symbolizer {
-    GHashTable *names;
-    SourceFrame frame;
-    char *function;
+enum {
+    /* How long a perf map that knows an address is trusted without a look at its file. */
+    PERF_MAP_TRUST_MS = 5
 };
 
-static void names_free(Names *names)
+typedef struct {
+    PerfMap *map;
+    uint64_t updated_ns;
+} JitNames;
+
+struct Symbolizer {
+    bool use_debuginfod;
+    GHashTable *elf_names; /* Module to ModuleNames */
+    GHashTable *jit_names; /* Module to JitNames */
+    GHashTable *notes_made;
+    GQueue notes; /* not yet taken; `notes_made` owns them */
+
+    /* The last answer. */
+    GArray *lines;
+    GArray *frames;
+};
+
+static void jit_names_free(JitNames *names)
 {
-    symbol_table_free(names->functions);
-    symbol_table_free(names->variables);
-    eh_frame_clear(&names->eh_frame);
-    elf_file_free(names->debug_file);
+    perf_map_free(names->map);
     g_free(names);
 }
 
-Symbolizer *symbolizer_new(G_GNUC_UNUSED bool use_debuginfod)
+/* Takes the text. */
+static void add_note(Symbolizer *symbolizer, char *text)
+{
+    if (g_hash_table_contains(symbolizer->notes_made, text)) {
+        g_free(text);
+        return;
+    }
+    g_hash_table_add(symbolizer->notes_made, text);
+    g_queue_push_tail(&symbolizer->notes, text);
+}
+
+Symbolizer *symbolizer_new(bool use_debuginfod)
 {
     Symbolizer *symbolizer = g_new0(Symbolizer, 1);
-    symbolizer->names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)names_free);
+    symbolizer->elf_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_names_free);
+    symbolizer->jit_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_names_free);
+    symbolizer->notes_made = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    symbolizer->lines = source_lines_new();
+    symbolizer->frames = g_array_new(false, false, sizeof(SourceFrame));
+    const char *obstacle = use_debuginfod ? debug_file_download_obstacle() : NULL;
+    if (obstacle)
+        add_note(symbolizer, g_strdup(obstacle));
+    symbolizer->use_debuginfod = use_debuginfod && !obstacle;
     return symbolizer;
 }
 
@@ -41,63 +65,90 @@ void symbolizer_free(Symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    g_hash_table_unref(symbolizer->names);
-    g_free(symbolizer->function);
+    g_array_unref(symbolizer->frames);
+    g_array_unref(symbolizer->lines);
+    g_queue_clear(&symbolizer->notes);
+    g_hash_table_unref(symbolizer->notes_made);
+    g_hash_table_unref(symbolizer->jit_names);
+    g_hash_table_unref(symbolizer->elf_names);
     g_free(symbolizer);
 }
 
-static Names *names_of(Symbolizer *symbolizer, Module *module)
+/* NULL unless it is an ELF file that still holds the build that ran. */
+static ModuleNames *elf_names_of(Symbolizer *symbolizer, Module *module)
 {
     if (!module || !module->name_file)
         return NULL;
-    Names *names = g_hash_table_lookup(symbolizer->names, module);
-    if (names)
-        return names;
-    names = g_new0(Names, 1);
-    if (*module->build_id) {
-        g_autofree char *path =
-            g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug", module->build_id, module->build_id + 2);
-        g_auto(Fd) fd = target_file_open("", path);
-        names->debug_file = elf_file_open(fd);
+    if (!module_is_intact(module, module->name_file)) {
+        add_note(symbolizer, g_strdup_printf("%s was overwritten while it was being profiled, so some of its "
+                                             "frames have no names. Install new builds by renaming.",
+                                             module->path));
+        return NULL;
     }
-    const ElfFile *files[] = {module->name_file, names->debug_file};
-    names->eh_frame = eh_frame_index(module->name_file);
-    names->functions = symbol_table_new(SYMBOLS_OF_CODE, files, G_N_ELEMENTS(files));
-    names->variables = symbol_table_new(SYMBOLS_OF_DATA, files, G_N_ELEMENTS(files));
-    g_hash_table_insert(symbolizer->names, module, names);
+    ModuleNames *names = g_hash_table_lookup(symbolizer->elf_names, module);
+    if (!names) {
+        names = module_names_new(module, symbolizer->use_debuginfod);
+        g_hash_table_insert(symbolizer->elf_names, module, names);
+    }
     return names;
+}
+
+static const char *jit_name_at(Symbolizer *symbolizer, ModuleAddress code)
+{
+    JitNames *names = g_hash_table_lookup(symbolizer->jit_names, code.module);
+    if (!names) {
+        names = g_memdup2(&(JitNames){.map = perf_map_new()}, sizeof *names);
+        g_hash_table_insert(symbolizer->jit_names, code.module, names);
+    }
+    uint64_t now_ns = clock_now_ns();
+    const char *name = perf_map_name_at(names->map, code.address);
+    if (name && now_ns - names->updated_ns < PERF_MAP_TRUST_MS * NS_PER_MS)
+        return name;
+    names->updated_ns = now_ns;
+    if (!perf_map_update(names->map, code.module))
+        add_note(symbolizer,
+                 g_strdup_printf("Generated code has no names: %s.",
+                                 code.module->jit.advice ?: "make its runtime write /tmp/perf-PID.map"));
+    return perf_map_name_at(names->map, code.address);
 }
 
 const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code, size_t *count)
 {
-    Names *names = names_of(symbolizer, code.module);
-    CodeRange function;
-    if (!names || !eh_frame_function_at(&names->eh_frame, code.address, &function))
-        function.start = code.address;
-    const Symbol *symbol = names ? symbol_table_find(names->functions, code.address, function.start) : NULL;
-    g_free(symbolizer->function);
-    symbolizer->function =
-        symbol
-            ? demangle(symbol->name)
-            : g_strdup_printf("%s+0x%" PRIx64, code.module ? code.module->name : "[unknown]", function.start);
-    symbolizer->frame = (SourceFrame){.function = symbolizer->function, .unnamed = !symbol};
-    *count = 1;
-    return &symbolizer->frame;
+    ModuleNames *names = elf_names_of(symbolizer, code.module);
+    bool jit = code.module && !code.module->name_file;
+    g_array_unref(symbolizer->lines);
+    GArray *lines = symbolizer->lines = names ? module_names_lines(names, code.address) : source_lines_new();
+    g_array_set_size(lines, MAX(lines->len, 1));
+    if (jit)
+        g_array_index(lines, SourceLine, 0).function = g_strdup(jit_name_at(symbolizer, code));
+
+    g_array_set_size(symbolizer->frames, 0);
+    for (guint i = 0; i < lines->len; i++) {
+        SourceLine *line = &g_array_index(lines, SourceLine, i);
+        SourceFrame frame = {.file = line->file,
+                             .line = line->line,
+                             .unnamed = !line->function,
+                             .inlined = i + 1 < lines->len,
+                             .jit = jit};
+        if (frame.unnamed)
+            line->function =
+                g_strdup_printf("%s+0x%" PRIx64, code.module ? code.module->name : "[unknown]",
+                                names ? module_names_function_start(names, code.address) : code.address);
+        frame.function = line->function;
+        if (!frame.unnamed || !frame.inlined)
+            g_array_append_val(symbolizer->frames, frame);
+    }
+    *count = symbolizer->frames->len;
+    return (const SourceFrame *)symbolizer->frames->data;
 }
 
 char *symbolizer_variable(Symbolizer *symbolizer, ModuleAddress data)
 {
-    Names *names = names_of(symbolizer, data.module);
-    const Symbol *symbol = names ? symbol_table_find(names->variables, data.address, 0) : NULL;
-    if (!symbol)
-        return NULL;
-    g_autofree char *name = demangle(symbol->name);
-    if (symbol->address == data.address)
-        return g_steal_pointer(&name);
-    return g_strdup_printf("%s+0x%" PRIx64, name, data.address - symbol->address);
+    ModuleNames *names = elf_names_of(symbolizer, data.module);
+    return names ? module_names_variable(names, data.address) : NULL;
 }
 
-char *symbolizer_take_note(G_GNUC_UNUSED Symbolizer *symbolizer)
+char *symbolizer_take_note(Symbolizer *symbolizer)
 {
-    return NULL;
+    return g_strdup(g_queue_pop_head(&symbolizer->notes));
 }

@@ -1,0 +1,26 @@
+/* A module's call frame information: the unwind rules that its compiler wrote. */
+#pragma once
+
+#include "unwind/frame.h"
+#include "unwind/module_private.h"
+
+typedef struct Cfi Cfi;
+
+/* What the rules say about one address. */
+typedef struct {
+    enum {
+        CFI_NONE,
+        CFI_EH_FRAME,
+        CFI_DEBUG_FRAME,
+    } source;
+    CodeRange function;
+    unsigned base; /* the register that locates the frame */
+    bool is_root;
+    bool is_signal_frame;
+} CfiRule;
+
+Cfi *cfi_new(const Module *module);
+void cfi_free(Cfi *cfi);
+
+CfiRule cfi_rule_at(Cfi *cfi, uint64_t address);
+StepResult cfi_step(Cfi *cfi, const CfiRule *rule, StackMemory *stack, const Frame *frame, Frame *caller);

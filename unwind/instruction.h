@@ -1,0 +1,39 @@
+/* What an instruction does to the stack and the flow of control. */
+#pragma once
+
+#include "unwind/code.h"
+
+typedef enum {
+    FLOW_NEXT,
+    FLOW_CALL,
+    FLOW_BRANCH,
+    FLOW_JUMP,
+    FLOW_RETURN, /* also a jump through a global pointer, which is a tail call */
+    FLOW_TRAP,
+} Flow;
+
+enum {
+    NO_REGISTER = REGISTER_CAPACITY
+};
+
+/* Its effects apply in the order of the fields. */
+typedef struct {
+    uint64_t next;
+    Flow flow;
+    uint64_t target;    /* of a branch or jump; 0 if it is computed */
+    uint64_t clobbered; /* a bit for each register that it changes in some other way */
+    unsigned assigned;  /* assigned = source + offset */
+    unsigned source;
+    int64_t offset;
+    bool pushes;
+    bool pops;
+    unsigned stacked; /* the register pushed or popped */
+} Instruction;
+
+typedef struct Decoder Decoder;
+
+/* NULL on failure; it then decodes nothing. */
+Decoder *decoder_new(void);
+void decoder_free(Decoder *decoder);
+
+bool decoder_read(Decoder *decoder, const Code *code, uint64_t address, Instruction *instruction);

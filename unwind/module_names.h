@@ -1,0 +1,19 @@
+/* All sources of names for one ELF module, each loaded when first needed. It belongs to the naming thread. */
+#pragma once
+
+#include "unwind/debug_info.h"
+#include "unwind/module_private.h"
+
+typedef struct ModuleNames ModuleNames;
+
+ModuleNames *module_names_new(const Module *module, bool use_debuginfod);
+void module_names_free(ModuleNames *names);
+
+/* As debug_info_lines, but with the best name that any source has for the function that holds the code. */
+GArray *module_names_lines(ModuleNames *names, uint64_t address);
+
+/* The start of the function that holds the address, if the unwind rules tell; else the address. */
+uint64_t module_names_function_start(ModuleNames *names, uint64_t address);
+
+/* As symbolizer_variable. */
+char *module_names_variable(ModuleNames *names, uint64_t address);

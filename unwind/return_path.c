@@ -1,0 +1,195 @@
+#include "unwind/return_path.h"
+
+#include "unwind/cpu.h"
+
+enum {
+    MAX_INSTRUCTIONS = 4000,
+    MAX_NEAR_INSTRUCTIONS = 10,
+    MAX_PUSHES = 16,
+    WORD = sizeof(uint64_t),
+};
+
+/* One way through the code, run on values that stand for the registers at its start. */
+typedef struct {
+    uint64_t address;
+    ReturnPath now;
+    Value sp_at_call;
+    size_t push_count;
+    struct {
+        Value slot;
+        Value value;
+    } pushes[MAX_PUSHES];
+} Run;
+
+static Run run_from(uint64_t address)
+{
+    Run run = {.address = address};
+    for (unsigned number = 0; number < cpu.register_count; number++)
+        run.now.registers[number] = (Value){VALUE_SUM, number, 0};
+    return run;
+}
+
+static Value plus(Value value, int64_t offset)
+{
+    if (value.kind == VALUE_SUM)
+        return (Value){VALUE_SUM, value.base, value.offset + offset};
+    return offset == 0 ? value : (Value){0};
+}
+
+static bool same_sum(Value a, Value b)
+{
+    return a.kind == VALUE_SUM && b.kind == VALUE_SUM && a.base == b.base && a.offset == b.offset;
+}
+
+static void push(Run *run, unsigned number)
+{
+    Value *sp = &run->now.registers[cpu.sp];
+    if (run->push_count == MAX_PUSHES) {
+        *sp = (Value){0};
+        return;
+    }
+    run->pushes[run->push_count].value = number == NO_REGISTER ? (Value){0} : run->now.registers[number];
+    run->pushes[run->push_count++].slot = *sp = plus(*sp, -WORD);
+}
+
+static void pop(Run *run, unsigned number)
+{
+    Value *sp = &run->now.registers[cpu.sp];
+    Value value = sp->kind == VALUE_SUM ? (Value){VALUE_STORED, sp->base, sp->offset} : (Value){0};
+    for (size_t i = run->push_count; i-- > 0;) {
+        if (same_sum(run->pushes[i].slot, *sp)) {
+            value = run->pushes[i].value;
+            run->push_count = i;
+            break;
+        }
+    }
+    *sp = plus(*sp, WORD);
+    if (number != NO_REGISTER)
+        run->now.registers[number] = value;
+}
+
+static void execute(Run *run, const Instruction *instruction)
+{
+    Value *registers = run->now.registers;
+    uint64_t clobbered = instruction->clobbered;
+    if (instruction->flow == FLOW_CALL) {
+        clobbered = ~(cpu.callee_saved | UINT64_C(1) << cpu.sp);
+        run->sp_at_call = registers[cpu.sp];
+    }
+    for (unsigned number = 0; number < cpu.register_count; number++)
+        if (clobbered >> number & 1)
+            registers[number] = (Value){0};
+    if (instruction->assigned != NO_REGISTER)
+        registers[instruction->assigned] = plus(registers[instruction->source], instruction->offset);
+    if (instruction->pushes)
+        push(run, instruction->stacked);
+    if (instruction->pops)
+        pop(run, instruction->stacked);
+    run->address = instruction->flow == FLOW_JUMP ? instruction->target : instruction->next;
+}
+
+/* A run that passes a call which never returns falls into the next function, and comes out of that with the
+ * stack pointer that it had at the call. */
+static bool has_returned(const Run *run)
+{
+    Value sp = run->now.registers[cpu.sp];
+    return sp.kind == VALUE_SUM && run->now.registers[cpu.pc].kind != VALUE_UNKNOWN &&
+           !same_sum(plus(sp, -WORD), run->sp_at_call);
+}
+
+/* Follows one run until it ends or calls. Runs that have passed a call wait at the back of the queue. */
+static bool follow(Run *run, Decoder *decoder, const Code *code, GQueue *waiting, GHashTable *seen)
+{
+    Instruction instruction;
+    while (g_hash_table_size(seen) < MAX_INSTRUCTIONS &&
+           g_hash_table_add(seen, GSIZE_TO_POINTER(run->address)) &&
+           decoder_read(decoder, code, run->address, &instruction) && instruction.flow != FLOW_TRAP) {
+        execute(run, &instruction);
+        if (instruction.flow == FLOW_RETURN)
+            return has_returned(run);
+        if (instruction.flow == FLOW_CALL) {
+            g_queue_push_tail(waiting, g_memdup2(run, sizeof *run));
+            break;
+        }
+        if (instruction.flow == FLOW_BRANCH) {
+            Run *taken = g_memdup2(run, sizeof *run);
+            taken->address = instruction.target;
+            g_queue_push_head(waiting, taken);
+        }
+    }
+    return false;
+}
+
+bool return_path_find(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address, bool after_call)
+{
+    Run first = run_from(address);
+    if (after_call)
+        first.sp_at_call = first.now.registers[cpu.sp];
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    GQueue waiting = G_QUEUE_INIT;
+    g_queue_push_head(&waiting, g_memdup2(&first, sizeof first));
+    bool found = false;
+    while (!found && waiting.length > 0) {
+        g_autofree Run *run = g_queue_pop_head(&waiting);
+        found = follow(run, decoder, code, &waiting, seen);
+        *path = run->now;
+    }
+    g_queue_clear_full(&waiting, g_free);
+    return found;
+}
+
+static void leave_frame(Run *run)
+{
+    run->now.registers[cpu.sp] = run->now.registers[cpu.frame_pointer];
+    pop(run, cpu.frame_pointer);
+    pop(run, cpu.pc);
+}
+
+bool return_path_find_near(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address)
+{
+    Run run = run_from(address);
+    Instruction instruction;
+    for (size_t i = 0; i < MAX_NEAR_INSTRUCTIONS && decoder_read(decoder, code, run.address, &instruction);
+         i++) {
+        execute(&run, &instruction);
+        bool sets_up_frame = instruction.assigned == cpu.frame_pointer && instruction.source == cpu.sp;
+        if (sets_up_frame)
+            leave_frame(&run);
+        if (sets_up_frame || instruction.flow == FLOW_RETURN) {
+            *path = run.now;
+            return has_returned(&run);
+        }
+        if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
+            break;
+    }
+    return false;
+}
+
+ReturnPath return_path_by_frame_pointer(void)
+{
+    Run run = {0};
+    run.now.registers[cpu.frame_pointer] = (Value){VALUE_SUM, cpu.frame_pointer, 0};
+    leave_frame(&run);
+    return run.now;
+}
+
+StepResult return_path_step(const ReturnPath *path, StackMemory *stack, const Frame *frame, Frame *caller)
+{
+    caller->base = path->registers[cpu.sp].base;
+    if (!registers_has(&frame->registers, caller->base))
+        return STEP_NEEDS_REGISTERS;
+    uint64_t wanted = cpu.callee_saved | UINT64_C(1) << cpu.sp | UINT64_C(1) << cpu.pc;
+    for (unsigned number = 0; number < cpu.register_count; number++) {
+        const Value *rule = &path->registers[number];
+        if (!(wanted >> number & 1) || rule->kind == VALUE_UNKNOWN ||
+            !registers_has(&frame->registers, rule->base))
+            continue;
+        uint64_t value = frame->registers.value[rule->base] + (uint64_t)rule->offset;
+        if (rule->kind == VALUE_STORED && number == cpu.pc)
+            caller->pc_slot = value;
+        if (rule->kind == VALUE_SUM ||
+            (value >= registers_sp(&frame->registers) && stack_memory_read(stack, value, &value)))
+            registers_set(&caller->registers, number, value);
+    }
+    return registers_has(&caller->registers, cpu.pc) ? STEP_DONE : STEP_FAILED;
+}

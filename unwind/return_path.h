@@ -1,0 +1,33 @@
+/* An unwind rule for code that has none, found by following its instructions until they return. */
+#pragma once
+
+#include "unwind/frame.h"
+#include "unwind/instruction.h"
+
+typedef struct {
+    enum {
+        VALUE_UNKNOWN,
+        VALUE_SUM,    /* a register as it is now, plus an offset */
+        VALUE_STORED, /* the word at that sum */
+    } kind;
+    unsigned base;
+    int64_t offset;
+} Value;
+
+/* The registers after the return. */
+typedef struct {
+    Value registers[REGISTER_CAPACITY];
+} ReturnPath;
+
+/* `after_call` says that `address` is a return address. False if no path is sure to return. */
+bool return_path_find(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address,
+                      bool after_call);
+
+/* For generated code: succeeds only if the next few instructions return or set up a frame pointer, which is
+ * when the frame pointer is not yet, or no longer, this function's. */
+bool return_path_find_near(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address);
+
+/* The rule for a function with a frame pointer. */
+ReturnPath return_path_by_frame_pointer(void);
+
+StepResult return_path_step(const ReturnPath *path, StackMemory *stack, const Frame *frame, Frame *caller);

@@ -1,0 +1,212 @@
+#include "unwind/step.h"
+
+#include "unwind/address_space_private.h"
+#include "unwind/cpu.h"
+#include "unwind/go_step.h"
+#include "unwind/rules.h"
+
+enum {
+    /* The loader's entry point has no rules, and makes its calls within this many bytes. */
+    ENTRY_CODE_SIZE = 64,
+    /* The largest frame that is looked through for the call that started the thread. */
+    FIRST_FRAME_WORDS = 24,
+    NEAR_CODE_SIZE = 64,
+};
+
+/* A frame, and its module's code. */
+typedef struct {
+    StackMemory *stack;
+    const Frame *frame;
+    const Module *module;
+    Code code;
+    uint64_t pc; /* in the module */
+} Step;
+
+static Code code_around(ModuleAddress place)
+{
+    return place.module->walk_file ? elf_file_code_around(place.module->walk_file, place.address) : (Code){0};
+}
+
+static bool is_generated(ModuleAddress place)
+{
+    const Module *module = place.module;
+    return !module->walk_file ||
+           (module->is_runtime && rules_site(module->rules, place.address)->cfi.source == CFI_NONE);
+}
+
+Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *place)
+{
+    *place = address_space_probe_code(space, word - 1);
+    if (!place->module)
+        return (Call){.kind = CALL_NONE};
+    if (!place->module->walk_file)
+        return (Call){.kind = CALL_INDIRECT};
+    Code code = code_around(*place);
+    return code_call_before(&code, place->address + 1);
+}
+
+static StepResult out_of_signal_handler(const Step *step, Frame *caller)
+{
+    if (!step->frame->interrupted || !code_is_signal_return(&step->code, step->pc))
+        return STEP_FAILED;
+    uint64_t sp = registers_sp(&step->frame->registers);
+    for (unsigned number = 0; number < cpu.register_count; number++) {
+        uint64_t value;
+        if (!stack_memory_read(step->stack, sp + code_signal_context_offset(number), &value))
+            return STEP_FAILED;
+        registers_set(&caller->registers, number, value);
+    }
+    caller->pc_slot = sp + code_signal_context_offset(cpu.pc);
+    caller->interrupted = caller->may_be_on_other_stack = true;
+    return STEP_DONE;
+}
+
+static StepResult at_coroutine_end(const Step *step, G_GNUC_UNUSED Frame *caller)
+{
+    return step->frame->planted && code_is_coroutine_end(&step->code, step->pc) ? STEP_AT_ROOT : STEP_FAILED;
+}
+
+static StepResult by_go_table(const Step *step, Frame *caller)
+{
+    const GoTable *table = rules_go_table(step->module->rules);
+    return table ? go_step(table, &step->code, step->stack, step->frame, caller) : STEP_FAILED;
+}
+
+static StepResult by_cfi(const Step *step, Frame *caller)
+{
+    Rules *rules = step->module->rules;
+    const CfiRule *rule = &rules_site(rules, step->frame->code.address)->cfi;
+    return rule->source == CFI_NONE ? STEP_FAILED
+                                    : cfi_step(rules_cfi(rules), rule, step->stack, step->frame, caller);
+}
+
+static StepResult out_of_prologue_or_epilogue(const Step *step, Frame *caller)
+{
+    const Frame *frame = step->frame;
+    /* Between calls of generated code, the frame pointer is always set. */
+    if (!is_generated(frame->code) || (!frame->interrupted && frame->base == cpu.frame_pointer))
+        return STEP_FAILED;
+    uint8_t bytes[NEAR_CODE_SIZE];
+    uint64_t pc = registers_pc(&frame->registers);
+    Code code = {pc, bytes, address_space_read(step->stack->space, pc, bytes, sizeof bytes)};
+    ReturnPath path;
+    if (!return_path_find_near(&path, rules_decoder(step->module->rules), &code, pc))
+        return STEP_FAILED;
+    return return_path_step(&path, step->stack, frame, caller);
+}
+
+static StepResult by_frame_pointer(const Step *step, Frame *caller)
+{
+    if (!is_generated(step->frame->code))
+        return STEP_FAILED;
+    ReturnPath path = return_path_by_frame_pointer();
+    return return_path_step(&path, step->stack, step->frame, caller);
+}
+
+static bool lacks_rules(const Step *step)
+{
+    return !is_generated(step->frame->code) &&
+           rules_site(step->module->rules, step->frame->code.address)->cfi.source == CFI_NONE;
+}
+
+static StepResult at_entry_point(const Step *step, G_GNUC_UNUSED Frame *caller)
+{
+    if (!lacks_rules(step))
+        return STEP_FAILED;
+    /* A library's entry point means nothing, and may be the start of its code. */
+    const ElfFile *file = step->module->walk_file;
+    uint64_t bias = registers_pc(&step->frame->registers) - step->pc;
+    return step->pc - file->entry < ENTRY_CODE_SIZE &&
+                   address_space_was_started_in(step->stack->space, bias, file->entry)
+               ? STEP_AT_ROOT
+               : STEP_FAILED;
+}
+
+/* Also the way out of assembly whose rules are wrong. */
+static StepResult by_return_path(const Step *step, Frame *caller)
+{
+    if (is_generated(step->frame->code))
+        return STEP_FAILED;
+    const ReturnPath *path = rules_return_path(step->module->rules, step->frame);
+    return path ? return_path_step(path, step->stack, step->frame, caller) : STEP_FAILED;
+}
+
+static StepResult at_thread_start(const Step *step, G_GNUC_UNUSED Frame *caller)
+{
+    if (!lacks_rules(step))
+        return STEP_FAILED;
+    bool is_root = step->frame->interrupted ? code_precedes_root_mark(&step->code, step->pc)
+                                            : code_follows_root_mark(&step->code, step->pc);
+    return is_root ? STEP_AT_ROOT : STEP_FAILED;
+}
+
+/* A thread's first function never returns, so it has no path to follow. Its caller bears the root mark. */
+static StepResult to_thread_start(const Step *step, Frame *caller)
+{
+    uint64_t slot = registers_sp(&step->frame->registers), word;
+    for (size_t i = 0; lacks_rules(step) && i < FIRST_FRAME_WORDS; i++, slot += sizeof word) {
+        ModuleAddress place;
+        if (!stack_memory_read(step->stack, slot, &word))
+            break;
+        if (step_call_returning_to(step->stack->space, word, &place).kind == CALL_NONE)
+            continue;
+        Code code = code_around(place);
+        if (!code_follows_root_mark(&code, place.address + 1))
+            break;
+        registers_set(&caller->registers, cpu.pc, word);
+        registers_set(&caller->registers, cpu.sp, slot + sizeof word);
+        caller->pc_slot = slot;
+        return STEP_DONE;
+    }
+    return STEP_FAILED;
+}
+
+/* Finds the caller's code, and checks that a return can lead there. */
+static bool locate_caller(AddressSpace *space, Frame *caller)
+{
+    uint64_t pc = registers_pc(&caller->registers);
+    caller->code = address_space_locate_code(space, pc - !caller->interrupted);
+    const Module *module = caller->code.module;
+    if (!module || caller->interrupted || is_generated(caller->code))
+        return module != NULL;
+
+    Code code = code_around(caller->code);
+    uint64_t address = caller->code.address + 1;
+    bool is_signal_return = code_is_signal_return(&code, address);
+    if (!is_signal_return && code_call_before(&code, address).kind != CALL_NONE)
+        return true;
+    if (is_signal_return || code_is_coroutine_end(&code, address)) {
+        caller->planted = caller->interrupted = true;
+        caller->code.address = address;
+        return true;
+    }
+    /* Go plants return addresses too, and its table vouches for them. */
+    GoFunction function;
+    const GoTable *go_table = rules_go_table(module->rules);
+    return go_table && go_table_function_at(go_table, caller->code.address, &function);
+}
+
+static bool moves_outward(const Frame *frame, const Frame *caller)
+{
+    uint64_t sp = registers_sp(&frame->registers), caller_sp = registers_sp(&caller->registers);
+    /* vfork holds its return address in a register, and has no frame. */
+    return caller->may_be_on_other_stack || caller_sp > sp || (caller_sp == sp && frame->interrupted);
+}
+
+StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
+{
+    static StepResult (*const means[])(const Step *, Frame *) = {
+        out_of_signal_handler, at_coroutine_end, by_go_table,    by_cfi,          out_of_prologue_or_epilogue,
+        by_frame_pointer,      at_entry_point,   by_return_path, at_thread_start, to_thread_start,
+    };
+    Step step = {stack, frame, frame->code.module, code_around(frame->code),
+                 frame->code.address + !frame->interrupted};
+    for (size_t i = 0; i < G_N_ELEMENTS(means); i++) {
+        *caller = (Frame){.base = cpu.sp};
+        StepResult result = means[i](&step, caller);
+        if (result == STEP_DONE ? moves_outward(frame, caller) && locate_caller(stack->space, caller)
+                                : result != STEP_FAILED)
+            return result;
+    }
+    return STEP_FAILED;
+}
