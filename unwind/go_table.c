@@ -169,7 +169,9 @@ bool go_table_function_at(const GoTable *table, uint64_t address, GoFunction *fu
             high = middle;
     }
     uint32_t record = u32_at(table->functions, low * WORD + sizeof(uint32_t));
-    return read_function(table, skip(table->functions, record), function);
+    bool found = read_function(table, skip(table->functions, record), function);
+    function->end = table->text_start + u32_at(table->functions, high * WORD);
+    return found;
 }
 
 /* A table is pairs of a change in the value and the length of code that the value holds for. -1 if none. */

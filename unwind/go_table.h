@@ -7,6 +7,7 @@ typedef struct GoTable GoTable;
 
 typedef struct {
     uint64_t entry;
+    uint64_t end;
     const char *name;
     bool is_root;
     bool switches_stack;

@@ -93,10 +93,19 @@ static GArray *go_lines(const GoTable *table, const GoFunction *function, uint64
     return lines;
 }
 
-uint64_t module_names_function_start(ModuleNames *names, uint64_t address)
+bool module_names_function_at(ModuleNames *names, uint64_t address, CodeRange *function)
 {
-    CodeRange function;
-    return frame_table_function_at(&names->frame_table, address, &function) ? function.start : address;
+    GoFunction go_function;
+    if (names->go_table && go_table_function_at(names->go_table, address, &go_function)) {
+        *function = (CodeRange){go_function.entry, go_function.end};
+        return true;
+    }
+    if (frame_table_function_at(&names->frame_table, address, function))
+        return true;
+    const Symbol *symbol = symbol_table_find(symbols_of(names, SYMBOLS_OF_CODE), address, 0);
+    if (symbol)
+        *function = (CodeRange){symbol->address, symbol->address + symbol->size};
+    return symbol && symbol->size > 0;
 }
 
 static char *symbol_name_at(ModuleNames *names, uint64_t address)

@@ -12,8 +12,7 @@ void module_names_free(ModuleNames *names);
 /* As debug_info_lines, but with the best name that any source has for the function that holds the code. */
 GArray *module_names_lines(ModuleNames *names, uint64_t address);
 
-/* The start of the function that holds the address, if the unwind rules tell; else the address. */
-uint64_t module_names_function_start(ModuleNames *names, uint64_t address);
+bool module_names_function_at(ModuleNames *names, uint64_t address, CodeRange *function);
 
 /* As symbolizer_variable. */
 char *module_names_variable(ModuleNames *names, uint64_t address);

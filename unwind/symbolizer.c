@@ -112,6 +112,20 @@ static const char *jit_name_at(Symbolizer *symbolizer, ModuleAddress code)
     return perf_map_name_at(names->map, code.address);
 }
 
+bool symbolizer_function_at(Symbolizer *symbolizer, ModuleAddress code, CodeRange *function)
+{
+    ModuleNames *names = elf_names_of(symbolizer, code.module);
+    return names && module_names_function_at(names, code.address, function);
+}
+
+static char *name_by_offset(Symbolizer *symbolizer, ModuleAddress code)
+{
+    CodeRange function;
+    return g_strdup_printf("%s+0x%" PRIx64, code.module ? code.module->name : "[unknown]",
+                           symbolizer_function_at(symbolizer, code, &function) ? function.start
+                                                                               : code.address);
+}
+
 const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code, size_t *count)
 {
     ModuleNames *names = elf_names_of(symbolizer, code.module);
@@ -131,9 +145,7 @@ const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code,
                              .inlined = i + 1 < lines->len,
                              .jit = jit};
         if (frame.unnamed)
-            line->function =
-                g_strdup_printf("%s+0x%" PRIx64, code.module ? code.module->name : "[unknown]",
-                                names ? module_names_function_start(names, code.address) : code.address);
+            line->function = name_by_offset(symbolizer, code);
         frame.function = line->function;
         if (!frame.unnamed || !frame.inlined)
             g_array_append_val(symbolizer->frames, frame);

@@ -2,6 +2,7 @@
  * belongs on a thread other than the tick's. It needs no live process. */
 #pragma once
 
+#include "unwind/code.h"
 #include "unwind/module.h"
 
 #include <stdbool.h>
@@ -24,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 
 /* At least one frame, innermost first. Valid until the next call. */
 const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code, size_t *count);
+
+/* The bounds of the function that holds the code, in its module's addresses. False if unknown. */
+bool symbolizer_function_at(Symbolizer *symbolizer, ModuleAddress code, CodeRange *function);
 
 /* The static variable that holds the address, as "ledger_lock" or "server.lock", or NULL. The caller frees.
  */
