@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/message.h"
+#include "sampler/diagnosis.h"
 #include "sampler/probe.h"
 
 #include <signal.h>
@@ -88,6 +89,11 @@ int command_doctor(int argc, char **argv)
     pid_t pid = 0;
     message_parse_arguments(&parser, argc, argv, &pid);
 
+    g_autofree char *proc_problem = diagnose_proc();
+    if (proc_problem) {
+        message_print("%s", proc_problem);
+        return EXIT_FAILURE;
+    }
     g_autoptr(GError) error = NULL;
     pid_t tid = pid ? probe_choose_thread(pid, &error) : getpid();
     if (error)

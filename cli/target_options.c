@@ -1,7 +1,9 @@
 #include "cli/target_options.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "cli/message.h"
+#include "sampler/diagnosis.h"
 
 #include <string.h>
 
@@ -179,6 +181,9 @@ const struct argp timed_parser = {
 
 bool target_options_resolve(const TargetOptions *options, Targets *targets, GError **error)
 {
+    g_autofree char *proc_problem = diagnose_proc();
+    if (proc_problem)
+        return error_fail(error, "%s", proc_problem);
     g_autoptr(GString) description = g_string_new(options->command ? options->command[0] : NULL);
     for (guint i = 0; i < options->pids->len; i++) {
         pid_t pid = g_array_index(options->pids, pid_t, i);

@@ -152,8 +152,8 @@ static bool read_symbols(Kallsyms *table, const char *path, GError **error)
         if (line.address == 0 && is_text(&line))
             return error_fail(
                 error,
-                "%s shows only zeros to this user; run as root with kernel.kptr_restrict below 2, "
-                "or run `sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`",
+                "%s shows only zeros to this user; run as root (with CAP_SYSLOG, and kernel.kptr_restrict "
+                "below 2), or run `sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`",
                 path);
         add_symbol(table, &line);
     }

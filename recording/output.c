@@ -149,6 +149,15 @@ static int named_descriptor(const char *path)
     return is_descriptor ? (int)number : -1;
 }
 
+/* One that closes on exec was not inherited: it is something that wallprof has opened for itself. */
+static Fd duplicate_inherited(int descriptor)
+{
+    if (fcntl(descriptor, F_GETFD) == 0 && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    errno = EBADF;
+    return -1;
+}
+
 static bool prepare(Output *output, GError **error)
 {
     const char *path = output->path;
@@ -156,7 +165,7 @@ static bool prepare(Output *output, GError **error)
         return error_fail(error, "the output has no name; name a file with -o");
     int descriptor = named_descriptor(path);
     if (descriptor >= 0)
-        return adopt_stream(output, fcntl(descriptor, F_DUPFD_CLOEXEC, 0), error);
+        return adopt_stream(output, duplicate_inherited(descriptor), error);
 
     struct stat status;
     if (lstat(path, &status) != 0)

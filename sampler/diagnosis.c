@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <unistd.h>
 
 enum {
     YAMA_DESCENDANTS = 1,
@@ -185,6 +186,15 @@ char *diagnosis_of_breakpoint(const Privileges *own, int error_number)
     if (error_number == EPERM && !own->under_seccomp)
         return g_strdup("kernel lockdown forbids probes; boot without lockdown=confidentiality");
     return diagnosis_of_perf(own, error_number);
+}
+
+char *diagnose_proc(void)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    if (self && g_ascii_strtoll(self, NULL, 10) == getpid())
+        return NULL;
+    return g_strdup(
+        "/proc is not mounted, or is another PID namespace's; run wallprof under `unshare --mount-proc`");
 }
 
 char *diagnose_access(pid_t pid, int error_number)

@@ -4,6 +4,9 @@
 
 #include "sampler/privileges.h"
 
+/* NULL unless /proc is missing or belongs to another PID namespace, where our PIDs name other processes. */
+char *diagnose_proc(void);
+
 /* For a failed open of /proc/PID/mem or its like, or a failed ptrace. `pid` may be a TID. */
 char *diagnose_access(pid_t pid, int error_number);
 

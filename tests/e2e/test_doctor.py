@@ -34,7 +34,7 @@ def assert_both_refuse(lab, pid, *parts, prefix=()):
 
 @pytest.fixture
 def no_leak_check(monkeypatch):
-    """LeakSanitizer needs ptrace itself."""
+    """LeakSanitizer needs ptrace and /proc itself."""
     monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
 
 
@@ -88,15 +88,25 @@ def test_a_containers_root_lacks_a_capability(lab):
     assert_both_refuse(lab, sleeper.pid, "--cap-add SYS_PTRACE", prefix=confined)
 
 
-@needs_root
-@pytest.mark.parametrize("command", ["doctor", "record"])
-def test_a_proc_that_hides_other_users(lab, command):
-    namespace = ["unshare", "--pid", "--fork", "--mount-proc"]
-    if lab.run(*namespace, "true", status=None).returncode != 0:
+@pytest.fixture
+def pid_namespace(lab):
+    prefix = ["unshare", "--pid", "--fork"]
+    if lab.run(*prefix, "--mount-proc", "true", status=None).returncode != 0:
         pytest.skip("cannot make a PID namespace here")
+    return prefix
+
+
+@pytest.mark.parametrize("command", ["doctor", "record"])
+def test_a_proc_that_hides_other_users(lab, pid_namespace, command):
     as_nobody = f"setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"
     script = f"mount -o remount,hidepid=2 /proc && {as_nobody} {lab.wallprof_path} {command} -p $$; exit $?"
-    assert_one_line(lab.run(*namespace, "sh", "-c", script, status=1), "hidepid", "sudo")
+    assert_one_line(lab.run(*pid_namespace, "--mount-proc", "sh", "-c", script, status=1), "hidepid", "sudo")
+
+
+@pytest.mark.parametrize("command", [["doctor"], ["record", "--", "true"]])
+def test_the_proc_of_another_namespace_is_not_believed(lab, pid_namespace, no_leak_check, command):
+    result = lab.run(*pid_namespace, lab.wallprof_path, *command, status=1)
+    assert_one_line(result, "another PID namespace", "--mount-proc")
 
 
 @needs_no_yama

@@ -80,9 +80,10 @@ def test_a_bad_option(lab, arguments, cause):
         ("missing/out", "No such file or directory", "create its directory"),
         (".", "Is a directory", "-o"),
         ("/out", "Permission denied", "-o"),
+        ("/dev/fd/3", "Bad file descriptor", "-o"),
         ("x" * 300, "File name too long", "-o"),
     ],
-    ids=["missing", "directory", "forbidden", "long"],
+    ids=["missing", "directory", "forbidden", "closed", "long"],
 )
 def test_an_output_that_cannot_be_written_keeps_the_command_from_starting(user_lab, output, cause, fix):
     assert_one_line(user_lab.wallprof("-o", output, "--", "touch", "ran", status=1), output, cause, fix)

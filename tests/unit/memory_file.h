@@ -13,7 +13,7 @@ typedef struct {
 
 static inline MemoryFile memory_file_new(const void *bytes, size_t size)
 {
-    MemoryFile file = {.fd = memfd_create("test", MFD_CLOEXEC)};
+    MemoryFile file = {.fd = memfd_create("test", 0)};
     g_assert(file.fd >= 0 && (size == 0 || write(file.fd, bytes, size) == (ssize_t)size));
     snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
     return file;
