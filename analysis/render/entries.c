@@ -48,16 +48,39 @@ char *group_threads_text(const Group *group)
     return g_strdup_printf("%u x %.*s%s", ranking_size(&threads), (int)(end - name), name, same ? "" : "*");
 }
 
-/* The program's own line and its callers, as far as the group has them in common. */
-static char *callers_text(const Page *page, const Group *group, int columns)
+/* Such as getaddrinfo, system or malloc, as opposed to another name for the system call. */
+static bool tells_more_than(const Frame *call, const Wait *wait)
 {
-    const Stack *own = stack_own_code(group->typical->stack);
-    if (!own || group_has_common_line(group))
-        return call_chain_text(page, own, group_common_depth(group), columns);
-    Frame frame = *own->frame;
-    frame.line = 0;
-    return call_chain_text(page, &(Stack){.frame = &frame, .caller = own->caller}, group_common_depth(group),
-                           columns);
+    if (call->flags & FRAME_UNNAMED || strstr(call->function, wait->syscall) ||
+        strstr(wait->syscall, call->function))
+        return false;
+    return wait->kind != WAIT_SLEEP &&
+           !name_matches(call->function, "_*|pthread_*|sem_*|wait*|syscall*|*::*|*.*");
+}
+
+/* The library function, the program's own line and its callers, as far as the group has them in common. */
+static void append_callers(GString *text, const Page *page, const Group *group)
+{
+    const Row *typical = group->typical;
+    const Frame *call = stack_library_call(typical->stack);
+    if (call && (!typical->wait || tells_more_than(call, typical->wait))) {
+        g_autofree char *name = short_function_name(call->function);
+        g_autofree char *fitted = page_fit(page, name, page->width / 3);
+        g_string_append_printf(text, "%s < ", fitted);
+    }
+
+    const Stack *own = stack_own_code(typical->stack);
+    Frame frame;
+    Stack lineless;
+    if (own && !group_has_common_line(group)) {
+        frame = *own->frame;
+        frame.line = 0;
+        lineless = (Stack){.frame = &frame, .caller = own->caller};
+        own = &lineless;
+    }
+    g_autofree char *chain =
+        call_chain_text(page, own, group_common_depth(group), page->width - text_columns(text->str));
+    g_string_append(text, chain);
 }
 
 static void append_wait(GString *text, const Page *page, const Group *group)
@@ -127,8 +150,10 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
     const Row *typical = group->typical;
     headline_print(page, group, style);
     if (style.brief) {
-        g_autofree char *callers = callers_text(page, group, page->width - INDENT);
-        page_line(page, "%*s%s", INDENT, "", callers);
+        g_autoptr(GString) text = g_string_new(NULL);
+        g_string_printf(text, "%*s", INDENT, "");
+        append_callers(text, page, group);
+        page_line(page, "%s", text->str);
     }
     if (!style.brief || kernel_has_news(typical->wait))
         kernel_waits_print(page, group);
@@ -141,14 +166,7 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
 void hot_spot_print(Page *page, const Group *group, EntryStyle style)
 {
     g_autoptr(GString) text = figures_text(group, style);
-    const Frame *call = stack_library_call(group->typical->stack);
-    if (call) {
-        g_autofree char *name = short_function_name(call->function);
-        g_autofree char *fitted = page_fit(page, name, page->width / 3);
-        g_string_append_printf(text, "%s < ", fitted);
-    }
-    g_autofree char *callers = callers_text(page, group, page->width - text_columns(text->str));
-    g_string_append(text, callers);
+    append_callers(text, page, group);
     if (!group->typical->stack)
         g_string_append_printf(text, " in %s", group->typical->thread->process->name);
     page_line(page, "%s", text->str);

@@ -47,12 +47,12 @@ static void group_print(Page *page, const Group *group, Holders *holders)
         wait_line_print(page, group, "  ");
         if (row_kernel_wait(row))
             page_line(page, "  " DIM "in the kernel:" PLAIN " %s", (const char *)row_kernel_wait(row));
-        g_autoptr(Holding) holding = holders_explain_latest(holders, row->wait);
-        holding_print(page, row->wait, holding, (HoldingStyle){.indent = 2});
     } else {
         page_line(page, "  " CYAN "running");
     }
     stack_print(page, row->stack, INDENT);
+    g_autoptr(Holding) holding = holders_explain_latest(holders, row->wait);
+    holding_print(page, row->wait, holding, (HoldingStyle){.indent = 2});
 }
 
 static void idle_group_print(Page *page, const Group *group)

@@ -16,7 +16,6 @@ enum {
     DEADLOCK_MEMBERS = 5,
     CANDIDATES = 12,
     PROGRAMS = 5,
-    SUGGESTED_VIEWS = 2,
 };
 
 /* Waiting for a CPU is worth a remark from this share of the time. */
@@ -236,13 +235,17 @@ static void quality_print(Page *page, const Query *query)
         g_string_append_printf(text, ", %s disturbed",
                                progress->disturbed_calls ? count_text(progress->disturbed_calls, "call").text
                                                          : "no call");
-    if (quality.sampling_error > USELESS_ERROR)
-        page_paragraph(page,
-                       "%s. Too few samples to trust the shares: record for longer, or with a higher -F.",
-                       text->str);
-    else
-        page_paragraph(page, "%s. Shares are good to %s.", text->str,
-                       count_text((uint64_t)ceil(100 * quality.sampling_error), "point").text);
+    g_autofree char *trust =
+        quality.sampling_error > USELESS_ERROR
+            ? g_strdup("Too few samples to trust the shares: record for longer, or with a higher -F.")
+            : g_strdup_printf("Shares are good to %s.",
+                              count_text((uint64_t)ceil(100 * quality.sampling_error), "point").text);
+    if (text_columns(text->str) + text_columns(". ") + text_columns(trust) <= page->width) {
+        page_line(page, "%s. %s", text->str, trust);
+        return;
+    }
+    page_paragraph(page, "%s.", text->str);
+    page_paragraph(page, "%s", trust);
 }
 
 static void next_steps_print(Page *page, const char *path)
@@ -257,8 +260,12 @@ static void next_steps_print(Page *page, const char *path)
     g_autoptr(GString) text = g_string_new("Next: wallprof report");
     if (!g_str_equal(path, DEFAULT_RECORDING))
         g_string_append_printf(text, " %s", printable);
-    for (const View *view = views + 1; view->name && view <= views + SUGGESTED_VIEWS; view++)
-        g_string_append_printf(text, "%s%s", view == views + 1 ? " --view " : ", or ", view->name);
+    g_string_append_printf(text, " --view %s", views[1].name);
+    for (const View *view = views + 2; view->name; view++) {
+        if (text_columns(text->str) + text_columns(", or ") + text_columns(view->name) > page->width)
+            break;
+        g_string_append_printf(text, "%s%s", view == views + 2 ? ", or " : ", ", view->name);
+    }
     Page whole = *page;
     whole.cuts = false; /* a command is of no use in part */
     page_line(&whole, DIM "%s", text->str);

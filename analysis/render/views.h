@@ -23,7 +23,7 @@ typedef struct {
     ViewJson *json;
 } View;
 
-/* The first is the default, and it suggests the next two. Ends with a NULL name. */
+/* The first is the default, and it suggests the others in this order. Ends with a NULL name. */
 extern const View views[];
 
 const View *view_find(const char *name);

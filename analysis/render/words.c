@@ -9,6 +9,7 @@
 enum {
     INNER_FRAMES = 24,
     OUTER_FRAMES = 6,
+    UNNAMED_CALLERS = 2,
 };
 
 static G_GNUC_PRINTF(1, 2) ShortText short_text(const char *format, ...)
@@ -126,9 +127,13 @@ char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int 
     g_string_append(text, place);
 
     const char *previous = stack->frame->function;
+    int callers = 0;
     for (stack = stack->caller; stack && depth > 1; stack = stack->caller, depth--) {
-        if (stack->frame->function == previous || stack->frame->wrapper)
+        bool says_little =
+            stack->frame->wrapper || (stack->frame->flags & FRAME_UNNAMED && callers >= UNNAMED_CALLERS);
+        if (stack->frame->function == previous || says_little)
             continue;
+        callers++;
         previous = stack->frame->function;
         g_autofree char *name = short_function_name(previous);
         if (text_columns(text->str) + text_columns(" < ") + text_columns(name) > columns)

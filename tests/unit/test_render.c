@@ -1,0 +1,154 @@
+/* Text that fits a terminal, and JSON. */
+#include "analysis/render/words.h"
+#include "tests/unit/script.h"
+#include "tests/unit/unit.h"
+
+TEST(durations_and_shares_are_rounded_honestly)
+{
+    assert_string_equal(duration_text(0).text, "0");
+    assert_string_equal(duration_text(42000).text, "42 us");
+    assert_string_equal(duration_text(1260000).text, "1.3 ms");
+    assert_string_equal(duration_text(999600000).text, "1.0 s");
+    assert_string_equal(duration_text(1234 * NS_PER_S).text, "1234 s");
+    assert_string_equal(percent_text(4, 1000).text, "0.4%");
+    assert_string_equal(percent_text(997, 1000).text, "99%");
+    assert_string_equal(percent_text(0, 0).text, "0%");
+}
+
+TEST(function_names_lose_their_template_arguments_and_parameters)
+{
+    static const char *const names[][2] = {
+        {"std::map<int, std::vector<int> >::find(int const&) const", "std::map<>::find"},
+        {"(anonymous namespace)::run(int)", "(anonymous namespace)::run"},
+        {"Matrix::operator<<(int)", "Matrix::operator<<"},
+        {"Less::operator()(int, int) const", "Less::operator()"},
+        {"net/http.(*conn).serve", "net/http.(*conn).serve"},
+        {"<alloc::vec::Vec<T> as Drop>::drop", "<alloc::vec::Vec<> as Drop>::drop"},
+        {"unbalanced<a(b", "unbalanced<a(b"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *name = short_function_name(names[i][0]);
+        assert_string_equal(name, names[i][1]);
+    }
+}
+
+TEST(text_is_cut_in_the_middle_and_only_for_a_terminal)
+{
+    const char *path = "/srv/数据库/partitions/2024/ledger.db";
+    g_autofree char *cut = page_fit(&(Page){.cuts = true}, path, 24);
+    g_autofree char *whole = page_fit(&(Page){.cuts = false}, path, 24);
+    assert_string_equal(cut, "/srv/数...2024/ledger.db");
+    assert_string_equal(whole, path);
+}
+
+static Script *crowded_convoy(void)
+{
+    Script *script = script_new();
+    g_autofree char *filler = g_strnfill(200, 'x');
+    g_autofree char *path = g_strdup_printf("/%s/ledger.db", filler);
+    ThreadId holder = script_thread(script, 1, 1, "\033[2Jwriter");
+    script_block(script, holder, 1000, "main;flush@bank.c:20",
+                 (WaitSpec){WAIT_DISK, "fsync", .resource = path});
+    for (uint32_t i = 0; i < 50; i++) {
+        g_autofree char *frames = g_strdup_printf("%s::transfer%u@/src/bank.c:40", filler, i);
+        script_block(script, script_thread(script, 1, 2 + i, "teller"), 900 - i, frames,
+                     (WaitSpec){WAIT_LOCK, "futex", "ledger_lock", .holder = holder});
+    }
+    script_send(script, (Event){EVENT_NOTE, .note.text =
+                                                "Kernel stacks are missing, because only root can read them; "
+                                                "run wallprof with sudo to get them."});
+    script_end(script, 1000);
+    return script;
+}
+
+TEST(the_summary_fits_one_screen_and_keeps_the_answer)
+{
+    g_autoptr(Script) script = crowded_convoy();
+    const char *summary = script_view(script, "summary", (Filter){0});
+    g_auto(GStrv) lines = g_strsplit(summary, "\n", -1);
+    assert_in_range(g_strv_length(lines), 18, 24);
+    for (char **line = lines; *line; line++)
+        assert_in_range(text_columns(*line), 0, 80);
+    assert_null(strchr(summary, '\033'));
+    assert_contains(summary, "futex ledger_lock");
+    assert_contains(summary, "::transfer0 bank.c:40\n");
+    assert_contains(summary, "held by \\x1b[2Jwriter (pid 1), 100% in fsync /xx");
+    assert_contains(summary, "x/ledger.db\n                at flush bank.c:20 < main\n");
+    assert_contains(summary, "elsewhere\n");
+    assert_contains(summary, "to get them.\n");
+}
+
+TEST(runnable_time_under_a_quota_is_called_throttling)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    for (uint64_t ms = 0; ms <= 1000; ms += 1000)
+        script_sample(script, (SampleEvent){thread, ms * MS, SAMPLE_RUNNING, SAMPLE_THROTTLED,
+                                            .running_ns = 200 * MS, .runnable_ns = 800 * MS});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "throttled by its cgroup's CPU quota: runnable for 800 ms (80%)");
+}
+
+TEST(json_has_exact_seconds_and_innermost_frames_first)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "a\"\xff");
+    script_run(script, thread, 250, "[truncated];f");
+    script_block(script, thread, 750, "main@m.c:3;libc.so.6!read",
+                 (WaitSpec){WAIT_PIPE, "read", "pipe:[1]", .wchan = "pipe_read"});
+    script_end(script, 1000);
+    const char *json = script_json(script, "summary", (Filter){0});
+    assert_contains(json, "\"name\":\"a\\\"\\\\xff\"");
+    assert_contains(json, "\"wall_s\":1.000000000,\"running_s\":0.250000000,\"runnable_s\":0.000000000,"
+                          "\"blocked_s\":0.750000000");
+    assert_contains(json, "\"kind\":\"pipe\",\"syscall\":\"read\",\"wchan\":\"pipe_read\",\"resource\":"
+                          "\"pipe:[1]\",\"idle\":false");
+    assert_contains(json,
+                    "\"stack\":[{\"function\":\"read\",\"module\":\"libc.so.6\",\"file\":\"\",\"line\":0},"
+                    "{\"function\":\"main\",\"module\":\"app\",\"file\":\"m.c\",\"line\":3}]");
+    assert_contains(json, "\"complete_stacks\":0.7500");
+}
+
+TEST(a_snapshot_groups_equal_stacks_and_folds_idle_ones)
+{
+    g_autoptr(Script) script = script_new_snapshot();
+    ThreadId holder = script_thread(script, 1, 1, "app");
+    script_run(script, holder, 10, "main@m.c:1;solve@m.c:5;solve@m.c:5");
+    script_block(script, script_thread(script, 1, 2, "net"), 10, "listen@m.c:7",
+                 (WaitSpec){WAIT_NETWORK, .syscall = "accept"});
+    script_block(script, script_thread(script, 1, 3, "teller-a"), 10, "pay@m.c:9",
+                 (WaitSpec){WAIT_LOCK, "futex", "big", .holder = holder});
+    script_block(script, script_thread(script, 1, 4, "teller-b"), 10, "pay@m.c:9",
+                 (WaitSpec){WAIT_LOCK, "futex", "big", .holder = holder});
+    script_end(script, 10);
+    assert_string_equal(script_view(script, "stacks", (Filter){0}), "app (pid 1), 4 threads, 1 idle\n"
+                                                                    "\n"
+                                                                    "2 x teller-* (tid 3, 4)\n"
+                                                                    "  lock   futex big\n"
+                                                                    "    pay m.c:9\n"
+                                                                    "  held by app (pid 1), running\n"
+                                                                    "    at solve m.c:5 < main\n"
+                                                                    "\n"
+                                                                    "app (tid 1)\n"
+                                                                    "  running\n"
+                                                                    "    solve m.c:5 (2 times)\n"
+                                                                    "    main m.c:1\n"
+                                                                    "\n"
+                                                                    "Idle (--idle show)\n"
+                                                                    "  net: accept < listen m.c:7\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(durations_and_shares_are_rounded_honestly),
+        cmocka_unit_test(function_names_lose_their_template_arguments_and_parameters),
+        cmocka_unit_test(text_is_cut_in_the_middle_and_only_for_a_terminal),
+        cmocka_unit_test(the_summary_fits_one_screen_and_keeps_the_answer),
+        cmocka_unit_test(runnable_time_under_a_quota_is_called_throttling),
+        cmocka_unit_test(json_has_exact_seconds_and_innermost_frames_first),
+        cmocka_unit_test(a_snapshot_groups_equal_stacks_and_folds_idle_ones),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

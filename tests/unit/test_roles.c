@@ -1,0 +1,156 @@
+/* Which waits are idle. */
+#include "tests/unit/script.h"
+#include "tests/unit/unit.h"
+
+#define START "libc.so.6!start_thread;"
+#define COND_WAIT ";libc.so.6!pthread_cond_wait"
+
+static const WaitSpec condition = {WAIT_CONDITION, .syscall = "futex"};
+
+static Role first_role(Script *script, guint thread)
+{
+    const ThreadTotal *total = script_query(script, (Filter){0})->threads->pdata[thread];
+    return ((const Row *)total->rows->pdata[0])->role;
+}
+
+typedef struct {
+    Role role;
+    const char *frames;
+    WaitKind kind;
+    uint32_t flags;
+    const char *syscall;
+    const char *thread;
+} Example;
+
+/* Each is a second thread that works half of the time, so that only names and flags can make it idle. */
+static const Example examples[] = {
+    {ROLE_IDLE, "serve", WAIT_NETWORK, .syscall = "accept4"},
+    {ROLE_IDLE, "aeMain", WAIT_POLL, .flags = WAIT_LISTENING | WAIT_INBOUND},
+    {ROLE_ACTIVE, "aeMain", WAIT_POLL, .flags = WAIT_LISTENING | WAIT_OUTBOUND},
+    {ROLE_ACTIVE, "reply", WAIT_POLL, .flags = WAIT_INBOUND | WAIT_WRITING},
+    {ROLE_ACTIVE, "read_request", WAIT_NETWORK, .flags = WAIT_INBOUND},
+    {ROLE_ACTIVE, "timer", .kind = WAIT_POLL},
+    {ROLE_IDLE, "ngx_master_process_cycle", WAIT_SLEEP, .syscall = "rt_sigsuspend"},
+    {ROLE_ACTIVE, "backoff", WAIT_SLEEP, .syscall = "clock_nanosleep"},
+    {ROLE_IDLE, "PostgresMain;pq_getbyte;secure_read;WaitEventSetWait", .kind = WAIT_POLL},
+    {ROLE_ACTIVE, "PostgresMain;ProcSleep;WaitLatch;WaitEventSetWait", WAIT_POLL, .flags = WAIT_INBOUND},
+    {ROLE_IDLE, "CheckpointerMain;WaitLatch", .kind = WAIT_POLL},
+    {ROLE_ACTIVE, "CheckpointerMain;BufferSync", .kind = WAIT_DISK},
+    {ROLE_IDLE, "python3+0x10;_queue.cpython-311.so!_queue.cpython-311.so+0x20;PyThread_acquire_lock_timed",
+     .kind = WAIT_CONDITION},
+    {ROLE_ACTIVE, "_queue.cpython-311.so!_queue.cpython-311.so+0x20;PyEval_RestoreThread;take_gil",
+     .kind = WAIT_CONDITION},
+    {ROLE_ACTIVE, "python3+0x10;PyThread_acquire_lock_timed", .kind = WAIT_CONDITION},
+    {ROLE_IDLE, "libjvm.so+0x10", WAIT_CONDITION, .thread = "GC Thread#3"},
+    {ROLE_IDLE, "runtime.findRunnable;runtime.stopm;runtime.futex", .kind = WAIT_CONDITION},
+    {ROLE_IDLE, START "worker;wait_for_job" COND_WAIT, .kind = WAIT_CONDITION},
+    {ROLE_ACTIVE, START "worker;await_reply" COND_WAIT, .kind = WAIT_CONDITION},
+    {ROLE_DELEGATING, "main;libc.so.6!pthread_join", .kind = WAIT_CONDITION},
+    {ROLE_ACTIVE, "main;libc.so.6!system", .kind = WAIT_CHILD},
+};
+
+TEST(names_and_flags_decide_for_known_programs)
+{
+    for (const Example *example = examples; example < examples + G_N_ELEMENTS(examples); example++) {
+        g_autoptr(Script) script = script_new();
+        ThreadId thread = script_thread(script, 1, 2, example->thread ?: "app");
+        script_block(script, thread, 500, example->frames,
+                     (WaitSpec){example->kind, example->syscall, .flags = example->flags});
+        script_run(script, thread, 500, "work");
+        script_end(script, 1000);
+        if (first_role(script, 0) != example->role)
+            fail_msg("wrong role for %s", example->frames);
+    }
+}
+
+TEST(a_helper_that_never_woke_is_idle_unless_it_wants_a_lock)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "app"), 1000, "main" COND_WAIT, condition);
+    script_block(script, script_thread(script, 1, 2, "app"), 1000, START "app+0x10;app+0x20" COND_WAIT,
+                 condition);
+    script_block(script, script_thread(script, 1, 3, "app"), 1000, START "serve;pool_acquire" COND_WAIT,
+                 condition);
+    script_block(script, script_thread(script, 1, 4, "app"), 1000, START "serve",
+                 (WaitSpec){WAIT_LOCK, .syscall = "futex"});
+    script_end(script, 1000);
+    assert_int_equal(first_role(script, 0), ROLE_DELEGATING);
+    assert_int_equal(first_role(script, 1), ROLE_IDLE);
+    assert_int_equal(first_role(script, 2), ROLE_ACTIVE);
+    assert_int_equal(first_role(script, 3), ROLE_ACTIVE);
+}
+
+/* 20 threads that each go round ten times in a second. */
+static Role role_in_pool(uint64_t work_ms, const char *frames)
+{
+    g_autoptr(Script) script = script_new();
+    for (uint32_t tid = 2; tid < 22; tid++) {
+        ThreadId thread = script_thread(script, 1, tid, "pool");
+        for (int round = 0; round < 10; round++) {
+            script_block(script, thread, 100 - work_ms, frames, condition);
+            script_run(script, thread, work_ms, "work");
+        }
+    }
+    script_end(script, 1000);
+    return first_role(script, 0);
+}
+
+TEST(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not)
+{
+    assert_int_equal(role_in_pool(1, START "app+0x10;app+0x20" COND_WAIT), ROLE_IDLE);
+    assert_int_equal(role_in_pool(5, START "app+0x10;app+0x20" COND_WAIT), ROLE_ACTIVE);
+    assert_int_equal(role_in_pool(50, START "app+0x10" COND_WAIT), ROLE_IDLE);
+}
+
+static Script *make_with_a_pool(void)
+{
+    Script *script = script_new();
+    script_block(script, script_thread(script, 1, 1, "make"), 1000, "main;reap@job.c:7",
+                 (WaitSpec){WAIT_CHILD, .syscall = "wait4"});
+    ThreadId compiler = script_process(script, (ProcessEvent){.pid = 2, .parent_pid = 1, .name = "cc1"});
+    script_run(script, compiler, 1000, "main;parse@parse.c:3");
+    for (uint32_t tid = 3; tid < 103; tid++)
+        script_block(script, script_thread(script, 2, tid, "pool"), 1000, START "worker" COND_WAIT,
+                     condition);
+    script_end(script, 1000);
+    return script;
+}
+
+TEST(idle_threads_and_waiting_parents_do_not_dilute_the_answer)
+{
+    g_autoptr(Script) script = make_with_a_pool();
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "make (pid 1), 1.0 s, 2 processes, 102 threads, 100 idle\n"
+                    "  running 100%   runnable 0%   blocked 0%\n"
+                    "\n"
+                    "Where it computes\n"
+                    "  1.0 s 100%  parse parse.c:3 < main\n"
+                    "Where it waits for its own threads and children\n"
+                    "  1.0 s       child  wait4  [make]\n"
+                    "              reap job.c:7 < main\n"
+                    "Idle: 100 x pool in worker (--idle show)\n");
+    assert_contains(script_view(script, "summary", (Filter){.idle = IDLE_SHOW}),
+                    "  100 s  98%  idle   futex  [100 x pool]\n");
+}
+
+TEST(a_process_that_is_all_idle_shows_where)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "server"), 1000, "main;serve@net.c:4",
+                 (WaitSpec){WAIT_NETWORK, .syscall = "accept"});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "  1.0 s 100%  idle   accept\n              serve net.c:4 < main\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_and_flags_decide_for_known_programs),
+        cmocka_unit_test(a_helper_that_never_woke_is_idle_unless_it_wants_a_lock),
+        cmocka_unit_test(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not),
+        cmocka_unit_test(idle_threads_and_waiting_parents_do_not_dilute_the_answer),
+        cmocka_unit_test(a_process_that_is_all_idle_shows_where),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
