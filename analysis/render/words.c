@@ -63,7 +63,8 @@ char *short_function_name(const char *function)
 {
     GString *name = g_string_new(NULL);
     for (const char *at = function; *at; at++) {
-        bool follows_name = at > function && (g_ascii_isalnum(at[-1]) || strchr("_>", at[-1])) &&
+        /* A bracket that begins a name is part of it: "(anonymous namespace)::f", "http.(*conn).serve". */
+        bool follows_name = at > function && !strchr(" .:", at[-1]) && !(*at == '<' && at[-1] == '<') &&
                             !g_str_has_suffix(name->str, "operator");
         const char *close = follows_name && strchr("<(", *at) ? closing_bracket(at) : NULL;
         if (!close) {
