@@ -26,7 +26,6 @@ liblzma-dev       has_library liblzma
 libbz2-dev        has_package libbz2-dev
 libcapstone-dev   has_library capstone
 libiberty-dev     has_header libiberty/demangle.h
-libcapstone-dev   has_library capstone
 '
 test_needs='
 libcmocka-dev         has_library cmocka

@@ -58,6 +58,7 @@ static void post_entry(Entry *entry)
 
 static void *serve_customers(void *unused)
 {
+    pthread_setname_np(pthread_self(), "teller");
     Entry entry = {.memo = "deposit"};
     while (seconds_now() < closing_time)
         post_entry(&entry);
@@ -73,13 +74,12 @@ int main(int argc, char **argv)
         err(1, "cannot create %s", argv[1]);
 
     closing_time = seconds_now() + OPEN_SECONDS;
-    pthread_t colleagues[TELLERS - 1];
-    for (int i = 0; i < TELLERS - 1; i++)
-        if (pthread_create(&colleagues[i], NULL, serve_customers, NULL) != 0)
+    pthread_t tellers[TELLERS];
+    for (int i = 0; i < TELLERS; i++)
+        if (pthread_create(&tellers[i], NULL, serve_customers, NULL) != 0)
             errx(1, "cannot start a teller");
-    serve_customers(NULL);
-    for (int i = 0; i < TELLERS - 1; i++)
-        pthread_join(colleagues[i], NULL);
+    for (int i = 0; i < TELLERS; i++)
+        pthread_join(tellers[i], NULL);
 
     printf("ledger: posted %ju entries in %d s. Why not more?\n\n", (uintmax_t)entry_count, OPEN_SECONDS);
     return unlink(argv[1]) != 0;

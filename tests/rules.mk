@@ -16,7 +16,8 @@ fuzzers: $(FUZZERS)
 fuzz:
 	$(MAKE) VARIANT=fuzz CC=clang fuzzers
 	export G_SLICE=always-malloc; cd build/fuzz && for target in $(notdir $(FUZZERS)); do \
-		mkdir -p corpus/$$target && ./$$target -max_total_time=$(FUZZ_SECONDS) -timeout=30 corpus/$$target || exit; \
+		mkdir -p corpus/$$target && ./$$target -max_total_time=$(FUZZ_SECONDS) -timeout=30 \
+			-dict=$(CURDIR)/tests/fuzz/words.dict corpus/$$target || exit; \
 	done
 
 $(OUT)/unit/%: $(call objects_of,tests/unit/%.c $(UNIT_SUPPORT)) $(OUT)/libwallprof.a

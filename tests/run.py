@@ -120,7 +120,9 @@ def run_fuzzers(tally):
         for source in sources("tests/fuzz/fuzz_*.c"):
             program = f"build/fuzz/{source.stem}"
             options = ["-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=15", "-timeout=30"]
-            tally.check(program, [program, *options, f"-artifact_prefix={program}-"])
+            tally.check(
+                program, [program, *options, "-dict=tests/fuzz/words.dict", f"-artifact_prefix={program}-"]
+            )
 
 
 def run_end_to_end(tally):

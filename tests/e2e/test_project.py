@@ -67,4 +67,4 @@ def test_the_demo_blames_the_sync(lab):
     lab.wallprof("record", "-d", 1, "--", lab.build(ROOT / "demo" / "ledger.c", "-Og"), "ledger.log")
     folded = lab.folded()
     assert seconds_under(folded, "post_entry", "write_durably") > seconds_under(folded, "checksum")
-    assert seconds_under(folded, "serve_customers", "post_entry") > 0.8 * seconds_under(folded)
+    assert seconds_under(folded, "serve_customers", "post_entry") > 0.8 * seconds_under(folded, "teller")
