@@ -1,40 +1,61 @@
 #include "sampler/cause/cause.h"
 
-#include "kernel-syms/syscalls.h"
-#include "sampler/cause/descriptor.h"
+#include "sampler/cause/calls.h"
+#include "sampler/cause/contenders.h"
+#include "sampler/cause/epoll.h"
+#include "sampler/cause/holder.h"
+#include "sampler/cause/owners.h"
+#include "sampler/cause/pid_map.h"
+#include "sampler/cause/socket_cache.h"
+#include "sampler/cause/text_cache.h"
 
-struct CauseFinder {
-    GHashTable *kinds; /* system call name -> WaitKind */
-};
+#include <stdatomic.h>
 
-/* The first argument of a WAIT_DISK or WAIT_NETWORK call is a descriptor. */
-static const char *const calls[WAIT_KIND_COUNT] = {
-    [WAIT_DISK] = "read write readv writev pread64 pwrite64 preadv pwritev fsync fdatasync sync_file_range "
-                  "fallocate ftruncate getdents64 sendfile",
-    [WAIT_NETWORK] = "accept accept4 connect recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg",
-    [WAIT_LOCK] = "flock fcntl semop semtimedop",
-    [WAIT_CONDITION] = "futex",
-    [WAIT_CHILD] = "wait4 waitid vfork clone clone3",
-    [WAIT_SLEEP] = "nanosleep clock_nanosleep pause rt_sigsuspend rt_sigtimedwait",
-    [WAIT_POLL] = "poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2 io_uring_enter",
-};
+#define FIRST_PAUSE_NS (5 * NS_PER_MS)
 
 CauseFinder *cause_finder_new(void)
 {
     CauseFinder *finder = g_new0(CauseFinder, 1);
-    finder->kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (int kind = 0; kind < WAIT_KIND_COUNT; kind++) {
-        g_autofree char **names = g_strsplit(calls[kind] ? calls[kind] : "", " ", 0);
-        for (char **name = names; *name; name++)
-            g_hash_table_insert(finder->kinds, *name, GINT_TO_POINTER(kind));
-    }
+    finder->tick.calls = calls_by_number();
+    finder->tick.pids = pid_map_new();
+    finder->tick.sockets = socket_cache_new(budget_new(4, 10 * NS_PER_MS), 3 * NS_PER_MS);
+    finder->tick.epolls = epoll_cache_new();
+    finder->tick.locks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    finder->later.owners = owners_new();
+    finder->later.sockets = socket_cache_new(budget_new(2, NS_PER_S), 2 * NS_PER_S);
+    finder->later.delegating_listeners = g_hash_table_new(NULL, NULL);
+    finder->later.states = text_cache_new();
+    finder->later.mapped_files = text_cache_new();
+    finder->later.rings = text_cache_new();
+    finder->later.exec_waits = budget_new(10, 20 * NS_PER_MS);
+    finder->later.lock_lists = budget_new(10, 200 * NS_PER_MS);
+    finder->contenders = contenders_new();
     return finder;
 }
 
 void cause_finder_free(CauseFinder *finder)
 {
-    g_hash_table_unref(finder->kinds);
+    g_ptr_array_unref(finder->tick.calls);
+    pid_map_free(finder->tick.pids);
+    socket_cache_free(finder->tick.sockets);
+    g_hash_table_unref(finder->tick.epolls);
+    g_hash_table_unref(finder->tick.locks);
+    owners_free(finder->later.owners);
+    socket_cache_free(finder->later.sockets);
+    g_hash_table_unref(finder->later.delegating_listeners);
+    g_hash_table_unref(finder->later.states);
+    g_hash_table_unref(finder->later.mapped_files);
+    g_hash_table_unref(finder->later.rings);
+    contenders_free(finder->contenders);
     g_free(finder);
+}
+
+static void detail_clear(void *data)
+{
+    CauseDetail *detail = data;
+    if (detail->follow_up->clear)
+        detail->follow_up->clear(detail->subject);
+    g_clear_pointer(&detail->schedule, g_atomic_rc_box_release);
 }
 
 void cause_clear(Cause *cause)
@@ -42,6 +63,8 @@ void cause_clear(Cause *cause)
     g_free(cause->resource);
     g_free(cause->holder_name);
     g_free(cause->holder_state);
+    if (cause->detail)
+        g_atomic_rc_box_release_full(cause->detail, detail_clear);
     *cause = (Cause){0};
 }
 
@@ -51,35 +74,61 @@ Cause cause_copy(const Cause *cause)
     copy.resource = g_strdup(cause->resource);
     copy.holder_name = g_strdup(cause->holder_name);
     copy.holder_state = g_strdup(cause->holder_state);
+    copy.detail = cause->detail ? g_atomic_rc_box_acquire(cause->detail) : NULL;
     return copy;
 }
 
 Cause cause_find(CauseFinder *finder, const Waiter *waiter)
 {
     Cause cause = {.flags = waiter->state == 'D' ? WAIT_UNINTERRUPTIBLE : 0};
-    const char *name = waiter->call ? syscall_name(waiter->call->number) : NULL;
-    if (waiter->state == 'T' || waiter->state == 't')
-        cause.kind = WAIT_STOPPED;
-    else if (name)
-        cause.kind = GPOINTER_TO_INT(g_hash_table_lookup(finder->kinds, name));
-    else if (waiter->call && waiter->call->number == PROC_NO_SYSCALL)
-        cause.kind = WAIT_PAGE_FAULT;
-
-    Descriptor descriptor;
-    if (name && (cause.kind == WAIT_DISK || cause.kind == WAIT_NETWORK) &&
-        descriptor_identify(waiter->tid, (int)waiter->call->arguments[0], &descriptor)) {
-        cause.kind = descriptor_wait_kind(&descriptor);
-        cause.resource = g_strdup(descriptor.name);
-    }
+    calls_inquire(&(Inquiry){finder, waiter, &cause});
+    if (cause.detail)
+        cause.detail->schedule = g_atomic_rc_box_new0(Schedule);
     return cause;
 }
 
-bool cause_refresh(G_GNUC_UNUSED CauseFinder *finder, G_GNUC_UNUSED const Waiter *waiter,
-                   G_GNUC_UNUSED Cause *cause, G_GNUC_UNUSED uint64_t now_ns)
+/* Replaces `cause` with a new look at the same subject. True if that differs. */
+static bool look_again(CauseFinder *finder, const Waiter *waiter, Cause *cause)
 {
-    return false;
+    g_auto(Cause) earlier = *cause;
+    *cause = (Cause){.kind = earlier.kind, .flags = earlier.flags};
+    cause_set_holder(cause, 0, 0, false);
+    earlier.detail->follow_up->look(&(Inquiry){finder, waiter, cause}, earlier.detail->subject);
+    cause->detail->schedule = g_atomic_rc_box_acquire(earlier.detail->schedule);
+    return cause->holder_tid != earlier.holder_tid || g_strcmp0(cause->resource, earlier.resource) != 0 ||
+           g_strcmp0(cause->holder_state, earlier.holder_state) != 0;
 }
 
-void cause_complete(G_GNUC_UNUSED CauseFinder *finder, G_GNUC_UNUSED Cause *cause)
+bool cause_refresh(CauseFinder *finder, const Waiter *waiter, Cause *cause, uint64_t now_ns)
 {
+    CauseDetail *detail = cause->detail;
+    if (!detail)
+        return false;
+    const FollowUp *follow_up = detail->follow_up;
+    if (follow_up->track && follow_up->track(&(Inquiry){finder, waiter, cause}, detail->subject, now_ns))
+        return true;
+    Schedule *schedule = detail->schedule;
+    if (now_ns < schedule->due_ns)
+        return false;
+
+    schedule->pause_ns = CLAMP(schedule->pause_ns * 3 / 2, FIRST_PAUSE_NS, follow_up->longest_pause_ns);
+    schedule->due_ns = now_ns + schedule->pause_ns;
+    bool complete_again = atomic_exchange(&schedule->complete_again, false);
+    return (follow_up->look && look_again(finder, waiter, cause)) || complete_again;
+}
+
+void cause_complete(CauseFinder *finder, Cause *cause)
+{
+    CauseDetail *detail = cause->detail;
+    if (!detail)
+        return;
+    Completion completion = {finder, detail->pid, detail->tid, cause};
+    bool may_change =
+        detail->follow_up->complete && detail->follow_up->complete(&completion, detail->subject);
+    if (cause->holder_pid && cause->holder_pid != detail->pid && !cause->holder_name) {
+        holder_describe(cause, finder->later.states);
+        may_change = true;
+    }
+    if (may_change)
+        detail->schedule->complete_again = true;
 }

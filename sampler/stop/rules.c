@@ -114,8 +114,8 @@ static bool can_be_cut(pid_t tid, const ProcSyscall *call)
         return true;
 
     int number = (int)call->arguments[0];
-    Descriptor descriptor;
-    if (!descriptor_identify(tid, number, &descriptor) || descriptor.type == DESCRIPTOR_FILE)
+    g_auto(Descriptor) descriptor = descriptor_identify(tid, number);
+    if (descriptor.type == DESCRIPTOR_CLOSED || descriptor.type == DESCRIPTOR_FILE)
         return false;
     return rule->effect == READS ? descriptor.type == DESCRIPTOR_DEVICE : !is_nonblocking(tid, number);
 }

@@ -1,0 +1,49 @@
+/* Small facts about other processes. Any of them may be gone, or hidden from this user. */
+#pragma once
+
+#include <dirent.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+/* /proc/ID/FOLDER, or NULL. */
+DIR *process_open_folder(pid_t id, const char *folder);
+
+/* The next entry that is a number: a process, thread or descriptor. -1 at the end, or if `folder` is NULL. */
+int process_next_number(DIR *folder);
+
+/* The start of /proc/TID/task/TID/FILE, ended with a NUL. Its length, or -1. */
+ssize_t process_read(pid_t tid, const char *file, char *text, size_t size);
+
+/* A number from the status file, such as "Tgid:". 0 if unknown. */
+uint64_t process_status_field(pid_t tid, const char *key);
+
+/* How many descriptors it has open, or before Linux 6.2 has room for. */
+uint64_t process_descriptor_count(pid_t tid);
+
+/* Identifies a namespace such as "net" of a thread. 0 if unknown. */
+uint64_t process_namespace(pid_t tid, const char *type);
+
+typedef GArray PidList;
+PidList *pid_list_new(void);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PidList, g_array_unref)
+
+static inline pid_t pid_list_at(const PidList *list, unsigned index)
+{
+    return g_array_index(list, pid_t, index);
+}
+
+/* Adds `pid` unless it is there. */
+void pid_list_add(PidList *list, pid_t pid);
+
+/* The children that one thread started, oldest first. */
+PidList *process_children_of_thread(pid_t tid);
+
+/* The children of all threads. NULL if there are too many threads to ask. */
+PidList *process_children(pid_t pid);
+
+/* Whether its first thread is blocked until a child exits or calls exec. */
+bool process_waits_for_child(pid_t pid);

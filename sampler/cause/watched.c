@@ -1,0 +1,170 @@
+#include "sampler/cause/watched.h"
+
+#include "sampler/cause/name_list.h"
+#include "sampler/cause/socket_cache.h"
+#include "sampler/cause/transfers.h"
+
+/* What is most likely to be the reason for the wait comes first. */
+typedef enum {
+    RANK_ASKED, /* a server that was called, or a child */
+    RANK_SERVED,
+    RANK_NAMED,
+    RANK_PLUMBING,
+} Rank;
+
+typedef struct {
+    char *label; /* NULL for a socket that the tick had no time for */
+    Rank rank;
+    uint32_t flags;
+    SocketId socket;
+} Item;
+
+enum {
+    STANDARD_STREAMS = 3
+};
+
+static void item_clear(void *item)
+{
+    g_free(((Item *)item)->label);
+}
+
+void watched_add(WatchedSet *set, Watched watched)
+{
+    if (set->count < WATCHED_MOST)
+        set->items[set->count++] = watched;
+}
+
+static bool label_socket(SocketCache *cache, pid_t tid, Item *item)
+{
+    g_auto(Connection) connection = {0};
+    bool looked = socket_cache_describe(cache, tid, &item->socket, NULL, &connection);
+    /* Clients come and go, so they all go by the name of their listener. */
+    item->label = g_strdup(connection.service ? connection.service : connection.text);
+    item->flags |= connection.flags;
+    item->rank =
+        connection.flags & WAIT_OUTBOUND ? RANK_ASKED : (connection.flags ? RANK_SERVED : RANK_PLUMBING);
+    return looked;
+}
+
+static Descriptor identify(const Inquiry *inquiry, const Watched *watched)
+{
+    Descriptor descriptor = descriptor_identify(inquiry->waiter->tid, watched->number);
+    if (watched->inode && descriptor.inode && descriptor.inode != watched->inode) {
+        descriptor_clear(&descriptor);
+        descriptor.type = DESCRIPTOR_CLOSED;
+    }
+    return descriptor;
+}
+
+/* The cause that waiting on this descriptor alone would have. */
+static Cause cause_alone(const Inquiry *inquiry, const Watched *watched, const Descriptor *descriptor)
+{
+    Cause cause = {.flags = inquiry->cause->flags | (watched->writing ? WAIT_WRITING : 0)};
+    transfers_wait_on(&(Inquiry){inquiry->finder, inquiry->waiter, &cause}, descriptor, false);
+    return cause;
+}
+
+static Item item_for_socket(const Inquiry *inquiry, const Watched *watched, const Descriptor *socket)
+{
+    pid_t tid = inquiry->waiter->tid;
+    Item item = {.flags = watched->writing ? WAIT_WRITING : 0, .socket = socket_id_of(tid, socket)};
+    if (!label_socket(inquiry->finder->tick.sockets, tid, &item))
+        g_clear_pointer(&item.label, g_free);
+    return item;
+}
+
+static Item item_for(const Cause *alone, const Descriptor *descriptor)
+{
+    Rank rank = descriptor->link[0] == '/' ? RANK_NAMED : RANK_PLUMBING;
+    return (Item){
+        .label = alone->resource ? g_strdup(alone->resource) : descriptor_name(descriptor),
+        .rank = alone->holder_pid ? RANK_ASKED : rank,
+        .flags = alone->flags & WAIT_WRITING,
+    };
+}
+
+static bool complete(const Completion *completion, const void *subject)
+{
+    const GArray *summary = *(GArray *const *)subject;
+    g_autoptr(NameList) labels = name_list_new();
+    bool unfinished = false;
+    for (unsigned i = 0; i < summary->len; i++) {
+        Item item = g_array_index(summary, Item, i);
+        g_autofree char *late_label = NULL;
+        if (!item.label) {
+            unfinished |= !label_socket(completion->finder->later.sockets, completion->tid, &item);
+            late_label = item.label;
+        }
+        name_list_add(labels, (int)item.rank, item.label);
+        completion->cause->flags |= item.flags;
+    }
+    cause_set_resource(completion->cause, name_list_text(labels));
+    return unfinished;
+}
+
+static void clear(void *subject)
+{
+    g_array_unref(*(GArray **)subject);
+}
+
+void watched_wait_as_before(const Inquiry *inquiry, GArray *summary)
+{
+    static const FollowUp follow_up = {
+        .subject_size = sizeof(GArray *),
+        .clear = clear,
+        .longest_pause_ns = 5 * NS_PER_S,
+        .complete = complete,
+    };
+    inquiry->cause->kind = WAIT_POLL;
+    inquiry_follow_up(inquiry, &follow_up, &(GArray *){g_array_ref(summary)});
+}
+
+static void move_cause(Cause *to, Cause *from)
+{
+    cause_clear(to);
+    *to = *from;
+    *from = (Cause){0};
+}
+
+/* Waiting on a child's output and errors at once is still a wait for that child. */
+static bool wait_for_one_party(const Inquiry *inquiry, const WatchedSet *set)
+{
+    g_auto(Cause) chosen = {0};
+    for (size_t i = 0; i < set->count; i++) {
+        g_auto(Descriptor) descriptor = identify(inquiry, &set->items[i]);
+        bool is_alone =
+            set->count == 1 && descriptor.type != DESCRIPTOR_FILE && descriptor.type != DESCRIPTOR_DEVICE;
+        if (descriptor.type == DESCRIPTOR_CLOSED || (!is_alone && descriptor.type != DESCRIPTOR_PIPE))
+            return false;
+        g_auto(Cause) alone = cause_alone(inquiry, &set->items[i], &descriptor);
+        if (!is_alone && (!alone.holder_pid || (i > 0 && alone.holder_pid != chosen.holder_pid)))
+            return false;
+        if (i == 0 || !set->items[i].writing)
+            move_cause(&chosen, &alone);
+    }
+    move_cause(inquiry->cause, &chosen);
+    return true;
+}
+
+GArray *watched_wait(const Inquiry *inquiry, const WatchedSet *set)
+{
+    if (set->count == 0)
+        inquiry->cause->kind = WAIT_SLEEP;
+    if (set->count == 0 || (set->count <= STANDARD_STREAMS && wait_for_one_party(inquiry, set)))
+        return NULL;
+
+    GArray *summary = g_array_new(FALSE, FALSE, sizeof(Item));
+    g_array_set_clear_func(summary, item_clear);
+    for (const Watched *watched = set->items; watched < set->items + set->count; watched++) {
+        g_auto(Descriptor) descriptor = identify(inquiry, watched);
+        if (descriptor.type == DESCRIPTOR_CLOSED)
+            continue;
+        bool is_socket = descriptor.type == DESCRIPTOR_SOCKET;
+        g_auto(Cause) alone = is_socket ? (Cause){0} : cause_alone(inquiry, watched, &descriptor);
+        Item item =
+            is_socket ? item_for_socket(inquiry, watched, &descriptor) : item_for(&alone, &descriptor);
+        g_array_append_val(summary, item);
+    }
+    watched_wait_as_before(inquiry, summary);
+    return summary;
+}

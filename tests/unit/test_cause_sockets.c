@@ -1,0 +1,329 @@
+#include "sampler/cause/socket_table.h"
+#include "tests/unit/scene.h"
+
+#include <arpa/inet.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/un.h>
+
+typedef enum {
+    TCP4,
+    UNIX,
+    TCP6,
+    DUAL_STACK, /* an IPv4 client of an IPv6 socket */
+    UDP4,
+} Variant;
+
+enum {
+    PORT,
+    SERVING,
+    CALLING,
+};
+
+typedef enum {
+    NEVER_ACCEPT,
+    ACCEPT,
+    ACCEPT_IN_CHILD,
+    ACCEPT_WHEN_TOLD,
+    ACCEPT_AND_READ,
+    ACCEPT_AND_WATCH,
+} Serving;
+
+typedef enum {
+    READ,
+    POLL,
+    WRITE,
+    CONNECT_MORE,
+} Calling;
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    struct sockaddr_un local;
+} Address;
+
+static int open_socket(const Board *board, bool serving, Address *address)
+{
+    in_port_t port = serving ? 0 : htons(board->numbers[PORT]);
+    *address = (Address){.v4 = {AF_INET, port, {htonl(INADDR_LOOPBACK)}, {0}}};
+    if (board->variant == TCP6 || (board->variant == DUAL_STACK && serving)) {
+        address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = port};
+        inet_pton(AF_INET6, board->variant == TCP6 ? "::1" : "::ffff:127.0.0.1", &address->v6.sin6_addr);
+    } else if (board->variant == UNIX) {
+        address->local = (struct sockaddr_un){.sun_family = AF_UNIX};
+        g_strlcpy(address->local.sun_path, board->path, sizeof address->local.sun_path);
+    }
+    return socket(address->any.sa_family, board->variant == UDP4 ? SOCK_DGRAM : SOCK_STREAM, 0);
+}
+
+static int listen_locally(Board *board)
+{
+    Address address;
+    int fd = open_socket(board, true, &address);
+    unlink(board->path);
+    MUST(bind(fd, &address.any, sizeof address.local) == 0);
+    listen(fd, 0);
+    getsockname(fd, &address.any, &(socklen_t){sizeof address});
+    board->numbers[PORT] = ntohs(address.v4.sin_port);
+    return fd;
+}
+
+static void watch_all(Board *board, int listener, int connection)
+{
+    int epoll = epoll_create1(0), fds[] = {eventfd(0, 0), connection, listener};
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        epoll_ctl(epoll, EPOLL_CTL_ADD, fds[i], &(struct epoll_event){.events = EPOLLIN});
+    board->holder = getpid();
+    epoll_wait(epoll, &(struct epoll_event){0}, 1, -1);
+}
+
+static void serve(Board *board)
+{
+    int listener = listen_locally(board);
+    Serving serving = board->numbers[SERVING];
+    board->holder = 0;
+    board->ready = true;
+    if (serving == ACCEPT_WHEN_TOLD)
+        await_change(&board->step, 0);
+    if (serving == NEVER_ACCEPT ||
+        ((serving == ACCEPT_IN_CHILD || serving == ACCEPT_WHEN_TOLD) && fork() != 0))
+        sleep_forever();
+    int connection = accept(listener, NULL, NULL);
+    if (serving == ACCEPT_AND_WATCH)
+        watch_all(board, listener, connection);
+    if (serving == ACCEPT_IN_CHILD || serving == ACCEPT_WHEN_TOLD)
+        close(listener);
+    board->holder = getpid();
+    if (serving == ACCEPT_AND_READ)
+        recv(connection, &(char){0}, 1, 0);
+    sleep_forever();
+}
+
+static int connect_locally(const Board *board)
+{
+    Address address;
+    int fd = open_socket(board, false, &address);
+    MUST(connect(fd, &address.any, sizeof address.local) == 0);
+    return fd;
+}
+
+static void call(Board *board)
+{
+    static char bytes[1 << 16];
+    int fd = connect_locally(board);
+    board->ready = true;
+    switch (board->numbers[CALLING]) {
+    case READ:
+        MUST(read(fd, bytes, 1) < 0);
+        break;
+    case POLL:
+        poll(&(struct pollfd){fd, POLLIN, 0}, 1, 1000 * 1000);
+        break;
+    case WRITE:
+        while (send(fd, bytes, sizeof bytes, 0) > 0) {
+        }
+        break;
+    default:
+        connect_locally(board);
+    }
+}
+
+static const char *text_for(const Board *board, const char *inet_format)
+{
+    static char text[512];
+    const char *host = board->variant == TCP6 ? "[::1]" : "127.0.0.1";
+    if (board->variant == UNIX)
+        snprintf(text, sizeof text, "unix %s", board->path);
+    else
+        snprintf(text, sizeof text, inet_format, board->variant == UDP4 ? "udp" : "tcp", host,
+                 board->numbers[PORT]);
+    return text;
+}
+
+#define OUTBOUND_TEXT "%1$s %2$s -> %2$s:%3$d"
+#define INBOUND_TEXT "%1$s %2$s:%3$d <- %2$s"
+#define LISTENER_TEXT "%1$s %2$s:%3$d"
+
+/* The variants that have connections come first. IPv6 is left out where the machine has none. */
+static int stream_count(void)
+{
+    g_autofree char *addresses = NULL;
+    g_file_get_contents("/proc/net/if_inet6", &addresses, NULL, NULL);
+    return addresses && strstr(addresses, " lo\n") ? UDP4 : TCP6;
+}
+
+/* Returns the client, once it is served. */
+static pid_t start_both(Scene *scene, Board *board, Serving serving, Calling calling)
+{
+    board->numbers[SERVING] = serving;
+    board->numbers[CALLING] = calling;
+    board->next_holder = scene_start(scene, serve);
+    pid_t client = scene_start(scene, call);
+    if (serving != NEVER_ACCEPT && serving != ACCEPT_WHEN_TOLD) {
+        await_change(&board->holder, 0);
+        await_blocked(board->holder);
+    }
+    return client;
+}
+
+SCENE_TEST(a_client_names_the_address_and_the_server)
+{
+    for (; board->variant < stream_count(); board->variant++) {
+        const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT, READ));
+        assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->holder);
+        assert_int_equal(cause->flags, WAIT_OUTBOUND | WAIT_HOLDER_IS_PROCESS);
+        assert_string_equal(cause->holder_state, "sleeping in pause");
+    }
+}
+
+SCENE_TEST(a_poll_on_one_socket_is_a_wait_for_the_child_that_serves_it)
+{
+    for (; board->variant < stream_count(); board->variant++) {
+        const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT_IN_CHILD, POLL));
+        assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->holder);
+        assert_int_not_equal(board->holder, board->next_holder);
+    }
+}
+
+SCENE_TEST(the_listener_holds_a_connection_until_it_is_accepted)
+{
+    for (; board->variant < stream_count(); board->variant++) {
+        board->step = 0;
+        const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT_WHEN_TOLD, READ));
+        assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->next_holder);
+        board->step = 1;
+        await_change(&board->holder, 0);
+        scene_expect_in_time(scene, text_for(board, OUTBOUND_TEXT), board->holder);
+    }
+}
+
+SCENE_TEST(a_connect_to_a_full_queue_names_the_listener)
+{
+    for (; board->variant < stream_count(); board->variant++) {
+        const Cause *cause = scene_look(scene, start_both(scene, board, NEVER_ACCEPT, CONNECT_MORE));
+        assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->next_holder);
+    }
+}
+
+SCENE_TEST(a_full_socket_is_marked_as_written_to)
+{
+    board->variant = UNIX;
+    const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT, WRITE));
+    assert_cause(cause, WAIT_NETWORK, text_for(board, ""), board->holder);
+    assert_int_equal(cause->flags, WAIT_WRITING | WAIT_HOLDER_IS_PROCESS);
+}
+
+SCENE_TEST(a_udp_client_names_the_server)
+{
+    board->variant = UDP4;
+    const Cause *cause = scene_look(scene, start_both(scene, board, NEVER_ACCEPT, READ));
+    assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->next_holder);
+}
+
+SCENE_TEST(a_server_names_its_listener_and_then_its_client)
+{
+    board->numbers[SERVING] = ACCEPT_AND_READ;
+    for (; board->variant < stream_count(); board->variant++) {
+        pid_t server = scene_start(scene, serve);
+        const Cause *cause = scene_look(scene, server);
+        assert_cause(cause, WAIT_NETWORK, text_for(board, LISTENER_TEXT), 0);
+        assert_int_equal(cause->flags, WAIT_LISTENING);
+
+        pid_t client = scene_start(scene, call);
+        await_change(&board->holder, 0);
+        cause = scene_look(scene, server);
+        assert_cause(cause, WAIT_NETWORK, text_for(board, INBOUND_TEXT), client);
+        assert_int_equal(cause->flags, WAIT_INBOUND | WAIT_HOLDER_IS_PROCESS);
+    }
+}
+
+SCENE_TEST(an_event_loop_names_its_clients_by_their_listener)
+{
+    for (; board->variant < stream_count(); board->variant++) {
+        start_both(scene, board, ACCEPT_AND_WATCH, READ);
+        const Cause *cause = scene_look(scene, board->holder);
+        g_autofree char *text = g_strconcat(text_for(board, LISTENER_TEXT), ", eventfd", NULL);
+        assert_cause(cause, WAIT_POLL, text, 0);
+        assert_int_equal(cause->flags, WAIT_LISTENING | WAIT_INBOUND);
+    }
+}
+
+static void call_in_own_network(Board *board)
+{
+    board->step = unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0;
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    MUST(!board->step || ioctl(socket(AF_INET, SOCK_DGRAM, 0), SIOCSIFFLAGS, &loopback) == 0);
+    int listener = listen_locally(board);
+    pid_t server = fork();
+    if (server == 0)
+        sleep_forever();
+    close(listener);
+    board->holder = server;
+    call(board);
+}
+
+SCENE_TEST(a_target_in_another_network_namespace_gets_its_own_sockets)
+{
+    const Cause *cause = scene_play(scene, call_in_own_network);
+    if (!board->step)
+        skip();
+    assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->holder);
+}
+
+static void assert_described(const SocketTable *table, uint64_t inode, const char *text, uint64_t peer)
+{
+    g_auto(Connection) connection = {0};
+    assert_true(socket_table_describe(table, inode, NULL, &connection));
+    assert_string_equal(connection.text, text);
+    assert_int_equal(connection.peer, peer);
+}
+
+TEST(the_proc_files_describe_the_same_connections)
+{
+    g_autoptr(SocketTable) tcp = socket_table_new(SOCKET_TCP);
+    socket_table_add_line(tcp, "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when\n");
+    socket_table_add_line(tcp, " 0: 00000000000000000000000000000000:0050 "
+                               "00000000000000000000000000000000:0000 0A 0:0 0:0 0 0 0 11 1\n");
+    socket_table_add_line(tcp, " 1: 0000000000000000FFFF00000100007F:0050 "
+                               "0000000000000000FFFF00000100007F:9000 01 0:0 0:0 0 0 0 12 1\n");
+    socket_table_add_line(tcp, " 2: 0100007F:9000 0100007F:0050 01 0:0 0:0 0 0 0 13 1\n");
+    socket_table_add_line(tcp, " 3: 0200000A:9001 0300000A:0050 01 0:0 0:0 0 0 0 14 1\n");
+    assert_described(tcp, 11, "tcp [::]:80", 0);
+    assert_described(tcp, 12, "tcp 127.0.0.1:80 <- 127.0.0.1", 13);
+    assert_described(tcp, 13, "tcp 127.0.0.1 -> 127.0.0.1:80", 12);
+
+    /* Our own listener on that port has nothing to do with another machine's. */
+    g_auto(Connection) remote = {0};
+    assert_true(socket_table_describe(tcp, 14, NULL, &remote));
+    assert_string_equal(remote.text, "tcp 10.0.0.2 -> 10.0.0.3:80");
+    assert_int_equal(remote.listener, 0);
+
+    g_autoptr(SocketTable) local = socket_table_new(SOCKET_UNIX);
+    socket_table_add_line(local, "0000000000000000: 00000002 00000000 00010000 0001 01 21 /run/a b\n");
+    socket_table_add_line(local, "0000000000000000: 00000003 00000000 00000000 0001 03 22\n");
+    assert_described(local, 21, "unix /run/a b", 0);
+    assert_described(local, 22, "unix socket", 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scene_test(a_client_names_the_address_and_the_server),
+        scene_test(a_poll_on_one_socket_is_a_wait_for_the_child_that_serves_it),
+        scene_test(the_listener_holds_a_connection_until_it_is_accepted),
+        scene_test(a_connect_to_a_full_queue_names_the_listener),
+        scene_test(a_full_socket_is_marked_as_written_to),
+        scene_test(a_udp_client_names_the_server),
+        scene_test(a_server_names_its_listener_and_then_its_client),
+        scene_test(an_event_loop_names_its_clients_by_their_listener),
+        scene_test(a_target_in_another_network_namespace_gets_its_own_sockets),
+        cmocka_unit_test(the_proc_files_describe_the_same_connections),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
