@@ -22,13 +22,10 @@ void call_stack_unref(CallStack *stack)
         g_atomic_rc_box_release(stack);
 }
 
-bool call_stack_equal(const CallStack *a, const CallStack *b)
+bool call_stack_frames_equal(const BacktraceFrame *a, const BacktraceFrame *b, size_t count)
 {
-    if (a->count != b->count || a->end != b->end)
-        return false;
-    for (size_t i = 0; i < a->count; i++)
-        if (a->frames[i].pc != b->frames[i].pc || a->frames[i].pc_slot != b->frames[i].pc_slot ||
-            a->frames[i].code.module != b->frames[i].code.module)
+    for (size_t i = 0; i < count; i++)
+        if (a[i].pc != b[i].pc || a[i].pc_slot != b[i].pc_slot || a[i].code.module != b[i].code.module)
             return false;
     return true;
 }
@@ -46,4 +43,9 @@ size_t call_stack_frames_in_place(const CallStack *stack, const StackCopy *copy)
     while (in_place < stack->count && is_in_place(&stack->frames[stack->count - 1 - in_place], copy))
         in_place++;
     return in_place;
+}
+
+bool call_stack_is_in_place(const CallStack *stack, const StackCopy *copy)
+{
+    return call_stack_frames_in_place(stack, copy) + 1 >= stack->count;
 }

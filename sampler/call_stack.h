@@ -16,7 +16,11 @@ CallStack *call_stack_ref(CallStack *stack);
 void call_stack_unref(CallStack *stack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallStack, call_stack_unref)
 
-bool call_stack_equal(const CallStack *a, const CallStack *b);
+bool call_stack_frames_equal(const BacktraceFrame *a, const BacktraceFrame *b, size_t count);
 
 /* How many of the outermost frames have their return address in place in `copy`. */
 size_t call_stack_frames_in_place(const CallStack *stack, const StackCopy *copy);
+
+/* Whether all its return addresses are. The innermost address is in a register, so memory says nothing of it.
+ */
+bool call_stack_is_in_place(const CallStack *stack, const StackCopy *copy);

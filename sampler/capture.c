@@ -75,8 +75,13 @@ void capture_finish_in_wait(Session *session, Capture *capture)
 {
     Observation *observation = capture_observation(capture);
     observation->transition = find_transition(capture->thread);
-    if (observation->transition == TRANSITION_NONE && !observation->stack)
+    if (observation->transition == TRANSITION_NONE && !observation->stack) {
         observation->stack = sleeper_stack(session, capture->thread);
+        if (capture->absence == ABSENCE_PREEMPTED_OUTSIDE_SYSCALL)
+            capture_recall_callers(capture, false);
+        else
+            capture_recall_call(capture);
+    }
     capture_finish(session, capture);
 }
 
@@ -93,4 +98,29 @@ void capture_walk(Session *session, Capture *capture, const Registers *registers
             transition = TRANSITION_NONE;
     }
     observation->transition = transition;
+}
+
+bool capture_recall_call(Capture *capture)
+{
+    CallStack *call = recall_call_in(&capture->thread->recall, &capture->early_copy);
+    if (!call)
+        return false;
+    Observation *observation = capture_observation(capture);
+    observation_set_stack(observation, call);
+    if (absence_may_be_wake_up(capture->absence))
+        observation->sample.state = SAMPLE_WOKEN;
+    else
+        observation->hidden_kernel = true;
+    return true;
+}
+
+void capture_recall_callers(Capture *capture, bool in_kernel)
+{
+    const Recall *recall = &capture->thread->recall;
+    CallStack *computation = in_kernel ? NULL : recall_computation_in(recall, &capture->early_copy);
+    g_autoptr(CallStack) outer = computation ? NULL : recall_outer_frames(recall, &capture->early_copy);
+    Observation *observation = capture_observation(capture);
+    if (computation || outer)
+        observation_set_stack(observation, computation ? computation : outer);
+    observation->hidden_kernel = in_kernel;
 }

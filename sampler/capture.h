@@ -4,15 +4,35 @@
 
 #include "sampler/session.h"
 
+/* Why a thread in state R is not on a CPU. */
+typedef enum {
+    ABSENCE_NONE,
+    ABSENCE_PREEMPTED,
+    ABSENCE_PREEMPTED_IN_SYSCALL, /* only a kernel stack tells these two from the last */
+    ABSENCE_PREEMPTED_OUTSIDE_SYSCALL,
+    ABSENCE_WOKEN,
+    ABSENCE_UNEXPLAINED, /* woken or preempted: it has lately been both */
+} Absence;
+
+static inline bool absence_is_in_syscall(Absence absence)
+{
+    return absence == ABSENCE_WOKEN || absence == ABSENCE_PREEMPTED_IN_SYSCALL;
+}
+
+static inline bool absence_may_be_wake_up(Absence absence)
+{
+    return absence == ABSENCE_WOKEN || absence == ABSENCE_UNEXPLAINED;
+}
+
 struct Capture {
     Thread *thread;
     GPtrArray *observations;
     uint64_t started_ns;
+    Absence absence;
+    StackCopy early_copy; /* from the tick, where the stack that comes later may be of other code */
 
     PerfShot *shot;
-    uint64_t check_ns;      /* when to look at a shot that may never fire, or 0 */
-    StackCopy early_copy;   /* taken at the tick, for a thread that may turn out to have been in the kernel */
-    bool left_cpu_by_sleep; /* it was waiting for a CPU, and had not been preempted */
+    uint64_t check_ns; /* when to look at a shot that may never fire, or 0 */
     bool awaits_stop;
 };
 
@@ -23,7 +43,8 @@ Observation *capture_observation(const Capture *capture);
 /* Posts the observations with what they have, and frees the capture. */
 void capture_finish(Session *session, Capture *capture);
 
-/* For a thread that was running, and blocked before its stack was taken: it was on its way into that wait. */
+/* For a thread that was running, and blocked before its stack was taken. Unless the early copy says
+ * otherwise, it was on its way into that wait. */
 void capture_finish_in_wait(Session *session, Capture *capture);
 
 /* Walks a snapshot of a thread that has gone on, perhaps as far as an exec or its exit. */
@@ -31,3 +52,8 @@ void capture_walk(Session *session, Capture *capture, const Registers *registers
 
 /* Sends a sample that needs nothing more to the journal. Takes it. */
 void capture_post(Session *session, Thread *thread, Observation *observation);
+
+/* These replace the observation's stack by what the early copy shows. The first is for a thread in a system
+ * call, and is false if it has never been seen in this one. The second keeps the callers that are certain. */
+bool capture_recall_call(Capture *capture);
+void capture_recall_callers(Capture *capture, bool in_kernel);

@@ -8,7 +8,6 @@
 enum {
     FIRST_CHECK_NS = 300 * NS_PER_US,
     MAX_CHECK_INTERVAL_NS = 2 * NS_PER_MS,
-    EARLY_COPY_MARGIN = 1024, /* the sample may turn out a little deeper than any stack seen so far */
 };
 
 PerfShot *capture_perf_open(Session *session, Thread *thread)
@@ -28,32 +27,39 @@ PerfShot *capture_perf_open(Session *session, Thread *thread)
 void capture_perf_start(Session *session, Capture *capture, PerfShot *shot)
 {
     capture->shot = shot;
-    if (session->perf_access != PERF_USER_ONLY)
-        return;
-    capture->check_ns = capture->started_ns + FIRST_CHECK_NS;
-    uint64_t lowest = recall_lowest_slot(&capture->thread->recall);
-    if (lowest == UINT64_MAX)
-        return;
-    capture->early_copy = walker_copy(session->walker, capture->thread, lowest - EARLY_COPY_MARGIN);
-    capture->early_copy.bytes = g_memdup2(capture->early_copy.bytes, capture->early_copy.size);
+    if (session->perf_access == PERF_USER_ONLY)
+        capture->check_ns = capture->started_ns + FIRST_CHECK_NS;
 }
 
-/* Without root, perf passes over a thread while it is in the kernel, and the sample that comes later is of
- * other code. But a user stack stands still during a system call, so the early copy shows the calls that led
- * there. */
-static void recall_kernel_entry(Session *session, Capture *capture, bool has_slept)
+static void add_kernel_frames(Observation *observation, const PerfSample *sample)
 {
-    Observation *observation = capture_observation(capture);
-    Recall *recall = &capture->thread->recall;
-    /* If it is asleep now, that wait is the likeliest to match. */
-    g_autoptr(CallStack) asleep = has_slept ? sleeper_stack(session, capture->thread) : NULL;
-    CallStack *wait = recall_wait_in(recall, &capture->early_copy);
-    g_autoptr(CallStack) outer = wait ? NULL : recall_outer_frames(recall, &capture->early_copy);
-    observation_set_stack(observation, wait ? wait : outer ? outer : asleep);
-    if (wait && capture->left_cpu_by_sleep)
-        observation->sample.state = SAMPLE_WOKEN;
-    else
-        observation->hidden_kernel = true;
+    observation->sample.flags |= sample->in_kernel ? SAMPLE_IN_KERNEL : SAMPLE_IN_USER;
+    observation->off_cpu = sample->was_off_cpu;
+    if (sample->kernel_depth > 0)
+        observation->kernel_addresses =
+            g_bytes_new(sample->kernel_addresses, sample->kernel_depth * sizeof *sample->kernel_addresses);
+}
+
+/* A sample comes some microseconds of running after the tick, and without root only once the thread is in
+ * user code. Among functions that compute, one moment is as good as another. But where the thread has crossed
+ * into or out of a system call, the early copy is believed instead, and this returns true. */
+static bool undo_crossing(Capture *capture, bool has_moved, bool ended_in_call, bool passed_kernel)
+{
+    if (absence_is_in_syscall(capture->absence) || (capture->absence == ABSENCE_NONE && passed_kernel)) {
+        if (ended_in_call && !has_moved)
+            return false;
+        if (!capture_recall_call(capture))
+            capture_recall_callers(capture, true);
+        return true;
+    }
+    if (capture->absence == ABSENCE_NONE || !has_moved)
+        return false;
+    if (capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(capture))
+        return true;
+    if (!ended_in_call && !passed_kernel)
+        return false;
+    capture_recall_callers(capture, false);
+    return true;
 }
 
 bool capture_perf_collect(Session *session, Capture *capture)
@@ -61,36 +67,48 @@ bool capture_perf_collect(Session *session, Capture *capture)
     PerfSample sample = perf_shot_read(capture->shot);
     if (!sample.taken)
         return false;
-    Observation *observation = capture_observation(capture);
     capture_walk(session, capture, sample.has_registers ? &sample.registers : NULL, &sample.stack);
-    recall_keep(&capture->thread->recall, observation->stack);
+    Observation *observation = capture_observation(capture);
+    bool in_call = sample.in_kernel && sample.has_registers && registers_made_syscall(&sample.registers);
+    if (in_call)
+        recall_keep_call(&capture->thread->recall, sample.stack.start, observation->stack);
+    else
+        recall_keep_computation(&capture->thread->recall, observation->stack);
 
-    if (session->perf_access == PERF_WITH_KERNEL) {
-        observation->sample.flags |= sample.in_kernel ? SAMPLE_IN_KERNEL : SAMPLE_IN_USER;
-        observation->off_cpu = sample.was_off_cpu;
-        if (sample.kernel_depth > 0)
-            observation->kernel_addresses =
-                g_bytes_new(sample.kernel_addresses, sample.kernel_depth * sizeof *sample.kernel_addresses);
-    } else if (capture->early_copy.size > 0 && observation->transition == TRANSITION_NONE) {
-        bool was_woken =
-            capture->left_cpu_by_sleep && recall_wait_in(&capture->thread->recall, &capture->early_copy);
-        if (was_woken || sample.has_slept || (sample.is_late && !sample.was_off_cpu))
-            recall_kernel_entry(session, capture, false);
-    }
+    /* It was given a CPU before we had counted its switches. */
+    if (sample.was_off_cpu && capture->absence == ABSENCE_NONE)
+        capture->absence = ABSENCE_UNEXPLAINED;
+    bool sees_kernel = session->perf_access == PERF_WITH_KERNEL;
+    bool is_undone =
+        capture->early_copy.size > 0 && observation->stack && !observation->transition &&
+        undo_crossing(capture,
+                      recall_rules_out(&capture->thread->recall, observation->stack, &capture->early_copy),
+                      in_call, !sees_kernel && (sample.has_slept || sample.is_late));
+    if (!sees_kernel || observation->kernel_text)
+        return true;
+    if (!is_undone)
+        add_kernel_frames(observation, &sample);
+    else if (observation->sample.state == SAMPLE_RUNNING)
+        observation->sample.flags |= observation->hidden_kernel ? SAMPLE_IN_KERNEL : SAMPLE_IN_USER;
     return true;
 }
 
 static void check_user_only_shot(Session *session, Capture *capture)
 {
     uint64_t now_ns = clock_now_ns();
-    bool has_slept = perf_shot_read(capture->shot).has_slept;
-    if (!has_slept && !perf_shot_is_futile(capture->shot)) {
+    PerfSample sample = perf_shot_read(capture->shot);
+    if (!sample.has_slept && !perf_shot_is_futile(capture->shot)) {
         capture->check_ns = now_ns + MIN(now_ns - capture->started_ns, MAX_CHECK_INTERVAL_NS);
         return;
     }
     capture_walk(session, capture, NULL, NULL);
-    if (capture_observation(capture)->transition == TRANSITION_NONE)
-        recall_kernel_entry(session, capture, has_slept);
+    Observation *observation = capture_observation(capture);
+    if (!observation->transition) {
+        /* This also makes the wait that it is in now one of those to match. */
+        observation->stack = sample.has_slept ? sleeper_stack(session, capture->thread) : NULL;
+        if (!capture_recall_call(capture))
+            capture_recall_callers(capture, !sample.was_off_cpu || absence_is_in_syscall(capture->absence));
+    }
     capture_finish(session, capture);
 }
 

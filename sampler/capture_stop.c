@@ -59,7 +59,7 @@ static void use_for_sleeper(Session *session, Capture *capture, const Stop *stop
         return;
     Observation *observation = capture_observation(capture);
     capture_walk(session, capture, &stop->state.registers, &stop->stack);
-    recall_keep_wait(&capture->thread->recall, call->sp, observation->stack);
+    recall_keep_call(&capture->thread->recall, call->sp, observation->stack);
 }
 
 static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
@@ -70,8 +70,8 @@ static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
         return;
     capture_walk(session, capture, &stop->state.registers, &stop->stack);
     const ProcSyscall *call = &stop->state.call;
-    if (capture->left_cpu_by_sleep && call->number != PROC_NO_SYSCALL &&
-        recall_wait_at(&capture->thread->recall, call->sp, call->pc, &stop->stack))
+    if (absence_may_be_wake_up(capture->absence) && call->number != PROC_NO_SYSCALL &&
+        recall_call_at(&capture->thread->recall, call->sp, call->pc, &stop->stack))
         observation->sample.state = SAMPLE_WOKEN;
 }
 

@@ -12,6 +12,8 @@
 enum {
     MAX_DESCRIPTORS = 64 * 1024,
     MIN_RESERVED_DESCRIPTORS = 32,
+    SLICE_NS = 500 * NS_PER_US,
+    PROMPT_NICE = -10,
 };
 
 static long raise_descriptor_limit(void)
@@ -79,7 +81,7 @@ void means_note_gaps(const Means *means, const SamplerOptions *options, Journal 
                      "does neither where perf works.");
 }
 
-void means_request_short_slices(void)
+void means_request_promptness(void)
 {
     /* sched_setattr(2)'s structure, which older C libraries lack. Linux before 6.12 ignores the slice. */
     struct {
@@ -92,6 +94,8 @@ void means_request_short_slices(void)
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
         attributes.policy != SCHED_NORMAL)
         return;
-    attributes.slice_ns = 500 * NS_PER_US;
+    attributes.slice_ns = SLICE_NS;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
+    if (attributes.nice == 0)
+        setpriority(PRIO_PROCESS, 0, PROMPT_NICE);
 }

@@ -22,4 +22,4 @@ void means_note_gaps(const Means *means, const SamplerOptions *options, Journal 
 
 /* Asks that this thread, and those that it starts, get a CPU promptly when they wake. It gives them no more.
  */
-void means_request_short_slices(void);
+void means_request_promptness(void);

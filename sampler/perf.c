@@ -44,6 +44,7 @@ static Fd open_event(pid_t tid, PerfAccess access, size_t ring_size)
         .disabled = true,
         .exclude_kernel = access != PERF_WITH_KERNEL,
         .exclude_hv = true,
+        .exclude_callchain_kernel = access != PERF_WITH_KERNEL,
         .exclude_callchain_user = true,
         .context_switch = true,
     };

@@ -4,77 +4,104 @@
 
 void recall_clear(Recall *recall)
 {
-    for (size_t i = 0; i < RECALL_WAITS; i++)
-        call_stack_unref(recall->waits[i].stack);
-    call_stack_unref(recall->latest);
-    *recall = (Recall){0};
+    for (size_t i = 0; i < RECALL_CAPACITY; i++) {
+        g_clear_pointer(&recall->calls[i].stack, call_stack_unref);
+        g_clear_pointer(&recall->computations[i].stack, call_stack_unref);
+    }
 }
 
-static bool is_worth_keeping(const CallStack *stack)
+static bool have_same_callers(const CallStack *a, const CallStack *b)
 {
-    return stack && stack->end == BACKTRACE_COMPLETE && stack->count > 1;
+    return a->count == b->count && call_stack_frames_equal(a->frames + 1, b->frames + 1, a->count - 1);
 }
 
-void recall_keep(Recall *recall, CallStack *stack)
+static void keep(Recalled *list, uint64_t sp, CallStack *stack)
 {
-    if (!is_worth_keeping(stack))
+    if (!stack || stack->end != BACKTRACE_COMPLETE || stack->count < 2)
         return;
-    g_autoptr(CallStack) replaced = recall->latest;
-    recall->latest = call_stack_ref(stack);
-}
-
-void recall_keep_wait(Recall *recall, uint64_t sp, CallStack *stack)
-{
-    if (!is_worth_keeping(stack))
-        return;
-    recall_keep(recall, stack);
     size_t leaving = 0;
-    while (leaving < RECALL_WAITS - 1 && recall->waits[leaving].stack &&
-           !call_stack_equal(recall->waits[leaving].stack, stack))
+    while (leaving < RECALL_CAPACITY - 1 && list[leaving].stack &&
+           !have_same_callers(list[leaving].stack, stack))
         leaving++;
-    g_autoptr(CallStack) replaced = recall->waits[leaving].stack;
-    memmove(&recall->waits[1], &recall->waits[0], leaving * sizeof *recall->waits);
-    recall->waits[0] = (RecalledWait){.sp = sp, .stack = call_stack_ref(stack)};
+    g_autoptr(CallStack) replaced = list[leaving].stack;
+    memmove(&list[1], &list[0], leaving * sizeof *list);
+    list[0] = (Recalled){.sp = sp, .stack = call_stack_ref(stack)};
 }
 
-/* The innermost frame's address is in a register, so memory says nothing of it. */
-static bool is_borne_out(const CallStack *stack, const StackCopy *copy)
+void recall_keep_call(Recall *recall, uint64_t sp, CallStack *stack)
 {
-    return stack && call_stack_frames_in_place(stack, copy) >= stack->count - 1;
+    keep(recall->calls, sp, stack);
 }
 
-CallStack *recall_wait_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy)
+void recall_keep_computation(Recall *recall, CallStack *stack)
 {
-    for (const RecalledWait *wait = recall->waits; wait < recall->waits + RECALL_WAITS; wait++)
-        if (wait->sp == sp && is_borne_out(wait->stack, copy) && wait->stack->frames[0].pc == pc)
-            return wait->stack;
+    keep(recall->computations, 0, stack);
+}
+
+CallStack *recall_call_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy)
+{
+    for (const Recalled *call = recall->calls; call < recall->calls + RECALL_CAPACITY && call->stack; call++)
+        if (call->sp == sp && call->stack->frames[0].pc == pc && call_stack_is_in_place(call->stack, copy))
+            return call->stack;
     return NULL;
 }
 
-CallStack *recall_wait_in(const Recall *recall, const StackCopy *copy)
+static CallStack *latest_in_place(const Recalled *list, const StackCopy *copy)
 {
-    for (const RecalledWait *wait = recall->waits; wait < recall->waits + RECALL_WAITS; wait++)
-        if (is_borne_out(wait->stack, copy))
-            return wait->stack;
+    for (size_t i = 0; i < RECALL_CAPACITY && list[i].stack; i++)
+        if (call_stack_is_in_place(list[i].stack, copy))
+            return list[i].stack;
     return NULL;
+}
+
+CallStack *recall_call_in(const Recall *recall, const StackCopy *copy)
+{
+    return latest_in_place(recall->calls, copy);
+}
+
+CallStack *recall_computation_in(const Recall *recall, const StackCopy *copy)
+{
+    return latest_in_place(recall->computations, copy);
+}
+
+bool recall_rules_out(const Recall *recall, const CallStack *stack, const StackCopy *copy)
+{
+    if (!call_stack_is_in_place(stack, copy))
+        return true;
+    /* One indirect call leaves the same return address whichever function it calls. */
+    const CallStack *call = recall_call_in(recall, copy);
+    return call && call->count > stack->count &&
+           backtrace_functions_differ(&stack->frames[0], &call->frames[call->count - stack->count]);
+}
+
+/* Both lists as one. NULL for an empty place. */
+static const CallStack *stack_at(const Recall *recall, size_t index)
+{
+    return (index % 2 ? recall->calls : recall->computations)[index / 2].stack;
 }
 
 CallStack *recall_outer_frames(const Recall *recall, const StackCopy *copy)
 {
-    const CallStack *latest = recall->latest;
-    size_t count = latest ? call_stack_frames_in_place(latest, copy) : 0;
-    return count > 0 ? call_stack_new(latest->frames + latest->count - count, count, latest->end) : NULL;
-}
-
-static uint64_t lowest_slot(const CallStack *stack)
-{
-    return stack && stack->frames[1].pc_slot ? stack->frames[1].pc_slot : UINT64_MAX;
+    const BacktraceFrame *best = NULL;
+    size_t best_count = 0;
+    for (size_t i = 0; i < 2 * RECALL_CAPACITY; i++) {
+        const CallStack *stack = stack_at(recall, i);
+        size_t count = stack ? call_stack_frames_in_place(stack, copy) : 0;
+        if (count > best_count) {
+            best = stack->frames + stack->count - count;
+            best_count = count;
+        }
+    }
+    return best ? call_stack_new(best, best_count, BACKTRACE_COMPLETE) : NULL;
 }
 
 uint64_t recall_lowest_slot(const Recall *recall)
 {
-    uint64_t lowest = lowest_slot(recall->latest);
-    for (size_t i = 0; i < RECALL_WAITS; i++)
-        lowest = MIN(lowest, lowest_slot(recall->waits[i].stack));
+    uint64_t lowest = UINT64_MAX;
+    for (size_t i = 0; i < 2 * RECALL_CAPACITY; i++) {
+        const CallStack *stack = stack_at(recall, i);
+        if (stack && stack->frames[1].pc_slot)
+            lowest = MIN(lowest, stack->frames[1].pc_slot);
+    }
     return lowest;
 }

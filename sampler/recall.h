@@ -6,33 +6,35 @@
 #include "sampler/call_stack.h"
 
 enum {
-    RECALL_WAITS = 8
+    RECALL_CAPACITY = 12
 };
 
 typedef struct {
     uint64_t sp;
     CallStack *stack;
-} RecalledWait;
+} Recalled;
 
-/* It starts zeroed. */
+/* It starts zeroed. Each list has the latest first. */
 typedef struct {
-    RecalledWait waits[RECALL_WAITS]; /* the latest first */
-    CallStack *latest;                /* running or blocked */
+    Recalled calls[RECALL_CAPACITY]; /* where it made system calls */
+    Recalled computations[RECALL_CAPACITY];
 } Recall;
 
 void recall_clear(Recall *recall);
 
 /* Both keep only complete stacks. */
-void recall_keep(Recall *recall, CallStack *stack);
-void recall_keep_wait(Recall *recall, uint64_t sp, CallStack *stack);
+void recall_keep_call(Recall *recall, uint64_t sp, CallStack *stack);
+void recall_keep_computation(Recall *recall, CallStack *stack);
 
-/* The wait at this sp and pc that `copy` bears out, or NULL. The recall owns it. */
-CallStack *recall_wait_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy);
+/* These three return a stack that `copy` bears out and the recall owns, or NULL. */
+CallStack *recall_call_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy);
+CallStack *recall_call_in(const Recall *recall, const StackCopy *copy);
+CallStack *recall_computation_in(const Recall *recall, const StackCopy *copy);
 
-/* Likewise, when the registers are unknown. */
-CallStack *recall_wait_in(const Recall *recall, const StackCopy *copy);
+/* Whether the thread was somewhere other than in `stack` when `copy` was taken. */
+bool recall_rules_out(const Recall *recall, const CallStack *stack, const StackCopy *copy);
 
-/* The outer part of the latest stack that `copy` bears out, or NULL. The caller owns it. */
+/* The longest outer part of any stack that `copy` bears out, or NULL. The caller owns it. */
 CallStack *recall_outer_frames(const Recall *recall, const StackCopy *copy);
 
 /* The lowest address that any of these would look at, or UINT64_MAX. */

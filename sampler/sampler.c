@@ -76,6 +76,7 @@ static void open_session(Sampler *sampler, EventSink *sink)
 static void close_session(Sampler *sampler)
 {
     Session *session = &sampler->session;
+    schedule_clear(&sampler->schedule);
     tracers_free(session->tracers);
     journal_free(session->journal);
     discovery_free(sampler->discovery);
@@ -113,7 +114,7 @@ static void tick(Sampler *sampler)
         discovery_sweep(sampler->discovery, midpoint_ns);
     tick_visit_all(session, midpoint_ns);
     sampler->last_tick_ns = now_ns;
-    schedule_advance(&sampler->schedule, now_ns);
+    schedule_advance(&sampler->schedule, now_ns, clock_now_ns());
     if (session->roster->processes->len == 0)
         finish(sampler, SAMPLER_TARGET_EXITED);
 }
@@ -176,30 +177,40 @@ static void handle_signal(Sampler *sampler)
     }
 }
 
-static void run_ticks(Sampler *sampler, uint64_t end_ns)
+static uint64_t next_round_ns(const Sampler *sampler)
+{
+    return sampler->paused_since_ns ? sampler->next_progress_ns : sampler->schedule.next_ns;
+}
+
+static void run_round(Sampler *sampler, uint64_t now_ns)
 {
     Session *session = &sampler->session;
+    if (!sampler->paused_since_ns) {
+        tick(sampler);
+        session->totals.ticks++;
+    }
+    if (now_ns >= sampler->next_progress_ns) {
+        tick_tidy_up(session, now_ns);
+        report_progress(sampler, EVENT_PROGRESS, clock_now_ns());
+    }
+    if (!journal_flush(session->journal))
+        finish(sampler, SAMPLER_SINK_FAILED);
+}
+
+static void run_until(Sampler *sampler, uint64_t end_ns)
+{
     while (!sampler->is_over) {
-        uint64_t tick_ns = sampler->paused_since_ns ? UINT64_MAX : sampler->schedule.next_ns;
-        uint64_t now_ns = clock_now_ns();
-        if (now_ns >= end_ns) {
-            finish(sampler, SAMPLER_TIME_UP);
-            break;
-        }
-        uint64_t due_ns = sampler->paused_since_ns ? sampler->next_progress_ns : tick_ns;
-        if (now_ns >= due_ns) {
-            if (!sampler->paused_since_ns)
-                tick(sampler);
-            if (now_ns >= sampler->next_progress_ns) {
-                tick_tidy_up(session, now_ns);
-                report_progress(sampler, EVENT_PROGRESS, clock_now_ns());
-            }
-            if (!journal_flush(session->journal))
-                finish(sampler, SAMPLER_SINK_FAILED);
-            due_ns = sampler->paused_since_ns ? sampler->next_progress_ns : sampler->schedule.next_ns;
-        }
-        if (!sampler->is_over && pending_wait(session, sampler->timer, sampler->signals, MIN(due_ns, end_ns)))
+        uint64_t wake_ns = MIN(next_round_ns(sampler), end_ns);
+        schedule_note_sleep(&sampler->schedule);
+        if (pending_wait(&sampler->session, sampler->timer, sampler->signals, wake_ns))
             handle_signal(sampler);
+        uint64_t now_ns = clock_now_ns();
+        if (now_ns >= end_ns)
+            finish(sampler, SAMPLER_TIME_UP);
+        bool is_due = sampler->paused_since_ns ? now_ns >= sampler->next_progress_ns
+                                               : schedule_is_due(&sampler->schedule, now_ns);
+        if (is_due && !sampler->is_over)
+            run_round(sampler, now_ns);
     }
 }
 
@@ -228,7 +239,7 @@ static void start(Sampler *sampler)
     };
     journal_start(session->journal, event, origin_ns);
     uint64_t interval_ns = sampler->options.rate_hz ? NS_PER_S / sampler->options.rate_hz : NS_PER_S;
-    sampler->schedule = (Schedule){.origin_ns = origin_ns, .interval_ns = interval_ns, .next_ns = origin_ns};
+    sampler->schedule = schedule_start(origin_ns, interval_ns);
     sampler->next_progress_ns = origin_ns + NS_PER_S;
 }
 
@@ -245,18 +256,22 @@ static void conclude(Sampler *sampler)
     journal_flush(session->journal);
 }
 
+static uint64_t find_end_ns(const Sampler *sampler)
+{
+    if (sampler->options.rate_hz == 0)
+        return clock_now_ns() + SECOND_LOOK_NS;
+    return sampler->options.duration_ns ? sampler->schedule.origin_ns + sampler->options.duration_ns
+                                        : UINT64_MAX;
+}
+
 SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink)
 {
     sampler->targets = targets;
-    means_request_short_slices();
     open_session(sampler, sink);
+    means_request_promptness();
     start(sampler);
-    uint64_t duration_ns = sampler->options.duration_ns;
-    if (sampler->options.rate_hz == 0) {
-        tick(sampler);
-        duration_ns = clock_now_ns() - sampler->schedule.origin_ns + SECOND_LOOK_NS;
-    }
-    run_ticks(sampler, duration_ns ? sampler->schedule.origin_ns + duration_ns : UINT64_MAX);
+    run_round(sampler, clock_now_ns());
+    run_until(sampler, find_end_ns(sampler));
     conclude(sampler);
     close_session(sampler);
     return sampler->end;

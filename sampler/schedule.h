@@ -2,20 +2,32 @@
  * the same period cannot hide from them. */
 #pragma once
 
-#include <glib.h>
+#include "base/fd.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
     uint64_t origin_ns;
     uint64_t interval_ns;
+    uint64_t slot; /* the interval that the next tick is for */
     uint64_t next_ns;
+    unsigned retries;
+    Fd own_schedstat;
+    uint64_t own_delay_ns;
 } Schedule;
 
-/* Sets `next_ns`, for after a tick that began at `tick_ns`. Intervals that have passed are skipped. */
-static inline void schedule_advance(Schedule *schedule, uint64_t tick_ns)
-{
-    uint64_t due = (schedule->next_ns - schedule->origin_ns) / schedule->interval_ns;
-    uint64_t current = (tick_ns - schedule->origin_ns) / schedule->interval_ns;
-    double place = (double)MAX(due + 1, current) + g_random_double();
-    schedule->next_ns = schedule->origin_ns + (uint64_t)(place * (double)schedule->interval_ns);
-}
+/* The first tick is due at the origin. Use it from one thread. */
+Schedule schedule_start(uint64_t origin_ns, uint64_t interval_ns);
+void schedule_clear(Schedule *schedule);
+
+/* Call it just before sleeping. */
+void schedule_note_sleep(Schedule *schedule);
+
+/* Whether to tick now. A sampler that had to wait for a CPU gets one just when some program blocks or wakes
+ * another, so its samples would pile up there. Such a tick is put off to another random moment. */
+bool schedule_is_due(Schedule *schedule, uint64_t now_ns);
+
+/* After a tick. Intervals that have passed are skipped, and so are enough more that ticks take at most half
+ * of a CPU. */
+void schedule_advance(Schedule *schedule, uint64_t began_ns, uint64_t ended_ns);

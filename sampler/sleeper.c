@@ -13,7 +13,7 @@ static bool has_run_since(Thread *thread, uint64_t runs)
 /* A copy that the thread may have written to is not walked. It counts only if it bears out a known stack. */
 static CallStack *salvage(const Thread *thread, const ProcSyscall *call, const StackCopy *copy)
 {
-    CallStack *known = recall_wait_at(&thread->recall, call->sp, call->pc, copy);
+    CallStack *known = recall_call_at(&thread->recall, call->sp, call->pc, copy);
     if (known)
         return call_stack_ref(known);
     BacktraceFrame leaf = {.code = address_space_locate(thread->process->space, call->pc), .pc = call->pc};
@@ -30,10 +30,10 @@ static CallStack *walk(Session *session, Thread *thread, const ProcSyscall *call
     if (read_live && has_run_since(thread, runs))
         return salvage(thread, call, copy);
     CallStack *known = stack->end == BACKTRACE_NEEDS_REGISTERS
-                           ? recall_wait_at(&thread->recall, call->sp, call->pc, copy)
+                           ? recall_call_at(&thread->recall, call->sp, call->pc, copy)
                            : NULL;
     if (call->number != PROC_NO_SYSCALL)
-        recall_keep_wait(&thread->recall, call->sp, stack);
+        recall_keep_call(&thread->recall, call->sp, stack);
     return call_stack_ref(known ? known : stack);
 }
 

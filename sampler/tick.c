@@ -84,7 +84,6 @@ void tick_visit_all(Session *session, uint64_t midpoint_ns)
         if (successor)
             visit_process(session, successor, midpoint_ns);
     }
-    session->totals.ticks++;
 }
 
 void tick_close_all(Session *session, uint64_t time_ns)

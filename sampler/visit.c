@@ -4,6 +4,7 @@
 #include "sampler/capture_perf.h"
 #include "sampler/capture_stop.h"
 #include "sampler/quota.h"
+#include "sampler/runnable.h"
 #include "sampler/sleeper.h"
 
 /* Above this share of running time, a thread's perf event is opened before its state is read. */
@@ -19,19 +20,6 @@ static Observation *observe(Thread *thread, const Reading *reading, SampleState 
     return observation;
 }
 
-/* The counts of context switches tell whether the thread slept at all, and how it last left its CPU. */
-static bool left_cpu_by_sleep(Thread *thread, bool was_running, Observation *observation)
-{
-    Switches before = thread->switches;
-    if (!thread_files_switches(&thread->files, &thread->switches))
-        return false;
-    Switches now = thread->switches;
-    if (was_running && now.voluntary == before.voluntary)
-        observation->sample.flags |= SAMPLE_NEVER_SLEPT;
-    bool off_cpu = now.voluntary + now.involuntary == thread->ledger.last.schedstat.runs;
-    return off_cpu && now.voluntary - before.voluntary > now.involuntary - before.involuntary;
-}
-
 static void sample_running(Session *session, Thread *thread, const Reading *reading, PerfShot *opened)
 {
     g_autoptr(PerfShot) shot = opened ? opened : capture_perf_open(session, thread);
@@ -42,10 +30,13 @@ static void sample_running(Session *session, Thread *thread, const Reading *read
     observation->call.running = true;
     Capture *capture = capture_begin(session, thread, observation);
 
+    if (runnable_observe(session, capture, was_running)) {
+        capture_finish(session, capture);
+        return;
+    }
     bool is_stopped = capture_stop_suits_running(session, thread);
     if (shot && (!is_stopped || session->perf_access == PERF_WITH_KERNEL))
         capture_perf_start(session, capture, g_steal_pointer(&shot));
-    capture->left_cpu_by_sleep = left_cpu_by_sleep(thread, was_running, observation);
     if (is_stopped) {
         capture_stop_start(session, capture);
     } else if (!capture->shot) {

@@ -66,7 +66,9 @@ CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *r
     if (!read_live || copied == stack->count)
         return g_steal_pointer(&stack);
     g_autoptr(CallStack) again = walker_walk(walker, thread, registers, copy, &read_live);
-    if (call_stack_equal(stack, again) && seam_holds(thread->process->space, &stack->frames[copied - 1]))
+    bool is_steady =
+        again->count == stack->count && call_stack_frames_equal(again->frames, stack->frames, stack->count);
+    if (is_steady && seam_holds(thread->process->space, &stack->frames[copied - 1]))
         return g_steal_pointer(&stack);
     return call_stack_new(stack->frames, copied, BACKTRACE_BROKEN);
 }

@@ -74,3 +74,15 @@ void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *regi
     if (trace->end == BACKTRACE_NEEDS_REGISTERS && registers_are_all_known(registers))
         trace->end = BACKTRACE_BROKEN;
 }
+
+bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b)
+{
+    Module *module = a->code.module;
+    if (module != b->code.module)
+        return true;
+    if (!module || !module->rules)
+        return false;
+    CfiRule rule = rules_site(module->rules, a->code.address)->cfi;
+    return rule.source != CFI_NONE &&
+           (b->code.address < rule.function.start || b->code.address >= rule.function.end);
+}

@@ -38,3 +38,6 @@ typedef struct {
 /* Every frame that it yields is certain, given the memory; it ends the walk rather than guess. A walk with
  * all registers teaches the modules their frame sizes, so that sp and pc alone are enough the next time. */
 void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *registers, const StackCopy *copy);
+
+/* Whether two walked frames are in different functions, as far as the unwind rules can tell. */
+bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b);

@@ -26,3 +26,6 @@ Registers registers_from_perf(const uint64_t *values);
 
 uint64_t registers_sp(const Registers *registers);
 uint64_t registers_pc(const Registers *registers);
+
+/* For the user registers of a thread in the kernel: whether it got there by a system call. */
+bool registers_made_syscall(const Registers *registers);

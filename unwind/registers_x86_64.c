@@ -85,3 +85,9 @@ uint64_t registers_pc(const Registers *registers)
 {
     return registers->value[RIP];
 }
+
+bool registers_made_syscall(const Registers *registers)
+{
+    /* The syscall instruction leaves its return address in rcx. */
+    return registers->value[RCX] == registers_pc(registers);
+}

@@ -1,6 +1,7 @@
 #include "sampler/naming/kernel_frames.h"
 
 #include "kernel-syms/kernel_stack.h"
+#include "kernel-syms/scheduler_frames.h"
 
 #include <string.h>
 
@@ -91,28 +92,24 @@ static void find_symbols(const Kallsyms *kallsyms, GBytes *addresses, Chain *cha
     }
 }
 
-static bool chain_mentions(const Chain *chain, const char *const *words)
+static char *join_names(const Chain *chain)
 {
+    GString *names = g_string_new(NULL);
     for (size_t i = 0; i < chain->count; i++)
-        for (const char *const *word = words; *word; word++)
-            if (strstr(chain->symbols[i].function, *word))
-                return true;
-    return false;
+        g_string_append_c(g_string_append(names, chain->symbols[i].function), ' ');
+    return g_string_free(names, FALSE);
 }
 
-#define MENTIONS(chain, ...) chain_mentions(chain, (const char *const[]){__VA_ARGS__, NULL})
-
-/* A thread that was off its CPU is sampled as it comes back, inside the scheduler. The way that it went in
- * says why it left. False if the kernel frames are only the scheduler's own doing. */
-static bool explain_absence(const Chain *chain, SampleEvent *sample)
+/* A thread that was off its CPU may be sampled as it comes back, inside the scheduler. False if the kernel
+ * frames are only the scheduler's own doing. */
+static bool explain_absence(const char *names, SampleEvent *sample)
 {
-    if (!MENTIONS(chain, "__schedule", "finish_task_switch"))
+    if (!scheduler_frames_switching(names))
         return true;
-    if (!MENTIONS(chain, "preempt_schedule", "cond_resched", "exit_to_user", "irqentry_exit", "notify_resume",
-                  "sched_yield", "ret_from_fork")) {
+    if (!scheduler_frames_preempted(names)) {
         sample->state = SAMPLE_WOKEN;
         sample->flags &= ~SAMPLE_IN_KERNEL;
-    } else if (!MENTIONS(chain, "syscall", "el0_svc", "page_fault", "el0_da", "ret_from_fork")) {
+    } else if (!scheduler_frames_entered_itself(names)) {
         sample->flags = (sample->flags & ~SAMPLE_IN_KERNEL) | SAMPLE_IN_USER;
         return false;
     }
@@ -126,13 +123,14 @@ static StackId name_running_stack(KernelFrames *frames, Observation *observation
         return name_unseen_kernel(frames->catalog);
     Chain chain;
     find_symbols(kallsyms, observation->kernel_addresses, &chain);
+    g_autofree char *names = join_names(&chain);
 
     bool has_stack = observation->stack && observation->stack->end == BACKTRACE_COMPLETE;
-    if (!has_stack && MENTIONS(&chain, "execve"))
+    if (!has_stack && strstr(names, "execve"))
         observation->transition = TRANSITION_EXEC;
-    if (!has_stack && MENTIONS(&chain, "do_exit"))
+    if (!has_stack && strstr(names, "do_exit"))
         observation->transition = TRANSITION_EXIT;
-    if (observation->off_cpu && !explain_absence(&chain, &observation->sample))
+    if (observation->off_cpu && !explain_absence(names, &observation->sample))
         return 0;
     return name_chain(frames->catalog, &chain);
 }

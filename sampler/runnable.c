@@ -1,0 +1,74 @@
+#include "sampler/runnable.h"
+
+#include "kernel-syms/scheduler_frames.h"
+
+enum {
+    EARLY_COPY_MARGIN = 2048
+}; /* the stack may turn out a little deeper than any seen so far */
+
+/* A thread has had one switch off a CPU for each run, unless it is on one now. */
+static Absence count_switches(Thread *thread, bool was_running, Observation *observation)
+{
+    Switches before = thread->switches;
+    if (!thread_files_switches(&thread->files, &thread->switches))
+        return ABSENCE_NONE;
+    Switches now = thread->switches;
+    bool has_slept = now.voluntary != before.voluntary;
+    if (was_running && !has_slept)
+        observation->sample.flags |= SAMPLE_NEVER_SLEPT;
+    if (now.voluntary + now.involuntary != thread->ledger.last.schedstat.runs)
+        return ABSENCE_NONE;
+    if (!has_slept)
+        return ABSENCE_PREEMPTED;
+    return now.involuntary == before.involuntary ? ABSENCE_WOKEN : ABSENCE_UNEXPLAINED;
+}
+
+static void take_early_copy(Session *session, Capture *capture)
+{
+    uint64_t lowest = recall_lowest_slot(&capture->thread->recall);
+    if (lowest == UINT64_MAX)
+        return;
+    capture->early_copy = walker_copy(session->walker, capture->thread, lowest - EARLY_COPY_MARGIN);
+    capture->early_copy.bytes = g_memdup2(capture->early_copy.bytes, capture->early_copy.size);
+}
+
+static bool is_still_absent(Thread *thread)
+{
+    ProcSchedstat now;
+    return thread_files_schedstat(&thread->files, &now) && now.runs == thread->ledger.last.schedstat.runs;
+}
+
+/* With root, the kernel stack says why the thread left its CPU. */
+static void read_kernel_stack(Capture *capture)
+{
+    char text[8192];
+    if (!thread_files_read(&capture->thread->files, FILE_STACK, text, sizeof text) ||
+        !is_still_absent(capture->thread))
+        return;
+    bool is_preempted = capture->absence == ABSENCE_PREEMPTED || scheduler_frames_preempted(text);
+    capture->absence = ABSENCE_PREEMPTED_OUTSIDE_SYSCALL;
+    if (!scheduler_frames_in_syscall(text))
+        return;
+    capture->absence = is_preempted ? ABSENCE_PREEMPTED_IN_SYSCALL : ABSENCE_WOKEN;
+    Observation *observation = capture_observation(capture);
+    observation->kernel_text = g_strdup(text);
+    if (capture->absence == ABSENCE_WOKEN)
+        observation->sample.state = SAMPLE_WOKEN;
+    else
+        observation->sample.flags |= SAMPLE_IN_KERNEL;
+}
+
+bool runnable_observe(Session *session, Capture *capture, bool was_running)
+{
+    Thread *thread = capture->thread;
+    Observation *observation = capture_observation(capture);
+    if (thread->process->space)
+        take_early_copy(session, capture);
+    capture->absence = count_switches(thread, was_running, observation);
+    if (capture->absence == ABSENCE_NONE || !thread->process->space)
+        return false;
+    if (session->reads_kernel_stacks)
+        read_kernel_stack(capture);
+
+    return absence_is_in_syscall(capture->absence) && is_still_absent(thread) && capture_recall_call(capture);
+}

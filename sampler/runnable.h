@@ -1,0 +1,9 @@
+/* Looks at a thread in state R through /proc. One that is waiting for a CPU stands still, so it can be read
+ * as safely as a blocked one; only its registers are out of reach. */
+#pragma once
+
+#include "sampler/capture.h"
+
+/* Sets the capture's `absence` and early copy, and SAMPLE_NEVER_SLEPT. True if that was enough to find the
+ * stack: the thread is in a system call, at a place where it has been seen before. */
+bool runnable_observe(Session *session, Capture *capture, bool was_running);

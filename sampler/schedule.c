@@ -1,0 +1,65 @@
+#include "sampler/schedule.h"
+
+#include "base/clock.h"
+#include "sampler/proc.h"
+
+enum {
+    PROMPT_NS = 40 * NS_PER_US,
+    MAX_RETRIES = 3,
+};
+
+Schedule schedule_start(uint64_t origin_ns, uint64_t interval_ns)
+{
+    return (Schedule){
+        .origin_ns = origin_ns,
+        .interval_ns = interval_ns,
+        .next_ns = origin_ns,
+        .own_schedstat = fd_open("/proc/thread-self/schedstat"),
+    };
+}
+
+void schedule_clear(Schedule *schedule)
+{
+    fd_close(&schedule->own_schedstat);
+}
+
+static uint64_t read_own_delay_ns(const Schedule *schedule)
+{
+    char text[96];
+    ProcSchedstat own;
+    bool is_known =
+        fd_read_text(schedule->own_schedstat, text, sizeof text) > 0 && proc_parse_schedstat(text, &own);
+    return is_known ? own.runnable_ns : 0;
+}
+
+void schedule_note_sleep(Schedule *schedule)
+{
+    schedule->own_delay_ns = read_own_delay_ns(schedule);
+}
+
+static uint64_t random_part(uint64_t length_ns)
+{
+    return (uint64_t)(g_random_double() * (double)length_ns);
+}
+
+bool schedule_is_due(Schedule *schedule, uint64_t now_ns)
+{
+    if (now_ns < schedule->next_ns)
+        return false;
+    if (schedule->retries == MAX_RETRIES || read_own_delay_ns(schedule) - schedule->own_delay_ns < PROMPT_NS)
+        return true;
+    schedule->retries++;
+    schedule->next_ns = now_ns + random_part(schedule->interval_ns);
+    return false;
+}
+
+void schedule_advance(Schedule *schedule, uint64_t began_ns, uint64_t ended_ns)
+{
+    uint64_t earliest_ns = ended_ns + (ended_ns - began_ns);
+    schedule->slot = MAX(schedule->slot + 1, (earliest_ns - schedule->origin_ns) / schedule->interval_ns);
+    schedule->next_ns =
+        schedule->origin_ns + schedule->slot * schedule->interval_ns + random_part(schedule->interval_ns);
+    if (schedule->next_ns < ended_ns)
+        schedule->next_ns = ended_ns + random_part(schedule->interval_ns / 2);
+    schedule->retries = 0;
+}
