@@ -4,11 +4,10 @@
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/message.h"
+#include "cli/out_file.h"
 #include "recording/reader.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -32,19 +31,11 @@ static G_NORETURN void refuse_format(const struct argp_state *state, const char 
     message_usage(state, "choose a --format: %s", names->str);
 }
 
-static bool is_same_file(const char *path, const char *other_path)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other_path, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static void check_request(const struct argp_state *state, const Request *request)
 {
     if (!request->format)
         refuse_format(state, NULL);
-    if (request->format->binary && !request->output_path && isatty(STDOUT_FILENO))
-        message_usage(state, "%s is a binary format: give -o FILE or redirect it", request->format->name);
-    if (request->output_path && is_same_file(request->output_path, request->recording_path))
+    if (out_file_is(request->output_path, request->recording_path))
         message_usage(state, "%s is the recording itself: give -o another file", request->output_path);
 }
 
@@ -93,17 +84,19 @@ static void parse_arguments(int argc, char **argv, Request *request)
     message_parse_arguments(&parser, argc, argv, request);
 }
 
-static int write_file(const char *path, const Format *format, const Query *query)
+static int write_export(const Request *request, const Query *query)
 {
-    FILE *out = fopen(path, "we");
-    if (out) {
-        format->write(out, query);
-        bool failed = ferror(out);
-        if (fclose(out) == 0 && !failed)
-            return EXIT_SUCCESS;
+    g_autoptr(GError) error = NULL;
+    g_auto(OutFile) out = {0};
+    if (!out_file_open(&out, request->output_path, &error))
+        return message_error(error);
+    if (request->format->binary && isatty(fileno(out.stream))) {
+        message_print("%s is a binary format, not for a terminal; give -o FILE or redirect it",
+                      request->format->name);
+        return EXIT_USAGE;
     }
-    message_print("cannot write %s: %s; give -o another path", path, g_strerror(errno));
-    return EXIT_FAILURE;
+    request->format->write(out.stream, query);
+    return out_file_commit(&out, &error) ? EXIT_SUCCESS : message_error(error);
 }
 
 int command_export(int argc, char **argv)
@@ -119,8 +112,5 @@ int command_export(int argc, char **argv)
     g_autoptr(Query) query = query_new(profile, &filter);
     if (!filters_explain_empty(query) && profile_early_end(profile))
         message_print("%s", profile_early_end(profile));
-    if (request.output_path)
-        return write_file(request.output_path, request.format, query);
-    request.format->write(stdout, query);
-    return message_finish_output(EXIT_SUCCESS);
+    return write_export(&request, query);
 }

@@ -1,5 +1,6 @@
 /* `process;thread;outermost;...;innermost;kernel_function_[k] MICROSECONDS`, sorted. */
 #include "analysis/export/formats.h"
+#include "analysis/export/path.h"
 #include "base/clock.h"
 
 #include <inttypes.h>
@@ -16,20 +17,10 @@ static void append_name(GString *line, const char *name, const char *suffix)
     if (line->len)
         g_string_append_c(line, ';');
     size_t start = line->len;
-    g_string_append(line, *name ? name : "[unnamed]");
+    g_string_append(line, name_or_placeholder(name));
     for (char *at = line->str + start; (at = strchr(at, ';'));)
         *at = ':';
     g_string_append(line, suffix);
-}
-
-static void append_stack(GString *line, const Stack *stack, const char *suffix)
-{
-    uint32_t count = 0;
-    g_autofree const char **names = g_new(const char *, stack ? stack->depth : 0);
-    for (; stack; stack = stack->caller)
-        names[count++] = stack->frame->function;
-    while (count)
-        append_name(line, names[--count], suffix);
 }
 
 /* flamegraph.pl would read a last name such as "worker 3" as a name and a second count. */
@@ -40,17 +31,14 @@ static void join_trailing_number(GString *line)
         *space = '_';
 }
 
-static void describe_row(GString *line, const Row *row)
+static void describe_row(GString *line, Path *path, const Row *row)
 {
     g_string_truncate(line, 0);
     append_name(line, row->thread->process->name, "");
     append_name(line, thread_label(row->thread), "");
-    if (!row->stack)
-        append_name(line, NO_STACK_NAME, "");
-    append_stack(line, row->stack, "");
-    append_stack(line, row->kernel_stack, "_[k]");
-    if (!row->kernel_stack && row->wait && *row->wait->wchan)
-        append_name(line, row->wait->wchan, "_[k]");
+    path_follow(path, row);
+    for (guint i = 0; i < path->depth; i++)
+        append_name(line, path->frames[i]->function, i < path->user_depth ? "" : "_[k]");
     join_trailing_number(line);
 }
 
@@ -70,9 +58,10 @@ static GPtrArray *merge_rows(const Query *query)
     GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
     g_autoptr(GHashTable) by_frames = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) frames = g_string_new(NULL);
+    g_auto(Path) path = path_init();
     for (guint i = 0; i < query->rows->len; i++) {
         const Row *row = query->rows->pdata[i];
-        describe_row(frames, row);
+        describe_row(frames, &path, row);
         Line *line = g_hash_table_lookup(by_frames, frames->str);
         if (!line) {
             line = g_new0(Line, 1);

@@ -2,6 +2,14 @@
 
 const Format formats[] = {
     {.name = "folded", .summary = "one line per stack, for flamegraph.pl", .write = folded_write},
+    {.name = "pprof",
+     .summary = "for go tool pprof and profile servers",
+     .write = pprof_write,
+     .binary = true},
+    {.name = "speedscope", .summary = "each thread's stacks in time order", .write = speedscope_write},
+    {.name = "trace", .summary = "a timeline of stacks and states, for Perfetto", .write = trace_write},
+    {.name = "callgrind", .summary = "time by line and call, for KCachegrind", .write = callgrind_write},
+    {.name = "dot", .summary = "the call graph, for Graphviz", .write = dot_write},
     {0},
 };
 

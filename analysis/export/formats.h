@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+#define EXPORTER "wallprof " WALLPROF_VERSION
+
 /* Writes all of the query's time. The caller checks the stream for errors. */
 typedef void FormatWriter(FILE *out, const Query *query);
 
@@ -21,3 +23,8 @@ extern const Format formats[];
 const Format *format_find(const char *name);
 
 FormatWriter folded_write;
+FormatWriter pprof_write;
+FormatWriter speedscope_write;
+FormatWriter trace_write;
+FormatWriter callgrind_write;
+FormatWriter dot_write;

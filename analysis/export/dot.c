@@ -1,0 +1,154 @@
+/* The call graph for Graphviz: the functions with the most time, and the calls between them. */
+#include "analysis/export/formats.h"
+#include "analysis/export/path.h"
+#include "analysis/flat.h"
+#include "analysis/ranking.h"
+#include "analysis/render/words.h"
+
+#include <inttypes.h>
+
+/* A larger graph can neither be laid out quickly nor read. */
+#define LEAST_NODE_SHARE 0.005
+#define LEAST_EDGE_SHARE 0.001
+enum {
+    MAX_NODES = 80,
+    LABEL_COLUMNS = 60,
+    ROOT = 0, /* the node above every stack; a function's is its place plus one */
+};
+
+typedef struct {
+    struct {
+        uintptr_t caller;
+        uintptr_t callee;
+    } key;
+    uint64_t wall_ns;
+    bool direct;         /* on some stack, no function between the two was left out */
+    const Row *last_row; /* so that recursion is counted once */
+} Edge;
+
+static int compare_totals(const void *left, const void *right)
+{
+    const FlatRow *a = left, *b = right;
+    return heavier_first(times_wall(a->cost.total), times_wall(b->cost.total));
+}
+
+static GArray *choose_nodes(const Query *query)
+{
+    GArray *nodes = flat_table(query, (Scope){0}, FLAT_BY_FUNCTION);
+    g_array_sort(nodes, compare_totals);
+    guint count = 0;
+    while (count < MIN(nodes->len, MAX_NODES) &&
+           share_of(times_wall(g_array_index(nodes, FlatRow, count).cost.total), times_wall(query->times)) >=
+               LEAST_NODE_SHARE)
+        count++;
+    return g_array_set_size(nodes, count);
+}
+
+static void add_call(Registry *edges, const Row *row, Edge call)
+{
+    Edge *edge = registry_item(edges, &call);
+    edge->wall_ns += edge->last_row == row ? 0 : times_wall(row->times);
+    edge->last_row = row;
+    edge->direct |= call.direct;
+}
+
+static void add_calls(Registry *edges, Registry *places, guint node_count, const Row *row)
+{
+    guint callee = ROOT;
+    bool direct = true;
+    for (const Stack *stack = scope_stack((Scope){0}, row).outer; stack; stack = stack->caller) {
+        Function function = function_of(stack->frame);
+        guint node = registry_number(places, &function) + 1;
+        bool shown = node <= node_count;
+        if (shown && callee != ROOT)
+            add_call(edges, row, (Edge){.key = {node, callee}, .direct = direct});
+        callee = shown ? node : callee;
+        direct = shown;
+    }
+    if (callee != ROOT)
+        add_call(edges, row, (Edge){.key = {ROOT, callee}, .direct = direct});
+}
+
+static Registry *find_edges(const Query *query, const GArray *nodes)
+{
+    g_autoptr(Registry) places = REGISTRY_OF(Function);
+    for (guint i = 0; i < nodes->len; i++) {
+        Function function = function_of(g_array_index(nodes, FlatRow, i).frame);
+        registry_number(places, &function);
+    }
+    Registry *edges = REGISTRY_OF(Edge);
+    for (guint i = 0; i < query->rows->len; i++)
+        add_calls(edges, places, nodes->len, query->rows->pdata[i]);
+    return edges;
+}
+
+/* In a label, Graphviz gives a meaning to backslashes and to HTML's entities. */
+static void write_label_line(FILE *out, const char *text)
+{
+    g_autofree char *fitted = page_fit(&(Page){.cuts = true}, text, LABEL_COLUMNS);
+    for (const char *at = fitted; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            fputc('\\', out);
+        fputc(*at, out);
+        if (*at == '&')
+            fputs("amp;", out);
+    }
+    fputs("\\n", out);
+}
+
+/* By the state in which most of the time was spent; colour-blind readers can tell the three apart. */
+static const char *fill_colour(Times times)
+{
+    if (times.blocked_ns >= MAX(times.running_ns, times.runnable_ns))
+        return "#bfe0f5";
+    return times.running_ns >= times.runnable_ns ? "#fbd08a" : "#ebc7dc";
+}
+
+static void write_node(FILE *out, guint node, const char *name, const char *detail, Cost cost,
+                       uint64_t whole_ns)
+{
+    uint64_t total_ns = times_wall(cost.total), self_ns = times_wall(cost.self);
+    fprintf(out, "  n%u [label=\"", node);
+    write_label_line(out, name);
+    write_label_line(out, detail);
+    fprintf(out, "total %s (%s)", duration_text(total_ns).text, percent_text(total_ns, whole_ns).text);
+    if (self_ns)
+        fprintf(out, "\\nself %s (%s)", duration_text(self_ns).text, percent_text(self_ns, whole_ns).text);
+    fprintf(out, "\" fillcolor=\"%s\" fontsize=%.0f total_ns=%" PRIu64 " self_ns=%" PRIu64 "]\n",
+            fill_colour(cost.total), 10 + 14 * share_of(self_ns, whole_ns), total_ns, self_ns);
+}
+
+static void write_edge(FILE *out, const Edge *edge, uint64_t whole_ns)
+{
+    double share = share_of(edge->wall_ns, whole_ns);
+    if (share >= LEAST_EDGE_SHARE)
+        fprintf(out,
+                "  n%" PRIuPTR " -> n%" PRIuPTR " [label=\" %s\" penwidth=%.1f style=%s total_ns=%" PRIu64
+                "]\n",
+                edge->key.caller, edge->key.callee, duration_text(edge->wall_ns).text, 1 + 4 * share,
+                edge->direct ? "solid" : "dashed", edge->wall_ns);
+}
+
+void dot_write(FILE *out, const Query *query)
+{
+    fputs("digraph wallprof {\n"
+          "  graph [fontname=Helvetica fontsize=10 labelloc=t\n"
+          "         label=\"Wall-clock time. Orange: mostly running. Pink: runnable. Blue: blocked.\"]\n"
+          "  node [shape=box style=filled fontname=Helvetica]\n"
+          "  edge [fontname=Helvetica fontsize=10]\n",
+          out);
+    uint64_t whole_ns = times_wall(query->times);
+    write_node(out, ROOT, query->profile->start.target, count_text(query->threads->len, "thread").text,
+               (Cost){.total = query->times}, whole_ns);
+
+    g_autoptr(GArray) nodes = choose_nodes(query);
+    for (guint i = 0; i < nodes->len; i++) {
+        const FlatRow *row = &g_array_index(nodes, FlatRow, i);
+        g_autofree char *name = short_function_name(name_or_placeholder(row->frame->function));
+        write_node(out, i + 1, name, row->frame->module->name, row->cost, whole_ns);
+    }
+    g_autoptr(Registry) edges = find_edges(query, nodes);
+    for (guint i = 0; i < registry_size(edges); i++)
+        write_edge(out, registry_at(edges, i), whole_ns);
+    fputs("}\n", out);
+}
