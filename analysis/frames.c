@@ -9,21 +9,22 @@
 
 #define WRAPPER_FILES "/usr/include/*|*/include/c++/*|*/sysdeps/*|/rustc/*"
 
-/* For when the library is linked in, or inlined. */
+/* For when the library is linked in or inlined, and for the layers that runtimes put over it. */
 #define WRAPPER_FUNCTIONS                                                                                    \
-    "__*|_IO_*|_start|start_thread|clone|clone3|pthread_*|futex_*|lll_*|syscall|read|write|pread|pwrite|"    \
-    "pread64|pwrite64|readv|writev|recv|recvfrom|recvmsg|send|sendto|sendmsg|accept|accept4|connect|poll|"   \
-    "ppoll|select|pselect|epoll_wait|epoll_pwait|fsync|fdatasync|flock|fcntl|wait4|waitpid|pause|sleep|"     \
-    "usleep|nanosleep|clock_nanosleep|std::*|<std::*|core::*|<core::*|<alloc::*|syscall.*|runtime/internal/" \
-    "*|"                                                                                                     \
-    "internal/*|os.(*"
+    "__GI_*|__libc_*|__pthread_*|__futex_*|__lll_*|__new_sem_*|__clone*|__syscall*|_IO_*|_start|start_"      \
+    "thread|"                                                                                                \
+    "clone|clone3|pthread_*|futex_wait|lll_*|syscall|read|write|pread|pwrite|pread64|pwrite64|readv|writev|" \
+    "recv|recvfrom|recvmsg|send|sendto|sendmsg|accept|accept4|connect|poll|ppoll|select|pselect|epoll_wait|" \
+    "epoll_pwait|fsync|fdatasync|flock|fcntl|wait4|waitpid|pause|sleep|usleep|nanosleep|clock_nanosleep|"    \
+    "std::*|<std::*|core::*|<core::*|<alloc::*|syscall.*|runtime.*|runtime/internal/*|internal/*|os.(*|"     \
+    "uv_cond_*|uv_mutex_*|uv_sem_*|os::Platform*|Parker::park*|WaitEventSetWait*|WaitLatch*"
 
 /* How the kernel sleeps, as opposed to why. */
 #define KERNEL_PLUMBING                                                                                      \
     "schedule*|__schedule*|io_schedule*|context_switch|finish_task_switch*|__switch_to*|preempt_schedule*|"  \
     "__cond_resched|bit_wait*|__wait_on_bit*|out_of_line_wait_on_bit*|wait_woken|wait_for_completion*|"      \
     "__wait_for_common|wait_for_common*|do_wait_for_common|folio_wait_bit*|wait_on_page_bit*|blk_wait_io|"   \
-    "blk_io_schedule"
+    "blk_io_schedule|[kernel]"
 
 static bool matches_one(const char *name, size_t length, const char *pattern, size_t size)
 {
@@ -52,6 +53,8 @@ bool name_matches(const char *name, const char *patterns)
 
 bool frame_is_wrapper(const Frame *frame)
 {
+    if (frame->flags & FRAME_KERNEL)
+        return false;
     return name_matches(frame->module->name, WRAPPER_MODULES) || name_matches(frame->file, WRAPPER_FILES) ||
            name_matches(frame->function, WRAPPER_FUNCTIONS);
 }
@@ -95,4 +98,9 @@ const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait)
         if (!name_matches(kernel_stack->frame->function, KERNEL_PLUMBING))
             return kernel_stack->frame->function;
     return wait->wchan;
+}
+
+bool kernel_wait_is_telling(const Wait *wait)
+{
+    return wait->kind == WAIT_DISK || wait->kind == WAIT_PAGE_FAULT || wait->kind == WAIT_OTHER;
 }

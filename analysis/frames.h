@@ -21,3 +21,6 @@ guint stack_hash_lines(const Stack *stack);
 
 /* The kernel function that best names a wait, or empty. */
 const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait);
+
+/* False for the kinds of wait whose kernel function only repeats the system call. */
+bool kernel_wait_is_telling(const Wait *wait);

@@ -4,6 +4,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+/* What all the waits at one stack have in common. */
+typedef struct UsualWait {
+    Wait wait;
+    bool any;
+} UsualWait;
+
 static const char *intern(Profile *profile, const char *bytes)
 {
     g_autofree char *printable = text_printable(bytes);
@@ -136,6 +142,36 @@ static void add_wait(Profile *profile, const WaitEvent *event)
     append(profile->waits, &wait, sizeof wait);
 }
 
+static void keep_what_is_common(const Profile *profile, UsualWait *seen, const Wait *wait)
+{
+    Wait *usual = &seen->wait;
+    const Wait *unknown = &profile->no_wait;
+    if (!seen->any) {
+        seen->any = true;
+        usual->kind = wait->kind;
+        usual->syscall = wait->syscall;
+        usual->resource = wait->resource;
+    }
+    usual->kind = usual->kind == wait->kind ? wait->kind : unknown->kind;
+    usual->syscall = usual->syscall == wait->syscall ? wait->syscall : unknown->syscall;
+    usual->resource = usual->resource == wait->resource ? wait->resource : unknown->resource;
+    usual->flags |= wait->flags & ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
+}
+
+/* A thread that has just woken no longer shows what it waited for. The other waits at its stack do. */
+static const Wait *wait_of_sample(Profile *profile, const SampleEvent *event)
+{
+    const Wait *wait = item_by_id(profile->waits, event->wait);
+    Stack *stack = item_by_id(profile->stacks, event->stack);
+    if (!stack)
+        return wait ?: &profile->no_wait;
+    if (!stack->usual)
+        stack->usual = g_memdup2(&(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
+    if (wait)
+        keep_what_is_common(profile, stack->usual, wait);
+    return wait ?: &stack->usual->wait;
+}
+
 static void add_sample(Profile *profile, const SampleEvent *event)
 {
     Sample sample = {
@@ -151,7 +187,7 @@ static void add_sample(Profile *profile, const SampleEvent *event)
         .flags = event->flags,
     };
     if (event->state == SAMPLE_BLOCKED || event->state == SAMPLE_WOKEN)
-        sample.wait = item_by_id(profile->waits, event->wait) ?: &profile->no_wait;
+        sample.wait = wait_of_sample(profile, event);
     Thread *thread = item_by_id(profile->threads, event->thread);
     g_array_append_val(thread->samples, sample);
     profile->has_schedstat |= event->running_ns || event->runnable_ns;
@@ -212,6 +248,12 @@ static bool accept_event(EventSink *sink, const Event *event)
     return true;
 }
 
+static void stack_free(void *stack)
+{
+    g_free(((Stack *)stack)->usual);
+    g_free(stack);
+}
+
 static void process_free(void *process)
 {
     g_ptr_array_unref(((Process *)process)->threads);
@@ -234,7 +276,7 @@ Profile *profile_new(void)
         .modules = g_ptr_array_new_with_free_func(g_free),
         .loops = g_ptr_array_new_with_free_func(g_free),
         .frames = g_ptr_array_new_with_free_func(g_free),
-        .stacks = g_ptr_array_new_with_free_func(g_free),
+        .stacks = g_ptr_array_new_with_free_func(stack_free),
         .processes = g_ptr_array_new_with_free_func(process_free),
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .waits = g_ptr_array_new_with_free_func(g_free),

@@ -50,7 +50,8 @@ struct Stack {
     uint32_t depth;
     const Frame *frame;
     const Stack *caller;
-    bool truncated; /* its outermost frame is "[truncated]" */
+    bool truncated;          /* its outermost frame is "[truncated]" */
+    struct UsualWait *usual; /* private */
 };
 
 typedef struct {
@@ -89,7 +90,7 @@ typedef struct {
     uint64_t runnable_ns;
     const Stack *stack;
     const Stack *kernel_stack;
-    const Wait *wait; /* set if and only if it is blocked or woken; an unknown wait is an empty WAIT_OTHER */
+    const Wait *wait; /* set if and only if it is blocked or woken, but its fields may be empty */
     float user_ns;
     float system_ns;
     uint8_t state;

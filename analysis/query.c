@@ -3,7 +3,7 @@
 #include "analysis/hash.h"
 
 /* A thread is active if at least this share of its time is. */
-#define ACTIVE_SHARE 0.01
+#define ACTIVE_SHARE 0.1
 
 /* Perf's word on user or kernel is taken if it covers this share of the running time. */
 #define PERF_COVERAGE 0.9
@@ -115,11 +115,13 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
         return;
     }
     total->kernel_share = kernel_share(&tally);
-    if ((double)(wall_ns - total->idle_ns - total->delegating_ns) < ACTIVE_SHARE * (double)wall_ns)
+    uint64_t active_ns = wall_ns - total->idle_ns - total->delegating_ns;
+    if ((double)active_ns < ACTIVE_SHARE * (double)wall_ns)
         total->role = total->idle_ns >= total->delegating_ns ? ROLE_IDLE : ROLE_DELEGATING;
     times_add(&query->times, total->times);
     query->idle_threads += total->role == ROLE_IDLE;
     query->active_threads += total->role == ROLE_ACTIVE;
+    query->active_ns += active_ns;
     g_ptr_array_add(query->threads, total);
 }
 
@@ -152,7 +154,9 @@ void query_free(Query *query)
 
 bool query_folds_idle(const Query *query)
 {
-    return query->filter->idle == IDLE_FOLD && query->active_threads > 0;
+    bool has_activity =
+        query->active_threads || (double)query->active_ns > ACTIVE_SHARE * (double)range_length(query->range);
+    return query->filter->idle == IDLE_FOLD && has_activity;
 }
 
 bool query_folds(const Query *query, const Row *row)

@@ -23,7 +23,7 @@ typedef struct {
     uint64_t delegating_ns;
     uint64_t throttled_ns; /* runnable while its cgroup was over the CPU quota */
     double kernel_share;   /* of its running time; negative if unknown */
-    Role role;             /* ROLE_ACTIVE unless it did next to nothing but wait for work or for helpers */
+    Role role;             /* ROLE_ACTIVE unless nine tenths of its time is waits for work or for helpers */
     GPtrArray *rows;
 } ThreadTotal;
 
@@ -32,6 +32,7 @@ typedef struct {
     const Filter *filter;
     Range range;
     Times times;
+    uint64_t active_ns; /* in rows of ROLE_ACTIVE */
     guint idle_threads;
     guint active_threads;
     GPtrArray *rows;    /* of Row, each with some time; by thread, then by first appearance */

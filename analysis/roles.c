@@ -6,6 +6,7 @@
 
 #define PARKED_SHARE 0.98
 #define SPARE_SHARE 0.9
+#define LEADER_SHARE 0.8
 enum {
     PARKED_SAMPLES = 4, /* starting and ending wake a thread too */
     POOL_THREADS = 3,
@@ -28,22 +29,42 @@ static bool is_first_thread(const Thread *thread)
     return thread->tid == thread->process->pid;
 }
 
-/* It did nothing else, and woke only for its own timeouts. */
-static bool is_parked(const Case *c)
+static double waiting_share(Habit habit)
 {
-    Habit habit = history_of_thread(c->judge->history, c->thread, c->sample->stack);
-    return share_of(habit.waited_ns, habit.waited_ns + habit.elsewhere_ns) >= PARKED_SHARE &&
-           (habit.samples <= PARKED_SAMPLES || c->sample->wait->flags & WAIT_TIMED);
+    return share_of(habit.waited_ns, habit.waited_ns + habit.elsewhere_ns);
 }
 
+static Habit own_habit(const Case *c)
+{
+    return history_of_thread(c->judge->history, c->thread, c->sample->stack);
+}
+
+static Habit shared_habit(const Case *c)
+{
+    return history_of_process(c->judge->history, c->thread->process, c->sample->stack);
+}
+
+/* Threads that queue for something scarce keep it in use, so together they do at least one thread's work.
+ * With less than half of that to do, they are waiting for work. */
+static bool has_little_to_do(Habit habit)
+{
+    return habit.threads && waiting_share(habit) >= SPARE_SHARE &&
+           habit.elsewhere_ns < (habit.waited_ns + habit.elsewhere_ns) / habit.threads / 2;
+}
+
+/* It did nothing else, and woke only for its own timeouts. */
 static bool is_parked_helper(const Case *c)
 {
-    return !is_first_thread(c->thread) && is_parked(c);
+    if (is_first_thread(c->thread) || waiting_share(own_habit(c)) < PARKED_SHARE)
+        return false;
+    return own_habit(c).samples <= PARKED_SAMPLES ||
+           (c->sample->wait->flags & WAIT_TIMED && has_little_to_do(shared_habit(c)));
 }
 
 static bool is_parked_leader(const Case *c)
 {
-    return is_first_thread(c->thread) && c->thread->process->threads->len > 1 && is_parked(c);
+    return is_first_thread(c->thread) && c->thread->process->threads->len > 1 &&
+           waiting_share(own_habit(c)) >= LEADER_SHARE && own_habit(c).samples <= PARKED_SAMPLES;
 }
 
 static bool is_helper(const Case *c)
@@ -57,17 +78,18 @@ static bool waits_in_start_function(const Stack *stack)
     return own && !own->truncated && own->caller && stack_own_code(own->caller)->frame->wrapper;
 }
 
-/* Threads that queue for something scarce keep it in use, so together they do at least one thread's work. A
- * pool with less to do than that is waiting for work. */
 static bool is_in_pool(const Case *c)
 {
-    Habit pool = history_of_process(c->judge->history, c->thread->process, c->sample->stack);
-    if (is_first_thread(c->thread) || pool.threads < POOL_THREADS)
-        return false;
-    uint64_t wall_ns = pool.waited_ns + pool.elsewhere_ns;
-    bool spare =
-        share_of(pool.waited_ns, wall_ns) >= SPARE_SHARE && pool.elsewhere_ns < wall_ns / pool.threads / 2;
-    return spare || waits_in_start_function(c->sample->stack);
+    return is_helper(c) && shared_habit(c).threads >= POOL_THREADS &&
+           (has_little_to_do(shared_habit(c)) || waits_in_start_function(c->sample->stack));
+}
+
+/* Threads that want one lock wait on one address. In a queue or on an event, each has its own. */
+static bool is_in_python_pool(const Case *c)
+{
+    const char *resource = c->sample->wait->resource;
+    return *resource && is_in_pool(c) &&
+           history_threads_on_condition(c->judge->history, c->thread->process, resource) == 1;
 }
 
 static bool has_profiled_children(const Case *c)
@@ -88,6 +110,7 @@ typedef struct {
     unsigned any_flag;
     unsigned no_flag;
     const char *syscalls;
+    const char *resources;
     const char *threads;
     const char *frames; /* functions or modules */
     bool near;          /* `frames` is only about the program's innermost few */
@@ -100,6 +123,7 @@ enum {
     LOCK = 1 << WAIT_LOCK,
     NETWORK = 1 << WAIT_NETWORK,
 
+    PIPE = 1 << WAIT_PIPE,
     POLL = 1 << WAIT_POLL,
     SLEEP = 1 << WAIT_SLEEP,
     SENDING = WAIT_OUTBOUND | WAIT_WRITING,
@@ -116,9 +140,11 @@ static const Rule rules[] = {
 
     /* Python takes its interpreter lock on the way out of every other wait. */
     {ROLE_ACTIVE, CONDITION, .frames = "take_gil|PyEval_RestoreThread|PyEval_AcquireThread", .near = true},
+    {ROLE_ACTIVE, CONDITION, .resources = "_PyRuntime*"},
+    {ROLE_IDLE, CONDITION, .frames = "PyThread_acquire_lock_timed", .near = true, .test = is_in_python_pool},
     {ROLE_IDLE, CONDITION, .frames = "_queue.*|_queue_SimpleQueue_get*", .near = true, .test = is_helper},
 
-    /* The JVM, Go, Node, Rust's runtimes, OpenMP, GLib, jemalloc and Redis. */
+    /* The JVM, Go, Node, Rust's runtimes, GLib, jemalloc and Redis. */
     {ROLE_IDLE, CONDITION | SLEEP | POLL | NETWORK,
      .threads = "GC Thread#*|G1 *|VM Thread|VM Periodic Tas*|C1 CompilerThre*|C2 CompilerThre*|Finalizer|"
                 "Reference Handl*|Signal Dispatch*|Service Thread|Monitor Deflati*|Sweeper thread|"
@@ -132,6 +158,7 @@ static const Rule rules[] = {
     {ROLE_IDLE, LOCK, .frames = "IOThreadMain", .near = true},
 
     {ROLE_DELEGATING, CHILD, .test = has_profiled_children},
+    {ROLE_DELEGATING, POLL | PIPE, .frames = "jobserver_acquire", .test = has_profiled_children},
     {ROLE_DELEGATING, CHILD | CONDITION, .test = awaits_own_thread},
     {ROLE_DELEGATING, CONDITION | LOCK, .frames = "pthread_join*|__pthread_clockjoin*|thrd_join"},
     {ROLE_DELEGATING, CONDITION, .test = is_parked_leader},
@@ -172,6 +199,7 @@ static bool applies(const Rule *rule, const Case *c)
     return (rule->kinds & 1U << wait->kind) && (!rule->any_flag || wait->flags & rule->any_flag) &&
            !(wait->flags & rule->no_flag) &&
            (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
+           (!rule->resources || name_matches(wait->resource, rule->resources)) &&
            (!rule->threads || name_matches(c->thread->name, rule->threads)) && (!rule->test || rule->test(c));
 }
 

@@ -15,6 +15,8 @@ enum {
 /* A kernel function is named if it has this share of the wait. */
 #define KERNEL_WAIT_SHARE 0.1
 
+#define IDLE_MENTION_SHARE 0.01
+
 static GString *figures_text(const Group *group, EntryStyle style)
 {
     uint64_t ns = times_wall(group->times);
@@ -104,11 +106,24 @@ void wait_line_print(Page *page, const Group *group, const char *indent)
     page_line(page, "%s", text->str);
 }
 
+/* Not for the main thread of the only process. */
+static bool needs_thread_names(const Query *query, const Group *group)
+{
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    const Thread *thread = group->typical->thread;
+    if (ranking_size(&threads) > 1 || thread->tid != thread->process->pid)
+        return query->threads->len > 1;
+    for (guint i = 0; i < query->threads->len; i++)
+        if (((const ThreadTotal *)query->threads->pdata[i])->thread->process->pid != thread->process->pid)
+            return true;
+    return false;
+}
+
 static void headline_print(Page *page, const Group *group, EntryStyle style)
 {
     g_autoptr(GString) text = figures_text(group, style);
     append_wait(text, page, group);
-    if (style.query->threads->len > 1) {
+    if (needs_thread_names(style.query, group)) {
         g_autofree char *who = group_threads_text(group);
         int room = page->width - text_columns(text->str) - text_columns("  []");
         g_autofree char *fitted = page_fit(page, who, room);
@@ -139,12 +154,6 @@ static void kernel_waits_print(Page *page, const Group *group)
         page_line(page, "%*s" DIM "in the kernel:" PLAIN " %s", INDENT, "", text->str);
 }
 
-/* For the other kinds, the kernel's function only repeats the system call. */
-static bool kernel_has_news(const Wait *wait)
-{
-    return wait->kind == WAIT_DISK || wait->kind == WAIT_PAGE_FAULT || wait->kind == WAIT_OTHER;
-}
-
 void wait_entry_print(Page *page, const Group *group, const Holding *holding, EntryStyle style)
 {
     const Row *typical = group->typical;
@@ -155,7 +164,7 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
         append_callers(text, page, group);
         page_line(page, "%s", text->str);
     }
-    if (!style.brief || kernel_has_news(typical->wait))
+    if (!style.brief || kernel_wait_is_telling(typical->wait))
         kernel_waits_print(page, group);
     if (!style.brief)
         stack_print(page, typical->stack, INDENT);
@@ -172,27 +181,50 @@ void hot_spot_print(Page *page, const Group *group, EntryStyle style)
     page_line(page, "%s", text->str);
 }
 
-void idle_line_print(Page *page, const Query *query, const GPtrArray *groups)
+/* The program's innermost function that has a name; failing that, the system call. */
+static const char *idle_place(const Row *row)
+{
+    for (const Stack *stack = row->stack; stack; stack = stack->caller)
+        if (!stack->frame->wrapper && !(stack->frame->flags & (FRAME_UNNAMED | FRAME_TRUNCATED)))
+            return stack->frame->function;
+    return *row->wait->syscall ? row->wait->syscall : wait_kind_name(row->wait->kind);
+}
+
+/* Counts each thread once, where it idled longest. */
+static Ranking rank_idle_places(const Query *query)
+{
+    Ranking places = {0};
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        g_auto(Ranking) own = {0};
+        for (guint j = 0; j < total->rows->len; j++) {
+            const Row *row = total->rows->pdata[j];
+            if (query_folds(query, row))
+                ranking_add(&own, idle_place(row), times_wall(row->times));
+        }
+        if (share_of(own.total, times_wall(total->times)) >= IDLE_MENTION_SHARE)
+            ranking_add(&places, ranking_at(&own, 0).key, 1);
+    }
+    return places;
+}
+
+void idle_line_print(Page *page, const Query *query)
 {
     static const char hint[] = " (--idle show)";
+    g_auto(Ranking) places = rank_idle_places(query);
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < groups->len; i++) {
-        const Group *group = groups->pdata[i];
-        if (!query_folds(query, group->typical))
-            continue;
-        const Stack *own = stack_own_code(group->typical->stack);
-        g_autofree char *who = group_threads_text(group);
-        g_autofree char *where =
-            short_function_name(own && !(own->frame->flags & FRAME_UNNAMED) ? own->frame->function
-                                                                            : group->typical->wait->syscall);
-        g_autofree char *part = g_strdup_printf("%s in %s", who, where);
-        int room = page->width - text_columns("Idle: , , ...") - text_columns(hint) - text_columns(text->str);
-        if (text->len && text_columns(part) > room) {
-            g_string_append(text, ", ...");
-            break;
-        }
+    for (guint i = 0; i < ranking_size(&places); i++) {
+        Ranked place = ranking_at(&places, i);
+        g_autofree char *name = short_function_name(place.key);
+        g_autofree char *part =
+            i ? g_strdup_printf(", %u in %s", (guint)place.weight, name)
+              : g_strdup_printf("%s in %s", count_text(place.weight, "thread").text, name);
+        int room = page->width - text_columns("Idle: , ...") - text_columns(hint) - text_columns(text->str);
         g_autofree char *fitted = page_fit(page, part, room);
-        g_string_append_printf(text, "%s%s", text->len ? ", " : "", fitted);
+        bool full = i && text_columns(part) > room;
+        g_string_append(text, full ? ", ..." : fitted);
+        if (full)
+            break;
     }
     if (text->len)
         page_line(page, BOLD "Idle:" PLAIN " %s" DIM "%s", text->str, hint);

@@ -20,5 +20,5 @@ void wait_line_print(Page *page, const Group *group, const char *indent);
 /* "worker", or "3 x worker"; "3 threads" if their names have nothing in common. */
 char *group_threads_text(const Group *group);
 
-/* One line on where the folded idle waits among `groups` are. Nothing if there are none. */
-void idle_line_print(Page *page, const Query *query, const GPtrArray *groups);
+/* One line on where the folded idle waits are. Nothing if there are none. */
+void idle_line_print(Page *page, const Query *query);

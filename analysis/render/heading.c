@@ -39,7 +39,8 @@ void title_print(Page *page, const Query *query)
     if (processes == 1 || threads > processes)
         g_string_append_printf(text, ", %s", count_text(threads, "thread").text);
     if (query->idle_threads == query->threads->len)
-        g_string_append(text, threads > 1 ? ", all idle" : ", idle");
+        g_string_append(text, share_of(query->active_ns, range_length(query->range)) >= 0.01 ? ", mostly idle"
+                                                                                             : ", idle");
     else if (query->idle_threads)
         g_string_append_printf(text, ", %u idle", query->idle_threads);
     page_line(page, "%s%s", text->str, filter_is_set(query->filter) ? " (filtered)" : "");

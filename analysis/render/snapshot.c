@@ -45,7 +45,7 @@ static void group_print(Page *page, const Group *group, Holders *holders)
     threads_line_print(page, group);
     if (row->wait) {
         wait_line_print(page, group, "  ");
-        if (row_kernel_wait(row))
+        if (row_kernel_wait(row) && kernel_wait_is_telling(row->wait))
             page_line(page, "  " DIM "in the kernel:" PLAIN " %s", (const char *)row_kernel_wait(row));
     } else {
         page_line(page, "  " CYAN "running");

@@ -18,8 +18,9 @@ enum {
     PROGRAMS = 5,
 };
 
-/* Waiting for a CPU is worth a remark from this share of the time. */
+/* From these shares of the time, waiting for a CPU is named in a title or gets a line of its own. */
 #define RUNNABLE_SHARE 0.1
+#define STARVED_SHARE 0.25
 #define THROTTLED_SHARE 0.02
 
 /* What a section leaves out gets a line from this share. */
@@ -40,6 +41,7 @@ typedef struct {
     GPtrArray *candidates; /* of Group, longest first */
     GPtrArray *holdings;   /* one for each candidate; NULL where no holder is known */
     uint64_t total_ns;
+    guint total_count;
     guint shown;
 } Section;
 
@@ -56,6 +58,7 @@ static void offer(Summary *summary, SectionKind kind, Group *group)
 {
     Section *section = &summary->sections[kind];
     section->total_ns += times_wall(group->times);
+    section->total_count++;
     if (section->candidates->len < CANDIDATES &&
         share_of(times_wall(group->times), times_wall(summary->active)) >= summary->options->min_share)
         g_ptr_array_add(section->candidates, group);
@@ -165,8 +168,10 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
             wait_entry_print(page, group, NULL, section->style);
     }
     if (share_of(rest_ns, section->style.whole_ns) >= REST_SHARE)
-        page_line(page, DIM "%7s %4s  elsewhere", duration_text(rest_ns).text,
-                  percent_text(rest_ns, section->style.whole_ns).text);
+        page_line(page, DIM "%7s %4s  in %s (--view %s)", duration_text(rest_ns).text,
+                  percent_text(rest_ns, section->style.whole_ns).text,
+                  count_text(section->total_count - section->shown, "more place").text,
+                  kind == SECTION_WORK ? "tree" : "waits");
 }
 
 static void body_print(Page *page, const Summary *summary)
@@ -221,6 +226,9 @@ static void run_queue_print(Page *page, const Summary *summary)
         page_line(page,
                   "  " RED "throttled" PLAIN " by its cgroup's CPU quota: runnable for %s (%s) while over it",
                   duration_text(throttled_ns).text, percent_text(throttled_ns, whole_ns).text);
+    else if (share_of(summary->active.runnable_ns, whole_ns) >= STARVED_SHARE)
+        page_line(page, "  " RED "short of CPU:" PLAIN
+                        " runnable threads had to wait while others used their CPUs");
 }
 
 static void quality_print(Page *page, const Query *query)
@@ -274,7 +282,7 @@ static void next_steps_print(Page *page, const char *path)
 
 static void footer_print(Page *page, const Summary *summary)
 {
-    idle_line_print(page, summary->query, summary->waits);
+    idle_line_print(page, summary->query);
     page_blank(page);
     quality_print(page, summary->query);
     notes_print(page, summary->query->profile);

@@ -36,5 +36,5 @@ void waits_print(Page *page, const Query *query, const ViewOptions *options)
     if (small)
         page_line(page, "%s in %s (--min-percent 0)", duration_text(small_ns).text,
                   count_text(small, "smaller wait").text);
-    idle_line_print(page, query, groups);
+    idle_line_print(page, query);
 }

@@ -9,7 +9,7 @@
 enum {
     INNER_FRAMES = 24,
     OUTER_FRAMES = 6,
-    UNNAMED_CALLERS = 2,
+    UNNAMED_CALLERS = 1,
 };
 
 static G_GNUC_PRINTF(1, 2) ShortText short_text(const char *format, ...)
@@ -87,7 +87,7 @@ static char *place_text(const Frame *frame)
     return g_strdup_printf(" %s:%u", slash ? slash + 1 : frame->file, frame->line);
 }
 
-static void frame_print(Page *page, const Frame *frame, int indent, uint32_t repeats)
+static void frame_print(Page *page, const Frame *frame, int indent, uint32_t repeats, bool names_module)
 {
     g_autofree char *place = place_text(frame);
     g_autofree char *name = short_function_name(frame->function);
@@ -95,16 +95,28 @@ static void frame_print(Page *page, const Frame *frame, int indent, uint32_t rep
     g_autoptr(GString) remarks = g_string_new(NULL);
     if (repeats > 1)
         g_string_append_printf(remarks, " (%u times)", repeats);
-    if (!*place && !(frame->flags & FRAME_UNNAMED) && *frame->module->name)
+    if (names_module && !*place && !(frame->flags & FRAME_UNNAMED) && *frame->module->name)
         g_string_append_printf(remarks, " in %s", frame->module->name);
     page_line(page, "%*s%s%s%s" DIM "%s", indent, "", frame->wrapper ? DIM : "", fitted, place, remarks->str);
+}
+
+/* Those outside the program's own outermost frame. */
+static uint32_t count_startup_frames(const Stack *stack)
+{
+    uint32_t count = 0;
+    for (; stack; stack = stack->caller)
+        if (!stack->frame->wrapper)
+            count = stack->depth - 1;
+    return count;
 }
 
 void stack_print(Page *page, const Stack *stack, int indent)
 {
     if (!stack)
         page_line(page, "%*s" NO_STACK_NAME, indent, "");
-    for (int lines = 0; stack; stack = stack->caller, lines++) {
+    uint32_t startup_frames = count_startup_frames(stack);
+    const Module *module = NULL;
+    for (int lines = 0; stack && stack->depth > startup_frames; stack = stack->caller, lines++) {
         if (lines == INNER_FRAMES && stack->depth > 2 * OUTER_FRAMES) {
             page_line(page, "%*s" DIM "... %u more", indent, "", stack->depth - OUTER_FRAMES);
             while (stack->depth > OUTER_FRAMES)
@@ -113,7 +125,8 @@ void stack_print(Page *page, const Stack *stack, int indent)
         uint32_t repeats = 1;
         for (; stack->caller && stack->caller->frame == stack->frame; stack = stack->caller)
             repeats++;
-        frame_print(page, stack->frame, indent, repeats);
+        frame_print(page, stack->frame, indent, repeats, stack->frame->module != module);
+        module = stack->frame->module;
     }
 }
 

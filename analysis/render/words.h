@@ -16,7 +16,8 @@ ShortText count_text(uint64_t count, const char *thing); /* "1 thread", "2 proce
 /* Without template arguments and parameters: "std::vector<>::push_back". */
 char *short_function_name(const char *function);
 
-/* One line for each frame, with recursion folded and a very deep stack's middle left out. */
+/* One line for each frame. Folds recursion, and leaves out the C library's start-up and a very deep stack's
+ * middle. */
 void stack_print(Page *page, const Stack *stack, int indent);
 
 /* "flush aof.c:1218 < beforeSleep < main": the innermost frame, and as many of the program's own callers

@@ -119,6 +119,26 @@ TEST(waits_that_differ_only_in_the_kernel_are_merged)
                     "Next: wallprof report --view waits");
 }
 
+static const char *resource_of_woken(const char *second_resource)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    script_sample(script, (SampleEvent){thread, 0, SAMPLE_WOKEN, .stack = script_stack(script, "save")});
+    script_skip(script, thread, 10);
+    script_block(script, thread, 10, "save", (WaitSpec){WAIT_DISK, "fsync", .resource = "/a"});
+    script_block(script, thread, 10, "save", (WaitSpec){WAIT_DISK, "fsync", .resource = second_resource});
+    script_end(script, 30);
+    const Row *woken = script_query(script, (Filter){0})->rows->pdata[0];
+    assert_string_equal(woken->wait->syscall, "fsync");
+    return g_intern_string(woken->wait->resource);
+}
+
+TEST(a_woken_thread_gets_what_the_waits_at_its_stack_have_in_common)
+{
+    assert_string_equal(resource_of_woken("/a"), "/a");
+    assert_string_equal(resource_of_woken("/b"), "");
+}
+
 TEST(many_resources_or_callers_do_not_scatter_a_wait)
 {
     g_autoptr(Script) script = script_new();
@@ -150,6 +170,7 @@ int main(void)
         cmocka_unit_test(awkward_names_cannot_break_a_folded_line),
         cmocka_unit_test(rounding_to_microseconds_loses_no_time),
         cmocka_unit_test(waits_that_differ_only_in_the_kernel_are_merged),
+        cmocka_unit_test(a_woken_thread_gets_what_the_waits_at_its_stack_have_in_common),
         cmocka_unit_test(many_resources_or_callers_do_not_scatter_a_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

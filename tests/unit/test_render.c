@@ -75,7 +75,7 @@ TEST(the_summary_fits_one_screen_and_keeps_the_answer)
     assert_contains(summary, "::transfer0 bank.c:40\n");
     assert_contains(summary, "held by \\x1b[2Jwriter (pid 1), 100% in fsync /xx");
     assert_contains(summary, "x/ledger.db\n                at flush bank.c:20 < main\n");
-    assert_contains(summary, "elsewhere\n");
+    assert_contains(summary, "more places (--view waits)\n");
     assert_contains(summary, "to get them.\n");
 }
 

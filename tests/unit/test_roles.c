@@ -102,6 +102,25 @@ TEST(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not)
     assert_int_equal(role_in_pool(50, START "app+0x10" COND_WAIT), ROLE_IDLE);
 }
 
+static Role role_of_python_threads(bool same_lock)
+{
+    g_autoptr(Script) script = script_new();
+    for (uint32_t tid = 2; tid < 6; tid++) {
+        g_autofree char *address = g_strdup_printf("0x%u0", same_lock ? 1 : tid);
+        script_block(script, script_thread(script, 1, tid, "python3"), 1000,
+                     START "_PyEval_EvalFrameDefault;PyThread_acquire_lock_timed",
+                     (WaitSpec){WAIT_CONDITION, "futex", .resource = address});
+    }
+    script_end(script, 1000);
+    return first_role(script, 0);
+}
+
+TEST(python_threads_on_a_queue_are_idle_and_on_one_lock_are_not)
+{
+    assert_int_equal(role_of_python_threads(false), ROLE_IDLE);
+    assert_int_equal(role_of_python_threads(true), ROLE_ACTIVE);
+}
+
 static Script *make_with_a_pool(void)
 {
     Script *script = script_new();
@@ -128,7 +147,7 @@ TEST(idle_threads_and_waiting_parents_do_not_dilute_the_answer)
                     "Where it waits for its own threads and children\n"
                     "  1.0 s       child  wait4  [make]\n"
                     "              reap job.c:7 < main\n"
-                    "Idle: 100 x pool in worker (--idle show)\n");
+                    "Idle: 100 threads in worker (--idle show)\n");
     assert_contains(script_view(script, "summary", (Filter){.idle = IDLE_SHOW}),
                     "  100 s  98%  idle   futex  [100 x pool]\n");
 }
@@ -149,6 +168,7 @@ int main(void)
         cmocka_unit_test(names_and_flags_decide_for_known_programs),
         cmocka_unit_test(a_helper_that_never_woke_is_idle_unless_it_wants_a_lock),
         cmocka_unit_test(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not),
+        cmocka_unit_test(python_threads_on_a_queue_are_idle_and_on_one_lock_are_not),
         cmocka_unit_test(idle_threads_and_waiting_parents_do_not_dilute_the_answer),
         cmocka_unit_test(a_process_that_is_all_idle_shows_where),
     };
