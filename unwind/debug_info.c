@@ -17,6 +17,7 @@ struct DebugInfo {
     Dwarf *shared;
     GArray *units;         /* of Span; made if .debug_aranges fails, as it does for clang's code */
     GHashTable *functions; /* a unit's Dwarf_CU to its array of Span */
+    GStringChunk *paths;
 };
 
 static Dwarf *open_dwarf(ElfFile *file)
@@ -39,6 +40,7 @@ DebugInfo *debug_info_new(ElfFile *file, ElfFile *shared)
     info->shared = shared ? open_dwarf(shared) : NULL;
     if (info->shared)
         dwarf_setalt(dwarf, info->shared);
+    info->paths = g_string_chunk_new(4096);
     info->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     return info;
 }
@@ -48,6 +50,7 @@ void debug_info_free(DebugInfo *info)
     if (!info)
         return;
     g_clear_pointer(&info->units, g_array_unref);
+    g_string_chunk_free(info->paths);
     g_hash_table_unref(info->functions);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
@@ -182,6 +185,21 @@ GArray *source_lines_new(void)
     return lines;
 }
 
+/* A source's path is stored as the compiler was given it, and so is often relative to where that ran. */
+static GArray *complete_paths(DebugInfo *info, Dwarf_Die *unit, GArray *lines)
+{
+    Dwarf_Attribute found;
+    const char *directory = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &found));
+    for (guint i = 0; i < lines->len && directory && g_path_is_absolute(directory); i++) {
+        SourceLine *line = &g_array_index(lines, SourceLine, i);
+        if (line->file && !g_path_is_absolute(line->file)) {
+            g_autofree char *path = g_canonicalize_filename(line->file, directory);
+            line->file = g_string_chunk_insert_const(info->paths, path);
+        }
+    }
+    return lines;
+}
+
 GArray *debug_info_lines(DebugInfo *info, uint64_t address)
 {
     GArray *lines = source_lines_new();
@@ -203,5 +221,5 @@ GArray *debug_info_lines(DebugInfo *info, uint64_t address)
     }
     SourceLine innermost = line_of_address(&unit, address);
     innermost.function = name;
-    return g_array_prepend_val(lines, innermost);
+    return complete_paths(info, &unit, g_array_prepend_val(lines, innermost));
 }
