@@ -68,7 +68,9 @@ static void open_session(Sampler *sampler, EventSink *sink)
         .captures = g_ptr_array_new(),
     };
     sampler->modules = module_cache_new();
-    session->journal = journal_new(sink, session->finder, sampler->options.use_debuginfod);
+    NamingOptions naming = {.use_debuginfod = sampler->options.use_debuginfod,
+                            .finds_loops = sampler->options.rate_hz > 0};
+    session->journal = journal_new(sink, session->finder, naming);
     session->roster = roster_new(sampler->modules, session->journal, sampler->means.spare_descriptors);
     sampler->discovery = discovery_new(session->roster, sampler->options.follow_children);
 }

@@ -1,14 +1,7 @@
-#include "unwind/instruction.h"
-
+#include "unwind/decoder_x86_64.h"
 #include "unwind/registers_x86_64.h"
 
-#include <capstone.h>
 #include <glib.h>
-
-struct Decoder {
-    csh handle;
-    cs_insn *decoded;
-};
 
 /* Each register, then its parts. */
 static const x86_reg register_names[RIP][5] = {
@@ -122,7 +115,7 @@ static bool describe_data_move(const cs_insn *decoded, Instruction *instruction)
     }
 }
 
-static Flow flow_of(const Decoder *decoder)
+Flow decoder_flow(const Decoder *decoder)
 {
     const cs_insn *decoded = decoder->decoded;
     const cs_x86_op *operand = &decoded->detail->x86.operands[0];
@@ -149,7 +142,7 @@ bool decoder_read(Decoder *decoder, const Code *code, uint64_t address, Instruct
         !cs_disasm_iter(decoder->handle, &bytes.next, &bytes.left, &address, decoder->decoded))
         return false;
     *instruction = (Instruction){
-        .next = address, .flow = flow_of(decoder), .assigned = NO_REGISTER, .stacked = NO_REGISTER};
+        .next = address, .flow = decoder_flow(decoder), .assigned = NO_REGISTER, .stacked = NO_REGISTER};
     const cs_x86_op *operand = &decoder->decoded->detail->x86.operands[0];
     if (instruction->flow == FLOW_RETURN) {
         instruction->pops = true;

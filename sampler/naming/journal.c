@@ -98,7 +98,7 @@ static gpointer deliver_batches(gpointer data)
     return NULL;
 }
 
-Journal *journal_new(EventSink *sink, CauseFinder *finder, bool use_debuginfod)
+Journal *journal_new(EventSink *sink, CauseFinder *finder, NamingOptions options)
 {
     Journal *journal = g_new0(Journal, 1);
     journal->open_batch = batch_new();
@@ -106,7 +106,7 @@ Journal *journal_new(EventSink *sink, CauseFinder *finder, bool use_debuginfod)
     journal->batches = g_async_queue_new();
     journal->catalog = catalog_new(sink);
     journal->cast = cast_new(journal->catalog);
-    journal->namer = namer_new(journal->catalog, journal->cast, finder, use_debuginfod);
+    journal->namer = namer_new(journal->catalog, journal->cast, finder, options);
     journal->thread = g_thread_new("naming", deliver_batches, journal);
     return journal;
 }

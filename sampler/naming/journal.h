@@ -2,11 +2,11 @@
  * tick never waits for debug info or a disk. Text is copied. */
 #pragma once
 
-#include "sampler/observation.h"
+#include "sampler/naming/namer.h"
 
 typedef struct Journal Journal;
 
-Journal *journal_new(EventSink *sink, CauseFinder *finder, bool use_debuginfod);
+Journal *journal_new(EventSink *sink, CauseFinder *finder, NamingOptions options);
 
 /* Waits until all that was flushed has reached the sink. */
 void journal_free(Journal *journal);

@@ -25,16 +25,16 @@ static guint site_hash(gconstpointer key)
     return (guint)(site + (site >> 32) * 65599);
 }
 
-Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, bool use_debuginfod)
+Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, NamingOptions options)
 {
     Namer *namer = g_new(Namer, 1);
-    Symbolizer *symbolizer = symbolizer_new(use_debuginfod);
+    Symbolizer *symbolizer = symbolizer_new(options.use_debuginfod);
     *namer = (Namer){
         .catalog = catalog,
         .cast = cast,
         .finder = finder,
         .symbolizer = symbolizer,
-        .user_frames = user_frames_new(catalog, symbolizer),
+        .user_frames = user_frames_new(catalog, symbolizer, options.finds_loops),
         .kernel_frames = kernel_frames_new(catalog, "/proc/kallsyms"),
         .usual_waits = g_hash_table_new_full(site_hash, NULL, NULL, g_free),
     };

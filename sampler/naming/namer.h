@@ -7,7 +7,12 @@
 
 typedef struct Namer Namer;
 
-Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, bool use_debuginfod);
+typedef struct {
+    bool use_debuginfod;
+    bool finds_loops;
+} NamingOptions;
+
+Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, NamingOptions options);
 void namer_free(Namer *namer);
 
 void namer_send_sample(Namer *namer, Observation *observation);

@@ -1,5 +1,7 @@
 #include "sampler/naming/user_frames.h"
 
+#include "unwind/loops/loop_finder.h"
+
 /* A function and all that is inlined at one address in it. */
 typedef struct {
     ModuleAddress code;
@@ -11,7 +13,8 @@ typedef struct {
 struct UserFrames {
     Catalog *catalog;
     Symbolizer *symbolizer;
-    GHashTable *named; /* a set of NamedAddress, found by their first member */
+    LoopFinder *loop_finder; /* NULL if loops are not wanted */
+    GHashTable *named;       /* a set of NamedAddress, found by their first member */
 };
 
 static guint address_hash(gconstpointer pointer)
@@ -27,12 +30,13 @@ static gboolean address_equal(gconstpointer first, gconstpointer second)
     return a->module == b->module && a->address == b->address;
 }
 
-UserFrames *user_frames_new(Catalog *catalog, Symbolizer *symbolizer)
+UserFrames *user_frames_new(Catalog *catalog, Symbolizer *symbolizer, bool finds_loops)
 {
     UserFrames *frames = g_new(UserFrames, 1);
     *frames = (UserFrames){
         .catalog = catalog,
         .symbolizer = symbolizer,
+        .loop_finder = finds_loops ? loop_finder_new(symbolizer) : NULL,
         .named = g_hash_table_new_full(address_hash, address_equal, g_free, NULL),
     };
     return frames;
@@ -40,6 +44,7 @@ UserFrames *user_frames_new(Catalog *catalog, Symbolizer *symbolizer)
 
 void user_frames_free(UserFrames *frames)
 {
+    g_clear_pointer(&frames->loop_finder, loop_finder_free);
     g_hash_table_unref(frames->named);
     g_free(frames);
 }
@@ -53,20 +58,44 @@ static ModuleId name_module(Catalog *catalog, const Module *module)
     return catalog_module(catalog, event);
 }
 
+static LoopId name_loop(Catalog *catalog, ModuleId module, const CodeLoop *innermost)
+{
+    const CodeLoop *loops[EVENT_MAX_LOOP_DEPTH];
+    size_t count = 0;
+    for (; innermost && count < G_N_ELEMENTS(loops); innermost = innermost->parent)
+        loops[count++] = innermost;
+    LoopId id = 0;
+    while (count-- > 0) {
+        const CodeLoop *loop = loops[count];
+        LoopEvent event = {.parent = id,
+                           .module = module,
+                           .first_line = loop->first_line,
+                           .last_line = loop->last_line,
+                           .address = loop->address};
+        event.function = catalog_string(catalog, loop->function);
+        event.file = catalog_string(catalog, loop->file);
+        id = catalog_loop(catalog, event);
+    }
+    return id;
+}
+
 static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
 {
     NamedAddress *named = g_hash_table_lookup(frames->named, &code);
     if (named && named->lasts)
         return named;
 
+    ModuleId module = name_module(frames->catalog, code.module);
+    LoopId loop = frames->loop_finder
+                      ? name_loop(frames->catalog, module, loop_finder_at(frames->loop_finder, code))
+                      : 0;
     size_t count;
     const SourceFrame *sources = symbolizer_frames(frames->symbolizer, code, &count);
     named = g_malloc(sizeof *named + count * sizeof *named->frames);
     *named = (NamedAddress){.code = code, .lasts = !sources[0].jit, .count = count};
-    ModuleId module = name_module(frames->catalog, code.module);
     for (size_t i = 0; i < count; i++) {
         const SourceFrame *source = &sources[count - 1 - i];
-        FrameEvent frame = {.module = module, .line = source->line, .address = code.address};
+        FrameEvent frame = {.module = module, .line = source->line, .address = code.address, .loop = loop};
         frame.function = catalog_string(frames->catalog, source->function);
         frame.file = catalog_string(frames->catalog, source->file);
         frame.flags = (source->inlined ? FRAME_INLINED : 0) | (source->jit ? FRAME_JIT : 0) |

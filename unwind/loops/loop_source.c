@@ -1,0 +1,64 @@
+#include "unwind/loops/loop_source.h"
+
+#include <string.h>
+
+enum {
+    MAX_PROBES = 200 /* a longer loop is judged by this many of its instructions, evenly spread */
+};
+
+/* Narrows `levels`, the functions that held all earlier instructions, outermost first, to those that hold
+ * this one too. Two calls of one inlined function from different lines are not the same level. */
+static void add_probe(GArray *levels, const SourceFrame *frames, size_t count)
+{
+    g_array_set_size(levels, MIN(levels->len, count));
+    for (guint depth = 0; depth < levels->len; depth++) {
+        CodeLoop *level = &g_array_index(levels, CodeLoop, depth);
+        const SourceFrame *frame = &frames[count - 1 - depth];
+        if (depth > 0 && strcmp(frame->function, level->function) != 0) {
+            g_array_set_size(levels, depth);
+            return;
+        }
+        if (frame->line && g_strcmp0(frame->file, level->file) == 0) {
+            level->first_line = MIN(level->first_line ?: frame->line, frame->line);
+            level->last_line = MAX(level->last_line, frame->line);
+        }
+        if (level->first_line != level->last_line)
+            g_array_set_size(levels, depth + 1);
+    }
+}
+
+static void start_levels(GArray *levels, const SourceFrame *frames, size_t count, GStringChunk *text)
+{
+    g_array_set_size(levels, 0);
+    while (count-- > 0) {
+        const SourceFrame *frame = &frames[count];
+        CodeLoop level = {.function = g_string_chunk_insert_const(text, frame->function),
+                          .file = frame->file ? g_string_chunk_insert_const(text, frame->file) : NULL};
+        g_array_append_val(levels, level);
+    }
+}
+
+void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, const GArray *addresses,
+                      GStringChunk *text)
+{
+    g_autoptr(GArray) levels = g_array_new(false, false, sizeof(CodeLoop));
+    bool has_lines = false;
+    size_t probes = MIN(addresses->len, MAX_PROBES);
+    for (size_t i = 0; i < probes; i++) {
+        uint64_t address = g_array_index(addresses, uint64_t, i * (addresses->len - 1) / MAX(probes - 1, 1));
+        size_t count;
+        const SourceFrame *frames = symbolizer_frames(symbolizer, (ModuleAddress){module, address}, &count);
+        if (!has_lines)
+            start_levels(levels, frames, count, text);
+        /* Line 0 marks code that the compiler merged from several places. */
+        if (frames[0].line) {
+            has_lines = true;
+            add_probe(levels, frames, count);
+        }
+    }
+    const CodeLoop *level = &g_array_index(levels, CodeLoop, levels->len - 1);
+    loop->function = level->function;
+    loop->file = level->file;
+    loop->first_line = level->first_line;
+    loop->last_line = level->last_line;
+}
