@@ -77,11 +77,11 @@ static bool module_matches(const Module *module, const char *choice)
     return next == '\0' || next == '.';
 }
 
-static bool path_ends_with(const char *path, const char *tail)
+bool filter_has_file(const Filter *filter, const char *path)
 {
-    if (!g_str_has_suffix(path, tail))
+    if (!filter->file || !g_str_has_suffix(path, filter->file))
         return false;
-    size_t start = strlen(path) - strlen(tail);
+    size_t start = strlen(path) - strlen(filter->file);
     return start == 0 || path[start - 1] == '/';
 }
 
@@ -94,8 +94,8 @@ static uint8_t frame_matches(const Filter *filter, const Frame *frame)
         matches |= MATCH_FOCUS;
     if (filter->ignore && g_regex_match(filter->ignore, frame->function, 0, NULL))
         matches |= MATCH_IGNORE;
-    if (filter->file && frame->line >= filter->first_line && frame->line <= filter->last_line &&
-        path_ends_with(frame->file, filter->file))
+    if (frame->line >= filter->first_line && frame->line <= filter->last_line &&
+        filter_has_file(filter, frame->file))
         matches |= MATCH_LINES;
     return matches;
 }

@@ -42,6 +42,9 @@ bool filter_picks_stacks(const Filter *filter);
 bool filter_keeps_thread(const Filter *filter, const Thread *thread);
 Times filter_times(const Filter *filter, Times times);
 
+/* Whether the filter's lines are in this file. */
+bool filter_has_file(const Filter *filter, const char *path);
+
 /* Whether the user asked about this frame: it matches the focus or, if there is none, the module. */
 bool filter_is_about(const Filter *filter, const Frame *frame);
 

@@ -9,6 +9,8 @@ enum {
     OPTION_VIEW = 0x100,
     OPTION_JSON,
     OPTION_MIN_PERCENT,
+    OPTION_KERNEL,
+    OPTION_SOURCE_DIR,
 };
 
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
     ViewOptions options;
     bool json;
     Filter *filter;
+    GPtrArray *source_directories;
 } Request;
 
 static const View *parse_view(const struct argp_state *state, const char *name)
@@ -54,6 +57,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_MIN_PERCENT:
         request->options.min_share = parse_percent(state, argument);
         return 0;
+    case OPTION_KERNEL:
+        request->options.kernel = true;
+        return 0;
+    case OPTION_SOURCE_DIR:
+        if (!g_file_test(argument, G_FILE_TEST_IS_DIR))
+            message_usage(state, "--source-dir takes a folder, and '%s' is not one", argument);
+        g_ptr_array_add(request->source_directories, argument);
+        return 0;
     case ARGP_KEY_ARG:
         if (state->arg_num)
             message_usage(state, "unexpected argument '%s': give one recording", argument);
@@ -70,6 +81,8 @@ static void parse_arguments(int argc, char **argv, Request *request)
         {"view", OPTION_VIEW, "VIEW", .doc = "What to show (default: summary)"},
         {"json", OPTION_JSON, .doc = "Write JSON"},
         {"min-percent", OPTION_MIN_PERCENT, "PERCENT", .doc = "Leave out smaller rows (default: 0.5)"},
+        {"kernel", OPTION_KERNEL, .doc = "In tree, callers and flat, follow stacks into the kernel"},
+        {"source-dir", OPTION_SOURCE_DIR, "DIR", .doc = "Look for moved sources here; may be repeated"},
         {0},
     };
     g_autoptr(GString) doc =
@@ -84,12 +97,16 @@ static void parse_arguments(int argc, char **argv, Request *request)
 int command_report(int argc, char **argv)
 {
     g_auto(Filter) filter = {0};
+    g_autoptr(GPtrArray) source_directories = g_ptr_array_new();
     Request request = {
         .view = &views[0],
         .options = {.recording_path = DEFAULT_RECORDING, .min_share = DEFAULT_MIN_SHARE},
         .filter = &filter,
+        .source_directories = source_directories,
     };
     parse_arguments(argc, argv, &request);
+    g_ptr_array_add(source_directories, NULL);
+    request.options.source_directories = (char **)source_directories->pdata;
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) profile = profile_new();

@@ -3,7 +3,15 @@
 const View views[] = {
     {"summary", "where it waits and computes, on one screen", summary_print, report_json},
     {"waits", "every wait, with its stack and holder", waits_print, report_json},
+    {"tree", "top-down: each function with all that it calls", tree_print, tree_json},
+    {"callers", "bottom-up: where time is spent, and who calls that", callers_print, callers_json},
+    {"flat", "each function's self and total time", flat_print, flat_json},
     {"threads", "each thread's running, runnable and blocked time", threads_print, report_json},
+    {"processes", "the same for each process", processes_print, processes_json},
+    {"modules", "each program's and library's time", modules_print, modules_json},
+    {"kernel", "what the kernel ran or waited in, and for which call", kernel_print, kernel_json},
+    {"lines", "source code, with each line's time", lines_print, lines_json},
+    {"loops", "each loop's time, with its callees and waits", loops_print, loops_json},
     {0},
 };
 

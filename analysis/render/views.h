@@ -8,6 +8,8 @@
 typedef struct {
     const char *recording_path; /* for the commands that a view suggests; NULL if there is no file */
     double min_share;           /* rows with less of the time may be left out */
+    bool kernel;                /* follow stacks into the kernel */
+    char **source_directories;  /* NULL, or ended by NULL */
 } ViewOptions;
 
 #define DEFAULT_RECORDING "wallprof.data"
@@ -32,6 +34,11 @@ ViewPrinter summary_print;
 ViewPrinter waits_print;
 ViewPrinter threads_print;
 ViewJson report_json;
+
+ViewPrinter tree_print, callers_print, flat_print, processes_print;
+ViewPrinter modules_print, kernel_print, lines_print, loops_print;
+ViewJson tree_json, callers_json, flat_json, processes_json;
+ViewJson modules_json, kernel_json, lines_json, loops_json;
 
 /* For `wallprof stacks`: every thread as of its last sample. */
 ViewPrinter snapshot_print;

@@ -1,0 +1,169 @@
+#include "analysis/render/cost_table.h"
+
+#include "analysis/ranking.h"
+#include "analysis/render/heading.h"
+#include "analysis/render/words.h"
+
+#include <math.h>
+
+typedef struct {
+    ShortText self, self_share, total, share, running, runnable, blocked;
+} Cells;
+
+static char *cells_text(const CostTable *table, const Cells *cells)
+{
+    GString *text = g_string_new(NULL);
+    if (table->self != SELF_NONE)
+        g_string_append_printf(text, "%7s ", cells->self.text);
+    if (table->self == SELF_TIME_AND_SHARE)
+        g_string_append_printf(text, "%4s ", cells->self_share.text);
+    g_string_append_printf(text, "%7s %4s ", cells->total.text, cells->share.text);
+    g_string_append_printf(text, table->compact ? "%5s %4s %4s  " : "%8s %8s %7s  ", cells->running.text,
+                           cells->runnable.text, cells->blocked.text);
+    return g_string_free(text, FALSE);
+}
+
+static int width_left(const CostTable *table)
+{
+    g_autofree char *blank = cells_text(table, &(Cells){0});
+    return table->page->width - text_columns(blank);
+}
+
+Scope view_scope(const Query *query, const ViewOptions *options)
+{
+    bool in_kernel = false, in_program = false;
+    for (guint i = 0; i < query->profile->frames->len && !in_program; i++) {
+        const Frame *frame = query->profile->frames->pdata[i];
+        if (filter_is_about(query->filter, frame))
+            *(frame->flags & FRAME_KERNEL ? &in_kernel : &in_program) = true;
+    }
+    return (Scope){.kernel = options->kernel || (in_kernel && !in_program)};
+}
+
+uint64_t view_least_ns(const Query *query, const ViewOptions *options)
+{
+    uint64_t whole_ns = times_wall(query_active_times(query));
+    return MIN(whole_ns, (uint64_t)llround(options->min_share * (double)whole_ns));
+}
+
+CostTable cost_table_begin(Page *page, const Query *query, const ViewOptions *options, SelfColumn self,
+                           int label_width)
+{
+    heading_print(page, query);
+    CostTable table = {
+        .page = page,
+        .query = query,
+        .scope = view_scope(query, options),
+        .self = self,
+        .whole_ns = times_wall(query_active_times(query)),
+        .min_share = options->min_share,
+    };
+    table.scope.folds_idle = true;
+    table.least_ns = view_least_ns(query, options);
+    table.compact = width_left(&table) < label_width;
+    table.label_width = width_left(&table);
+    return table;
+}
+
+void cost_table_header(const CostTable *table, const char *label)
+{
+    static const Cells wide = {{"self"}, {""}, {"total"}, {""}, {"running"}, {"runnable"}, {"blocked"}};
+    static const Cells compact = {{"self"}, {""}, {"total"}, {""}, {"run"}, {"rdy"}, {"blk"}};
+    g_autofree char *names = cells_text(table, table->compact ? &compact : &wide);
+    page_blank(table->page);
+    page_line(table->page, BOLD "%s%s", names, label);
+}
+
+static ShortText time_cell(uint64_t ns)
+{
+    return ns ? duration_text(ns) : (ShortText){"-"};
+}
+
+static ShortText state_cell(const CostTable *table, uint64_t ns, uint64_t row_ns)
+{
+    return ns && table->compact ? percent_text(ns, row_ns) : time_cell(ns);
+}
+
+static Cells cells_of(const CostTable *table, const Cost *cost)
+{
+    uint64_t self_ns = times_wall(cost->self), total_ns = times_wall(cost->total);
+    return (Cells){
+        .self = time_cell(self_ns),
+        .self_share = self_ns ? percent_text(self_ns, table->whole_ns) : (ShortText){""},
+        .total = time_cell(total_ns),
+        .share = percent_text(total_ns, table->whole_ns),
+        .running = state_cell(table, cost->total.running_ns, total_ns),
+        .runnable = state_cell(table, cost->total.runnable_ns, total_ns),
+        .blocked = state_cell(table, cost->total.blocked_ns, total_ns),
+    };
+}
+
+void cost_table_row(const CostTable *table, const Cost *cost, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *label = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    Cells cells = cost ? cells_of(table, cost) : (Cells){0};
+    g_autofree char *times = cells_text(table, &cells);
+    page_line(table->page, "%s%s", times, label);
+}
+
+bool cost_table_admits(CostTable *table, Times times)
+{
+    bool admitted = times_wall(times) >= table->least_ns;
+    table->left_out |= !admitted;
+    return admitted;
+}
+
+void cost_table_end(const CostTable *table, const char *legend)
+{
+    Page *page = table->page;
+    page_blank(page);
+    page_paragraph(page, "%s%s", legend,
+                   table->compact ? " run, rdy and blk split the total into running, runnable and blocked."
+                                  : "");
+    if (table->left_out)
+        page_paragraph(page, "Rows under %g%% are left out; --min-percent 0 shows them.",
+                       100 * table->min_share);
+    uint64_t folded_ns = times_wall(table->query->times) - table->whole_ns;
+    if (folded_ns)
+        page_paragraph(page, "Threads that only wait for work or helpers (%s) count with --idle show.",
+                       duration_text(folded_ns).text);
+}
+
+char *cost_table_fit_name(const CostTable *table, const char *function, int columns)
+{
+    if (text_columns(function) <= columns)
+        return g_strdup(function);
+    g_autofree char *name = short_function_name(function);
+    return page_fit(table->page, name, columns);
+}
+
+json_object *cost_json_new(const Query *query)
+{
+    json_object *document = json_object_new_object();
+    json_set_seconds(document, "duration_s", range_length(query->range));
+    json_set_seconds(document, "wall_s", times_wall(query->times));
+    json_set_times(document, query->times);
+    return document;
+}
+
+void json_set_total(json_object *object, Times total)
+{
+    json_set_seconds(object, "seconds", times_wall(total));
+    json_set_times(object, total);
+}
+
+void json_set_cost(json_object *object, Cost cost)
+{
+    json_set_total(object, cost.total);
+    json_set_seconds(object, "self_s", times_wall(cost.self));
+    json_set_times(json_set(object, "self", json_object_new_object()), cost.self);
+}
+
+void json_set_function(json_object *object, const Frame *frame)
+{
+    json_set_text(object, "function", frame->function);
+    json_set_text(object, "module", frame->module->name);
+}

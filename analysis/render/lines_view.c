@@ -1,0 +1,272 @@
+/* Source files, with the time of each line beside it. */
+#include "analysis/flat.h"
+#include "analysis/frames.h"
+#include "analysis/ranking.h"
+#include "analysis/render/cost_table.h"
+#include "analysis/render/source_file.h"
+#include "analysis/render/words.h"
+#include "base/clock.h"
+
+#include <string.h>
+
+enum {
+    WANTED_LABEL_WIDTH = 80,
+    CONTEXT_LINES = 2,
+    NUMBER_WIDTH = 5,
+};
+
+/* The sampled lines of one file. */
+typedef struct {
+    const FlatRow *first;
+    const FlatRow *end;
+} Lines;
+
+typedef struct {
+    uint32_t first;
+    uint32_t last;
+} Hunk;
+
+typedef struct {
+    CostTable table;
+    char *const *directories;
+    guint files_shown;
+    guint library_files_skipped;
+    bool lacks_source;
+} Listing;
+
+static bool has_line(const Frame *frame)
+{
+    return *frame->file && frame->line;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const Frame *a = ((const FlatRow *)left)->frame, *b = ((const FlatRow *)right)->frame;
+    return strcmp(a->file, b->file) ?: (a->line > b->line) - (a->line < b->line);
+}
+
+/* Of FlatRow, by file and line. */
+static GArray *sampled_lines(const Query *query, Scope scope)
+{
+    scope.kernel = false;
+    GArray *rows = flat_table(query, scope, FLAT_BY_LINE);
+    for (guint i = rows->len; i-- > 0;)
+        if (!has_line(g_array_index(rows, FlatRow, i).frame))
+            g_array_remove_index_fast(rows, i);
+    g_array_sort(rows, compare_places);
+    return rows;
+}
+
+static bool is_in_range(const Filter *filter, const Frame *frame)
+{
+    return filter_has_file(filter, frame->file) && frame->line >= filter->first_line &&
+           frame->line <= filter->last_line;
+}
+
+static bool is_asked_for(const Filter *filter, const Frame *frame)
+{
+    return is_in_range(filter, frame) || filter_is_about(filter, frame);
+}
+
+/* First the files that the filter asks about, then the program's own by the time that ends in them, and then
+ * those that only call or are called. */
+static Ranking rank_files(const CostTable *table, const GArray *lines)
+{
+    Ranking files = {0};
+    const Filter *filter = table->query->filter;
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < lines->len; i++) {
+        const Frame *frame = g_array_index(lines, FlatRow, i).frame;
+        bool first_ask = is_asked_for(filter, frame) && g_hash_table_add(asked, (char *)frame->file);
+        ranking_add(&files, frame->file, first_ask ? table->whole_ns : !frame->wrapper);
+    }
+    g_autoptr(GPtrArray) rows = scope_rows(table->query, table->scope);
+    for (guint i = 0; i < rows->len; i++) {
+        const Row *row = rows->pdata[i];
+        const Stack *own = stack_own_code(row->stack);
+        if (own && has_line(own->frame))
+            ranking_add(&files, own->frame->file, times_wall(row->times));
+    }
+    return files;
+}
+
+/* From file to Lines. */
+static GHashTable *split_by_file(const GArray *rows)
+{
+    GHashTable *files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < rows->len; i++) {
+        const FlatRow *row = &g_array_index(rows, FlatRow, i);
+        if (i == 0 || row[-1].frame->file != row->frame->file)
+            g_hash_table_insert(files, (char *)row->frame->file,
+                                g_memdup2(&(Lines){.first = row}, sizeof(Lines)));
+        ((Lines *)g_hash_table_lookup(files, row->frame->file))->end = row + 1;
+    }
+    return files;
+}
+
+/* The stretches to show: each heavy line with `context` lines around it, and all of the filter's range. */
+static GArray *find_hunks(CostTable *table, Lines lines, uint32_t context)
+{
+    const Filter *filter = table->query->filter;
+    GArray *hunks = g_array_new(FALSE, FALSE, sizeof(Hunk));
+    for (const FlatRow *row = lines.first; row < lines.end; row++) {
+        uint32_t line = row->frame->line;
+        Hunk hunk = {line - MIN(context, line - 1), line + MIN(context, UINT32_MAX - line)};
+        if (is_in_range(filter, row->frame))
+            hunk = context ? (Hunk){filter->first_line, filter->last_line} : hunk;
+        else if (!cost_table_admits(table, row->cost.total))
+            continue;
+        while (hunks->len &&
+               hunk.first <= (uint64_t)g_array_index(hunks, Hunk, hunks->len - 1).last + context) {
+            Hunk earlier = g_array_index(hunks, Hunk, hunks->len - 1);
+            hunk = (Hunk){MIN(earlier.first, hunk.first), MAX(earlier.last, hunk.last)};
+            g_array_set_size(hunks, hunks->len - 1);
+        }
+        g_array_append_val(hunks, hunk);
+    }
+    return hunks;
+}
+
+static size_t common_indent(const SourceFile *source, Hunk hunk)
+{
+    size_t least = SIZE_MAX;
+    for (uint32_t number = hunk.first; number <= hunk.last; number++) {
+        g_autofree char *text = source_file_line(source, number);
+        if (*text)
+            least = MIN(least, strspn(text, " "));
+    }
+    return least;
+}
+
+/* For a line whose source is not at hand. */
+static void print_bare_line(const CostTable *table, const FlatRow *row)
+{
+    g_autofree char *name = cost_table_fit_name(table, row->frame->function,
+                                                table->label_width - NUMBER_WIDTH - text_columns("  in "));
+    cost_table_row(table, &row->cost, DIM "%*u  in " PLAIN "%s", NUMBER_WIDTH, row->frame->line, name);
+}
+
+/* `lines` begins at the first sampled line in the hunk. */
+static void print_hunk(const CostTable *table, const SourceFile *source, Hunk hunk, Lines lines)
+{
+    const FlatRow *row = lines.first;
+    Hunk readable = {hunk.first, source ? MIN(hunk.last, source_file_line_count(source)) : 0};
+    size_t indent = common_indent(source, readable);
+    if (readable.first <= readable.last) {
+        g_autofree char *name = cost_table_fit_name(
+            table, row->frame->function, table->label_width - NUMBER_WIDTH - text_columns("  in "));
+        cost_table_row(table, NULL, CYAN "%*s  in %s", NUMBER_WIDTH, "...", name);
+    }
+    for (uint32_t number = readable.first; number <= readable.last; number++) {
+        g_autofree char *text = source_file_line(source, number);
+        const Cost *cost = row < lines.end && row->frame->line == number ? &row++->cost : NULL;
+        cost_table_row(table, cost, DIM "%*u  %s%s", NUMBER_WIDTH, number, cost ? PLAIN : "",
+                       *text ? text + indent : "");
+    }
+    for (; row < lines.end && row->frame->line <= hunk.last; row++)
+        print_bare_line(table, row);
+}
+
+static void warn_if_changed(const CostTable *table, const SourceFile *source, Lines lines)
+{
+    const Frame *last = lines.end[-1].frame;
+    int64_t recorded_unix_s = (int64_t)(table->query->profile->start.unix_time_ns / NS_PER_S);
+    if (last->line > source_file_line_count(source))
+        page_paragraph(table->page,
+                       "This file has %s, but line %u was recorded: it is not the version that ran.",
+                       count_text(source_file_line_count(source), "line").text, last->line);
+    else if (g_str_equal(source->path, last->file) && recorded_unix_s &&
+             source->modified_unix_s > recorded_unix_s)
+        page_paragraph(table->page, "This file is newer than the recording, so its lines may have moved.");
+}
+
+static bool is_library(const Filter *filter, Lines lines)
+{
+    for (const FlatRow *row = lines.first; row < lines.end; row++)
+        if (!row->frame->wrapper || is_asked_for(filter, row->frame))
+            return false;
+    return true;
+}
+
+static void print_file(Listing *listing, Lines lines)
+{
+    CostTable *table = &listing->table;
+    g_autoptr(GArray) heavy = find_hunks(table, lines, 0);
+    if (heavy->len == 0)
+        return;
+    g_autoptr(GError) error = NULL;
+    const char *path = lines.first->frame->file;
+    g_autoptr(SourceFile) source = source_file_find(path, listing->directories, &error);
+    if (!source && listing->files_shown && is_library(table->query->filter, lines)) {
+        listing->library_files_skipped++;
+        return;
+    }
+    listing->files_shown++;
+    listing->lacks_source |= !source;
+    g_autofree char *reason = source ? g_strdup("") : g_strdup_printf(" (%s)", error->message);
+    g_autofree char *title =
+        page_fit(table->page, source ? source->path : path, table->page->width - text_columns(reason));
+    page_blank(table->page);
+    page_line(table->page, BOLD "%s" PLAIN "%s", title, reason);
+    if (source)
+        warn_if_changed(table, source, lines);
+
+    g_autoptr(GArray) hunks = source ? find_hunks(table, lines, CONTEXT_LINES) : g_array_ref(heavy);
+    for (guint i = 0; i < hunks->len; i++) {
+        Hunk hunk = g_array_index(hunks, Hunk, i);
+        while (lines.first->frame->line < hunk.first)
+            lines.first++;
+        print_hunk(table, source, hunk, lines);
+    }
+}
+
+void lines_print(Page *page, const Query *query, const ViewOptions *options)
+{
+    CostTable table = cost_table_begin(page, query, options, SELF_TIME, WANTED_LABEL_WIDTH);
+    g_autoptr(GArray) lines = sampled_lines(query, table.scope);
+    if (lines->len == 0) {
+        page_blank(page);
+        page_paragraph(page,
+                       "No sample has a source line. Build with -g or install the debug symbols, and record "
+                       "again; --view flat needs neither.");
+        return;
+    }
+    cost_table_header(&table, " line");
+    const Filter *filter = query->filter;
+    if (filter->file)
+        cost_table_row(&table, &(Cost){.total = query_active_times(query)}, "%s:%u-%u as a whole",
+                       filter->file, filter->first_line, filter->last_line);
+
+    g_autoptr(GHashTable) by_file = split_by_file(lines);
+    g_auto(Ranking) files = rank_files(&table, lines);
+    Listing listing = {.table = table, .directories = options->source_directories};
+    for (guint i = 0; i < ranking_size(&files); i++) {
+        const Lines *file = g_hash_table_lookup(by_file, ranking_at(&files, i).key);
+        print_file(&listing, *file);
+    }
+    cost_table_end(&listing.table, "self is the time on a line itself; total adds all that it calls.");
+    if (listing.library_files_skipped)
+        page_paragraph(page, "Left out for lack of source: %s of standard libraries.",
+                       count_text(listing.library_files_skipped, "file").text);
+    if (listing.lacks_source)
+        page_paragraph(page, "If missing sources have moved, name their folder with --source-dir.");
+}
+
+json_object *lines_json(const Query *query, G_GNUC_UNUSED const ViewOptions *options)
+{
+    json_object *document = cost_json_new(query);
+    json_object *list = json_set(document, "lines", json_object_new_array());
+    g_autoptr(GArray) lines = sampled_lines(query, (Scope){0});
+    uint64_t outside_ns = times_wall(query->times);
+    for (guint i = 0; i < lines->len; i++) {
+        const FlatRow *row = &g_array_index(lines, FlatRow, i);
+        json_object *object = json_append(list, json_object_new_object());
+        json_set_text(object, "file", row->frame->file);
+        json_set_count(object, "line", row->frame->line);
+        json_set_function(object, row->frame);
+        json_set_cost(object, row->cost);
+        outside_ns -= times_wall(row->cost.self);
+    }
+    json_set_seconds(document, "outside_s", outside_ns);
+    return document;
+}
