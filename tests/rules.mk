@@ -1,13 +1,14 @@
 # What tests/run.py builds. Sources are found by name, so a new test needs no rule.
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(OUT)/unit/%,$(wildcard tests/unit/test_*.c))
+TOOLS := $(patsubst tests/tools/%.c,$(OUT)/tools/%,$(wildcard tests/tools/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(OUT)/%,$(wildcard tests/fuzz/fuzz_*.c))
 TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,demo tests)
 HEADERS := $(shell find * -name '*.h' -not -path 'build/*')
 FUZZ_SECONDS ?= 600
 
 .PHONY: unit-tests fuzzers fuzz tidy format
-unit-tests: $(UNIT_TESTS)
+unit-tests: $(UNIT_TESTS) $(TOOLS)
 
 # Needs `VARIANT=fuzz CC=clang`.
 fuzzers: $(FUZZERS)
@@ -23,6 +24,10 @@ fuzz:
 $(OUT)/unit/%: $(call objects_of,tests/unit/%.c $(UNIT_SUPPORT)) $(OUT)/libwallprof.a
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(OUT)/tools/%: $(call objects_of,tests/tools/%.c) $(OUT)/libwallprof.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS)
 
 $(OUT)/fuzz_%: $(call objects_of,tests/fuzz/fuzz_%.c) $(OUT)/libwallprof.a
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)

@@ -29,6 +29,14 @@ typedef struct {
     unsigned base; /* the callee's register from which this frame was found, or would have been */
 } Frame;
 
+/* In an epilogue, the rules still give slots for registers that have been restored. Such a slot lies outside
+ * what is left of the frame. */
+static inline bool frame_slot_is_obsolete(const Registers *callee, const Frame *caller, uint64_t slot)
+{
+    return slot < registers_sp(callee) ||
+           (!caller->may_be_on_other_stack && slot >= registers_sp(&caller->registers));
+}
+
 typedef enum {
     STEP_DONE,
     STEP_AT_ROOT,

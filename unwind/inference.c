@@ -110,9 +110,11 @@ static bool by_search(Inference *inference)
 {
     StackMemory *stack = inference->walk->stack;
     uint64_t sp = registers_sp(&inference->frame->registers), pc;
+    if (inference->base != cpu.frame_pointer || inference->site->cfi.source == CFI_NONE)
+        return false;
     unsigned trials = 0;
     for (uint64_t size = 0; size < MAX_SEARCHED_FRAME_SIZE && trials < MAX_TRIALS; size += sizeof pc) {
-        if (inference->base != cpu.frame_pointer || !stack_memory_read(stack, sp + size + sizeof pc, &pc))
+        if (!stack_memory_read(stack, sp + size + sizeof pc, &pc))
             break;
         ModuleAddress place;
         Call call = step_call_returning_to(stack->space, pc, &place);

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     StackMemory *stack;
     const Registers *registers;
-    uint64_t frame_address;
+    const Frame *caller;
     bool lacked_register;
     uint64_t operands[MAX_OPERANDS];
     size_t depth;
@@ -71,7 +71,7 @@ static bool execute(Machine *machine, const Dwarf_Op *operation)
         return !machine->lacked_register && push(machine, machine->registers->value[number] + offset);
     }
     if (operation->atom == DW_OP_call_frame_cfa)
-        return push(machine, machine->frame_address);
+        return push(machine, registers_sp(&machine->caller->registers));
     if (machine->depth == 0)
         return false;
     uint64_t *top = &machine->operands[machine->depth - 1];
@@ -112,8 +112,7 @@ static bool recover(Machine *machine, Dwarf_Frame *row, unsigned number, uint64_
     uint8_t last = rule.operations[rule.count - 1].atom;
     if (last == DW_OP_stack_value || last == DW_OP_regx)
         return true;
-    /* In an epilogue, the rules still point at the slots of registers that have been popped. */
-    if (*value < registers_sp(machine->registers))
+    if (frame_slot_is_obsolete(machine->registers, machine->caller, *value))
         return keep(machine, number, value);
     *slot = *value;
     return stack_memory_read(machine->stack, *slot, value);
@@ -122,15 +121,16 @@ static bool recover(Machine *machine, Dwarf_Frame *row, unsigned number, uint64_
 StepResult libdw_step(Dwarf_Frame *row, uint64_t wanted, StackMemory *stack, const Frame *frame,
                       Frame *caller)
 {
-    Machine machine = {.stack = stack, .registers = &frame->registers};
+    Machine machine = {.stack = stack, .registers = &frame->registers, .caller = caller};
     Expression frame_address;
     uint64_t value, slot;
     if (dwarf_frame_cfa(row, &frame_address.operations, &frame_address.count) != 0 ||
-        !evaluate(&machine, &frame_address, &machine.frame_address) ||
-        !recover(&machine, row, (unsigned)dwarf_frame_info(row, NULL, NULL, NULL), &value, &caller->pc_slot))
+        !evaluate(&machine, &frame_address, &value))
+        return machine.lacked_register ? STEP_NEEDS_REGISTERS : STEP_FAILED;
+    registers_set(&caller->registers, cpu.sp, value);
+    if (!recover(&machine, row, (unsigned)dwarf_frame_info(row, NULL, NULL, NULL), &value, &caller->pc_slot))
         return machine.lacked_register ? STEP_NEEDS_REGISTERS : STEP_FAILED;
     registers_set(&caller->registers, cpu.pc, value);
-    registers_set(&caller->registers, cpu.sp, machine.frame_address);
     for (unsigned number = 0; number < cpu.register_count; number++)
         if ((wanted >> number & 1) && !registers_has(&caller->registers, number) &&
             recover(&machine, row, number, &value, &slot))

@@ -28,7 +28,8 @@ typedef struct {
     const Registers *registers;
     unsigned reads;
     uint64_t last_slot;
-    bool stepped;
+    const Frame *caller; /* once its sp is known */
+    bool slot_is_obsolete;
 } Stepping;
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info, int need_unwind_info,
@@ -90,9 +91,9 @@ static bool read_word(Stepping *stepping, uint64_t address, unw_word_t *word)
         return read_padded(index->entries, index->count * sizeof(FrameTableEntry), address - TABLE_BASE,
                            word);
     stepping->last_slot = address;
-    if (stepping->stepped && address < registers_sp(stepping->registers))
-        return false;
-    return stack_memory_read(stepping->stack, address, word);
+    stepping->slot_is_obsolete =
+        stepping->caller && frame_slot_is_obsolete(stepping->registers, stepping->caller, address);
+    return !stepping->slot_is_obsolete && stack_memory_read(stepping->stack, address, word);
 }
 
 static int access_mem(G_GNUC_UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
@@ -149,15 +150,13 @@ static void recover_registers(unw_cursor_t *cursor, Stepping *stepping, uint64_t
 {
     const Registers *callee = stepping->registers;
     for (unsigned number = 0; number < cpu.register_count; number++) {
+        unw_word_t value;
+        stepping->slot_is_obsolete = false;
         if (!(wanted >> number & 1))
             continue;
-        unw_word_t value;
-        stepping->last_slot = 0;
         if (unw_get_reg(cursor, (int)number, &value) == 0)
             registers_set(caller, number, value);
-        /* In an epilogue, the rules still point at the slots of registers that have been popped. */
-        else if (stepping->last_slot != 0 && stepping->last_slot < registers_sp(callee) &&
-                 registers_has(callee, number))
+        else if (stepping->slot_is_obsolete && registers_has(callee, number))
             registers_set(caller, number, callee->value[number]);
     }
 }
@@ -175,9 +174,9 @@ bool libunwind_step(Libunwind *libunwind, const FrameTable *index, uint64_t want
     caller->pc_slot = stepping.last_slot;
     if (unw_get_reg(&cursor, UNW_REG_IP, &pc) != 0 || unw_get_reg(&cursor, UNW_REG_SP, &sp) != 0)
         return false;
-    stepping.stepped = true;
-    recover_registers(&cursor, &stepping, wanted, &caller->registers);
     registers_set(&caller->registers, cpu.pc, pc);
     registers_set(&caller->registers, cpu.sp, sp);
+    stepping.caller = caller;
+    recover_registers(&cursor, &stepping, wanted & ~caller->registers.known, &caller->registers);
     return true;
 }

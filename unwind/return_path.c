@@ -85,7 +85,7 @@ static void execute(Run *run, const Instruction *instruction)
         push(run, instruction->stacked);
     if (instruction->pops)
         pop(run, instruction->stacked);
-    run->address = instruction->flow == FLOW_JUMP ? instruction->target : instruction->next;
+    run->address = instruction->flow == FLOW_JUMP && instruction->target ? instruction->target : instruction->next;
 }
 
 /* A run that passes a call which never returns falls into the next function, and comes out of that with the
@@ -97,7 +97,9 @@ static bool has_returned(const Run *run)
            !same_sum(plus(sp, -WORD), run->sp_at_call);
 }
 
-/* Follows one run until it ends or calls. Runs that have passed a call wait at the back of the queue. */
+/* Follows one run until it ends or becomes doubtful, and then puts it at the back of the queue. A call may not
+ * return. After a computed jump comes more of the same frame or, if it was a tail call, a function that returns
+ * just as the callee would. */
 static bool follow(Run *run, Decoder *decoder, const Code *code, GQueue *waiting, GHashTable *seen)
 {
     Instruction instruction;
@@ -107,7 +109,7 @@ static bool follow(Run *run, Decoder *decoder, const Code *code, GQueue *waiting
         execute(run, &instruction);
         if (instruction.flow == FLOW_RETURN)
             return has_returned(run);
-        if (instruction.flow == FLOW_CALL) {
+        if (instruction.flow == FLOW_CALL || (instruction.flow == FLOW_JUMP && !instruction.target)) {
             g_queue_push_tail(waiting, g_memdup2(run, sizeof *run));
             break;
         }

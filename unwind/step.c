@@ -197,7 +197,7 @@ StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
 {
     static StepResult (*const means[])(const Step *, Frame *) = {
         out_of_signal_handler, at_coroutine_end, by_go_table,    by_cfi,          out_of_prologue_or_epilogue,
-        by_frame_pointer,      at_entry_point,   by_return_path, at_thread_start, to_thread_start,
+        by_frame_pointer,      by_return_path,   at_entry_point, at_thread_start, to_thread_start,
     };
     Step step = {stack, frame, frame->code.module, code_around(frame->code),
                  frame->code.address + !frame->interrupted};
