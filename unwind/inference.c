@@ -9,7 +9,7 @@
 
 enum {
     MAX_SEARCHED_FRAME_SIZE = 2 * 1024 * 1024,
-    MAX_TRIALS = 16,
+    MAX_TRIALS = 32,
 };
 
 typedef struct {
@@ -95,35 +95,39 @@ static bool by_earlier_walks(Inference *inference)
            calls_function(inference, inference->walk->trace->frames[inference->first_caller].pc);
 }
 
-/* With two calls of the function in a walk, the inner one may be a leftover. */
-static bool is_only_call(const Inference *inference)
+static bool has_outer_call(const Inference *inference)
 {
     const Backtrace *trace = inference->walk->trace;
     for (size_t i = inference->first_caller + 1; i < trace->count; i++)
         if (calls_function(inference, trace->frames[i].pc))
-            return false;
-    return true;
+            return true;
+    return false;
 }
 
-/* For a frame of varying size: the nearest return address from which the walk reaches the root. */
+/* For a frame of varying size: the nearest call of the function from which the walk reaches the root. If a
+ * walk from that or any nearer call passes another, recursion cannot be told from a leftover. */
 static bool by_search(Inference *inference)
 {
-    StackMemory *stack = inference->walk->stack;
-    uint64_t sp = registers_sp(&inference->frame->registers), pc;
     if (inference->base != cpu.frame_pointer || inference->site->cfi.source == CFI_NONE)
         return false;
+    StackMemory *stack = inference->walk->stack;
+    uint64_t sp = registers_sp(&inference->frame->registers), pc;
     unsigned trials = 0;
     for (uint64_t size = 0; size < MAX_SEARCHED_FRAME_SIZE && trials < MAX_TRIALS; size += sizeof pc) {
         if (!stack_memory_read(stack, sp + size + sizeof pc, &pc))
             break;
         ModuleAddress place;
         Call call = step_call_returning_to(stack->space, pc, &place);
-        bool is_known_call = call.kind != CALL_NONE && calls_function(inference, pc);
-        if (!is_known_call && call.kind != CALL_INDIRECT)
+        bool is_its_call = call.kind != CALL_NONE && calls_function(inference, pc);
+        if (!is_its_call && call.kind != CALL_INDIRECT)
             continue;
         trials++;
-        if (try_size(inference, size) && inference->end == BACKTRACE_COMPLETE)
-            return is_known_call && is_only_call(inference);
+        if (!try_size(inference, size) || inference->end != BACKTRACE_COMPLETE)
+            continue;
+        if (has_outer_call(inference))
+            return false;
+        if (is_its_call)
+            return true;
     }
     return false;
 }

@@ -85,7 +85,8 @@ static void execute(Run *run, const Instruction *instruction)
         push(run, instruction->stacked);
     if (instruction->pops)
         pop(run, instruction->stacked);
-    run->address = instruction->flow == FLOW_JUMP && instruction->target ? instruction->target : instruction->next;
+    run->address =
+        instruction->flow == FLOW_JUMP && instruction->target ? instruction->target : instruction->next;
 }
 
 /* A run that passes a call which never returns falls into the next function, and comes out of that with the
@@ -97,9 +98,9 @@ static bool has_returned(const Run *run)
            !same_sum(plus(sp, -WORD), run->sp_at_call);
 }
 
-/* Follows one run until it ends or becomes doubtful, and then puts it at the back of the queue. A call may not
- * return. After a computed jump comes more of the same frame or, if it was a tail call, a function that returns
- * just as the callee would. */
+/* Follows one run until it ends or becomes doubtful, and then puts it at the back of the queue. A call may
+ * not return. After a computed jump comes more of the same frame or, if it was a tail call, a function that
+ * returns just as the callee would. */
 static bool follow(Run *run, Decoder *decoder, const Code *code, GQueue *waiting, GHashTable *seen)
 {
     Instruction instruction;

@@ -99,7 +99,8 @@ static void check_instruction(Checker *checker, const Registers *registers)
     if (visits == CHECKS_PER_INSTRUCTION)
         return;
     g_hash_table_insert(checker->visits, GSIZE_TO_POINTER(pc), GSIZE_TO_POINTER(visits + 1));
-    StackCopy copy = {sp, checker->stack, address_space_read(checker->space, sp, checker->stack, sizeof checker->stack)};
+    StackCopy copy = {sp, checker->stack,
+                      address_space_read(checker->space, sp, checker->stack, sizeof checker->stack)};
     Registers few = registers_from_proc(sp, pc, NULL);
     check_walk(checker, &few, &copy, &checker->sp_and_pc);
     check_walk(checker, registers, &copy, &checker->all_registers);
@@ -117,8 +118,8 @@ static bool await_stop(pid_t pid, Registers *registers)
 
 static void print_score(const char *before, const Score *score, const char *after)
 {
-    printf("%s\"%s\": {\"right\": %u, \"unfinished\": %u, \"wrong\": %u}%s", before, score->name, score->right,
-           score->unfinished, score->wrong, after);
+    printf("%s\"%s\": {\"right\": %u, \"unfinished\": %u, \"wrong\": %u}%s", before, score->name,
+           score->right, score->unfinished, score->wrong, after);
 }
 
 int main(G_GNUC_UNUSED int argc, char **argv)
@@ -139,7 +140,12 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(AddressSpace) space = address_space_open(cache, pid, pid);
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(TrueCall));
     g_autoptr(GHashTable) visits = g_hash_table_new(NULL, NULL);
-    Checker checker = {space, symbolizer, calls, visits, .all_registers.name = "all_registers", .sp_and_pc.name = "sp_and_pc"};
+    Checker checker = {space,
+                       symbolizer,
+                       calls,
+                       visits,
+                       .all_registers.name = "all_registers",
+                       .sp_and_pc.name = "sp_and_pc"};
     for (; ptrace(PTRACE_SINGLESTEP, pid, NULL, NULL) == 0 && await_stop(pid, &now); before = now) {
         track_calls(&checker, &before, &now);
         check_instruction(&checker, &now);

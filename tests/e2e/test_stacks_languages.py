@@ -1,0 +1,111 @@
+"""Programs in other languages show their own functions, both computing and blocked."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import WORKLOADS, require
+from stacks import assert_complete, assert_lines, frames_now, record_stacks, stacks_with, start_blocked
+
+pytestmark = pytest.mark.slow
+
+
+def build_go(lab, source, *flags):
+    require("go")
+    environment = {
+        **os.environ,
+        "GOCACHE": str(lab.programs / "go-cache"),
+        "GOPATH": str(lab.programs / "go"),
+    }
+    lab.run("go", "build", "-buildvcs=false", *flags, "-o", "shop", WORKLOADS / source, env=environment)
+    return lab.directory / "shop"
+
+
+def remove_perf_map_later(lab, pid):
+    lab.cleanups.append(lambda: Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True))
+
+
+def quality(lab):
+    return lab.report()["quality"]
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_cpp(lab, compiler):
+    require(compiler)
+    pid = start_blocked(lab, lab.build("templates.cpp", compiler=compiler)).pid
+    queue = "shop::Queue<std::vector<int, std::allocator<int> > >"
+    assert_lines(
+        frames_now(lab, pid),
+        "templates.cpp",
+        {f"{queue}::poll": "poll", f"{queue}::take": "take", "main": "main"},
+    )
+    private = "shop::(anonymous namespace)"
+    assert_complete(record_stacks(lab, pid), f"{private}::tally<7>;{private}::add")
+
+
+@pytest.mark.parametrize("mangling", [[], ["-Csymbol-mangling-version=v0"]])
+def test_rust(lab, mangling):
+    require("rustc")
+    lab.run("rustc", "-O", "-g", *mangling, WORKLOADS / "shop.rs")
+    pid = start_blocked(lab, lab.directory / "shop").pid
+    frames = frames_now(lab, pid)
+    poll, take = [frame["function"] for frame in frames if "shop::Queue" in frame["function"]]
+    assert re.fullmatch(r"<?shop::Queue<(T|u8)>>?::poll", poll) and take.endswith(">::take")
+    assert_lines(frames, "shop.rs", {poll: "poll", take: "take"})
+    stacks = record_stacks(lab, pid)
+    assert_complete(stacks, "shop::tally")
+    assert_complete(stacks, f"shop::main;{take}")
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie", "-ldflags=-s -w"]])
+def test_go(lab, flags):
+    pid = lab.start(build_go(lab, "shop.go", *flags), ready=True).pid
+    stacks = record_stacks(lab, pid, "--stop", "never", seconds=0.4)
+    assert_complete(stacks, "runtime.goexit;main.main.func1;main.tally")
+    assert_complete(stacks, "runtime.goexit;runtime.main;main.main;main.(*Queue).take;main.(*Queue).poll")
+    assert quality(lab)["complete_stacks"] > 0.95
+    (frames,) = [wait["stack"] for wait in lab.report("--idle", "show")["waits"] if wait["syscall"] == "read"]
+    assert_lines(frames, "shop.go", {"main.(*Queue).poll": "poll", "main.(*Queue).take": "take"})
+
+
+def test_go_blocked_in_c(lab):
+    pid = lab.start(build_go(lab, "shop_cgo.go"), ready=True).pid
+    for stack in stacks_with(record_stacks(lab, pid), "wait_in_c"):
+        assert re.match(r"runtime.goexit;runtime.main;main.main;main.take;.*;runtime.cgocall;", stack)
+
+
+def test_node(lab):
+    require("node")
+    flags = ["--perf-basic-prof", "--interpreted-frames-native-stack", "--no-turbo-inlining"]
+    pid = lab.start("node", *flags, WORKLOADS / "shop.js", ready=True).pid
+    remove_perf_map_later(lab, pid)
+    stacks = record_stacks(lab, pid, seconds=0.6)
+    for function in ["tally", "take"]:
+        pattern = rf"_start;.*node::Start.*\Wserve [^;]*shop.js.*\W{function} [^;]*shop.js"
+        assert any(re.match(pattern, stack) for stack in stacks), list(stacks)
+    assert quality(lab)["complete_stacks"] > 0.98
+
+
+def test_node_without_a_map_is_told_the_flag(lab):
+    require("node")
+    stacks = record_stacks(lab, lab.start("node", WORKLOADS / "shop.js", ready=True).pid, seconds=0.4)
+    stacks_with(stacks, "node::Start")
+    assert any("--perf-basic-prof" in note for note in quality(lab)["notes"])
+
+
+def test_java(lab):
+    require("java", "javac", "jcmd")
+    lab.run("javac", "-d", ".", WORKLOADS / "Shop.java")
+    compiled = ["-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileOnly=Shop", "-XX:-Inline"]
+    pid = lab.start("java", "-XX:+PreserveFramePointer", *compiled, "Shop", ready=True).pid
+    remove_perf_map_later(lab, pid)
+    lab.cleanups.append(lambda: Path(f"/tmp/.java_pid{pid}").unlink(missing_ok=True))
+    record_stacks(lab, pid)
+    assert any("Compiler.perfmap" in note for note in quality(lab)["notes"])
+
+    lab.run("jcmd", pid, "Compiler.perfmap")
+    stacks = record_stacks(lab, pid)
+    assert_complete(stacks, "void Shop.tally()")
+    assert_complete(stacks, "void Shop.take()")
+    assert all("JavaMain" in stack and stack.endswith("read") for stack in stacks_with(stacks, "Shop.take"))
