@@ -3,6 +3,9 @@
 
 #include "analysis/profile.h"
 
+/* The only conditions in this variable are those of the global interpreter lock. */
+#define PYTHON_GIL "_PyRuntime*"
+
 /* `patterns` is a list like "futex_*|schedule": whole names, each of which may begin or end with a star. */
 bool name_matches(const char *name, const char *patterns);
 

@@ -127,6 +127,14 @@ static GPtrArray *group_by(const GPtrArray *rows, bool waiting, KeyMaker *key_of
     return groups;
 }
 
+/* Some waits end before their resource is found. Those few do not need an entry of their own. */
+static bool has_one_resource(const Group *group)
+{
+    g_auto(Ranking) resources = rows_rank(group->rows, row_resource);
+    return ranking_size(&resources) == 1 &&
+           share_of(resources.total, times_wall(group->times)) > 1 - OWN_RESOURCE_SHARE;
+}
+
 /* Splits each group of waits into the parts that have at least `share` of it, and the rest. Takes `groups`.
  */
 static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
@@ -135,10 +143,11 @@ static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
     for (guint i = 0; i < groups->len; i++) {
         const Group *whole = groups->pdata[i];
         g_autoptr(GPtrArray) parts = group_by(whole->rows, true, key_of);
+        bool stays_whole = key_of == key_by_resource && has_one_resource(whole);
         Group *rest = NULL;
         for (guint j = 0; j < parts->len; j++) {
             const Group *part = parts->pdata[j];
-            bool heavy = share_of(times_wall(part->times), times_wall(whole->times)) >= share;
+            bool heavy = !stays_whole && share_of(times_wall(part->times), times_wall(whole->times)) >= share;
             if (!heavy && !rest)
                 rest = groups_add_new(result);
             Group *into = heavy ? groups_add_new(result) : rest;

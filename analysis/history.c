@@ -5,7 +5,7 @@
 
 typedef struct {
     const void *owner; /* a Thread or a Process */
-    const void *place; /* a Stack, or a resource */
+    const Stack *stack;
     Habit habit;
 } Entry;
 
@@ -26,18 +26,18 @@ typedef struct {
 static guint entry_hash(const void *key)
 {
     const Entry *entry = key;
-    return HASH_POINTERS(entry->owner, entry->place);
+    return HASH_POINTERS(entry->owner, entry->stack);
 }
 
 static gboolean entry_equal(const void *left, const void *right)
 {
     const Entry *a = left, *b = right;
-    return a->owner == b->owner && a->place == b->place;
+    return a->owner == b->owner && a->stack == b->stack;
 }
 
-static Entry *entry_for(History *history, const void *owner, const void *place)
+static Entry *entry_for(History *history, const void *owner, const Stack *stack)
 {
-    Entry key = {.owner = owner, .place = place};
+    Entry key = {.owner = owner, .stack = stack};
     Entry *entry = g_hash_table_lookup(history->entries, &key);
     if (!entry) {
         entry = g_memdup2(&key, sizeof key);
@@ -46,24 +46,16 @@ static Entry *entry_for(History *history, const void *owner, const void *place)
     return entry;
 }
 
-static void study_place(Study *study, const void *place, uint64_t ns)
-{
-    Entry *entry = entry_for(study->history, study->thread, place);
-    if (!entry->habit.samples++)
-        g_ptr_array_add(study->entries, entry);
-    entry->habit.waited_ns += ns;
-}
-
 static void study_span(const Span *span, void *context)
 {
     Study *study = context;
-    const Sample *sample = span->sample;
-    uint64_t ns = times_wall(span->times);
-    study->wall_ns += ns;
-    if (sample->wait)
-        study_place(study, sample->stack, ns);
-    if (sample->wait && sample->wait->kind == WAIT_CONDITION)
-        study_place(study, sample->wait->resource, ns);
+    study->wall_ns += times_wall(span->times);
+    if (!span->sample->wait)
+        return;
+    Entry *entry = entry_for(study->history, study->thread, span->sample->stack);
+    if (!entry->habit.samples++)
+        g_ptr_array_add(study->entries, entry);
+    entry->habit.waited_ns += times_wall(span->times);
 }
 
 static void study_thread(History *history, const Thread *thread)
@@ -76,7 +68,7 @@ static void study_thread(History *history, const Thread *thread)
         own->habit.elsewhere_ns = study.wall_ns - own->habit.waited_ns;
         own->habit.threads = 1;
 
-        Habit *shared = &entry_for(history, thread->process, own->place)->habit;
+        Habit *shared = &entry_for(history, thread->process, own->stack)->habit;
         shared->waited_ns += own->habit.waited_ns;
         shared->elsewhere_ns += own->habit.elsewhere_ns;
         shared->samples += own->habit.samples;
@@ -101,12 +93,6 @@ Habit history_of_process(History *history, const Process *process, const Stack *
 {
     study_process(history, process);
     return entry_for(history, process, stack)->habit;
-}
-
-guint history_threads_on_condition(History *history, const Process *process, const char *resource)
-{
-    study_process(history, process);
-    return entry_for(history, process, resource)->habit.threads;
 }
 
 bool history_has_children(const History *history, const Process *process)

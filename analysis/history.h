@@ -19,8 +19,5 @@ void history_free(History *history);
 Habit history_of_thread(History *history, const Thread *thread, const Stack *stack);
 Habit history_of_process(History *history, const Process *process, const Stack *stack);
 
-/* How many of its threads ever waited on that condition. */
-guint history_threads_on_condition(History *history, const Process *process, const char *resource);
-
 /* Whether any of its children is profiled. */
 bool history_has_children(const History *history, const Process *process);

@@ -4,10 +4,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* What all the waits at one stack have in common. */
 typedef struct UsualWait {
     Wait wait;
-    bool any;
+    int detail; /* of the waits that it is made of: 0 for none, 2 if they name a resource */
 } UsualWait;
 
 static const char *intern(Profile *profile, const char *bytes)
@@ -146,8 +145,11 @@ static void keep_what_is_common(const Profile *profile, UsualWait *seen, const W
 {
     Wait *usual = &seen->wait;
     const Wait *unknown = &profile->no_wait;
-    if (!seen->any) {
-        seen->any = true;
+    int detail = *wait->resource ? 2 : 1;
+    if (detail < seen->detail)
+        return;
+    if (detail > seen->detail) {
+        *seen = (UsualWait){*unknown, detail};
         usual->kind = wait->kind;
         usual->syscall = wait->syscall;
         usual->resource = wait->resource;
@@ -322,6 +324,11 @@ uint64_t profile_period_ns(const Profile *profile)
     uint64_t period_ns =
         progress->ticks ? unpaused_ns / progress->ticks : NS_PER_S / MAX(profile->start.rate_hz, 1);
     return MAX(period_ns, 1);
+}
+
+const Wait *stack_usual_wait(const Stack *stack)
+{
+    return stack && stack->usual ? &stack->usual->wait : NULL;
 }
 
 const Sample *thread_last_sample(const Thread *thread)

@@ -95,6 +95,22 @@ static double kernel_share(const Tally *tally)
     return ticks > 0 && !filter_picks_stacks(tally->query->filter) ? tally->system_ticks / ticks : -1;
 }
 
+/* A thread with work of its own is held up by its helpers like by anything else. */
+static void decide_role(ThreadTotal *total)
+{
+    uint64_t wall_ns = times_wall(total->times);
+    if ((double)(wall_ns - total->idle_ns - total->delegating_ns) < ACTIVE_SHARE * (double)wall_ns) {
+        total->role = total->idle_ns >= total->delegating_ns ? ROLE_IDLE : ROLE_DELEGATING;
+        return;
+    }
+    total->delegating_ns = 0;
+    for (guint i = 0; i < total->rows->len; i++) {
+        Row *row = total->rows->pdata[i];
+        if (row->role == ROLE_DELEGATING)
+            row->role = ROLE_ACTIVE;
+    }
+}
+
 static void thread_total_free(void *total)
 {
     g_ptr_array_unref(((ThreadTotal *)total)->rows);
@@ -115,13 +131,11 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
         return;
     }
     total->kernel_share = kernel_share(&tally);
-    uint64_t active_ns = wall_ns - total->idle_ns - total->delegating_ns;
-    if ((double)active_ns < ACTIVE_SHARE * (double)wall_ns)
-        total->role = total->idle_ns >= total->delegating_ns ? ROLE_IDLE : ROLE_DELEGATING;
+    decide_role(total);
     times_add(&query->times, total->times);
     query->idle_threads += total->role == ROLE_IDLE;
     query->active_threads += total->role == ROLE_ACTIVE;
-    query->active_ns += active_ns;
+    query->active_ns += wall_ns - total->idle_ns - total->delegating_ns;
     g_ptr_array_add(query->threads, total);
 }
 

@@ -21,7 +21,8 @@ struct RoleJudge {
 typedef struct {
     RoleJudge *judge;
     const Thread *thread;
-    const Sample *sample;
+    const Stack *stack;
+    const Wait *wait;
 } Case;
 
 static bool is_first_thread(const Thread *thread)
@@ -36,12 +37,12 @@ static double waiting_share(Habit habit)
 
 static Habit own_habit(const Case *c)
 {
-    return history_of_thread(c->judge->history, c->thread, c->sample->stack);
+    return history_of_thread(c->judge->history, c->thread, c->stack);
 }
 
 static Habit shared_habit(const Case *c)
 {
-    return history_of_process(c->judge->history, c->thread->process, c->sample->stack);
+    return history_of_process(c->judge->history, c->thread->process, c->stack);
 }
 
 /* Threads that queue for something scarce keep it in use, so together they do at least one thread's work.
@@ -58,7 +59,7 @@ static bool is_parked_helper(const Case *c)
     if (is_first_thread(c->thread) || waiting_share(own_habit(c)) < PARKED_SHARE)
         return false;
     return own_habit(c).samples <= PARKED_SAMPLES ||
-           (c->sample->wait->flags & WAIT_TIMED && has_little_to_do(shared_habit(c)));
+           (c->wait->flags & WAIT_TIMED && has_little_to_do(shared_habit(c)));
 }
 
 static bool is_parked_leader(const Case *c)
@@ -81,15 +82,7 @@ static bool waits_in_start_function(const Stack *stack)
 static bool is_in_pool(const Case *c)
 {
     return is_helper(c) && shared_habit(c).threads >= POOL_THREADS &&
-           (has_little_to_do(shared_habit(c)) || waits_in_start_function(c->sample->stack));
-}
-
-/* Threads that want one lock wait on one address. In a queue or on an event, each has its own. */
-static bool is_in_python_pool(const Case *c)
-{
-    const char *resource = c->sample->wait->resource;
-    return *resource && is_in_pool(c) &&
-           history_threads_on_condition(c->judge->history, c->thread->process, resource) == 1;
+           (has_little_to_do(shared_habit(c)) || waits_in_start_function(c->stack));
 }
 
 static bool has_profiled_children(const Case *c)
@@ -99,7 +92,7 @@ static bool has_profiled_children(const Case *c)
 
 static bool awaits_own_thread(const Case *c)
 {
-    const Wait *wait = c->sample->wait;
+    const Wait *wait = c->wait;
     return wait->holder && wait->holder->process == c->thread->process && wait->holder != c->thread;
 }
 
@@ -140,8 +133,10 @@ static const Rule rules[] = {
 
     /* Python takes its interpreter lock on the way out of every other wait. */
     {ROLE_ACTIVE, CONDITION, .frames = "take_gil|PyEval_RestoreThread|PyEval_AcquireThread", .near = true},
-    {ROLE_ACTIVE, CONDITION, .resources = "_PyRuntime*"},
-    {ROLE_IDLE, CONDITION, .frames = "PyThread_acquire_lock_timed", .near = true, .test = is_in_python_pool},
+    {ROLE_ACTIVE, CONDITION, .resources = PYTHON_GIL},
+    /* Threads that want one lock share its semaphore. In a queue or on an event, each has its own. */
+    {ROLE_IDLE, CONDITION, .no_flag = WAIT_CROWDED, .frames = "PyThread_acquire_lock_timed", .near = true,
+     .test = is_in_pool},
     {ROLE_IDLE, CONDITION, .frames = "_queue.*|_queue_SimpleQueue_get*", .near = true, .test = is_helper},
 
     /* The JVM, Go, Node, Rust's runtimes, GLib, jemalloc and Redis. */
@@ -155,6 +150,7 @@ static const Rule rules[] = {
          "runtime.stopm|runtime.stoplockedm|runtime.sysmon|runtime.templateThread|os/signal.signal_recv|"
          "background_thread_entry|bioProcessBackgroundJobs|rayon_core::sleep::*|"
          "*::multi_thread::park::*|*::BlockingPop*|g_async_queue_pop*|g_async_queue_timeout_pop*"},
+    {ROLE_IDLE, POLL, .no_flag = SENDING, .frames = "runtime.netpoll"},
     {ROLE_IDLE, LOCK, .frames = "IOThreadMain", .near = true},
 
     {ROLE_DELEGATING, CHILD, .test = has_profiled_children},
@@ -193,10 +189,16 @@ static uint64_t rules_naming(RoleJudge *judge, const Frame *frame)
     return *bits;
 }
 
+/* A poll of one socket or pipe has that one's kind. */
+static unsigned kinds_of(const Wait *wait)
+{
+    return 1U << wait->kind | (name_matches(wait->syscall, "*poll*|*select*") ? POLL : 0);
+}
+
 static bool applies(const Rule *rule, const Case *c)
 {
-    const Wait *wait = c->sample->wait;
-    return (rule->kinds & 1U << wait->kind) && (!rule->any_flag || wait->flags & rule->any_flag) &&
+    const Wait *wait = c->wait;
+    return (rule->kinds & kinds_of(wait)) && (!rule->any_flag || wait->flags & rule->any_flag) &&
            !(wait->flags & rule->no_flag) &&
            (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
            (!rule->resources || name_matches(wait->resource, rule->resources)) &&
@@ -207,6 +209,11 @@ Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
 {
     if (!sample->wait)
         return ROLE_ACTIVE;
+    /* A wait can end before its resource and flags are found. */
+    const Wait *usual = *sample->wait->resource ? NULL : stack_usual_wait(sample->stack);
+    const Case c = {judge, thread, sample->stack,
+                    usual && usual->syscall == sample->wait->syscall && !sample->wait->holder ? usual
+                                                                                              : sample->wait};
     uint64_t anywhere = 0, near = 0;
     int own_frames = 0;
     for (const Stack *stack = sample->stack; stack; stack = stack->caller) {
@@ -217,7 +224,7 @@ Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
     }
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         bool named = !rules[i].frames || (rules[i].near ? near : anywhere) & UINT64_C(1) << i;
-        if (named && applies(&rules[i], &(Case){judge, thread, sample}))
+        if (named && applies(&rules[i], &c))
             return rules[i].role;
     }
     return ROLE_ACTIVE;

@@ -12,13 +12,20 @@ struct Node {
     Node *sibling;
 };
 
+/* Only the parent's stack tells from where a program was run. */
+static bool is_unfolded(const Query *query, const ThreadTotal *thread, const Row *row)
+{
+    return query_counts_as_active(query, thread, row) ||
+           (row->role == ROLE_DELEGATING && row->wait->kind == WAIT_CHILD);
+}
+
 GPtrArray *scope_rows(const Query *query, Scope scope)
 {
     GPtrArray *rows = g_ptr_array_sized_new(query->rows->len);
     for (guint i = 0; i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
         for (guint j = 0; j < total->rows->len; j++)
-            if (!scope.folds_idle || query_counts_as_active(query, total, total->rows->pdata[j]))
+            if (!scope.folds_idle || is_unfolded(query, total, total->rows->pdata[j]))
                 g_ptr_array_add(rows, total->rows->pdata[j]);
     }
     return rows;

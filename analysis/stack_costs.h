@@ -6,7 +6,7 @@
 
 /* How much of a query is counted. A zeroed Scope counts all its time, and ends each stack at the kernel. */
 typedef struct {
-    bool folds_idle; /* count only what query_active_times does */
+    bool folds_idle; /* count only what query_active_times does, and waits for children */
     bool kernel; /* follow stacks into the kernel; else its time belongs to the function that entered it */
 } Scope;
 

@@ -138,6 +138,7 @@ enum {
     WAIT_INBOUND = 1 << 5,           /* reads from or watches a connection that this side accepted */
     WAIT_OUTBOUND = 1 << 6,          /* reads from or watches a connection that this side made */
     WAIT_WRITING = 1 << 7,           /* waits for room to write */
+    WAIT_CROWDED = 1 << 8,           /* other threads wait on the same semaphore */
 };
 
 /* What a blocked thread waits on. Samples with the same cause share one. */

@@ -11,8 +11,11 @@ char *wait_text(const Page *page, const Wait *wait, const char *resource, int co
                                                   : wait_kind_name(wait->kind);
     if (!resource || !*resource)
         return g_strdup(call);
-    g_autofree char *fitted = page_fit(page, resource, columns - text_columns(call) - 1);
-    return g_strdup_printf("%s %s", call, fitted);
+    const char *gloss =
+        wait->kind == WAIT_CONDITION && name_matches(resource, PYTHON_GIL) ? " (the GIL)" : "";
+    g_autofree char *fitted =
+        page_fit(page, resource, columns - text_columns(call) - 1 - text_columns(gloss));
+    return g_strdup_printf("%s %s%s", call, fitted, gloss);
 }
 
 static const char *relation_to(const Wait *wait)

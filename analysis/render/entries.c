@@ -57,7 +57,7 @@ static bool tells_more_than(const Frame *call, const Wait *wait)
         strstr(wait->syscall, call->function))
         return false;
     return wait->kind != WAIT_SLEEP &&
-           !name_matches(call->function, "_*|pthread_*|sem_*|wait*|syscall*|*::*|*.*");
+           !name_matches(call->function, "_*|pthread_*|sem_*|uv_*|wait*|Wait*|syscall*|*::*|*.*");
 }
 
 /* The library function, the program's own line and its callers, as far as the group has them in common. */
@@ -181,12 +181,14 @@ void hot_spot_print(Page *page, const Group *group, EntryStyle style)
     page_line(page, "%s", text->str);
 }
 
-/* The program's innermost function that has a name; failing that, the system call. */
+/* The program's innermost function that has a name; failing that, the thread's name or the system call. */
 static const char *idle_place(const Row *row)
 {
     for (const Stack *stack = row->stack; stack; stack = stack->caller)
         if (!stack->frame->wrapper && !(stack->frame->flags & (FRAME_UNNAMED | FRAME_TRUNCATED)))
             return stack->frame->function;
+    if (thread_label(row->thread) != row->thread->process->name)
+        return thread_label(row->thread);
     return *row->wait->syscall ? row->wait->syscall : wait_kind_name(row->wait->kind);
 }
 

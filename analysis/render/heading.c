@@ -66,6 +66,20 @@ static void append_kernel_split(GString *text, const Query *query, Times active)
                            percent_text(in_kernel_ns, whole_ns).text);
 }
 
+static uint64_t idle_blocked_ns(const Query *query)
+{
+    uint64_t ns = 0;
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        for (guint j = 0; j < total->rows->len; j++) {
+            const Row *row = total->rows->pdata[j];
+            if (row->role == ROLE_IDLE && query_counts_as_active(query, total, row))
+                ns += row->times.blocked_ns;
+        }
+    }
+    return ns;
+}
+
 void heading_print(Page *page, const Query *query)
 {
     title_print(page, query);
@@ -77,13 +91,9 @@ void heading_print(Page *page, const Query *query)
     g_string_append_printf(text, "   runnable %s   blocked %s",
                            percent_text(active.runnable_ns, whole_ns).text,
                            percent_text(active.blocked_ns, whole_ns).text);
-    uint64_t idle_ns = 0;
-    for (guint i = 0; i < query->threads->len; i++) {
-        const ThreadTotal *total = query->threads->pdata[i];
-        idle_ns += total->role == ROLE_ACTIVE || !query_folds_idle(query) ? total->idle_ns : 0;
-    }
+    uint64_t idle_ns = idle_blocked_ns(query);
     if (share_of(idle_ns, whole_ns) >= 0.01)
-        g_string_append_printf(text, "   (idle %s)", percent_text(idle_ns, whole_ns).text);
+        g_string_append_printf(text, " (idle %s)", percent_text(idle_ns, whole_ns).text);
     page_line(page, "%s", text->str);
 }
 

@@ -43,6 +43,7 @@ typedef struct {
     uint64_t total_ns;
     guint total_count;
     guint shown;
+    bool full; /* its next entry does not fit */
 } Section;
 
 typedef struct {
@@ -189,15 +190,16 @@ static int lines_of(void (*print)(Page *, const Summary *), const Page *page, co
     return trial.lines;
 }
 
+/* 0 if the section has no more to add. */
 static uint64_t next_ns(const Section *section)
 {
-    return section->shown < section->candidates->len
-               ? times_wall(((Group *)section->candidates->pdata[section->shown])->times)
-               : 0;
+    if (section->full || section->shown == section->candidates->len)
+        return 0;
+    return times_wall(((const Group *)section->candidates->pdata[section->shown])->times);
 }
 
-/* Every section gets its first entry. Then the heaviest that is left goes in, until one does not fit. Waits
- * for helpers only get the room that is left, since the helpers' own entries say more. */
+/* Every section gets its first entry. Then the heaviest that is left goes in, while any fits. Waits for
+ * helpers only get the room that is left, since the helpers' own entries say more. */
 static void choose_entries(Summary *summary, const Page *page, int lines)
 {
     Section *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
@@ -210,10 +212,8 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
         if (!next_ns(section))
             return;
         section->shown++;
-        if (lines_of(body_print, page, summary) > lines) {
-            section->shown--;
-            return;
-        }
+        section->full = lines_of(body_print, page, summary) > lines;
+        section->shown -= section->full;
     }
 }
 

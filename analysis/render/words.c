@@ -9,7 +9,7 @@
 enum {
     INNER_FRAMES = 24,
     OUTER_FRAMES = 6,
-    UNNAMED_CALLERS = 1,
+    UNNAMED_CALLERS = 2,
 };
 
 static G_GNUC_PRINTF(1, 2) ShortText short_text(const char *format, ...)
@@ -130,6 +130,25 @@ void stack_print(Page *page, const Stack *stack, int indent)
     }
 }
 
+/* False if they did not all fit. */
+static bool append_callers(GString *text, const Stack *stack, uint32_t depth, int columns,
+                           int unnamed_callers)
+{
+    const char *previous = stack->frame->function;
+    for (stack = stack->caller; stack && depth > 1; stack = stack->caller, depth--) {
+        const Frame *frame = stack->frame;
+        if (frame->function == previous || frame->wrapper ||
+            (frame->flags & FRAME_UNNAMED && unnamed_callers-- <= 0))
+            continue;
+        previous = frame->function;
+        g_autofree char *name = short_function_name(previous);
+        if (text_columns(text->str) + text_columns(" < ") + text_columns(name) > columns)
+            return false;
+        g_string_append_printf(text, " < %s", name);
+    }
+    return true;
+}
+
 char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int columns)
 {
     if (!stack)
@@ -140,20 +159,9 @@ char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int 
     GString *text = g_string_new(fitted);
     g_string_append(text, place);
 
-    const char *previous = stack->frame->function;
-    int callers = 0;
-    for (stack = stack->caller; stack && depth > 1; stack = stack->caller, depth--) {
-        bool says_little =
-            stack->frame->wrapper || (stack->frame->flags & FRAME_UNNAMED && callers >= UNNAMED_CALLERS);
-        if (stack->frame->function == previous || says_little)
-            continue;
-        callers++;
-        previous = stack->frame->function;
-        g_autofree char *name = short_function_name(previous);
-        if (text_columns(text->str) + text_columns(" < ") + text_columns(name) > columns)
-            break;
-        g_string_append_printf(text, " < %s", name);
-    }
+    size_t innermost_length = text->len;
+    if (!append_callers(text, stack, depth, columns, UNNAMED_CALLERS))
+        append_callers(g_string_truncate(text, innermost_length), stack, depth, columns, 0);
     return g_string_free(text, FALSE);
 }
 

@@ -69,7 +69,7 @@ static bool recognize_mutex(const FutexWait *wait, SyncObject *object)
 {
     Mutex mutex;
     read_at(wait, 0, &mutex, sizeof mutex);
-    *object = (SyncObject){"mutex", true, wait->address, OWNER_TID, wait->address};
+    *object = (SyncObject){"mutex", true, wait->address, OWNER_TID, .owner_address = wait->address};
     if (wait->command == FUTEX_LOCK_PI || is_robust_mutex(wait, &mutex))
         return true;
     object->owner_address += offsetof(Mutex, __owner);
@@ -103,7 +103,8 @@ static bool recognize_rwlock(const FutexWait *wait, SyncObject *object)
     };
     for (size_t i = 0; wait->command == FUTEX_WAIT_BITSET && i < G_N_ELEMENTS(words); i++) {
         uint64_t start = wait->address - words[i];
-        *object = (SyncObject){"rwlock", true, start, OWNER_TID, start + offsetof(Rwlock, __cur_writer)};
+        *object = (SyncObject){"rwlock", true, start, OWNER_TID,
+                               .owner_address = start + offsetof(Rwlock, __cur_writer)};
         if (is_rwlock_at(wait, words[i]))
             return true;
     }
@@ -141,7 +142,7 @@ static bool recognize_condition(const FutexWait *wait, SyncObject *object)
 static bool recognize_semaphore(const FutexWait *wait, SyncObject *object)
 {
     uint32_t waiters = u32_at(wait, 4), sharing = u32_at(wait, 8);
-    *object = (SyncObject){.noun = "semaphore", .start = wait->address};
+    *object = (SyncObject){.noun = "semaphore", .start = wait->address, .is_crowded = waiters > 1};
     return wait->command == FUTEX_WAIT_BITSET && wait->expected == 0 && wait->address % 8 == 0 &&
            waiters > 0 && waiters <= MOST_THREADS && sharing == (wait->is_private ? 0 : FUTEX_PRIVATE_FLAG);
 }
@@ -152,7 +153,7 @@ static bool recognize_internal_lock(const FutexWait *wait, SyncObject *object)
     bool is_barrier_of_two = u32_at(wait, -4) == 3 && u32_at(wait, 4) == 2;
     bool has_owner = wait->address % 8 == 0;
     *object = (SyncObject){"lock", true, wait->address, has_owner ? OWNER_DESCRIPTOR : OWNER_NOWHERE,
-                           wait->address + 8};
+                           .owner_address = wait->address + 8};
     return wait->command == FUTEX_WAIT && wait->expected == CONTENDED && !is_barrier_of_two;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     uint64_t start;
     OwnerField owner_field;
     uint64_t owner_address;
+    bool is_crowded; /* a semaphore with several waiters */
 } SyncObject;
 
 bool glibc_sync_recognize(const FutexWait *wait, SyncObject *object);

@@ -45,7 +45,8 @@ static const Example examples[] = {
     {ROLE_IDLE, "runtime.findRunnable;runtime.stopm;runtime.futex", .kind = WAIT_CONDITION},
     {ROLE_IDLE, START "worker;wait_for_job" COND_WAIT, .kind = WAIT_CONDITION},
     {ROLE_ACTIVE, START "worker;await_reply" COND_WAIT, .kind = WAIT_CONDITION},
-    {ROLE_DELEGATING, "main;libc.so.6!pthread_join", .kind = WAIT_CONDITION},
+    {ROLE_ACTIVE, "main;libc.so.6!pthread_join", .kind = WAIT_CONDITION},
+    {ROLE_IDLE, "ServerLoop", WAIT_NETWORK, WAIT_LISTENING, .syscall = "pselect6"},
     {ROLE_ACTIVE, "main;libc.so.6!system", .kind = WAIT_CHILD},
 };
 
@@ -106,10 +107,10 @@ static Role role_of_python_threads(bool same_lock)
 {
     g_autoptr(Script) script = script_new();
     for (uint32_t tid = 2; tid < 6; tid++) {
-        g_autofree char *address = g_strdup_printf("0x%u0", same_lock ? 1 : tid);
+
         script_block(script, script_thread(script, 1, tid, "python3"), 1000,
                      START "_PyEval_EvalFrameDefault;PyThread_acquire_lock_timed",
-                     (WaitSpec){WAIT_CONDITION, "futex", .resource = address});
+                     (WaitSpec){WAIT_CONDITION, "futex", "semaphore", .flags = same_lock ? WAIT_CROWDED : 0});
     }
     script_end(script, 1000);
     return first_role(script, 0);
