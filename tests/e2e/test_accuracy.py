@@ -1,0 +1,129 @@
+"""wallprof's figures against what the workloads measure for themselves."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from harness import needs_root, seconds_under, wait_until
+from servers import Redis
+
+TOLERANCE = 0.025
+RATE_HZ = 1000
+SAMPLES = 4000
+
+
+def check_phases(lab, options, unit_us, *period_us):
+    workload = [lab.build("phases.c"), SAMPLES / RATE_HZ, unit_us, *period_us]
+    truth = json.loads(lab.wallprof("record", "-F", RATE_HZ, *options, "--", *workload).stdout)
+    main = next(thread for thread in lab.report()["threads"] if thread["tid"] == thread["pid"])
+    assert main["running_s"] + main["runnable_s"] + main["blocked_s"] == pytest.approx(main["wall_s"])
+
+    folded = lab.folded()
+    shares = {phase: seconds_under(folded, phase) / main["wall_s"] for phase in truth}
+    true_shares = {phase: seconds / sum(truth.values()) for phase, seconds in truth.items()}
+    assert shares == pytest.approx(true_shares, abs=TOLERANCE)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--stop", "always"], ["--stop", "never"], ["--no-perf"]], ids=" ".join)
+def test_phases_of_milliseconds_get_their_true_shares(lab, options):
+    check_phases(lab, options, 2000)
+
+
+@pytest.mark.slow
+def test_an_ordinary_user_gets_the_true_shares(user_lab):
+    check_phases(user_lab, [], 2000)
+
+
+@pytest.mark.slow
+def test_waits_of_100_microseconds_get_their_true_shares(lab):
+    check_phases(lab, [], 100)
+
+
+@pytest.mark.slow
+def test_a_program_in_step_with_the_timer_gets_its_true_shares(lab):
+    check_phases(lab, [], 100, 1_000_000 // RATE_HZ)
+
+
+def scheduler_times(pid):
+    running_ns, runnable_ns, _ = Path(f"/proc/{pid}/schedstat").read_text().split()
+    return int(running_ns) / 1e9, int(runnable_ns) / 1e9
+
+
+def test_three_spinners_on_one_cpu_each_run_a_third_of_the_time(lab):
+    pin = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    pids = [lab.start(*pin, lab.build("lifecycles.c"), "spin", ready=True).pid for _ in range(3)]
+    before = [scheduler_times(pid) for pid in pids]
+    lab.wallprof("record", "-d", 2, "-p", ",".join(map(str, pids)))
+    spent = [[now - then for now, then in zip(scheduler_times(pid), old)] for pid, old in zip(pids, before)]
+
+    threads = {thread["pid"]: thread for thread in lab.report()["threads"]}
+    all_running = sum(thread["running_s"] for thread in threads.values())
+    for pid, (running, runnable) in zip(pids, spent):
+        thread = threads[pid]
+        # Other work on the machine takes from all three alike.
+        assert thread["running_s"] / all_running == pytest.approx(1 / 3, abs=0.05)
+        assert thread["running_s"] / thread["wall_s"] == pytest.approx(running / (running + runnable), abs=0.05)
+        assert thread["runnable_s"] / thread["wall_s"] > 0.62
+        assert thread["blocked_s"] == 0
+
+
+@needs_root
+def test_perf_splits_user_from_kernel_time_and_adds_kernel_frames(lab):
+    summary = lab.wallprof("-d", 1, "--", "timeout", 1.1, "dd", "if=/dev/zero", "of=/dev/null", "bs=4M", status=124)
+    running = lab.folded("--state", "running", "--thread", "dd")
+    total = seconds_under(running)
+    assert seconds_under(running, "read", "vfs_read_[k]") > 0.8 * total
+    assert "kernel" in summary.stdout
+
+    spinner = lab.start(lab.build("lifecycles.c"), "spin", ready=True)
+    lab.wallprof("record", "-F", 499, "-d", 1, "-p", spinner.pid)
+    running = lab.folded("--state", "running")
+    in_kernel = sum(seconds for frames, seconds in running if frames[-1].endswith("_[k]"))
+    assert in_kernel < 0.1 * seconds_under(running, "spin_for_ever")
+
+
+@needs_root
+def test_redis_syncing_every_write_is_explained_on_the_first_screen(lab):
+    redis = Redis(lab, "--appendonly", "yes", "--appendfsync", "always")
+    redis.start_load()
+    screen = "\n".join(lab.wallprof("-p", redis.pid, "-d", 3).stdout.splitlines()[:24])
+    assert "fdatasync" in screen and "flushAppendOnlyFile" in screen and "in the kernel" in screen
+
+    report = lab.report()
+    sync = next(wait for wait in report["waits"] if wait["syscall"] == "fdatasync")
+    assert sync["wchan"] and "flushAppendOnlyFile" in [frame["function"] for frame in sync["stack"]]
+    assert report["quality"]["complete_stacks"] >= 0.99
+    assert report["quality"]["stops"] == 0
+
+
+@pytest.fixture(params=["v1", "v2"])
+def quota(request):
+    """A new cgroup with a fifth of a CPU."""
+    name, text = {"v1": ("cpu.cfs_quota_us", "20000"), "v2": ("cpu.max", "20000 100000")}[request.param]
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    for root in (Path(mount[1]) for mount in mounts if mount[2].startswith("cgroup")):
+        cgroup = root / f"wallprof-test-{os.getpid()}"
+        try:
+            cgroup.mkdir()
+        except OSError:
+            continue
+        if (cgroup / name).exists():
+            (cgroup / name).write_text(text)
+            yield cgroup
+            wait_until(lambda: not (cgroup / "cgroup.procs").read_text(), "the cgroup is empty")
+            cgroup.rmdir()
+            return
+        cgroup.rmdir()
+    pytest.skip(f"no cgroup {request.param} CPU controller can be used here")
+
+
+def test_time_lost_to_a_cpu_quota_is_named_as_such(quota, lab):
+    spinner = lab.start(lab.build("lifecycles.c"), "spin", ready=True)
+    assert "quota" not in lab.wallprof("-p", spinner.pid, "-d", 0.3).stdout
+    (quota / "cgroup.procs").write_text(str(spinner.pid))
+    assert "quota" in lab.wallprof("-p", spinner.pid, "-d", 1.5).stdout
+    [thread] = lab.report()["threads"]
+    assert thread["runnable_s"] > 0.7 * thread["wall_s"]
+    assert seconds_under(lab.folded(), "spin_for_ever") > 0.9 * thread["wall_s"]
