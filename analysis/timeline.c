@@ -15,11 +15,15 @@ typedef struct {
     uint64_t weight_left;
 } Pool;
 
+/* What the samples of one state share. */
 typedef struct {
     Pool running;
-    Pool preempted;
-    Pool wake_delay;
+    Pool runnable;
     Pool blocked;
+} StatePools;
+
+typedef struct {
+    StatePools of[SAMPLE_STATE_COUNT];
 } Pools;
 
 static uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator)
@@ -95,44 +99,68 @@ static uint64_t booked_within(const Gap *gap, uint64_t booked_ns, Range range)
     return halves.end_ns >= range.begin_ns && halves.end_ns <= range.end_ns ? booked_ns : 0;
 }
 
+static StatePools state_pools(Times times, uint64_t weight)
+{
+    return (StatePools){{times.running_ns, weight}, {times.runnable_ns, weight}, {times.blocked_ns, weight}};
+}
+
+/* The scheduler does not say whether a delay followed a wake-up or a preemption, so the samples do: the time in
+ * state R is shared among all that were taken in it. A sampler's own arrival can turn the end of a wait into a
+ * wake-up, so what weight the woken samples have beyond that share counts as blocked. */
+static Pools divide(Times total, const uint64_t *weights)
+{
+    uint64_t running = weights[SAMPLE_RUNNING], woken = weights[SAMPLE_WOKEN], blocked = weights[SAMPLE_BLOCKED];
+    Times of_woken = {0};
+    if (woken) {
+        of_woken.runnable_ns =
+            MIN(total.runnable_ns, scale(total.running_ns + total.runnable_ns, woken, running + woken));
+        uint64_t spare = woken - MIN(woken, of_woken.runnable_ns);
+        of_woken.blocked_ns = scale(total.blocked_ns, spare, spare + blocked);
+    }
+    uint64_t other_runnable_ns = total.runnable_ns - of_woken.runnable_ns;
+    Times of_running = {total.running_ns, running ? other_runnable_ns : 0, 0};
+    Times of_blocked = {0, running ? 0 : other_runnable_ns, total.blocked_ns - of_woken.blocked_ns};
+    return (Pools){{
+        [SAMPLE_RUNNING] = state_pools(of_running, running),
+        [SAMPLE_WOKEN] = state_pools(of_woken, woken),
+        [SAMPLE_BLOCKED] = state_pools(of_blocked, blocked),
+    }};
+}
+
 static Pools pools_within(const Profile *profile, const Thread *thread, Range range, size_t first, size_t end)
 {
-    uint64_t running_ns = 0, runnable_ns = 0, awake_ns = 0, running_weight = 0, waiting_weight = 0;
+    uint64_t running_ns = 0, runnable_ns = 0, awake_ns = 0, wall_ns = 0, weights[SAMPLE_STATE_COUNT] = {0};
     for (size_t i = first; i < end; i++) {
         Gap gap = gap_after(profile, thread, i);
         if (!gap.measured)
             continue;
         uint64_t first_ns = length_within(gap.first_half, range);
         uint64_t second_ns = length_within(gap.second_half, range);
-        *(thread_sample(thread, i)->wait ? &waiting_weight : &running_weight) += first_ns;
-        *(gap.next->wait ? &waiting_weight : &running_weight) += second_ns;
+        weights[thread_sample(thread, i)->state] += first_ns;
+        weights[gap.next->state] += second_ns;
+        wall_ns += first_ns + second_ns;
         running_ns += booked_within(&gap, gap.next->running_ns, range);
         runnable_ns += booked_within(&gap, gap.next->runnable_ns, range);
         if (gap.next->flags & SAMPLE_NEVER_SLEPT)
             awake_ns += first_ns + second_ns;
     }
 
-    uint64_t wall_ns = running_weight + waiting_weight;
     running_ns = MIN(running_ns, wall_ns);
     runnable_ns = MIN(runnable_ns, wall_ns - running_ns);
     uint64_t blocked_ns = MIN(wall_ns - running_ns - runnable_ns, wall_ns - awake_ns);
-    runnable_ns = wall_ns - running_ns - blocked_ns;
-    uint64_t preempted_ns = MIN(runnable_ns, running_weight - MIN(running_weight, running_ns));
-    return (Pools){
-        .running = {running_ns, running_weight},
-        .preempted = {preempted_ns, running_weight},
-        .wake_delay = {runnable_ns - preempted_ns, waiting_weight},
-        .blocked = {blocked_ns, waiting_weight},
-    };
+    return divide((Times){running_ns, wall_ns - running_ns - blocked_ns, blocked_ns}, weights);
 }
 
-static Times take_share(Pools *pools, const Sample *sample, uint64_t weight)
+static Times take_share(Pools *all, const Sample *sample, uint64_t weight)
 {
-    if (sample->wait)
-        return (Times){.runnable_ns = pool_take(&pools->wake_delay, weight),
-                       .blocked_ns = pool_take(&pools->blocked, weight)};
-    return (Times){.running_ns = pool_take(&pools->running, weight),
-                   .runnable_ns = pool_take(&pools->preempted, weight)};
+    StatePools *pools = &all->of[sample->state];
+    return (Times){pool_take(&pools->running, weight), pool_take(&pools->runnable, weight),
+                   pool_take(&pools->blocked, weight)};
+}
+
+static Times left_in(const StatePools *pools)
+{
+    return (Times){pools->running.left_ns, pools->runnable.left_ns, pools->blocked.left_ns};
 }
 
 /* Where the scheduler said nothing, the sample's own state is the best that is known. */
@@ -168,8 +196,8 @@ static void visit_leftovers(const Profile *profile, const Pools *pools, SpanVisi
     const Sample running = {.state = SAMPLE_RUNNING};
     const Sample blocked = {.state = SAMPLE_BLOCKED, .wait = &profile->no_wait};
     const Span spans[] = {
-        {.sample = &running, .times = {pools->running.left_ns, pools->preempted.left_ns, 0}},
-        {.sample = &blocked, .times = {0, pools->wake_delay.left_ns, pools->blocked.left_ns}},
+        {.sample = &running, .times = left_in(&pools->of[SAMPLE_RUNNING])},
+        {.sample = &blocked, .times = left_in(&pools->of[SAMPLE_BLOCKED])},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)
         if (times_wall(spans[i].times))

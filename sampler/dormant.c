@@ -17,6 +17,11 @@ bool dormant_is(const Thread *thread, uint64_t now_ns)
            ledger->last.time_ns + DORMANT_AFTER_NS < now_ns;
 }
 
+bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns)
+{
+    return thread->process->threads->len >= MIN_SLEEPERS && dormant_is(thread, now_ns);
+}
+
 static guint count_sleepers(const Process *process, uint64_t now_ns)
 {
     guint sleepers = 0;

@@ -13,6 +13,7 @@ typedef struct {
 } DormantCheck;
 
 bool dormant_is(const Thread *thread, uint64_t now_ns);
+bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns);
 
 /* A zeroed check skips nobody. */
 DormantCheck dormant_check(Process *process, uint64_t now_ns);

@@ -8,7 +8,7 @@
 bool ledger_is_still(const Ledger *ledger, const ProcSchedstat *now)
 {
     /* A kernel that keeps no statistics says 0 runs for ever. */
-    return ledger->is_open && ledger->state == SAMPLE_BLOCKED && now->runs > 0 &&
+    return ledger->is_open && ledger->state != SAMPLE_RUNNING && now->runs > 0 &&
            now->runs == ledger->last.schedstat.runs;
 }
 
@@ -20,8 +20,8 @@ static uint64_t growth(uint64_t before, uint64_t after)
 /* Books a stretch that the scheduler was not asked about, in the state of the sample beside it. */
 static void estimate(SampleEvent *sample, SampleState state, const ProcSchedstat *life, uint64_t duration_ns)
 {
-    if (state == SAMPLE_BLOCKED) {
-        sample->still_ns = duration_ns;
+    if (state != SAMPLE_RUNNING) {
+        *(state == SAMPLE_BLOCKED ? &sample->still_ns : &sample->runnable_ns) = duration_ns;
         return;
     }
     uint64_t active_ns = life->running_ns + life->runnable_ns;

@@ -24,7 +24,7 @@ typedef struct {
     double busy_share; /* of its recent time, spent running */
 } Ledger;
 
-/* Whether the thread was blocked and has not had a CPU since. */
+/* Whether the thread was blocked or woken, and has not had a CPU since. */
 bool ledger_is_still(const Ledger *ledger, const ProcSchedstat *now);
 
 /* Begins a sample with its time, state and deltas. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "sampler/capture_perf.h"
 #include "sampler/capture_stop.h"
+#include "sampler/dormant.h"
 #include "sampler/quota.h"
 #include "sampler/runnable.h"
 #include "sampler/sleeper.h"
@@ -98,16 +99,30 @@ static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat
     return VISIT_RAN;
 }
 
-void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns)
+/* Samples a thread again in the wait that it has not left. */
+static void repeat_wait(Session *session, Thread *thread, uint64_t now_ns, SampleState state)
 {
-    thread->ledger.seen_ns = now_ns;
-    if (!sleeper_refresh(session, thread, now_ns))
-        return;
     Reading reading = thread->ledger.last;
     reading.time_ns = now_ns;
     Observation *observation = observation_copy(thread->wait);
-    observation->sample = ledger_enter(&thread->ledger, &reading, SAMPLE_BLOCKED);
+    observation->sample = ledger_enter(&thread->ledger, &reading, state);
     journal_sample(session->journal, observation);
+}
+
+void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns)
+{
+    thread->ledger.seen_ns = now_ns;
+    if (sleeper_refresh(session, thread, now_ns))
+        repeat_wait(session, thread, now_ns, SAMPLE_BLOCKED);
+}
+
+/* A wake-up does not show in the scheduler's counts until the thread has had a CPU. Among many long sleepers that
+ * is not worth a second read for each. */
+static bool has_been_woken(Thread *thread, uint64_t now_ns)
+{
+    ProcStat stat;
+    return thread->ledger.state == SAMPLE_WOKEN ||
+           (!dormant_is_in_crowd(thread, now_ns) && thread_files_stat(&thread->files, &stat) && stat.state == 'R');
 }
 
 /* A runnable thread that has had no CPU is where its stack will show it. */
@@ -157,12 +172,15 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
         return VISIT_GONE;
     if (thread->capture && continue_capture(session, thread, &schedstat))
         return VISIT_RAN;
-    if (ledger_is_still(&thread->ledger, &schedstat) && session->stop_mode != STOP_ALWAYS) {
+    if (ledger_is_still(&thread->ledger, &schedstat)) {
+        if (has_been_woken(thread, now_ns)) {
+            repeat_wait(session, thread, now_ns, SAMPLE_WOKEN);
+            return VISIT_RAN;
+        }
         visit_still_thread(session, thread, now_ns);
-        return VISIT_STILL;
+        if (session->stop_mode != STOP_ALWAYS)
+            return VISIT_STILL;
     }
-    if (ledger_is_still(&thread->ledger, &schedstat))
-        thread->ledger.seen_ns = now_ns;
 
     ProcStat stat;
     if (!thread_files_stat(&thread->files, &stat) || proc_has_exited(&stat) ||
