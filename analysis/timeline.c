@@ -104,12 +104,13 @@ static StatePools state_pools(Times times, uint64_t weight)
     return (StatePools){{times.running_ns, weight}, {times.runnable_ns, weight}, {times.blocked_ns, weight}};
 }
 
-/* The scheduler does not say whether a delay followed a wake-up or a preemption, so the samples do: the time in
- * state R is shared among all that were taken in it. A sampler's own arrival can turn the end of a wait into a
- * wake-up, so what weight the woken samples have beyond that share counts as blocked. */
+/* The scheduler does not say whether a delay followed a wake-up or a preemption, so the samples do: the time
+ * in state R is shared among all that were taken in it. A sampler's own arrival can turn the end of a wait
+ * into a wake-up, so what weight the woken samples have beyond that share counts as blocked. */
 static Pools divide(Times total, const uint64_t *weights)
 {
-    uint64_t running = weights[SAMPLE_RUNNING], woken = weights[SAMPLE_WOKEN], blocked = weights[SAMPLE_BLOCKED];
+    uint64_t running = weights[SAMPLE_RUNNING], woken = weights[SAMPLE_WOKEN],
+             blocked = weights[SAMPLE_BLOCKED];
     Times of_woken = {0};
     if (woken) {
         of_woken.runnable_ns =

@@ -77,10 +77,9 @@ void capture_finish_in_wait(Session *session, Capture *capture)
     observation->transition = find_transition(capture->thread);
     if (observation->transition == TRANSITION_NONE && !observation->stack) {
         observation->stack = sleeper_stack(session, capture->thread);
-        if (capture->absence == ABSENCE_PREEMPTED_OUTSIDE_SYSCALL)
-            capture_recall_callers(capture, false);
-        else
-            capture_recall_call(capture);
+        bool in_call = capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(capture);
+        if (!in_call && capture->absence != ABSENCE_NONE)
+            capture_recall_callers(capture, absence_is_in_syscall(capture->absence));
     }
     capture_finish(session, capture);
 }

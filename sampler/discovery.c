@@ -28,7 +28,7 @@ static pid_t read_last_pid(const Discovery *discovery)
     return last_field ? (pid_t)strtol(last_field, NULL, 10) : 0;
 }
 
-Discovery *discovery_new(Roster *roster, bool follow_children)
+Discovery *discovery_new(Roster *roster, bool follow_children, pid_t last_pid)
 {
     Discovery *discovery = g_new(Discovery, 1);
     *discovery = (Discovery){
@@ -38,7 +38,7 @@ Discovery *discovery_new(Roster *roster, bool follow_children)
         .needs_sweep = true,
         .strangers = g_hash_table_new(NULL, NULL),
     };
-    discovery->last_pid = read_last_pid(discovery);
+    discovery->last_pid = last_pid ? last_pid : read_last_pid(discovery);
     return discovery;
 }
 

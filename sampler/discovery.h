@@ -6,7 +6,8 @@
 
 typedef struct Discovery Discovery;
 
-Discovery *discovery_new(Roster *roster, bool follow_children);
+/* PIDs after `last_pid` count as new; 0 stands for the latest one. */
+Discovery *discovery_new(Roster *roster, bool follow_children, pid_t last_pid);
 void discovery_free(Discovery *discovery);
 
 /* On every tick. `born_ns` is for whatever it adds. */

@@ -54,6 +54,11 @@ void sampler_free(Sampler *sampler)
     g_free(sampler);
 }
 
+static pid_t launched_pid(const Targets *targets)
+{
+    return targets->is_launched ? g_array_index(targets->pids, pid_t, 0) : 0;
+}
+
 static void open_session(Sampler *sampler, EventSink *sink)
 {
     Session *session = &sampler->session;
@@ -72,7 +77,8 @@ static void open_session(Sampler *sampler, EventSink *sink)
                             .finds_loops = sampler->options.rate_hz > 0};
     session->journal = journal_new(sink, session->finder, naming);
     session->roster = roster_new(sampler->modules, session->journal, sampler->means.spare_descriptors);
-    sampler->discovery = discovery_new(session->roster, sampler->options.follow_children);
+    sampler->discovery =
+        discovery_new(session->roster, sampler->options.follow_children, launched_pid(sampler->targets));
 }
 
 static void close_session(Sampler *sampler)
@@ -151,7 +157,7 @@ static bool command_has_exited(const Targets *targets)
 {
     siginfo_t info = {0};
     return targets->is_launched &&
-           waitid(P_PID, g_array_index(targets->pids, pid_t, 0), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           waitid(P_PID, launched_pid(targets), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
            info.si_pid != 0 && info.si_code != CLD_TRAPPED;
 }
 

@@ -116,13 +116,14 @@ void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns)
         repeat_wait(session, thread, now_ns, SAMPLE_BLOCKED);
 }
 
-/* A wake-up does not show in the scheduler's counts until the thread has had a CPU. Among many long sleepers that
- * is not worth a second read for each. */
+/* A wake-up does not show in the scheduler's counts until the thread has had a CPU. Among many long sleepers
+ * that is not worth a second read for each. */
 static bool has_been_woken(Thread *thread, uint64_t now_ns)
 {
     ProcStat stat;
     return thread->ledger.state == SAMPLE_WOKEN ||
-           (!dormant_is_in_crowd(thread, now_ns) && thread_files_stat(&thread->files, &stat) && stat.state == 'R');
+           (!dormant_is_in_crowd(thread, now_ns) && thread_files_stat(&thread->files, &stat) &&
+            stat.state == 'R');
 }
 
 /* A runnable thread that has had no CPU is where its stack will show it. */

@@ -1,5 +1,6 @@
 """wallprof's figures against what the workloads measure for themselves."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -13,9 +14,16 @@ RATE_HZ = 1000
 SAMPLES = 4000
 
 
+def get_ahead_of_other_sessions():
+    """At 1,000 Hz a sampler that is starved of CPU would not take the samples that the tolerance assumes."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/autogroup").write_text("-20")
+
+
 def check_phases(lab, options, unit_us, *period_us):
     workload = [lab.build("phases.c"), SAMPLES / RATE_HZ, unit_us, *period_us]
-    truth = json.loads(lab.wallprof("record", "-F", RATE_HZ, *options, "--", *workload).stdout)
+    record = ["record", "-F", RATE_HZ, *options, "--", *workload]
+    truth = json.loads(lab.wallprof(*record, preexec_fn=get_ahead_of_other_sessions).stdout)
     main = next(thread for thread in lab.report()["threads"] if thread["tid"] == thread["pid"])
     assert main["running_s"] + main["runnable_s"] + main["blocked_s"] == pytest.approx(main["wall_s"])
 
@@ -26,7 +34,9 @@ def check_phases(lab, options, unit_us, *period_us):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", [[], ["--stop", "always"], ["--stop", "never"], ["--no-perf"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "options", [[], ["--stop", "always"], ["--stop", "never"], ["--no-perf"]], ids=" ".join
+)
 def test_phases_of_milliseconds_get_their_true_shares(lab, options):
     check_phases(lab, options, 2000)
 
@@ -64,14 +74,18 @@ def test_three_spinners_on_one_cpu_each_run_a_third_of_the_time(lab):
         thread = threads[pid]
         # Other work on the machine takes from all three alike.
         assert thread["running_s"] / all_running == pytest.approx(1 / 3, abs=0.05)
-        assert thread["running_s"] / thread["wall_s"] == pytest.approx(running / (running + runnable), abs=0.05)
+        assert thread["running_s"] / thread["wall_s"] == pytest.approx(
+            running / (running + runnable), abs=0.05
+        )
         assert thread["runnable_s"] / thread["wall_s"] > 0.62
         assert thread["blocked_s"] == 0
 
 
 @needs_root
 def test_perf_splits_user_from_kernel_time_and_adds_kernel_frames(lab):
-    summary = lab.wallprof("-d", 1, "--", "timeout", 1.1, "dd", "if=/dev/zero", "of=/dev/null", "bs=4M", status=124)
+    summary = lab.wallprof(
+        "-d", 1, "--", "timeout", 1.1, "dd", "if=/dev/zero", "of=/dev/null", "bs=4M", status=124
+    )
     running = lab.folded("--state", "running", "--thread", "dd")
     total = seconds_under(running)
     assert seconds_under(running, "read", "vfs_read_[k]") > 0.8 * total

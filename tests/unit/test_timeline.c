@@ -69,12 +69,12 @@ TEST(time_known_to_be_blocked_is_not_scaled)
     assert_rows(script, (Filter){0}, "long 0/0/1005, short 0/0/10, work 25/0/0");
 }
 
-TEST(runnable_time_goes_to_preemption_first_and_then_to_wake_ups)
+TEST(time_in_state_r_is_shared_between_running_and_woken_samples)
 {
     g_autoptr(Script) script =
         SCRIPT_OF(LOOK(0, SAMPLE_RUNNING, "work"), LOOK(100, SAMPLE_WOKEN, "wait", 30, 35));
     script_end(script, 100);
-    assert_rows(script, (Filter){0}, "work 30/20/0, wait 0/15/35");
+    assert_rows(script, (Filter){0}, "work 30/2.5/0, wait 0/32.5/35");
 }
 
 TEST(a_thread_that_never_slept_has_no_blocked_time)
@@ -222,7 +222,7 @@ int main(void)
         cmocka_unit_test(an_interval_is_split_between_its_two_samples),
         cmocka_unit_test(totals_come_from_the_scheduler_whatever_the_samples_say),
         cmocka_unit_test(time_known_to_be_blocked_is_not_scaled),
-        cmocka_unit_test(runnable_time_goes_to_preemption_first_and_then_to_wake_ups),
+        cmocka_unit_test(time_in_state_r_is_shared_between_running_and_woken_samples),
         cmocka_unit_test(a_thread_that_never_slept_has_no_blocked_time),
         cmocka_unit_test(totals_that_were_booked_late_cannot_exceed_the_wall_time),
         cmocka_unit_test(a_total_with_no_sample_to_carry_it_has_no_stack),

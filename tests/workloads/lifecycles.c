@@ -1,21 +1,12 @@
 /* Threads and processes that come, go and change. The first argument picks one of `scenarios`. */
-#include "tests/workloads/workload.h"
+#include "tests/workloads/threads.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
 
-enum { MS = 1000000 };
-
-static pthread_t start_thread(void *(*function)(void *), void *argument)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 256 * 1024);
-    pthread_t thread;
-    CHECK(pthread_create(&thread, &attributes, function, argument) == 0);
-    return thread;
-}
+enum {
+    MS = 1000000
+};
 
 static FRAME void *sleep_for_ever(void *started)
 {
