@@ -10,6 +10,7 @@
 #define GOLDEN_RATIO 0.6180339887498949
 enum {
     MAX_PROBES_PER_SPAN = 512,
+    MAX_PROBES = 10000, /* for one wait: enough for a share that is good to one point */
     MAX_CHAIN = 16,
 };
 
@@ -45,8 +46,13 @@ typedef struct {
     uint64_t period_ns;
 } Collector;
 
-/* A long span gets a probe for each tick, up to a limit. They are spaced unevenly, so that a holder's rhythm
- * cannot hide from them. */
+/* From 0 up to 1, in no rhythm that a holder could be in step with. */
+static double uneven_fraction(guint index)
+{
+    return fmod(index * GOLDEN_RATIO, 1);
+}
+
+/* A long span gets a probe for each tick, up to a limit. */
 static void collect_probes(const Span *span, const Row *row, void *context)
 {
     const Collector *collector = context;
@@ -56,7 +62,7 @@ static void collect_probes(const Span *span, const Row *row, void *context)
     uint64_t length_ns = range_length(span->range), left_ns = times_wall(span->times);
     uint64_t ticks = MAX(length_ns / collector->period_ns, 1), count = MIN(ticks, MAX_PROBES_PER_SPAN);
     for (uint64_t i = 0; i < count; i++) {
-        double offset = count < ticks ? fmod((double)probes->len * GOLDEN_RATIO, 1) : 0.5;
+        double offset = count < ticks ? uneven_fraction(probes->len) : 0.5;
         Probe probe = {
             .waiter = row->thread,
             .wait = row->wait,
@@ -226,9 +232,25 @@ static Holding *explain_chain(Holders *holders, GArray *probes)
     return chain;
 }
 
+/* One probe from each run of `stride` stands for the whole run. */
+static GArray *thin_out(const GArray *probes)
+{
+    guint stride = probes->len / MAX_PROBES + 1;
+    GArray *kept = g_array_new(FALSE, FALSE, sizeof(Probe));
+    for (guint first = 0; first < probes->len; first += stride) {
+        guint count = MIN(stride, probes->len - first);
+        Probe probe = g_array_index(probes, Probe, first + (guint)(uneven_fraction(kept->len) * count));
+        probe.weight_ns = 0;
+        for (guint i = first; i < first + count; i++)
+            probe.weight_ns += g_array_index(probes, Probe, i).weight_ns;
+        g_array_append_val(kept, probe);
+    }
+    return kept;
+}
+
 Holding *holders_explain(Holders *holders, const Group *group)
 {
-    g_autoptr(GArray) probes = g_array_copy(g_hash_table_lookup(holders->probes, group));
+    g_autoptr(GArray) probes = thin_out(g_hash_table_lookup(holders->probes, group));
     return explain_chain(holders, probes);
 }
 

@@ -198,8 +198,7 @@ static unsigned kinds_of(const Wait *wait)
 static bool applies(const Rule *rule, const Case *c)
 {
     const Wait *wait = c->wait;
-    return (rule->kinds & kinds_of(wait)) && (!rule->any_flag || wait->flags & rule->any_flag) &&
-           !(wait->flags & rule->no_flag) &&
+    return (!rule->any_flag || wait->flags & rule->any_flag) && !(wait->flags & rule->no_flag) &&
            (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
            (!rule->resources || name_matches(wait->resource, rule->resources)) &&
            (!rule->threads || name_matches(c->thread->name, rule->threads)) && (!rule->test || rule->test(c));
@@ -214,6 +213,7 @@ Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
     const Case c = {judge, thread, sample->stack,
                     usual && usual->syscall == sample->wait->syscall && !sample->wait->holder ? usual
                                                                                               : sample->wait};
+    unsigned kinds = kinds_of(c.wait);
     uint64_t anywhere = 0, near = 0;
     int own_frames = 0;
     for (const Stack *stack = sample->stack; stack; stack = stack->caller) {
@@ -224,7 +224,7 @@ Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
     }
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         bool named = !rules[i].frames || (rules[i].near ? near : anywhere) & UINT64_C(1) << i;
-        if (named && applies(&rules[i], &c))
+        if (named && rules[i].kinds & kinds && applies(&rules[i], &c))
             return rules[i].role;
     }
     return ROLE_ACTIVE;

@@ -52,6 +52,23 @@ TEST(a_wait_is_charged_to_what_the_holder_did_at_the_same_time)
                     "                at flush bank.c:20 < main\n");
 }
 
+TEST(a_very_long_wait_sees_through_a_holder_with_a_rhythm)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId holder = script_thread(script, 1, 1, "writer");
+    for (int round = 0; round < 512; round++) {
+        script_block(script, holder, 300, "flush", syncing);
+        script_run(script, holder, 100, "format");
+    }
+    for (uint32_t tid = 2; tid < 42; tid++)
+        script_block(script, script_thread(script, 1, tid, "teller"), 512 * 400, "transfer",
+                     lock("ledger_lock", holder));
+    script_end(script, 512 * 400);
+    g_autoptr(Holding) holding = holding_of(script, "transfer");
+    assert_int_equal(holding->held_ns, 40 * 512 * 400 * MS);
+    assert_float_equal(share_of(holding->doing_ns, holding->held_ns), 0.75, 0.02);
+}
+
 TEST(a_lock_that_changes_hands_is_one_wait)
 {
     g_autoptr(Script) script = script_new();
@@ -213,6 +230,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_is_charged_to_what_the_holder_did_at_the_same_time),
+        cmocka_unit_test(a_very_long_wait_sees_through_a_holder_with_a_rhythm),
         cmocka_unit_test(a_lock_that_changes_hands_is_one_wait),
         cmocka_unit_test(a_chain_of_holders_is_followed_to_its_end),
         cmocka_unit_test(a_process_is_represented_by_its_thread_that_is_not_idle),
