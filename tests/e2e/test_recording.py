@@ -8,7 +8,7 @@ import stat
 import struct
 
 import pytest
-from harness import DEADLINE_S, assert_one_line, needs_root, seconds_under, wait_until
+from harness import DEADLINE_S, ROOT, assert_one_line, needs_root, seconds_under, wait_until
 
 SPINNER = ["sh", "-c", "while :; do :; done"]
 
@@ -123,6 +123,14 @@ def test_it_opens_after_the_program_is_gone_and_holds_no_environment(lab, record
     os.unlink(program)
     assert lab.folded() == before and seconds_under(before, "napper") > 0.05
     assert b"Zq8#" not in recording.read_bytes()
+
+
+def test_a_kept_recording_of_version_1_still_tells_its_story(lab):
+    report = lab.report(ROOT / "tests" / "recordings" / "version1.data")
+    assert report["duration_s"] == pytest.approx(1.102456, abs=1e-6)
+    assert sorted(thread["name"] for thread in report["threads"]) == ["ledger", "teller", "teller", "teller"]
+    assert {"ledger_lock", "/var/tmp/ledger/ledger.log"} <= {wait["resource"] for wait in report["waits"]}
+    assert report["quality"]["stops"] == 19
 
 
 def test_a_newer_version_says_so(lab, recording):

@@ -1,3 +1,4 @@
+#include "base/fd.h"
 #include "recording/chunk.h"
 #include "recording/fields.h"
 #include "recording/reader.h"
@@ -182,6 +183,37 @@ TEST(a_malformed_record_is_damage)
     }
 }
 
+/* The type, then the fields that are set, so that a field which is appended later changes nothing. */
+static char *describe(const Event *event)
+{
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "%d", event->type);
+    FieldList list = fields_of(event->type);
+    for (const Field *field = list.fields; field < list.fields + list.count; field++) {
+        const char *name = strchr(field->name, '.') + 1;
+        if (field->encoding == FIELD_TEXT && *field_text(field, event))
+            g_string_append_printf(line, " %s=%s", name, field_text(field, event));
+        else if (field->encoding != FIELD_TEXT && field_number(field, event))
+            g_string_append_printf(line, " %s=%" G_GUINT64_FORMAT, name, field_number(field, event));
+    }
+    return g_string_free(line, FALSE);
+}
+
+/* A real recording of the demo, and what a separate decoder that followed docs/format.md found in it. Neither
+ * file may change: if this fails, the recordings that people have kept are misread. */
+TEST(a_recording_of_version_1_reads_as_it_always_did)
+{
+    g_autoptr(EventLog) log = event_log_new();
+    assert_true(reader_read_file("tests/recordings/version1.data", &log->sink, NULL));
+    g_autofree char *text = fd_read_file(NULL, "tests/recordings/version1.txt");
+    g_auto(GStrv) expected = g_strsplit(g_strchomp(text), "\n", -1);
+    assert_int_equal(log->events->len, g_strv_length(expected));
+    for (size_t i = 0; expected[i]; i++) {
+        g_autofree char *line = describe(event_log_at(log, i));
+        assert_string_equal(line, expected[i]);
+    }
+}
+
 TEST(other_files_are_told_apart)
 {
     assert_refused("", 0, "it is empty");
@@ -214,6 +246,7 @@ int main(void)
         cmocka_unit_test(a_chunk_past_the_limit_is_refused_before_it_is_unpacked),
         cmocka_unit_test(unknown_records_and_fields_are_skipped_and_absent_fields_are_empty),
         cmocka_unit_test(a_malformed_record_is_damage),
+        cmocka_unit_test(a_recording_of_version_1_reads_as_it_always_did),
         cmocka_unit_test(other_files_are_told_apart),
         cmocka_unit_test(a_path_that_cannot_be_read_gets_a_fix),
     };
