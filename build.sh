@@ -50,6 +50,11 @@ golang-go             has_program go
 rustc                 rustc --version
 nodejs                has_program node
 default-jdk-headless  has_program javac
+graphviz              has_program dot
+valgrind              has_program callgrind_annotate
+libdevel-nytprof-perl has_file /usr/share/perl5/Devel/NYTProf/flamegraph.pl
+python3-jsonschema    /usr/bin/python3 -c "import jsonschema"
+npm                   has_program npm
 mount                 has_program mount
 procps                has_program ps
 strace                has_program strace

@@ -6,5 +6,6 @@ int command_profile(int argc, char **argv); /* `wallprof TARGET` */
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_stacks(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -16,6 +16,7 @@ static const Command commands[] = {
     {"record", "TARGET", "write a recording", command_record},
     {"report", "[FILE]", "say where a recording's time went", command_report},
     {"export", "[FILE] --format FORMAT", "convert a recording for another viewer", command_export},
+    {"diff", "BEFORE AFTER", "say what grew and shrank between two recordings", command_diff},
     {"stacks", "-p PID", "show what every thread is doing now", command_stacks},
     {"doctor", "[-p PID]", "check what works here, and how to fix the rest", command_doctor},
 };

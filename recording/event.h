@@ -38,7 +38,7 @@ typedef struct {
     uint32_t stop_mode;
     const char *architecture;
     const char *kernel_release;
-    const char *target; /* the command line, or how the processes were chosen */
+    const char *target; /* the command line, or the options that chose the processes: "-p 7052" */
 } StartEvent;
 
 typedef struct {

@@ -91,7 +91,8 @@ static void write_name(const Listing *listing, const char *field, Registry *alia
 static void write_routine(const Listing *listing, const Routine *routine, bool is_callee)
 {
     /* With the usual "???", functions of one name in two modules would be merged. */
-    g_autofree char *no_file = g_strdup_printf("[%s]", routine->key.module);
+    g_autofree char *no_file =
+        g_strdup_printf(*routine->key.module == '[' ? "%s" : "[%s]", routine->key.module);
     write_name(listing, is_callee ? "cob" : "ob", listing->objects, routine->key.module);
     write_name(listing, is_callee ? "cfi" : "fl", listing->files, routine->key.file ?: no_file);
     write_name(listing, is_callee ? "cfn" : "fn", listing->functions, routine->key.name);

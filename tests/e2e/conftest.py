@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+import awkward  # noqa: E402
 from harness import BUILT_WALLPROF, Lab  # noqa: E402
 
 
@@ -47,3 +48,11 @@ def user_lab(lab):
     """A lab whose processes, wallprof included, have no privileges."""
     lab.drop_privileges()
     return lab
+
+
+@pytest.fixture(scope="session")
+def awkward_recording(programs, tmp_path_factory):
+    """The bytes of one recording, shared by the tests that only read it."""
+    lab = Lab(tmp_path_factory.mktemp("awkward"), programs)
+    yield awkward.record(lab).read_bytes()
+    lab.close()

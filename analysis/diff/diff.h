@@ -1,0 +1,90 @@
+/* What grew and what shrank from one recording to another. docs/exports.md has the rules in words. */
+#pragma once
+
+#include "analysis/diff/stable_names.h"
+#include "analysis/query.h"
+#include "analysis/registry.h"
+
+typedef enum {
+    BEFORE,
+    AFTER,
+    SIDE_COUNT,
+} Side;
+
+typedef enum {
+    MEASURE_TOTAL, /* seconds, for two runs of the same work */
+    MEASURE_RATE,  /* seconds per second recorded, for two windows on work that goes on */
+    MEASURE_COUNT,
+} Measure;
+
+/* In the order in which changes are listed. */
+typedef enum {
+    VERDICT_GREW,
+    VERDICT_KNOCK_ON, /* it grew, but by waiting for threads whose own time grew */
+    VERDICT_SHRANK,
+    VERDICT_UNCERTAIN, /* sampling error or the wait for a CPU could explain it */
+    VERDICT_COUNT,
+} Verdict;
+
+/* What one recording has of a Change. */
+typedef struct {
+    Times times;
+    Times threads;   /* all the compared time of the threads that have some of this */
+    uint64_t visits; /* how often a thread was seen to arrive here */
+    uint64_t idle_ns;
+    uint64_t dependent_ns; /* spent waiting for another thread or process */
+} Presence;
+
+/* A function's computing, or one kind of wait in it. Time in the C library or a runtime counts as that of the
+ * program's function that called it. */
+typedef struct {
+    struct {
+        const char *function; /* a stable name */
+        const char *kind;     /* of the wait; NULL for computing */
+        const char *syscall;
+    } key;
+    Presence sides[SIDE_COUNT];
+    const Row *example; /* the longest row on the path of calls that changed the most */
+    double threads;     /* how many of those that come here are at work at once; at least 1 */
+
+    /* In BEFORE's time: a rate is multiplied by its duration. */
+    double change_ns;
+    double firm_ns;   /* the part of the change that does not come from waiting for a CPU */
+    double margin_ns; /* what sampling error could explain */
+    double whole_ns;  /* 100%: BEFORE's duration for each of `threads` */
+    Verdict verdict;
+} Change;
+
+typedef struct {
+    const Query *queries[SIDE_COUNT];
+    Measure measure;
+    uint64_t duration_ns[SIDE_COUNT]; /* less pauses */
+    Change total;                     /* of the changes, but for threads that only wait for their helpers */
+    GPtrArray *changes;               /* by verdict, then largest first; idle ones only with IDLE_SHOW */
+    StableNames *names;
+    Registry *places; /* owns the changes */
+} Diff;
+
+/* MEASURE_TOTAL if both hold a command from its start to its end. */
+Measure diff_natural_measure(const Query *before, const Query *after);
+
+/* The queries must have the same filter and ranges that are not empty, and must outlive the diff. */
+Diff *diff_new(const Query *before, const Query *after, Measure measure);
+void diff_free(Diff *diff);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
+
+/* What makes the side's time comparable with BEFORE's. */
+double diff_scale(const Diff *diff, Side side);
+
+/* The first change that has surely grown by more than `percent`, else the total if that has, else NULL. */
+const Change *diff_first_above(const Diff *diff, double percent);
+
+bool change_is_above(const Change *change, double percent);
+
+static inline double change_percent(const Change *change, double ns)
+{
+    return 100 * ns / change->whole_ns;
+}
+
+/* "total" and "rate". */
+extern const char *const measure_names[MEASURE_COUNT];

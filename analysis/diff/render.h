@@ -1,0 +1,22 @@
+/* A diff as text and as JSON. */
+#pragma once
+
+#include "analysis/diff/diff.h"
+#include "analysis/render/json.h"
+#include "analysis/render/page.h"
+
+#include <math.h>
+
+typedef struct {
+    const char *paths[SIDE_COUNT]; /* printable */
+    double limit_percent;          /* INFINITY if there is no check */
+} DiffOptions;
+
+void diff_print(Page *page, const Diff *diff, const DiffOptions *options);
+json_object *diff_json(const Diff *diff, const DiffOptions *options);
+
+/* "sleep clock_nanosleep in retry", "computing in parse", or "the total". */
+char *change_text(const Change *change);
+
+/* What the numbers are, in a sentence or two. */
+char *diff_measure_text(const Diff *diff);

@@ -1,0 +1,157 @@
+/* `wallprof diff`: what grew and shrank from one recording to another. */
+#include "analysis/diff/render.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/message.h"
+#include "cli/show.h"
+#include "recording/reader.h"
+
+#include <stdlib.h>
+
+enum {
+    OPTION_JSON = 0x100,
+    OPTION_FAIL_ABOVE,
+    OPTION_MEASURE,
+};
+
+typedef struct {
+    const char *paths[SIDE_COUNT];
+    Filter *filter;
+    Measure measure; /* MEASURE_COUNT to let the recordings decide */
+    double limit_percent;
+    bool json;
+} Request;
+
+static double parse_limit(const struct argp_state *state, const char *text)
+{
+    char *end;
+    double percent = g_ascii_strtod(text, &end);
+    if (end == text || (*end && !g_str_equal(end, "%")) || !isfinite(percent) || percent < 0)
+        message_usage(state, "--fail-above takes a percentage such as 5, not '%s'", text);
+    return percent;
+}
+
+static Measure parse_measure(const struct argp_state *state, const char *text)
+{
+    for (Measure measure = 0; measure < MEASURE_COUNT; measure++)
+        if (g_str_equal(text, measure_names[measure]))
+            return measure;
+    message_usage(state, "--measure is total or rate, not '%s'", text);
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    Request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = request->filter;
+        return 0;
+    case OPTION_JSON:
+        request->json = true;
+        return 0;
+    case OPTION_FAIL_ABOVE:
+        request->limit_percent = parse_limit(state, argument);
+        return 0;
+    case OPTION_MEASURE:
+        request->measure = parse_measure(state, argument);
+        return 0;
+    case ARGP_KEY_ARG:
+        if (state->arg_num >= SIDE_COUNT)
+            message_usage(state, "unexpected argument '%s': give two recordings", argument);
+        request->paths[state->arg_num] = argument;
+        return 0;
+    case ARGP_KEY_END:
+        if (!request->paths[AFTER])
+            message_usage(state, "give two recordings, the earlier one first");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static void parse_arguments(int argc, char **argv, Request *request)
+{
+    static const struct argp_option options[] = {
+        {"json", OPTION_JSON, .doc = "Write JSON"},
+        {"fail-above", OPTION_FAIL_ABOVE, "PERCENT",
+         .doc = "Exit with 1 if a function, a wait or the total grew by more, and noise cannot explain it"},
+        {"measure", OPTION_MEASURE, "total|rate",
+         .doc =
+             "Compare seconds, or seconds per second recorded (default: total if both are commands that ran "
+             "to their end, else rate)"},
+        {0},
+    };
+    const struct argp_child children[] = {{.argp = &filters_parser}, {0}};
+    const struct argp parser = {options, parse_option, "BEFORE AFTER",
+                                "Show which functions and waits grew or shrank between two recordings.",
+                                .children = children};
+    message_parse_arguments(&parser, argc, argv, request);
+}
+
+/* NULL if there is nothing to compare: a check must not pass on that. */
+static Query *read_side(const char *path, Profile *profile, const Filter *filter, GError **error)
+{
+    if (!reader_read_file(path, profile_sink(profile), error))
+        return NULL;
+    if (!profile->last_sample_ns) {
+        error_fail(error, "%s holds no time; record a longer run", path);
+        return NULL;
+    }
+    if (filter->from_ns >= profile_end_ns(profile)) {
+        error_fail(error, "%s ends before --from; give an earlier time", path);
+        return NULL;
+    }
+    if (profile_early_end(profile))
+        message_print("%s: %s", path, profile_early_end(profile));
+    return query_new(profile, filter);
+}
+
+static int check_limit(const Diff *diff, double limit_percent)
+{
+    const Change *culprit = diff_first_above(diff, limit_percent);
+    if (!culprit)
+        return EXIT_SUCCESS;
+    g_autofree char *what = change_text(culprit);
+    message_print("%s grew by %.1f%%, which is above the limit of %g%%", what,
+                  change_percent(culprit, culprit->firm_ns), limit_percent);
+    return EXIT_FAILURE;
+}
+
+static int show_diff(const Request *request, const Diff *diff)
+{
+    g_autofree char *before = text_printable(request->paths[BEFORE]);
+    g_autofree char *after = text_printable(request->paths[AFTER]);
+    const DiffOptions options = {{before, after}, request->limit_percent};
+    if (request->json) {
+        g_autoptr(json_object) document = diff_json(diff, &options);
+        json_print(stdout, document);
+    } else {
+        Page page = show_page();
+        diff_print(&page, diff, &options);
+    }
+    return message_finish_output(EXIT_SUCCESS);
+}
+
+int command_diff(int argc, char **argv)
+{
+    g_auto(Filter) filter = {0};
+    Request request = {.filter = &filter, .measure = MEASURE_COUNT, .limit_percent = INFINITY};
+    parse_arguments(argc, argv, &request);
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Profile) old_profile = profile_new();
+    g_autoptr(Profile) new_profile = profile_new();
+    g_autoptr(Query) before = read_side(request.paths[BEFORE], old_profile, &filter, &error);
+    g_autoptr(Query) after = before ? read_side(request.paths[AFTER], new_profile, &filter, &error) : NULL;
+    if (!after)
+        return message_error(error);
+    if (!before->rows->len)
+        filters_explain_empty(after);
+
+    Measure measure =
+        request.measure == MEASURE_COUNT ? diff_natural_measure(before, after) : request.measure;
+    g_autoptr(Diff) diff = diff_new(before, after, measure);
+    return show_diff(&request, diff) ?: check_limit(diff, request.limit_percent);
+}
