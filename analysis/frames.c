@@ -59,6 +59,12 @@ bool frame_is_wrapper(const Frame *frame)
            name_matches(frame->function, WRAPPER_FUNCTIONS);
 }
 
+const char *frame_function_key(const Frame *frame)
+{
+    bool is_bare_address = frame->flags & FRAME_UNNAMED && frame->flags & FRAME_JIT;
+    return is_bare_address ? frame->module->name : frame->function;
+}
+
 const Stack *stack_own_code(const Stack *stack)
 {
     for (const Stack *own = stack; own && !(own->frame->flags & FRAME_TRUNCATED); own = own->caller)

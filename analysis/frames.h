@@ -12,6 +12,10 @@ bool name_matches(const char *name, const char *patterns);
 /* Works out Frame.wrapper. */
 bool frame_is_wrapper(const Frame *frame);
 
+/* Its function; but its module for generated code with no name, where each address would pass for a function.
+ */
+const char *frame_function_key(const Frame *frame);
+
 /* The stack from the program's own innermost frame outwards; all of it, if it has no such frame. */
 const Stack *stack_own_code(const Stack *stack);
 

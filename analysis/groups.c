@@ -62,7 +62,7 @@ static Key key_by_function(const Row *row)
     const Stack *own = stack_own_code(row->stack);
     key.stack = NULL;
     if (own) {
-        key.parts[2] = own->frame->function;
+        key.parts[2] = frame_function_key(own->frame);
         key.parts[3] = own->frame->module->name;
     }
     return key;
@@ -221,7 +221,8 @@ uint32_t group_common_depth(const Group *group)
         const Row *row = group->rows->pdata[i];
         uint32_t depth = 0;
         for (const Stack *a = typical, *b = stack_own_code(row->stack);
-             a && b && a->frame->function == b->frame->function; a = a->caller, b = b->caller)
+             a && b && frame_function_key(a->frame) == frame_function_key(b->frame);
+             a = a->caller, b = b->caller)
             depth++;
         parted_ns[depth] += times_wall(row->times);
     }

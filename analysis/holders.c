@@ -10,7 +10,7 @@
 #define GOLDEN_RATIO 0.6180339887498949
 enum {
     MAX_PROBES_PER_SPAN = 512,
-    MAX_PROBES = 10000, /* for one wait: enough for a share that is good to one point */
+    MAX_PROBES = 4000, /* for one wait: enough for a share that is good to two points */
     MAX_CHAIN = 16,
 };
 

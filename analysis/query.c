@@ -133,7 +133,7 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
     total->kernel_share = kernel_share(&tally);
     decide_role(total);
     times_add(&query->times, total->times);
-    query->idle_threads += total->role == ROLE_IDLE;
+
     query->active_threads += total->role == ROLE_ACTIVE;
     query->active_ns += wall_ns - total->idle_ns - total->delegating_ns;
     g_ptr_array_add(query->threads, total);

@@ -33,7 +33,7 @@ typedef struct {
     Range range;
     Times times;
     uint64_t active_ns; /* in rows of ROLE_ACTIVE */
-    guint idle_threads;
+
     guint active_threads;
     GPtrArray *rows;    /* of Row, each with some time; by thread, then by first appearance */
     GPtrArray *threads; /* of ThreadTotal, each with some time; in order of appearance */

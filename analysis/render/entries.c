@@ -12,9 +12,9 @@ enum {
     KERNEL_WAITS = 3,
 };
 
-/* A kernel function is named if it has this share of the wait. */
+/* The shares of a wait, or of a thread, from which each of these is mentioned. */
 #define KERNEL_WAIT_SHARE 0.1
-
+#define WAKE_DELAY_SHARE 0.33
 #define IDLE_MENTION_SHARE 0.01
 
 static GString *figures_text(const Group *group, EntryStyle style)
@@ -73,12 +73,13 @@ static void append_callers(GString *text, const Page *page, const Group *group)
 
     const Stack *own = stack_own_code(typical->stack);
     Frame frame;
-    Stack lineless;
-    if (own && !group_has_common_line(group)) {
+    Stack common;
+    if (own) {
         frame = *own->frame;
-        frame.line = 0;
-        lineless = (Stack){.frame = &frame, .caller = own->caller};
-        own = &lineless;
+        frame.function = frame_function_key(&frame);
+        frame.line = group_has_common_line(group) ? frame.line : 0;
+        common = (Stack){.frame = &frame, .caller = own->caller};
+        own = &common;
     }
     g_autofree char *chain =
         call_chain_text(page, own, group_common_depth(group), page->width - text_columns(text->str));
@@ -166,6 +167,9 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
     }
     if (!style.brief || kernel_wait_is_telling(typical->wait))
         kernel_waits_print(page, group);
+    if (share_of(group->times.runnable_ns, times_wall(group->times)) >= WAKE_DELAY_SHARE)
+        page_line(page, "%*s%s of that went on waiting for a CPU after it was woken", INDENT, "",
+                  percent_text(group->times.runnable_ns, times_wall(group->times)).text);
     if (!style.brief)
         stack_print(page, typical->stack, INDENT);
     holding_print(page, typical->wait, holding,

@@ -22,12 +22,17 @@ void title_print(Page *page, const Query *query)
 {
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) busy_tids = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < query->threads->len; i++) {
-        const Thread *thread = ((const ThreadTotal *)query->threads->pdata[i])->thread;
+        const ThreadTotal *total = query->threads->pdata[i];
+        const Thread *thread = total->thread;
         g_hash_table_add(pids, GUINT_TO_POINTER(thread->process->pid));
         g_hash_table_add(tids, GUINT_TO_POINTER(thread->tid));
+        if (total->role != ROLE_IDLE)
+            g_hash_table_add(busy_tids, GUINT_TO_POINTER(thread->tid));
     }
     guint processes = g_hash_table_size(pids), threads = g_hash_table_size(tids);
+    guint idle = threads - g_hash_table_size(busy_tids);
 
     const Process *process = main_process(query);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -38,11 +43,11 @@ void title_print(Page *page, const Query *query)
         g_string_append_printf(text, ", %s", count_text(processes, "process").text);
     if (processes == 1 || threads > processes)
         g_string_append_printf(text, ", %s", count_text(threads, "thread").text);
-    if (query->idle_threads == query->threads->len)
+    if (idle == threads)
         g_string_append(text, share_of(query->active_ns, range_length(query->range)) >= 0.01 ? ", mostly idle"
                                                                                              : ", idle");
-    else if (query->idle_threads)
-        g_string_append_printf(text, ", %u idle", query->idle_threads);
+    else if (idle)
+        g_string_append_printf(text, ", %u idle", idle);
     page_line(page, "%s%s", text->str, filter_is_set(query->filter) ? " (filtered)" : "");
 }
 
