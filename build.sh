@@ -58,6 +58,7 @@ npm                   has_program npm
 mount                 has_program mount
 procps                has_program ps
 strace                has_program strace
+iproute2              has_program ip
 sqlite3               has_program sqlite3
 wrk                   has_program wrk
 redis-server          has_program redis-server

@@ -129,7 +129,7 @@ static const Rule rules[] = {
     {ROLE_IDLE, POLL | SLEEP,
      .frames = "secure_read|CheckpointerMain|BackgroundWriterMain|WalWriterMain|AutoVacLauncherMain|"
                "ApplyLauncherMain|PgArchiverMain|SysLoggerMain|WalSndWaitForWal"},
-    {ROLE_IDLE, POLL, .frames = "StartAutoVacLauncher|SysLogger_Start", .near = true},
+    {ROLE_IDLE, POLL, .frames = "StartAutoVacLauncher|SysLogger_Start"},
 
     /* Python takes its interpreter lock on the way out of every other wait. */
     {ROLE_ACTIVE, CONDITION, .frames = "take_gil|PyEval_RestoreThread|PyEval_AcquireThread", .near = true},
@@ -167,6 +167,7 @@ static const Rule rules[] = {
     {ROLE_ACTIVE, CONDITION, .frames = "*pthread_barrier_wait|std::__future_base*|*::lock_contended"},
 
     {ROLE_IDLE, NETWORK, .syscalls = "accept|accept4"},
+    {ROLE_IDLE, NETWORK, .any_flag = WAIT_LISTENING},
     {ROLE_IDLE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND, .no_flag = SENDING},
     {ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
     {ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING, .test = is_parked_helper},

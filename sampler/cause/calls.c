@@ -26,8 +26,8 @@ typedef struct {
     void (*inquire)(const Inquiry *inquiry);
     uint32_t flags;
     /* The argument that holds a timeout, which is never the first: */
-    int timeout_pointer;
-    int timeout_ms;
+    uint8_t timeout_pointer;
+    uint8_t timeout_ms;
 } Call;
 
 static const Call calls[] = {

@@ -6,7 +6,6 @@
 #include "sampler/cause/holder.h"
 #include "sampler/cause/owners.h"
 #include "sampler/cause/pid_map.h"
-#include "sampler/cause/socket_cache.h"
 #include "sampler/cause/text_cache.h"
 
 #include <stdatomic.h>
@@ -18,11 +17,12 @@ CauseFinder *cause_finder_new(void)
     CauseFinder *finder = g_new0(CauseFinder, 1);
     finder->tick.calls = calls_by_number();
     finder->tick.pids = pid_map_new();
-    finder->tick.sockets = socket_cache_new(budget_new(4, 10 * NS_PER_MS), 3 * NS_PER_MS);
+    finder->tick.sockets =
+        socket_cache_new(budget_new(4, 20 * NS_PER_MS), 4 * NS_PER_MS, &finder->busy_ports);
     finder->tick.epolls = epoll_cache_new();
     finder->tick.locks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     finder->later.owners = owners_new();
-    finder->later.sockets = socket_cache_new(budget_new(2, NS_PER_S), 2 * NS_PER_S);
+    finder->later.sockets = socket_cache_new(budget_new(2, NS_PER_S), 2 * NS_PER_S, &finder->busy_ports);
     finder->later.delegating_listeners = g_hash_table_new(NULL, NULL);
     finder->later.states = text_cache_new();
     finder->later.mapped_files = text_cache_new();

@@ -45,7 +45,8 @@ CauseFinder *cause_finder_new(void);
 void cause_finder_free(CauseFinder *finder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CauseFinder, cause_finder_free)
 
-/* Some tens of microseconds. The answer holds only if the thread has not run meanwhile; the caller checks. */
+/* Some tens of microseconds, and within a budget some hundreds for a new socket. The answer holds only if the
+ * thread has not run meanwhile; the caller checks. */
 Cause cause_find(CauseFinder *finder, const Waiter *waiter);
 
 /* For every tick on which the thread has not run: a lock can change hands, and a child can exec, without

@@ -86,9 +86,10 @@ static Command command_within(pid_t pid, int shells_left)
     /* A subshell has its parent's arguments, which do not say what it is for. */
     if (!(forked && inner.text))
         command.text = command_text(full_name(stat.name, arguments.words), arguments.words);
+    bool named_by_script = command.text && shell_script_of(arguments.words);
     if (!command.text)
         command.text = g_strdup(inner.text ? inner.text : stat.name);
-    command.unclear = forked ? !inner.text : shell && !arguments.words[0];
+    command.unclear = forked ? !inner.text && !named_by_script : shell && !arguments.words[0];
     command.starting = command.unclear && !(stat.flags & PROC_EXITING) && is_young(&stat);
     return command;
 }

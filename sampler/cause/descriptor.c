@@ -3,6 +3,7 @@
 #include "base/fd.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/major.h>
 #include <stdio.h>
@@ -76,6 +77,15 @@ Descriptor descriptor_identify(pid_t tid, int number)
         descriptor.inode = strtoull(descriptor.link + strlen(prefixes[i].prefix), NULL, 10);
     }
     return descriptor;
+}
+
+Descriptor descriptor_of_socket(uint64_t inode)
+{
+    return (Descriptor){
+        .type = DESCRIPTOR_SOCKET,
+        .link = g_strdup_printf("socket:[%" PRIu64 "]", inode),
+        .inode = inode,
+    };
 }
 
 Descriptor descriptor_copy(const Descriptor *descriptor)

@@ -41,6 +41,8 @@ static inline void *opening_key(Opening opening)
 }
 
 Descriptor descriptor_identify(pid_t tid, int number);
+/* For a socket that is known only by its inode. */
+Descriptor descriptor_of_socket(uint64_t inode);
 Descriptor descriptor_copy(const Descriptor *descriptor);
 void descriptor_clear(Descriptor *descriptor);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Descriptor, descriptor_clear)

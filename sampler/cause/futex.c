@@ -1,7 +1,7 @@
 #include "sampler/cause/futex.h"
 
 #include "base/fd.h"
-#include "sampler/cause/glibc_sync.h"
+#include "sampler/cause/libc_sync.h"
 #include "sampler/cause/pid_map.h"
 #include "sampler/cause/process.h"
 
@@ -134,21 +134,21 @@ static void clear(void *subject)
     g_free(((LockWait *)subject)->file);
 }
 
-static void follow_owner(const Inquiry *inquiry, const FutexWait *wait, const SyncObject *object)
+static const FollowUp follow_up = {
+    .subject_size = sizeof(LockWait),
+    .clear = clear,
+    .longest_pause_ns = NS_PER_S,
+    .track = track,
+    .complete = check_other_process,
+};
+
+static LockWait find_owner(const Inquiry *inquiry, const FutexWait *wait, const SyncObject *object)
 {
-    static const FollowUp follow_up = {
-        .subject_size = sizeof(LockWait),
-        .clear = clear,
-        .longest_pause_ns = NS_PER_S,
-        .track = track,
-        .complete = check_other_process,
-    };
     LockWait lock = {.object = *object};
     if (!wait->is_private)
         lock.file = g_strdup(address_space_file_at(inquiry->waiter->space, wait->address));
     lock.owner = resolve_owner(inquiry, &lock, read_owner_field(inquiry, object));
-    cause_set_holder(inquiry->cause, lock.owner.pid, lock.owner.tid, true);
-    inquiry_follow_up(inquiry, &follow_up, &lock);
+    return lock;
 }
 
 static bool read_around(const Inquiry *inquiry, FutexWait *wait)
@@ -203,17 +203,21 @@ static bool name_join(const Inquiry *inquiry, const FutexWait *wait)
     return true;
 }
 
-static bool name_glibc_object(const Inquiry *inquiry, const FutexWait *wait)
+static bool name_libc_object(const Inquiry *inquiry, const FutexWait *wait)
 {
     SyncObject object;
-    bool kernel_knows_owner = wait->command == FUTEX_LOCK_PI;
-    if (!glibc_sync_recognize(wait, &object) || (!kernel_knows_owner && is_generic_call(inquiry)))
+    if (!libc_sync_recognize(wait, &object) || (!object.is_certain && is_generic_call(inquiry)))
         return false;
-    if (object.owner_field != OWNER_NOWHERE)
-        follow_owner(inquiry, wait, &object);
+    bool has_owner = object.owner_field != OWNER_NOWHERE;
+    LockWait lock = has_owner ? find_owner(inquiry, wait, &object) : (LockWait){0};
     /* In a static program, only a live owner tells a lock from what another C library lays out. */
-    if (object.is_lock && !kernel_knows_owner && !inquiry->cause->holder_pid && !is_in_glibc(inquiry))
+    if (object.is_lock && !object.is_certain && !lock.owner.tid && !is_in_glibc(inquiry)) {
+        clear(&lock);
         return false;
+    }
+    cause_set_holder(inquiry->cause, lock.owner.pid, lock.owner.tid, true);
+    if (has_owner)
+        inquiry_follow_up(inquiry, &follow_up, &lock);
     /* Pools have a condition for each thread, and Python a new semaphore for each wait. */
     name_object(inquiry, &object, object.is_lock);
     return true;
@@ -230,7 +234,7 @@ void futex_inquire(const Inquiry *inquiry)
     };
     if (wait.command == FUTEX_LOCK_PI2)
         wait.command = FUTEX_LOCK_PI;
-    if (!read_around(inquiry, &wait) || name_join(inquiry, &wait) || name_glibc_object(inquiry, &wait))
+    if (!read_around(inquiry, &wait) || name_join(inquiry, &wait) || name_libc_object(inquiry, &wait))
         return;
     name_object(inquiry, &(SyncObject){.noun = "futex", .start = wait.address}, true);
 }

@@ -4,11 +4,11 @@
 #include "base/clock.h"
 #include "sampler/cause/budget.h"
 #include "sampler/cause/cause.h"
+#include "sampler/cause/socket_cache.h"
 
 typedef struct Contenders Contenders;
 typedef struct Owners Owners;
 typedef struct PidMap PidMap;
-typedef struct SocketCache SocketCache;
 
 struct CauseFinder {
     struct {
@@ -30,7 +30,9 @@ struct CauseFinder {
         Budget exec_waits;
         Budget lock_lists;
     } later;
-    Contenders *contenders; /* the only thing that both halves use */
+    /* Both halves use these: */
+    Contenders *contenders;
+    BusyPorts busy_ports;
 };
 
 /* One look at one waiter, on the tick. */

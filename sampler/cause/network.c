@@ -3,7 +3,6 @@
 #include "sampler/cause/owners.h"
 #include "sampler/cause/socket_cache.h"
 
-#include <inttypes.h>
 #include <sys/un.h>
 
 typedef struct {
@@ -26,19 +25,10 @@ static void apply(Cause *cause, SocketWait *wait, Connection *connection)
     wait->settled = connection->settled;
 }
 
-static Descriptor socket_with(uint64_t inode)
-{
-    return (Descriptor){
-        .type = DESCRIPTOR_SOCKET,
-        .link = g_strdup_printf("socket:[%" PRIu64 "]", inode),
-        .inode = inode,
-    };
-}
-
 /* NULL if the search is unfinished. */
 static PidList *owners_of(const Completion *completion, uint64_t inode)
 {
-    g_auto(Descriptor) socket = socket_with(inode);
+    g_auto(Descriptor) socket = descriptor_of_socket(inode);
     g_autoptr(GArray) openings =
         owners_find(completion->finder->later.owners, &(OwnerQuery){.descriptor = &socket});
     return openings ? owners_at_work(openings) : NULL;
@@ -53,7 +43,7 @@ static pid_t only_one(const PidList *pids)
 static pid_t find_among_likely(const Completion *completion, uint64_t peer, const PidList *listeners)
 {
     Owners *owners = completion->finder->later.owners;
-    g_auto(Descriptor) socket = socket_with(peer);
+    g_auto(Descriptor) socket = descriptor_of_socket(peer);
     pid_t found = owners_find_quickly(owners, &socket, listeners);
     if (found)
         return found;

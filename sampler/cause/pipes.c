@@ -3,19 +3,16 @@
 #include "sampler/cause/command.h"
 #include "sampler/cause/holder.h"
 #include "sampler/cause/owners.h"
+#include "sampler/cause/streams.h"
 
 #include <unistd.h>
-
-enum {
-    NEWEST_CHILDREN = 8
-};
 
 typedef struct {
     Descriptor pipe;
     bool writing;
     bool only_way;
-    pid_t child; /* at the other end, if the tick found one */
-    bool child_is_starting;
+    pid_t relative; /* at the other end, if the tick found one */
+    bool relative_is_starting;
 } PipeWait;
 
 /* An anonymous pipe's number says nothing, and differs for every child. */
@@ -32,37 +29,25 @@ static bool is_other_end(Opening opening, const void *subject)
     return descriptor_is_open_for(opening.pid, opening.number, !((const PipeWait *)subject)->writing);
 }
 
-static bool is_standard_stream_of(const PipeWait *wait, pid_t pid)
+/* A child, or a neighbour in a shell's pipeline. */
+static pid_t relative_at_other_end(const Waiter *waiter, const PipeWait *wait)
 {
-    int first = wait->writing ? STDIN_FILENO : STDOUT_FILENO, last = wait->writing ? first : STDERR_FILENO;
-    for (int number = first; number <= last; number++)
-        if (descriptor_is_same(&wait->pipe, pid, number) && is_other_end((Opening){pid, number}, wait))
-            return true;
-    return false;
+    pid_t found = streams_find_child(waiter->tid, &wait->pipe, wait->writing);
+    ProcStat stat;
+    if (!found && wait->pipe.number <= STDOUT_FILENO && proc_read_stat(waiter->pid, waiter->tid, &stat))
+        found = streams_find_child(stat.parent_pid, &wait->pipe, wait->writing);
+    return found == waiter->pid ? 0 : found;
 }
 
-/* The child of a popen may be gone in a millisecond, so it cannot wait for the full search. */
-static pid_t child_at_other_end(const Inquiry *inquiry, const PipeWait *wait)
-{
-    g_autoptr(PidList) children = process_children_of_thread(inquiry->waiter->tid);
-    pid_t found = 0;
-    for (unsigned i = children->len - MIN(children->len, NEWEST_CHILDREN); i < children->len; i++) {
-        if (!is_standard_stream_of(wait, pid_list_at(children, i)))
-            continue;
-        if (found)
-            return 0;
-        found = pid_list_at(children, i);
-    }
-    return found;
-}
-
-static void drop_waiter(const Completion *completion, PidList *others)
+/* A process with one thread cannot serve its own pipe, though it may have left the other end open. */
+static void drop_waiter(const Completion *completion, GArray *openings)
 {
     ProcStat stat;
-    for (unsigned i = 0; i < others->len; i++)
-        if (pid_list_at(others, i) == completion->pid &&
-            proc_read_stat(completion->pid, completion->tid, &stat) && stat.thread_count == 1)
-            g_array_remove_index(others, i);
+    if (!proc_read_stat(completion->pid, completion->tid, &stat) || stat.thread_count > 1)
+        return;
+    for (unsigned i = openings->len; i-- > 0;)
+        if (g_array_index(openings, Opening, i).pid == completion->pid)
+            g_array_remove_index(openings, i);
 }
 
 static bool search_other_end(const Completion *completion, const PipeWait *wait)
@@ -72,12 +57,12 @@ static bool search_other_end(const Completion *completion, const PipeWait *wait)
     if (!openings || openings->len == 0)
         return !openings;
 
+    drop_waiter(completion, openings);
     g_autoptr(PidList) others = owners_at_work(openings);
-    if (others->len == 1 && pid_list_at(others, 0) == completion->pid) {
+    if (others->len == 0 || (others->len == 1 && pid_list_at(others, 0) == completion->pid)) {
         cause_set_resource(completion->cause, pipe_text(wait, "itself"));
         return false;
     }
-    drop_waiter(completion, others);
     g_autofree char *commands = command_list(others);
     cause_set_resource(completion->cause, pipe_text(wait, commands));
     /* Workers read a pipe that is never written, to learn of their parent's death. That is no deadlock. */
@@ -90,9 +75,9 @@ static bool search_other_end(const Completion *completion, const PipeWait *wait)
 static bool complete(const Completion *completion, const void *subject)
 {
     const PipeWait *wait = subject;
-    if (!wait->child)
+    if (!wait->relative)
         return search_other_end(completion, wait);
-    g_autofree char *command = wait->child_is_starting ? command_await(completion, wait->child) : NULL;
+    g_autofree char *command = wait->relative_is_starting ? command_await(completion, wait->relative) : NULL;
     if (command)
         cause_set_resource(completion->cause, pipe_text(wait, command));
     return false;
@@ -109,7 +94,7 @@ static void look(const Inquiry *inquiry, const void *subject)
     pipes_wait(inquiry, &wait->pipe, wait->only_way);
 }
 
-static const FollowUp child_follow_up = {
+static const FollowUp relative_follow_up = {
     .subject_size = sizeof(PipeWait),
     .clear = clear,
     .look = look,
@@ -129,15 +114,15 @@ void pipes_wait(const Inquiry *inquiry, const Descriptor *pipe, bool only_way)
     Cause *cause = inquiry->cause;
     PipeWait wait = {
         .pipe = descriptor_copy(pipe), .writing = cause->flags & WAIT_WRITING, .only_way = only_way};
-    pid_t child = child_at_other_end(inquiry, &wait);
-    g_auto(Command) command = child ? command_of(child) : (Command){0};
+    pid_t relative = relative_at_other_end(inquiry->waiter, &wait);
+    g_auto(Command) command = relative ? command_of(relative) : (Command){0};
     cause->kind = WAIT_PIPE;
     cause_set_resource(cause, pipe_text(&wait, command.text));
     if (command.text) {
-        wait.child = child;
-        wait.child_is_starting = command.starting;
+        wait.relative = relative;
+        wait.relative_is_starting = command.starting;
         cause_set_holder(cause, command.worker, 0, only_way);
         holder_describe(cause, NULL);
     }
-    inquiry_follow_up(inquiry, wait.child ? &child_follow_up : &search_follow_up, &wait);
+    inquiry_follow_up(inquiry, wait.relative ? &relative_follow_up : &search_follow_up, &wait);
 }

@@ -47,16 +47,16 @@ static const char *command_end(const char *text)
 {
     char quote = '\0';
     for (char previous = '\0'; *text; previous = *text++) {
+        bool substitutes = quote != '\'' && (*text == '`' || (previous == '$' && strchr("({", *text)));
+        bool is_operator = !quote && (strchr(";()#\n", *text) || (*text == '&' && previous != '>'));
+        if (substitutes || is_operator)
+            return NULL;
         if (*text == '\\' && quote != '\'' && text[1])
             text++;
-        else if (quote != '\'' && (*text == '`' || (previous == '$' && strchr("({", *text))))
-            return NULL;
         else if (quote ? *text == quote : *text == '\'' || *text == '"')
             quote = quote ? '\0' : *text;
         else if (!quote && *text == '|')
             return text;
-        else if (!quote && (strchr(";()#\n", *text) || (*text == '&' && previous != '>')))
-            return NULL;
     }
     return text;
 }

@@ -2,18 +2,18 @@
 
 #include "base/clock.h"
 #include "sampler/cause/process.h"
-#include "sampler/cause/socket_dump.h"
 
 #include <string.h>
 
 #define UNSETTLED_LIFE_NS (5 * NS_PER_MS)
 #define MISSING_LIFE_NS NS_PER_S
 #define UDP_LIFE_NS NS_PER_S /* such a socket can connect again */
-#define TOO_LARGE_PAUSE_NS (10 * NS_PER_S)
+#define TOO_LARGE_PAUSE_NS NS_PER_S
 
 enum {
     MOST_SNAPSHOTS = 64,
     MOST_MISSING = 4096,
+    MANY_SOCKETS = 500,
 };
 
 typedef struct {
@@ -22,27 +22,42 @@ typedef struct {
     uint64_t too_large_until_ns;
 } Snapshot;
 
+typedef struct {
+    Snapshot whole;
+    Snapshot busy; /* only of the busy ports */
+} Snapshots;
+
+typedef struct {
+    SocketCache *cache;
+    pid_t tid;
+    const SocketId *socket;
+    const char *destination;
+} Search;
+
 struct SocketCache {
     Budget budget;
     uint64_t longest_ns;
+    BusyPorts *busy;
     GHashTable *snapshots; /* by namespace and family */
     GHashTable *missing; /* inode -> when a new snapshot lacked it: it is unbound, or of another namespace */
 };
 
-static void snapshot_free(void *data)
+static void snapshots_free(void *data)
 {
-    Snapshot *snapshot = data;
-    g_clear_pointer(&snapshot->table, socket_table_free);
-    g_free(snapshot);
+    Snapshots *snapshots = data;
+    g_clear_pointer(&snapshots->whole.table, socket_table_free);
+    g_clear_pointer(&snapshots->busy.table, socket_table_free);
+    g_free(snapshots);
 }
 
-SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns)
+SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns, BusyPorts *busy)
 {
     SocketCache *cache = g_new(SocketCache, 1);
     *cache = (SocketCache){
         .budget = budget,
         .longest_ns = longest_ns,
-        .snapshots = g_hash_table_new_full(NULL, NULL, NULL, snapshot_free),
+        .busy = busy,
+        .snapshots = g_hash_table_new_full(NULL, NULL, NULL, snapshots_free),
         .missing = g_hash_table_new(NULL, NULL),
     };
     return cache;
@@ -57,7 +72,7 @@ void socket_cache_free(SocketCache *cache)
 
 SocketId socket_id_of(pid_t tid, const Descriptor *socket)
 {
-    SocketId id = {.inode = socket->inode};
+    SocketId id = {.number = socket->number, .inode = socket->inode};
     descriptor_protocol(tid, socket->number, id.protocol, sizeof id.protocol);
     for (char *letter = id.protocol; *letter; letter++)
         *letter = g_ascii_tolower(*letter);
@@ -68,25 +83,35 @@ SocketId socket_id_of(pid_t tid, const Descriptor *socket)
     return id;
 }
 
-static Snapshot *snapshot_for(SocketCache *cache, uint64_t namespace, SocketFamily family)
+static Snapshots *snapshots_for(SocketCache *cache, uint64_t namespace, SocketFamily family)
 {
     void *key = GSIZE_TO_POINTER(namespace * SOCKET_FAMILY_COUNT + family);
-    Snapshot *snapshot = g_hash_table_lookup(cache->snapshots, key);
-    if (!snapshot) {
+    Snapshots *snapshots = g_hash_table_lookup(cache->snapshots, key);
+    if (!snapshots) {
         if (g_hash_table_size(cache->snapshots) >= MOST_SNAPSHOTS)
             g_hash_table_remove_all(cache->snapshots);
-        snapshot = g_new0(Snapshot, 1);
-        g_hash_table_insert(cache->snapshots, key, snapshot);
+        snapshots = g_new0(Snapshots, 1);
+        g_hash_table_insert(cache->snapshots, key, snapshots);
     }
-    return snapshot;
+    return snapshots;
 }
 
-static bool retake(SocketCache *cache, Snapshot *snapshot, pid_t tid, SocketFamily family)
+static void note_busy(BusyPorts *busy, uint16_t port)
 {
+    for (size_t i = 0; i < SOCKET_PORTS; i++)
+        if (busy->ports[i] == port)
+            return;
+    if (port)
+        busy->ports[busy->next++ % SOCKET_PORTS] = port;
+}
+
+static bool retake(const Search *search, Snapshot *snapshot, const uint16_t *ports)
+{
+    SocketCache *cache = search->cache;
     g_auto(Spending) spending = budget_spend(&cache->budget);
     if (clock_now_ns() < snapshot->too_large_until_ns || !spending_allowed(&spending))
         return false;
-    SocketTable *table = socket_dump(tid, family, cache->longest_ns);
+    SocketTable *table = socket_dump(search->tid, search->socket->family, ports, cache->longest_ns);
     if (!table) {
         snapshot->too_large_until_ns = clock_now_ns() + TOO_LARGE_PAUSE_NS;
         return false;
@@ -96,41 +121,77 @@ static bool retake(SocketCache *cache, Snapshot *snapshot, pid_t tid, SocketFami
     return true;
 }
 
-static bool is_current(const SocketCache *cache, const Snapshot *snapshot, const SocketId *socket,
-                       const Connection *connection)
+static bool describe(const Search *search, const Snapshot *snapshot, Connection *connection)
 {
-    uint64_t now_ns = clock_now_ns();
-    if (!connection->text) {
-        void *missed_ns = g_hash_table_lookup(cache->missing, GSIZE_TO_POINTER(socket->inode));
-        return missed_ns && now_ns - GPOINTER_TO_SIZE(missed_ns) < MISSING_LIFE_NS;
-    }
-    uint64_t age_ns = now_ns - snapshot->taken_ns;
-    if (!connection->settled)
-        return age_ns < UNSETTLED_LIFE_NS;
-    return socket->family != SOCKET_UDP || age_ns < UDP_LIFE_NS;
+    Connection found;
+    if (!snapshot->table ||
+        !socket_table_describe(snapshot->table, search->socket->inode, search->destination, &found))
+        return false;
+    connection_clear(connection);
+    *connection = found;
+    return true;
 }
 
-static bool look_up(SocketCache *cache, pid_t tid, const SocketId *socket, const char *destination,
-                    Connection *connection)
+static bool recall(const Search *search, const Snapshot *snapshot, Connection *connection)
 {
-    uint64_t namespace = process_namespace(tid, "net");
+    if (!describe(search, snapshot, connection))
+        return false;
+    uint64_t age_ns = clock_now_ns() - snapshot->taken_ns;
+    if (!connection->settled)
+        return age_ns < UNSETTLED_LIFE_NS;
+    return search->socket->family != SOCKET_UDP || age_ns < UDP_LIFE_NS;
+}
+
+static bool is_known_missing(const Search *search)
+{
+    void *missed_ns = g_hash_table_lookup(search->cache->missing, GSIZE_TO_POINTER(search->socket->inode));
+    return missed_ns && clock_now_ns() - GPOINTER_TO_SIZE(missed_ns) < MISSING_LIFE_NS;
+}
+
+static void note_missing(const Search *search)
+{
+    GHashTable *missing = search->cache->missing;
+    if (g_hash_table_size(missing) >= MOST_MISSING)
+        g_hash_table_remove_all(missing);
+    g_hash_table_insert(missing, GSIZE_TO_POINTER(search->socket->inode), GSIZE_TO_POINTER(clock_now_ns()));
+}
+
+static bool find_on_busy_ports(const Search *search, Snapshots *snapshots, Connection *connection)
+{
+    const Snapshot *whole = &snapshots->whole;
+    bool is_large =
+        whole->too_large_until_ns || (whole->table && socket_table_size(whole->table) > MANY_SOCKETS);
+    uint16_t ports[SOCKET_PORTS];
+    for (size_t i = 0; i < SOCKET_PORTS; i++)
+        ports[i] = search->cache->busy->ports[i] ?: search->cache->busy->ports[0];
+    return search->socket->family == SOCKET_TCP && is_large && ports[0] &&
+           retake(search, &snapshots->busy, ports) && describe(search, &snapshots->busy, connection);
+}
+
+static bool is_open(const Search *search)
+{
+    g_auto(Descriptor) socket = descriptor_of_socket(search->socket->inode);
+    return descriptor_is_same(&socket, search->tid, search->socket->number);
+}
+
+static bool look_up(const Search *search, Connection *connection)
+{
+    uint64_t namespace = process_namespace(search->tid, "net");
     if (!namespace)
         return true;
-    Snapshot *snapshot = snapshot_for(cache, namespace, socket->family);
-    if (snapshot->table)
-        socket_table_describe(snapshot->table, socket->inode, destination, connection);
-    if (is_current(cache, snapshot, socket, connection))
+    Snapshots *snapshots = snapshots_for(search->cache, namespace, search->socket->family);
+    if (recall(search, &snapshots->whole, connection) || recall(search, &snapshots->busy, connection) ||
+        is_known_missing(search) || !is_open(search))
         return true;
-    if (!retake(cache, snapshot, tid, socket->family))
+    /* It may well close during one search, and then is not worth the next. */
+    if (find_on_busy_ports(search, snapshots, connection) || !is_open(search))
+        return true;
+    if (!retake(search, &snapshots->whole, NULL))
         return false;
-
-    connection_clear(connection);
-    if (!socket_table_describe(snapshot->table, socket->inode, destination, connection)) {
-        if (g_hash_table_size(cache->missing) >= MOST_MISSING)
-            g_hash_table_remove_all(cache->missing);
-        g_hash_table_insert(cache->missing, GSIZE_TO_POINTER(socket->inode),
-                            GSIZE_TO_POINTER(snapshot->taken_ns));
-    }
+    if (!describe(search, &snapshots->whole, connection))
+        note_missing(search);
+    else if (search->socket->family == SOCKET_TCP)
+        note_busy(search->cache->busy, connection->port);
     return true;
 }
 
@@ -138,8 +199,8 @@ bool socket_cache_describe(SocketCache *cache, pid_t tid, const SocketId *socket
                            Connection *connection)
 {
     *connection = (Connection){0};
-    bool looked =
-        socket->family == SOCKET_FAMILY_COUNT || look_up(cache, tid, socket, destination, connection);
+    bool looked = socket->family == SOCKET_FAMILY_COUNT ||
+                  look_up(&(Search){cache, tid, socket, destination}, connection);
     if (!connection->text)
         *connection = (Connection){
             .text = g_strdup_printf("%s%ssocket", socket->protocol, socket->protocol[0] ? " " : ""),

@@ -3,16 +3,24 @@
 
 #include "sampler/cause/budget.h"
 #include "sampler/cause/descriptor.h"
-#include "sampler/cause/socket_table.h"
+#include "sampler/cause/socket_dump.h"
 
 typedef struct SocketCache SocketCache;
 
+/* The server ports of the latest new connections. Among many sockets, the next one is sought there first. The
+ * caches of several threads may share it. */
+typedef struct {
+    _Atomic uint16_t ports[SOCKET_PORTS];
+    _Atomic unsigned next;
+} BusyPorts;
+
 /* A snapshot that takes more than `longest_ns` is abandoned. */
-SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns);
+SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns, BusyPorts *busy);
 void socket_cache_free(SocketCache *cache);
 
 /* What has to be noted about a socket while it is certain to be open. */
 typedef struct {
+    int number;
     uint64_t inode;
     SocketFamily family; /* SOCKET_FAMILY_COUNT for any other */
     char protocol[32];   /* "tcp", "netlink" */

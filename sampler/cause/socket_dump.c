@@ -18,6 +18,7 @@
 typedef struct {
     SocketTable *table;
     SocketFamily family;
+    const uint16_t *ports;
     uint64_t deadline_ns; /* in the thread's CPU time */
 } Dump;
 
@@ -88,6 +89,44 @@ static bool ask(const Dump *dump, Fd netlink, int type, const void *request, siz
     return false;
 }
 
+/* One step of a filter program, which accepts a socket by jumping to its very end and rejects it by jumping
+ * past. */
+typedef struct {
+    struct inet_diag_bc_op compare; /* goes on to `accept`, or else to the next step */
+    struct inet_diag_bc_op port;
+    struct inet_diag_bc_op accept;
+} PortTest;
+
+static void write_port_tests(PortTest *tests, size_t count, const uint16_t *ports)
+{
+    const uint8_t step = sizeof(struct inet_diag_bc_op);
+    for (size_t i = 0; i < count; i++) {
+        tests[i] = (PortTest){
+            .compare = {i % 2 ? INET_DIAG_BC_S_EQ : INET_DIAG_BC_D_EQ, 2 * step,
+                        sizeof *tests + (i == count - 1 ? step : 0)},
+            .port = {.no = ports[i / 2]},
+            .accept = {INET_DIAG_BC_JMP, step, (count - 1 - i) * sizeof *tests + step},
+        };
+    }
+}
+
+/* The older form of request covers IPv4 and IPv6 in one walk of the kernel's large table. */
+static bool ask_tcp(const Dump *dump, Fd netlink)
+{
+    uint32_t states = ((1 << (TCP_CLOSING + 1)) - 1) & ~(1 << TCP_TIME_WAIT | 1 << TCP_CLOSE);
+    struct {
+        struct inet_diag_req all;
+        struct rtattr filter;
+        PortTest tests[2 * SOCKET_PORTS];
+    } request = {
+        .all.idiag_states = states,
+        .filter = {RTA_LENGTH(sizeof request.tests), INET_DIAG_REQ_BYTECODE},
+    };
+    if (dump->ports)
+        write_port_tests(request.tests, G_N_ELEMENTS(request.tests), dump->ports);
+    return ask(dump, netlink, TCPDIAG_GETSOCK, &request, dump->ports ? sizeof request : sizeof request.all);
+}
+
 static bool ask_netlink(const Dump *dump, Fd netlink)
 {
     if (dump->family == SOCKET_UNIX) {
@@ -98,12 +137,8 @@ static bool ask_netlink(const Dump *dump, Fd netlink)
         };
         return ask(dump, netlink, SOCK_DIAG_BY_FAMILY, &request, sizeof request);
     }
-    if (dump->family == SOCKET_TCP) {
-        /* The older request covers IPv4 and IPv6 in one walk of the kernel's large table. */
-        uint32_t states = ((1 << (TCP_CLOSING + 1)) - 1) & ~(1 << TCP_TIME_WAIT | 1 << TCP_CLOSE);
-        struct inet_diag_req request = {.idiag_states = states};
-        return ask(dump, netlink, TCPDIAG_GETSOCK, &request, sizeof request);
-    }
+    if (dump->family == SOCKET_TCP)
+        return ask_tcp(dump, netlink);
     struct inet_diag_req_v2 v4 = {AF_INET, IPPROTO_UDP, .idiag_states = UINT32_MAX}, v6 = v4;
     v6.sdiag_family = AF_INET6;
     return ask(dump, netlink, SOCK_DIAG_BY_FAMILY, &v4, sizeof v4) &&
@@ -132,8 +167,19 @@ static Fd open_netlink_for(pid_t tid)
     return thread ? GPOINTER_TO_INT(g_thread_join(thread)) : -1;
 }
 
+/* Listing even an empty namespace's TCP sockets takes milliseconds. */
+static bool has_none(const Dump *dump, pid_t tid, const char *suffix)
+{
+    g_autofree char *counts =
+        dump->family == SOCKET_TCP ? fd_read_file(NULL, "/proc/%d/net/sockstat%s", tid, suffix) : NULL;
+    g_autofree char *none = g_strdup_printf("TCP%s: inuse 0", suffix);
+    return counts && strstr(counts, none);
+}
+
 static void read_proc_file(const Dump *dump, pid_t tid, const char *suffix)
 {
+    if (has_none(dump, tid, suffix))
+        return;
     g_autofree char *path =
         g_strdup_printf("/proc/%d/net/%s%s", tid, socket_family_name(dump->family), suffix);
     g_autoptr(FILE) file = fopen(path, "re");
@@ -141,10 +187,10 @@ static void read_proc_file(const Dump *dump, pid_t tid, const char *suffix)
         socket_table_add_line(dump->table, line);
 }
 
-SocketTable *socket_dump(pid_t tid, SocketFamily family, uint64_t longest_ns)
+SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, uint64_t longest_ns)
 {
     g_autoptr(SocketTable) table = socket_table_new(family);
-    Dump dump = {table, family, thread_cpu_ns() + longest_ns};
+    Dump dump = {table, family, ports, thread_cpu_ns() + longest_ns};
     g_auto(Fd) netlink = open_netlink_for(tid);
     if (netlink >= 0 && ask_netlink(&dump, netlink))
         return g_steal_pointer(&table);

@@ -3,7 +3,11 @@
 
 #include "sampler/cause/socket_table.h"
 
+enum {
+    SOCKET_PORTS = 4
+};
+
 /* Uses sock_diag where it can. Another namespace needs root for that, and is otherwise read from /proc, which
  * is slower and does not know the peers of unix sockets. NULL if it takes more than `longest_ns` of CPU time.
- */
-SocketTable *socket_dump(pid_t tid, SocketFamily family, uint64_t longest_ns);
+ * With `ports`, TCP sockets that have none of these SOCKET_PORTS at either end may be left out. */
+SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, uint64_t longest_ns);

@@ -96,6 +96,11 @@ void socket_table_add(SocketTable *table, const SocketEntry *entry)
     g_hash_table_add(table->by_address, kept);
 }
 
+unsigned socket_table_size(const SocketTable *table)
+{
+    return table->entries->len;
+}
+
 void socket_table_add_waiting(SocketTable *table, uint64_t client, uint64_t listener)
 {
     g_hash_table_insert(table->waiting, GSIZE_TO_POINTER(client), GSIZE_TO_POINTER(listener));
@@ -225,6 +230,7 @@ static Connection describe_inet(const SocketTable *table, const SocketEntry *ent
                                 endpoint_text(&entry->remote, !ours).text),
         .service = ours ? g_strdup_printf("%s %s", protocol, endpoint_text(&ours->local, true).text) : NULL,
         .flags = ours ? WAIT_INBOUND : (outbound ? WAIT_OUTBOUND : 0),
+        .port = ours ? entry->local.port : entry->remote.port,
         .peer = peer ? peer->inode : 0,
         .listener = theirs ? theirs->inode : 0,
     };

@@ -41,6 +41,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SocketTable, socket_table_free)
 
 void socket_table_add(SocketTable *table, const SocketEntry *entry);
 
+unsigned socket_table_size(const SocketTable *table);
+
 /* Notes that a unix socket has connected to `listener`, which has yet to accept. */
 void socket_table_add_waiting(SocketTable *table, uint64_t client, uint64_t listener);
 
@@ -54,6 +56,7 @@ typedef struct {
     uint32_t flags;    /* WAIT_LISTENING, WAIT_INBOUND or WAIT_OUTBOUND */
     uint64_t peer;     /* the inode of the other end, if that is in this namespace and accepted */
     uint64_t listener; /* the inode of the one local listener that an outbound connection leads to */
+    uint16_t port;     /* the server's, of a TCP or UDP connection */
     bool settled;      /* a later snapshot will say the same */
 } Connection;
 

@@ -1,7 +1,9 @@
 #include "sampler/cause/watched.h"
 
+#include "sampler/cause/command.h"
 #include "sampler/cause/name_list.h"
 #include "sampler/cause/socket_cache.h"
+#include "sampler/cause/streams.h"
 #include "sampler/cause/transfers.h"
 
 /* What is most likely to be the reason for the wait comes first. */
@@ -17,6 +19,7 @@ typedef struct {
     Rank rank;
     uint32_t flags;
     SocketId socket;
+    uint64_t peer; /* of a socket pair */
 } Item;
 
 enum {
@@ -41,6 +44,7 @@ static bool label_socket(SocketCache *cache, pid_t tid, Item *item)
     /* Clients come and go, so they all go by the name of their listener. */
     item->label = g_strdup(connection.service ? connection.service : connection.text);
     item->flags |= connection.flags;
+    item->peer = connection.flags ? 0 : connection.peer;
     item->rank =
         connection.flags & WAIT_OUTBOUND ? RANK_ASKED : (connection.flags ? RANK_SERVED : RANK_PLUMBING);
     return looked;
@@ -64,12 +68,27 @@ static Cause cause_alone(const Inquiry *inquiry, const Watched *watched, const D
     return cause;
 }
 
+/* libuv gives its children socket pairs in place of pipes. */
+static void label_child(pid_t tid, Item *item)
+{
+    g_auto(Descriptor) peer = descriptor_of_socket(item->peer);
+    pid_t child = streams_find_child(tid, &peer, false);
+    g_auto(Command) command = child ? command_of(child) : (Command){0};
+    if (!command.text)
+        return;
+    g_free(item->label);
+    item->label = g_strconcat("socket pair from ", command.text, NULL);
+    item->rank = RANK_ASKED;
+}
+
 static Item item_for_socket(const Inquiry *inquiry, const Watched *watched, const Descriptor *socket)
 {
     pid_t tid = inquiry->waiter->tid;
     Item item = {.flags = watched->writing ? WAIT_WRITING : 0, .socket = socket_id_of(tid, socket)};
     if (!label_socket(inquiry->finder->tick.sockets, tid, &item))
         g_clear_pointer(&item.label, g_free);
+    else if (item.peer)
+        label_child(tid, &item);
     return item;
 }
 

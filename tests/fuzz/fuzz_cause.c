@@ -1,6 +1,6 @@
 /* Everything in sampler/cause/ that parses what a target controls. */
 #include "sampler/cause/epoll.h"
-#include "sampler/cause/glibc_sync.h"
+#include "sampler/cause/libc_sync.h"
 #include "sampler/cause/lock_list.h"
 #include "sampler/cause/shell.h"
 #include "sampler/cause/socket_table.h"
@@ -35,7 +35,7 @@ static void recognize(const uint8_t *data, size_t size)
     wait.is_private = size % 2;
     memcpy(&wait.expected, wait.around + SYNC_REACH, sizeof wait.expected);
     SyncObject object;
-    if (glibc_sync_recognize(&wait, &object) && wait.address - object.start >= SYNC_REACH)
+    if (libc_sync_recognize(&wait, &object) && wait.address - object.start >= SYNC_REACH)
         abort();
 }
 

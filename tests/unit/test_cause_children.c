@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -45,7 +47,8 @@ static pid_t sleep_below(pid_t pid)
 
 static void wait_for_sleep(Board *board)
 {
-    pid_t child = board->holder = spawn("sleep", "1000", NULL);
+    pid_t child = spawn("sleep", "1000", NULL);
+    board->holder = child;
     int pidfd = (int)syscall(SYS_pidfd_open, child, 0);
     siginfo_t info;
     board->ready = true;
@@ -189,6 +192,39 @@ SCENE_TEST(a_poll_on_both_pipes_of_a_child_waits_for_that_child)
     assert_cause(scene_play(scene, poll_output_and_errors), WAIT_PIPE, "pipe from sleep", board->holder);
 }
 
+static void poll_socket_pair(Board *board)
+{
+    int ends[2];
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    spawn("sleep", "1000", &actions);
+    board->ready = true;
+    poll((struct pollfd[]){{eventfd(0, 0), POLLIN, 0}, {ends[0], POLLIN, 0}}, 2, -1);
+}
+
+SCENE_TEST(an_event_loop_names_the_child_that_it_listens_to)
+{
+    assert_cause(scene_play(scene, poll_socket_pair), WAIT_POLL, "socket pair from sleep, eventfd", 0);
+}
+
+static void run_pipeline(Board *board)
+{
+    board->ready = true;
+    execlp("sh", "sh", "-c", "sleep 1000 | cat", NULL);
+}
+
+SCENE_TEST(a_member_of_a_pipeline_names_its_neighbour)
+{
+    pid_t shell = scene_start(scene, run_pipeline), sleeper = sleep_below(shell);
+    await_blocked(shell);
+    g_autoptr(PidList) members = process_children_of_thread(shell);
+    assert_int_equal(members->len, 2);
+    await_program(pid_list_at(members, 1), "cat");
+    assert_cause(scene_look(scene, pid_list_at(members, 1)), WAIT_PIPE, "pipe from sleep", sleeper);
+}
+
 static void hold_read_end(Board *board)
 {
     close(board->numbers[1]);
@@ -257,6 +293,8 @@ int main(void)
         scene_test(a_shell_waits_for_its_job),
         scene_test(a_supervisor_in_sigsuspend_only_sleeps),
         scene_test(a_poll_on_both_pipes_of_a_child_waits_for_that_child),
+        scene_test(an_event_loop_names_the_child_that_it_listens_to),
+        scene_test(a_member_of_a_pipeline_names_its_neighbour),
         scene_test(a_full_pipe_names_its_reader_unless_there_are_two),
         cmocka_unit_test(a_script_gives_its_programs_and_never_an_argument),
     };

@@ -1,4 +1,4 @@
-#include "sampler/cause/socket_table.h"
+#include "sampler/cause/socket_dump.h"
 #include "tests/unit/scene.h"
 
 #include <arpa/inet.h>
@@ -276,6 +276,19 @@ SCENE_TEST(a_target_in_another_network_namespace_gets_its_own_sockets)
     assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->holder);
 }
 
+SCENE_TEST(a_dump_of_some_ports_has_both_ends_of_those_and_no_others)
+{
+    start_both(scene, board, ACCEPT, READ);
+    uint16_t port = board->numbers[PORT];
+    start_both(scene, board, ACCEPT, READ);
+    for (size_t i = 0; i < SOCKET_PORTS; i++) {
+        uint16_t ports[SOCKET_PORTS] = {1, 1, 1, 1};
+        ports[i] = port;
+        g_autoptr(SocketTable) table = socket_dump(getpid(), SOCKET_TCP, ports, UINT32_MAX);
+        assert_int_equal(socket_table_size(table), 3);
+    }
+}
+
 static void assert_described(const SocketTable *table, uint64_t inode, const char *text, uint64_t peer)
 {
     g_auto(Connection) connection = {0};
@@ -323,6 +336,7 @@ int main(void)
         scene_test(a_server_names_its_listener_and_then_its_client),
         scene_test(an_event_loop_names_its_clients_by_their_listener),
         scene_test(a_target_in_another_network_namespace_gets_its_own_sockets),
+        scene_test(a_dump_of_some_ports_has_both_ends_of_those_and_no_others),
         cmocka_unit_test(the_proc_files_describe_the_same_connections),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
-/* Recognises glibc's locks, conditions and semaphores from the memory around a futex word. Each has fields
- * that must agree with one another and with the call, so that other layouts do not pass for them. It touches
- * nothing but the bytes that it is given. */
+/* Recognises glibc's locks, conditions and semaphores, and musl's mutex, from the memory around a futex word.
+ * Each has fields that must agree with one another and with the call, so that other layouts do not pass for
+ * them. It touches nothing but the bytes that it is given. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,6 +32,7 @@ typedef struct {
     OwnerField owner_field;
     uint64_t owner_address;
     bool is_crowded; /* a semaphore with several waiters */
+    bool is_certain; /* even if the C library is not known and no owner is found */
 } SyncObject;
 
-bool glibc_sync_recognize(const FutexWait *wait, SyncObject *object);
+bool libc_sync_recognize(const FutexWait *wait, SyncObject *object);

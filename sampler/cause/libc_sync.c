@@ -1,5 +1,6 @@
-#include "sampler/cause/glibc_sync.h"
+#include "sampler/cause/libc_sync.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -70,6 +71,7 @@ static bool recognize_mutex(const FutexWait *wait, SyncObject *object)
     Mutex mutex;
     read_at(wait, 0, &mutex, sizeof mutex);
     *object = (SyncObject){"mutex", true, wait->address, OWNER_TID, .owner_address = wait->address};
+    object->is_certain = wait->command == FUTEX_LOCK_PI;
     if (wait->command == FUTEX_LOCK_PI || is_robust_mutex(wait, &mutex))
         return true;
     object->owner_address += offsetof(Mutex, __owner);
@@ -157,10 +159,20 @@ static bool recognize_internal_lock(const FutexWait *wait, SyncObject *object)
     return wait->command == FUTEX_WAIT && wait->expected == CONTENDED && !is_barrier_of_two;
 }
 
-bool glibc_sync_recognize(const FutexWait *wait, SyncObject *object)
+/* A normal one does not record its owner. */
+static bool recognize_musl_mutex(const FutexWait *wait, SyncObject *object)
+{
+    uint32_t type = u32_at(wait, -4), waiters = u32_at(wait, 4);
+    *object = (SyncObject){.noun = "mutex", .is_lock = true, .start = wait->address - 4, .is_certain = true};
+    return wait->command == FUTEX_WAIT && wait->expected == (FUTEX_WAITERS | EBUSY) &&
+           (type & ~MUTEX_SHARED) == 0 && waiters > 0 && waiters <= MOST_THREADS;
+}
+
+bool libc_sync_recognize(const FutexWait *wait, SyncObject *object)
 {
     static bool (*const recognizers[])(const FutexWait *, SyncObject *) = {
-        recognize_rwlock, recognize_mutex, recognize_condition, recognize_semaphore, recognize_internal_lock,
+        recognize_rwlock,    recognize_mutex,         recognize_condition,
+        recognize_semaphore, recognize_internal_lock, recognize_musl_mutex,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(recognizers); i++)
         if (recognizers[i](wait, object))
