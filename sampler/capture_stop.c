@@ -11,21 +11,27 @@ enum {
     EXEC_EXPECTED_NS = 2 * NS_PER_MS
 };
 
+static bool can_stop(const Thread *thread)
+{
+    return thread->process->space && !thread->stop &&
+           !stop_rules_was_refused(&thread->stop_history, thread->ledger.seen_ns);
+}
+
 bool capture_stop_suits_running(Session *session, Thread *thread)
 {
     bool is_wanted = session->stop_mode == STOP_ALWAYS ||
                      (session->stop_mode == STOP_AUTO && session->perf_access == PERF_NONE);
-    if (!is_wanted || !thread->process->space || thread->stop)
+    if (!is_wanted || !can_stop(thread))
         return false;
     /* An exec under an unprivileged tracer loses its setuid. */
     if (!session->is_root && thread->process->awaits_exec && thread->tid == thread->process->pid &&
         thread->ledger.last.schedstat.running_ns < EXEC_EXPECTED_NS)
         return false;
-    if (stop_rules_allow_running(&thread->stop_history, thread->process->pid, thread->tid))
+    if (stop_rules_allow_running(&thread->stop_history, thread->process->pid, thread->tid, thread->ledger.seen_ns))
         return true;
     if (session->perf_access == PERF_NONE)
         journal_note(session->journal, "transfers",
-                     "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short; "
+                     "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short or fail its connect; "
                      "perf would see it.",
                      thread->name, thread->tid);
     return false;
@@ -33,7 +39,7 @@ bool capture_stop_suits_running(Session *session, Thread *thread)
 
 bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, const Observation *wait)
 {
-    if (!wait->stack || thread->stop)
+    if (!wait->stack || !can_stop(thread))
         return false;
     bool is_wanted = session->stop_mode == STOP_ALWAYS || wait->stack->end == BACKTRACE_NEEDS_REGISTERS;
     return is_wanted && stop_rules_allow_sleeping(&thread->stop_history, wait, session->stop_mode);
@@ -85,6 +91,8 @@ static void finish(Session *session, Capture *capture, const Stop *stop)
 
     if (stop->outcome == STOP_TAKEN || has_sample || !stop->expected.running)
         capture_finish(session, capture);
+    else if (stop->outcome == STOP_REFUSED && capture->shot)
+        capture->awaits_stop = false;
     else
         capture_finish_in_wait(session, capture);
 }
@@ -103,10 +111,9 @@ static void learn_from(Session *session, Thread *thread, const Stop *stop)
 {
     if (stop->outcome == STOP_REFUSED)
         note_refusal(session, thread, stop->error_number);
-    if (stop->outcome != STOP_TAKEN)
-        return;
-    session->totals.disturbed_calls += stop_rules_note_stop(&thread->stop_history, stop);
-    thread->switches.voluntary++; /* the stop was a sleep, but not the program's */
+    session->totals.disturbed_calls += stop_rules_note_stop(&thread->stop_history, stop, clock_now_ns());
+    /* The stop was a sleep, but not the program's. */
+    thread->switches.voluntary += stop->outcome == STOP_TAKEN;
 }
 
 void capture_stop_collect(Session *session)

@@ -1,5 +1,6 @@
 #include "sampler/stop/rules.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "sampler/cause/descriptor.h"
 
@@ -12,6 +13,7 @@ enum {
     ATOMIC_SIZE = PIPE_BUF, /* a transfer up to this size is whole or nothing */
     BULK_WRITE_SIZE = 32 * 1024,
     MAX_LESSONS = 64,
+    LATELY_NS = 2 * NS_PER_S,
 };
 
 typedef enum {
@@ -120,10 +122,22 @@ static bool can_be_cut(pid_t tid, const ProcSyscall *call)
     return rule->effect == READS ? descriptor.type == DESCRIPTOR_DEVICE : !is_nonblocking(tid, number);
 }
 
+static bool was_lately(uint64_t then_ns, uint64_t now_ns)
+{
+    return then_ns > 0 && now_ns < then_ns + LATELY_NS;
+}
+
+bool stop_rules_was_refused(const StopHistory *history, uint64_t now_ns)
+{
+    return was_lately(history->refused_ns, now_ns);
+}
+
 void stop_rules_note_wait(StopHistory *history, const Observation *wait)
 {
-    if (!history->transfers && wait->has_call && wait->cause.kind != WAIT_DISK)
-        history->transfers = can_be_cut(wait->tid, &wait->call);
+    if (wait->has_call && wait->call.number == SYS_connect)
+        history->connect_ns = wait->sample.time_ns;
+    if (!history->is_fragile && wait->has_call && wait->cause.kind != WAIT_DISK)
+        history->is_fragile = can_be_cut(wait->tid, &wait->call);
 }
 
 /* The kernel's I/O counters can show large writes before any stop has had to find one. */
@@ -142,9 +156,9 @@ static void review_writes(StopHistory *history, pid_t pid, pid_t tid)
     history->stream_bytes = bytes - file_bytes;
 }
 
-bool stop_rules_allow_running(StopHistory *history, pid_t pid, pid_t tid)
+bool stop_rules_allow_running(StopHistory *history, pid_t pid, pid_t tid, uint64_t now_ns)
 {
-    if (history->transfers)
+    if (history->is_fragile || was_lately(history->connect_ns, now_ns))
         return false;
     review_writes(history, pid, tid);
     return !history->writes_in_bulk;
@@ -180,8 +194,12 @@ static bool is_short(const TraceeState *state)
            (uint64_t)state->result < argument(&state->call, rule->size_argument, UINT64_MAX);
 }
 
-bool stop_rules_note_stop(StopHistory *history, const Stop *stop)
+bool stop_rules_note_stop(StopHistory *history, const Stop *stop, uint64_t now_ns)
 {
+    if (stop->outcome == STOP_REFUSED)
+        history->refused_ns = now_ns;
+    if (stop->outcome != STOP_TAKEN)
+        return false;
     const TraceeState *state = &stop->state;
     bool was_asleep = !stop->expected.running;
     if (was_asleep) {
@@ -191,7 +209,7 @@ bool stop_rules_note_stop(StopHistory *history, const Stop *stop)
     if (state->call.number == PROC_NO_SYSCALL)
         return false;
     if (can_be_cut(stop->tid, &state->call)) {
-        history->transfers = true;
+        history->is_fragile = true;
         if (is_short(state))
             return true;
     }
@@ -199,5 +217,6 @@ bool stop_rules_note_stop(StopHistory *history, const Stop *stop)
         return false;
     if (was_asleep)
         history->fragile_sp = state->call.sp;
+    history->is_fragile |= !stop->restarted;
     return was_asleep || !stop->restarted;
 }

@@ -6,7 +6,9 @@
 
 /* What stopping one thread has taught. It starts zeroed. */
 typedef struct {
-    bool transfers;       /* seen in a transfer that a stop could cut short */
+    bool is_fragile;      /* seen in a transfer that a stop could cut short, or given an EINTR beyond repair */
+    uint64_t connect_ns;  /* when it was last seen waiting in connect */
+    uint64_t refused_ns;  /* when ptrace was last refused */
     bool writes_in_bulk;  /* its latest writes were large, and not to a file */
     uint64_t write_calls; /* the totals behind that verdict */
     uint64_t stream_bytes;
@@ -21,8 +23,11 @@ bool stop_rules_can_restart(long syscall_number);
 /* For every wait that is seen. */
 void stop_rules_note_wait(StopHistory *history, const Observation *wait);
 
-bool stop_rules_allow_running(StopHistory *history, pid_t pid, pid_t tid);
+bool stop_rules_allow_running(StopHistory *history, pid_t pid, pid_t tid, uint64_t now_ns);
 bool stop_rules_allow_sleeping(const StopHistory *history, const Observation *wait, StopMode mode);
 
-/* For every stop that was taken. True if the program could tell. */
-bool stop_rules_note_stop(StopHistory *history, const Stop *stop);
+/* For every stop that was tried. True if the program could tell. */
+bool stop_rules_note_stop(StopHistory *history, const Stop *stop, uint64_t now_ns);
+
+/* A debugger may detach, so ptrace is tried again now and then. */
+bool stop_rules_was_refused(const StopHistory *history, uint64_t now_ns);
