@@ -1,5 +1,10 @@
 #include "analysis/timeline.h"
 
+/* The scheduler books running time at its own tick, which comes 250 times a second on most kernels. */
+enum {
+    BOOKING_LAG_NS = 4 * 1000 * 1000
+};
+
 /* The time from one sample to the next, in three consecutive parts. */
 typedef struct {
     Range still;        /* in the first sample's wait, for certain */
@@ -149,6 +154,11 @@ static Pools pools_within(const Profile *profile, const Thread *thread, Range ra
     running_ns = MIN(running_ns, wall_ns);
     runnable_ns = MIN(runnable_ns, wall_ns - running_ns);
     uint64_t blocked_ns = MIN(wall_ns - running_ns - runnable_ns, wall_ns - awake_ns);
+    /* Of a thread that was never seen to wait, a little that is missing has just not been booked yet. */
+    if (!weights[SAMPLE_BLOCKED] && !weights[SAMPLE_WOKEN] && blocked_ns <= BOOKING_LAG_NS) {
+        running_ns += blocked_ns;
+        blocked_ns = 0;
+    }
     return divide((Times){running_ns, wall_ns - running_ns - blocked_ns, blocked_ns}, weights);
 }
 

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 static bool is_printable(gunichar character)
 {
@@ -25,4 +26,10 @@ char *text_printable(const char *bytes)
         }
     }
     return g_string_free(text, FALSE);
+}
+
+char *text_shell_word(const char *text)
+{
+    bool is_plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/")];
+    return is_plain ? g_strdup(text) : g_shell_quote(text);
 }

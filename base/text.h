@@ -4,3 +4,6 @@
 /* A copy that is valid UTF-8 and safe on a terminal: control characters, direction overrides and stray bytes
  * become `\xNN`. */
 char *text_printable(const char *bytes);
+
+/* The text as one word of a shell command, quoted only if it has to be. */
+char *text_shell_word(const char *text);

@@ -1,5 +1,6 @@
 /* `wallprof record TARGET`, and `wallprof TARGET`, which also prints the summary. */
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/message.h"
@@ -96,7 +97,7 @@ static int print_result(const Request *request, const RecordSink *recording)
     if (recording->profile)
         return show_summary(recording->profile, request->path, request->json, request->show_idle);
     g_autofree char *size = g_format_size(writer_size(recording->writer));
-    g_autofree char *quoted = g_shell_quote(request->path);
+    g_autofree char *quoted = text_shell_word(request->path);
     bool is_default = strcmp(request->path, DEFAULT_RECORDING) == 0;
     message_print("recorded %.1f s in %s (%s). Next: wallprof report%s%s",
                   (double)recording->time_ns / NS_PER_S, request->path, size, is_default ? "" : " ",

@@ -95,6 +95,8 @@ void capture_walk(Session *session, Capture *capture, const Registers *registers
         observation_set_stack(observation, stack);
         if (stack->end == BACKTRACE_COMPLETE)
             transition = TRANSITION_NONE;
+        else if (copy->size == 0 && transition == TRANSITION_NONE && !stack->frames[0].code.module)
+            transition = TRANSITION_EXEC; /* the old program's registers, in the new one's memory */
     }
     observation->transition = transition;
 }

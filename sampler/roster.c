@@ -196,12 +196,15 @@ void roster_update_name(Roster *roster, Thread *thread, const char *name)
     }
 }
 
-void roster_update_title(Roster *roster, Process *process)
+void roster_review_process(Roster *roster, Process *process)
 {
     if (!process->has_run || process->threads->len == 0)
         return;
     process->has_run = false;
-    g_autofree char *title = read_title(process, ((Thread *)process->threads->pdata[0])->tid);
+    pid_t tid = ((Thread *)process->threads->pdata[0])->tid;
+    if (!process->space)
+        open_memory(roster, process, tid);
+    g_autofree char *title = read_title(process, tid);
     if (*title == '\0' || strcmp(title, process->title) == 0)
         return;
     g_free(process->title);

@@ -17,12 +17,13 @@ typedef struct {
     uint64_t start_ticks;
     char name[PROC_NAME_SIZE];
     char *title;
-    bool has_run;        /* since its title was read */
+    bool has_run;        /* since it was last reviewed */
     bool awaits_exec;    /* it has forked and not called exec yet */
     AddressSpace *space; /* NULL if its memory cannot be read */
     bool holds_descriptors;
     GPtrArray *threads;
     bool leader_has_exited;
+    bool is_known_current;    /* on this tick, it has been found not to have called exec */
     uint64_t departed_cpu_ns; /* the part of its CPU clock that no living thread accounts for */
     Quota *quota;             /* NULL if it has none */
 } Process;
@@ -71,7 +72,9 @@ void roster_remove_thread(Roster *roster, Thread *thread);
 void roster_remove_process(Roster *roster, Process *process);
 
 void roster_update_name(Roster *roster, Thread *thread, const char *name);
-void roster_update_title(Roster *roster, Process *process);
+
+/* Reads the title of a process that has run, and tries again to open its memory if that failed. */
+void roster_review_process(Roster *roster, Process *process);
 
 /* Whether the program that `thread` belongs to has been replaced. `stat` is the thread's, just read. */
 bool process_has_called_exec(const Thread *thread, const ProcStat *stat);

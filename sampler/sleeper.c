@@ -2,6 +2,7 @@
 
 #include "kernel-syms/kernel_stack.h"
 
+#include <string.h>
 #include <sys/syscall.h>
 
 static bool has_run_since(Thread *thread, uint64_t runs)
@@ -43,6 +44,26 @@ static bool has_user_stack(const Thread *thread, const ProcSyscall *call)
     return thread->process->space && call->pc != 0;
 }
 
+/* Copies the stack of a thread that was seen in `call`. False if it may have changed meanwhile. A thread that
+ * has run but is back in the same call is copied again, and `*runs` moves on. */
+static bool copy_steadily(Session *session, Thread *thread, const ProcSyscall *call, uint64_t *runs,
+                          StackCopy *copy)
+{
+    *copy = walker_copy(session->walker, thread, call->sp);
+    ProcSchedstat now;
+    if (!thread_files_schedstat(&thread->files, &now))
+        return false;
+    if (now.runs == *runs)
+        return true;
+    ProcSyscall again;
+    if (!thread_files_syscall(&thread->files, &again) || again.sp != call->sp || again.pc != call->pc ||
+        memcmp(again.arguments, call->arguments, sizeof again.arguments) != 0)
+        return false;
+    *runs = now.runs;
+    *copy = walker_copy(session->walker, thread, call->sp);
+    return !has_run_since(thread, *runs);
+}
+
 CallStack *sleeper_stack(Session *session, Thread *thread)
 {
     ProcSchedstat before;
@@ -50,8 +71,8 @@ CallStack *sleeper_stack(Session *session, Thread *thread)
     if (!thread_files_schedstat(&thread->files, &before) || !thread_files_syscall(&thread->files, &call) ||
         !has_user_stack(thread, &call))
         return NULL;
-    StackCopy copy = walker_copy(session->walker, thread, call.sp);
-    if (has_run_since(thread, before.runs))
+    StackCopy copy;
+    if (!copy_steadily(session, thread, &call, &before.runs, &copy))
         return salvage(thread, &call, &copy);
     return walk(session, thread, &call, &copy, before.runs);
 }
@@ -104,8 +125,8 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
     /* What changes soonest after a wake-up is read first. The walk needs only the copy, so it comes last. */
     ProcSyscall *call = &observation->call;
     bool has_stack = observation->has_call && has_user_stack(thread, call);
-    StackCopy copy = has_stack ? walker_copy(session->walker, thread, call->sp) : (StackCopy){0};
-    bool is_torn = has_run_since(thread, runs);
+    StackCopy copy;
+    bool is_torn = has_stack && !copy_steadily(session, thread, call, &runs, &copy);
     observation->state = confirm_state(thread, observation->state);
     if (!is_torn)
         read_kernel_side(session, thread, runs, observation);

@@ -47,6 +47,7 @@ static bool visit_threads(Session *session, Process *process, guint first, uint6
 static bool visit_process(Session *session, Process *process, uint64_t midpoint_ns)
 {
     unsigned thread_count = 0;
+    process->is_known_current = false;
     if (!visit_threads(session, process, 0, midpoint_ns, &thread_count))
         return false;
     /* Discovery can miss a thread that was still being made. */
@@ -98,7 +99,7 @@ void tick_tidy_up(Session *session, uint64_t now_ns)
 {
     for (guint i = 0; i < session->roster->processes->len; i++) {
         Process *process = session->roster->processes->pdata[i];
-        roster_update_title(session->roster, process);
+        roster_review_process(session->roster, process);
         for (guint j = 0; j < process->threads->len; j++) {
             Thread *thread = process->threads->pdata[j];
             if (dormant_is(thread, now_ns))

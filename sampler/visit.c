@@ -187,8 +187,10 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
     if (!thread_files_stat(&thread->files, &stat) || proc_has_exited(&stat) ||
         stat.start_ticks != thread->start_ticks)
         return VISIT_GONE;
-    if (process_has_called_exec(thread, &stat))
+    Process *process = thread->process;
+    if ((!process->is_known_current || thread->tid == process->pid) && process_has_called_exec(thread, &stat))
         return VISIT_CALLED_EXEC;
+    process->is_known_current = true;
     roster_update_name(session->roster, thread, stat.name);
     *thread_count = stat.thread_count;
     /* What we see now in state t is the stop that we asked for, not the program. */

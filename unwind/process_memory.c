@@ -39,15 +39,16 @@ static bool read_auxv_of_any_thread(ProcessMemory *memory, Auxv *auxv)
     return false;
 }
 
-/* An exec fills the vector in only after it has replaced the memory. */
-static bool is_mid_exec(const ProcessMemory *memory)
-{
-    return memory->auxv.entries[0].type == AT_NULL;
-}
-
+/* A 32-bit program's vector has a whole entry where ours has a type. */
 static bool is_native(const ProcessMemory *memory)
 {
-    return is_mid_exec(memory) || process_memory_auxv(memory, AT_PHENT) == sizeof(Elf64_Phdr);
+    return memory->auxv.entries[0].type <= UINT32_MAX;
+}
+
+/* An exec fills the vector in, entry by entry, only after it has replaced the memory. */
+static bool is_mid_exec(const ProcessMemory *memory)
+{
+    return is_native(memory) && process_memory_auxv(memory, AT_EXECFN) == 0;
 }
 
 static bool open_descriptor(ProcessMemory *memory)

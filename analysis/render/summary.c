@@ -262,8 +262,7 @@ static void next_steps_print(Page *page, const char *path)
         page_line(page, DIM "Next: add -o FILE to keep the recording for `wallprof report FILE`");
         return;
     }
-    bool plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/")];
-    g_autofree char *quoted = plain ? g_strdup(path) : g_shell_quote(path);
+    g_autofree char *quoted = text_shell_word(path);
     g_autofree char *printable = text_printable(quoted);
     g_autoptr(GString) text = g_string_new("Next: wallprof report");
     if (!g_str_equal(path, DEFAULT_RECORDING))

@@ -116,6 +116,15 @@ static bool explain_absence(const char *names, SampleEvent *sample)
     return true;
 }
 
+static void find_transition(const char *names, Observation *observation)
+{
+    bool has_stack = observation->stack && observation->stack->end == BACKTRACE_COMPLETE;
+    if (!has_stack && strstr(names, "execve"))
+        observation->transition = TRANSITION_EXEC;
+    if (!has_stack && strstr(names, "do_exit"))
+        observation->transition = TRANSITION_EXIT;
+}
+
 static StackId name_running_stack(KernelFrames *frames, Observation *observation)
 {
     const Kallsyms *kallsyms = load_kallsyms(frames);
@@ -125,11 +134,7 @@ static StackId name_running_stack(KernelFrames *frames, Observation *observation
     find_symbols(kallsyms, observation->kernel_addresses, &chain);
     g_autofree char *names = join_names(&chain);
 
-    bool has_stack = observation->stack && observation->stack->end == BACKTRACE_COMPLETE;
-    if (!has_stack && strstr(names, "execve"))
-        observation->transition = TRANSITION_EXEC;
-    if (!has_stack && strstr(names, "do_exit"))
-        observation->transition = TRANSITION_EXIT;
+    find_transition(names, observation);
     if (observation->off_cpu && !explain_absence(names, &observation->sample))
         return 0;
     return name_chain(frames->catalog, &chain);
@@ -137,8 +142,10 @@ static StackId name_running_stack(KernelFrames *frames, Observation *observation
 
 StackId kernel_frames_name(KernelFrames *frames, Observation *observation)
 {
-    if (observation->kernel_text)
+    if (observation->kernel_text) {
+        find_transition(observation->kernel_text, observation);
         return name_sleeping_stack(frames, observation->kernel_text);
+    }
     if (observation->kernel_addresses)
         return name_running_stack(frames, observation);
     return observation->hidden_kernel ? name_unseen_kernel(frames->catalog) : 0;

@@ -56,3 +56,9 @@ def awkward_recording(programs, tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("awkward"), programs)
     yield awkward.record(lab).read_bytes()
     lab.close()
+
+
+@pytest.fixture
+def no_leak_check(monkeypatch):
+    """LeakSanitizer needs ptrace and /proc itself."""
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")

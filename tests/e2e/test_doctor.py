@@ -32,12 +32,6 @@ def assert_both_refuse(lab, pid, *parts, prefix=()):
     assert_one_line(lab.run(*prefix, lab.wallprof_path, "record", "-p", pid, status=1), problem, *parts)
 
 
-@pytest.fixture
-def no_leak_check(monkeypatch):
-    """LeakSanitizer needs ptrace and /proc itself."""
-    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
-
-
 @needs_root
 def test_root_can_do_what_a_profile_needs(lab):
     found = findings(lab.wallprof("doctor").stdout)

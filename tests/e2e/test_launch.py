@@ -62,8 +62,8 @@ def test_it_keeps_its_setuid(lab, options):
 
 
 def test_a_command_too_short_to_sample_still_gets_an_answer(lab):
-    summary = lab.wallprof("--", "true").stdout
-    assert "true" in summary or "before the first sample" in summary
+    result = lab.wallprof("--", "true")
+    assert "true" in result.stdout or "before it was sampled" in result.stderr
 
 
 def test_it_outlives_the_duration_and_still_gives_its_status(lab):
