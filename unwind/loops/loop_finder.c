@@ -14,7 +14,7 @@ struct FoundLoop {
 
 /* An instruction in a loop. */
 typedef struct {
-    uint64_t address;
+    Probe place;
     FoundLoop *loop;
     uint8_t size;
     bool tells_line; /* its source line is sure to be one of the loop's */
@@ -100,16 +100,21 @@ static GArray *find_members(LoopFinder *finder, MachineCode *code, CodeRange fun
         return members;
     g_autofree Nesting *nesting = nesting_find(graph.node_count, graph.edges, graph.entry);
     g_autofree FoundLoop **loops = make_loops(finder, &graph, nesting);
+    uint64_t last_return = 0;
     for (uint32_t node = 0; node < graph.instructions->len; node++) {
+        const Operation *instruction = &g_array_index(graph.instructions, Operation, node);
+        if (instruction->flow == FLOW_RETURN)
+            last_return = instruction->address;
         if (nesting[node].head == NO_NODE)
             continue;
-        const Operation *instruction = &g_array_index(graph.instructions, Operation, node);
-        Member member = {instruction->address, loops[nesting[node].head], instruction->size,
+        Member member = {{instruction->address, last_return},
+                         loops[nesting[node].head],
+                         instruction->size,
                          !instruction->floats && instruction->flow != FLOW_JUMP};
         g_array_append_val(members, member);
         /* A loop whose head is a jump table goes by its first instruction. */
         if (nesting[node].head == node || !member.loop->loop.address)
-            member.loop->loop.address = member.address;
+            member.loop->loop.address = instruction->address;
     }
     return members;
 }
@@ -123,23 +128,23 @@ static bool is_within(const FoundLoop *inner, const FoundLoop *outer)
 
 static void describe(LoopFinder *finder, Module *module, const GArray *members, FoundLoop *found)
 {
-    g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) probes = g_array_new(false, false, sizeof(Probe));
     for (guint i = 0; i < members->len; i++) {
         const Member *member = &g_array_index(members, Member, i);
         if (member->tells_line && is_within(member->loop, found))
-            g_array_append_val(addresses, member->address);
+            g_array_append_val(probes, member->place);
     }
-    if (addresses->len == 0)
-        g_array_append_val(addresses, found->loop.address);
+    if (probes->len == 0)
+        g_array_append_vals(probes, &(Probe){.address = found->loop.address}, 1);
     found->loop.parent = found->parent ? &found->parent->loop : NULL;
-    loop_source_find(&found->loop, finder->symbolizer, module, addresses, finder->text);
+    loop_source_find(&found->loop, finder->symbolizer, module, probes, finder->text);
 }
 
 static int compare_with_member(const void *key, const void *item)
 {
     uint64_t address = *(const uint64_t *)key;
     const Member *member = item;
-    return address < member->address ? -1 : address - member->address >= member->size;
+    return address < member->place.address ? -1 : address - member->place.address >= member->size;
 }
 
 const CodeLoop *loop_finder_at(LoopFinder *finder, ModuleAddress code)

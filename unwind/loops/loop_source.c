@@ -3,7 +3,8 @@
 #include <string.h>
 
 enum {
-    MAX_PROBES = 200 /* a longer loop is judged by this many of its instructions, evenly spread */
+    MAX_PROBES = 200,     /* a longer loop is judged by this many of its instructions, evenly spread */
+    MAX_BLIND_PROBES = 8, /* with no line in the first few, the code has no debug info */
 };
 
 /* Narrows `levels`, the functions that held all earlier instructions, outermost first, to those that hold
@@ -38,20 +39,34 @@ static void start_levels(GArray *levels, const SourceFrame *frames, size_t count
     }
 }
 
-void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, const GArray *addresses,
+static uint32_t line_at(Symbolizer *symbolizer, ModuleAddress code)
+{
+    size_t count;
+    return code.address ? symbolizer_frames(symbolizer, code, &count)->line : 0;
+}
+
+void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, const GArray *probes,
                       GStringChunk *text)
 {
     g_autoptr(GArray) levels = g_array_new(false, false, sizeof(CodeLoop));
     bool has_lines = false;
-    size_t probes = MIN(addresses->len, MAX_PROBES);
-    for (size_t i = 0; i < probes; i++) {
-        uint64_t address = g_array_index(addresses, uint64_t, i * (addresses->len - 1) / MAX(probes - 1, 1));
+    uint64_t last_return = 0;
+    uint32_t return_line = 0;
+    size_t steps = MIN(probes->len, MAX_PROBES);
+    for (size_t i = 0; i < steps && (has_lines || i < MAX_BLIND_PROBES); i++) {
+        Probe probe = g_array_index(probes, Probe, i * (probes->len - 1) / MAX(steps - 1, 1));
+        if (has_lines && probe.last_return != last_return) {
+            last_return = probe.last_return;
+            return_line = line_at(symbolizer, (ModuleAddress){module, last_return});
+        }
         size_t count;
-        const SourceFrame *frames = symbolizer_frames(symbolizer, (ModuleAddress){module, address}, &count);
+        const SourceFrame *frames =
+            symbolizer_frames(symbolizer, (ModuleAddress){module, probe.address}, &count);
         if (!has_lines)
             start_levels(levels, frames, count, text);
-        /* Line 0 marks code that the compiler merged from several places. */
-        if (frames[0].line) {
+        /* Code of the compiler's own making has line 0, or with gcc the line of what is laid out before it.
+         */
+        if (frames[0].line && frames[0].line != return_line) {
             has_lines = true;
             add_probe(levels, frames, count);
         }

@@ -3,8 +3,13 @@
 
 #include "unwind/loops/loop_finder.h"
 
-/* Sets the loop's function, file and lines from the addresses (uint64_t) of some of its instructions, of
- * which there must be one. Its function is the innermost that they are all inlined into. `text` keeps the
- * names. */
-void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, const GArray *addresses,
+/* One of a loop's instructions. */
+typedef struct {
+    uint64_t address;
+    uint64_t last_return; /* the address of the nearest return that is laid out before it, or 0 */
+} Probe;
+
+/* Sets the loop's function, file and lines from one or more Probes. Its function is the innermost that they
+ * are all inlined into. `text` keeps the names. */
+void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, const GArray *probes,
                       GStringChunk *text);
