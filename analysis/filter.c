@@ -71,10 +71,11 @@ Times filter_times(const Filter *filter, Times times)
 
 static bool module_matches(const Module *module, const char *choice)
 {
-    if (!g_str_has_prefix(module->name, choice))
+    const char *name = module->name + (module->name[0] == '[' && choice[0] != '[');
+    if (!g_str_has_prefix(name, choice))
         return g_str_equal(module->path, choice);
-    char next = module->name[strlen(choice)];
-    return next == '\0' || next == '.';
+    char next = name[strlen(choice)];
+    return next == '\0' || next == '.' || next == ']';
 }
 
 bool filter_has_file(const Filter *filter, const char *path)

@@ -22,7 +22,7 @@ typedef struct {
     IdleChoice idle;
     GArray *pids; /* of uint32_t */
     char *thread; /* a TID, or a name in which * and ? match */
-    char *module; /* a name, the start of one up to a dot ("libc"), or a path */
+    char *module; /* a name, the start of one up to a dot ("libc"), one without its brackets, or a path */
     GRegex *focus;
     GRegex *ignore;
     char *file; /* a source path, or its last components */

@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+enum {
+    MAX_SHARED_DEPTH = 16 /* more would not fit a line */
+};
+
 typedef struct {
     const char *function;
     const char *caller;
@@ -58,8 +62,20 @@ static int compare_groups(const void *left, const void *right)
                          times_wall((*(KernelGroup **)right)->times));
 }
 
+static uint32_t shared_depth(const Stack *a, const Stack *b, uint32_t limit)
+{
+    uint32_t depth = 0;
+    a = stack_own_code(a);
+    b = stack_own_code(b);
+    for (; depth < limit && a && b && a->frame->function == b->frame->function; a = a->caller, b = b->caller)
+        depth++;
+    return depth;
+}
+
 static void add_row(KernelGroup *group, const Row *row)
 {
+    group->shared_depth =
+        group->rows->len ? shared_depth(group->stack, row->stack, group->shared_depth) : MAX_SHARED_DEPTH;
     times_add(&group->times, row->times);
     g_ptr_array_add(group->rows, (Row *)row);
     if (times_wall(row->times) > group->heaviest_ns) {

@@ -14,7 +14,8 @@ typedef enum {
 typedef struct {
     const char *function; /* of the kernel; in a group by call, only its first row's */
     const char *module;
-    const Stack *stack; /* the user stack of the heaviest row, or NULL */
+    const Stack *stack;    /* the user stack of the heaviest row, or NULL */
+    uint32_t shared_depth; /* how many functions, from the program's own outwards, all rows have in common */
     Times times;
     GPtrArray *rows;
     uint64_t heaviest_ns;

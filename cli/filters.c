@@ -101,7 +101,10 @@ static void parse_lines(const struct argp_state *state, const char *text, Filter
         !parse_positive(bounds[1] ?: bounds[0], &filter->last_line) || filter->first_line > filter->last_line)
         message_usage(state, "--lines takes a file and a range such as server.c:120-140, not '%s'", text);
     g_autofree char *file = g_strndup(text, colon - text);
-    set_name(&filter->file, file);
+    const char *tail = file; /* it is compared with the ends of paths */
+    while (g_str_has_prefix(tail, "./") || g_str_has_prefix(tail, "../"))
+        tail = strchr(tail, '/') + 1;
+    set_name(&filter->file, tail);
 }
 
 static uint64_t parse_time(const struct argp_state *state, const char *option, const char *text)

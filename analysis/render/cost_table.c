@@ -116,6 +116,14 @@ bool cost_table_admits(CostTable *table, Times times)
     return admitted;
 }
 
+static void mention_folded(const CostTable *table)
+{
+    uint64_t folded_ns = times_wall(table->query->times) - table->whole_ns;
+    if (folded_ns)
+        page_paragraph(table->page, "Threads that only wait for work or helpers (%s) count with --idle show.",
+                       duration_text(folded_ns).text);
+}
+
 void cost_table_end(const CostTable *table, const char *legend)
 {
     Page *page = table->page;
@@ -126,10 +134,14 @@ void cost_table_end(const CostTable *table, const char *legend)
     if (table->left_out)
         page_paragraph(page, "Rows under %g%% are left out; --min-percent 0 shows them.",
                        100 * table->min_share);
-    uint64_t folded_ns = times_wall(table->query->times) - table->whole_ns;
-    if (folded_ns)
-        page_paragraph(page, "Threads that only wait for work or helpers (%s) count with --idle show.",
-                       duration_text(folded_ns).text);
+    mention_folded(table);
+}
+
+void cost_table_end_empty(const CostTable *table, const char *reason)
+{
+    page_blank(table->page);
+    page_paragraph(table->page, "%s", reason);
+    mention_folded(table);
 }
 
 char *cost_table_fit_name(const CostTable *table, const char *function, int columns)

@@ -39,6 +39,9 @@ bool cost_table_admits(CostTable *table, Times times);
 /* Explains the columns with `legend`, and says what is not shown. */
 void cost_table_end(const CostTable *table, const char *legend);
 
+/* In place of a header, rows and an end. */
+void cost_table_end_empty(const CostTable *table, const char *reason);
+
 /* The whole name if it fits, else as short_function_name, cut to fit. */
 char *cost_table_fit_name(const CostTable *table, const char *function, int columns);
 

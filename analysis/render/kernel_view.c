@@ -9,14 +9,14 @@ enum {
     CALLS_SHOWN = 3, /* under each function */
 };
 
-/* "fdatasync < flush aof.c:1218". Callers further out differ among the group's rows. */
+/* "fdatasync < flush aof.c:1218 < main" */
 static char *call_text(const CostTable *table, const KernelGroup *call, int columns)
 {
     const Frame *library = stack_library_call(call->stack);
     g_autofree char *name = library ? short_function_name(library->function) : NULL;
     g_autofree char *start = name ? g_strconcat(name, " < ", NULL) : g_strdup("");
-    g_autofree char *own =
-        call_chain_text(table->page, stack_own_code(call->stack), 1, columns - text_columns(start));
+    g_autofree char *own = call_chain_text(table->page, stack_own_code(call->stack), call->shared_depth,
+                                           columns - text_columns(start));
     return g_strconcat(start, own, NULL);
 }
 
@@ -41,9 +41,8 @@ void kernel_print(Page *page, const Query *query, const ViewOptions *options)
     g_autoptr(GPtrArray) rows = scope_rows(query, table.scope);
     g_autoptr(GPtrArray) functions = kernel_table(rows, KERNEL_BY_FUNCTION);
     if (functions->len == 0) {
-        page_blank(page);
-        page_paragraph(page,
-                       "No sample was found in the kernel. To see it run, record as root, with perf events.");
+        cost_table_end_empty(
+            &table, "No sample was found in the kernel. To see it run, record as root, with perf events.");
         return;
     }
     cost_table_header(&table, "call into the kernel");

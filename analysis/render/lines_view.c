@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+#define NOTABLE_SHARE 0.05
+
 enum {
     WANTED_LABEL_WIDTH = 80,
     CONTEXT_LINES = 2,
@@ -188,6 +190,15 @@ static bool is_library(const Filter *filter, Lines lines)
     return true;
 }
 
+static void print_header(const CostTable *table)
+{
+    cost_table_header(table, " line");
+    const Filter *filter = table->query->filter;
+    if (filter->file)
+        cost_table_row(table, &(Cost){.total = query_active_times(table->query)}, "%s:%u-%u as a whole",
+                       filter->file, filter->first_line, filter->last_line);
+}
+
 static void print_file(Listing *listing, Lines lines)
 {
     CostTable *table = &listing->table;
@@ -197,11 +208,12 @@ static void print_file(Listing *listing, Lines lines)
     g_autoptr(GError) error = NULL;
     const char *path = lines.first->frame->file;
     g_autoptr(SourceFile) source = source_file_find(path, listing->directories, &error);
-    if (!source && listing->files_shown && is_library(table->query->filter, lines)) {
+    if (!source && is_library(table->query->filter, lines)) {
         listing->library_files_skipped++;
         return;
     }
-    listing->files_shown++;
+    if (listing->files_shown++ == 0)
+        print_header(table);
     listing->lacks_source |= !source;
     g_autofree char *reason = source ? g_strdup("") : g_strdup_printf(" (%s)", error->message);
     g_autofree char *title =
@@ -220,32 +232,45 @@ static void print_file(Listing *listing, Lines lines)
     }
 }
 
+/* Names the module that most wants debug info. */
+static void mention_missing_lines(CostTable *table)
+{
+    g_auto(Ranking) modules = {0};
+    g_autoptr(GPtrArray) rows = scope_rows(table->query, table->scope);
+    for (guint i = 0; i < rows->len; i++) {
+        const Row *row = rows->pdata[i];
+        const Stack *own = stack_own_code(row->stack);
+        if (own && !has_line(own->frame) && *own->frame->module->name && !(own->frame->flags & FRAME_JIT))
+            ranking_add(&modules, own->frame->module->name, times_wall(row->times));
+    }
+    Ranked heaviest = ranking_at(&modules, 0);
+    if (share_of(heaviest.weight, table->whole_ns) >= NOTABLE_SHARE)
+        page_paragraph(
+            table->page,
+            "%s has no line numbers for %s of the time. Build it with -g or install its debug symbols, "
+            "and record again.",
+            (const char *)heaviest.key, percent_text(heaviest.weight, table->whole_ns).text);
+}
+
 void lines_print(Page *page, const Query *query, const ViewOptions *options)
 {
-    CostTable table = cost_table_begin(page, query, options, SELF_TIME, WANTED_LABEL_WIDTH);
-    g_autoptr(GArray) lines = sampled_lines(query, table.scope);
-    if (lines->len == 0) {
-        page_blank(page);
-        page_paragraph(page,
-                       "No sample has a source line. Build with -g or install the debug symbols, and record "
-                       "again; --view flat needs neither.");
-        return;
-    }
-    cost_table_header(&table, " line");
-    const Filter *filter = query->filter;
-    if (filter->file)
-        cost_table_row(&table, &(Cost){.total = query_active_times(query)}, "%s:%u-%u as a whole",
-                       filter->file, filter->first_line, filter->last_line);
-
+    Listing listing = {.table = cost_table_begin(page, query, options, SELF_TIME, WANTED_LABEL_WIDTH),
+                       .directories = options->source_directories};
+    CostTable *table = &listing.table;
+    g_autoptr(GArray) lines = sampled_lines(query, table->scope);
     g_autoptr(GHashTable) by_file = split_by_file(lines);
-    g_auto(Ranking) files = rank_files(&table, lines);
-    Listing listing = {.table = table, .directories = options->source_directories};
-    for (guint i = 0; i < ranking_size(&files); i++) {
-        const Lines *file = g_hash_table_lookup(by_file, ranking_at(&files, i).key);
-        print_file(&listing, *file);
-    }
-    cost_table_end(&listing.table, "self is the time on a line itself; total adds all that it calls.");
-    if (listing.library_files_skipped)
+    g_auto(Ranking) files = rank_files(table, lines);
+    for (guint i = 0; i < ranking_size(&files); i++)
+        print_file(&listing, *(Lines *)g_hash_table_lookup(by_file, ranking_at(&files, i).key));
+
+    if (listing.files_shown)
+        cost_table_end(table, "self is the time on a line itself; total adds all that it calls.");
+    else
+        cost_table_end_empty(table, table->left_out && !listing.library_files_skipped
+                                        ? "No line reaches --min-percent."
+                                        : "There are no source lines to show.");
+    mention_missing_lines(table);
+    if (listing.files_shown && listing.library_files_skipped)
         page_paragraph(page, "Left out for lack of source: %s of standard libraries.",
                        count_text(listing.library_files_skipped, "file").text);
     if (listing.lacks_source)

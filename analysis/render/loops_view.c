@@ -37,9 +37,8 @@ void loops_print(Page *page, const Query *query, const ViewOptions *options)
     CostTable table = cost_table_begin(page, query, options, SELF_TIME, WANTED_LABEL_WIDTH);
     g_autoptr(GPtrArray) rows = loop_table(query, table.scope);
     if (rows->len == 0) {
-        page_blank(page);
-        page_paragraph(page,
-                       "No sample was in a loop of compiled code. --lines FILE:FROM-TO times any lines.");
+        cost_table_end_empty(
+            &table, "No sample was in a loop of compiled code. --lines FILE:FROM-TO times any lines.");
         return;
     }
     cost_table_header(&table, "loop");

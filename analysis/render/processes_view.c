@@ -6,6 +6,10 @@
 
 #define TIME_COLUMNS "%8s %8s %8s %8s %5s  "
 
+enum {
+    NAME_COLUMN = 59
+};
+
 typedef struct {
     const Process *process;
     Times times;
@@ -51,10 +55,11 @@ void processes_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOpt
     for (guint i = 0; i < totals->len; i++) {
         const ProcessTotal *total = &g_array_index(totals, ProcessTotal, i);
         uint64_t wall_ns = times_wall(total->times);
+        g_autofree char *name = page_fit(page, process_label(total->process), page->width - NAME_COLUMN);
         page_line(page, "%7u %7u " TIME_COLUMNS "%s", total->process->pid, total->threads,
                   duration_text(wall_ns).text, duration_text(total->times.running_ns).text,
                   duration_text(total->times.runnable_ns).text, duration_text(total->times.blocked_ns).text,
-                  percent_text(total->idle_ns, wall_ns).text, process_label(total->process));
+                  percent_text(total->idle_ns, wall_ns).text, name);
     }
     page_blank(page);
     page_paragraph(page, "Times are summed over threads. --view modules --pid PID looks into a process.");
