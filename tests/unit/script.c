@@ -1,7 +1,6 @@
 #include "tests/unit/script.h"
 
 #include "analysis/export/formats.h"
-#include "analysis/render/views.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@ struct Script {
     GHashTable *ids; /* of modules, frames and stacks, by a text that describes them */
     GPtrArray *queries;
     GPtrArray *outputs;
+    ViewOptions options;
 };
 
 void script_send(Script *script, Event event)
@@ -40,6 +40,7 @@ static Script *begin(uint32_t rate_hz)
         .ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .queries = g_ptr_array_new_with_free_func(query_and_filter_free),
         .outputs = g_ptr_array_new_with_free_func(free),
+        .options = {.recording_path = DEFAULT_RECORDING, .min_share = DEFAULT_MIN_SHARE},
     };
     StartEvent start = {
         .rate_hz = rate_hz, .architecture = "x86_64", .kernel_release = "6.1", .target = "app"};
@@ -134,6 +135,7 @@ static FrameId frame_described(Script *script, char *text)
     FrameEvent frame = {0};
     if (!find_id(script, g_strconcat("frame ", text, NULL), script->profile->frames, &frame.id))
         return frame.id;
+    frame.loop = strtoul(split_at(strrchr(text, '#')) ?: "", NULL, 10);
     char *after_module = split_at(strchr(text, '!'));
     const char *module = after_module ? text : "app";
     char *function = after_module ?: text;
@@ -142,7 +144,7 @@ static FrameId frame_described(Script *script, char *text)
     frame.function = add_string(script, function);
     frame.file = add_string(script, file);
     frame.module = module_named(script, module);
-    frame.flags = (g_str_equal(module, "[kernel]") ? FRAME_KERNEL : 0) |
+    frame.flags = (g_str_equal(module, "[kernel]") || g_str_equal(module, "[ext4]") ? FRAME_KERNEL : 0) |
                   (g_str_equal(function, "[truncated]") ? FRAME_TRUNCATED : 0) |
                   (strstr(function, "+0x") ? FRAME_UNNAMED : 0);
     script_send(script, (Event){EVENT_FRAME, .frame = frame});
@@ -160,6 +162,16 @@ StackId script_stack(Script *script, const char *frames)
             script_send(script, (Event){EVENT_STACK, .stack = stack});
     }
     return stack.id;
+}
+
+LoopId script_loop(Script *script, const char *function, const char *file, LoopEvent loop)
+{
+    loop.id = script->profile->loops->len + 1;
+    loop.function = add_string(script, function);
+    loop.file = add_string(script, file);
+    loop.module = module_named(script, "app");
+    script_send(script, (Event){EVENT_LOOP, .loop = loop});
+    return loop.id;
 }
 
 WaitId script_wait(Script *script, WaitSpec wait)
@@ -248,14 +260,17 @@ static const char *capture_close(Capture *capture, Script *script)
     return capture->text;
 }
 
-static const ViewOptions options = {.recording_path = DEFAULT_RECORDING, .min_share = DEFAULT_MIN_SHARE};
+ViewOptions *script_options(Script *script)
+{
+    return &script->options;
+}
 
 const char *script_view(Script *script, const char *view, Filter filter)
 {
     Capture capture;
     Page page = {.out = capture_open(&capture), .width = COLUMNS, .cuts = true};
     ViewPrinter *print = g_str_equal(view, "stacks") ? snapshot_print : view_find(view)->print;
-    print(&page, script_query(script, filter), &options);
+    print(&page, script_query(script, filter), &script->options);
     return capture_close(&capture, script);
 }
 
@@ -263,8 +278,33 @@ const char *script_json(Script *script, const char *view, Filter filter)
 {
     Capture capture;
     ViewJson *build = g_str_equal(view, "stacks") ? snapshot_json : view_find(view)->json;
-    g_autoptr(json_object) document = build(script_query(script, filter), &options);
+    g_autoptr(json_object) document = build(script_query(script, filter), &script->options);
     json_print(capture_open(&capture), document);
+    return capture_close(&capture, script);
+}
+
+static void print_field(FILE *out, json_object *item, const char *field)
+{
+    json_object *value;
+    g_assert(json_object_object_get_ex(item, field, &value));
+    if (json_object_is_type(value, json_type_double))
+        fprintf(out, "%g", json_object_get_double(value) * 1000);
+    else
+        fputs(json_object_get_string(value) ?: "null", out);
+}
+
+const char *script_digest(Script *script, const char *view, Filter filter, const char *fields)
+{
+    g_autoptr(json_object) document = json_tokener_parse(script_json(script, view, filter));
+    g_auto(GStrv) names = g_strsplit_set(fields, ": ", -1);
+    json_object *list = json_object_object_get(document, names[0]);
+    Capture capture;
+    FILE *out = capture_open(&capture);
+    for (size_t i = 0; i < json_object_array_length(list); i++)
+        for (char **name = names + 1; *name; name++) {
+            fputs(name > names + 1 ? " " : i > 0 ? ", " : "", out);
+            print_field(out, json_object_array_get_idx(list, i), *name);
+        }
     return capture_close(&capture, script);
 }
 

@@ -1,7 +1,7 @@
 /* Builds a Profile from a hand-made event stream, and asks it things. The script owns all that it returns. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/render/views.h"
 #include "base/clock.h"
 
 #define MS NS_PER_MS
@@ -22,9 +22,11 @@ ThreadId script_process(Script *script, ProcessEvent process);
 /* A thread of the PID's latest process, which is begun under the same name if there is none. */
 ThreadId script_thread(Script *script, uint32_t pid, uint32_t tid, const char *name);
 
-/* Frames are `[MODULE!]FUNCTION[@FILE:LINE]`, outermost first, between semicolons. The module is "app" by
- * default, and "[kernel]" makes a kernel frame. */
+/* Frames are `[MODULE!]FUNCTION[@FILE:LINE][#LOOP]`, outermost first, between semicolons. The module is "app"
+ * by default, and "[kernel]" or "[ext4]" makes a kernel frame. */
 StackId script_stack(Script *script, const char *frames);
+
+LoopId script_loop(Script *script, const char *function, const char *file, LoopEvent loop);
 
 typedef struct {
     WaitKind kind;
@@ -49,7 +51,14 @@ void script_end(Script *script, uint64_t ms);
 /* Takes what the filter points to. */
 const Query *script_query(Script *script, Filter filter);
 
+/* For the views below. */
+ViewOptions *script_options(Script *script);
+
 /* As on a terminal of 80 columns without colour. The view "stacks" is the snapshot. */
 const char *script_view(Script *script, const char *view, Filter filter);
 const char *script_json(Script *script, const char *view, Filter filter);
 const char *script_export(Script *script, const char *format, Filter filter);
+
+/* Some fields of each item in a list of the view's JSON, with times in milliseconds: "functions:function
+ * self_s" gives "parse 30, main 0". */
+const char *script_digest(Script *script, const char *view, Filter filter, const char *fields);
