@@ -3,10 +3,11 @@
 import contextlib
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
-from harness import needs_root, seconds_under, wait_until
+from harness import needs_root, require, seconds_under, wait_until
 from servers import Redis
 
 TOLERANCE = 0.025
@@ -141,3 +142,22 @@ def test_time_lost_to_a_cpu_quota_is_named_as_such(quota, lab):
     [thread] = lab.report()["threads"]
     assert thread["runnable_s"] > 0.7 * thread["wall_s"]
     assert seconds_under(lab.folded(), "spin_for_ever") > 0.9 * thread["wall_s"]
+
+
+@needs_root
+def test_kallsyms_of_zeros_gives_one_note_and_no_invented_name(lab):
+    require("unshare")
+    hidden = re.sub(r"(?m)^[0-9a-f]+", "0" * 16, Path("/proc/kallsyms").read_text())
+    (lab.directory / "kallsyms").write_text(hidden)
+    reader = lab.start("dd", "if=/dev/zero", "of=/dev/null", "bs=4M")
+    script = f"mount --bind kallsyms /proc/kallsyms && exec {lab.wallprof_path} record -d 0.5 -p {reader.pid}"
+    lab.run("unshare", "--mount", "sh", "-c", script)
+
+    assert len([note for note in lab.report()["quality"]["notes"] if "kptr_restrict" in note]) == 1
+    # The kernel names the stacks of threads that are off their CPU by itself.
+    kernel_stacks = [[name for name in frames if name.endswith("_[k]")] for frames, _ in lab.folded()]
+    assert ["[kernel]_[k]"] in kernel_stacks
+    assert all(
+        len(stack) <= 1 or "SYSCALL" in stack[0] or stack[0].startswith(("asm_", "el0"))
+        for stack in kernel_stacks
+    )

@@ -1,0 +1,115 @@
+#include "sampler/ledger.h"
+#include "sampler/schedule.h"
+#include "tests/unit/unit.h"
+
+static Reading reading(uint64_t time_ns, uint64_t running_ns, uint64_t runnable_ns, uint64_t runs)
+{
+    return (Reading){.time_ns = time_ns, .schedstat = {running_ns, runnable_ns, runs}};
+}
+
+static SampleEvent enter(Ledger *ledger, Reading now, SampleState state)
+{
+    return ledger_enter(ledger, &now, state);
+}
+
+TEST(time_from_before_the_attach_is_not_booked)
+{
+    Ledger ledger = {0};
+    SampleEvent first = enter(&ledger, reading(100, 5000, 700, 9), SAMPLE_RUNNING);
+    assert_int_equal(first.running_ns + first.runnable_ns + first.still_ns, 0);
+
+    SampleEvent second = enter(&ledger, reading(200, 5060, 730, 10), SAMPLE_RUNNING);
+    assert_int_equal(second.running_ns, 60);
+    assert_int_equal(second.runnable_ns, 30);
+}
+
+TEST(a_sleeper_is_still_until_it_has_had_a_cpu)
+{
+    Ledger ledger = {0};
+    enter(&ledger, reading(100, 50, 0, 9), SAMPLE_BLOCKED);
+    assert_true(ledger_is_still(&ledger, &(ProcSchedstat){50, 0, 9}));
+    assert_false(ledger_is_still(&ledger, &(ProcSchedstat){50, 0, 10}));
+}
+
+TEST(without_scheduler_statistics_nobody_is_still)
+{
+    Ledger ledger = {0};
+    enter(&ledger, reading(100, 0, 0, 0), SAMPLE_BLOCKED);
+    assert_false(ledger_is_still(&ledger, &(ProcSchedstat){0}));
+}
+
+TEST(a_delay_after_a_wake_up_comes_out_of_the_still_time)
+{
+    Ledger ledger = {0};
+    enter(&ledger, reading(100, 0, 0, 1), SAMPLE_BLOCKED);
+    ledger.seen_ns = 1000;
+    assert_int_equal(enter(&ledger, reading(1100, 10, 20, 2), SAMPLE_BLOCKED).still_ns, 900);
+    ledger.seen_ns = 2000;
+    assert_int_equal(enter(&ledger, reading(2100, 20, 420, 3), SAMPLE_BLOCKED).still_ns, 590);
+}
+
+TEST(both_ends_of_a_life_go_as_the_rest_of_it_did)
+{
+    Ledger ledger = {.born_ns = 60};
+    SampleEvent first = enter(&ledger, reading(100, 30, 10, 1), SAMPLE_RUNNING);
+    assert_int_equal(first.running_ns, 30);
+    assert_int_equal(first.runnable_ns, 10);
+
+    SampleEvent last = ledger_close(&ledger, 180);
+    assert_int_equal(last.state, SAMPLE_GONE);
+    assert_int_equal(last.running_ns, 60);
+    assert_int_equal(last.runnable_ns, 20);
+}
+
+TEST(an_account_never_closes_before_the_thread_was_last_seen)
+{
+    Ledger ledger = {0};
+    enter(&ledger, reading(100, 0, 0, 1), SAMPLE_BLOCKED);
+    ledger.seen_ns = 500;
+    SampleEvent last = ledger_close(&ledger, 450);
+    assert_int_equal(last.time_ns, 500);
+    assert_int_equal(last.still_ns, 400);
+}
+
+TEST(ticks_fall_once_in_each_interval_and_all_over_it)
+{
+    enum {
+        INTERVAL_NS = 1000000,
+        TICKS = 4000,
+        PARTS = 4
+    };
+    g_random_set_seed(1);
+    Schedule schedule = schedule_start(0, INTERVAL_NS);
+    int in_part[PARTS] = {0};
+    for (uint64_t tick = 1; tick <= TICKS; tick++) {
+        schedule_advance(&schedule, schedule.next_ns, schedule.next_ns);
+        assert_int_equal(schedule.next_ns / INTERVAL_NS, tick);
+        in_part[schedule.next_ns % INTERVAL_NS * PARTS / INTERVAL_NS]++;
+    }
+    for (int part = 0; part < PARTS; part++)
+        assert_in_range(in_part[part], 900, 1100);
+    schedule_clear(&schedule);
+}
+
+TEST(a_slow_tick_is_followed_by_as_long_a_rest)
+{
+    Schedule schedule = schedule_start(0, 1000);
+    schedule_advance(&schedule, 0, 5000);
+    assert_in_range(schedule.next_ns, 10000, 10999);
+    schedule_clear(&schedule);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(time_from_before_the_attach_is_not_booked),
+        cmocka_unit_test(a_sleeper_is_still_until_it_has_had_a_cpu),
+        cmocka_unit_test(without_scheduler_statistics_nobody_is_still),
+        cmocka_unit_test(a_delay_after_a_wake_up_comes_out_of_the_still_time),
+        cmocka_unit_test(both_ends_of_a_life_go_as_the_rest_of_it_did),
+        cmocka_unit_test(an_account_never_closes_before_the_thread_was_last_seen),
+        cmocka_unit_test(ticks_fall_once_in_each_interval_and_all_over_it),
+        cmocka_unit_test(a_slow_tick_is_followed_by_as_long_a_rest),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,78 @@
+#include "sampler/recall.h"
+#include "tests/unit/unit.h"
+
+enum {
+    BASE = 0x7000,
+    LEAF_PC = 0x111,
+    INNER_CALL = 0x222,
+    OUTER_CALL = 0x333,
+    ROOT_CALL = 0x444
+};
+
+/* A thread that has been seen in a system call, three calls deep. */
+static Recall seen_in_call(void)
+{
+    const BacktraceFrame frames[] = {
+        {.pc = LEAF_PC},
+        {.pc = INNER_CALL, .pc_slot = BASE},
+        {.pc = OUTER_CALL, .pc_slot = BASE + 8},
+        {.pc = ROOT_CALL, .pc_slot = BASE + 16},
+    };
+    g_autoptr(CallStack) stack = call_stack_new(frames, G_N_ELEMENTS(frames), BACKTRACE_COMPLETE);
+    Recall recall = {0};
+    recall_keep_call(&recall, BASE, stack);
+    return recall;
+}
+
+#define MEMORY(...)                                                                                          \
+    (&(StackCopy){BASE, (const uint8_t *)(const uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__})})
+
+TEST(a_stack_is_recalled_only_with_all_its_return_addresses_in_place)
+{
+    Recall recall = seen_in_call();
+    assert_non_null(recall_call_in(&recall, MEMORY(INNER_CALL, OUTER_CALL, ROOT_CALL)));
+    assert_null(recall_call_in(&recall, MEMORY(0x999, OUTER_CALL, ROOT_CALL)));
+    assert_null(recall_call_in(&recall, MEMORY(INNER_CALL, 0x999, ROOT_CALL)));
+    assert_null(recall_call_in(&recall, MEMORY(INNER_CALL, OUTER_CALL)));
+    recall_clear(&recall);
+}
+
+TEST(known_registers_must_match_too)
+{
+    Recall recall = seen_in_call();
+    const StackCopy *memory = MEMORY(INNER_CALL, OUTER_CALL, ROOT_CALL);
+    assert_non_null(recall_call_at(&recall, BASE, LEAF_PC, memory));
+    assert_null(recall_call_at(&recall, BASE, LEAF_PC + 1, memory));
+    assert_null(recall_call_at(&recall, BASE - 8, LEAF_PC, memory));
+    recall_clear(&recall);
+}
+
+TEST(outer_frames_end_at_the_first_call_that_differs)
+{
+    Recall recall = seen_in_call();
+    g_autoptr(CallStack) outer = recall_outer_frames(&recall, MEMORY(INNER_CALL, 0x999, ROOT_CALL));
+    assert_int_equal(outer->count, 1);
+    assert_int_equal(outer->frames[0].pc, ROOT_CALL);
+    assert_null(recall_outer_frames(&recall, MEMORY(INNER_CALL, OUTER_CALL, 0x999)));
+    recall_clear(&recall);
+}
+
+TEST(an_unfinished_stack_is_not_kept)
+{
+    const BacktraceFrame frames[] = {{.pc = LEAF_PC}, {.pc = INNER_CALL, .pc_slot = BASE}};
+    g_autoptr(CallStack) stack = call_stack_new(frames, G_N_ELEMENTS(frames), BACKTRACE_BROKEN);
+    Recall recall = {0};
+    recall_keep_call(&recall, BASE, stack);
+    assert_null(recall_call_in(&recall, MEMORY(INNER_CALL)));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stack_is_recalled_only_with_all_its_return_addresses_in_place),
+        cmocka_unit_test(known_registers_must_match_too),
+        cmocka_unit_test(outer_frames_end_at_the_first_call_that_differs),
+        cmocka_unit_test(an_unfinished_stack_is_not_kept),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
