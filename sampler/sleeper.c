@@ -113,11 +113,10 @@ static Waiter as_waiter(const Thread *thread, const Observation *observation)
 }
 
 /* After a stop, the kernel resumes a timed wait as restart_syscall. */
-static void restore_first_number(const Observation *previous, ProcSyscall *call)
+static void restore_first_number(const ProcSyscall *stopped_in, ProcSyscall *call)
 {
-    if (call->number == SYS_restart_syscall && previous && previous->has_call &&
-        previous->call.sp == call->sp && previous->call.pc == call->pc)
-        call->number = previous->call.number;
+    if (call->number == SYS_restart_syscall && stopped_in->sp == call->sp && stopped_in->pc == call->pc)
+        call->number = stopped_in->number;
 }
 
 void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observation *observation)
@@ -131,10 +130,12 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
     if (!is_torn)
         read_kernel_side(session, thread, runs, observation);
 
-    restore_first_number(thread->wait, call);
+    restore_first_number(&thread->stop_history.last_call, call);
     Waiter waiter = as_waiter(thread, observation);
     observation->cause = cause_find(session->finder, &waiter);
-    observation->cause_is_late = is_torn || has_run_since(thread, runs);
+    /* What a page fault names does not depend on the moment. */
+    observation->cause_is_late =
+        observation->cause.kind != WAIT_PAGE_FAULT && (is_torn || has_run_since(thread, runs));
 
     if (has_stack)
         observation->stack =

@@ -208,6 +208,8 @@ bool stop_rules_note_stop(StopHistory *history, const Stop *stop, uint64_t now_n
     }
     if (state->call.number == PROC_NO_SYSCALL)
         return false;
+    if (state->call.number != SYS_restart_syscall)
+        history->last_call = state->call;
     if (can_be_cut(stop->tid, &state->call)) {
         history->is_fragile = true;
         if (is_short(state))

@@ -6,15 +6,16 @@
 
 /* What stopping one thread has taught. It starts zeroed. */
 typedef struct {
-    bool is_fragile;      /* seen in a transfer that a stop could cut short, or given an EINTR beyond repair */
-    uint64_t connect_ns;  /* when it was last seen waiting in connect */
-    uint64_t refused_ns;  /* when ptrace was last refused */
-    bool writes_in_bulk;  /* its latest writes were large, and not to a file */
+    bool is_fragile;     /* seen in a transfer that a stop could cut short, or given an EINTR beyond repair */
+    uint64_t connect_ns; /* when it was last seen waiting in connect */
+    uint64_t refused_ns; /* when ptrace was last refused */
+    bool writes_in_bulk; /* its latest writes were large, and not to a file */
     uint64_t write_calls; /* the totals behind that verdict */
     uint64_t stream_bytes;
     uint64_t fragile_sp; /* where a stop woke it with EINTR */
     uint64_t taught_sp;  /* where it was last stopped to finish a stack, and how often in all */
     unsigned lessons;
+    ProcSyscall last_call; /* that a stop interrupted */
 } StopHistory;
 
 /* Whether a call that a stop made return EINTR can safely start again. */
