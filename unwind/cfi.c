@@ -75,6 +75,14 @@ CfiRule cfi_rule_at(Cfi *cfi, uint64_t address)
     return describe(&cfi->debug_frame, address, &rule) ? rule : (CfiRule){.source = CFI_NONE};
 }
 
+/* Assembly may locate its frame by a scratch register, across a call that it knows to leave that alone. */
+static void keep_scratch_registers(const Registers *callee, Registers *caller)
+{
+    for (unsigned number = 0; number < cpu.register_count; number++)
+        if (!(cpu.callee_saved >> number & 1) && number != cpu.sp && number != cpu.pc && registers_has(callee, number))
+            registers_set(caller, number, callee->value[number]);
+}
+
 StepResult cfi_step(Cfi *cfi, const CfiRule *rule, StackMemory *stack, const Frame *frame, Frame *caller)
 {
     if (rule->is_root)
@@ -83,6 +91,8 @@ StepResult cfi_step(Cfi *cfi, const CfiRule *rule, StackMemory *stack, const Fra
     if (!registers_has(&frame->registers, rule->base))
         return STEP_NEEDS_REGISTERS;
     caller->interrupted = caller->may_be_on_other_stack = rule->is_signal_frame;
+    if (!rule->is_signal_frame)
+        keep_scratch_registers(&frame->registers, &caller->registers);
     uint64_t wanted = rule->is_signal_frame ? UINT64_MAX : cpu.callee_saved;
     if (rule->source == CFI_EH_FRAME && cfi->libunwind &&
         libunwind_step(cfi->libunwind, &cfi->eh_frame.functions, wanted, stack, frame, caller))

@@ -2,6 +2,8 @@
 
 #include "unwind/cpu.h"
 
+#include <string.h>
+
 enum {
     MAX_SWITCHING_FRAME_SIZE = 4096,
     WORD = sizeof(uint64_t),
@@ -92,6 +94,8 @@ StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, c
 
     uint64_t slot = registers_sp(&frame->registers) + (uint64_t)size;
     bool has_switched = function->switches_stack && calling_frame_size(&step, slot) < 0;
+    if (has_switched && strcmp(function->name, "runtime.clone") == 0)
+        return STEP_AT_ROOT;
     StepResult result =
         has_switched ? return_to_goroutine(&step, size > 0, caller) : return_through(&step, slot, caller);
     if (result == STEP_DONE)
