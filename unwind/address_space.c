@@ -157,17 +157,17 @@ static const Mapping *header_of(const AddressSpace *space, const Mapping *code)
     return header;
 }
 
-/* Sets `stale` if the module that was there has been unloaded. */
+/* Sets `stale` if finding none may only mean that the maps are out of date. */
 static LoadedModule module_of(AddressSpace *space, const Mapping *code, bool *stale)
 {
     if (!code->executable || (code->inode == 0 && strcmp(code->path, "[vdso]") != 0))
         return (LoadedModule){0};
     Resolution *resolution = &space->resolutions[code - first_mapping(space)];
     if (!resolution->searched) {
-        resolution->searched = true;
         resolution->loaded = module_cache_load(space->cache, &space->memory, code, header_of(space, code));
+        resolution->searched = !resolution->loaded.unsettled;
         /* The maps may be older than a dlclose. */
-        *stale |= !resolution->loaded.module && space->read_in_walk != space->walk;
+        *stale |= !resolution->loaded.module && (space->read_in_walk != space->walk || !resolution->searched);
     } else if (resolution->loaded.module && resolution->checked_in_walk != space->walk &&
                !module_is_loaded(resolution->loaded, &space->memory)) {
         *stale = true;

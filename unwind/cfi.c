@@ -26,7 +26,7 @@ Cfi *cfi_new(const Module *module)
     Cfi *cfi = g_new0(Cfi, 1);
     cfi->module = module;
     cfi->eh_frame = (Source){frame_table_of(module->walk_file), dwarf_getcfi_elf(module->walk_file->elf)};
-    cfi->libunwind = libunwind_new();
+    cfi->libunwind = libunwind_new(&cfi->eh_frame.functions);
     return cfi;
 }
 
@@ -79,7 +79,8 @@ CfiRule cfi_rule_at(Cfi *cfi, uint64_t address)
 static void keep_scratch_registers(const Registers *callee, Registers *caller)
 {
     for (unsigned number = 0; number < cpu.register_count; number++)
-        if (!(cpu.callee_saved >> number & 1) && number != cpu.sp && number != cpu.pc && registers_has(callee, number))
+        if (!(cpu.callee_saved >> number & 1) && number != cpu.sp && number != cpu.pc &&
+            registers_has(callee, number))
             registers_set(caller, number, callee->value[number]);
 }
 

@@ -17,6 +17,7 @@ struct DebugInfo {
     Dwarf *shared;
     GArray *units;         /* of Span; made if .debug_aranges fails, as it does for clang's code */
     GHashTable *functions; /* a unit's Dwarf_CU to its array of Span */
+    GHashTable *names; /* the place of a function's entry to its name, which can take a search of its unit */
     GStringChunk *paths;
 };
 
@@ -42,6 +43,7 @@ DebugInfo *debug_info_new(ElfFile *file, ElfFile *shared)
         dwarf_setalt(dwarf, info->shared);
     info->paths = g_string_chunk_new(4096);
     info->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    info->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return info;
 }
 
@@ -52,6 +54,7 @@ void debug_info_free(DebugInfo *info)
     g_clear_pointer(&info->units, g_array_unref);
     g_string_chunk_free(info->paths);
     g_hash_table_unref(info->functions);
+    g_hash_table_unref(info->names);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     g_free(info);
@@ -164,13 +167,19 @@ static SourceLine line_of_address(Dwarf_Die *unit, uint64_t address)
     return (SourceLine){.file = dwarf_linesrc(row, NULL, NULL), .line = (uint32_t)line};
 }
 
-/* gcc splits a function in two, then may inline one half back into the other, as if called at its heading. */
-static bool is_other_half(Dwarf_Die *call, const SourceLine *line, const char *outer_name)
+static const char *name_of(DebugInfo *info, Dwarf_Die *function)
 {
-    g_autofree char *name = die_function_name(call);
+    Dwarf_Die declaration = die_declaration(*function);
+    if (!g_hash_table_contains(info->names, declaration.addr))
+        g_hash_table_insert(info->names, declaration.addr, die_function_name(function));
+    return g_hash_table_lookup(info->names, declaration.addr);
+}
+
+/* gcc splits a function in two, then may inline one half back into the other, as if called at its heading. */
+static bool is_at_own_heading(Dwarf_Die *call, uint32_t line)
+{
     uint64_t heading;
-    return g_strcmp0(name, outer_name) == 0 &&
-           (line->line == 0 || (die_number(call, DW_AT_decl_line, &heading) && heading == line->line));
+    return line == 0 || (die_number(call, DW_AT_decl_line, &heading) && heading == line);
 }
 
 static void source_line_clear(SourceLine *line)
@@ -207,19 +216,18 @@ GArray *debug_info_lines(DebugInfo *info, uint64_t address)
     if (!info || !find_unit(info, address, &unit))
         return lines;
 
-    char *name = NULL;
-    if (find_function(info, &unit, address, &scope)) {
-        name = die_function_name(&scope);
-        while (lines->len < DIE_MAX_DEPTH && enter_inlined_call(&scope, address)) {
-            SourceLine call = line_of_call(&scope);
-            if (is_other_half(&scope, &call, name))
-                continue;
-            call.function = name;
-            g_array_prepend_val(lines, call);
-            name = die_function_name(&scope);
-        }
+    bool has_function = find_function(info, &unit, address, &scope);
+    const char *name = has_function ? name_of(info, &scope) : NULL;
+    while (has_function && lines->len < DIE_MAX_DEPTH && enter_inlined_call(&scope, address)) {
+        SourceLine call = line_of_call(&scope);
+        const char *inlined_name = name_of(info, &scope);
+        if (g_strcmp0(inlined_name, name) == 0 && is_at_own_heading(&scope, call.line))
+            continue;
+        call.function = g_strdup(name);
+        g_array_prepend_val(lines, call);
+        name = inlined_name;
     }
     SourceLine innermost = line_of_address(&unit, address);
-    innermost.function = name;
+    innermost.function = g_strdup(name);
     return complete_paths(info, &unit, g_array_prepend_val(lines, innermost));
 }

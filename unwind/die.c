@@ -63,7 +63,7 @@ void die_visit_unit(Dwarf_Die *unit, void (*visit)(Dwarf_Die *die, void *context
     }
 }
 
-static Dwarf_Die declaration_of(Dwarf_Die die)
+Dwarf_Die die_declaration(Dwarf_Die die)
 {
     for (int hops = 0; hops < DIE_MAX_DEPTH; hops++) {
         Dwarf_Attribute link;
@@ -88,7 +88,7 @@ static bool step_toward(Dwarf_Die *scope, const Dwarf_Die *die)
     return scope->addr != die->addr;
 }
 
-static const char *scope_name(Dwarf_Die *scope)
+static const char *scope_name(Dwarf_Die *scope, const char *function)
 {
     switch (dwarf_tag(scope)) {
     case DW_TAG_namespace:
@@ -96,12 +96,19 @@ static const char *scope_name(Dwarf_Die *scope)
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
-        return dwarf_diename(scope) ?: "{unnamed type}";
+        return dwarf_diename(scope)
+                   ?: (g_str_has_prefix(function, "operator()") ? "{lambda}" : "{unnamed type}");
     case DW_TAG_subprogram:
         return dwarf_diename(scope);
     default:
         return NULL;
     }
+}
+
+static bool is_in_c(Dwarf_Die *unit)
+{
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
 }
 
 char *die_function_name(Dwarf_Die *function)
@@ -116,11 +123,11 @@ char *die_function_name(Dwarf_Die *function)
         return NULL;
 
     GString *whole = g_string_new(NULL);
-    Dwarf_Die declaration = declaration_of(*function), scope;
-    if (dwarf_diecu(&declaration, &scope, NULL, NULL)) {
+    Dwarf_Die declaration = die_declaration(*function), scope;
+    if (dwarf_diecu(&declaration, &scope, NULL, NULL) && !is_in_c(&scope)) {
         for (int depth = 0; depth < DIE_MAX_DEPTH && step_toward(&scope, &declaration); depth++)
-            if (scope_name(&scope))
-                g_string_append_printf(whole, "%s::", scope_name(&scope));
+            if (scope_name(&scope, name))
+                g_string_append_printf(whole, "%s::", scope_name(&scope, name));
     }
     return g_string_free(g_string_append(whole, name), false);
 }

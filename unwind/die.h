@@ -16,6 +16,9 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 
 bool die_holds(Dwarf_Die *die, uint64_t address);
 
+/* The entry that an inlined call or a definition refers to, in the end. */
+Dwarf_Die die_declaration(Dwarf_Die die);
+
 /* Visits every entry of a unit, in its .dwo file if it has one. */
 void die_visit_unit(Dwarf_Die *unit, void (*visit)(Dwarf_Die *die, void *context), void *context);
 

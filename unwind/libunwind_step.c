@@ -11,18 +11,19 @@
 #define TABLE_BASE (UINT64_C(1) << 61)
 
 enum {
-    CACHED_RULES = 1024,
+    MIN_CACHED_RULES = 128,
+    MAX_CACHED_RULES = 4096,
     /* Ends a loop in a corrupt rule. libunwind reads a word for each byte of a function's rules. */
     MAX_READS_PER_STEP = 1 << 18,
 };
 
 /* Exported for libunwind-ptrace, but declared in no installed header. */
 #define dwarf_search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
-int dwarf_search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
+int dwarf_search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *remote,
                               unw_proc_info_t *info, int need_unwind_info, void *argument);
 
 typedef struct {
-    const FrameTable *index;
+    const FrameTable *table;
     uint64_t address;
     StackMemory *stack;
     const Registers *registers;
@@ -36,15 +37,15 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
                           void *argument)
 {
     Stepping *stepping = argument;
-    unw_dyn_info_t table = {
+    unw_dyn_info_t remote = {
         .start_ip = MODULE_BASE,
         .end_ip = UINT64_MAX,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = MODULE_BASE + stepping->index->base,
+        .u.rti = {.segbase = MODULE_BASE + stepping->table->base,
                   .table_data = TABLE_BASE,
-                  .table_len = stepping->index->count * sizeof(FrameTableEntry) / sizeof(unw_word_t)},
+                  .table_len = stepping->table->count * sizeof(FrameTableEntry) / sizeof(unw_word_t)},
     };
-    int result = dwarf_search_unwind_table(space, ip, &table, info, need_unwind_info, argument);
+    int result = dwarf_search_unwind_table(space, ip, &remote, info, need_unwind_info, argument);
     /* On UNW_ENOINFO it would go on by guessing. */
     return result < 0 ? -UNW_EINVAL : result;
 }
@@ -81,14 +82,14 @@ static bool read_padded(const void *bytes, size_t size, uint64_t offset, unw_wor
 
 static bool read_word(Stepping *stepping, uint64_t address, unw_word_t *word)
 {
-    const FrameTable *index = stepping->index;
+    const FrameTable *table = stepping->table;
     if (address >= MODULE_BASE) {
         /* Outside .eh_frame it only follows pointers to personality routines, which a walk never calls. */
-        read_padded(index->bytes.next, index->bytes.left, address - MODULE_BASE - index->address, word);
+        read_padded(table->bytes.next, table->bytes.left, address - MODULE_BASE - table->address, word);
         return true;
     }
     if (address >= TABLE_BASE)
-        return read_padded(index->entries, index->count * sizeof(FrameTableEntry), address - TABLE_BASE,
+        return read_padded(table->entries, table->count * sizeof(FrameTableEntry), address - TABLE_BASE,
                            word);
     stepping->last_slot = address;
     stepping->slot_is_obsolete =
@@ -123,7 +124,7 @@ static int access_fpreg(G_GNUC_UNUSED unw_addr_space_t space, G_GNUC_UNUSED unw_
     return -UNW_EBADREG;
 }
 
-Libunwind *libunwind_new(void)
+Libunwind *libunwind_new(const FrameTable *table)
 {
     /* The stock accessors would ask a stopped thread for each word, and open files by their paths. */
     unw_accessors_t accessors = _UPT_accessors;
@@ -136,7 +137,7 @@ Libunwind *libunwind_new(void)
     Libunwind *libunwind = unw_create_addr_space(&accessors, 0);
     if (libunwind) {
         unw_set_caching_policy(libunwind, UNW_CACHE_GLOBAL);
-        unw_set_cache_size(libunwind, CACHED_RULES, 0);
+        unw_set_cache_size(libunwind, CLAMP(table->count / 4, MIN_CACHED_RULES, MAX_CACHED_RULES), 0);
     }
     return libunwind;
 }
@@ -161,11 +162,11 @@ static void recover_registers(unw_cursor_t *cursor, Stepping *stepping, uint64_t
     }
 }
 
-bool libunwind_step(Libunwind *libunwind, const FrameTable *index, uint64_t wanted, StackMemory *stack,
+bool libunwind_step(Libunwind *libunwind, const FrameTable *table, uint64_t wanted, StackMemory *stack,
                     const Frame *frame, Frame *caller)
 {
     Stepping stepping = {
-        .index = index, .address = frame->code.address, .stack = stack, .registers = &frame->registers};
+        .table = table, .address = frame->code.address, .stack = stack, .registers = &frame->registers};
     unw_cursor_t cursor;
     unw_word_t pc, sp;
     if (unw_init_remote(&cursor, libunwind, &stepping) != 0 || unw_step(&cursor) <= 0)

@@ -7,9 +7,9 @@
 typedef struct unw_addr_space Libunwind;
 
 /* It caches rules by module address, so every process shares them. NULL on failure. */
-Libunwind *libunwind_new(void);
+Libunwind *libunwind_new(const FrameTable *table);
 void libunwind_free(Libunwind *libunwind);
 
-/* `index` must cover the frame's code. `wanted` has a bit for each register to recover. */
-bool libunwind_step(Libunwind *libunwind, const FrameTable *index, uint64_t wanted, StackMemory *stack,
+/* `table` must cover the frame's code. `wanted` has a bit for each register to recover. */
+bool libunwind_step(Libunwind *libunwind, const FrameTable *table, uint64_t wanted, StackMemory *stack,
                     const Frame *frame, Frame *caller);

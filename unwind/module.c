@@ -4,6 +4,7 @@
 #include "unwind/rules.h"
 #include "unwind/target_file.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,7 +16,7 @@ enum {
 
 struct ModuleCache {
     GPtrArray *modules;
-    GHashTable *by_file; /* "device:inode" to the latest Module. Our mapping keeps the inode from reuse. */
+    GHashTable *by_file; /* "DEVICE:INODE:PATH" to the latest Module; the path tells hard links apart */
 };
 
 static void module_free(Module *module)
@@ -120,7 +121,8 @@ static LoadedModule place(Module *module, const Mapping *code, ProcessMemory *me
             segment->p_offset >= code->offset + (code->end - code->start) ||
             segment->p_offset + segment->p_filesz <= code->offset)
             continue;
-        LoadedModule loaded = {module, code->start - code->offset + segment->p_offset - segment->p_vaddr};
+        LoadedModule loaded = {.module = module,
+                               .bias = code->start - code->offset + segment->p_offset - segment->p_vaddr};
         if (module_is_loaded(loaded, memory))
             return loaded;
     }
@@ -196,20 +198,34 @@ static LoadedModule search_for_module(const Search *search)
     return (LoadedModule){0};
 }
 
+/* A search that ran out of descriptors would settle for a poorer source, for good. */
+static bool has_descriptors_to_spare(void)
+{
+    Fd ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    fd_close(&ends[0]);
+    fd_close(&ends[1]);
+    return true;
+}
+
 LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const Mapping *code,
                                const Mapping *header)
 {
-    g_autofree char *key = g_strdup_printf("%" PRIx64 ":%" PRIx64, code->device, code->inode);
+    g_autofree char *key =
+        g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%s", code->device, code->inode, code->path);
     LoadedModule loaded = place(g_hash_table_lookup(cache->by_file, key), code, memory);
     if (loaded.module)
         return loaded;
 
-    process_memory_is_current(memory);
+    if (!has_descriptors_to_spare())
+        return (LoadedModule){.unsettled = true};
+    bool is_alive = process_memory_is_current(memory);
     g_autofree char *root = target_file_root(memory->tid);
     loaded = search_for_module(&(Search){memory, code, header, root});
     Module *module = loaded.module;
     if (!module)
-        return loaded;
+        return (LoadedModule){.unsettled = !is_alive};
     module->name = g_path_get_basename(code->path);
     module->path = g_strdup(code->path);
     module->root = g_steal_pointer(&root);

@@ -125,7 +125,7 @@ GArray *module_names_lines(ModuleNames *names, uint64_t address)
 
     GArray *lines = debug_info_lines(debug_info_of(names), address);
     /* DWARF knows a function by one name, which in a C library is seldom the public one. */
-    char *name = plt_name_at(names->module->name_file, address) ?: symbol_name_at(names, address);
+    char *name = symbol_name_at(names, address) ?: plt_name_at(names->module->name_file, address);
     if (name) {
         g_array_set_size(lines, MAX(lines->len, 1));
         SourceLine *outermost = &g_array_index(lines, SourceLine, lines->len - 1);

@@ -38,7 +38,8 @@ struct Module {
 /* A module where one process has it. */
 typedef struct {
     Module *module;
-    uint64_t bias; /* the process's address minus the module's */
+    uint64_t bias;  /* the process's address minus the module's */
+    bool unsettled; /* no module was found, but that says nothing about what is mapped */
 } LoadedModule;
 
 /* The module behind an executable mapping; none if that is not ELF. `header` is the mapping of the file's

@@ -3,7 +3,7 @@
 #include "unwind/cpu.h"
 
 enum {
-    MAX_INSTRUCTIONS = 4000,
+    MAX_INSTRUCTIONS = 8000,
     MAX_NEAR_INSTRUCTIONS = 10,
     MAX_PUSHES = 16,
     WORD = sizeof(uint64_t),
@@ -98,32 +98,43 @@ static bool has_returned(const Run *run)
            !same_sum(plus(sp, -WORD), run->sp_at_call);
 }
 
+static const Instruction *instruction_at(const Listing *listing, uint64_t address)
+{
+    Instruction *known = g_hash_table_lookup(listing->instructions, GSIZE_TO_POINTER(address)), decoded;
+    if (!known && decoder_read(listing->decoder, &listing->code, address, &decoded)) {
+        known = g_memdup2(&decoded, sizeof decoded);
+        g_hash_table_insert(listing->instructions, GSIZE_TO_POINTER(address), known);
+    }
+    return known;
+}
+
 /* Follows one run until it ends or becomes doubtful, and then puts it at the back of the queue. A call may
  * not return. After a computed jump comes more of the same frame or, if it was a tail call, a function that
  * returns just as the callee would. */
-static bool follow(Run *run, Decoder *decoder, const Code *code, GQueue *waiting, GHashTable *seen)
+static bool follow(Run *run, const Listing *listing, GQueue *waiting, GHashTable *seen)
 {
-    Instruction instruction;
     while (g_hash_table_size(seen) < MAX_INSTRUCTIONS &&
-           g_hash_table_add(seen, GSIZE_TO_POINTER(run->address)) &&
-           decoder_read(decoder, code, run->address, &instruction) && instruction.flow != FLOW_TRAP) {
-        execute(run, &instruction);
-        if (instruction.flow == FLOW_RETURN)
+           g_hash_table_add(seen, GSIZE_TO_POINTER(run->address))) {
+        const Instruction *instruction = instruction_at(listing, run->address);
+        if (!instruction || instruction->flow == FLOW_TRAP)
+            break;
+        execute(run, instruction);
+        if (instruction->flow == FLOW_RETURN)
             return has_returned(run);
-        if (instruction.flow == FLOW_CALL || (instruction.flow == FLOW_JUMP && !instruction.target)) {
+        if (instruction->flow == FLOW_CALL || (instruction->flow == FLOW_JUMP && !instruction->target)) {
             g_queue_push_tail(waiting, g_memdup2(run, sizeof *run));
             break;
         }
-        if (instruction.flow == FLOW_BRANCH) {
+        if (instruction->flow == FLOW_BRANCH) {
             Run *taken = g_memdup2(run, sizeof *run);
-            taken->address = instruction.target;
+            taken->address = instruction->target;
             g_queue_push_head(waiting, taken);
         }
     }
     return false;
 }
 
-bool return_path_find(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address, bool after_call)
+bool return_path_find(ReturnPath *path, const Listing *listing, uint64_t address, bool after_call)
 {
     Run first = run_from(address);
     if (after_call)
@@ -134,7 +145,7 @@ bool return_path_find(ReturnPath *path, Decoder *decoder, const Code *code, uint
     bool found = false;
     while (!found && waiting.length > 0) {
         g_autofree Run *run = g_queue_pop_head(&waiting);
-        found = follow(run, decoder, code, &waiting, seen);
+        found = follow(run, listing, &waiting, seen);
         *path = run->now;
     }
     g_queue_clear_full(&waiting, g_free);

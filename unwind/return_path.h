@@ -19,9 +19,15 @@ typedef struct {
     Value registers[REGISTER_CAPACITY];
 } ReturnPath;
 
+/* A module's code. A hot function is followed from many of its instructions, so each is decoded only once. */
+typedef struct {
+    Code code;
+    Decoder *decoder;
+    GHashTable *instructions; /* an address to its Instruction */
+} Listing;
+
 /* `after_call` says that `address` is a return address. False if no path is sure to return. */
-bool return_path_find(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address,
-                      bool after_call);
+bool return_path_find(ReturnPath *path, const Listing *listing, uint64_t address, bool after_call);
 
 /* For generated code: succeeds only if the next few instructions return or set up a frame pointer, which is
  * when the frame pointer is not yet, or no longer, this function's. */

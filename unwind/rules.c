@@ -3,13 +3,14 @@
 #include "unwind/frame_size.h"
 
 enum {
-    MAX_SITES = 100000
+    MAX_ENTRIES = 100000
 };
 
 struct Rules {
     const Module *module;
     GHashTable *sites;
     GHashTable *callers; /* a set of Edge */
+    GHashTable *instructions;
     Cfi *cfi;
     Decoder *decoder;
     bool sought_go_table;
@@ -46,6 +47,7 @@ Rules *rules_new(const Module *module)
     rules->module = module;
     rules->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free);
     rules->callers = g_hash_table_new_full(edge_hash, edge_equal, g_free, NULL);
+    rules->instructions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return rules;
 }
 
@@ -55,6 +57,7 @@ void rules_free(Rules *rules)
         return;
     g_hash_table_unref(rules->sites);
     g_hash_table_unref(rules->callers);
+    g_hash_table_unref(rules->instructions);
     cfi_free(rules->cfi);
     decoder_free(rules->decoder);
     g_free(rules->go_table);
@@ -63,10 +66,10 @@ void rules_free(Rules *rules)
 
 void rules_trim(Rules *rules)
 {
-    if (g_hash_table_size(rules->sites) + g_hash_table_size(rules->callers) < MAX_SITES)
-        return;
-    g_hash_table_remove_all(rules->sites);
-    g_hash_table_remove_all(rules->callers);
+    GHashTable *tables[] = {rules->sites, rules->callers, rules->instructions};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        if (g_hash_table_size(tables[i]) > MAX_ENTRIES)
+            g_hash_table_remove_all(tables[i]);
 }
 
 Cfi *rules_cfi(Rules *rules)
@@ -104,10 +107,10 @@ const ReturnPath *rules_return_path(Rules *rules, const Frame *frame)
     uint64_t address = frame->code.address;
     Site *site = rules_site(rules, address);
     if (!site->sought_return_path) {
-        Code code = elf_file_code_around(rules->module->walk_file, address);
+        Listing listing = {elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
+                           rules->instructions};
         ReturnPath path;
-        if (return_path_find(&path, rules_decoder(rules), &code, address + !frame->interrupted,
-                             !frame->interrupted))
+        if (return_path_find(&path, &listing, address + !frame->interrupted, !frame->interrupted))
             site->return_path = g_memdup2(&path, sizeof path);
     }
     site->sought_return_path = true;

@@ -27,7 +27,7 @@ typedef struct {
 Rules *rules_new(const Module *module);
 void rules_free(Rules *rules);
 
-/* Forgets the sites if they have become too many. Call it while no Site is in use. */
+/* Forgets what has grown too large. Call it while no Site is in use. */
 void rules_trim(Rules *rules);
 
 Site *rules_site(Rules *rules, uint64_t address);
