@@ -7,8 +7,9 @@ TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,demo tests)
 HEADERS := $(shell find * -name '*.h' -not -path 'build/*')
 FUZZ_SECONDS ?= 600
 
-.PHONY: unit-tests fuzzers fuzz tidy format
-unit-tests: $(UNIT_TESTS) $(TOOLS)
+.PHONY: unit-tests tools fuzzers fuzz tidy format
+unit-tests: $(UNIT_TESTS)
+tools: $(TOOLS)
 
 # Needs `VARIANT=fuzz CC=clang`.
 fuzzers: $(FUZZERS)

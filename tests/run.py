@@ -126,7 +126,7 @@ def run_fuzzers(tally):
 
 
 def run_end_to_end(tally):
-    if tally.check("make build/wallprof", [*MAKE, "all", "build/demo/ledger"]):
+    if tally.check("make build/wallprof", [*MAKE, "all", "tools", "build/demo/ledger"]):
         tally.pytest("end to end", WALLPROF=str(ROOT / "build/wallprof"))
 
 

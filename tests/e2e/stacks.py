@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import BUILT_WALLPROF, WORKLOADS, thread_states, wait_until
 
-TOOLS = BUILT_WALLPROF.parent / "tools"
+TOOLS = BUILT_WALLPROF.parent / "tools"  # built by `make tools`
 
 x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="is written for x86-64")
 

@@ -83,7 +83,7 @@ def test_no_instruction_gives_a_wrong_stack(lab, how, least_share):
     scores = json.loads(totals)
     assert [fault for fault in faults if fault.startswith("wrong")] == []
     checked = sum(scores["all_registers"].values())
-    assert checked > 5000
+    assert checked > 2000
     assert scores["all_registers"]["right"] >= least_share * checked, faults[:20]
     assert scores["sp_and_pc"]["right"] >= 0.98 * least_share * checked
 

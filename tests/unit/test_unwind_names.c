@@ -147,6 +147,18 @@ static void the_public_alias_is_preferred(void **state)
         assert_string_equal(function_at(*state, dlsym(libc, names[i])), names[i]);
 }
 
+static void a_plt_stub_is_named_after_its_target(void **state)
+{
+#ifdef __x86_64__
+    const void *stub;
+    __asm__("lea getpgrp@PLT(%%rip), %0" : "=r"(stub));
+    assert_string_equal(function_at(*state, stub), "getpgrp@plt");
+#else
+    (void)state;
+    skip();
+#endif
+}
+
 static void a_file_is_loaded_once_for_all_processes(void **state)
 {
     Self *self = *state;
@@ -175,6 +187,7 @@ int main(void)
         cmocka_unit_test(a_very_long_name_is_demangled),
         cmocka_unit_test(variables_are_named_down_to_the_lock),
         cmocka_unit_test(the_public_alias_is_preferred),
+        cmocka_unit_test(a_plt_stub_is_named_after_its_target),
         cmocka_unit_test(a_file_is_loaded_once_for_all_processes),
         cmocka_unit_test(descriptors_come_back_after_a_release),
     };

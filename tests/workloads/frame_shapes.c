@@ -9,7 +9,7 @@
 FRAME static int leaf(int number)
 {
     char text[32];
-    return snprintf(text, sizeof text, "%d %g", number, number / 3.0);
+    return snprintf(text, sizeof text, "%d", number);
 }
 
 FRAME static int many_arguments(int a, int b, int c, int d, int e, int f, int g, int h, int i)
@@ -72,8 +72,31 @@ FRAME __attribute__((ms_abi)) static int of_windows(int number)
 {
     return leaf(number) + 1;
 }
+
+int without_rules(int (*function)(int));
+int by_scratch_register(void);
+
+/* Assembly as crypto and bignum libraries write it. */
+__asm__(".pushsection .text\n"
+        "without_rules: push %rbx; push %rbp; sub $40, %rsp\n"
+        "    mov %rdi, %rbx; lea 1f(%rip), %rbp; jmp *%rbp\n"
+        "1:  mov $7, %edi; call *%rbx\n"
+        "    add $40, %rsp; pop %rbp; pop %rbx; ret\n"
+        "by_scratch_register: .cfi_startproc\n"
+        "    mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+        "    sub $256, %rsp; and $-128, %rsp; call 2f\n"
+        "    mov %rax, %rsp; .cfi_def_cfa_register %rsp\n"
+        "    ret; .cfi_endproc\n"
+        "2:  .cfi_startproc; nop; ret; .cfi_endproc\n"
+        ".popsection");
+
+FRAME static int in_assembly(int number)
+{
+    by_scratch_register();
+    return without_rules(leaf) + of_windows(number);
+}
 #else
-#define of_windows leaf
+#define in_assembly leaf
 #endif
 
 FRAME static int with_switch(int number)
@@ -90,7 +113,7 @@ FRAME static int with_switch(int number)
     case 4:
         return with_cold_part(number) + 5;
     default:
-        return of_windows(number) + 6;
+        return in_assembly(number) + 6;
     }
 }
 
