@@ -16,6 +16,7 @@ enum {
 
 /* One instant of a wait, standing for some of its time. */
 typedef struct {
+    const Thread *origin; /* the first waiter of the chain */
     const Thread *waiter;
     const Wait *wait;
     uint64_t time_ns;
@@ -64,6 +65,7 @@ static void collect_probes(const Span *span, const Row *row, void *context)
     for (uint64_t i = 0; i < count; i++) {
         double offset = count < ticks ? uneven_fraction(probes->len) : 0.5;
         Probe probe = {
+            .origin = row->thread,
             .waiter = row->thread,
             .wait = row->wait,
             .time_ns =
@@ -160,7 +162,45 @@ typedef struct {
     const Activity *activity;
 } Finding;
 
-/* Fills in one link, and leaves in `probes` the holders' own waits while they did that thing. */
+/* Leaves in `probes` the waits of the holders that were doing `activity`, unless they lead back to the start.
+ */
+static void follow_holders(GArray *probes, const Finding *findings, const Activity *activity)
+{
+    guint kept = 0;
+    for (guint i = 0; i < probes->len; i++) {
+        Probe probe = g_array_index(probes, Probe, i);
+        probe.waiter = findings[i].holder.thread;
+        probe.wait = findings[i].holder.sample ? findings[i].holder.sample->wait : NULL;
+        if (findings[i].activity == activity && probe.wait && probe.wait->holder &&
+            probe.wait->holder->tid != probe.origin->tid)
+            g_array_index(probes, Probe, kept++) = probe;
+    }
+    g_array_set_size(probes, kept);
+}
+
+/* Of the holders that were doing `activity`: the heaviest thread, and a sample with the heaviest stack. */
+static Sighting typical_holder(const GArray *probes, const Finding *findings, const Activity *activity)
+{
+    g_auto(Ranking) threads = {0};
+    g_auto(Ranking) stacks = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        if (findings[i].activity != activity)
+            continue;
+        Sighting holder = findings[i].holder;
+        uint64_t weight_ns = g_array_index(probes, Probe, i).weight_ns;
+        ranking_add(&threads, holder.thread, weight_ns);
+        ranking_add(&stacks, holder.sample ? holder.sample->stack : NULL, weight_ns);
+    }
+    Sighting typical = {.thread = ranking_at(&threads, 0).key};
+    for (guint i = 0; i < probes->len && !typical.sample; i++) {
+        const Sample *sample = findings[i].holder.sample;
+        if (findings[i].activity == activity && sample && sample->stack == ranking_at(&stacks, 0).key)
+            typical.sample = sample;
+    }
+    return typical;
+}
+
+/* Returns one link, and leaves in `probes` those for the next. */
 static Holding *explain_link(Holders *holders, GArray *probes)
 {
     g_autofree Finding *findings = g_new(Finding, probes->len);
@@ -175,40 +215,18 @@ static Holding *explain_link(Holders *holders, GArray *probes)
     }
 
     Ranked chief = ranking_at(&activities, 0);
-    g_auto(Ranking) threads = {0};
-    g_auto(Ranking) stacks = {0};
-    for (guint i = 0; i < probes->len; i++) {
-        if (findings[i].activity != chief.key)
-            continue;
-        uint64_t weight_ns = g_array_index(probes, Probe, i).weight_ns;
-        ranking_add(&threads, findings[i].holder.thread, weight_ns);
-        ranking_add(&stacks, findings[i].holder.sample ? findings[i].holder.sample->stack : NULL, weight_ns);
-    }
-
-    Holding *holding = g_new(Holding, 1);
-    *holding = (Holding){
-        .thread = ranking_at(&threads, 0).key,
+    const Activity *activity = chief.key;
+    Sighting typical = typical_holder(probes, findings, activity);
+    follow_holders(probes, findings, activity);
+    Holding holding = {
+        .thread = typical.thread,
         .threads = ranking_size(&tids),
         .held_ns = activities.total,
-        .state = ((const Activity *)chief.key)->what ?: "",
+        .sample = typical.sample,
+        .state = typical.sample ? "" : activity->what,
         .doing_ns = chief.weight,
     };
-    guint kept = 0;
-    for (guint i = 0; i < probes->len; i++) {
-        const Sample *sample = findings[i].holder.sample;
-        if (findings[i].activity != chief.key || !sample)
-            continue;
-        if (sample->stack == ranking_at(&stacks, 0).key)
-            holding->sample = sample;
-        if (sample->wait && sample->wait->holder) {
-            Probe next = g_array_index(probes, Probe, i);
-            next.waiter = findings[i].holder.thread;
-            next.wait = sample->wait;
-            g_array_index(probes, Probe, kept++) = next;
-        }
-    }
-    g_array_set_size(probes, kept);
-    return holding;
+    return g_memdup2(&holding, sizeof holding);
 }
 
 static bool repeats(const Holding *chain, const Holding *link)
@@ -254,11 +272,11 @@ Holding *holders_explain(Holders *holders, const Group *group)
     return explain_chain(holders, probes);
 }
 
-Holding *holders_explain_latest(Holders *holders, const Wait *wait)
+Holding *holders_explain_latest(Holders *holders, const Row *row)
 {
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(Probe));
-    if (wait && wait->holder)
-        g_array_append_vals(probes, &(Probe){.wait = wait, .time_ns = LATEST, .weight_ns = 1}, 1);
+    if (row->wait && row->wait->holder)
+        g_array_append_vals(probes, &(Probe){row->thread, row->thread, row->wait, LATEST, 1}, 1);
     return explain_chain(holders, probes);
 }
 

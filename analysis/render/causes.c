@@ -4,6 +4,8 @@
 #include "analysis/frames.h"
 #include "analysis/render/words.h"
 
+#include <string.h>
+
 char *wait_text(const Page *page, const Wait *wait, const char *resource, int columns)
 {
     const char *call = *wait->syscall             ? wait->syscall
@@ -11,6 +13,8 @@ char *wait_text(const Page *page, const Wait *wait, const char *resource, int co
                                                   : wait_kind_name(wait->kind);
     if (!resource || !*resource)
         return g_strdup(call);
+    if (g_str_has_prefix(resource, call) && resource[strlen(call)] == ' ')
+        return page_fit(page, resource, columns);
     const char *gloss =
         wait->kind == WAIT_CONDITION && name_matches(resource, PYTHON_GIL) ? " (the GIL)" : "";
     g_autofree char *fitted =
@@ -32,12 +36,29 @@ static const char *relation_to(const Wait *wait)
     }
 }
 
+static char *fitted_thread_text(const Page *page, const Thread *thread)
+{
+    g_autofree char *text = thread_text(thread);
+    return page_fit(page, text, page->width * 2 / 5);
+}
+
+/* "running", or "in fsync /path" with the resource left out if there is no room for it. */
+static void append_doing(GString *text, const Page *page, const Sample *sample)
+{
+    g_string_append(text, sample->wait ? "in " : "running");
+    if (!sample->wait)
+        return;
+    int room = page->width - text_columns(text->str);
+    g_autofree char *whole = wait_text(page, sample->wait, sample->wait->resource, room);
+    g_autofree char *call = wait_text(page, sample->wait, NULL, room);
+    g_string_append(text, page->cuts && text_columns(whole) > room ? call : whole);
+}
+
 static void link_print(Page *page, const char *lead, const Holding *link, HoldingStyle style)
 {
-    g_autofree char *who = thread_text(link->thread);
-    g_autofree char *fitted = page_fit(page, who, page->width / 2);
+    g_autofree char *who = fitted_thread_text(page, link->thread);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%*s%s " BOLD "%s" PLAIN, style.indent, "", lead, fitted);
+    g_string_printf(text, "%*s%s " BOLD "%s" PLAIN, style.indent, "", lead, who);
     if (link->threads > 1)
         g_string_append_printf(text, " and %u more", link->threads - 1);
     if (link->sample || *link->state) {
@@ -45,18 +66,13 @@ static void link_print(Page *page, const char *lead, const Holding *link, Holdin
         if (style.wait_ns)
             g_string_append_printf(text, "%s ", percent_text(link->doing_ns, style.wait_ns).text);
     }
+    if (link->sample)
+        append_doing(text, page, link->sample);
+    page_line(page, "%s%s", text->str, link->sample ? "" : link->state);
 
-    if (!link->sample) {
-        page_line(page, "%s%s", text->str, link->state);
-        return;
-    }
-    const Wait *wait = link->sample->wait;
-    g_autofree char *call =
-        wait ? wait_text(page, wait, wait->resource, page->width - text_columns(text->str) - 3) : NULL;
-    page_line(page, "%s%s%s", text->str, wait ? "in " : "running", call ?: "");
-    if (link->sample->stack) {
+    if (link->sample && link->sample->stack) {
         g_autofree char *chain = call_chain_text(page, stack_own_code(link->sample->stack), UINT32_MAX,
-                                                 page->width - style.indent - 5);
+                                                 page->width - style.indent - text_columns("  at "));
         page_line(page, "%*s  at %s", style.indent, "", chain);
     }
 }
@@ -105,13 +121,12 @@ static void member_print(Page *page, const Deadlock *deadlock, guint index)
     const Member *member = &g_array_index(deadlock->members, Member, index);
     const Member *next = &g_array_index(deadlock->members, Member, (index + 1) % deadlock->members->len);
     const Wait *wait = member->sample->wait;
-    g_autofree char *who = thread_text(member->thread);
-    g_autofree char *fitted = page_fit(page, who, page->width / 3);
+    g_autofree char *who = fitted_thread_text(page, member->thread);
     g_autofree char *holder = next == member ? g_strdup("itself") : g_strdup_printf("%u", next->thread->tid);
-    int used = text_columns(fitted) + text_columns(holder) + text_columns("   waits for , held by ");
+    int used = text_columns(who) + text_columns(holder) + text_columns("   waits for , held by ");
     g_autofree char *what =
         page_fit(page, *wait->resource ? wait->resource : wait->syscall, page->width - used);
-    page_line(page, "  %s waits for " BOLD "%s" PLAIN ", held by %s", fitted, what, holder);
+    page_line(page, "  %s waits for " BOLD "%s" PLAIN ", held by %s", who, what, holder);
     g_autofree char *chain =
         call_chain_text(page, stack_own_code(member->sample->stack), UINT32_MAX, page->width - 7);
     page_line(page, "    at %s", chain);

@@ -88,14 +88,18 @@ static void append_callers(GString *text, const Page *page, const Group *group)
 
 static void append_wait(GString *text, const Page *page, const Group *group)
 {
-    const Wait *wait = group->typical->wait;
+    Wait wait = *group->typical->wait;
+    /* A thread that was only seen after it woke no longer shows its system call. */
+    const Frame *library_call = stack_library_call(group->typical->stack);
+    if (!*wait.syscall && wait.kind == WAIT_OTHER && library_call)
+        wait.syscall = library_call->function;
     g_string_append_printf(text, CYAN "%-5s" PLAIN "  ",
-                           group->typical->role == ROLE_IDLE ? "idle" : wait_kind_name(wait->kind));
+                           group->typical->role == ROLE_IDLE ? "idle" : wait_kind_name(wait.kind));
     g_auto(Ranking) resources = rows_rank(group->rows, row_resource);
     g_autofree char *others = ranking_size(&resources) > 1
                                   ? g_strdup_printf(" and %u more", ranking_size(&resources) - 1)
                                   : g_strdup("");
-    g_autofree char *call = wait_text(page, wait, ranking_at(&resources, 0).key,
+    g_autofree char *call = wait_text(page, &wait, ranking_at(&resources, 0).key,
                                       page->width - text_columns(text->str) - text_columns(others));
     g_string_append_printf(text, "%s%s", call, others);
 }

@@ -51,7 +51,7 @@ static void group_print(Page *page, const Group *group, Holders *holders)
         page_line(page, "  " CYAN "running");
     }
     stack_print(page, row->stack, INDENT);
-    g_autoptr(Holding) holding = holders_explain_latest(holders, row->wait);
+    g_autoptr(Holding) holding = holders_explain_latest(holders, row);
     holding_print(page, row->wait, holding, (HoldingStyle){.indent = 2});
 }
 
@@ -106,7 +106,7 @@ json_object *snapshot_json(const Query *query, G_GNUC_UNUSED const ViewOptions *
     json_object *threads = json_set(document, "threads", json_object_new_array());
     for (guint i = 0; i < rows->len; i++) {
         const Row *row = rows->pdata[i];
-        g_autoptr(Holding) holding = holders_explain_latest(holders, row->wait);
+        g_autoptr(Holding) holding = holders_explain_latest(holders, row);
         json_object *object = json_append(threads, json_object_new_object());
         json_set_thread(object, row->thread);
         json_set_text(object, "state", sample_state_name(thread_last_sample(row->thread)->state));

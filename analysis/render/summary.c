@@ -1,14 +1,10 @@
 /* The first screen: the heaviest entries of each section, as many as fit. */
-#include "analysis/quality.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
 #include "analysis/render/heading.h"
+#include "analysis/render/remarks.h"
 #include "analysis/render/views.h"
 #include "analysis/render/words.h"
-#include "base/text.h"
-
-#include <math.h>
-#include <string.h>
 
 enum {
     SCREEN_LINES = 23, /* one more is the shell's prompt */
@@ -18,15 +14,11 @@ enum {
     PROGRAMS = 5,
 };
 
-/* From these shares of the time, waiting for a CPU is named in a title or gets a line of its own. */
+/* From this share of the time, waiting for a CPU is named in a title. */
 #define RUNNABLE_SHARE 0.1
-#define STARVED_SHARE 0.25
-#define THROTTLED_SHARE 0.02
 
 /* What a section leaves out gets a line from this share. */
 #define REST_SHARE 0.05
-
-#define USELESS_ERROR 0.25
 
 typedef enum {
     SECTION_WAITS,
@@ -175,12 +167,32 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
                   kind == SECTION_WORK ? "tree" : "waits");
 }
 
+static uint64_t entry_ns(const Section *section, guint index)
+{
+    return index < section->candidates->len
+               ? times_wall(((const Group *)section->candidates->pdata[index])->times)
+               : 0;
+}
+
+/* When the children's time is spread thin, the line that runs them is the answer. */
+static bool children_come_first(const Summary *summary)
+{
+    const Section *sections = summary->sections;
+    const GPtrArray *delegated = sections[SECTION_DELEGATED].candidates;
+    return delegated->len && ((const Group *)delegated->pdata[0])->typical->wait->kind == WAIT_CHILD &&
+           entry_ns(&sections[SECTION_DELEGATED], 0) / 3 >
+               MAX(entry_ns(&sections[SECTION_WAITS], 0), entry_ns(&sections[SECTION_WORK], 0));
+}
+
 static void body_print(Page *page, const Summary *summary)
 {
     bool waits_first = summary->sections[SECTION_WAITS].total_ns >= summary->sections[SECTION_WORK].total_ns;
+    if (children_come_first(summary))
+        section_print(page, summary, SECTION_DELEGATED);
     section_print(page, summary, waits_first ? SECTION_WAITS : SECTION_WORK);
     section_print(page, summary, waits_first ? SECTION_WORK : SECTION_WAITS);
-    section_print(page, summary, SECTION_DELEGATED);
+    if (!children_come_first(summary))
+        section_print(page, summary, SECTION_DELEGATED);
 }
 
 static int lines_of(void (*print)(Page *, const Summary *), const Page *page, const Summary *summary)
@@ -193,9 +205,7 @@ static int lines_of(void (*print)(Page *, const Summary *), const Page *page, co
 /* 0 if the section has no more to add. */
 static uint64_t next_ns(const Section *section)
 {
-    if (section->full || section->shown == section->candidates->len)
-        return 0;
-    return times_wall(((const Group *)section->candidates->pdata[section->shown])->times);
+    return section->full ? 0 : entry_ns(section, section->shown);
 }
 
 /* Every section gets its first entry. Then the heaviest that is left goes in, while any fits. Waits for
@@ -217,68 +227,6 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
     }
 }
 
-static void run_queue_print(Page *page, const Summary *summary)
-{
-    uint64_t throttled_ns = 0, whole_ns = times_wall(summary->active);
-    for (guint i = 0; i < summary->query->threads->len; i++)
-        throttled_ns += ((const ThreadTotal *)summary->query->threads->pdata[i])->throttled_ns;
-    if (share_of(throttled_ns, whole_ns) >= THROTTLED_SHARE)
-        page_line(page,
-                  "  " RED "throttled" PLAIN " by its cgroup's CPU quota: runnable for %s (%s) while over it",
-                  duration_text(throttled_ns).text, percent_text(throttled_ns, whole_ns).text);
-    else if (share_of(summary->active.runnable_ns, whole_ns) >= STARVED_SHARE)
-        page_line(page, "  " RED "short of CPU:" PLAIN
-                        " runnable threads had to wait while others used their CPUs");
-}
-
-static void quality_print(Page *page, const Query *query)
-{
-    const ProgressEvent *progress = &query->profile->progress;
-    Quality quality = quality_of(query);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%.0f Hz reached, %.0f%% of stacks complete, %s", quality.rate_hz,
-                    floor(100 * quality.complete_stacks + 0.05),
-                    progress->stops ? count_text(progress->stops, "stop").text : "no thread stopped");
-    if (progress->stops || progress->disturbed_calls)
-        g_string_append_printf(text, ", %s disturbed",
-                               progress->disturbed_calls ? count_text(progress->disturbed_calls, "call").text
-                                                         : "no call");
-    g_autofree char *trust =
-        quality.sampling_error > USELESS_ERROR
-            ? g_strdup("Too few samples to trust the shares: record for longer, or with a higher -F.")
-            : g_strdup_printf("Shares are good to %s.",
-                              count_text((uint64_t)ceil(100 * quality.sampling_error), "point").text);
-    if (text_columns(text->str) + text_columns(". ") + text_columns(trust) <= page->width) {
-        page_line(page, "%s. %s", text->str, trust);
-        return;
-    }
-    page_paragraph(page, "%s.", text->str);
-    page_paragraph(page, "%s", trust);
-}
-
-static void next_steps_print(Page *page, const char *path)
-{
-    if (!path) {
-        page_line(page, DIM "Next: add -o FILE to keep the recording for `wallprof report FILE`");
-        return;
-    }
-    g_autofree char *quoted = text_shell_word(path);
-    g_autofree char *printable = text_printable(quoted);
-    g_autoptr(GString) text = g_string_new("Next: wallprof report");
-    if (!g_str_equal(path, DEFAULT_RECORDING))
-        g_string_append_printf(text, " %s", printable);
-    g_string_append_printf(text, " --view %s", views[1].name);
-    for (const View *view = views + 2; view->name; view++) {
-        if (text_columns(text->str) + text_columns(", or ") + text_columns(view->name) > page->width)
-            break;
-        g_string_append_printf(text, "%s%s", view == views + 2 ? ", or " : ", ", view->name);
-    }
-    Page whole = *page;
-    whole.cuts = false; /* a command is of no use in part */
-    page_line(&whole, DIM "%s", text->str);
-    page->lines = whole.lines;
-}
-
 static void footer_print(Page *page, const Summary *summary)
 {
     idle_line_print(page, summary->query);
@@ -292,7 +240,7 @@ void summary_print(Page *page, const Query *query, const ViewOptions *options)
 {
     g_auto(Summary) summary = summary_new(query, options);
     heading_print(page, query);
-    run_queue_print(page, &summary);
+    run_queue_print(page, query);
     deadlocks_print(page, query, DEADLOCK_MEMBERS);
     page_blank(page);
     int room = SCREEN_LINES - page->lines;

@@ -1,0 +1,79 @@
+#include "analysis/render/remarks.h"
+
+#include "analysis/quality.h"
+#include "analysis/ranking.h"
+#include "analysis/render/views.h"
+#include "analysis/render/words.h"
+#include "base/text.h"
+
+#include <math.h>
+
+
+/* The shares of the time from which waiting for a CPU is worth a line. */
+#define STARVED_SHARE 0.25
+#define THROTTLED_SHARE 0.02
+
+#define USELESS_ERROR 0.25
+
+void run_queue_print(Page *page, const Query *query)
+{
+    Times active = query_active_times(query);
+    uint64_t throttled_ns = 0, whole_ns = times_wall(active);
+    for (guint i = 0; i < query->threads->len; i++)
+        throttled_ns += ((const ThreadTotal *)query->threads->pdata[i])->throttled_ns;
+    if (share_of(throttled_ns, whole_ns) >= THROTTLED_SHARE)
+        page_line(page,
+                  "  " RED "throttled" PLAIN " by its cgroup's CPU quota: runnable for %s (%s) while over it",
+                  duration_text(throttled_ns).text, percent_text(throttled_ns, whole_ns).text);
+    else if (share_of(active.runnable_ns, whole_ns) >= STARVED_SHARE)
+        page_line(page, "  " RED "short of CPU:" PLAIN
+                        " runnable threads had to wait while others used their CPUs");
+}
+
+void quality_print(Page *page, const Query *query)
+{
+    const ProgressEvent *progress = &query->profile->progress;
+    Quality quality = quality_of(query);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%.0f Hz reached, %.0f%% of stacks complete, %s", quality.rate_hz,
+                    floor(100 * quality.complete_stacks + 0.05),
+                    progress->stops ? count_text(progress->stops, "stop").text : "no thread stopped");
+    if (progress->stops || progress->disturbed_calls)
+        g_string_append_printf(text, ", %s disturbed",
+                               progress->disturbed_calls ? count_text(progress->disturbed_calls, "call").text
+                                                         : "no call");
+    g_autofree char *trust =
+        quality.sampling_error > USELESS_ERROR
+            ? g_strdup("Too few samples to trust the shares: record for longer, or with a higher -F.")
+            : g_strdup_printf("Shares are good to %s.",
+                              count_text((uint64_t)ceil(100 * quality.sampling_error), "point").text);
+    if (text_columns(text->str) + text_columns(". ") + text_columns(trust) <= page->width) {
+        page_line(page, "%s. %s", text->str, trust);
+        return;
+    }
+    page_paragraph(page, "%s.", text->str);
+    page_paragraph(page, "%s", trust);
+}
+
+void next_steps_print(Page *page, const char *path)
+{
+    if (!path) {
+        page_line(page, DIM "Next: add -o FILE to keep the recording for `wallprof report FILE`");
+        return;
+    }
+    g_autofree char *quoted = text_shell_word(path);
+    g_autofree char *printable = text_printable(quoted);
+    g_autoptr(GString) text = g_string_new("Next: wallprof report");
+    if (!g_str_equal(path, DEFAULT_RECORDING))
+        g_string_append_printf(text, " %s", printable);
+    g_string_append_printf(text, " --view %s", views[1].name);
+    for (const View *view = views + 2; view->name; view++) {
+        if (text_columns(text->str) + text_columns(", or ") + text_columns(view->name) > page->width)
+            break;
+        g_string_append_printf(text, "%s%s", view == views + 2 ? ", or " : ", ", view->name);
+    }
+    Page whole = *page;
+    whole.cuts = false; /* a command is of no use in part */
+    page_line(&whole, DIM "%s", text->str);
+    page->lines = whole.lines;
+}
