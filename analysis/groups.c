@@ -11,6 +11,10 @@
 
 #define COMMON_SHARE 0.8
 
+enum {
+    NEAR_CALLERS = 3
+};
+
 typedef struct {
     const Stack *stack; /* compared by its lines */
     const void *parts[5];
@@ -72,6 +76,27 @@ static Key key_by_line(const Row *row)
 {
     Key key = key_by_function(row);
     key.numbers[2] = row->stack ? stack_own_code(row->stack)->frame->line : 0;
+    return key;
+}
+
+static size_t list_callers(Key *key, const Stack *stack, uint32_t unwanted_flags)
+{
+    size_t count = 0;
+    for (const char *previous = NULL; stack && count < NEAR_CALLERS; stack = stack->caller) {
+        const Frame *frame = stack->frame;
+        if (!frame->wrapper && !(frame->flags & unwanted_flags) && frame->function != previous)
+            key->parts[count++] = previous = frame->function;
+    }
+    return count;
+}
+
+/* About what one line can show of a stack: entries that differ only beyond it would look the same. */
+static Key key_by_near_callers(const Row *row)
+{
+    Key key = {0};
+    const Stack *callers = row->stack ? stack_own_code(row->stack)->caller : NULL;
+    if (!list_callers(&key, callers, FRAME_UNNAMED))
+        list_callers(&key, callers, 0);
     return key;
 }
 
@@ -194,9 +219,9 @@ GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging)
 {
     if (merging == MERGE_EQUAL)
         return finish(group_by(rows, true, key_by_stack_and_resource));
-    GPtrArray *stacks = merging == MERGE_CALLERS
-                            ? split_off(group_by(rows, true, key_by_line), key_by_stack, OWN_STACK_SHARE)
-                            : group_by(rows, true, key_by_stack);
+    GPtrArray *stacks = merging == MERGE_CALLERS ? split_off(group_by(rows, true, key_by_line),
+                                                             key_by_near_callers, OWN_STACK_SHARE)
+                                                 : group_by(rows, true, key_by_stack);
     return finish(split_off(stacks, key_by_resource, OWN_RESOURCE_SHARE));
 }
 

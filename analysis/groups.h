@@ -14,7 +14,8 @@ typedef struct {
 typedef enum {
     MERGE_EQUAL,     /* the same lines, system call and resource */
     MERGE_RESOURCES, /* also the resources that each have a small part of one stack's time */
-    MERGE_CALLERS,   /* also the stacks that each have a small part of the time of one line of the program */
+    MERGE_CALLERS, /* also the stacks through one line that have its nearest callers in common, or little time
+                    */
 } Merging;
 
 /* Each returns Groups, longest first. The first takes the rows that wait, the others those that do not. */

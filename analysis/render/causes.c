@@ -13,7 +13,8 @@ char *wait_text(const Page *page, const Wait *wait, const char *resource, int co
                                                   : wait_kind_name(wait->kind);
     if (!resource || !*resource)
         return g_strdup(call);
-    if (g_str_has_prefix(resource, call) && resource[strlen(call)] == ' ')
+    bool repeats_call = g_str_has_prefix(resource, call) && resource[strlen(call)] == ' ';
+    if (repeats_call || (wait->kind == WAIT_PAGE_FAULT && !*wait->syscall))
         return page_fit(page, resource, columns);
     const char *gloss =
         wait->kind == WAIT_CONDITION && name_matches(resource, PYTHON_GIL) ? " (the GIL)" : "";
@@ -123,10 +124,14 @@ static void member_print(Page *page, const Deadlock *deadlock, guint index)
     const Wait *wait = member->sample->wait;
     g_autofree char *who = fitted_thread_text(page, member->thread);
     g_autofree char *holder = next == member ? g_strdup("itself") : g_strdup_printf("%u", next->thread->tid);
-    int used = text_columns(who) + text_columns(holder) + text_columns("   waits for , held by ");
+    const char *relation = wait->kind == WAIT_LOCK    ? ", held by "
+                           : wait->kind == WAIT_CHILD ? ", its child "
+                                                      : ", and so for ";
+    int used =
+        text_columns("   waits for ") + text_columns(who) + text_columns(relation) + text_columns(holder);
     g_autofree char *what =
         page_fit(page, *wait->resource ? wait->resource : wait->syscall, page->width - used);
-    page_line(page, "  %s waits for " BOLD "%s" PLAIN ", held by %s", who, what, holder);
+    page_line(page, "  %s waits for " BOLD "%s" PLAIN "%s%s", who, what, relation, holder);
     g_autofree char *chain =
         call_chain_text(page, stack_own_code(member->sample->stack), UINT32_MAX, page->width - 7);
     page_line(page, "    at %s", chain);
