@@ -7,7 +7,7 @@ TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,demo tests)
 HEADERS := $(shell find * -name '*.h' -not -path 'build/*')
 FUZZ_SECONDS ?= 600
 
-.PHONY: unit-tests tools fuzzers fuzz tidy format
+.PHONY: bench unit-tests tools fuzzers fuzz tidy format
 unit-tests: $(UNIT_TESTS)
 tools: $(TOOLS)
 
@@ -39,6 +39,10 @@ build/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(LANGUAGE) 2>/dev/null
 	@touch $@
+
+# `make bench ONLY="redis stacks"` runs some of them.
+bench: all $(TOOLS)
+	@for script in tests/bench/bench_*.py; do /usr/bin/python3 $$script $(ONLY) || exit; done
 
 format:
 	clang-format -i $$(git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp')
