@@ -49,8 +49,7 @@ static ShortText amount_text(const Diff *diff, const Change *change, Side side)
 {
     double per_second =
         diff->measure == MEASURE_RATE ? (double)NS_PER_S / (double)diff->duration_ns[side] : 1;
-    return duration_text(
-        (uint64_t)fmin((double)times_wall(change->sides[side].times) * per_second, INT64_MAX));
+    return duration_text((uint64_t)fmin((double)times_wall(change->sides[side].times) * per_second, 0x1p63));
 }
 
 static ShortText signed_text(const Change *change, double ns)
