@@ -32,7 +32,8 @@ sources_in = $(filter-out $(foreach arch,$(OTHER_ARCHS),%$(arch).c),$(sort $(she
 objects_of = $(patsubst %.c,$(OUT)/objects/%.o,$(1))
 LIBRARY_SOURCES := $(call sources_in,base recording unwind kernel-syms sampler analysis)
 CLI_SOURCES := $(call sources_in,cli)
-GENERATED := build/generated/syscall_names.inc
+PAGE_FILES := $(wildcard $(addprefix analysis/html/page/*.,html css js))
+GENERATED := build/generated/syscall_names.inc build/generated/page_files.inc
 
 .PHONY: all clean
 .SECONDARY:
@@ -59,6 +60,13 @@ build/generated/syscall_names.inc:
 	@mkdir -p $(@D)
 	echo '#include <sys/syscall.h>' | $(CC) -dM -E - \
 		| sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort >$@
+
+# A name and a string for each file. The folder is listed so that removing a file is noticed.
+build/generated/page_files.inc: $(PAGE_FILES) analysis/html/page
+	@mkdir -p $(@D)
+	for file in $(PAGE_FILES); do \
+		echo "{\"$${file##*/}\","; od -An -v -tx1 $$file | sed 's/ /\\x/g; s/.*/"&"/'; echo '},'; \
+	done >$@
 
 clean:
 	$(RM) -r build

@@ -55,6 +55,9 @@ valgrind              has_program callgrind_annotate
 libdevel-nytprof-perl has_file /usr/share/perl5/Devel/NYTProf/flamegraph.pl
 python3-jsonschema    /usr/bin/python3 -c "import jsonschema"
 npm                   has_program npm
+chromium              has_program chromium
+node-typescript       has_program tsc
+eslint                has_program eslint
 mount                 has_program mount
 procps                has_program ps
 strace                has_program strace

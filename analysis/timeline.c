@@ -133,27 +133,46 @@ static Pools divide(Times total, const uint64_t *weights)
     }};
 }
 
-static Pools pools_within(const Profile *profile, const Thread *thread, Range range, size_t first, size_t end)
+/* The samples from `first` up to `end` are all that can have time in a range. */
+typedef struct {
+    size_t first;
+    size_t end;
+} Window;
+
+static Window window_on(const Thread *thread, Range range)
 {
-    uint64_t running_ns = 0, runnable_ns = 0, awake_ns = 0, wall_ns = 0, weights[SAMPLE_STATE_COUNT] = {0};
-    for (size_t i = first; i < end; i++) {
+    return (Window){range.begin_ns ? index_at(thread, range.begin_ns - 1) : 0,
+                    MIN(index_at(thread, range.end_ns) + 2, thread->samples->len)};
+}
+
+Books timeline_books(const Profile *profile, const Thread *thread, Range range)
+{
+    Books books = {0};
+    Window window = window_on(thread, range);
+    for (size_t i = window.first; i < window.end; i++) {
         Gap gap = gap_after(profile, thread, i);
         if (!gap.measured)
             continue;
         uint64_t first_ns = length_within(gap.first_half, range);
         uint64_t second_ns = length_within(gap.second_half, range);
-        weights[thread_sample(thread, i)->state] += first_ns;
-        weights[gap.next->state] += second_ns;
-        wall_ns += first_ns + second_ns;
-        running_ns += booked_within(&gap, gap.next->running_ns, range);
-        runnable_ns += booked_within(&gap, gap.next->runnable_ns, range);
+        books.weights[thread_sample(thread, i)->state] += first_ns;
+        books.weights[gap.next->state] += second_ns;
+        books.running_ns += booked_within(&gap, gap.next->running_ns, range);
+        books.runnable_ns += booked_within(&gap, gap.next->runnable_ns, range);
         if (gap.next->flags & SAMPLE_NEVER_SLEPT)
-            awake_ns += first_ns + second_ns;
+            books.awake_ns += first_ns + second_ns;
     }
+    return books;
+}
 
-    running_ns = MIN(running_ns, wall_ns);
-    runnable_ns = MIN(runnable_ns, wall_ns - running_ns);
-    uint64_t blocked_ns = MIN(wall_ns - running_ns - runnable_ns, wall_ns - awake_ns);
+/* analysis/html/page/settle.js does the same, and `divide`, for the range that its reader selects. */
+static Pools settle(Books books)
+{
+    const uint64_t *weights = books.weights;
+    uint64_t wall_ns = weights[SAMPLE_RUNNING] + weights[SAMPLE_WOKEN] + weights[SAMPLE_BLOCKED];
+    uint64_t running_ns = MIN(books.running_ns, wall_ns);
+    uint64_t runnable_ns = MIN(books.runnable_ns, wall_ns - running_ns);
+    uint64_t blocked_ns = MIN(wall_ns - running_ns - runnable_ns, wall_ns - books.awake_ns);
     /* Of a thread that was never seen to wait, a little that is missing has just not been booked yet. */
     if (!weights[SAMPLE_BLOCKED] && !weights[SAMPLE_WOKEN] && blocked_ns <= BOOKING_LAG_NS) {
         running_ns += blocked_ns;
@@ -194,12 +213,21 @@ static void span_extend(Span *span, Range part, Times times)
     times_add(&span->times, times);
 }
 
+static void span_add_certain(Span *span, Range part, Times times)
+{
+    span_extend(span, part, times);
+    times_add(&span->certain, times);
+}
+
 static void span_add_half(Span *span, Pools *pools, const Gap *gap, Range half)
 {
     uint64_t length_ns = range_length(half);
-    span_extend(span, half,
-                gap->measured ? take_share(pools, span->sample, length_ns)
-                              : as_sampled(span->sample, length_ns));
+    if (gap->measured) {
+        span_extend(span, half, take_share(pools, span->sample, length_ns));
+        span->weight_ns += length_ns;
+    } else {
+        span_add_certain(span, half, as_sampled(span->sample, length_ns));
+    }
 }
 
 static void visit_leftovers(const Profile *profile, const Pools *pools, SpanVisitor *visit, void *context)
@@ -218,17 +246,15 @@ static void visit_leftovers(const Profile *profile, const Pools *pools, SpanVisi
 void timeline_walk(const Profile *profile, const Thread *thread, Range range, SpanVisitor *visit,
                    void *context)
 {
-    size_t first = range.begin_ns ? index_at(thread, range.begin_ns - 1) : 0;
-    size_t end = MIN(index_at(thread, range.end_ns) + 2, thread->samples->len);
-    Pools pools = pools_within(profile, thread, range, first, end);
-
+    Pools pools = settle(timeline_books(profile, thread, range));
+    Window window = window_on(thread, range);
     Gap before = {0};
-    for (size_t i = first; i < end; i++) {
+    for (size_t i = window.first; i < window.end; i++) {
         Gap after = gap_after(profile, thread, i);
         Range still = range_intersect(after.still, range);
         Span span = {.sample = thread_sample(thread, i)};
         span_add_half(&span, &pools, &before, range_intersect(before.second_half, range));
-        span_extend(&span, still, (Times){.blocked_ns = range_length(still)});
+        span_add_certain(&span, still, (Times){.blocked_ns = range_length(still)});
         span_add_half(&span, &pools, &after, range_intersect(after.first_half, range));
         if (range_length(span.range))
             visit(&span, context);

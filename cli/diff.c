@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/message.h"
+#include "cli/out_file.h"
 #include "cli/show.h"
 #include "recording/reader.h"
 
@@ -12,17 +13,45 @@
 
 enum {
     OPTION_JSON = 0x100,
+    OPTION_FORMAT,
     OPTION_FAIL_ABOVE,
     OPTION_MEASURE,
 };
+
+typedef void DiffWriter(FILE *out, const Diff *diff, const DiffOptions *options);
 
 typedef struct {
     const char *paths[SIDE_COUNT];
     Filter *filter;
     Measure measure; /* MEASURE_COUNT to let the recordings decide */
     double limit_percent;
-    bool json;
+    DiffWriter *write;
+    const char *output_path; /* NULL for standard output */
 } Request;
+
+static void write_text(FILE *out, const Diff *diff, const DiffOptions *options)
+{
+    Page page = out == stdout ? show_page() : (Page){.out = out, .width = SHOW_FILE_WIDTH};
+    diff_print(&page, diff, options);
+}
+
+static void write_json(FILE *out, const Diff *diff, const DiffOptions *options)
+{
+    g_autoptr(json_object) document = diff_json(diff, options);
+    json_print(out, document);
+}
+
+static DiffWriter *parse_format(const struct argp_state *state, const char *name)
+{
+    static const struct {
+        const char *name;
+        DiffWriter *write;
+    } writers[] = {{"text", write_text}, {"json", write_json}, {"html", diff_html}};
+    for (size_t i = 0; i < G_N_ELEMENTS(writers); i++)
+        if (g_str_equal(name, writers[i].name))
+            return writers[i].write;
+    message_usage(state, "--format is text, json or html, not '%s'", name);
+}
 
 static double parse_limit(const struct argp_state *state, const char *text)
 {
@@ -41,6 +70,15 @@ static Measure parse_measure(const struct argp_state *state, const char *text)
     message_usage(state, "--measure is total or rate, not '%s'", text);
 }
 
+static void check_request(const struct argp_state *state, const Request *request)
+{
+    if (!request->paths[AFTER])
+        message_usage(state, "give two recordings, the earlier one first");
+    for (Side side = BEFORE; side < SIDE_COUNT; side++)
+        if (out_file_is(request->output_path, request->paths[side]))
+            message_usage(state, "%s is one of the recordings: give -o another file", request->output_path);
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     Request *request = state->input;
@@ -49,7 +87,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         state->child_inputs[0] = request->filter;
         return 0;
     case OPTION_JSON:
-        request->json = true;
+        request->write = write_json;
+        return 0;
+    case OPTION_FORMAT:
+        request->write = parse_format(state, argument);
+        return 0;
+    case 'o':
+        request->output_path = g_str_equal(argument, "-") ? NULL : argument;
         return 0;
     case OPTION_FAIL_ABOVE:
         request->limit_percent = parse_limit(state, argument);
@@ -63,8 +107,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->paths[state->arg_num] = argument;
         return 0;
     case ARGP_KEY_END:
-        if (!request->paths[AFTER])
-            message_usage(state, "give two recordings, the earlier one first");
+        check_request(state, request);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -75,6 +118,9 @@ static void parse_arguments(int argc, char **argv, Request *request)
 {
     static const struct argp_option options[] = {
         {"json", OPTION_JSON, .doc = "Write JSON"},
+        {"format", OPTION_FORMAT, "text|json|html",
+         .doc = "What to write; html has a differential flame graph"},
+        {"output", 'o', "OUT", .doc = "Where to write it (default: standard output)"},
         {"fail-above", OPTION_FAIL_ABOVE, "PERCENT",
          .doc = "Exit with 1 if a function, a wait or the total grew by more, and noise cannot explain it"},
         {"measure", OPTION_MEASURE, "total|rate",
@@ -123,21 +169,19 @@ static int show_diff(const Request *request, const Diff *diff)
 {
     g_autofree char *before = text_printable(request->paths[BEFORE]);
     g_autofree char *after = text_printable(request->paths[AFTER]);
-    const DiffOptions options = {{before, after}, request->limit_percent};
-    if (request->json) {
-        g_autoptr(json_object) document = diff_json(diff, &options);
-        json_print(stdout, document);
-    } else {
-        Page page = show_page();
-        diff_print(&page, diff, &options);
-    }
-    return message_finish_output(EXIT_SUCCESS);
+    g_autoptr(GError) error = NULL;
+    g_auto(OutFile) out = {0};
+    if (!out_file_open(&out, request->output_path, &error))
+        return message_error(error);
+    request->write(out.stream, diff, &(DiffOptions){{before, after}, request->limit_percent});
+    return out_file_commit(&out, &error) ? EXIT_SUCCESS : message_error(error);
 }
 
 int command_diff(int argc, char **argv)
 {
     g_auto(Filter) filter = {0};
-    Request request = {.filter = &filter, .measure = MEASURE_COUNT, .limit_percent = INFINITY};
+    Request request = {
+        .filter = &filter, .measure = MEASURE_COUNT, .limit_percent = INFINITY, .write = write_text};
     parse_arguments(argc, argv, &request);
 
     g_autoptr(GError) error = NULL;

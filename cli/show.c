@@ -11,7 +11,6 @@ enum {
     DEFAULT_WIDTH = 80,
     LEAST_WIDTH = 40,
     MOST_WIDTH = 10000,
-    FILE_WIDTH = 110, /* nothing is cut in a file or a pipe; this only ends chains of callers */
 };
 
 Page show_page(void)
@@ -23,7 +22,7 @@ Page show_page(void)
         columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_WIDTH;
     return (Page){
         .out = stdout,
-        .width = columns ? MAX((int)columns, LEAST_WIDTH) : FILE_WIDTH,
+        .width = columns ? MAX((int)columns, LEAST_WIDTH) : SHOW_FILE_WIDTH,
         .cuts = columns > 0,
         .colour = terminal && !*(g_getenv("NO_COLOR") ?: "") && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
     };

@@ -3,6 +3,10 @@
 
 #include "analysis/render/views.h"
 
+enum {
+    SHOW_FILE_WIDTH = 110, /* nothing is cut in a file or a pipe; this only ends chains of callers */
+};
+
 /* Standard output, with the terminal's width and colour if it is one. */
 Page show_page(void);
 

@@ -27,11 +27,13 @@ bool capture_stop_suits_running(Session *session, Thread *thread)
     if (!session->is_root && thread->process->awaits_exec && thread->tid == thread->process->pid &&
         thread->ledger.last.schedstat.running_ns < EXEC_EXPECTED_NS)
         return false;
-    if (stop_rules_allow_running(&thread->stop_history, thread->process->pid, thread->tid, thread->ledger.seen_ns))
+    if (stop_rules_allow_running(&thread->stop_history, thread->process->pid, thread->tid,
+                                 thread->ledger.seen_ns))
         return true;
     if (session->perf_access == PERF_NONE)
         journal_note(session->journal, "transfers",
-                     "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short or fail its connect; "
+                     "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short or "
+                     "fail its connect; "
                      "perf would see it.",
                      thread->name, thread->tid);
     return false;

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
 MAKE = ["make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "WERROR=1"]
+PAGE = "analysis/html/page"
 FUZZ_RUNS = 20000
 HANG_S = 1200
 
@@ -104,6 +105,9 @@ def run_linters(tally):
     tally.check("black", ["black", "--quiet", "--check", "--diff", *sources("*.py")])
     tally.check("flake8", ["flake8", *sources("*.py")])
     tally.check("shellcheck", ["shellcheck", ".ci/run", *sources("*.sh")])
+    tally.check("tsc", ["tsc", "--project", PAGE])
+    # A Node that is not Debian's does not look for Debian's modules by itself.
+    tally.check("eslint", ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix", PAGE])
     tally.check("clang-tidy", [*MAKE, "tidy"])
 
 

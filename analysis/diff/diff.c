@@ -225,6 +225,7 @@ Diff *diff_new(const Query *before, const Query *after, Measure measure)
         .changes = g_ptr_array_new(),
         .names = stable_names_new(before->profile, after->profile),
         .places = REGISTRY_OF(Change),
+        .by_row = g_hash_table_new(NULL, NULL),
     };
     diff_tally(diff);
     judge(diff);
@@ -235,6 +236,7 @@ Diff *diff_new(const Query *before, const Query *after, Measure measure)
 void diff_free(Diff *diff)
 {
     g_ptr_array_unref(diff->changes);
+    g_hash_table_unref(diff->by_row);
     registry_free(diff->places);
     stable_names_free(diff->names);
     g_free(diff);

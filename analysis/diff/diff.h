@@ -62,7 +62,8 @@ typedef struct {
     Change total;                     /* of the changes, but for threads that only wait for their helpers */
     GPtrArray *changes;               /* by verdict, then largest first; idle ones only with IDLE_SHOW */
     StableNames *names;
-    Registry *places; /* owns the changes */
+    Registry *places;   /* owns the changes */
+    GHashTable *by_row; /* gives a Row its Change */
 } Diff;
 
 /* MEASURE_TOTAL if both hold a command from its start to its end. */
@@ -75,6 +76,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
 /* What makes the side's time comparable with BEFORE's. */
 double diff_scale(const Diff *diff, Side side);
+
+/* Whether a row of either query is part of `total`. */
+bool diff_counts_row(const Diff *diff, const Row *row);
 
 /* The first change that has surely grown by more than `percent`, else the total if that has, else NULL. */
 const Change *diff_first_above(const Diff *diff, double percent);

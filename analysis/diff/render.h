@@ -1,4 +1,4 @@
-/* A diff as text and as JSON. */
+/* A diff as text, as JSON and as a page. */
 #pragma once
 
 #include "analysis/diff/diff.h"
@@ -14,6 +14,7 @@ typedef struct {
 
 void diff_print(Page *page, const Diff *diff, const DiffOptions *options);
 json_object *diff_json(const Diff *diff, const DiffOptions *options);
+void diff_html(FILE *out, const Diff *diff, const DiffOptions *options); /* in analysis/html/ */
 
 /* "sleep clock_nanosleep in retry", "computing in parse", or "the total". */
 char *change_text(const Change *change);

@@ -17,12 +17,11 @@ typedef struct {
 typedef struct {
     Diff *diff;
     Registry *routes;
-    GHashTable *changes; /* by Row */
 } Tally;
 
 /* One thread's way through the changes. */
 typedef struct {
-    const Tally *tally;
+    Diff *diff;
     Side side;
     const Change *last; /* NULL after time that is not compared */
     uint64_t last_end_ns;
@@ -63,7 +62,7 @@ static void add_row(Tally *tally, Side side, const Row *row)
     times_add(&presence->times, row->times);
     presence->idle_ns += row->role == ROLE_IDLE ? times_wall(row->times) : 0;
     presence->dependent_ns += depends_on_others(row) ? times_wall(row->times) : 0;
-    g_hash_table_insert(tally->changes, (Row *)row, change);
+    g_hash_table_insert(tally->diff->by_row, (Row *)row, change);
     add_route(tally, side, change, row);
 }
 
@@ -77,40 +76,41 @@ static bool is_compared(const Diff *diff, const Change *change)
 }
 
 /* NULL if the row is not compared. */
-static Change *change_of(const Tally *tally, const Row *row)
+static Change *change_of(const Diff *diff, const Row *row)
 {
-    Change *change = g_hash_table_lookup(tally->changes, row);
-    return is_compared(tally->diff, change) ? change : NULL;
+    Change *change = g_hash_table_lookup(diff->by_row, row);
+    return is_compared(diff, change) ? change : NULL;
 }
 
-static bool is_in_total(const Change *change, const Row *row)
+bool diff_counts_row(const Diff *diff, const Row *row)
 {
-    return change && row->role != ROLE_DELEGATING;
+    return change_of(diff, row) && row->role != ROLE_DELEGATING;
 }
 
 static void count_visit(const Span *span, const Row *row, void *context)
 {
     Walk *walk = context;
-    Change *change = change_of(walk->tally, row);
+    Change *change = change_of(walk->diff, row);
+    bool in_total = diff_counts_row(walk->diff, row);
     bool after_gap = span->range.begin_ns != walk->last_end_ns;
     if (change && (change != walk->last || after_gap))
         change->sides[walk->side].visits++;
-    if (is_in_total(change, row) && (!walk->was_in_total || after_gap))
-        walk->tally->diff->total.sides[walk->side].visits++;
+    if (in_total && (!walk->was_in_total || after_gap))
+        walk->diff->total.sides[walk->side].visits++;
     walk->last = change;
     walk->last_end_ns = span->range.end_ns;
-    walk->was_in_total = is_in_total(change, row);
+    walk->was_in_total = in_total;
 }
 
-static void add_thread(const Tally *tally, Side side, const ThreadTotal *thread)
+static void add_thread(Diff *diff, Side side, const ThreadTotal *thread)
 {
-    Presence *total = &tally->diff->total.sides[side];
+    Presence *total = &diff->total.sides[side];
     Times compared = {0};
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < thread->rows->len; i++) {
         const Row *row = thread->rows->pdata[i];
-        Change *change = change_of(tally, row);
-        if (is_in_total(change, row))
+        Change *change = change_of(diff, row);
+        if (diff_counts_row(diff, row))
             times_add(&total->times, row->times);
         if (change) {
             times_add(&compared, row->times);
@@ -123,8 +123,7 @@ static void add_thread(const Tally *tally, Side side, const ThreadTotal *thread)
     g_hash_table_iter_init(&presences, visited);
     for (void *presence; g_hash_table_iter_next(&presences, &presence, NULL);)
         times_add(&((Presence *)presence)->threads, compared);
-    query_walk_timeline(tally->diff->queries[side], thread, count_visit,
-                        &(Walk){.tally = tally, .side = side});
+    query_walk_timeline(diff->queries[side], thread, count_visit, &(Walk){.diff = diff, .side = side});
 }
 
 static int compare_routes(const void *left, const void *right)
@@ -154,14 +153,13 @@ static void choose_examples(const Tally *tally)
 void diff_tally(Diff *diff)
 {
     g_autoptr(Registry) routes = REGISTRY_OF(Route);
-    g_autoptr(GHashTable) changes = g_hash_table_new(NULL, NULL);
-    Tally tally = {diff, routes, changes};
+    Tally tally = {diff, routes};
     for (Side side = BEFORE; side < SIDE_COUNT; side++)
         for (guint i = 0; i < diff->queries[side]->rows->len; i++)
             add_row(&tally, side, diff->queries[side]->rows->pdata[i]);
     for (Side side = BEFORE; side < SIDE_COUNT; side++)
         for (guint i = 0; i < diff->queries[side]->threads->len; i++)
-            add_thread(&tally, side, diff->queries[side]->threads->pdata[i]);
+            add_thread(diff, side, diff->queries[side]->threads->pdata[i]);
     choose_examples(&tally);
     for (guint i = 0; i < registry_size(diff->places); i++)
         if (is_compared(diff, registry_at(diff->places, i)))

@@ -10,6 +10,7 @@ const Format formats[] = {
     {.name = "trace", .summary = "a timeline of stacks and states, for Perfetto", .write = trace_write},
     {.name = "callgrind", .summary = "time by line and call, for KCachegrind", .write = callgrind_write},
     {.name = "dot", .summary = "the call graph, for Graphviz", .write = dot_write},
+    {.name = "html", .summary = "one page to explore in a browser, offline", .write = html_write},
     {0},
 };
 

@@ -28,3 +28,4 @@ FormatWriter speedscope_write;
 FormatWriter trace_write;
 FormatWriter callgrind_write;
 FormatWriter dot_write;
+FormatWriter html_write; /* in analysis/html/ */

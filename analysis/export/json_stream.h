@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Writes `before`, then the text as a JSON string. The text must be printable, as all of a profile's is. */
+/* Writes `before`, then the text as a JSON string. It must be lines of printable text, as a profile's is. */
 void json_stream_text(FILE *out, const char *before, const char *text);
 
 /* What goes before an array's item. */

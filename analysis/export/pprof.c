@@ -1,5 +1,6 @@
 /* pprof's profile.proto, gzipped: one sample for each state of each row. */
 #include "analysis/export/formats.h"
+#include "analysis/export/gzip.h"
 #include "analysis/export/path.h"
 #include "analysis/export/protobuf.h"
 #include "analysis/ranking.h"
@@ -7,8 +8,6 @@
 #include "base/clock.h"
 
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 // clang-format off
 enum {
@@ -28,11 +27,6 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
 enum { ANY_ID = 1 }; /* of a mapping, a location or a function */
 // clang-format on
-
-enum {
-    GZIP_WINDOW = 15 + 16,
-    GZIP_MEMORY_LEVEL = 8,
-};
 
 /* The tables give the number that goes with an encoded item. */
 typedef struct {
@@ -245,24 +239,6 @@ static void add_header(Encoder *encoder, const Query *query)
     define_main_mapping(encoder, query);
 }
 
-static void write_gzipped(FILE *out, const GString *bytes)
-{
-    z_stream stream = {.next_in = (const Bytef *)bytes->str};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        g_error("out of memory");
-    for (int status = Z_OK; status == Z_OK;) {
-        Bytef block[BUFSIZ];
-        size_t left = bytes->len - stream.total_in;
-        stream.avail_in = MIN(left, UINT_MAX);
-        stream.next_out = block;
-        stream.avail_out = sizeof block;
-        status = deflate(&stream, left == stream.avail_in ? Z_FINISH : Z_NO_FLUSH);
-        fwrite(block, 1, sizeof block - stream.avail_out, out);
-    }
-    deflateEnd(&stream);
-}
-
 void pprof_write(FILE *out, const Query *query)
 {
     g_autoptr(GString) profile = g_string_new(NULL);
@@ -279,5 +255,6 @@ void pprof_write(FILE *out, const Query *query)
         path_follow(&path, query->rows->pdata[i]);
         add_row(&encoder, &path, query->rows->pdata[i]);
     }
-    write_gzipped(out, profile);
+    g_autoptr(GString) packed = gzip_pack(profile->str, profile->len);
+    fwrite(packed->str, 1, packed->len, out);
 }

@@ -8,6 +8,7 @@ typedef struct {
     const Query *query;
     uint64_t whole_ns; /* what percentages are of; 0 to show none */
     bool brief;        /* for the first screen: a chain of callers in place of the stack */
+    bool bare;         /* blanks in place of the time and its share */
 } EntryStyle;
 
 /* `holding` may be NULL. */

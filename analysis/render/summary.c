@@ -72,7 +72,7 @@ static Section section_new(const char *title, const Query *query, uint64_t whole
 {
     return (Section){
         .title = title,
-        .style = {query, whole_ns, true},
+        .style = {query, whole_ns, .brief = true},
         .candidates = g_ptr_array_new(),
         .holdings = g_ptr_array_new_with_free_func((GDestroyNotify)holding_free),
     };

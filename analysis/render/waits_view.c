@@ -27,7 +27,7 @@ void waits_print(Page *page, const Query *query, const ViewOptions *options)
         bool counted = group->typical->role == ROLE_ACTIVE || !query_folds_idle(query);
         g_autoptr(Holding) holding = holders_explain(holders, group);
         page_blank(page);
-        wait_entry_print(page, group, holding, (EntryStyle){query, counted ? whole_ns : 0, false});
+        wait_entry_print(page, group, holding, (EntryStyle){query, counted ? whole_ns : 0, .brief = false});
     }
 
     page_blank(page);

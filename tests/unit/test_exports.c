@@ -112,6 +112,7 @@ static uint64_t sum_pprof(const char *bytes, size_t size)
     return sum;
 }
 
+/* A page adds its time up in the browser: see tests/e2e/test_html.py. */
 static const struct {
     const char *format;
     Summer *sum;
@@ -123,14 +124,11 @@ static const struct {
 
 static void assert_totals(const Query *query)
 {
-    size_t i = 0;
-    for (const Format *format = formats; format->name; format++, i++) {
-        assert_in_range(i, 0, G_N_ELEMENTS(summers) - 1);
-        assert_string_equal(format->name, summers[i].format);
+    for (size_t i = 0; i < G_N_ELEMENTS(summers); i++) {
         g_autofree char *bytes = NULL;
         size_t size;
         FILE *out = open_memstream(&bytes, &size);
-        format->write(out, query);
+        format_find(summers[i].format)->write(out, query);
         fclose(out);
         uint64_t unit_ns = summers[i].unit_ns;
         assert_int_equal(summers[i].sum(bytes, size),

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <glib.h>
+
+/* The bytes as a gzip file. */
+GString *gzip_pack(const char *bytes, size_t size);

@@ -1,0 +1,34 @@
+#include "analysis/html/capture.h"
+
+#include <stdlib.h>
+
+enum {
+    COLUMNS = 110,
+};
+
+FILE *capture_open(Capture *capture)
+{
+    capture->stream = open_memstream(&capture->bytes, &capture->size);
+    if (!capture->stream)
+        g_error("out of memory");
+    return capture->stream;
+}
+
+Page capture_page(Capture *capture)
+{
+    return (Page){.out = capture_open(capture), .width = COLUMNS};
+}
+
+const char *capture_text(Capture *capture)
+{
+    if (fflush(capture->stream) != 0 || ferror(capture->stream))
+        g_error("out of memory");
+    return capture->bytes;
+}
+
+void capture_clear(Capture *capture)
+{
+    if (capture->stream)
+        fclose(capture->stream);
+    free(capture->bytes);
+}

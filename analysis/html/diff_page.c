@@ -1,0 +1,41 @@
+/* The data of `diff --format html`: a DiffData of page/data.js. */
+#include "analysis/diff/render.h"
+#include "analysis/export/json_stream.h"
+#include "analysis/html/calls.h"
+#include "analysis/html/document.h"
+#include "base/clock.h"
+
+static void write_side(FILE *out, const Diff *diff, Side side, Calls *calls)
+{
+    double scale = diff->measure == MEASURE_RATE ? (double)NS_PER_S / (double)diff->duration_ns[side] : 1;
+    const GPtrArray *rows = diff->queries[side]->rows;
+    for (guint i = 0, count = 0; i < rows->len; i++) {
+        const Row *row = rows->pdata[i];
+        if (diff_counts_row(diff, row))
+            fprintf(out, "%s[%u,%.0f]", json_stream_comma(count++), calls_add(calls, row),
+                    (double)times_wall(row->times) * scale / NS_PER_US);
+    }
+}
+
+void diff_html(FILE *out, const Diff *diff, const DiffOptions *options)
+{
+    g_auto(Capture) text = {0};
+    Page page = capture_page(&text);
+    diff_print(&page, diff, options);
+
+    g_auto(Capture) data = {0};
+    FILE *json = capture_open(&data);
+    json_stream_text(json, "{\"measure\":", measure_names[diff->measure]);
+    json_stream_text(json, ",\"before\":", options->paths[BEFORE]);
+    json_stream_text(json, ",\"after\":", options->paths[AFTER]);
+    json_stream_text(json, ",\"table\":", capture_text(&text));
+    g_auto(Calls) calls = calls_init(diff->names);
+    for (Side side = BEFORE; side < SIDE_COUNT; side++) {
+        fputs(side == BEFORE ? ",\"sides\":[[" : "],[", json);
+        write_side(json, diff, side, &calls);
+    }
+    fputs("]]", json);
+    calls_write(json, &calls);
+    fputc('}', json);
+    document_write(out, "diff", &data);
+}
