@@ -1,7 +1,7 @@
 """What each tool itself costs: CPU, memory, file size and time to an answer."""
 
 import json
-from functools import partial
+from functools import cache, partial
 
 from peers import GDB, OUTPUT, compare, run_chosen, sampling, timed
 
@@ -12,20 +12,20 @@ def start_crowd(lab, sleepers):
     return lab.start(lab.build("lifecycles.c"), "crowd", sleepers, ready=True)
 
 
-def compare_own_cost(lab, title, pid, duration_s=DURATION_S):
-    runs = {}
-    for tool in ("perf", "wallprof"):
-        with sampling(lab, tool, pid, warm_up_s=duration_s) as process:
-            runs[tool] = process
-        process.size = (lab.directory / OUTPUT).stat().st_size
+def compare_own_cost(lab, title, pid):
+    @cache
+    def figures(tool):
+        with sampling(lab, tool, pid, warm_up_s=DURATION_S) as process:
+            pass
+        if tool == "wallprof":
+            print(f"\nWith {title}, wallprof reached {lab.report(OUTPUT)['quality']['rate_hz']:.0f} Hz")
+        cpu_s, memory = process.cost
+        size = (lab.directory / OUTPUT).stat().st_size
+        return {"%": 100 * cpu_s / DURATION_S, "MiB": memory, "kB": size / 1000}
 
-    def table(what, unit, figure):
-        compare(f"{what}: {title}", unit, {tool: partial(figure, runs[tool]) for tool in reversed(runs)}, 1)
-
-    table("Own CPU", "%", lambda run: 100 * run.cost[0] / duration_s)
-    table("Own memory", "MiB", lambda run: run.cost[1])
-    table("File size", "kB", lambda run: run.size / 1000)
-    print(f"  wallprof reached {lab.report(OUTPUT)['quality']['rate_hz']:.0f} Hz")
+    for what, unit in (("Own CPU", "%"), ("Own memory", "MiB"), ("File size", "kB")):
+        contenders = {tool: lambda tool=tool, unit=unit: figures(tool)[unit] for tool in ("wallprof", "perf")}
+        compare(f"{what}: {title}", unit, contenders, 1)
 
 
 def crowd(lab):
