@@ -18,6 +18,14 @@ static inline struct timespec timespec_from_ns(uint64_t ns)
     return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};
 }
 
+/* The CPU time that the calling thread has used. */
+static inline uint64_t clock_own_cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return timespec_to_ns(used);
+}
+
 static inline uint64_t clock_now_ns(void)
 {
     struct timespec now;

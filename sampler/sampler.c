@@ -115,6 +115,7 @@ static void tick(Sampler *sampler)
 {
     Session *session = &sampler->session;
     uint64_t now_ns = clock_now_ns();
+    uint64_t cpu_ns = clock_own_cpu_ns();
     /* With no tick before this one, a newcomer's time simply begins here. */
     uint64_t midpoint_ns = sampler->last_tick_ns ? (sampler->last_tick_ns + now_ns) / 2 : 0;
     discovery_add_newcomers(sampler->discovery, midpoint_ns);
@@ -122,7 +123,7 @@ static void tick(Sampler *sampler)
         discovery_sweep(sampler->discovery, midpoint_ns);
     tick_visit_all(session, midpoint_ns);
     sampler->last_tick_ns = now_ns;
-    schedule_advance(&sampler->schedule, now_ns, clock_now_ns());
+    schedule_advance(&sampler->schedule, clock_now_ns(), clock_own_cpu_ns() - cpu_ns);
     if (session->roster->processes->len == 0)
         finish(sampler, SAMPLER_TARGET_EXITED);
 }
@@ -246,6 +247,7 @@ static void start(Sampler *sampler)
         .target = sampler->targets->description,
     };
     journal_start(session->journal, event, origin_ns);
+    tick_open_all(session, origin_ns);
     uint64_t interval_ns = sampler->options.rate_hz ? NS_PER_S / sampler->options.rate_hz : NS_PER_S;
     sampler->schedule = schedule_start(origin_ns, interval_ns);
     sampler->next_progress_ns = origin_ns + NS_PER_S;

@@ -53,9 +53,9 @@ bool schedule_is_due(Schedule *schedule, uint64_t now_ns)
     return false;
 }
 
-void schedule_advance(Schedule *schedule, uint64_t began_ns, uint64_t ended_ns)
+void schedule_advance(Schedule *schedule, uint64_t ended_ns, uint64_t cpu_ns)
 {
-    uint64_t earliest_ns = ended_ns + (ended_ns - began_ns);
+    uint64_t earliest_ns = ended_ns + cpu_ns;
     schedule->slot = MAX(schedule->slot + 1, (earliest_ns - schedule->origin_ns) / schedule->interval_ns);
     schedule->next_ns =
         schedule->origin_ns + schedule->slot * schedule->interval_ns + random_part(schedule->interval_ns);

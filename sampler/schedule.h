@@ -30,4 +30,4 @@ bool schedule_is_due(Schedule *schedule, uint64_t now_ns);
 
 /* After a tick. Intervals that have passed are skipped, and so are enough more that ticks take at most half
  * of a CPU. */
-void schedule_advance(Schedule *schedule, uint64_t began_ns, uint64_t ended_ns);
+void schedule_advance(Schedule *schedule, uint64_t ended_ns, uint64_t cpu_ns);

@@ -6,6 +6,9 @@
 /* Whatever has come or gone since the last tick is taken to have done so at `midpoint_ns`. */
 void tick_visit_all(Session *session, uint64_t midpoint_ns);
 
+/* Starts time for all threads, however long the first tick takes to reach them. */
+void tick_open_all(Session *session, uint64_t time_ns);
+
 /* Stops time for all threads, until the next tick. */
 void tick_close_all(Session *session, uint64_t time_ns);
 

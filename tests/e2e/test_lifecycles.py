@@ -157,9 +157,8 @@ def test_1500_threads_fit_in_256_descriptors(lab):
     assert len(report["threads"]) == 1502
     assert report["quality"]["complete_stacks"] > 0.999
     folded = lab.folded()
-    [main] = [thread for thread in report["threads"] if thread["tid"] == process.pid]
-    assert seconds_under(folded, "work_and_nap") > 0.9 * main["wall_s"]
-    assert seconds_under(folded, "sleep_for_ever") > 1500 * 0.99 * min(t["wall_s"] for t in report["threads"])
+    assert seconds_under(folded, "work_and_nap") > 0.9 * report["duration_s"]
+    assert seconds_under(folded, "sleep_for_ever") == pytest.approx(1500 * report["duration_s"], rel=0.001)
 
 
 def test_descriptors_do_not_grow_with_dead_threads(lab):
