@@ -107,7 +107,6 @@ static Waiter as_waiter(const Thread *thread, const Observation *observation)
         .state = observation->state,
         .call = observation->has_call ? &observation->call : NULL,
         .wchan = observation->wchan,
-        .kernel_stack = observation->kernel_text,
         .space = thread->process->space,
     };
 }

@@ -12,11 +12,10 @@
 typedef struct {
     pid_t pid;
     pid_t tid;
-    char state;               /* as in /proc/PID/stat */
-    const ProcSyscall *call;  /* NULL if it cannot be read; a restart_syscall has its first number, if seen */
-    const char *wchan;        /* NULL if unknown */
-    const char *kernel_stack; /* the text of /proc/PID/stack; NULL without root */
-    AddressSpace *space;      /* NULL if the memory cannot be read */
+    char state;              /* as in /proc/PID/stat */
+    const ProcSyscall *call; /* NULL if it cannot be read; a restart_syscall has its first number, if seen */
+    const char *wchan;       /* NULL if unknown */
+    AddressSpace *space;     /* NULL if the memory cannot be read */
 } Waiter;
 
 typedef struct CauseDetail CauseDetail;

@@ -7,8 +7,7 @@ FRAME static void demangle_with_popen(const char *command)
 {
     char line[256];
     FILE *output = popen(command, "r");
-    CHECK(output && fgets(line, sizeof line, output)); /* mark: popen */
-    pclose(output);
+    CHECK(output && fgets(line, sizeof line, output) && pclose(output) == 0); /* mark: popen */
 }
 
 FRAME static void demangle_with_system(const char *command)
