@@ -112,8 +112,9 @@ static bool by_search(Inference *inference)
         return false;
     StackMemory *stack = inference->walk->stack;
     uint64_t sp = registers_sp(&inference->frame->registers), pc;
+    uint64_t limit = MIN(address_space_stack_size(stack->space, sp), MAX_SEARCHED_FRAME_SIZE);
     unsigned trials = 0;
-    for (uint64_t size = 0; size < MAX_SEARCHED_FRAME_SIZE && trials < MAX_TRIALS; size += sizeof pc) {
+    for (uint64_t size = 0; size < limit && trials < MAX_TRIALS; size += sizeof pc) {
         if (!stack_memory_read(stack, sp + size + sizeof pc, &pc))
             break;
         ModuleAddress place;

@@ -32,6 +32,9 @@ typedef struct {
 
 typedef struct Decoder Decoder;
 
+/* Call it while only one thread runs: capstone sorts its tables at the first instruction, with no lock. */
+void decoder_set_up(void);
+
 /* NULL on failure; it then decodes nothing. */
 Decoder *decoder_new(void);
 void decoder_free(Decoder *decoder);

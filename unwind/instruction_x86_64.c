@@ -154,3 +154,11 @@ bool decoder_read(Decoder *decoder, const Code *code, uint64_t address, Instruct
     }
     return true;
 }
+
+void decoder_set_up(void)
+{
+    static const uint8_t nop = 0x90;
+    Decoder *decoder = decoder_new();
+    decoder_read(decoder, &(Code){.bytes = &nop, .size = 1}, 0, &(Instruction){0});
+    decoder_free(decoder);
+}

@@ -36,6 +36,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
 ModuleCache *module_cache_new(void)
 {
     elf_file_set_up();
+    decoder_set_up();
     ModuleCache *cache = g_new0(ModuleCache, 1);
     cache->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
     cache->by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -6,6 +6,7 @@ enum {
     MAX_INSTRUCTIONS = 8000,
     MAX_NEAR_INSTRUCTIONS = 10,
     MAX_PUSHES = 16,
+    GOAL_RETURN = 0, /* in place of an address */
     WORD = sizeof(uint64_t),
 };
 
@@ -111,16 +112,18 @@ static const Instruction *instruction_at(const Listing *listing, uint64_t addres
 /* Follows one run until it ends or becomes doubtful, and then puts it at the back of the queue. A call may
  * not return. After a computed jump comes more of the same frame or, if it was a tail call, a function that
  * returns just as the callee would. */
-static bool follow(Run *run, const Listing *listing, GQueue *waiting, GHashTable *seen)
+static bool follow(Run *run, uint64_t goal, const Listing *listing, GQueue *waiting, GHashTable *seen)
 {
     while (g_hash_table_size(seen) < MAX_INSTRUCTIONS &&
            g_hash_table_add(seen, GSIZE_TO_POINTER(run->address))) {
+        if (run->address == goal)
+            return true;
         const Instruction *instruction = instruction_at(listing, run->address);
         if (!instruction || instruction->flow == FLOW_TRAP)
             break;
         execute(run, instruction);
         if (instruction->flow == FLOW_RETURN)
-            return has_returned(run);
+            return goal == GOAL_RETURN && has_returned(run);
         if (instruction->flow == FLOW_CALL || (instruction->flow == FLOW_JUMP && !instruction->target)) {
             g_queue_push_tail(waiting, g_memdup2(run, sizeof *run));
             break;
@@ -134,22 +137,66 @@ static bool follow(Run *run, const Listing *listing, GQueue *waiting, GHashTable
     return false;
 }
 
-bool return_path_find(ReturnPath *path, const Listing *listing, uint64_t address, bool after_call)
+/* Replaces `run` with a continuation that reaches the goal. */
+static bool search(Run *run, uint64_t goal, const Listing *listing)
 {
-    Run first = run_from(address);
-    if (after_call)
-        first.sp_at_call = first.now.registers[cpu.sp];
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     GQueue waiting = G_QUEUE_INIT;
-    g_queue_push_head(&waiting, g_memdup2(&first, sizeof first));
-    bool found = false;
-    while (!found && waiting.length > 0) {
-        g_autofree Run *run = g_queue_pop_head(&waiting);
-        found = follow(run, listing, &waiting, seen);
-        *path = run->now;
+    bool found;
+    while (!(found = follow(run, goal, listing, &waiting, seen)) && waiting.length > 0) {
+        g_autofree Run *next = g_queue_pop_head(&waiting);
+        *run = *next;
     }
     g_queue_clear_full(&waiting, g_free);
     return found;
+}
+
+bool return_path_find(ReturnPath *path, const Listing *listing, uint64_t address, bool after_call)
+{
+    Run run = run_from(address);
+    if (after_call)
+        run.sp_at_call = run.now.registers[cpu.sp];
+    bool found = search(&run, GOAL_RETURN, listing);
+    *path = run.now;
+    return found;
+}
+
+static bool is_on_stack(Value value)
+{
+    return value.kind == VALUE_SUM && value.base == cpu.sp;
+}
+
+/* Where the run pushed the value that a register began with; unknown if it did not. */
+static Value slot_of(const Run *run, unsigned number)
+{
+    for (size_t i = 0; i < run->push_count; i++)
+        if (same_sum(run->pushes[i].value, (Value){VALUE_SUM, number, 0}))
+            return run->pushes[i].slot;
+    return (Value){0};
+}
+
+bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t function_start, uint64_t address)
+{
+    Run run = run_from(function_start);
+    if (!search(&run, address, listing))
+        return false;
+    /* A frame pointer also holds on ways to `address` that call alloca. */
+    const Value *now = run.now.registers;
+    unsigned base =
+        same_sum(now[cpu.frame_pointer], slot_of(&run, cpu.frame_pointer)) ? cpu.frame_pointer : cpu.sp;
+    int64_t first_sp = -now[base].offset;
+
+    *path = (ReturnPath){0};
+    for (unsigned number = 0; number < cpu.register_count; number++) {
+        Value slot = slot_of(&run, number);
+        if (is_on_stack(slot))
+            path->registers[number] = (Value){VALUE_STORED, base, first_sp + slot.offset};
+        else if (same_sum(now[number], (Value){VALUE_SUM, number, 0}))
+            path->registers[number] = now[number];
+    }
+    path->registers[cpu.pc] = (Value){VALUE_STORED, base, first_sp};
+    path->registers[cpu.sp] = (Value){VALUE_SUM, base, first_sp + WORD};
+    return is_on_stack(now[base]);
 }
 
 static void leave_frame(Run *run)

@@ -29,6 +29,9 @@ typedef struct {
 /* `after_call` says that `address` is a return address. False if no path is sure to return. */
 bool return_path_find(ReturnPath *path, const Listing *listing, uint64_t address, bool after_call);
 
+/* For code that never returns: follows it from its function's start to `address`, and undoes that. */
+bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t function_start, uint64_t address);
+
 /* For generated code: succeeds only if the next few instructions return or set up a frame pointer, which is
  * when the frame pointer is not yet, or no longer, this function's. */
 bool return_path_find_near(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address);

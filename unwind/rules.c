@@ -1,6 +1,9 @@
 #include "unwind/rules.h"
 
 #include "unwind/frame_size.h"
+#include "unwind/symbol_table.h"
+
+#include <string.h>
 
 enum {
     MAX_ENTRIES = 100000
@@ -12,6 +15,7 @@ struct Rules {
     GHashTable *callers; /* a set of Edge */
     GHashTable *instructions;
     Cfi *cfi;
+    SymbolTable *symbols;
     Decoder *decoder;
     bool sought_go_table;
     GoTable *go_table;
@@ -58,6 +62,7 @@ void rules_free(Rules *rules)
     g_hash_table_unref(rules->sites);
     g_hash_table_unref(rules->callers);
     g_hash_table_unref(rules->instructions);
+    symbol_table_free(rules->symbols);
     cfi_free(rules->cfi);
     decoder_free(rules->decoder);
     g_free(rules->go_table);
@@ -102,30 +107,57 @@ Site *rules_site(Rules *rules, uint64_t address)
     return site;
 }
 
+/* For compiled code without rules. Empty if no symbol tells where calls enter it. */
+static CodeRange function_by_symbol(Rules *rules, uint64_t address)
+{
+    const ElfFile *file = rules->module->walk_file;
+    if (!file || rules->module->is_runtime)
+        return (CodeRange){0};
+    rules->symbols = rules->symbols ?: symbol_table_new(SYMBOLS_OF_CODE, &file, 1);
+    const Symbol *symbol = symbol_table_find(rules->symbols, address, 0);
+    if (!symbol || strstr(symbol->name, ".cold"))
+        return (CodeRange){0};
+    return (CodeRange){symbol->address, symbol->address + symbol->size};
+}
+
+static ReturnPath *find_return_path(Rules *rules, const Frame *frame)
+{
+    uint64_t address = frame->code.address, pc = address + !frame->interrupted;
+    Listing listing = {elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
+                       rules->instructions};
+    ReturnPath path;
+    bool found = return_path_find(&path, &listing, pc, !frame->interrupted);
+    /* Where rules exist and have failed, the stack is at fault, and not worth loading symbols for. */
+    if (!found && rules_site(rules, address)->cfi.source == CFI_NONE) {
+        CodeRange function = function_by_symbol(rules, address);
+        found = address < function.end && return_path_retrace(&path, &listing, function.start, pc);
+    }
+    return found ? g_memdup2(&path, sizeof path) : NULL;
+}
+
 const ReturnPath *rules_return_path(Rules *rules, const Frame *frame)
 {
-    uint64_t address = frame->code.address;
-    Site *site = rules_site(rules, address);
-    if (!site->sought_return_path) {
-        Listing listing = {elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
-                           rules->instructions};
-        ReturnPath path;
-        if (return_path_find(&path, &listing, address + !frame->interrupted, !frame->interrupted))
-            site->return_path = g_memdup2(&path, sizeof path);
-    }
+    Site *site = rules_site(rules, frame->code.address);
+    if (!site->sought_return_path)
+        site->return_path = find_return_path(rules, frame);
     site->sought_return_path = true;
     return site->return_path;
+}
+
+static int64_t find_frame_size(Rules *rules, const CfiRule *rule, uint64_t address)
+{
+    CodeRange function = rule->source == CFI_NONE ? function_by_symbol(rules, address) : rule->function;
+    if (address >= function.end)
+        return FRAME_SIZE_UNKNOWN;
+    Code code = elf_file_code_around(rules->module->walk_file, address);
+    return frame_size_at(rules_decoder(rules), &code, function, address);
 }
 
 int64_t rules_frame_size(Rules *rules, uint64_t address)
 {
     Site *site = rules_site(rules, address);
-    if (site->cfi.source == CFI_NONE)
-        return FRAME_SIZE_UNKNOWN;
-    if (!site->sought_frame_size) {
-        Code code = elf_file_code_around(rules->module->walk_file, address);
-        site->frame_size = frame_size_at(rules_decoder(rules), &code, site->cfi.function, address);
-    }
+    if (!site->sought_frame_size)
+        site->frame_size = find_frame_size(rules, &site->cfi, address);
     site->sought_frame_size = true;
     return site->frame_size;
 }

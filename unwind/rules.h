@@ -37,7 +37,7 @@ Decoder *rules_decoder(Rules *rules);
 /* NULL unless the module holds Go code. */
 const GoTable *rules_go_table(Rules *rules);
 
-/* NULL if the code has no sure way to return. */
+/* NULL if the code does not show for sure where its return address is. */
 const ReturnPath *rules_return_path(Rules *rules, const Frame *frame);
 
 /* As frame_size_at. */

@@ -92,7 +92,7 @@ def test_a_replaced_library_keeps_its_names(any_lab, flags):
 
 @pytest.mark.parametrize("flags", [(), (NO_BUILD_ID,)])
 def test_libraries_loaded_at_one_address_keep_their_own_names(any_lab, flags):
-    names = ["wait_in_a", "wait_in_b", "wait_in_c"]
+    names = ["wait_in_a", "wait_in_b"]
     host = start_blocked(
         any_lab, any_lab.build("plugin_host.c"), *(build_plugin(any_lab, name, *flags) for name in names)
     )

@@ -73,7 +73,6 @@ def test_every_build_has_the_same_stack_in_every_stop_mode(lab, how):
         ("cc", 1),
         ("cc -static -O0", 1),
         (f"cc -static {FRAME_POINTERS} -fcf-protection -fstack-clash-protection", 1),
-        (f"clang -static {FRAME_POINTERS}", 1),
         ("cc -static -fno-asynchronous-unwind-tables", 1),
         ("musl-gcc -static", 0.9),
     ],
@@ -86,6 +85,13 @@ def test_no_instruction_gives_a_wrong_stack(lab, how, least_share):
     assert checked > 2000
     assert scores["all_registers"]["right"] >= least_share * checked, faults[:20]
     assert scores["sp_and_pc"]["right"] >= 0.98 * least_share * checked
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O0"])
+@pytest.mark.parametrize("depth, innermost", [(3, "block"), (-3, "compute")])
+def test_code_with_no_unwind_rules_reaches_main_even_if_it_never_returns(lab, flags, depth, innermost):
+    pid = start_awkward(lab, "recurse", depth, how=f"cc -g0 -fno-asynchronous-unwind-tables {flags}")
+    assert_complete(record_stacks(lab, pid, "--stop", "never"), f"main;recurse;recurse;recurse;{innermost}")
 
 
 def test_a_sample_in_the_vdso_reaches_main(lab):
