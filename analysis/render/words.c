@@ -159,9 +159,12 @@ char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int 
     GString *text = g_string_new(fitted);
     g_string_append(text, place);
 
+    /* Callers with no name give way to named ones. */
+    g_autoptr(GString) named = g_string_new(text->str);
     size_t innermost_length = text->len;
-    if (!append_callers(text, stack, depth, columns, UNNAMED_CALLERS))
-        append_callers(g_string_truncate(text, innermost_length), stack, depth, columns, 0);
+    append_callers(named, stack, depth, columns, 0);
+    if (!append_callers(text, stack, depth, columns, UNNAMED_CALLERS) && named->len > innermost_length)
+        g_string_assign(text, named->str);
     return g_string_free(text, FALSE);
 }
 

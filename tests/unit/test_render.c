@@ -42,6 +42,22 @@ TEST(text_is_cut_in_the_middle_and_only_for_a_terminal)
     assert_string_equal(whole, path);
 }
 
+static void assert_chain(const char *frames, int columns, const char *expected)
+{
+    g_autoptr(Script) script = script_new();
+    StackId id = script_stack(script, frames);
+    const Stack *stack = script_query(script, (Filter){0})->profile->stacks->pdata[id - 1];
+    g_autofree char *chain = call_chain_text(&(Page){0}, stack, UINT32_MAX, columns);
+    assert_string_equal(chain, expected);
+}
+
+TEST(unnamed_callers_give_way_only_to_named_ones)
+{
+    assert_chain("main;app+0x20;app+0x10;save", 80, "save < app+0x10 < app+0x20 < main");
+    assert_chain("main;app+0x20;app+0x10;save", 20, "save < main");
+    assert_chain("app+0x20;app+0x10;save", 20, "save < app+0x10");
+}
+
 static Script *crowded_convoy(void)
 {
     Script *script = script_new();
@@ -146,6 +162,7 @@ int main(void)
         cmocka_unit_test(durations_and_shares_are_rounded_honestly),
         cmocka_unit_test(function_names_lose_their_template_arguments_and_parameters),
         cmocka_unit_test(text_is_cut_in_the_middle_and_only_for_a_terminal),
+        cmocka_unit_test(unnamed_callers_give_way_only_to_named_ones),
         cmocka_unit_test(the_summary_fits_one_screen_and_keeps_the_answer),
         cmocka_unit_test(runnable_time_under_a_quota_is_called_throttling),
         cmocka_unit_test(json_has_exact_seconds_and_innermost_frames_first),
