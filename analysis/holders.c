@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define LATEST UINT64_MAX
+#define ONE_PLACE_SHARE 0.3
 #define GOLDEN_RATIO 0.6180339887498949
 enum {
     MAX_PROBES_PER_SPAN = 512,
@@ -139,12 +140,13 @@ static gboolean activity_equal(const void *left, const void *right)
     return a->what == b->what && a->function == b->function && a->line == b->line;
 }
 
-static const Activity *activity_of(Holders *holders, const Probe *probe, const Sample *sample)
+static const Activity *activity_of(Holders *holders, const Probe *probe, const Sample *sample,
+                                   bool with_place)
 {
     Activity key = {.what = !sample        ? probe->wait->holder_state
                             : sample->wait ? sample->wait->syscall
                                            : NULL};
-    if (sample && sample->stack) {
+    if (with_place && sample && sample->stack) {
         const Frame *own = stack_own_code(sample->stack)->frame;
         key.function = own->function;
         key.line = sample->wait ? own->line : 0;
@@ -200,28 +202,41 @@ static Sighting typical_holder(const GArray *probes, const Finding *findings, co
     return typical;
 }
 
+/* Notes each holder's activity, and returns the heaviest. */
+static Ranked rank_activities(Holders *holders, const GArray *probes, Finding *findings, bool with_place)
+{
+    g_auto(Ranking) activities = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        const Probe *probe = &g_array_index(probes, Probe, i);
+        findings[i].activity = activity_of(holders, probe, findings[i].holder.sample, with_place);
+        ranking_add(&activities, findings[i].activity, probe->weight_ns);
+    }
+    return ranking_at(&activities, 0);
+}
+
 /* Returns one link, and leaves in `probes` those for the next. */
 static Holding *explain_link(Holders *holders, GArray *probes)
 {
     g_autofree Finding *findings = g_new(Finding, probes->len);
-    g_auto(Ranking) activities = {0};
     g_auto(Ranking) tids = {0};
     for (guint i = 0; i < probes->len; i++) {
         const Probe *probe = &g_array_index(probes, Probe, i);
-        Sighting holder = sight_holder(holders, probe);
-        findings[i] = (Finding){holder, activity_of(holders, probe, holder.sample)};
-        ranking_add(&activities, findings[i].activity, probe->weight_ns);
-        ranking_add(&tids, GUINT_TO_POINTER(holder.thread->tid), probe->weight_ns);
+        findings[i].holder = sight_holder(holders, probe);
+        ranking_add(&tids, GUINT_TO_POINTER(findings[i].holder.thread->tid), probe->weight_ns);
     }
 
-    Ranked chief = ranking_at(&activities, 0);
+    Ranked chief = rank_activities(holders, probes, findings, true);
+    bool scattered = share_of(chief.weight, tids.total) < ONE_PLACE_SHARE;
+    if (scattered)
+        chief = rank_activities(holders, probes, findings, false);
     const Activity *activity = chief.key;
     Sighting typical = typical_holder(probes, findings, activity);
     follow_holders(probes, findings, activity);
     Holding holding = {
         .thread = typical.thread,
         .threads = ranking_size(&tids),
-        .held_ns = activities.total,
+        .held_ns = tids.total,
+        .scattered = scattered,
         .sample = typical.sample,
         .state = typical.sample ? "" : activity->what,
         .doing_ns = chief.weight,

@@ -12,6 +12,7 @@ struct Holding {
     const Sample *sample; /* typical of that thing; NULL if the holder was not sampled */
     const char *state;    /* of a holder that was not sampled; may be empty */
     uint64_t doing_ns;    /* the part of the wait that went on that thing */
+    bool scattered;       /* no one place stood out, so that thing is only running, or a system call */
     Holding *next;        /* who held the holder up meanwhile, or NULL */
 };
 

@@ -16,6 +16,8 @@ enum {
 struct RoleJudge {
     History *history;
     uint64_t *frame_rules; /* by frame id: a bit for each rule that names the frame, and FRAME_SEEN */
+    uint64_t *stack_rules; /* the same by stack id, for all of its frames */
+    GPtrArray *path;       /* scratch */
 };
 
 typedef struct {
@@ -190,6 +192,29 @@ static uint64_t rules_naming(RoleJudge *judge, const Frame *frame)
     return *bits;
 }
 
+static uint64_t rules_naming_any(RoleJudge *judge, const Stack *stack)
+{
+    for (; stack && !judge->stack_rules[stack->id]; stack = stack->caller)
+        g_ptr_array_add(judge->path, (Stack *)stack);
+    uint64_t bits = stack ? judge->stack_rules[stack->id] : 0;
+    while (judge->path->len) {
+        stack = g_ptr_array_steal_index(judge->path, judge->path->len - 1);
+        bits |= rules_naming(judge, stack->frame);
+        judge->stack_rules[stack->id] = bits;
+    }
+    return bits;
+}
+
+static uint64_t rules_naming_near(RoleJudge *judge, const Stack *stack)
+{
+    uint64_t bits = 0;
+    for (int own_frames = 0; stack && own_frames < NEAR_FRAMES; stack = stack->caller) {
+        own_frames += !stack->frame->wrapper;
+        bits |= stack->frame->wrapper ? 0 : rules_naming(judge, stack->frame);
+    }
+    return bits;
+}
+
 /* A poll of one socket or pipe has that one's kind. */
 static unsigned kinds_of(const Wait *wait)
 {
@@ -215,14 +240,8 @@ Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
                     usual && usual->syscall == sample->wait->syscall && !sample->wait->holder ? usual
                                                                                               : sample->wait};
     unsigned kinds = kinds_of(c.wait);
-    uint64_t anywhere = 0, near = 0;
-    int own_frames = 0;
-    for (const Stack *stack = sample->stack; stack; stack = stack->caller) {
-        uint64_t bits = rules_naming(judge, stack->frame);
-        anywhere |= bits;
-        if (!stack->frame->wrapper && own_frames++ < NEAR_FRAMES)
-            near |= bits;
-    }
+    uint64_t anywhere = rules_naming_any(judge, sample->stack),
+             near = rules_naming_near(judge, sample->stack);
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         bool named = !rules[i].frames || (rules[i].near ? near : anywhere) & UINT64_C(1) << i;
         if (named && rules[i].kinds & kinds && applies(&rules[i], &c))
@@ -237,6 +256,8 @@ RoleJudge *role_judge_new(const Profile *profile)
     *judge = (RoleJudge){
         .history = history_new(profile),
         .frame_rules = g_new0(uint64_t, profile->frames->len + 1),
+        .stack_rules = g_new0(uint64_t, profile->stacks->len + 1),
+        .path = g_ptr_array_new(),
     };
     return judge;
 }
@@ -245,5 +266,7 @@ void role_judge_free(RoleJudge *judge)
 {
     history_free(judge->history);
     g_free(judge->frame_rules);
+    g_free(judge->stack_rules);
+    g_ptr_array_unref(judge->path);
     g_free(judge);
 }

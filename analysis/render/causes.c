@@ -44,15 +44,16 @@ static char *fitted_thread_text(const Page *page, const Thread *thread)
 }
 
 /* "running", or "in fsync /path" with the resource left out if there is no room for it. */
-static void append_doing(GString *text, const Page *page, const Sample *sample)
+static void append_doing(GString *text, const Page *page, const Holding *link)
 {
+    const Sample *sample = link->sample;
     g_string_append(text, sample->wait ? "in " : "running");
     if (!sample->wait)
         return;
     int room = page->width - text_columns(text->str);
     g_autofree char *whole = wait_text(page, sample->wait, sample->wait->resource, room);
     g_autofree char *call = wait_text(page, sample->wait, NULL, room);
-    g_string_append(text, page->cuts && text_columns(whole) > room ? call : whole);
+    g_string_append(text, link->scattered || (page->cuts && text_columns(whole) > room) ? call : whole);
 }
 
 static void link_print(Page *page, const char *lead, const Holding *link, HoldingStyle style)
@@ -68,10 +69,10 @@ static void link_print(Page *page, const char *lead, const Holding *link, Holdin
             g_string_append_printf(text, "%s ", percent_text(link->doing_ns, style.wait_ns).text);
     }
     if (link->sample)
-        append_doing(text, page, link->sample);
+        append_doing(text, page, link);
     page_line(page, "%s%s", text->str, link->sample ? "" : link->state);
 
-    if (link->sample && link->sample->stack) {
+    if (link->sample && link->sample->stack && !link->scattered) {
         g_autofree char *chain = call_chain_text(page, stack_own_code(link->sample->stack), UINT32_MAX,
                                                  page->width - style.indent - text_columns("  at "));
         page_line(page, "%*s  at %s", style.indent, "", chain);
@@ -105,6 +106,7 @@ json_object *holding_json(const Holding *holding, bool with_times, JsonFrames *f
             json_set_count(object, "threads", holding->threads);
             json_set_seconds(object, "held_s", holding->held_ns);
             json_set_seconds(object, "seconds", holding->doing_ns);
+            json_set(object, "scattered", json_object_new_boolean(holding->scattered));
         }
         json_set_stack(object, "stack", sample ? sample->stack : NULL, frames);
         json_set(object, "holder", NULL);

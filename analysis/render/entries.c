@@ -201,11 +201,13 @@ static const char *idle_place(const Row *row)
 }
 
 /* Counts each thread once, where it idled longest. */
-static Ranking rank_idle_places(const Query *query)
+static Ranking rank_idle_places(const Query *query, bool of_idle_threads)
 {
     Ranking places = {0};
     for (guint i = 0; i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
+        if ((total->role == ROLE_IDLE) != of_idle_threads)
+            continue;
         g_auto(Ranking) own = {0};
         for (guint j = 0; j < total->rows->len; j++) {
             const Row *row = total->rows->pdata[j];
@@ -218,24 +220,40 @@ static Ranking rank_idle_places(const Query *query)
     return places;
 }
 
-void idle_line_print(Page *page, const Query *query)
+/* "3 threads in worker", "1 in serve", and then "at times in aeMain" for threads that also had work. */
+static GPtrArray *idle_phrases(const Query *query)
 {
-    static const char hint[] = " (--idle show)";
-    g_auto(Ranking) places = rank_idle_places(query);
-    g_autoptr(GString) text = g_string_new(NULL);
+    GPtrArray *phrases = g_ptr_array_new_with_free_func(g_free);
+    g_auto(Ranking) places = rank_idle_places(query, true);
     for (guint i = 0; i < ranking_size(&places); i++) {
         Ranked place = ranking_at(&places, i);
         g_autofree char *name = short_function_name(place.key);
-        g_autofree char *part =
-            i ? g_strdup_printf(", %u in %s", (guint)place.weight, name)
-              : g_strdup_printf("%s in %s", count_text(place.weight, "thread").text, name);
-        int room = page->width - text_columns("Idle: , ...") - text_columns(hint) - text_columns(text->str);
-        g_autofree char *fitted = page_fit(page, part, room);
-        bool full = i && text_columns(part) > room;
-        g_string_append(text, full ? ", ..." : fitted);
-        if (full)
+        g_ptr_array_add(phrases,
+                        i ? g_strdup_printf("%u in %s", (guint)place.weight, name)
+                          : g_strdup_printf("%s in %s", count_text(place.weight, "thread").text, name));
+    }
+    g_auto(Ranking) breaks = rank_idle_places(query, false);
+    if (ranking_size(&breaks)) {
+        g_autofree char *name = short_function_name(ranking_at(&breaks, 0).key);
+        g_ptr_array_add(phrases, g_strdup_printf("at times in %s", name));
+    }
+    return phrases;
+}
+
+void idle_line_print(Page *page, const Query *query)
+{
+    static const char hint[] = " (--idle show)";
+    g_autoptr(GPtrArray) phrases = idle_phrases(query);
+    if (!phrases->len)
+        return;
+    int room = page->width - text_columns("Idle: , ...") - text_columns(hint);
+    g_autofree char *first = page_fit(page, phrases->pdata[0], room);
+    g_autoptr(GString) text = g_string_new(first);
+    for (guint i = 1; i < phrases->len; i++) {
+        bool fits = text_columns(text->str) + text_columns(", ") + text_columns(phrases->pdata[i]) <= room;
+        g_string_append_printf(text, ", %s", fits ? (const char *)phrases->pdata[i] : "...");
+        if (!fits)
             break;
     }
-    if (text->len)
-        page_line(page, BOLD "Idle:" PLAIN " %s" DIM "%s", text->str, hint);
+    page_line(page, BOLD "Idle:" PLAIN " %s" DIM "%s", text->str, hint);
 }

@@ -44,7 +44,8 @@ static void group_print(Page *page, const Group *group, Holders *holders)
     page_blank(page);
     threads_line_print(page, group);
     if (row->wait) {
-        wait_line_print(page, group, "  ");
+        bool woken = thread_last_sample(row->thread)->state == SAMPLE_WOKEN;
+        wait_line_print(page, group, woken && group->rows->len == 1 ? "  runnable, just woken from: " : "  ");
         if (row_kernel_wait(row) && kernel_wait_is_telling(row->wait))
             page_line(page, "  " DIM "in the kernel:" PLAIN " %s", (const char *)row_kernel_wait(row));
     } else {

@@ -69,6 +69,22 @@ TEST(a_very_long_wait_sees_through_a_holder_with_a_rhythm)
     assert_float_equal(share_of(holding->doing_ns, holding->held_ns), 0.75, 0.02);
 }
 
+TEST(a_holder_that_runs_all_over_the_place_is_summed_by_state)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId holder = script_thread(script, 1, 1, "writer");
+    for (int i = 0; i < 8; i++) {
+        g_autofree char *function = g_strdup_printf("step%d", i);
+        script_run(script, holder, 100, function);
+    }
+    script_block(script, holder, 200, "flush", syncing);
+    script_block(script, script_thread(script, 1, 2, "teller"), 1000, "transfer",
+                 lock("ledger_lock", holder));
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "held by writer (pid 1), 80% running\n 200 ms");
+}
+
 TEST(a_lock_that_changes_hands_is_one_wait)
 {
     g_autoptr(Script) script = script_new();
@@ -231,6 +247,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_is_charged_to_what_the_holder_did_at_the_same_time),
         cmocka_unit_test(a_very_long_wait_sees_through_a_holder_with_a_rhythm),
+        cmocka_unit_test(a_holder_that_runs_all_over_the_place_is_summed_by_state),
         cmocka_unit_test(a_lock_that_changes_hands_is_one_wait),
         cmocka_unit_test(a_chain_of_holders_is_followed_to_its_end),
         cmocka_unit_test(a_process_is_represented_by_its_thread_that_is_not_idle),
