@@ -159,7 +159,7 @@ static void discount_passive_waits(Diff *diff)
         if (!is_passive(change))
             continue;
         double firm_ns = agreed_part(change->firm_ns, change->firm_ns - lost_ns * change->threads);
-        discounted_ns += change->example->role == ROLE_DELEGATING ? 0 : change->firm_ns - firm_ns;
+        discounted_ns += change->awaits_helpers ? 0 : change->firm_ns - firm_ns;
         change->firm_ns = firm_ns;
     }
     diff->total.firm_ns = agreed_part(diff->total.firm_ns, diff->total.firm_ns - discounted_ns);

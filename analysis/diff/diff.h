@@ -29,9 +29,8 @@ typedef enum {
 /* What one recording has of a Change. */
 typedef struct {
     Times times;
-    Times threads;   /* all the compared time of the threads that have some of this */
-    uint64_t visits; /* how often a thread was seen to arrive here */
-    uint64_t idle_ns;
+    Times threads;         /* all the compared time of the threads that have some of this */
+    uint64_t visits;       /* how often a thread was seen to arrive here */
     uint64_t dependent_ns; /* spent waiting for another thread or process */
 } Presence;
 
@@ -40,12 +39,13 @@ typedef struct {
 typedef struct {
     struct {
         const char *function; /* a stable name */
-        const char *kind;     /* of the wait; NULL for computing */
+        const char *kind;     /* of the wait, or "idle"; NULL for computing */
         const char *syscall;
     } key;
     Presence sides[SIDE_COUNT];
-    const Row *example; /* the longest row on the path of calls that changed the most */
-    double threads;     /* how many of those that come here are at work at once; at least 1 */
+    const Row *example;  /* the longest row on the path of calls that changed the most */
+    bool awaits_helpers; /* a thread did little but wait here for its own threads or children */
+    double threads;      /* how many of those that come here are at work at once; at least 1 */
 
     /* In BEFORE's time: a rate is multiplied by its duration. */
     double change_ns;
@@ -63,7 +63,7 @@ typedef struct {
     GPtrArray *changes;               /* by verdict, then largest first; idle ones only with IDLE_SHOW */
     StableNames *names;
     Registry *places;   /* owns the changes */
-    GHashTable *by_row; /* gives a Row its Change */
+    GHashTable *by_row; /* gives each Row that is compared its Change */
 } Diff;
 
 /* MEASURE_TOTAL if both hold a command from its start to its end. */

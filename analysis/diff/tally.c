@@ -1,22 +1,35 @@
 #include "analysis/diff/tally.h"
 
 #include "analysis/frames.h"
-#include "analysis/hash.h"
 #include "analysis/stack_costs.h"
 
-/* One path of calls to a change. */
+/* One path of calls to a change. Whether a wait is idle is decided for each route, and for both recordings
+ * at once: a server may wait for clients and for locks in one function, and a pool may look idle in only one.
+ */
 typedef struct {
     struct {
-        Change *change;
-        uintptr_t callers; /* a hash: a collision would only spoil an example */
+        uintptr_t calls; /* a number in Tally.calls */
+        const char *kind;
+        const char *syscall;
+        uintptr_t wait_flags;
     } key;
-    double scaled_ns[SIDE_COUNT];
+    uint64_t wall_ns[SIDE_COUNT];
+    uint64_t idle_ns[SIDE_COUNT];
     const Row *longest[SIDE_COUNT];
+    double growth_ns;
+    Change *change; /* NULL if it is not compared */
 } Route;
 
 typedef struct {
+    uintptr_t callees;
+    const char *function;
+} Call;
+
+typedef struct {
     Diff *diff;
+    Registry *calls;
     Registry *routes;
+    GHashTable *routes_by_row;
 } Tally;
 
 /* One thread's way through the changes. */
@@ -37,54 +50,73 @@ static bool depends_on_others(const Row *row)
     return wait && kinds & 1U << wait->kind;
 }
 
-static void add_route(Tally *tally, Side side, Change *change, const Row *row)
-{
-    guint callers = 0;
-    for (const Stack *stack = row->stack; stack; stack = stack->caller)
-        callers = hash_mix(callers, (uintptr_t)stable_name_of(tally->diff->names, stack->frame));
-    Route *route = registry_item(tally->routes, &(Route){.key = {change, callers}});
-    route->scaled_ns[side] += (double)times_wall(row->times) * diff_scale(tally->diff, side);
-    if (!route->longest[side] || times_wall(row->times) > times_wall(route->longest[side]->times))
-        route->longest[side] = row;
-}
-
-static void add_row(Tally *tally, Side side, const Row *row)
+static void add_to_route(Tally *tally, Side side, const Row *row)
 {
     StableNames *names = tally->diff->names;
-    Change wanted = {.key.function =
-                         stable_name_of(names, stack_own_code(scope_stack((Scope){0}, row).outer)->frame)};
+    Route wanted = {0};
+    for (const Stack *stack = scope_stack((Scope){0}, row).outer; stack; stack = stack->caller)
+        wanted.key.calls =
+            1 + registry_number(tally->calls, &(Call){wanted.key.calls, stable_name_of(names, stack->frame)});
     if (row->wait) {
         wanted.key.kind = wait_kind_name(row->wait->kind);
         wanted.key.syscall = stable_text(names, row->wait->syscall);
+        wanted.key.wait_flags = row->wait->flags;
     }
-    Change *change = registry_item(tally->diff->places, &wanted);
-    Presence *presence = &change->sides[side];
-    times_add(&presence->times, row->times);
-    presence->idle_ns += row->role == ROLE_IDLE ? times_wall(row->times) : 0;
-    presence->dependent_ns += depends_on_others(row) ? times_wall(row->times) : 0;
-    g_hash_table_insert(tally->diff->by_row, (Row *)row, change);
-    add_route(tally, side, change, row);
+    Route *route = registry_item(tally->routes, &wanted);
+    uint64_t wall_ns = times_wall(row->times);
+    route->wall_ns[side] += wall_ns;
+    route->idle_ns[side] += row->role == ROLE_IDLE ? wall_ns : 0;
+    route->growth_ns += (side == AFTER ? 1 : -1) * (double)wall_ns * diff_scale(tally->diff, side);
+    if (!route->longest[side] || wall_ns > times_wall(route->longest[side]->times))
+        route->longest[side] = row;
+    g_hash_table_insert(tally->routes_by_row, (Row *)row, route);
 }
 
-/* A wait that is idle in one recording alone is compared, and with all of its time in both. */
-static bool is_compared(const Diff *diff, const Change *change)
+static const Row *example_of(const Route *route)
+{
+    return route->longest[AFTER] ?: route->longest[BEFORE];
+}
+
+static void find_change(Diff *diff, Route *route)
+{
+    bool idle = 2 * route->idle_ns[BEFORE] >= route->wall_ns[BEFORE] &&
+                2 * route->idle_ns[AFTER] >= route->wall_ns[AFTER];
+    if (idle && diff->queries[BEFORE]->filter->idle != IDLE_SHOW)
+        return;
+    const Frame *own = stack_own_code(scope_stack((Scope){0}, example_of(route)).outer)->frame;
+    const Change wanted = {
+        .key = {stable_name_of(diff->names, own), idle ? "idle" : route->key.kind, route->key.syscall}};
+    route->change = registry_item(diff->places, &wanted);
+}
+
+static void add_to_change(Tally *tally, Side side, const Row *row)
+{
+    Change *change = ((const Route *)g_hash_table_lookup(tally->routes_by_row, row))->change;
+    if (!change)
+        return;
+    times_add(&change->sides[side].times, row->times);
+    change->sides[side].dependent_ns += depends_on_others(row) ? times_wall(row->times) : 0;
+    change->awaits_helpers |= row->role == ROLE_DELEGATING;
+    g_hash_table_insert(tally->diff->by_row, (Row *)row, change);
+}
+
+static void visit_rows(Tally *tally, void (*visit)(Tally *, Side, const Row *))
 {
     for (Side side = BEFORE; side < SIDE_COUNT; side++)
-        if (2 * change->sides[side].idle_ns < times_wall(change->sides[side].times))
-            return true;
-    return diff->queries[BEFORE]->filter->idle == IDLE_SHOW;
+        for (guint i = 0; i < tally->diff->queries[side]->rows->len; i++)
+            visit(tally, side, tally->diff->queries[side]->rows->pdata[i]);
 }
 
 /* NULL if the row is not compared. */
 static Change *change_of(const Diff *diff, const Row *row)
 {
-    Change *change = g_hash_table_lookup(diff->by_row, row);
-    return is_compared(diff, change) ? change : NULL;
+    return g_hash_table_lookup(diff->by_row, row);
 }
 
 bool diff_counts_row(const Diff *diff, const Row *row)
 {
-    return change_of(diff, row) && row->role != ROLE_DELEGATING;
+    const Change *change = change_of(diff, row);
+    return change && !change->awaits_helpers;
 }
 
 static void count_visit(const Span *span, const Row *row, void *context)
@@ -129,9 +161,7 @@ static void add_thread(Diff *diff, Side side, const ThreadTotal *thread)
 static int compare_routes(const void *left, const void *right)
 {
     const Route *a = *(Route **)left, *b = *(Route **)right;
-    double difference =
-        (a->scaled_ns[AFTER] - a->scaled_ns[BEFORE]) - (b->scaled_ns[AFTER] - b->scaled_ns[BEFORE]);
-    return (difference > 0) - (difference < 0);
+    return (a->growth_ns > b->growth_ns) - (a->growth_ns < b->growth_ns);
 }
 
 /* From the route that grew the most if the change grew, else from the one that shrank the most. */
@@ -139,29 +169,32 @@ static void choose_examples(const Tally *tally)
 {
     g_autoptr(GPtrArray) routes = g_ptr_array_new();
     for (guint i = 0; i < registry_size(tally->routes); i++)
-        g_ptr_array_add(routes, registry_at(tally->routes, i));
+        if (((const Route *)registry_at(tally->routes, i))->change)
+            g_ptr_array_add(routes, registry_at(tally->routes, i));
     g_ptr_array_sort(routes, compare_routes);
     for (guint i = 0; i < routes->len; i++) {
         const Route *route = routes->pdata[i];
-        Change *change = route->key.change;
+        Change *change = route->change;
         double after_ns = (double)times_wall(change->sides[AFTER].times) * diff_scale(tally->diff, AFTER);
         if (!change->example || after_ns > (double)times_wall(change->sides[BEFORE].times))
-            change->example = route->longest[AFTER] ?: route->longest[BEFORE];
+            change->example = example_of(route);
     }
 }
 
 void diff_tally(Diff *diff)
 {
+    g_autoptr(Registry) calls = registry_new(sizeof(Call), sizeof(Call));
     g_autoptr(Registry) routes = REGISTRY_OF(Route);
-    Tally tally = {diff, routes};
-    for (Side side = BEFORE; side < SIDE_COUNT; side++)
-        for (guint i = 0; i < diff->queries[side]->rows->len; i++)
-            add_row(&tally, side, diff->queries[side]->rows->pdata[i]);
+    g_autoptr(GHashTable) routes_by_row = g_hash_table_new(NULL, NULL);
+    Tally tally = {diff, calls, routes, routes_by_row};
+    visit_rows(&tally, add_to_route);
+    for (guint i = 0; i < registry_size(routes); i++)
+        find_change(diff, registry_at(routes, i));
+    visit_rows(&tally, add_to_change);
     for (Side side = BEFORE; side < SIDE_COUNT; side++)
         for (guint i = 0; i < diff->queries[side]->threads->len; i++)
             add_thread(diff, side, diff->queries[side]->threads->pdata[i]);
     choose_examples(&tally);
     for (guint i = 0; i < registry_size(diff->places); i++)
-        if (is_compared(diff, registry_at(diff->places, i)))
-            g_ptr_array_add(diff->changes, registry_at(diff->places, i));
+        g_ptr_array_add(diff->changes, registry_at(diff->places, i));
 }

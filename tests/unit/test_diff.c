@@ -169,7 +169,45 @@ TEST(more_idle_time_is_no_regression_unless_asked_for)
 
     const Filter all = {.idle = IDLE_SHOW};
     g_autoptr(Diff) shown = diff_new(script_query(before, all), script_query(after, all), MEASURE_RATE);
-    assert_change(shown, 0, "network accept in main", VERDICT_GREW, 60);
+    assert_change(shown, 0, "idle accept in main", VERDICT_GREW, 60);
+}
+
+static Script *backend(uint64_t locked_ms)
+{
+    Script *script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "postgres");
+    const WaitSpec poll = {WAIT_POLL, .syscall = "epoll_wait"};
+    script_block(script, thread, locked_ms, "main;ProcSleep;await_event", poll);
+    script_block(script, thread, 1000 - locked_ms, "main;secure_read;await_event", poll);
+    script_end(script, 1000);
+    return script;
+}
+
+TEST(a_wait_does_not_hide_behind_an_idle_one_in_the_same_function)
+{
+    g_autoptr(Script) before = backend(100);
+    g_autoptr(Script) after = backend(400);
+    g_autoptr(Diff) diff = compare(before, after, MEASURE_RATE);
+    assert_change(diff, 0, "poll epoll_wait in await_event", VERDICT_GREW, 30);
+}
+
+static Script *start_up_then_join(uint64_t start_up_ms)
+{
+    Script *script = script_new();
+    ThreadId leader = script_thread(script, 1, 1, "app");
+    script_run(script, leader, start_up_ms, "main");
+    script_block(script, leader, 1000, "main;pthread_join", (WaitSpec){WAIT_CONDITION, .syscall = "futex"});
+    script_run(script, script_thread(script, 1, 2, "worker"), 1000, "work");
+    script_end(script, 1000 + start_up_ms);
+    return script;
+}
+
+TEST(a_join_stays_out_of_the_total_though_its_thread_looks_busy_in_one_run)
+{
+    g_autoptr(Script) before = start_up_then_join(1);
+    g_autoptr(Script) after = start_up_then_join(30);
+    g_autoptr(Diff) diff = compare(before, after, MEASURE_TOTAL);
+    assert_float_equal(diff->total.change_ns, 29.0 * MS, 1);
 }
 
 static Script *many_functions(uint64_t each_ms)
@@ -285,6 +323,8 @@ int main(void)
         cmocka_unit_test(a_cause_comes_before_the_waits_that_it_lengthens),
         cmocka_unit_test(a_program_that_only_sleeps_is_its_own_cause),
         cmocka_unit_test(more_idle_time_is_no_regression_unless_asked_for),
+        cmocka_unit_test(a_wait_does_not_hide_behind_an_idle_one_in_the_same_function),
+        cmocka_unit_test(a_join_stays_out_of_the_total_though_its_thread_looks_busy_in_one_run),
         cmocka_unit_test(growth_that_is_spread_thinly_fails_on_the_total),
         cmocka_unit_test(waiting_for_a_cpu_fails_only_if_asked_for),
         cmocka_unit_test(sampling_error_hardly_ever_fails_and_a_real_change_does),
