@@ -8,7 +8,6 @@
 
 #include <math.h>
 
-
 /* The shares of the time from which waiting for a CPU is worth a line. */
 #define STARVED_SHARE 0.25
 #define THROTTLED_SHARE 0.02

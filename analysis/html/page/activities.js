@@ -8,9 +8,9 @@ const BLOCKED = STATES.indexOf("blocked");
 // The colours are Paul Tol's "light" scheme, made for colour-blind readers and for black text.
 export const ACTIVITIES = [
   { name: "running", colour: "#ee8866", waits: [] },
-  { name: "waiting for a CPU", colour: "#eedd88", waits: [] },
+  { name: "runnable (waiting for a CPU)", colour: "#eedd88", waits: [] },
   { name: "disk", colour: "#77aadd", waits: ["disk", "page fault"] },
-  { name: "network or pipe", colour: "#99ddff", waits: ["network", "pipe", "poll", "terminal"] },
+  { name: "network, pipe or poll", colour: "#99ddff", waits: ["network", "pipe", "poll", "terminal"] },
   { name: "lock", colour: "#ffaabb", waits: ["lock"] },
   { name: "condition or child", colour: "#44bb99", waits: ["condition", "child"] },
   { name: "sleep or other", colour: "#bbcc33", waits: ["sleep", "stopped", "other"] },

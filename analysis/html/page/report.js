@@ -27,7 +27,7 @@ function describe(amount, all) {
 
 /** @param {import("data.js").ReportData} data */
 function start(data) {
-  byId("target").textContent = data.target;
+  byId("target").textContent = `Target: ${data.target}`;
   byId("deadlocks").textContent = data.deadlocks.trim();
   byId("notes").textContent = data.notes;
   byId("legend").append(...ACTIVITIES.map(({ name, colour }) => element("span", {}, swatch(colour), name)));
@@ -54,6 +54,7 @@ function start(data) {
     filter.state = data.state || filter.state;
     const selection = select(data, filter);
     showControls(filter);
+    byId("caveat").hidden = !filter.thread && filter.from === everything.from && filter.to === everything.to;
     showBudget(selection.total, filter, choose);
     showEntries("waits", data, selection, filter, choose);
     showEntries("work", data, selection, filter, choose);

@@ -13,9 +13,12 @@ const LANE_PX = 18;
 const BAR_PX = 16;
 const MOST_LANES = 400;
 const MOST_TICKS = 12;
-const PIXELS = ACTIVITIES.map(({ colour }) =>
-  Uint8Array.from([1, 3, 5, 7], (at) => parseInt(`${colour}ff`.slice(at, at + 2), 16)),
-);
+
+// Idle time lets the background through, so that it stays quiet in both themes.
+const PIXELS = ACTIVITIES.map(({ name, colour }) => {
+  const rgba = name === "idle" ? "#99999955" : `${colour}ff`;
+  return Uint8Array.from([1, 3, 5, 7], (at) => parseInt(rgba.slice(at, at + 2), 16));
+});
 
 /**
  * How much a thread has to show: its time, less idle waits.
