@@ -1,5 +1,6 @@
 /* Every view and export, on whatever stream the checker lets through. The input is not a file but a list of
  * choices, so that most of it becomes valid events. */
+#include "analysis/diff/render.h"
 #include "analysis/export/formats.h"
 #include "analysis/render/views.h"
 #include "base/cursor.h"
@@ -106,6 +107,10 @@ static void render_everything(const Query *query)
     }
     for (const Format *format = formats; format->name; format++)
         format->write(out, query);
+
+    g_autoptr(Diff) diff = diff_new(query, query, diff_natural_measure(query, query));
+    g_assert(!diff_first_above(diff, 0));
+    diff_html(out, diff, &(DiffOptions){{"before", "after"}, 0});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
