@@ -42,7 +42,8 @@ static size_t vector_instruction_size(Cursor bytes)
     bool is_vzeroupper = map == 1 && opcode == 0x77;
     if (!is_vzeroupper)
         skip_operand(&bytes);
-    bool has_immediate = map == 3 || (map == 1 && memchr("\x70\x71\x72\x73\xc2\xc4\xc5\xc6", opcode, 8));
+    static const uint8_t with_immediate[] = {0x70, 0x71, 0x72, 0x73, 0xc2, 0xc4, 0xc5, 0xc6};
+    bool has_immediate = map == 3 || (map == 1 && memchr(with_immediate, opcode, sizeof with_immediate));
     cursor_take(&bytes, has_immediate);
     return bytes.failed ? 0 : (size_t)(bytes.next - start);
 }

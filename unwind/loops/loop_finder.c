@@ -87,7 +87,7 @@ static FoundLoop **make_loops(LoopFinder *finder, const FlowGraph *graph, const 
             g_ptr_array_add(finder->loops, loops[node]);
         }
     for (uint32_t node = 0; node < graph->node_count; node++)
-        if (nesting[node].parent != NO_NODE)
+        if (loops[node] && nesting[node].parent != NO_NODE)
             loops[node]->parent = loops[nesting[node].parent];
     return loops;
 }

@@ -107,11 +107,11 @@ static void try_head(Graph *graph, uint32_t candidate)
 
 Nesting *nesting_find(uint32_t node_count, const GArray *edges, uint32_t entry)
 {
-    g_autofree Link *links = g_new(Link, edges->len);
+    g_autofree Link *links = g_new0(Link, edges->len);
     g_autofree Node *nodes = g_new(Node, node_count);
     g_autoptr(GArray) order = g_array_sized_new(false, false, sizeof(uint32_t), node_count);
     g_autoptr(GArray) body = g_array_new(false, false, sizeof(uint32_t));
-    Graph graph = {(const Edge *)edges->data, links, nodes, order, body, g_new(Nesting, node_count)};
+    Graph graph = {(const Edge *)edges->data, links, nodes, order, body, g_new0(Nesting, node_count)};
     for (uint32_t i = 0; i < node_count; i++) {
         nodes[i] = (Node){.next_out = NO_NODE, .first_in = NO_NODE};
         graph.result[i] = (Nesting){NO_NODE, NO_NODE};
