@@ -10,6 +10,7 @@ typedef struct FoundLoop FoundLoop;
 struct FoundLoop {
     CodeLoop loop; /* has no function until it is first asked for */
     FoundLoop *parent;
+    uint64_t entry; /* of its function */
 };
 
 /* An instruction in a loop. */
@@ -84,6 +85,7 @@ static FoundLoop **make_loops(LoopFinder *finder, const FlowGraph *graph, const 
     for (uint32_t node = 0; node < graph->node_count; node++)
         if (nesting[node].head == node) {
             loops[node] = g_new0(FoundLoop, 1);
+            loops[node]->entry = g_array_index(graph->instructions, Operation, graph->entry).address;
             g_ptr_array_add(finder->loops, loops[node]);
         }
     for (uint32_t node = 0; node < graph->node_count; node++)
@@ -137,7 +139,8 @@ static void describe(LoopFinder *finder, Module *module, const GArray *members, 
     if (probes->len == 0)
         g_array_append_vals(probes, &(Probe){.address = found->loop.address}, 1);
     found->loop.parent = found->parent ? &found->parent->loop : NULL;
-    loop_source_find(&found->loop, finder->symbolizer, module, probes, finder->text);
+    loop_source_find(&found->loop, finder->symbolizer, (ModuleAddress){module, found->entry}, probes,
+                     finder->text);
 }
 
 static int compare_with_member(const void *key, const void *item)

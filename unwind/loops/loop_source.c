@@ -45,7 +45,7 @@ static uint32_t line_at(Symbolizer *symbolizer, ModuleAddress code)
     return code.address ? symbolizer_frames(symbolizer, code, &count)->line : 0;
 }
 
-void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, const GArray *probes,
+void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, ModuleAddress entry, const GArray *probes,
                       GStringChunk *text)
 {
     g_autoptr(GArray) levels = g_array_new(false, false, sizeof(CodeLoop));
@@ -57,11 +57,11 @@ void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, co
         Probe probe = g_array_index(probes, Probe, i * (probes->len - 1) / MAX(steps - 1, 1));
         if (has_lines && probe.last_return != last_return) {
             last_return = probe.last_return;
-            return_line = line_at(symbolizer, (ModuleAddress){module, last_return});
+            return_line = line_at(symbolizer, (ModuleAddress){entry.module, last_return});
         }
         size_t count;
         const SourceFrame *frames =
-            symbolizer_frames(symbolizer, (ModuleAddress){module, probe.address}, &count);
+            symbolizer_frames(symbolizer, (ModuleAddress){entry.module, probe.address}, &count);
         if (!has_lines)
             start_levels(levels, frames, count, text);
         /* Code of the compiler's own making has line 0, or with gcc the line of what is laid out before it.
@@ -70,6 +70,11 @@ void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, co
             has_lines = true;
             add_probe(levels, frames, count);
         }
+    }
+    if (!has_lines) {
+        size_t count;
+        const SourceFrame *frames = symbolizer_frames(symbolizer, entry, &count);
+        start_levels(levels, frames + count - 1, 1, text);
     }
     const CodeLoop *level = &g_array_index(levels, CodeLoop, levels->len - 1);
     loop->function = level->function;

@@ -10,6 +10,6 @@ typedef struct {
 } Probe;
 
 /* Sets the loop's function, file and lines from one or more Probes. Its function is the innermost that they
- * are all inlined into. `text` keeps the names. */
-void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, Module *module, const GArray *probes,
+ * are all inlined into. Without lines it is named after the function's `entry`. `text` keeps the names. */
+void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, ModuleAddress entry, const GArray *probes,
                       GStringChunk *text);
