@@ -1,10 +1,12 @@
 """Frames get the names of the build that runs, from wherever those are kept, and never another's."""
 
+import gzip
 import http.server
 import os
 import random
 import re
 import threading
+from pathlib import Path
 
 import pytest
 from harness import NOBODY, needs_root, require, wait_until
@@ -296,6 +298,26 @@ def test_paths_may_hold_spaces_and_parentheses(any_lab):
     modules = {frame["function"]: frame["module"] for frame in frames_now(any_lab, host.pid)}
     assert (modules["main"], modules["wait_in_a"]) == (program.name, library.name)
     assert_complete(record_stacks(any_lab, host.pid, seconds=0.05), "main;plugin_run;wait_in_a")
+    for export in ["pprof", "speedscope", "trace", "callgrind", "dot"]:
+        any_lab.wallprof("export", "--format", export, "-o", export)
+        contents = (any_lab.directory / export).read_bytes()
+        assert b"wait_in_a" in (gzip.decompress(contents) if export == "pprof" else contents), export
+
+
+@needs_root
+@pytest.mark.parametrize("user", [0, NOBODY])
+def test_a_container_on_overlayfs_is_named(lab, user):
+    install(lab, lab.build("chain.c", "-static"), "image/bin/program")
+    script = f"""
+        mkdir root changes; mount -t tmpfs tmpfs changes; mkdir changes/upper changes/work
+        mount -t overlay overlay -o lowerdir=image,upperdir=changes/upper,workdir=changes/work root
+        exec chroot --userspec={user}:{user} root /bin/program block"""
+    if "overlay" not in Path("/proc/filesystems").read_text():
+        pytest.skip("this kernel has no overlayfs")
+    pid = start_in_namespaces(lab, script)
+    if user:
+        lab.drop_privileges()
+    assert_lines(frames_now(lab, pid), "chain.c", CHAIN_LINES)
 
 
 def sections_of(lab, program):

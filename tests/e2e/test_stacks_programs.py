@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import ROOT, needs_root, require, wait_until_asleep
 from servers import Nginx, Postgres, Redis, children_of
-from stacks import TOOLS, recorded_stacks
+from stacks import TOOLS, recorded_stacks, stacks_with
 
 pytestmark = pytest.mark.slow
 
@@ -81,25 +81,13 @@ def test_stacks_are_complete_under_load(lab, program):
 
 
 @needs_root
-@pytest.mark.parametrize("program", LOADS if "STACKS_SECONDS" in os.environ else ["redis"])
-def test_stacks_are_complete_without_libcs_debug_files(lab, program):
+def test_stacks_are_complete_without_libcs_debug_files(lab):
     require("unshare", "mount")
     hidden = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs tmpfs /usr/lib/debug; exec "$@"', "sh"]
-    # wallprof looks under the target's root too, so both must be without them.
-    start = lab.start
-    lab.start = lambda *command, **options: start(*hidden, *as_user(options), *command, **options)
-    lab.wallprof("record", "-F", 499, *LOADS[program](lab))
-    lab.start = start
-    assert_nearly_all_complete(lab, f"{program} without debug files")
-    assert not any("__libc_start_call_main" in stack for stack in recorded_stacks(lab))
-
-
-def as_user(options):
-    """Turns Popen's options for another user into a command prefix, which takes effect after the mount."""
-    if "user" not in options:
-        return []
-    del options["extra_groups"]
-    return ["setpriv", "--reuid", options.pop("user"), "--regid", options.pop("group"), "--clear-groups"]
+    timed_load = ["timeout", "--foreground", SECONDS, "/usr/bin/python3", "-c", PYTHON_LOAD]
+    lab.run(*hidden, lab.wallprof_path, "record", "-F", 499, "--", *timed_load, status=124)
+    assert_nearly_all_complete(lab, "python without debug files")
+    stacks_with(recorded_stacks(lab), "__libc_start_main;libc.so.6+0x")
 
 
 def python_at_rest(lab):
