@@ -77,7 +77,8 @@ void capture_finish_in_wait(Session *session, Capture *capture)
     observation->transition = find_transition(capture->thread);
     if (observation->transition == TRANSITION_NONE && !observation->stack) {
         observation->stack = sleeper_stack(session, capture->thread);
-        bool in_call = capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(capture);
+        bool in_call =
+            capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(session, capture);
         if (!in_call && capture->absence != ABSENCE_NONE)
             capture_recall_callers(capture, absence_is_in_syscall(capture->absence));
     }
@@ -101,9 +102,19 @@ void capture_walk(Session *session, Capture *capture, const Registers *registers
     observation->transition = transition;
 }
 
-bool capture_recall_call(Capture *capture)
+/* The system call that the early copy shows the thread to be in, or to have made last. */
+static CallStack *find_call(Session *session, Capture *capture)
 {
-    CallStack *call = recall_call_in(&capture->thread->recall, &capture->early_copy);
+    Thread *thread = capture->thread;
+    CallStack *call = call_stack_ref(recall_call_in(&thread->recall, &capture->early_copy));
+    if (!call && (call = walker_search_syscall(session->walker, thread, &capture->early_copy)))
+        recall_keep_call(&thread->recall, 0, call);
+    return call;
+}
+
+bool capture_recall_call(Session *session, Capture *capture)
+{
+    g_autoptr(CallStack) call = find_call(session, capture);
     if (!call)
         return false;
     Observation *observation = capture_observation(capture);
@@ -118,10 +129,12 @@ bool capture_recall_call(Capture *capture)
 void capture_recall_callers(Capture *capture, bool in_kernel)
 {
     const Recall *recall = &capture->thread->recall;
-    CallStack *computation = in_kernel ? NULL : recall_computation_in(recall, &capture->early_copy);
-    g_autoptr(CallStack) outer = computation ? NULL : recall_outer_frames(recall, &capture->early_copy);
+    const StackCopy *copy = &capture->early_copy;
+    g_autoptr(CallStack) stack = in_kernel ? NULL : call_stack_ref(recall_computation_in(recall, copy));
+    if (!stack)
+        stack = recall_outer_frames(recall, copy);
     Observation *observation = capture_observation(capture);
-    if (computation || outer)
-        observation_set_stack(observation, computation ? computation : outer);
+    if (stack)
+        observation_set_stack(observation, stack);
     observation->hidden_kernel = in_kernel;
 }

@@ -54,6 +54,6 @@ void capture_walk(Session *session, Capture *capture, const Registers *registers
 void capture_post(Session *session, Thread *thread, Observation *observation);
 
 /* These replace the observation's stack by what the early copy shows. The first is for a thread in a system
- * call, and is false if it has never been seen in this one. The second keeps the callers that are certain. */
-bool capture_recall_call(Capture *capture);
+ * call, and is false if the copy does not show which. The second keeps the callers that are certain. */
+bool capture_recall_call(Session *session, Capture *capture);
 void capture_recall_callers(Capture *capture, bool in_kernel);

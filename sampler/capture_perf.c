@@ -43,20 +43,22 @@ static void add_kernel_frames(Observation *observation, const PerfSample *sample
 /* A sample comes some microseconds of running after the tick, and without root only once the thread is in
  * user code. Among functions that compute, one moment is as good as another. But where the thread has crossed
  * into or out of a system call, the early copy is believed instead, and this returns true. */
-static bool undo_crossing(Capture *capture, bool has_moved, bool ended_in_call, bool passed_kernel)
+static bool undo_crossing(Session *session, Capture *capture, bool ended_in_call, bool passed_kernel)
 {
+    bool has_moved =
+        recall_rules_out(&capture->thread->recall, capture_observation(capture)->stack, &capture->early_copy);
     if (absence_is_in_syscall(capture->absence) || (capture->absence == ABSENCE_NONE && passed_kernel)) {
         if (ended_in_call && !has_moved)
             return false;
-        if (!capture_recall_call(capture))
+        if (!capture_recall_call(session, capture))
             capture_recall_callers(capture, true);
         return true;
     }
-    if (capture->absence == ABSENCE_NONE || !has_moved)
+    if (capture->absence == ABSENCE_NONE || !(has_moved || passed_kernel))
         return false;
-    if (capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(capture))
+    if (capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(session, capture))
         return true;
-    if (!ended_in_call && !passed_kernel)
+    if (!has_moved || !(ended_in_call || passed_kernel))
         return false;
     capture_recall_callers(capture, false);
     return true;
@@ -81,9 +83,7 @@ bool capture_perf_collect(Session *session, Capture *capture)
     bool sees_kernel = session->perf_access == PERF_WITH_KERNEL;
     bool is_undone =
         capture->early_copy.size > 0 && observation->stack && !observation->transition &&
-        undo_crossing(capture,
-                      recall_rules_out(&capture->thread->recall, observation->stack, &capture->early_copy),
-                      in_call, !sees_kernel && (sample.has_slept || sample.is_late));
+        undo_crossing(session, capture, in_call, !sees_kernel && (sample.has_slept || sample.is_late));
     if (!sees_kernel || observation->kernel_text)
         return true;
     if (!is_undone)
@@ -106,7 +106,7 @@ static void check_user_only_shot(Session *session, Capture *capture)
     if (!observation->transition) {
         /* This also makes the wait that it is in now one of those to match. */
         observation->stack = sample.has_slept ? sleeper_stack(session, capture->thread) : NULL;
-        if (!capture_recall_call(capture))
+        if (!capture_recall_call(session, capture))
             capture_recall_callers(capture, !sample.was_off_cpu || absence_is_in_syscall(capture->absence));
     }
     capture_finish(session, capture);

@@ -19,7 +19,7 @@ enum {
      * machine can take that long over the interrupt alone. */
     KERNEL_PERIOD_NS = 10 * NS_PER_US,
     USER_PERIOD_NS = 20 * NS_PER_US,
-    LATE_NS = 60 * NS_PER_US,
+    LATE_NS = 2 * USER_PERIOD_NS,
     FUTILE_NS = 200 * NS_PER_US,
 };
 

@@ -3,7 +3,7 @@
 #include "kernel-syms/scheduler_frames.h"
 
 enum {
-    EARLY_COPY_MARGIN = 2048
+    EARLY_COPY_MARGIN = 4096
 }; /* the stack may turn out a little deeper than any seen so far */
 
 /* A thread has had one switch off a CPU for each run, unless it is on one now. */
@@ -70,5 +70,6 @@ bool runnable_observe(Session *session, Capture *capture, bool was_running)
     if (session->reads_kernel_stacks)
         read_kernel_stack(capture);
 
-    return absence_is_in_syscall(capture->absence) && is_still_absent(thread) && capture_recall_call(capture);
+    return absence_is_in_syscall(capture->absence) && is_still_absent(thread) &&
+           capture_recall_call(session, capture);
 }

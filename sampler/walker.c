@@ -72,3 +72,12 @@ CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *r
         return g_steal_pointer(&stack);
     return call_stack_new(stack->frames, copied, BACKTRACE_BROKEN);
 }
+
+CallStack *walker_search_syscall(Walker *walker, const Thread *thread, const StackCopy *copy)
+{
+    Backtrace *trace = &walker->trace;
+    g_autoptr(CallStack) outer = recall_outer_frames(&thread->recall, copy);
+    if (!outer || !backtrace_search_syscall(trace, thread->process->space, copy, outer->frames[0].pc_slot))
+        return NULL;
+    return call_stack_new(trace->frames, trace->count, trace->end);
+}

@@ -19,3 +19,6 @@ CallStack *walker_walk(Walker *walker, Thread *thread, const Registers *register
 /* For a thread that has gone on. Frames beyond the copy are kept only if they are seen to stay put. */
 CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *registers,
                               const StackCopy *copy);
+
+/* For a thread in a system call, with no registers. NULL unless the copy leaves no doubt. */
+CallStack *walker_search_syscall(Walker *walker, const Thread *thread, const StackCopy *copy);

@@ -39,5 +39,11 @@ typedef struct {
  * all registers teaches the modules their frame sizes, so that sp and pc alone are enough the next time. */
 void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *registers, const StackCopy *copy);
 
+/* For a thread that is inside a system call and whose registers are unknown. It looks in the copy for a call
+ * of a system-call wrapper from which every return address leads on, through `outer_slot`, to the root. False
+ * unless there is just one. The innermost frame has the wrapper's first address. */
+bool backtrace_search_syscall(Backtrace *trace, AddressSpace *space, const StackCopy *copy,
+                              uint64_t outer_slot);
+
 /* Whether two walked frames are in different functions, as far as the unwind rules can tell. */
 bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b);

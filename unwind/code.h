@@ -38,6 +38,12 @@ Call code_call_before(const Code *code, uint64_t return_address);
 /* The address of the pointer that a PLT stub at `address` jumps through, or 0. */
 uint64_t code_stub_slot(const Code *code, uint64_t address);
 
+/* Whether the function makes a system call, and does not first try the vDSO. */
+bool code_makes_syscall(const Code *code, CodeRange function);
+
+/* Whether the function seems to end in a tail call of `target`. */
+bool code_jumps_to(const Code *code, CodeRange function, uint64_t target);
+
 /* Whether it is the trampoline that a signal handler returns to. */
 bool code_is_signal_return(const Code *code, uint64_t address);
 

@@ -13,6 +13,9 @@ typedef struct {
 
 #define PATTERN(text) ((Pattern){text, sizeof(text) - 1})
 #define SYSCALL "\x0f\x05"
+#define CALL_RAX "\xff\xd0"
+#define JUMP "\xe9"
+#define JUMP_SIZE 5
 #define CLEAR_EBP "\x31\xed"
 
 static bool take(Cursor *bytes, Pattern pattern)
@@ -123,4 +126,20 @@ bool code_precedes_root_mark(const Code *code, uint64_t address)
 {
     return lies_within(code, address - 16, address, PATTERN(SYSCALL)) &&
            lies_within(code, address, address + 16, PATTERN(CLEAR_EBP));
+}
+
+bool code_makes_syscall(const Code *code, CodeRange function)
+{
+    return lies_within(code, function.start, function.end, PATTERN(SYSCALL)) &&
+           !lies_within(code, function.start, function.end, PATTERN(CALL_RAX));
+}
+
+bool code_jumps_to(const Code *code, CodeRange function, uint64_t target)
+{
+    for (uint64_t address = function.start; address < function.end; address++) {
+        Cursor bytes = code_from(code, address);
+        if (take(&bytes, PATTERN(JUMP)) && address + JUMP_SIZE + take_displacement(&bytes) == target)
+            return true;
+    }
+    return false;
 }

@@ -69,13 +69,8 @@ static bool calls_function(const Inference *inference, uint64_t pc)
     if (call.kind == CALL_INDIRECT || inference->site->cfi.source == CFI_NONE)
         return false;
 
-    uint64_t bias = pc - 1 - place.address, target = bias + call.address;
-    Code code = elf_file_code_around(place.module->walk_file, place.address);
-    uint64_t slot = call.kind == CALL_THROUGH_SLOT ? call.address : code_stub_slot(&code, call.address);
-    if (slot != 0 && address_space_read(space, bias + slot, &target, sizeof target) != sizeof target)
-        return false;
     uint64_t own_bias = registers_pc(&frame->registers) - !frame->interrupted - frame->code.address;
-    return target == own_bias + inference->site->cfi.function.start;
+    return step_call_target(space, pc) == own_bias + inference->site->cfi.function.start;
 }
 
 static bool by_code(Inference *inference)

@@ -45,6 +45,20 @@ Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *p
     return code_call_before(&code, place->address + 1);
 }
 
+uint64_t step_call_target(AddressSpace *space, uint64_t word)
+{
+    ModuleAddress place;
+    Call call = step_call_returning_to(space, word, &place);
+    if (call.kind == CALL_NONE || call.kind == CALL_INDIRECT)
+        return 0;
+    uint64_t bias = word - 1 - place.address, target = bias + call.address;
+    Code code = code_around(place);
+    uint64_t slot = call.kind == CALL_THROUGH_SLOT ? call.address : code_stub_slot(&code, call.address);
+    if (slot != 0 && address_space_read(space, bias + slot, &target, sizeof target) != sizeof target)
+        return 0;
+    return target;
+}
+
 static StepResult out_of_signal_handler(const Step *step, Frame *caller)
 {
     if (!step->frame->interrupted || !code_is_signal_return(&step->code, step->pc))

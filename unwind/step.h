@@ -10,3 +10,6 @@ StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
 /* The call that `word` would be the return address of, with `place` inside that call. Generated code is not
  * read, so any address in it passes as an indirect call. */
 Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *place);
+
+/* Where that call goes, through any stub or pointer slot. 0 if it is indirect, or no call at all. */
+uint64_t step_call_target(AddressSpace *space, uint64_t word);

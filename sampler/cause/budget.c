@@ -12,13 +12,6 @@ Budget budget_new(unsigned percent, uint64_t most_ns)
     };
 }
 
-uint64_t thread_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return timespec_to_ns(used);
-}
-
 static Spending begin(Budget *budget, uint64_t (*clock_ns)(void))
 {
     uint64_t now_ns = clock_now_ns();
@@ -30,7 +23,7 @@ static Spending begin(Budget *budget, uint64_t (*clock_ns)(void))
 
 Spending budget_spend(Budget *budget)
 {
-    return begin(budget, thread_cpu_ns);
+    return begin(budget, clock_own_cpu_ns);
 }
 
 Spending budget_spend_waiting(Budget *budget)

@@ -27,6 +27,3 @@ Spending budget_spend_waiting(Budget *budget); /* charges time asleep too */
 bool spending_allowed(const Spending *spending);
 void spending_end(Spending *spending);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spending, spending_end)
-
-/* The CPU time that the calling thread has used. */
-uint64_t thread_cpu_ns(void);

@@ -161,3 +161,11 @@ def test_kallsyms_of_zeros_gives_one_note_and_no_invented_name(lab):
         len(stack) <= 1 or "SYSCALL" in stack[0] or stack[0].startswith(("asm_", "el0"))
         for stack in kernel_stacks
     )
+
+
+def test_an_ordinary_user_sees_which_call_keeps_a_thread_in_the_kernel(user_lab):
+    reader = user_lab.start("dd", "if=/dev/zero", "of=/dev/null", "bs=256K")
+    user_lab.wallprof("record", "-F", 499, "-d", 1.5, "-p", reader.pid)
+    running = user_lab.folded("--state", "running")
+    assert seconds_under(running, "read") > 0.6 * seconds_under(running)
+    assert user_lab.report()["quality"]["stops"] == 0

@@ -1,0 +1,87 @@
+#include "unwind/address_space_private.h"
+#include "unwind/rules.h"
+#include "unwind/step.h"
+
+#include <string.h>
+
+enum {
+    MAX_WRAPPER_SIZE = 512,
+    MAX_SEARCHED_SIZE = 32 * 1024,
+    MAX_TRIALS = 16,
+};
+
+static CfiRule rule_at(ModuleAddress code)
+{
+    return code.module && code.module->walk_file ? rules_site(code.module->rules, code.address)->cfi
+                                                 : (CfiRule){0};
+}
+
+static bool is_syscall_wrapper(AddressSpace *space, uint64_t function)
+{
+    ModuleAddress entry = address_space_probe_code(space, function);
+    CfiRule rule = rule_at(entry);
+    if (rule.source == CFI_NONE || rule.function.end - rule.function.start > MAX_WRAPPER_SIZE)
+        return false;
+    Code code = elf_file_code_around(entry.module->walk_file, entry.address);
+    return code_makes_syscall(&code, rule.function);
+}
+
+static bool leads_to(AddressSpace *space, uint64_t called, ModuleAddress code, CodeRange function)
+{
+    ModuleAddress entry = address_space_probe_code(space, called);
+    if (entry.module != code.module)
+        return false;
+    Code bytes = elf_file_code_around(entry.module->walk_file, entry.address);
+    return entry.address == function.start || code_jumps_to(&bytes, rule_at(entry).function, function.start);
+}
+
+/* A frame that has long returned can lie below a slot that now holds the return address of another call. */
+static bool calls_agree(const Backtrace *trace, AddressSpace *space)
+{
+    for (size_t i = 1; i + 1 < trace->count; i++) {
+        const BacktraceFrame *frame = &trace->frames[i];
+        uint64_t target = step_call_target(space, trace->frames[i + 1].pc);
+        CfiRule rule = rule_at(frame->code);
+        if (target != 0 && rule.source != CFI_NONE && !leads_to(space, target, frame->code, rule.function))
+            return false;
+    }
+    return true;
+}
+
+static bool passes_through(const Backtrace *trace, uint64_t slot)
+{
+    for (size_t i = 0; i < trace->count; i++)
+        if (trace->frames[i].pc_slot == slot)
+            return true;
+    return false;
+}
+
+bool backtrace_search_syscall(Backtrace *trace, AddressSpace *space, const StackCopy *copy,
+                              uint64_t outer_slot)
+{
+    address_space_begin_walk(space);
+    Registers found = {0};
+    unsigned trials = 0;
+    uint64_t word;
+    for (uint64_t slot = outer_slot; slot - copy->start + sizeof word <= copy->size && slot >= copy->start &&
+                                     outer_slot - slot < MAX_SEARCHED_SIZE;
+         slot -= sizeof word) {
+        memcpy(&word, copy->bytes + (slot - copy->start), sizeof word);
+        uint64_t wrapper = step_call_target(space, word);
+        if (wrapper == 0 || !is_syscall_wrapper(space, wrapper))
+            continue;
+        if (++trials > MAX_TRIALS)
+            return false;
+        Registers on_entry = registers_from_proc(slot, wrapper, NULL);
+        backtrace_walk(trace, space, &on_entry, copy);
+        if (trace->end != BACKTRACE_COMPLETE || !passes_through(trace, outer_slot) ||
+            !calls_agree(trace, space))
+            continue;
+        if (found.known)
+            return false;
+        found = on_entry;
+    }
+    if (found.known)
+        backtrace_walk(trace, space, &found, copy);
+    return found.known;
+}
