@@ -5,15 +5,15 @@ OUT := build$(if $(VARIANT),/$(VARIANT))
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 OTHER_ARCHS := $(filter-out $(ARCH),x86_64 aarch64)
 
-PACKAGES := glib-2.0 libdw libelf libunwind-ptrace libunwind-generic liblz4 json-c zlib liblzma capstone
+PACKAGES := glib-2.0 libdw libelf libunwind-ptrace libunwind-generic liblz4 json-c zlib liblzma capstone ncursesw
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-INCLUDES := -I. -Ibuild/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+INCLUDES := -I. -Ibuild/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES)))
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES)
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 # Where static libraries exist, as on Debian, the program needs only libc and can be copied to a server.
-ARCHIVES := $(shell for name in $(filter-out -lm -lpthread,$(filter -l%,$(LIBS) \
+ARCHIVES := $(shell for name in $(filter-out -lm -lpthread -ldl,$(filter -l%,$(LIBS) \
 	$(shell pkg-config --static --libs $(PACKAGES)))); do $(CC) -print-file-name=lib$${name#-l}.a; done)
 STATIC ?= $(if $(VARIANT)$(filter-out /%,$(ARCHIVES)),no,yes)
 # Debian builds its libunwind archives without -fPIC.

@@ -25,6 +25,7 @@ zlib1g-dev        has_library zlib
 liblzma-dev       has_library liblzma
 libbz2-dev        has_package libbz2-dev
 libcapstone-dev   has_library capstone
+libncurses-dev    has_library ncursesw
 libiberty-dev     has_header libiberty/demangle.h
 '
 test_needs='
@@ -60,6 +61,7 @@ node-typescript       has_program tsc
 eslint                has_program eslint
 mount                 has_program mount
 procps                has_program ps
+tmux                  has_program tmux
 strace                has_program strace
 iproute2              has_program ip
 sqlite3               has_program sqlite3

@@ -241,4 +241,7 @@ typedef struct EventSink EventSink;
 struct EventSink {
     /* False if the sink has failed and wants no more; its owner knows why. */
     bool (*accept)(EventSink *sink, const Event *event);
+    /* Only for a sampler that was asked to forget. Every id so far is void, but those of the `living` threads
+     * and their processes. The ids of other kinds begin at 1 again. */
+    void (*forget)(EventSink *sink, const ThreadId *living, uint32_t count);
 };

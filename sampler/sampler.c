@@ -8,6 +8,7 @@
 #include "sampler/signals.h"
 #include "sampler/tick.h"
 
+#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -20,7 +21,8 @@ enum {
 struct Sampler {
     SamplerOptions options;
     Means means;
-    Fd signals;
+    Fd signals; /* or, once they are yielded, the far end of `relay` */
+    Fd relay;
     Fd timer;
 
     /* While it runs. */
@@ -41,6 +43,7 @@ Sampler *sampler_new(const SamplerOptions *options)
     Sampler *sampler = g_new0(Sampler, 1);
     sampler->options = *options;
     sampler->signals = signals_open();
+    sampler->relay = -1;
     sampler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     sampler->means = means_gather(options);
     return sampler;
@@ -50,6 +53,7 @@ void sampler_free(Sampler *sampler)
 {
     means_clear(&sampler->means);
     fd_close(&sampler->signals);
+    fd_close(&sampler->relay);
     fd_close(&sampler->timer);
     g_free(sampler);
 }
@@ -74,6 +78,7 @@ static void open_session(Sampler *sampler, EventSink *sink)
     };
     sampler->modules = module_cache_new();
     NamingOptions naming = {.use_debuginfod = sampler->options.use_debuginfod,
+                            .forget_every_ns = sampler->options.forget_every_ns,
                             .finds_loops = sampler->options.rate_hz > 0};
     session->journal = journal_new(sink, session->finder, naming);
     session->roster = roster_new(sampler->modules, session->journal, sampler->means.spare_descriptors);
@@ -162,9 +167,9 @@ static bool command_has_exited(const Targets *targets)
            info.si_pid != 0 && info.si_code != CLD_TRAPPED;
 }
 
-static void handle_signal(Sampler *sampler)
+static void obey(Sampler *sampler, SignalMeaning meaning)
 {
-    switch (signals_read(sampler->signals)) {
+    switch (meaning) {
     case SIGNAL_INTERRUPT:
         finish(sampler, SAMPLER_INTERRUPTED);
         break;
@@ -183,6 +188,17 @@ static void handle_signal(Sampler *sampler)
         break;
     case SIGNAL_NONE:
         break;
+    }
+}
+
+static void handle_signal(Sampler *sampler)
+{
+    SignalMeaning meaning;
+    if (sampler->relay < 0) {
+        obey(sampler, signals_read(sampler->signals));
+    } else if (recv(sampler->signals, &meaning, sizeof meaning, 0) == sizeof meaning) {
+        obey(sampler, meaning);
+        send(sampler->signals, &meaning, sizeof meaning, MSG_NOSIGNAL);
     }
 }
 
@@ -284,5 +300,24 @@ SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink
     run_until(sampler, find_end_ns(sampler));
     conclude(sampler);
     close_session(sampler);
+    if (sampler->relay >= 0)
+        shutdown(sampler->signals, SHUT_RDWR);
     return sampler->end;
+}
+
+Fd sampler_yield_signals(Sampler *sampler)
+{
+    Fd ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    Fd signals = sampler->signals;
+    sampler->signals = ends[0];
+    sampler->relay = ends[1];
+    return signals;
+}
+
+bool sampler_relay(Sampler *sampler, SignalMeaning meaning)
+{
+    return send(sampler->relay, &meaning, sizeof meaning, MSG_NOSIGNAL) == sizeof meaning &&
+           TEMP_FAILURE_RETRY(recv(sampler->relay, &meaning, sizeof meaning, 0)) == sizeof meaning;
 }

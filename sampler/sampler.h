@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/event.h"
+#include "sampler/signals.h"
 
 #include <glib.h>
 #include <sys/types.h>
@@ -11,8 +12,9 @@ enum {
 };
 
 typedef struct {
-    uint32_t rate_hz;     /* 0 takes two looks, a few milliseconds apart */
-    uint64_t duration_ns; /* 0 for no limit */
+    uint32_t rate_hz;         /* 0 takes two looks, a few milliseconds apart */
+    uint64_t duration_ns;     /* 0 for no limit */
+    uint64_t forget_every_ns; /* 0 for never; else the sink must have `forget` */
     StopMode stop_mode;
     bool use_perf;
     bool follow_children;
@@ -44,3 +46,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
 
 /* The sink is called on another thread, and has had END by the time this returns. Call it once. */
 SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink);
+
+/* For a caller that reads the signals itself while sampler_run has another thread. It gets their descriptor,
+ * and the sampler then hears only what sampler_relay tells it. -1 and errno on failure. */
+Fd sampler_yield_signals(Sampler *sampler);
+
+/* Returns once the sampler has acted on it. False if the run is over. */
+bool sampler_relay(Sampler *sampler, SignalMeaning meaning);

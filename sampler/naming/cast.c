@@ -6,6 +6,7 @@ struct Cast {
     ThreadId last_thread;
     GHashTable *processes; /* PID to ProcessId */
     GHashTable *threads;   /* TID to ThreadId, while the thread lives */
+    GHashTable *pids;      /* TID to PID, likewise */
     GHashTable *outsiders; /* "PID TID NAME" to ThreadId */
 };
 
@@ -16,6 +17,7 @@ Cast *cast_new(Catalog *catalog)
         .catalog = catalog,
         .processes = g_hash_table_new(NULL, NULL),
         .threads = g_hash_table_new(NULL, NULL),
+        .pids = g_hash_table_new(NULL, NULL),
         .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return cast;
@@ -25,6 +27,7 @@ void cast_free(Cast *cast)
 {
     g_hash_table_unref(cast->processes);
     g_hash_table_unref(cast->threads);
+    g_hash_table_unref(cast->pids);
     g_hash_table_unref(cast->outsiders);
     g_free(cast);
 }
@@ -48,6 +51,7 @@ void cast_thread(Cast *cast, pid_t pid, ThreadEvent thread, bool is_new)
     if (is_new)
         g_hash_table_insert(cast->threads, GINT_TO_POINTER(thread.tid),
                             GUINT_TO_POINTER(++cast->last_thread));
+    g_hash_table_insert(cast->pids, GINT_TO_POINTER(thread.tid), GINT_TO_POINTER(pid));
     thread.id = id_of(cast->threads, thread.tid);
     thread.process = id_of(cast->processes, pid);
     catalog_send(cast->catalog, &(Event){.type = EVENT_THREAD, .thread = thread});
@@ -56,6 +60,7 @@ void cast_thread(Cast *cast, pid_t pid, ThreadEvent thread, bool is_new)
 void cast_thread_ended(Cast *cast, pid_t tid)
 {
     g_hash_table_remove(cast->threads, GINT_TO_POINTER(tid));
+    g_hash_table_remove(cast->pids, GINT_TO_POINTER(tid));
 }
 
 ThreadId cast_thread_id(const Cast *cast, pid_t tid)
@@ -90,4 +95,19 @@ ThreadId cast_holder(Cast *cast, const Cause *cause, bool *is_outside)
         return profiled;
     *is_outside = true;
     return find_outsider(cast, cause->holder_pid, tid, cause->holder_name ? cause->holder_name : "");
+}
+
+GArray *cast_forget(Cast *cast)
+{
+    GArray *living = g_array_new(FALSE, FALSE, sizeof(ThreadId));
+    g_autoptr(GHashTable) earlier = cast->processes;
+    cast->processes = g_hash_table_new(NULL, NULL);
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, cast->pids);
+    for (gpointer tid, pid; g_hash_table_iter_next(&threads, &tid, &pid);) {
+        g_hash_table_insert(cast->processes, pid, g_hash_table_lookup(earlier, pid));
+        g_array_append_val(living, (ThreadId){cast_thread_id(cast, GPOINTER_TO_INT(tid))});
+    }
+    g_hash_table_remove_all(cast->outsiders);
+    return living;
 }

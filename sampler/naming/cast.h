@@ -21,3 +21,6 @@ ThreadId cast_thread_id(const Cast *cast, pid_t tid);
 
 /* 0 if the cause has no holder. */
 ThreadId cast_holder(Cast *cast, const Cause *cause, bool *is_outside);
+
+/* Keeps only the living threads and their processes, and returns the ThreadIds. */
+GArray *cast_forget(Cast *cast);

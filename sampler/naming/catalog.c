@@ -130,3 +130,12 @@ WaitId catalog_wait(Catalog *catalog, WaitEvent wait)
     Event event = {.type = EVENT_WAIT, .wait = wait};
     return intern(catalog, catalog->waits, &key, sizeof key, &event, &event.wait.id);
 }
+
+void catalog_forget(Catalog *catalog, const GArray *living)
+{
+    GHashTable *tables[] = {catalog->strings, catalog->modules, catalog->loops,
+                            catalog->frames,  catalog->stacks,  catalog->waits};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_hash_table_remove_all(tables[i]);
+    catalog->sink->forget(catalog->sink, (const ThreadId *)living->data, living->len);
+}

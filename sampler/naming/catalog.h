@@ -24,3 +24,6 @@ ModuleId catalog_module(Catalog *catalog, ModuleEvent module);
 LoopId catalog_loop(Catalog *catalog, LoopEvent loop);
 FrameId catalog_frame(Catalog *catalog, FrameEvent frame);
 WaitId catalog_wait(Catalog *catalog, WaitEvent wait);
+
+/* Begins again at id 1, and tells the sink that, and which ThreadIds are still good. */
+void catalog_forget(Catalog *catalog, const GArray *living);

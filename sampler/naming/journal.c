@@ -39,6 +39,8 @@ struct Journal {
     Catalog *catalog;
     Cast *cast;
     Namer *namer;
+    uint64_t forget_every_ns;
+    uint64_t forgot_ns;
 };
 
 static void entry_clear(gpointer entry)
@@ -61,11 +63,22 @@ static void batch_free(Batch *batch)
     g_free(batch);
 }
 
+/* At a PROGRESS, every process that will be heard of again has a living thread. */
+static void forget_if_due(Journal *journal, const Event *event)
+{
+    if (event->type != EVENT_PROGRESS || !journal->forget_every_ns ||
+        event->progress.time_ns - journal->forgot_ns < journal->forget_every_ns)
+        return;
+    journal->forgot_ns = event->progress.time_ns;
+    namer_forget(journal->namer);
+}
+
 static void deliver(Journal *journal, const Entry *entry)
 {
     switch (entry->kind) {
     case ENTRY_EVENT:
         catalog_send(journal->catalog, &entry->event);
+        forget_if_due(journal, &entry->event);
         break;
     case ENTRY_PROCESS:
         cast_process(journal->cast, entry->event.process, entry->is_new);
@@ -107,6 +120,7 @@ Journal *journal_new(EventSink *sink, CauseFinder *finder, NamingOptions options
     journal->catalog = catalog_new(sink);
     journal->cast = cast_new(journal->catalog);
     journal->namer = namer_new(journal->catalog, journal->cast, finder, options);
+    journal->forget_every_ns = options.forget_every_ns;
     journal->thread = g_thread_new("naming", deliver_batches, journal);
     return journal;
 }

@@ -150,3 +150,8 @@ StackId kernel_frames_name(KernelFrames *frames, Observation *observation)
         return name_running_stack(frames, observation);
     return observation->hidden_kernel ? name_unseen_kernel(frames->catalog) : 0;
 }
+
+void kernel_frames_forget(KernelFrames *frames)
+{
+    g_hash_table_remove_all(frames->sleeping_stacks);
+}

@@ -13,3 +13,6 @@ void kernel_frames_free(KernelFrames *frames);
 /* 0 if there is no kernel stack. May correct the observation: a thread that perf found on its way back to a
  * CPU had been woken, or had been preempted in user code. */
 StackId kernel_frames_name(KernelFrames *frames, Observation *observation);
+
+/* Drops the ids that it holds. */
+void kernel_frames_forget(KernelFrames *frames);

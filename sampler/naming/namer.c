@@ -126,3 +126,12 @@ void namer_send_sample(Namer *namer, Observation *observation)
     for (char *note; (note = symbolizer_take_note(namer->symbolizer)); g_free(note))
         catalog_send(namer->catalog, &(Event){.type = EVENT_NOTE, .note.text = note});
 }
+
+void namer_forget(Namer *namer)
+{
+    g_hash_table_remove_all(namer->usual_waits);
+    user_frames_forget(namer->user_frames);
+    kernel_frames_forget(namer->kernel_frames);
+    g_autoptr(GArray) living = cast_forget(namer->cast);
+    catalog_forget(namer->catalog, living);
+}

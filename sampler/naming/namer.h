@@ -10,9 +10,13 @@ typedef struct Namer Namer;
 typedef struct {
     bool use_debuginfod;
     bool finds_loops;
+    uint64_t forget_every_ns;
 } NamingOptions;
 
 Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, NamingOptions options);
 void namer_free(Namer *namer);
 
 void namer_send_sample(Namer *namer, Observation *observation);
+
+/* Drops every id that it holds, and has the cast and the catalog do so. */
+void namer_forget(Namer *namer);

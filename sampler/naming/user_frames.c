@@ -142,3 +142,8 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation)
     }
     return id;
 }
+
+void user_frames_forget(UserFrames *frames)
+{
+    g_hash_table_remove_all(frames->named);
+}

@@ -12,3 +12,6 @@ void user_frames_free(UserFrames *frames);
 
 /* 0 for an observation with no stack. */
 StackId user_frames_name(UserFrames *frames, const Observation *observation);
+
+/* Drops the ids that it holds. */
+void user_frames_forget(UserFrames *frames);
