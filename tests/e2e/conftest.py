@@ -1,4 +1,5 @@
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,13 @@ pytest.register_assert_rewrite("harness")
 
 import awkward  # noqa: E402
 from harness import BUILT_WALLPROF, Lab  # noqa: E402
+
+
+def pytest_configure():
+    """A background job inherits these as ignored, and so would every process that a test signals."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")
