@@ -38,7 +38,7 @@ typedef struct {
     uint32_t stop_mode;
     const char *architecture;
     const char *kernel_release;
-    const char *target; /* the command line, or the options that chose the processes: "-p 7052" */
+    const char *target; /* the command line, or how the processes were chosen */
 } StartEvent;
 
 typedef struct {
@@ -188,6 +188,10 @@ typedef struct {
     uint64_t system_ns;
 } SampleEvent;
 
+enum {
+    PROGRESS_WHOLE_COMMAND = 1 << 0, /* in END: the target was launched, and ran to its end */
+};
+
 /* Running totals, sent every second and as END. No later sample is older than the previous PROGRESS. */
 typedef struct {
     uint64_t time_ns;
@@ -195,6 +199,7 @@ typedef struct {
     uint64_t ticks;
     uint64_t stops;
     uint64_t disturbed_calls; /* system calls that a stop cut short, failed or restarted with a new timeout */
+    uint32_t flags;
 } ProgressEvent;
 
 /* Something the reader of a report must know, as one sentence with the cause and the fix. */

@@ -278,6 +278,8 @@ static void conclude(Sampler *sampler)
     uint64_t end_ns = clock_now_ns();
     pending_settle(session, sampler->timer);
     tick_tidy_up(session, end_ns);
+    if (sampler->targets->is_launched && sampler->end == SAMPLER_TARGET_EXITED)
+        session->totals.flags |= PROGRESS_WHOLE_COMMAND;
     report_progress(sampler, EVENT_END, end_ns);
     journal_flush(session->journal);
 }

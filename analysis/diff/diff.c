@@ -18,19 +18,9 @@ const char *const measure_names[MEASURE_COUNT] = {[MEASURE_TOTAL] = "total", [ME
 
 static bool holds_whole_command(const Query *query)
 {
-    const Profile *profile = query->profile;
-    bool attached = profile->start.target[0] == '-';
-    if (attached || !profile->ended || !profile->threads->len ||
-        query->range.end_ns < profile_end_ns(profile))
-        return false;
-    uint32_t pid = ((const Thread *)profile->threads->pdata[0])->process->pid;
-    for (guint i = 0; i < profile->threads->len; i++) {
-        const Thread *thread = profile->threads->pdata[i];
-        guint count = thread->samples->len;
-        if (thread->process->pid == pid && count && thread_sample(thread, count - 1)->state != SAMPLE_GONE)
-            return false;
-    }
-    return !profile->progress.paused_ns;
+    const ProgressEvent *progress = &query->profile->progress;
+    return (progress->flags & PROGRESS_WHOLE_COMMAND) && !progress->paused_ns &&
+           query->range.end_ns == profile_end_ns(query->profile);
 }
 
 Measure diff_natural_measure(const Query *before, const Query *after)
@@ -138,27 +128,28 @@ static bool is_passive(const Change *change)
            (change->key.kind && is_lifelong(before) && is_lifelong(after));
 }
 
-/* How much longer each of the threads that set the pace waited for a CPU. */
-static double pace_lost_ns(const Diff *diff)
+/* By how much the waits for a CPU grew, if `sign` is 1, or shrank, if it is -1. They do not cancel out, since
+ * some of them may hold up one waiter and some another. */
+static double cpu_wait_change_ns(const Diff *diff, double sign)
 {
-    double pacing_ns = 0, lost_ns = 0;
+    double sum_ns = 0;
     for (guint i = 0; i < diff->changes->len; i++) {
         const Change *change = diff->changes->pdata[i];
-        pacing_ns += is_passive(change) ? 0 : wall_time(&change->sides[AFTER]);
-        lost_ns += change->change_ns - growth_by(diff, change, own_time);
+        sum_ns += fmax(0, sign * (change->change_ns - growth_by(diff, change, own_time)));
     }
-    return lost_ns / fmax(1, pacing_ns / (double)diff->duration_ns[AFTER]);
+    return sign * sum_ns;
 }
 
 /* Whoever waits for a thread also waits while that thread waits for a CPU. */
 static void discount_passive_waits(Diff *diff)
 {
-    double lost_ns = pace_lost_ns(diff), discounted_ns = 0;
+    double more_ns = cpu_wait_change_ns(diff, 1), less_ns = cpu_wait_change_ns(diff, -1), discounted_ns = 0;
     for (guint i = 0; i < diff->changes->len; i++) {
         Change *change = diff->changes->pdata[i];
         if (!is_passive(change))
             continue;
-        double firm_ns = agreed_part(change->firm_ns, change->firm_ns - lost_ns * change->threads);
+        double explained_ns = (change->firm_ns > 0 ? more_ns : less_ns) * change->threads;
+        double firm_ns = agreed_part(change->firm_ns, change->firm_ns - explained_ns);
         discounted_ns += change->awaits_helpers ? 0 : change->firm_ns - firm_ns;
         change->firm_ns = firm_ns;
     }

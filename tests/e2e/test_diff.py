@@ -63,6 +63,8 @@ def test_windows_of_different_lengths_are_compared_by_rate(lab):
         (["a", "a", "--fail-above", "nan"], 2, "takes a percentage"),
         (["a", "a", "--fail-above", "-1"], 2, "takes a percentage"),
         (["a", "a", "--measure", "share"], 2, "total or rate"),
+        (["a", "a", "--format", "svg"], 2, "text, json or html"),
+        (["a", "a", "-o", "./a"], 2, "one of the recordings"),
         (["a", "missing"], 1, "missing"),
         (["a", "a", "--from", "1000"], 1, "a ends before --from"),
         (["a", "a", "--thread", "none"], 0, "nothing matches the filters"),
@@ -72,3 +74,8 @@ def test_bad_input_gets_one_line(lab, awkward_recording, arguments, status, mess
     (lab.directory / "a").write_bytes(awkward_recording)
     errors = lab.wallprof("diff", *arguments, status=status).stderr
     assert message in errors and errors.count("\n") == 1
+
+
+def test_a_command_that_outlasts_its_recording_is_compared_by_rate(lab):
+    lab.wallprof("record", "-o", "part", "-d", 0.05, "--", "sleep", 1)
+    assert diff(lab, "part", "part")["measure"] == "rate"

@@ -55,23 +55,26 @@ TEST(by_rate_the_length_of_a_recording_does_not_matter)
     assert_change(worse, 1, "computing in parse", VERDICT_SHRANK, -30);
 }
 
-TEST(only_commands_that_ran_to_their_end_are_compared_in_total)
+static Script *ending_with(ProgressEvent end)
 {
-    g_autoptr(Script) whole = work_then_sleep(900, 100);
+    Script *script = script_new();
+    script_run(script, script_thread(script, 1, 1, "app"), 1000, "main");
+    end.time_ns = 1000 * MS;
+    script_send(script, (Event){EVENT_END, .progress = end});
+    return script;
+}
+
+TEST(only_commands_that_were_seen_from_start_to_end_are_compared_in_total)
+{
+    g_autoptr(Script) whole = ending_with((ProgressEvent){.flags = PROGRESS_WHOLE_COMMAND});
+    g_autoptr(Script) paused = ending_with((ProgressEvent){.flags = PROGRESS_WHOLE_COMMAND, .paused_ns = MS});
+    g_autoptr(Script) window = ending_with((ProgressEvent){0});
     const Query *query = script_query(whole, (Filter){0});
     assert_int_equal(diff_natural_measure(query, query), MEASURE_TOTAL);
     assert_int_equal(diff_natural_measure(query, script_query(whole, (Filter){.to_ns = 500 * MS})),
                      MEASURE_RATE);
-
-    g_autoptr(Script) cut_short = script_new();
-    script_sample(cut_short, (SampleEvent){.thread = script_thread(cut_short, 1, 1, "app")});
-    script_end(cut_short, 1000);
-    assert_int_equal(diff_natural_measure(query, script_query(cut_short, (Filter){0})), MEASURE_RATE);
-
-    g_autoptr(Script) attached = work_then_sleep(900, 100);
-    script_send(attached,
-                (Event){EVENT_START, .start = {.architecture = "", .kernel_release = "", .target = "-p 1"}});
-    assert_int_equal(diff_natural_measure(script_query(attached, (Filter){0}), query), MEASURE_RATE);
+    assert_int_equal(diff_natural_measure(query, script_query(paused, (Filter){0})), MEASURE_RATE);
+    assert_int_equal(diff_natural_measure(script_query(window, (Filter){0}), query), MEASURE_RATE);
 }
 
 static Script *one_build(uint32_t pid, const char *const *stacks, const char *resource)
@@ -318,7 +321,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(in_the_same_work_an_added_sleep_is_all_that_changed),
         cmocka_unit_test(by_rate_the_length_of_a_recording_does_not_matter),
-        cmocka_unit_test(only_commands_that_ran_to_their_end_are_compared_in_total),
+        cmocka_unit_test(only_commands_that_were_seen_from_start_to_end_are_compared_in_total),
         cmocka_unit_test(a_rebuild_changes_nothing),
         cmocka_unit_test(a_cause_comes_before_the_waits_that_it_lengthens),
         cmocka_unit_test(a_program_that_only_sleeps_is_its_own_cause),
