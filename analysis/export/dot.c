@@ -100,8 +100,8 @@ static void write_label_line(FILE *out, const char *text)
 static const char *fill_colour(Times times)
 {
     if (times.blocked_ns >= MAX(times.running_ns, times.runnable_ns))
-        return "#bfe0f5";
-    return times.running_ns >= times.runnable_ns ? "#fbd08a" : "#ebc7dc";
+        return "#bbddff";
+    return times.running_ns >= times.runnable_ns ? "#f6b8a0" : "#eedd88";
 }
 
 static void write_node(FILE *out, guint node, const char *name, const char *detail, Cost cost,
@@ -133,7 +133,7 @@ void dot_write(FILE *out, const Query *query)
 {
     fputs("digraph wallprof {\n"
           "  graph [fontname=Helvetica fontsize=10 labelloc=t\n"
-          "         label=\"Wall-clock time. Orange: mostly running. Pink: runnable. Blue: blocked.\"]\n"
+          "         label=\"Wall-clock time. Orange: mostly running. Yellow: runnable. Blue: blocked.\"]\n"
           "  node [shape=box style=filled fontname=Helvetica]\n"
           "  edge [fontname=Helvetica fontsize=10]\n",
           out);

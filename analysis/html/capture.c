@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    COLUMNS = 110,
+    COLUMNS = 90,
 };
 
 FILE *capture_open(Capture *capture)

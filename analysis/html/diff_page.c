@@ -36,6 +36,6 @@ void diff_html(FILE *out, const Diff *diff, const DiffOptions *options)
     }
     fputs("]]", json);
     calls_write(json, &calls);
-    fputc('}', json);
+    fputs("}\n", json);
     document_write(out, "diff", &data);
 }

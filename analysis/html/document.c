@@ -38,8 +38,8 @@ static char *import_map(void)
 
 void document_write(FILE *out, const char *name, Capture *data)
 {
-    const char *json = capture_text(data);
-    g_autoptr(GString) packed = gzip_pack(json, data->size);
+    const char *bytes = capture_text(data);
+    g_autoptr(GString) packed = gzip_pack(bytes, data->size);
     g_autofree char *encoded = g_base64_encode((const guchar *)packed->str, packed->len);
     g_autofree char *imports = import_map();
     const char *const parts[][2] = {

@@ -2,6 +2,7 @@
  * its reader selects. The words are the summary's. */
 #include "analysis/export/formats.h"
 #include "analysis/export/json_stream.h"
+#include "analysis/export/protobuf.h"
 #include "analysis/html/calls.h"
 #include "analysis/html/document.h"
 #include "analysis/html/slices.h"
@@ -22,6 +23,7 @@ enum {
 
 typedef struct {
     FILE *json;
+    GString *numbers; /* the bulk of the data, as varints */
     const Query *query;
     Calls *calls;
     GHashTable *entries; /* by Row: its entry's number plus one */
@@ -62,17 +64,26 @@ static void write_entries(Report *report)
     fputc(']', report->json);
 }
 
-static void write_row(Report *report, const ThreadTotal *thread, const Row *row)
+/* A row's kind: a WaitKind, or one of these. */
+enum {
+    KIND_IDLE = WAIT_KIND_COUNT,
+    KIND_COMPUTING,
+};
+
+static void write_kinds(FILE *json)
 {
-    const Query *query = report->query;
-    fprintf(report->json, "[%u,%d,%d,", calls_add(report->calls, row),
-            GPOINTER_TO_INT(g_hash_table_lookup(report->entries, row)) - 1,
-            !query_counts_as_active(query, thread, row));
-    json_stream_text(report->json, "",
-                     !row->wait               ? ""
-                     : row->role == ROLE_IDLE ? "idle"
-                                              : wait_kind_name(row->wait->kind));
-    fputc(']', report->json);
+    for (WaitKind kind = 0; kind < WAIT_KIND_COUNT; kind++)
+        json_stream_text(json, kind ? "," : ",\"kinds\":[", wait_kind_name(kind));
+    fputs(",\"idle\",\"\"]", json);
+}
+
+static void append_row(Report *report, const ThreadTotal *thread, const Row *row)
+{
+    guint kind = row->wait ? row->wait->kind : KIND_COMPUTING;
+    bool folded = !query_counts_as_active(report->query, thread, row);
+    protobuf_varint(report->numbers, calls_add(report->calls, row));
+    protobuf_varint(report->numbers, GPOINTER_TO_UINT(g_hash_table_lookup(report->entries, row)));
+    protobuf_varint(report->numbers, 2 * (row->role == ROLE_IDLE ? KIND_IDLE : kind) + folded);
 }
 
 /* The index of the row that equals `wanted`, which has no stack. It is added if there is none. */
@@ -93,21 +104,20 @@ static void write_thread(Report *report, const ThreadTotal *total, bool keeps_st
     FILE *json = report->json;
     g_autofree char *name = thread_text(total->thread);
     json_stream_text(json, "{\"name\":", name);
-    fprintf(json, ",\"tid\":%u,\"leftovers\":[", total->thread->tid);
+    fprintf(json, ",\"busy\":%" PRIu64 ",\"leftovers\":[",
+            (times_wall(total->times) - total->idle_ns - total->delegating_ns) / NS_PER_US);
     const Row leftovers[] = {{.thread = total->thread},
                              {.thread = total->thread, .wait = &report->query->profile->no_wait}};
     g_autoptr(GPtrArray) rows = g_ptr_array_copy(total->rows, NULL, NULL);
     for (size_t i = 0; keeps_stackless && i < G_N_ELEMENTS(leftovers); i++)
         fprintf(json, "%s%u", json_stream_comma(i), stackless_row(rows, &leftovers[i]));
 
-    fputs("],\"rows\":[", json);
-    for (guint i = 0; i < rows->len; i++) {
-        fputs(json_stream_comma(i), json);
-        write_row(report, total, rows->pdata[i]);
-    }
-    fputs("],\"slices\":", json);
-    slices_write(json, report->query, total->thread, rows);
-    fputc('}', json);
+    fputs("]}", json);
+
+    protobuf_varint(report->numbers, rows->len);
+    for (guint i = 0; i < rows->len; i++)
+        append_row(report, total, rows->pdata[i]);
+    slices_append(report->numbers, report->query, total->thread, rows);
 }
 
 static void write_threads(Report *report)
@@ -130,6 +140,12 @@ static void print_title(Page *page, const Query *query)
         title_print(page, query);
     else
         page_line(page, "No time was recorded, or none matches the filters");
+}
+
+static void print_run_queue(Page *page, const Query *query)
+{
+    if (query->threads->len)
+        run_queue_print(page, query);
 }
 
 static void print_deadlocks(Page *page, const Query *query)
@@ -160,9 +176,11 @@ void html_write(FILE *out, const Query *query)
     g_auto(Capture) data = {0};
     g_auto(Calls) calls = calls_init(NULL);
     g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
-    Report report = {.json = capture_open(&data), .query = query, .calls = &calls, .entries = entries};
+    g_autoptr(GString) numbers = g_string_new(NULL);
+    Report report = {capture_open(&data), numbers, query, &calls, .entries = entries};
 
     write_printed(&report, "{\"title\":", print_title);
+    write_printed(&report, ",\"runQueue\":", print_run_queue);
     write_printed(&report, ",\"deadlocks\":", print_deadlocks);
     write_printed(&report, ",\"notes\":", print_notes);
     json_stream_text(report.json, ",\"target\":", query->profile->start.target);
@@ -170,9 +188,11 @@ void html_write(FILE *out, const Query *query)
     fprintf(report.json, ",\"begin\":%" PRIu64 ",\"end\":%" PRIu64 ",\"slice\":%" PRIu64 ",\"foldsIdle\":%s",
             query->range.begin_ns / NS_PER_US, (query->range.end_ns + NS_PER_US - 1) / NS_PER_US,
             slices_length_ns(query->range) / NS_PER_US, query_folds_idle(query) ? "true" : "false");
+    write_kinds(report.json);
     write_entries(&report);
     write_threads(&report);
     calls_write(report.json, &calls);
-    fputc('}', report.json);
+    fputs("}\n", report.json);
+    fwrite(numbers->str, 1, numbers->len, report.json);
     document_write(out, "report", &data);
 }

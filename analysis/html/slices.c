@@ -1,10 +1,8 @@
 #include "analysis/html/slices.h"
 
-#include "analysis/export/json_stream.h"
+#include "analysis/export/protobuf.h"
 #include "analysis/registry.h"
 #include "base/clock.h"
-
-#include <inttypes.h>
 
 enum {
     MAX_SLICES = 400,
@@ -16,6 +14,10 @@ enum {
     CERTAIN_RUNNABLE,
     CERTAIN_BLOCKED,
     KIND_COUNT,
+};
+
+enum {
+    HEAD_NUMBERS = 7, /* a slice's index and its books */
 };
 
 typedef struct {
@@ -60,30 +62,36 @@ static void add_span(const Span *span, void *context)
     add_amount(slice, row * KIND_COUNT + CERTAIN_BLOCKED, span->certain.blocked_ns);
 }
 
-static uint64_t round_to_us(uint64_t ns)
+/* In microseconds. A weight that was rounded to nothing would send all that it claims to "[no stack]". */
+static void append_amount(GString *numbers, uint64_t ns)
 {
-    return (ns + NS_PER_US / 2) / NS_PER_US;
+    protobuf_varint(numbers, ns ? MAX((ns + NS_PER_US / 2) / NS_PER_US, 1) : 0);
 }
 
-/* A weight that is rounded to nothing would send all that it claims to "[no stack]". */
-static void write_amount(FILE *out, uint64_t ns)
+static int compare_cells(const void *left, const void *right)
 {
-    fprintf(out, ",%" PRIu64, MAX(round_to_us(ns), (uint64_t)(ns > 0)));
+    guint a = *(const guint *)left, b = *(const guint *)right;
+    return (a > b) - (a < b);
 }
 
 /* Leaves the slice empty. */
-static void write_slice(FILE *out, Slice *slice, Books books)
+static void append_slice(GString *numbers, uint64_t index, Slice *slice, Books books)
 {
-    write_amount(out, books.running_ns);
-    write_amount(out, books.runnable_ns);
-    write_amount(out, books.awake_ns);
+    protobuf_varint(numbers, HEAD_NUMBERS + 2 * slice->cells->len);
+    protobuf_varint(numbers, index);
+    append_amount(numbers, books.running_ns);
+    append_amount(numbers, books.runnable_ns);
+    append_amount(numbers, books.awake_ns);
     for (SampleState state = SAMPLE_RUNNING; state <= SAMPLE_BLOCKED; state++)
-        write_amount(out, books.weights[state]);
-    for (guint i = 0; i < slice->cells->len; i++) {
+        append_amount(numbers, books.weights[state]);
+
+    g_array_sort(slice->cells, compare_cells);
+    for (guint i = 0, previous = 0; i < slice->cells->len; i++) {
         guint cell = g_array_index(slice->cells, guint, i);
-        fprintf(out, ",%u", cell);
-        write_amount(out, slice->amounts_ns[cell]);
+        protobuf_varint(numbers, cell - previous);
+        append_amount(numbers, slice->amounts_ns[cell]);
         slice->amounts_ns[cell] = 0;
+        previous = cell;
     }
     g_array_set_size(slice->cells, 0);
 }
@@ -94,7 +102,7 @@ static bool has_time(const Slice *slice, Books books)
            books.weights[SAMPLE_WOKEN] || books.weights[SAMPLE_BLOCKED];
 }
 
-void slices_write(FILE *out, const Query *query, const Thread *thread, const GPtrArray *rows)
+void slices_append(GString *numbers, const Query *query, const Thread *thread, const GPtrArray *rows)
 {
     g_autoptr(Registry) places = registry_new(sizeof(Place), sizeof(Place));
     for (guint i = 0; i < rows->len; i++) {
@@ -105,17 +113,13 @@ void slices_write(FILE *out, const Query *query, const Thread *thread, const GPt
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(guint));
     Slice slice = {places, rows->len, amounts_ns, cells};
 
-    fputc('[', out);
     uint64_t length_ns = slices_length_ns(query->range), first = query->range.begin_ns / length_ns;
-    for (uint64_t index = first, count = 0; index * length_ns < query->range.end_ns; index++) {
+    for (uint64_t index = first; index * length_ns < query->range.end_ns; index++) {
         Range range = range_intersect((Range){index * length_ns, (index + 1) * length_ns}, query->range);
         timeline_walk(query->profile, thread, range, add_span, &slice);
         Books books = timeline_books(query->profile, thread, range);
-        if (!has_time(&slice, books))
-            continue;
-        fprintf(out, "%s[%" PRIu64, json_stream_comma(count++), index);
-        write_slice(out, &slice, books);
-        fputc(']', out);
+        if (has_time(&slice, books))
+            append_slice(numbers, index, &slice, books);
     }
-    fputc(']', out);
+    protobuf_varint(numbers, 0);
 }

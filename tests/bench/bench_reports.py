@@ -9,6 +9,7 @@ from harness import BUILT_WALLPROF, require
 
 FORMATS = ("folded", "pprof", "speedscope", "trace", "callgrind", "dot", "html")
 ROUNDS = 3
+MILLION_SAMPLES = 8.5  # the percentage of threads awake on each tick that makes so many
 
 
 def make_recording(lab, percent_awake):
@@ -17,7 +18,7 @@ def make_recording(lab, percent_awake):
 
 
 def reports(lab):
-    title = make_recording(lab, 8.5)
+    title = make_recording(lab, MILLION_SAMPLES)
     commands = {
         "report": ["report"],
         "report --view tree": ["report", "--view", "tree"],
@@ -55,7 +56,7 @@ def html(lab):
     require("chromium")
     browser = Browser(lab.directory / "chromium")
     lab.cleanups.append(browser.close)
-    for percent_awake in (8.5, 100):
+    for percent_awake in (MILLION_SAMPLES, 100):
         measure_page(lab, browser, percent_awake)
 
 

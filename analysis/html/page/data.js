@@ -18,25 +18,10 @@
  */
 
 /**
- * One place in one thread: its call, its entry or -1, whether it is folded away with an idle thread, and its
- * kind of wait, "idle", or "" for computing.
- * @typedef {[number, number, 0 | 1, string]} Row
- */
-
-/**
- * A slice is its number, six numbers of books, and then pairs of a cell and an amount: see settle.js.
- * @typedef {object} Thread
- * @property {string} name
- * @property {number} tid
- * @property {Row[]} rows
- * @property {number[]} leftovers the rows for running and for blocked time that no sample carries, or none
- * @property {number[][]} slices
- */
-
-/**
  * @typedef {object} Report
  * @property {string} title
  * @property {string} target
+ * @property {string} runQueue why it waited for a CPU, or ""
  * @property {string} deadlocks
  * @property {string} notes
  * @property {string} state the only one exported, or ""
@@ -45,7 +30,8 @@
  * @property {number} slice the length of one; slice N begins at N times this
  * @property {boolean} foldsIdle
  * @property {string[]} entries the lines that describe a wait or a place that computes
- * @property {Thread[]} threads
+ * @property {string[]} kinds of row: each kind of wait, "idle", and "" for computing
+ * @property {import("threads.js").Thread[]} threads
  * @typedef {Report & Calls} ReportData
  */
 
@@ -61,10 +47,29 @@
 
 import { byId } from "dom.js";
 
-/** @returns {Promise<unknown>} */
-export function loadData() {
+const NEWLINE = 10;
+
+/** @param {Uint8Array} bytes */
+function readVarints(bytes) {
+  let count = 0;
+  for (let i = 0; i < bytes.length; i++) if (bytes[i] < 128) count++;
+  const numbers = new Float64Array(count);
+  for (let i = 0, at = 0, weight = 1; i < bytes.length; i++) {
+    numbers[at] += (bytes[i] & 127) * weight;
+    weight = bytes[i] < 128 ? 1 : weight * 128;
+    if (bytes[i] < 128) at++;
+  }
+  return numbers;
+}
+
+/** The page's JSON, and the numbers that follow it. */
+export async function loadData() {
   const text = atob(byId("data").textContent || "");
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const packed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+  const end = bytes.indexOf(NEWLINE);
+  const data = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+  return { data, numbers: readVarints(bytes.subarray(end + 1)) };
 }

@@ -32,4 +32,4 @@ function start(data) {
   reveal(`From ${data.before} to ${data.after}`);
 }
 
-loadData().then((data) => start(/** @type {import("data.js").DiffData} */ (data)));
+loadData().then(({ data }) => start(data));

@@ -89,7 +89,7 @@ export function showEntries(list, data, selection, filter, choose) {
   /** @type {[number, string][]} */
   const remarks = [
     [rest, "in other places"],
-    [idle, "idle, waiting for work"],
+    [idle, "in idle waits for work, and waking from them"],
   ];
   for (const [us, remark] of remarks.filter(([part]) => part && part >= LEAST_SHARE * whole)) {
     const cells = [durationText(us), percentText(us, whole), remark].map((text) => element("span", {}, text));

@@ -7,6 +7,7 @@ import { Flame } from "flame.js";
 import { showBudget, showEntries } from "overview.js";
 import { select } from "selection.js";
 import { Tables } from "tables.js";
+import { fillThreads } from "threads.js";
 import { Timeline } from "timeline.js";
 import { sum } from "tree.js";
 import { duration, durationText, percentText } from "words.js";
@@ -28,6 +29,7 @@ function describe(amount, all) {
 /** @param {import("data.js").ReportData} data */
 function start(data) {
   byId("target").textContent = `Target: ${data.target}`;
+  byId("run-queue").textContent = data.runQueue && `Overall, ${data.runQueue.trim()}.`;
   byId("deadlocks").textContent = data.deadlocks.trim();
   byId("notes").textContent = data.notes;
   byId("legend").append(...ACTIVITIES.map(({ name, colour }) => element("span", {}, swatch(colour), name)));
@@ -66,4 +68,7 @@ function start(data) {
   reveal(data.title.trim());
 }
 
-loadData().then((data) => start(/** @type {import("data.js").ReportData} */ (data)));
+loadData().then(({ data, numbers }) => {
+  fillThreads(data.threads, numbers);
+  start(data);
+});

@@ -1,10 +1,11 @@
 // The time that passes the reader's filters.
-import { STATES, activityOf, noTime } from "activities.js";
+import { ACTIVITIES, STATES, activityOf, noTime } from "activities.js";
 import { settle } from "settle.js";
-import { add, addTo, sum } from "tree.js";
+import { CALL, ENTRY, ROW_SIZE, TAG } from "threads.js";
+import { sum } from "tree.js";
 
 /** @typedef {import("data.js").ReportData} ReportData */
-/** @typedef {import("data.js").Thread} Thread */
+/** @typedef {import("threads.js").Thread} Thread */
 
 /**
  * @typedef {object} Filter
@@ -26,21 +27,53 @@ import { add, addTo, sum } from "tree.js";
  */
 
 /**
- * The activity of each row and state of a thread, at index `3 * row + state`; -1 if the filter drops it.
- * @param {Thread} thread
+ * Returns what tells the activity of a row's time in one state; -1 if the filter drops it.
+ * @param {ReportData} data
  * @param {Filter} filter
+ * @returns {(thread: Thread, row: number, state: number) => number}
  */
-export function classify(thread, filter) {
+export function classifier({ kinds }, filter) {
   const folds = filter.idle === "fold" && !filter.thread;
-  const activities = new Int8Array(3 * thread.rows.length).fill(-1);
-  thread.rows.forEach(([, entry, folded, wait], row) => {
-    if ((folds && folded) || (filter.idle === "hide" && wait === "idle")) return;
-    if (filter.entry >= 0 && entry !== filter.entry) return;
-    STATES.forEach((name, state) => {
-      if (!filter.state || filter.state === name) activities[3 * row + state] = activityOf(state, wait);
-    });
-  });
-  return activities;
+  const byTagAndState = kinds.flatMap((kind) =>
+    [false, true].flatMap((folded) =>
+      STATES.map((name, state) => {
+        const hidden = (folds && folded) || (filter.idle === "hide" && kind === "idle");
+        return hidden || (filter.state && filter.state !== name) ? -1 : activityOf(state, kind);
+      }),
+    ),
+  );
+  return ({ rows }, row, state) =>
+    filter.entry >= 0 && rows[row * ROW_SIZE + ENTRY] - 1 !== filter.entry
+      ? -1
+      : byTagAndState[rows[row * ROW_SIZE + TAG] * STATES.length + state];
+}
+
+/** Amounts by a small number, in one block of memory. */
+class Sums {
+  /** @param {number} count */
+  constructor(count) {
+    this.times = new Float64Array(count * ACTIVITIES.length);
+  }
+
+  /**
+   * @param {number} key
+   * @param {number} activity
+   * @param {number} us
+   */
+  add(key, activity, us) {
+    this.times[key * ACTIVITIES.length + activity] += us;
+  }
+
+  /** @param {number} first what key 0 is to be called */
+  toMap(first) {
+    /** @type {Map<number, number[]>} */
+    const amounts = new Map();
+    for (let at = 0, key = first; at < this.times.length; at += ACTIVITIES.length, key++) {
+      const amount = this.times.subarray(at, at + ACTIVITIES.length);
+      if (amount.some(Boolean)) amounts.set(key, [...amount]);
+    }
+    return amounts;
+  }
 }
 
 /**
@@ -49,24 +82,31 @@ export function classify(thread, filter) {
  * @returns {Selection}
  */
 export function select(data, filter) {
-  const selection = { total: noTime(), leaves: new Map(), waits: new Map(), work: new Map(), idle: 0 };
+  const classify = classifier(data, filter);
+  const total = noTime();
+  const leaves = new Sums(data.callers.length);
+  const [waits, work, idle] = [0, 1, 2].map(() => new Sums(data.entries.length + 1));
+  const foldsIdle = filter.idle === "fold" && filter.entry < 0;
+  const listOfKind = data.kinds.map((kind) =>
+    kind === "" ? work : kind === "idle" && foldsIdle ? idle : waits,
+  );
+
   for (const thread of filter.thread ? [filter.thread] : data.threads) {
-    const activities = classify(thread, filter);
-    /** @type {(number[] | undefined)[]} */
-    const amounts = new Array(thread.rows.length);
-    const slices = thread.slices.filter(([number]) => number >= filter.from && number < filter.to);
+    const { rows } = thread;
+    const slices = thread.slices.filter((slice) => slice[0] >= filter.from && slice[0] < filter.to);
     settle(thread, slices, (row, state, us) => {
-      const activity = activities[3 * row + state];
-      if (activity >= 0) (amounts[row] = amounts[row] || noTime())[activity] += us;
-    });
-    amounts.forEach((amount, row) => {
-      if (!amount) return;
-      const [call, entry, , wait] = thread.rows[row];
-      add(selection.total, amount);
-      addTo(selection.leaves, call, amount);
-      if (wait === "idle" && filter.idle === "fold" && filter.entry < 0) selection.idle += sum(amount);
-      else addTo(wait ? selection.waits : selection.work, entry, amount);
+      const activity = classify(thread, row, state);
+      if (activity < 0) return;
+      total[activity] += us;
+      leaves.add(rows[row * ROW_SIZE + CALL], activity, us);
+      listOfKind[rows[row * ROW_SIZE + TAG] >> 1].add(rows[row * ROW_SIZE + ENTRY], activity, us);
     });
   }
-  return selection;
+  return {
+    total,
+    leaves: leaves.toMap(0),
+    waits: waits.toMap(-1),
+    work: work.toMap(-1),
+    idle: sum([...idle.times]),
+  };
 }

@@ -1,9 +1,9 @@
 // Shares the scheduler's totals out among a thread's rows. analysis/timeline.c has the same rules, with their
 // reasons. Times come in threes: running, runnable and blocked.
 
-/** @typedef {import("data.js").Thread} Thread */
+/** @typedef {import("threads.js").Thread} Thread */
 
-// In a slice, after its number: the running, runnable and awake time, and the weights of the samples that
+// In a slice, after its index: the running, runnable and awake time, and the weights of the samples that
 // were running, woken and blocked.
 const BOOKS = 6;
 
@@ -47,7 +47,7 @@ function divide([bookedRunning, bookedRunnable, awake, ofRunning, ofWoken, ofBlo
 /**
  * Tells `add` all the time in some of a thread's slices, piece by piece.
  * @param {Thread} thread
- * @param {number[][]} slices
+ * @param {Float64Array[]} slices
  * @param {(row: number, state: number, us: number) => void} add
  */
 export function settle(thread, slices, add) {
@@ -57,9 +57,10 @@ export function settle(thread, slices, add) {
   const pools = divide(books);
 
   for (const slice of slices) {
-    for (let at = 1 + BOOKS; at < slice.length; at += 2) {
-      const kind = slice[at] % KINDS;
-      const row = (slice[at] - kind) / KINDS;
+    for (let at = 1 + BOOKS, cell = 0; at < slice.length; at += 2) {
+      cell += slice[at] | 0;
+      const kind = cell % KINDS;
+      const row = (cell - kind) / KINDS;
       if (kind >= WEIGHTS) add(row, kind - WEIGHTS, slice[at + 1]);
       else
         for (let state = 0; state < 3; state++)

@@ -2,12 +2,12 @@
 import { ACTIVITIES, noTime } from "activities.js";
 import { byId, element, plainButton, refill } from "dom.js";
 import { toggle } from "overview.js";
-import { classify } from "selection.js";
+import { classifier } from "selection.js";
 import { settle } from "settle.js";
 import { US_PER_S } from "words.js";
 
 /** @typedef {import("selection.js").Filter} Filter */
-/** @typedef {import("data.js").Thread} Thread */
+/** @typedef {import("threads.js").Thread} Thread */
 
 const LANE_PX = 18;
 const BAR_PX = 16;
@@ -17,21 +17,9 @@ const MOST_TICKS = 12;
 // Idle time lets the background through, so that it stays quiet in both themes.
 const PIXELS = ACTIVITIES.map(({ name, colour }) => {
   const rgba = name === "idle" ? "#99999955" : `${colour}ff`;
-  return Uint8Array.from([1, 3, 5, 7], (at) => parseInt(rgba.slice(at, at + 2), 16));
+  const bytes = Uint8Array.from([1, 3, 5, 7], (at) => parseInt(rgba.slice(at, at + 2), 16));
+  return new Uint32Array(bytes.buffer)[0];
 });
-
-/**
- * How much a thread has to show: its time, less idle waits.
- * @param {Thread} thread
- */
-function busyTime(thread) {
-  let total = 0;
-  settle(thread, thread.slices, (row, _, us) => {
-    const [, , folded, wait] = thread.rows[row];
-    if (!folded && wait !== "idle") total += us;
-  });
-  return total;
-}
 
 export class Timeline {
   /**
@@ -40,6 +28,7 @@ export class Timeline {
    * @param {import("overview.js").Choose} choose
    */
   constructor(data, everything, choose) {
+    this.data = data;
     this.slice = data.slice;
     this.first = everything.from;
     this.count = Math.max(1, everything.to - everything.from);
@@ -47,13 +36,8 @@ export class Timeline {
     this.painted = "";
 
     // The busiest threads come first, in steps of a tenth, so that alike threads keep their order.
-    const rank = new Map(
-      data.threads.map((one) => [one, Math.ceil((10 * busyTime(one)) / (data.end - data.begin))]),
-    );
-    this.threads = [...rank]
-      .sort(([, a], [, b]) => b - a)
-      .slice(0, MOST_LANES)
-      .map(([thread]) => thread);
+    const rank = (/** @type {Thread} */ { busy }) => Math.ceil((10 * busy) / (data.end - data.begin));
+    this.threads = [...data.threads].sort((a, b) => rank(b) - rank(a)).slice(0, MOST_LANES);
     if (data.threads.length > MOST_LANES)
       byId("unlisted").textContent = `The busiest ${MOST_LANES} of ${data.threads.length} threads.`;
     this.drawAxis();
@@ -121,14 +105,16 @@ export class Timeline {
   /** @param {Filter} filter */
   paint(filter) {
     const image = new ImageData(this.count, Math.max(1, this.threads.length * LANE_PX));
+    const pixels = new Uint32Array(image.data.buffer);
+    const classify = classifier(this.data, filter);
     this.threads.forEach((thread, lane) => {
-      const activities = classify(thread, filter);
       for (const slice of thread.slices) {
         const amount = noTime();
         settle(thread, [slice], (row, state, us) => {
-          if (activities[3 * row + state] >= 0) amount[activities[3 * row + state]] += us;
+          const activity = classify(thread, row, state);
+          if (activity >= 0) amount[activity] += us;
         });
-        this.paintBar(image, slice[0] - this.first, lane * LANE_PX + BAR_PX, amount);
+        this.paintBar(pixels, slice[0] - this.first, lane * LANE_PX + BAR_PX, amount);
       }
     });
     const canvas = /** @type {HTMLCanvasElement} */ (byId("states"));
@@ -137,18 +123,18 @@ export class Timeline {
   }
 
   /**
-   * @param {ImageData} image
+   * @param {Uint32Array} pixels
    * @param {number} x
    * @param {number} bottom
    * @param {number[]} amount
    */
-  paintBar(image, x, bottom, amount) {
+  paintBar(pixels, x, bottom, amount) {
     let height = 0;
     let filled = 0;
     amount.forEach((us, activity) => {
       filled += us;
       for (; height < Math.min(BAR_PX, Math.round((BAR_PX * filled) / this.slice)); height++)
-        image.data.set(PIXELS[activity], 4 * ((bottom - height) * image.width + x));
+        pixels[(bottom - height) * this.count + x] = PIXELS[activity];
     });
   }
 }
