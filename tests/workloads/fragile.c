@@ -34,7 +34,9 @@ static FRAME void *call_for_ever(void *data)
     Fixture fixture = {.timeout_us = caller->timeout_us};
     bool is_available = !call->prepare || call->prepare(&fixture);
     pthread_barrier_wait(&all_started);
-    while (is_available) {
+    if (!is_available)
+        return NULL;
+    for (;;) {
         spin_ns(5000);
         long switches = voluntary_switches();
         long result = call->make(&fixture);
@@ -47,7 +49,6 @@ static FRAME void *call_for_ever(void *data)
         if (call->size > 0)
             usleep(2000);
     }
-    return NULL;
 }
 
 int main(int argc, char **argv)
