@@ -18,6 +18,7 @@ static const Command commands[] = {
     {"export", "[FILE] --format FORMAT", "convert a recording for another viewer", command_export},
     {"diff", "BEFORE AFTER", "say what grew and shrank between two recordings", command_diff},
     {"stacks", "-p PID", "show what every thread is doing now", command_stacks},
+    {"top", "TARGET | FILE", "watch it live, or browse a recording", command_top},
     {"doctor", "[-p PID]", "check what works here, and how to fix the rest", command_doctor},
 };
 

@@ -158,7 +158,8 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:
-        check_target(options, state);
+        if (!options->is_optional)
+            check_target(options, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -9,7 +9,8 @@ typedef struct {
     SamplerOptions sampler;
     GArray *pids; /* pid_t */
     GPtrArray *names;
-    char **command; /* NULL unless one is to be launched */
+    char **command;   /* NULL unless one is to be launched */
+    bool is_optional; /* the command has something else to work on */
 } TargetOptions;
 
 TargetOptions target_options_init(void);

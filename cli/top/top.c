@@ -1,0 +1,192 @@
+/* `wallprof top TARGET` and `wallprof top FILE`. */
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/message.h"
+#include "cli/show.h"
+#include "cli/target_options.h"
+#include "cli/top/command_log.h"
+#include "cli/top/watch.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_WINDOW_S = 10,
+    MAX_WINDOW_S = 3600,
+    SIGNAL_GRACE_MS = 1000, /* for a command to end on a signal */
+};
+
+enum {
+    OPTION_WINDOW = 0x100,
+    OPTION_IDLE,
+};
+
+typedef struct {
+    TargetOptions target;
+    const char *recording_path; /* to browse */
+    const char *output_path;
+    guint64 window_s;
+    IdleChoice idle;
+} Request;
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    Request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->target;
+        return 0;
+    case 'o':
+        request->output_path = argument;
+        return 0;
+    case OPTION_WINDOW:
+        if (!g_ascii_string_to_unsigned(argument, 10, 1, MAX_WINDOW_S, &request->window_s, NULL))
+            message_usage(state, "--window takes whole seconds from 1 to %d, not '%s'", MAX_WINDOW_S,
+                          argument);
+        return 0;
+    case OPTION_IDLE:
+        request->idle = filters_parse_idle(state, argument) == IDLE_SHOW ? IDLE_SHOW : IDLE_FOLD;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (state->quoted)
+            return ARGP_ERR_UNKNOWN;
+        if (request->recording_path || request->target.pids->len || request->target.names->len)
+            message_usage(state, "unexpected argument '%s': give one recording, or a command after --",
+                          argument);
+        request->recording_path = argument;
+        request->target.is_optional = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (request->recording_path && (request->target.pids->len || request->target.names->len ||
+                                        request->target.command || request->output_path))
+            message_usage(state, "'%s' would be browsed, so give no target and no -o",
+                          request->recording_path);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static void parse_request(Request *request, int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"window", OPTION_WINDOW, "SECONDS", .doc = "Show this much of the past (10)"},
+        {"idle", OPTION_IDLE, "show|hide", .doc = "Whether to list threads that only wait for work"},
+        {"output", 'o', "FILE", .doc = "Also record the whole run; an existing file becomes FILE.old"},
+        {0},
+    };
+    const struct argp parser = {
+        .options = options,
+        .parser = parse_option,
+        .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
+        .args_doc = "-p PID[,PID...]\n-n NAME\n-- COMMAND [ARG...]\nFILE",
+        .doc = "Watch where the target's time goes, or browse a recording.\v"
+               "? lists the keys. Without a terminal, it prints a summary each second.\n\n"
+               "Examples:\n"
+               "  wallprof top -n redis-server\n"
+               "  wallprof top wallprof.data",
+    };
+    message_parse_arguments(&parser, argc, argv, request);
+}
+
+/* Leaves the terminal as it was. */
+static void run_on_screen(Watch *watch, bool wants_screen)
+{
+    g_autoptr(Terminal) terminal = wants_screen ? terminal_open() : NULL;
+    if (wants_screen && !terminal)
+        message_print("cannot draw on this terminal; for the full screen, install ncurses-base or set TERM");
+    watch->terminal = terminal;
+    if (terminal || watch->live)
+        watch_run(watch);
+    else
+        show_summary(watch->browser->profile, watch->browser->path, false,
+                     watch->browser->filter.idle == IDLE_SHOW);
+}
+
+static int browse(const Request *request, Browser *browser)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Profile) profile = profile_new();
+    if (!reader_read_file(request->recording_path, profile_sink(profile), &error))
+        return message_error(error);
+    browser->path = request->recording_path;
+    browser_show_profile(browser, g_steal_pointer(&profile));
+    g_auto(Fd) signals = signals_open();
+    g_auto(Fd) resizes = watch_open_resizes();
+    run_on_screen(&(Watch){browser, .signals = signals, .resizes = resizes}, terminal_is_available());
+    return message_finish_output(EXIT_SUCCESS);
+}
+
+/* A command that has the terminal keeps it until it ends, as under `record`. */
+static void conclude_launch(Watch *watch, bool had_screen)
+{
+    const Browser *browser = watch->browser;
+    pid_t pid = launch_pid(watch->launch);
+    if (browser->ends_command && browser->command)
+        kill(pid, SIGTERM);
+    watch_await_command(watch, browser->ends_command || watch->ended_by ? SIGNAL_GRACE_MS : 0);
+    if (browser->command && (had_screen || watch->ended_by == SIGNAL_FINISH)) {
+        message_print("%s (pid %d) is left running", browser->command, pid);
+    } else if (browser->command) {
+        message_print("the sampling is over; waiting for %s (pid %d) to end", browser->command, pid);
+        signals_release_for_waiting();
+        watch_await_command(watch, -1);
+    }
+}
+
+static bool prepare_launch(char **command, CommandLog **log, Launch **launch, GError **error)
+{
+    if (!terminal_is_available())
+        *launch = launch_prepare(command, error);
+    else if ((*log = command_log_new(error)))
+        *launch = command_log_prepare_launch(*log, command, error);
+    return *launch;
+}
+
+static int sample(const Request *request, Browser *browser)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(Targets) targets = targets_init();
+    g_autoptr(CommandLog) log = NULL;
+    g_autoptr(Launch) launch = NULL;
+    g_autoptr(Writer) writer = NULL;
+    char **command = request->target.command;
+    if (!target_options_resolve(&request->target, &targets, &error) ||
+        (command && !prepare_launch(command, &log, &launch, &error)) ||
+        (request->output_path && !(writer = writer_new(request->output_path, &error))))
+        return message_error(error);
+
+    g_auto(Fd) resizes = watch_open_resizes();
+    g_autoptr(Live) live = live_new(request->target.sampler, request->window_s * NS_PER_S,
+                                    writer ? writer_sink(writer) : NULL, &error);
+    if (!live || (launch && !launch_start(launch, &error)))
+        return message_error(error);
+    if (launch) {
+        g_array_append_val(targets.pids, (pid_t){launch_pid(launch)});
+        targets.is_launched = true;
+        browser->command = command[0];
+        browser->output_path = log ? command_log_path(log) : NULL;
+    }
+    live_start(live, &targets);
+    Watch watch = {browser, .signals = live_signals(live), .resizes = resizes, .live = live,
+                   .launch = launch};
+    run_on_screen(&watch, launch ? log != NULL : terminal_is_available());
+    live_finish(live);
+    bool is_written = !writer || writer_finish(writer, &error);
+    if (launch)
+        conclude_launch(&watch, log);
+    return is_written ? message_finish_output(watch.command_status) : message_error(error);
+}
+
+int command_top(int argc, char **argv)
+{
+    Request request = {.target = target_options_init(), .window_s = DEFAULT_WINDOW_S};
+    parse_request(&request, argc, argv);
+    g_auto(Browser) browser = browser_init(request.idle);
+    int status = request.recording_path ? browse(&request, &browser) : sample(&request, &browser);
+    target_options_clear(&request.target);
+    return status;
+}

@@ -1,0 +1,27 @@
+/* The loop of `wallprof top`: waits for keys, signals and news from the sampler, and shows what changes. */
+#pragma once
+
+#include "cli/top/browser.h"
+#include "cli/top/live.h"
+#include "cli/top/terminal.h"
+#include "sampler/launch.h"
+
+typedef struct {
+    Browser *browser;
+    Terminal *terminal; /* NULL to print a summary each second instead */
+    Fd signals;
+    Fd resizes;
+    Live *live;     /* NULL when a recording is browsed */
+    Launch *launch; /* NULL unless a command was launched */
+    int command_status;
+    SignalMeaning ended_by; /* SIGNAL_NONE unless a signal ended it */
+} Watch;
+
+/* A descriptor for Watch.resizes. Call it before any thread is started. */
+Fd watch_open_resizes(void);
+
+/* Returns when the user quits or, without a terminal, when the sampling ends. */
+void watch_run(Watch *watch);
+
+/* Waits that long, or for ever if it is negative, for the launched command to end. */
+void watch_await_command(Watch *watch, int timeout_ms);
