@@ -32,7 +32,7 @@ struct Capture {
     StackCopy early_copy; /* from the tick, where the stack that comes later may be of other code */
 
     PerfShot *shot;
-    uint64_t check_ns; /* when to look at a shot that may never fire, or 0 */
+    uint64_t check_ns; /* when to look at a shot that may never fire or at a deferred stop, or 0 */
     bool awaits_stop;
 };
 

@@ -16,7 +16,10 @@ PerfShot *capture_perf_open(Session *session, Thread *thread)
         return NULL;
     uint64_t lowest = recall_lowest_slot(&thread->recall);
     size_t stack_size = lowest < thread->stack_end ? thread->stack_end - lowest : 0;
-    PerfShot *shot = perf_shot_open(thread->tid, session->perf_access, stack_size);
+    errno = EMFILE;
+    PerfShot *shot = session->captures->len >= session->max_captures
+                         ? NULL
+                         : perf_shot_open(thread->tid, session->perf_access, stack_size);
     if (!shot && (errno == ENOMEM || errno == EMFILE))
         journal_note(session->journal, "perf limit",
                      "Some running threads have no stack: too many ran at once for perf; raise `ulimit -%c`.",

@@ -6,14 +6,14 @@
 
 #include <errno.h>
 
-/* A fork is usually followed by an exec within this much CPU time. */
 enum {
-    EXEC_EXPECTED_NS = 2 * NS_PER_MS
+    EXEC_EXPECTED_NS = 2 * NS_PER_MS, /* of CPU time, after a fork */
+    LONG_WAIT_NS = 10 * NS_PER_MS,
 };
 
-static bool can_stop(const Thread *thread)
+static bool can_stop(const Session *session, const Thread *thread)
 {
-    return thread->process->space && !thread->stop &&
+    return session->captures->len <= session->max_captures && thread->process->space && !thread->stop &&
            !stop_rules_was_refused(&thread->stop_history, thread->ledger.seen_ns);
 }
 
@@ -21,7 +21,7 @@ bool capture_stop_suits_running(Session *session, Thread *thread)
 {
     bool is_wanted = session->stop_mode == STOP_ALWAYS ||
                      (session->stop_mode == STOP_AUTO && session->perf_access == PERF_NONE);
-    if (!is_wanted || !can_stop(thread))
+    if (!is_wanted || !can_stop(session, thread))
         return false;
     /* An exec under an unprivileged tracer loses its setuid. */
     if (!session->is_root && thread->process->awaits_exec && thread->tid == thread->process->pid &&
@@ -41,7 +41,7 @@ bool capture_stop_suits_running(Session *session, Thread *thread)
 
 bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, const Observation *wait)
 {
-    if (!wait->stack || !can_stop(thread))
+    if (!wait->stack || !can_stop(session, thread))
         return false;
     bool is_wanted = session->stop_mode == STOP_ALWAYS || wait->stack->end == BACKTRACE_NEEDS_REGISTERS;
     return is_wanted && stop_rules_allow_sleeping(&thread->stop_history, wait, session->stop_mode);
@@ -58,6 +58,24 @@ void capture_stop_start(Session *session, Capture *capture)
     thread->stop = stop;
     capture->awaits_stop = true;
     tracers_submit(session->tracers, stop);
+}
+
+void capture_stop_defer(Capture *capture)
+{
+    capture->check_ns = capture->started_ns + LONG_WAIT_NS;
+}
+
+void capture_stop_check(Session *session, Capture *capture)
+{
+    Thread *thread = capture->thread;
+    ProcSchedstat schedstat;
+    capture->check_ns = 0;
+    if (thread_files_schedstat(&thread->files, &schedstat) && ledger_is_still(&thread->ledger, &schedstat)) {
+        thread->ledger.seen_ns = clock_now_ns();
+        capture_stop_start(session, capture);
+    } else {
+        capture_finish(session, capture);
+    }
 }
 
 static void use_for_sleeper(Session *session, Capture *capture, const Stop *stop)

@@ -11,5 +11,11 @@ bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, c
 
 void capture_stop_start(Session *session, Capture *capture);
 
+/* Puts off the stop of a sleeper until `check_ns`, when the check makes it if the thread has not moved. A
+ * wait that lasts so long is unlikely to end just as the stop arrives, which would then hit whatever call
+ * comes next. */
+void capture_stop_defer(Capture *capture);
+void capture_stop_check(Session *session, Capture *capture);
+
 /* Finishes the captures whose stops are over. */
 void capture_stop_collect(Session *session);

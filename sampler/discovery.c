@@ -49,11 +49,27 @@ void discovery_free(Discovery *discovery)
     g_free(discovery);
 }
 
-/* A shell that is profiled has wallprof among its children. */
-static bool adopt_child(Discovery *discovery, pid_t pid, pid_t parent_pid, uint64_t born_ns)
+/* A child whose parent exited before we saw it has been handed to a reaper outside its session. It is ours if
+ * it shares a process group with one of ours, or if one of ours leads its session. */
+static bool is_our_orphan(const Roster *roster, pid_t pid)
 {
-    return discovery->follow_children && pid != getpid() && roster_process(discovery->roster, parent_pid) &&
-           roster_add_process(discovery->roster, pid, born_ns);
+    ProcStat child, reaper;
+    if (!proc_read_stat(pid, pid, &child) || child.group == 0 || child.session == pid ||
+        (child.parent_pid != 1 &&
+         (!proc_read_stat(child.parent_pid, child.parent_pid, &reaper) || reaper.session == child.session)))
+        return false;
+    for (guint i = 0; i < roster->processes->len; i++) {
+        const Process *process = roster->processes->pdata[i];
+        if (process->group == child.group || process->pid == child.session)
+            return true;
+    }
+    return false;
+}
+
+/* A shell that is profiled has wallprof among its children. */
+static bool adopt(Discovery *discovery, pid_t pid, uint64_t born_ns)
+{
+    return pid != getpid() && roster_add_process(discovery->roster, pid, born_ns);
 }
 
 static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
@@ -65,8 +81,9 @@ static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
     Process *process = roster_process(discovery->roster, pid);
     if (process && tid != pid)
         roster_add_thread(discovery->roster, process, tid, born_ns);
-    else if (!process)
-        adopt_child(discovery, pid, parent_pid, born_ns);
+    else if (!process && tid == pid && discovery->follow_children &&
+             (roster_process(discovery->roster, parent_pid) || is_our_orphan(discovery->roster, pid)))
+        adopt(discovery, pid, born_ns);
 }
 
 void discovery_add_newcomers(Discovery *discovery, uint64_t born_ns)
@@ -122,8 +139,9 @@ void discovery_sweep(Discovery *discovery, uint64_t born_ns)
         added = false;
         for (guint i = 0; i < candidates->len; i++) {
             Candidate candidate = g_array_index(candidates, Candidate, i);
-            if (!roster_process(discovery->roster, candidate.pid))
-                added |= adopt_child(discovery, candidate.pid, candidate.parent_pid, born_ns);
+            if (!roster_process(discovery->roster, candidate.pid) &&
+                roster_process(discovery->roster, candidate.parent_pid))
+                added |= adopt(discovery, candidate.pid, born_ns);
         }
     }
 }

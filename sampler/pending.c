@@ -8,8 +8,8 @@
 #include <sys/timerfd.h>
 
 enum {
-    /* Well under the second after which a sample may no longer be sent. */
-    CAPTURE_TIMEOUT_NS = 500 * NS_PER_MS,
+    /* Under the second after which a sample may no longer be sent. */
+    CAPTURE_TIMEOUT_NS = 900 * NS_PER_MS,
     SETTLE_NS = 100 * NS_PER_MS,
     CANCEL_RETRY_NS = NS_PER_MS,
 };
@@ -28,18 +28,33 @@ static bool awaits_shot(const Capture *capture)
 
 static uint64_t due_ns(const Capture *capture)
 {
-    return capture->check_ns ? capture->check_ns : capture->started_ns + CAPTURE_TIMEOUT_NS;
+    return capture->check_ns && !capture->awaits_stop ? capture->check_ns
+                                                      : capture->started_ns + CAPTURE_TIMEOUT_NS;
+}
+
+static void give_up(Session *session, Capture *capture)
+{
+    Observation *observation = capture_observation(capture);
+    if (capture->shot)
+        capture_perf_collect(session, capture);
+    if (!observation->stack && capture->absence != ABSENCE_NONE)
+        capture_recall_callers(capture, absence_is_in_syscall(capture->absence));
+    if (!observation->stack && !observation->transition)
+        journal_note(
+            session->journal, "starved",
+            "Some runnable time has no stack: a thread got no CPU for most of a second; record for longer.");
+    capture_finish(session, capture);
 }
 
 static void attend(Session *session, Capture *capture, short events, uint64_t now_ns)
 {
-    if (now_ns >= capture->started_ns + CAPTURE_TIMEOUT_NS) {
-        if (capture->shot)
-            capture_perf_collect(session, capture);
-        capture_finish(session, capture);
-    } else if (awaits_shot(capture) && (events || now_ns >= due_ns(capture))) {
+    bool is_due = now_ns >= due_ns(capture);
+    if (now_ns >= capture->started_ns + CAPTURE_TIMEOUT_NS)
+        give_up(session, capture);
+    else if (awaits_shot(capture) && (events || is_due))
         capture_perf_check(session, capture, events & (POLLHUP | POLLERR));
-    }
+    else if (is_due && !capture->shot)
+        capture_stop_check(session, capture);
 }
 
 bool pending_wait(Session *session, Fd timer, Fd signals, uint64_t deadline_ns)
@@ -75,10 +90,7 @@ bool pending_wait(Session *session, Fd timer, Fd signals, uint64_t deadline_ns)
 
 static bool awaits_anything(const Session *session)
 {
-    for (guint i = 0; i < session->captures->len; i++)
-        if (awaits_shot(session->captures->pdata[i]))
-            return true;
-    return !tracers_are_idle(session->tracers);
+    return session->captures->len > 0 || !tracers_are_idle(session->tracers);
 }
 
 void pending_settle(Session *session, Fd timer)

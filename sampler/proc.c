@@ -33,6 +33,8 @@ bool proc_parse_stat(const char *text, ProcStat *stat)
     /* Numbered as in proc(5). */
     enum {
         PARENT = 4,
+        GROUP = 5,
+        SESSION = 6,
         FLAGS = 9,
         USER = 14,
         SYSTEM = 15,
@@ -47,6 +49,8 @@ bool proc_parse_stat(const char *text, ProcStat *stat)
     *stat = (ProcStat){
         .state = name_end[2],
         .parent_pid = (pid_t)field[PARENT],
+        .group = (pid_t)field[GROUP],
+        .session = (pid_t)field[SESSION],
         .flags = (unsigned)field[FLAGS],
         .user_ticks = field[USER],
         .system_ticks = field[SYSTEM],

@@ -13,6 +13,8 @@ typedef struct {
     char name[PROC_NAME_SIZE];
     char state;
     pid_t parent_pid;
+    pid_t group;
+    pid_t session;
     unsigned flags; /* the kernel's PF_ bits */
     uint64_t user_ticks;
     uint64_t system_ticks;

@@ -150,6 +150,7 @@ Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns)
     *process = (Process){
         .pid = pid,
         .parent_pid = leader.parent_pid,
+        .group = leader.group,
         .start_ticks = leader.start_ticks,
         .quota = quotas_find(roster->quotas, pid),
         .awaits_exec = leader.flags & PROC_FORKED_WITHOUT_EXEC,

@@ -14,6 +14,7 @@ typedef struct Capture Capture;
 typedef struct {
     pid_t pid;
     pid_t parent_pid;
+    pid_t group;
     uint64_t start_ticks;
     char name[PROC_NAME_SIZE];
     char *title;

@@ -75,6 +75,7 @@ static void open_session(Sampler *sampler, EventSink *sink)
         .walker = walker_new(),
         .tracers = tracers_new(),
         .captures = g_ptr_array_new(),
+        .max_captures = (guint)MAX(sampler->means.spare_descriptors / 2, 1),
     };
     sampler->modules = module_cache_new();
     NamingOptions naming = {.use_debuginfod = sampler->options.use_debuginfod,
@@ -175,6 +176,10 @@ static void obey(Sampler *sampler, SignalMeaning meaning)
         break;
     case SIGNAL_FINISH:
         finish(sampler, SAMPLER_SIGNALLED);
+        break;
+    case SIGNAL_QUIT:
+        if (!sampler->targets->is_launched)
+            finish(sampler, SAMPLER_SIGNALLED);
         break;
     case SIGNAL_TOGGLE_PAUSE:
         sampler->paused_since_ns ? resume_sampling(sampler) : pause_sampling(sampler);

@@ -18,5 +18,6 @@ typedef struct {
     Walker *walker;
     Tracers *tracers;
     GPtrArray *captures; /* that are under way */
+    guint max_captures;  /* as descriptors allow */
     ProgressEvent totals;
 } Session;

@@ -12,7 +12,7 @@ static bool is_ignored(int signal)
 
 Fd signals_open(void)
 {
-    static const int taken[] = {SIGINT, SIGTERM, SIGUSR1, SIGCHLD, SIGTSTP, SIGHUP};
+    static const int taken[] = {SIGINT, SIGTERM, SIGUSR1, SIGCHLD, SIGTSTP, SIGHUP, SIGQUIT};
     /* SIGTTOU would suspend us in the middle of a stop, for printing progress from the background. */
     static const int muted[] = {SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN};
 
@@ -41,6 +41,8 @@ SignalMeaning signals_read(Fd signals)
         return SIGNAL_TOGGLE_PAUSE;
     case SIGTSTP:
         return SIGNAL_SUSPEND;
+    case SIGQUIT:
+        return SIGNAL_QUIT;
     case SIGCHLD:
         return SIGNAL_CHILD;
     default:

@@ -9,6 +9,7 @@ typedef enum {
     SIGNAL_NONE,
     SIGNAL_INTERRUPT, /* from the terminal */
     SIGNAL_FINISH,
+    SIGNAL_QUIT, /* a launched command may take it as a request, as Java does */
     SIGNAL_TOGGLE_PAUSE,
     SIGNAL_SUSPEND,
     SIGNAL_CHILD,

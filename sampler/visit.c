@@ -61,11 +61,11 @@ static void sample_blocked(Session *session, Thread *thread, const Reading *read
         capture_post(session, thread, observation);
         return;
     }
-    /* By default the stop waits for the next tick. A wait that lasts so long is unlikely to end just as the
-     * stop arrives, which would then hit whatever call comes next. */
     Capture *capture = capture_begin(session, thread, observation);
     if (session->stop_mode == STOP_ALWAYS)
         capture_stop_start(session, capture);
+    else
+        capture_stop_defer(capture);
 }
 
 static void sample_exiting(Session *session, Thread *thread, const Reading *reading, char state)
@@ -142,11 +142,7 @@ static bool continue_capture(Session *session, Thread *thread, const ProcSchedst
 {
     Capture *capture = thread->capture;
     if (thread->ledger.state == SAMPLE_BLOCKED) {
-        if (!capture->awaits_stop && ledger_is_still(&thread->ledger, schedstat)) {
-            thread->ledger.seen_ns = clock_now_ns();
-            capture_stop_start(session, capture);
-        }
-        if (capture->awaits_stop)
+        if (capture->awaits_stop || ledger_is_still(&thread->ledger, schedstat))
             return true;
         capture_finish(session, capture);
         return false;

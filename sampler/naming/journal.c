@@ -29,6 +29,7 @@ typedef struct {
 
 struct Journal {
     uint64_t origin_ns;
+    uint64_t progress_ns[2]; /* the last two, of which the earlier is the oldest that a sample may be */
     Batch *open_batch;
     GHashTable *note_topics;
     GAsyncQueue *batches;
@@ -181,13 +182,16 @@ void journal_thread_ended(Journal *journal, pid_t tid)
 
 void journal_sample(Journal *journal, Observation *observation)
 {
-    observation->sample.time_ns -= journal->origin_ns;
+    uint64_t *time_ns = &observation->sample.time_ns;
+    *time_ns = MAX(*time_ns - journal->origin_ns, journal->progress_ns[0]);
     add(journal, (Entry){.kind = ENTRY_SAMPLE, .observation = observation});
 }
 
 void journal_progress(Journal *journal, EventType type, ProgressEvent progress)
 {
     progress.time_ns -= journal->origin_ns;
+    journal->progress_ns[0] = journal->progress_ns[1];
+    journal->progress_ns[1] = progress.time_ns;
     add(journal, (Entry){.event = {.type = type, .progress = progress}});
 }
 

@@ -89,6 +89,17 @@ bool stop_rules_can_restart(long syscall_number)
     return find_rule(syscall_number) != NULL;
 }
 
+bool stop_rules_resumes_as_other_call(const ProcSyscall *call)
+{
+#ifdef SYS_poll
+    if (!call->running && call->number == SYS_poll)
+        return true;
+#endif
+    bool is_timed_futex = call->number == SYS_futex && call->arguments[3] != 0;
+    return !call->running &&
+           (is_timed_futex || call->number == SYS_nanosleep || call->number == SYS_clock_nanosleep);
+}
+
 static uint64_t argument(const ProcSyscall *call, int position, uint64_t otherwise)
 {
     return position ? call->arguments[position - 1] : otherwise;
@@ -105,6 +116,9 @@ static bool is_nonblocking(pid_t tid, int number)
 static bool can_be_cut(pid_t tid, const ProcSyscall *call)
 {
     const CallRule *rule = find_rule(call->number);
+    /* Once it has submitted something, it returns that count instead of EINTR. */
+    if (call->number == SYS_io_uring_enter)
+        return (uint32_t)call->arguments[1] > 0 && (uint32_t)call->arguments[2] > 0;
     if (!rule || rule->effect < READS)
         return false;
     uint64_t flags = argument(call, rule->flags_argument, 0);
@@ -136,7 +150,7 @@ void stop_rules_note_wait(StopHistory *history, const Observation *wait)
 {
     if (wait->has_call && wait->call.number == SYS_connect)
         history->connect_ns = wait->sample.time_ns;
-    if (!history->is_fragile && wait->has_call && wait->cause.kind != WAIT_DISK)
+    if (!history->is_fragile && wait->has_call)
         history->is_fragile = can_be_cut(wait->tid, &wait->call);
 }
 
@@ -215,7 +229,7 @@ bool stop_rules_note_stop(StopHistory *history, const Stop *stop, uint64_t now_n
         if (is_short(state))
             return true;
     }
-    if (state->result != -EINTR)
+    if (state->result != -EINTR && !stop->restarted)
         return false;
     if (was_asleep)
         history->fragile_sp = state->call.sp;

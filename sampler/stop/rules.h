@@ -21,6 +21,9 @@ typedef struct {
 /* Whether a call that a stop made return EINTR can safely start again. */
 bool stop_rules_can_restart(long syscall_number);
 
+/* Whether the kernel would resume the wait as restart_syscall. */
+bool stop_rules_resumes_as_other_call(const ProcSyscall *call);
+
 /* For every wait that is seen. */
 void stop_rules_note_wait(StopHistory *history, const Observation *wait);
 

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,6 +47,21 @@ static bool is_where_expected(const Stop *stop)
            call.pc == stop->expected.pc;
 }
 
+/* A seccomp filter may punish restart_syscall, which the program itself never calls. */
+static bool is_filtered(const Stop *stop)
+{
+    g_autofree char *status = fd_read_file(NULL, "/proc/%d/task/%d/status", stop->pid, stop->tid);
+    uint64_t mode;
+    return status && proc_parse_field(status, "Seccomp:", 10, &mode) && mode != 0;
+}
+
+static bool needs_restart(const TraceeState *state, bool filtered)
+{
+    if (state->result == -ERESTART_RESTARTBLOCK)
+        return filtered && state->call.number != SYS_restart_syscall;
+    return state->result == -EINTR && stop_rules_can_restart(state->call.number);
+}
+
 static Stopped interrupt(const Stop *stop)
 {
     /* This fails if an exec has just changed the TID, and then no stop will come. */
@@ -76,8 +92,9 @@ static void copy_stack(Stop *stop, Fd memory, uint8_t *bytes)
 
 static StopOutcome take_snapshot(Stop *stop, Fd memory, uint8_t *bytes)
 {
-    if (!is_where_expected(stop))
-        return STOP_MOVED_ON;
+    bool filtered = is_filtered(stop);
+    if ((filtered && stop_rules_resumes_as_other_call(&stop->expected)) || !is_where_expected(stop))
+        return STOP_SPARED;
     if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) != 0) {
         stop->error_number = errno;
         return STOP_REFUSED;
@@ -85,7 +102,7 @@ static StopOutcome take_snapshot(Stop *stop, Fd memory, uint8_t *bytes)
     g_auto(Stopped) stopped = interrupt(stop);
     if (!stopped.tid || !tracee_read(stopped.tid, &stop->state))
         return STOP_LOST;
-    if (stop->state.result == -EINTR && stop_rules_can_restart(stop->state.call.number))
+    if (needs_restart(&stop->state, filtered))
         stop->restarted = tracee_restart_call(stopped.tid);
     copy_stack(stop, memory, bytes);
     return resume(&stopped) ? STOP_TAKEN : STOP_LOST;

@@ -8,9 +8,9 @@
 
 typedef enum {
     STOP_TAKEN,
-    STOP_MOVED_ON, /* the thread is no longer where the decision to stop it was made, and was left alone */
-    STOP_REFUSED,  /* see `error_number` */
-    STOP_LOST,     /* the thread exited, or the stop was cancelled */
+    STOP_SPARED,  /* it was left alone: it had moved on, or its seccomp filter might not survive the stop */
+    STOP_REFUSED, /* see `error_number` */
+    STOP_LOST,    /* the thread exited, or the stop was cancelled */
 } StopOutcome;
 
 typedef struct {

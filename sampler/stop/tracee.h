@@ -4,6 +4,12 @@
 #include "sampler/proc.h"
 #include "unwind/registers.h"
 
+/* The kernel's own results for an interrupted call, which no header has. */
+enum {
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516,
+};
+
 typedef struct {
     Registers registers;
     ProcSyscall call; /* the system call that it is returning from, if any */
@@ -13,5 +19,5 @@ typedef struct {
 /* False if the thread has gone, or is of another word size. */
 bool tracee_read(pid_t tid, TraceeState *state);
 
-/* Makes a call that is about to return EINTR start again, unless a signal handler runs first. */
+/* Makes an interrupted call start again as it began, unless a signal handler runs first. */
 bool tracee_restart_call(pid_t tid);

@@ -5,10 +5,6 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-enum {
-    ERESTARTNOHAND = 514
-}; /* the kernel's own, so no header has it */
-
 bool tracee_read(pid_t tid, TraceeState *state)
 {
     struct user_regs_struct user;

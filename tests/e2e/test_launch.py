@@ -141,3 +141,13 @@ def test_it_reads_the_terminal_and_gets_ctrl_c_once(lab):
     terminal.expect("caught")
     terminal.type("\n")
     assert terminal.process.wait(DEADLINE_S) == 1
+
+
+def test_ctrl_backslash_is_the_commands_alone(lab):
+    script = "trap 'echo dumped' QUIT; echo ready; read x || read x; exit 5"
+    recorder = lab.start_recording("--", "sh", "-c", script)
+    assert read_line(recorder) == "ready"
+    os.killpg(recorder.pid, signal.SIGQUIT)
+    recorder.stdin.close()
+    assert read_line(recorder) == "dumped"
+    assert recorder.wait(DEADLINE_S) == 5

@@ -197,3 +197,21 @@ def test_time_is_not_counted_while_sampling_is_paused(lab):
     assert recorder.wait(DEADLINE_S) == 0
     report = lab.report()
     assert 1.5 < report["threads"][0]["wall_s"] < report["duration_s"] - 1
+
+
+def test_a_child_is_found_although_its_parent_is_gone_at_once(lab):
+    lab.wallprof("record", "-F", 20, "--", "sh", "-c", f"({lab.build('successor.c')} &) | cat")
+    assert seconds_under(lab.folded(), "after_exec") > 0.15
+
+
+def test_many_runnable_threads_do_not_use_up_the_descriptors(lab):
+    process = lab.start(
+        "taskset", "-c", min(os.sched_getaffinity(0)), lab.build("lifecycles.c"), "mob", 200, ready=True
+    )
+    lab.wallprof("record", "-d", 1, "-p", process.pid, preexec_fn=limit_descriptors)
+    report = lab.report()
+    assert len(report["threads"]) == 201
+    assert all(
+        thread["wall_s"] == pytest.approx(report["duration_s"], rel=0.05) for thread in report["threads"]
+    )
+    assert any("ulimit -n" in note for note in report["quality"]["notes"])

@@ -65,9 +65,14 @@ def test_by_default_no_call_sees_a_difference(lab, build, samples):
 @pytest.mark.parametrize("options", [["--no-perf"], ["--stop", "always"]], ids=" ".join)
 def test_stops_cause_no_eintr_and_what_they_cut_short_is_counted(lab, options):
     workload = start_fragile(lab)
-    qualities = record_samples(lab, workload.pid, 20_000, *options)
+    qualities = []
+
+    def enough_stops():
+        qualities.extend(record_samples(lab, workload.pid, 1, *options))
+        return total(qualities, "stops") > 200
+
+    wait_until(enough_stops, "200 stops have been made")
     seen = noticed(workload)
-    assert total(qualities, "stops") > 200
     assert seen["interrupted"] == {}
     # Nothing outside the process shows a low-water mark; docs/safety.md names this risk.
     seen["cut_short"].pop("SO_RCVLOWAT", None)
@@ -255,3 +260,32 @@ def test_postgresql_serves_without_errors(lab, profiled):
     lab.run(*pgbench, "--initialize", "--quiet", "postgres")
     output = profiled(postgres, *pgbench, "-c", 4, "-t", 250, "postgres")
     assert "processed: 1000/1000" in output and "failed transactions: 0" in output
+
+
+def test_a_stack_that_needs_a_stop_gets_one_per_call_site(lab):
+    lab.wallprof("record", "--no-children", "--", lab.build("awkward_stops.c"), "often")
+    assert lab.report()["quality"]["stops"] <= 2
+    folded = lab.folded("--state", "blocked")
+    assert seconds_under(folded, "main", "wait_in_huge_frame") > 0.8 * seconds_under(folded, "poll")
+
+
+@pytest.mark.parametrize("rate_hz", [1, 99])
+def test_that_stop_is_made_at_any_rate(lab, rate_hz):
+    sleeper = lab.start(lab.build("awkward_stops.c"), "once", ready=True)
+    wait_until_asleep(sleeper.pid)
+    lab.wallprof("record", "-F", rate_hz, "-d", 0.3, "-p", sleeper.pid)
+    report = lab.report()
+    assert report["quality"]["stops"] == 1 and report["quality"]["complete_stacks"] > 0.99
+    assert {wait["syscall"] for wait in report["waits"] if wait["seconds"] > 0.01} <= {"poll", "ppoll"}
+
+
+@pytest.mark.parametrize("options", [[], ["--no-perf"], ["--stop", "always"]], ids=" ".join)
+def test_a_seccomp_filter_never_meets_restart_syscall(lab, options):
+    lab.wallprof("record", "-F", 2000, *options, "--", lab.build("awkward_stops.c"), "filtered")
+
+
+def test_a_wait_on_a_ring_after_a_submission_does_not_return_early(lab):
+    workload = [lab.build("awkward_stops.c"), "io_uring"]
+    if lab.run(*workload, status=None).returncode == 77:
+        pytest.skip("io_uring is not available")
+    lab.wallprof("record", "--stop", "always", "--", *workload)

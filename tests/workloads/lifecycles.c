@@ -158,6 +158,25 @@ static void crowd(char **arguments)
     work_and_nap(NULL);
 }
 
+static void *spin_once_all_are_there(void *started)
+{
+    pthread_barrier_wait(started);
+    return spin_for_ever(NULL);
+}
+
+/* As many spinners as the argument says. */
+static void mob(char **arguments)
+{
+    unsigned count = strtoul(arguments[0], NULL, 10);
+    pthread_barrier_t started;
+    pthread_barrier_init(&started, NULL, count + 1);
+    for (unsigned i = 0; i < count; i++)
+        start_thread(spin_once_all_are_there, &started);
+    announce_ready();
+    pthread_barrier_wait(&started);
+    await_input();
+}
+
 /* The parent of a vfork sleeps in state D until its child is done. */
 static FRAME void wait_uninterruptibly(__attribute__((unused)) char **arguments)
 {
@@ -183,6 +202,7 @@ static const struct {
     {"thread-exec", exec_from_thread},
     {"exec-again", exec_repeatedly},
     {"crowd", crowd},
+    {"mob", mob},
     {"state-d", wait_uninterruptibly},
 };
 
