@@ -9,6 +9,7 @@ enum {
 /* One thread's samples, oldest first. Only the first may be from before the window. */
 typedef struct {
     const Fact *thread;
+    ThreadId id;
     GQueue samples;
 } Track;
 
@@ -19,7 +20,7 @@ struct Window {
     Fact *start;
     GQueue notes;     /* of Fact */
     GArray *progress; /* of ProgressEvent, from the window's beginning to its end */
-    GQueue tracks;    /* in order of appearance */
+    GQueue tracks;    /* by id */
     GHashTable *tracks_by_thread;
 };
 
@@ -33,16 +34,24 @@ static const SampleEvent *sample_in(const GList *link)
     return &((const Fact *)link->data)->event.sample;
 }
 
+static Track *add_track(Window *window, Fact *thread, ThreadId id)
+{
+    Track *track = g_memdup2(&(Track){.thread = thread, .id = id}, sizeof *track);
+    g_hash_table_insert(window->tracks_by_thread, thread, track);
+    GList *before = window->tracks.tail;
+    while (before && ((const Track *)before->data)->id > id)
+        before = before->prev;
+    g_queue_insert_after(&window->tracks, before, track);
+    return track;
+}
+
 static void add_sample(Window *window, const Event *event)
 {
     Fact *sample = facts_hold(window->facts, event);
     Fact *thread = sample->parts[0];
     Track *track = g_hash_table_lookup(window->tracks_by_thread, thread);
-    if (!track) {
-        track = g_memdup2(&(Track){.thread = thread}, sizeof *track);
-        g_hash_table_insert(window->tracks_by_thread, thread, track);
-        g_queue_push_tail(&window->tracks, track);
-    }
+    if (!track)
+        track = add_track(window, thread, event->sample.thread);
     g_queue_push_tail(&track->samples, sample);
 }
 

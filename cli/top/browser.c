@@ -127,7 +127,7 @@ void browser_move(Browser *browser, int steps)
     Place *place = &browser->places[browser->pane];
     int last = (int)browser->listing->entries->len - 1;
     if (last < 0) {
-        place->scroll += steps;
+        place->scroll = CLAMP(place->scroll + steps, 0, BROWSER_FAR);
         return;
     }
     place->cursor = CLAMP((int)place->cursor + steps, 0, last);

@@ -4,6 +4,10 @@
 #include "cli/top/panes.h"
 #include "recording/clip.h"
 
+enum {
+    BROWSER_FAR = 1 << 24 /* more lines than any page has */
+};
+
 typedef enum {
     MODE_LIST,
     MODE_SEARCH,  /* keys go to the search */

@@ -10,7 +10,6 @@
 enum {
     ESCAPE = 0x1b,
     DELETE = 0x7f,
-    FAR = G_MAXINT / 2,
     MAX_SEARCH = 200,
     MAX_CODES = 5,
 };
@@ -36,7 +35,7 @@ static void step(Browser *browser, int steps)
     if (browser->mode == MODE_LIST)
         browser_move(browser, steps);
     else
-        browser->page_scroll += steps;
+        browser->page_scroll = CLAMP(browser->page_scroll + steps, 0, BROWSER_FAR);
 }
 
 static void turn_page(Browser *browser, int direction)
@@ -160,8 +159,8 @@ static const Key keys[] = {
     {{-KEY_DOWN, 'j'}, step, .amount = 1},
     {{-KEY_PPAGE}, turn_page, .amount = -1},
     {{-KEY_NPAGE}, turn_page, .amount = 1},
-    {{-KEY_HOME, 'g'}, step, .amount = -FAR},
-    {{-KEY_END, 'G'}, step, .amount = FAR},
+    {{-KEY_HOME, 'g'}, step, .amount = -BROWSER_FAR},
+    {{-KEY_END, 'G'}, step, .amount = BROWSER_FAR},
     {{-KEY_RIGHT, '+'},
      expand,
      true,

@@ -15,6 +15,7 @@ enum {
 enum {
     FIGURES_WIDTH = sizeof "4194304  100% 100% 100%    " - 1,
     MAX_CELLS = 100,
+    ACTIVITY_STEPS = 10, /* coarse, so that threads that are alike do not trade places each second */
 };
 
 typedef struct {
@@ -24,24 +25,30 @@ typedef struct {
 static Widths widths_on(const Page *page)
 {
     int room = page->width - FIGURES_WIDTH;
-    return (Widths){room * 2 / 5, MIN(room / 5, MAX_CELLS), MIN(room * 2 / 5, MAX_CELLS)};
+    return (Widths){room * 9 / 20, MIN(room / 5, MAX_CELLS), MIN(room * 7 / 20, MAX_CELLS)};
 }
 
-static uint64_t weight_of(const ThreadTotal *total, guint order)
+typedef struct {
+    guint order;
+    uint64_t step_ns;
+} Sorting;
+
+static uint64_t weight_of(const ThreadTotal *total, const Sorting *sorting)
 {
+    uint64_t active_ns = times_wall(total->times) - total->idle_ns - total->delegating_ns;
     const uint64_t weights[] = {
-        [BY_ACTIVITY] = times_wall(total->times) - total->idle_ns - total->delegating_ns,
+        [BY_ACTIVITY] = (active_ns + sorting->step_ns - 1) / sorting->step_ns,
         [BY_RUNNING] = total->times.running_ns,
         [BY_RUNNABLE] = total->times.runnable_ns,
         [BY_TID] = UINT32_MAX - total->thread->tid,
     };
-    return weights[order];
+    return weights[sorting->order];
 }
 
-static int compare_threads(const void *left, const void *right, void *order)
+static int compare_threads(const void *left, const void *right, void *sorting)
 {
-    return heavier_first(weight_of(*(ThreadTotal **)left, GPOINTER_TO_UINT(order)),
-                         weight_of(*(ThreadTotal **)right, GPOINTER_TO_UINT(order)));
+    return heavier_first(weight_of(*(ThreadTotal **)left, sorting),
+                         weight_of(*(ThreadTotal **)right, sorting));
 }
 
 static GPtrArray *unfolded_threads(const Query *query, guint order)
@@ -51,15 +58,16 @@ static GPtrArray *unfolded_threads(const Query *query, guint order)
         if (((const ThreadTotal *)query->threads->pdata[i])->role != ROLE_IDLE || !query_folds_idle(query) ||
             !query->active_threads)
             g_ptr_array_add(threads, query->threads->pdata[i]);
-    g_ptr_array_sort_with_data(threads, compare_threads, GUINT_TO_POINTER(order));
+    g_ptr_array_sort_with_data(threads, compare_threads,
+                               &(Sorting){order, range_length(query->range) / ACTIVITY_STEPS + 1});
     return threads;
 }
 
 static void print_header(Page *page)
 {
     Widths widths = widths_on(page);
-    page_line(page, BOLD "%7s %-*s %4s %4s %4s  %-*s  history", "tid", widths.name, "thread", "run", "rdy",
-              "blk", widths.bar, "shares");
+    page_line(page, BOLD "%7s %-*s  " GREEN "run  " YELLOW "rdy  " MAGENTA "blk  " PLAIN BOLD "%-*s  history",
+              "tid", widths.name, "thread", widths.bar, "shares");
 }
 
 static void print_thread(Page *page, const Outlook *outlook, const ThreadTotal *total)
@@ -94,7 +102,7 @@ void threads_pane_print_busiest(Page *page, const Outlook *outlook, int lines)
     print_header(page);
     for (guint i = 0; i < shown; i++)
         print_thread(page, outlook, threads->pdata[i]);
-    print_legend(page, outlook, threads->len - shown, "4 lists them");
+    print_legend(page, outlook, threads->len - shown, "in pane 4");
 }
 
 void threads_pane_list(Listing *listing)

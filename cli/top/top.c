@@ -171,8 +171,8 @@ static int sample(const Request *request, Browser *browser)
         browser->output_path = log ? command_log_path(log) : NULL;
     }
     live_start(live, &targets);
-    Watch watch = {browser, .signals = live_signals(live), .resizes = resizes, .live = live,
-                   .launch = launch};
+    Watch watch = {browser,          .signals = live_signals(live),    .resizes = resizes, .live = live,
+                   .launch = launch, .copy_path = request->output_path};
     run_on_screen(&watch, launch ? log != NULL : terminal_is_available());
     live_finish(live);
     bool is_written = !writer || writer_finish(writer, &error);

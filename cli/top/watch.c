@@ -63,12 +63,13 @@ static char *ending_text(const Watch *watch, SamplerEnd end)
                                                  : "Sampling has ended: the time is up.");
 }
 
-static void print_summary(Browser *browser)
+static void print_summary(const Watch *watch)
 {
+    Browser *browser = watch->browser;
     if (!browser_has_time(browser))
         return;
     Page page = show_page();
-    summary_print(&page, browser->query, &(ViewOptions){.min_share = DEFAULT_MIN_SHARE});
+    summary_print(&page, browser->query, &(ViewOptions){watch->copy_path, .min_share = DEFAULT_MIN_SHARE});
     page_blank(&page);
     if (fflush(stdout) != 0)
         browser->mode = MODE_DONE;
@@ -87,7 +88,7 @@ static void take_news(Watch *watch)
     if (clip)
         browser_show_clip(browser, clip);
     if (clip && !watch->terminal)
-        print_summary(browser);
+        print_summary(watch);
     if (browser->ending && !watch->terminal)
         browser->mode = MODE_DONE;
 }

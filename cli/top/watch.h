@@ -11,8 +11,9 @@ typedef struct {
     Terminal *terminal; /* NULL to print a summary each second instead */
     Fd signals;
     Fd resizes;
-    Live *live;     /* NULL when a recording is browsed */
-    Launch *launch; /* NULL unless a command was launched */
+    Live *live;            /* NULL when a recording is browsed */
+    Launch *launch;        /* NULL unless a command was launched */
+    const char *copy_path; /* where the whole run is recorded, or NULL */
     int command_status;
     SignalMeaning ended_by; /* SIGNAL_NONE unless a signal ended it */
 } Watch;
