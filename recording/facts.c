@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define FOR_EACH_FIELD(field, type)                                                                          \
+#define FOR_EACH_FIELD(type)                                                                                 \
     for (const Field *field = fields_of(type).fields, *end = field + fields_of(type).count; field < end;     \
          field++)
 
@@ -29,7 +29,7 @@ static guint fact_hash(gconstpointer key)
 {
     const Fact *fact = key;
     uint64_t hash = fact->event.type;
-    FOR_EACH_FIELD (field, fact->event.type)
+    FOR_EACH_FIELD (fact->event.type)
         hash = hash * 65599 + (field->encoding == FIELD_TEXT ? g_str_hash(field_text(field, &fact->event))
                                                              : field_number(field, &fact->event));
     for (guint i = 0; i < fact->part_count; i++)
@@ -42,7 +42,7 @@ static gboolean fact_equal(gconstpointer first, gconstpointer second)
     const Fact *a = first, *b = second;
     if (a->event.type != b->event.type || memcmp(a->parts, b->parts, a->part_count * sizeof *a->parts) != 0)
         return false;
-    FOR_EACH_FIELD (field, a->event.type)
+    FOR_EACH_FIELD (a->event.type)
         if (field->encoding == FIELD_TEXT
                 ? !g_str_equal(field_text(field, &a->event), field_text(field, &b->event))
                 : field_number(field, &a->event) != field_number(field, &b->event))
@@ -65,11 +65,11 @@ static Fact *use(Fact *fact)
 Fact *facts_hold(Facts *facts, const Event *event)
 {
     guint part_count = 0;
-    FOR_EACH_FIELD (field, event->type)
+    FOR_EACH_FIELD (event->type)
         part_count += field->refers_to != 0;
     Fact *fact = g_malloc(sizeof *fact + part_count * sizeof *fact->parts);
     *fact = (Fact){.event = *event, .users = 1};
-    FOR_EACH_FIELD (field, event->type) {
+    FOR_EACH_FIELD (event->type) {
         if (field->encoding == FIELD_TEXT) {
             field_set_text(field, &fact->event, g_strdup(field_text(field, event)));
         } else if (field->refers_to) {
@@ -92,7 +92,7 @@ void facts_release(Facts *facts, Fact *fact)
         for (guint i = 0; i < fact->part_count; i++)
             if (fact->parts[i] && --fact->parts[i]->users == 0)
                 g_queue_push_head(&unused, fact->parts[i]);
-        FOR_EACH_FIELD (field, fact->event.type)
+        FOR_EACH_FIELD (fact->event.type)
             if (field->encoding == FIELD_TEXT)
                 g_free((char *)field_text(field, &fact->event));
         g_free(fact);
@@ -103,7 +103,8 @@ void facts_release(Facts *facts, Fact *fact)
 static bool has_identity(const Fact *fact)
 {
     const Fact *process = fact->event.type == EVENT_THREAD ? fact->parts[0] : fact;
-    return process->event.type == EVENT_PROCESS && !(process->event.process.flags & PROCESS_OUTSIDE);
+    return process && process->event.type == EVENT_PROCESS &&
+           !(process->event.process.flags & PROCESS_OUTSIDE);
 }
 
 /* Takes the fact, and returns it or its equal. */
@@ -207,7 +208,7 @@ static Event with_new_ids(const Retelling *retelling, const Fact *fact)
 {
     Event event = fact->event;
     Fact *const *part = fact->parts;
-    FOR_EACH_FIELD (field, event.type)
+    FOR_EACH_FIELD (event.type)
         if (field->refers_to)
             field_set_number(field, &event, new_id(retelling, *part++));
     return event;

@@ -69,9 +69,10 @@ static uint64_t slice_begin_ns(const Slices *slices, int cell)
 static void add_span(const Span *span, const Row *row, void *context)
 {
     Slices *slices = context;
-    if (!range_length(span->range))
+    uint64_t whole_ns = range_length(slices->range);
+    if (!whole_ns || !range_length(span->range))
         return;
-    int cell = (span->range.begin_ns - slices->range.begin_ns) * slices->cells / range_length(slices->range);
+    int cell = (span->range.begin_ns - slices->range.begin_ns) * slices->cells / whole_ns;
     for (; cell < slices->cells && slice_begin_ns(slices, cell) < span->range.end_ns; cell++) {
         Range slice = {slice_begin_ns(slices, cell), slice_begin_ns(slices, cell + 1)};
         mix_add(&slices->mixes[cell], span->times, row,

@@ -11,16 +11,16 @@ enum {
     ESCAPE = 0x1b,
     DELETE = 0x7f,
     MAX_SEARCH = 200,
-    MAX_CODES = 5,
+    MAX_CODES = 3,
 };
 
 typedef struct {
     KeyCode codes[MAX_CODES];
-    void (*act)(Browser *browser, int amount);
     int amount;
+    void (*act)(Browser *browser, int amount);
     const char *name; /* NULL if the row before explains it too */
     const char *help;
-    const char *hint;
+    const char *hint; /* for the last row; empty for none */
 } Key;
 
 static void set_mode(Browser *browser, int mode)
@@ -140,41 +140,27 @@ static void quit(Browser *browser, G_GNUC_UNUSED int amount)
 }
 
 static const Key keys[] = {
-    {{'?', 'h', -KEY_F(1)}, set_mode, MODE_HELP, "?", "show these keys", .hint = "help"},
-    {{'q'}, quit, 0, "q", "close this page, or quit", .hint = "quit"},
-    {{'\n', '\r', -KEY_ENTER},
-     open_entry,
-     0,
-     "Enter",
-     "open the row's full stacks, and its holder's",
-     .hint = "open"},
-    {{'\t'},
-     cycle_panes,
-     1,
-     "Tab",
-     .help = "go to the next pane; its number goes straight to one",
-     .hint = "pane"},
-    {{-KEY_BTAB}, cycle_panes, .amount = -1},
-    {{-KEY_UP, 'k'}, step, -1, "Up Down", .help = "move; also k and j, PgUp and PgDn, Home and End"},
-    {{-KEY_DOWN, 'j'}, step, .amount = 1},
-    {{-KEY_PPAGE}, turn_page, .amount = -1},
-    {{-KEY_NPAGE}, turn_page, .amount = 1},
-    {{-KEY_HOME, 'g'}, step, .amount = -BROWSER_FAR},
-    {{-KEY_END, 'G'}, step, .amount = BROWSER_FAR},
-    {{-KEY_RIGHT, '+'},
-     expand,
-     true,
-     "Right Left",
-     .help = "expand or collapse a wait, or a call in the tree"},
-    {{-KEY_LEFT, '-'}, expand, .amount = false},
-    {{'/'}, set_mode, MODE_SEARCH, "/", "show only the rows that hold some text", .hint = "search"},
-    {{ESCAPE}, go_back, 0, "Esc", .help = "close this page, or end the search"},
-    {{'p', ' '}, toggle_pause, 0, "p", "pause the screen; sampling goes on", .hint = "pause"},
-    {{'i'}, toggle_idle, 0, "i", "show or fold threads that only wait for work", .hint = "idle"},
-    {{'w'}, save, 0, "w", "write what is shown to a new file, wallprof-N.data", .hint = "save"},
-    {{'s'}, cycle_orders, 0, "s", "sort the functions or the threads another way", .hint = "sort"},
-    {{'n'}, set_mode, MODE_NOTES, "n", .help = "show the notes, and how far the numbers can be trusted"},
-    {{CONTROL('L')}, repaint, 0, "Ctrl-L", .help = "draw the screen again"},
+    {{'?', 'h', -KEY_F(1)}, MODE_HELP, set_mode, "?", "show these keys", "help"},
+    {{'q'}, 0, quit, "q", "close this page, or quit", "quit"},
+    {{'\n', '\r', -KEY_ENTER}, 0, open_entry, "Enter", "open the row's stacks, and its holder's", "open"},
+    {{'\t'}, 1, cycle_panes, "Tab", "go to the next pane; a number goes straight to one", "pane"},
+    {{-KEY_BTAB}, -1, .act = cycle_panes},
+    {{-KEY_UP, 'k'}, -1, step, "Up Down", "move; also k and j, PgUp and PgDn, Home and End", ""},
+    {{-KEY_DOWN, 'j'}, 1, .act = step},
+    {{-KEY_PPAGE}, -1, .act = turn_page},
+    {{-KEY_NPAGE}, 1, .act = turn_page},
+    {{-KEY_HOME, 'g'}, -BROWSER_FAR, .act = step},
+    {{-KEY_END, 'G'}, BROWSER_FAR, .act = step},
+    {{-KEY_RIGHT, '+'}, true, expand, "Right Left", "expand or collapse a wait, or a call in the tree", ""},
+    {{-KEY_LEFT, '-'}, false, .act = expand},
+    {{'/'}, MODE_SEARCH, set_mode, "/", "show only the rows that hold some text", "search"},
+    {{ESCAPE}, 0, go_back, "Esc", "close this page, or end the search", ""},
+    {{'p', ' '}, 0, toggle_pause, "p", "pause the screen; sampling goes on", "pause"},
+    {{'i'}, 0, toggle_idle, "i", "show or fold threads that only wait for work", "idle"},
+    {{'w'}, 0, save, "w", "write what is shown to a new file, wallprof-N.data", "save"},
+    {{'s'}, 0, cycle_orders, "s", "sort the functions or the threads another way", "sort"},
+    {{'n'}, MODE_NOTES, set_mode, "n", "show the notes, and how far the numbers can be trusted", ""},
+    {{CONTROL('L')}, 0, repaint, "Ctrl-L", "draw the screen again", ""},
 };
 
 static void type_into_search(Browser *browser, KeyCode key)
@@ -236,7 +222,7 @@ static void print_key_hints(Page *page)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (const Key *key = keys; key < keys + G_N_ELEMENTS(keys); key++)
-        if (key->hint &&
+        if (key->name && *key->hint &&
             text_columns(text->str) + text_columns(key->name) + text_columns(key->hint) < page->width)
             g_string_append_printf(text, BOLD "%s" PLAIN " %s  ", key->name, key->hint);
     page_line(page, "%s", text->str);

@@ -2,11 +2,12 @@
 
 import os
 import re
+import select
 import signal
 from pathlib import Path
 
 import pytest
-from harness import assert_one_line, thread_states, wait_until
+from harness import DEADLINE_S, assert_one_line, thread_states, wait_until
 from terminal import Terminal
 
 CONVOY = ("ledger_lock", "held by", "throttle")
@@ -18,8 +19,7 @@ def convoy(lab):
 
 
 @pytest.fixture
-def terminal(lab, no_leak_check):
-    """ncurses keeps its caches to the end."""
+def terminal(lab):
     return Terminal(lab)
 
 
@@ -169,5 +169,21 @@ def test_the_whole_run_can_be_recorded_too(lab):
         (["--window", "0", "--", "true"], 2, "--window"),
     ],
 )
-def test_bad_input_gets_one_line(lab, no_leak_check, arguments, status, message):
+def test_bad_input_gets_one_line(lab, arguments, status, message):
     assert_one_line(lab.wallprof("top", *arguments, status=status), message)
+
+
+def test_it_stays_off_the_screen_in_the_background_and_ends_with_its_terminal(lab, terminal):
+    terminal.top("-p", lab.start_sleeper().pid, environment="trap '' HUP;")
+    terminal.expect("nanosleep")
+    top = pid_of_top(terminal)
+    terminal.press("C-z")
+    terminal.expect("Stopped")
+    terminal.type("bg")
+    wait_until(lambda: "T" not in thread_states(top).values(), "top runs again")
+    terminal.expect_shell()
+    terminal.type("fg")
+    terminal.expect("nanosleep", "live")
+    with open(os.pidfd_open(top)) as exit_signal:
+        terminal.tmux("respawn-pane", "-k", "cat")
+        assert select.select([exit_signal], [], [], DEADLINE_S)[0]
