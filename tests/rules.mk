@@ -33,11 +33,14 @@ $(OUT)/tools/%: $(call objects_of,tests/tools/%.c) $(OUT)/libwallprof.a
 $(OUT)/fuzz_%: $(call objects_of,tests/fuzz/fuzz_%.c) $(OUT)/libwallprof.a
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
+# With its default budget of paths per function, the analyzer alone takes a third of the whole test run.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=15000
+
 tidy: $(patsubst %.c,build/tidy/%.ok,$(TIDY_SOURCES))
 
 build/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) 2>/dev/null
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER_BUDGET) 2>/dev/null
 	@touch $@
 
 # `make bench ONLY="redis stacks"` runs some of them.
