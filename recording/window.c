@@ -222,6 +222,7 @@ void window_retell(const Window *window, EventSink *sink)
         .ticks = last->ticks - first->ticks,
         .stops = last->stops - first->stops,
         .disturbed_calls = last->disturbed_calls - first->disturbed_calls,
+        .flags = first->time_ns ? last->flags & ~PROGRESS_WHOLE_COMMAND : last->flags,
     };
     totals.paused_ns = MIN(last->paused_ns - first->paused_ns, totals.time_ns);
     sink->accept(sink, &(Event){.type = EVENT_END, .progress = totals});

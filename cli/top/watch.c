@@ -40,7 +40,8 @@ void watch_await_command(Watch *watch, int timeout_ms)
 static void handle_signal(Watch *watch)
 {
     SignalMeaning meaning = signals_read(watch->signals);
-    if (meaning == SIGNAL_INTERRUPT || meaning == SIGNAL_FINISH) {
+    if (meaning == SIGNAL_INTERRUPT || meaning == SIGNAL_FINISH ||
+        (meaning == SIGNAL_QUIT && !watch->browser->command)) {
         watch->ended_by = meaning;
         watch->browser->mode = MODE_DONE;
         return;

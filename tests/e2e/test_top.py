@@ -100,7 +100,9 @@ def test_ctrl_z_frees_the_terminal_and_the_target(terminal, convoy):
     terminal.expect_shell()
 
 
-@pytest.mark.parametrize("number, status", [(signal.SIGTERM, 0), (signal.SIGQUIT, 128 + signal.SIGQUIT)])
+@pytest.mark.parametrize(
+    "number, status", [(signal.SIGTERM, 0), (signal.SIGQUIT, 0), (signal.SIGABRT, 128 + signal.SIGABRT)]
+)
 def test_a_signal_leaves_the_terminal_as_it_was(lab, terminal, number, status):
     terminal.top("-p", lab.start_sleeper().pid, environment="ulimit -c 0;")
     terminal.expect("1 waits")
