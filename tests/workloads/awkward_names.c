@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 enum {
-    NAP_US = 60000,
+    NAP_US = 100000,
     DEEP_FRAMES = 300,
 };
 
