@@ -66,6 +66,7 @@ char *short_function_name(const char *function)
         /* A bracket that begins a name is part of it: "(anonymous namespace)::f", "http.(*conn).serve". */
         bool follows_name = at > function && !strchr(" .:", at[-1]) && !(*at == '<' && at[-1] == '<') &&
                             !g_str_has_suffix(name->str, "operator");
+        follows_name |= g_str_has_suffix(name->str, "< "); /* "operator< <char>" */
         const char *close = follows_name && strchr("<(", *at) ? closing_bracket(at) : NULL;
         if (!close) {
             g_string_append_c(name, *at);

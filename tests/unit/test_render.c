@@ -23,6 +23,7 @@ TEST(function_names_lose_their_template_arguments_and_parameters)
         {"Matrix::operator<<(int)", "Matrix::operator<<"},
         {"Less::operator()(int, int) const", "Less::operator()"},
         {"operator<<(std::ostream&, Box<int> const&)", "operator<<"},
+        {"std::operator< <char, std::allocator<char> >", "std::operator< <>"},
         {"net/http.(*conn).serve", "net/http.(*conn).serve"},
         {"<alloc::vec::Vec<T> as Drop>::drop", "<alloc::vec::Vec<> as Drop>::drop"},
         {"unbalanced<a(b", "unbalanced<a(b"},
