@@ -31,6 +31,15 @@ GPtrArray *scope_rows(const Query *query, Scope scope)
     return rows;
 }
 
+Times scope_times(const Query *query, Scope scope)
+{
+    g_autoptr(GPtrArray) rows = scope_rows(query, scope);
+    Times times = {0};
+    for (guint i = 0; i < rows->len; i++)
+        times_add(&times, ((const Row *)rows->pdata[i])->times);
+    return times;
+}
+
 RowStack scope_stack(Scope scope, const Row *row)
 {
     if (!row->stack)

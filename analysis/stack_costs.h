@@ -12,6 +12,7 @@ typedef struct {
 
 /* Of Row. */
 GPtrArray *scope_rows(const Query *query, Scope scope);
+Times scope_times(const Query *query, Scope scope);
 
 /* The row's stack as an outer part, which is never NULL, and an inner part in the kernel, which may be. A
  * kernel thread has only an outer part. So has time with no stack: the one frame "[no stack]", with id 0. */

@@ -42,7 +42,7 @@ Scope view_scope(const Query *query, const ViewOptions *options)
 
 uint64_t view_least_ns(const Query *query, const ViewOptions *options)
 {
-    uint64_t whole_ns = times_wall(query_active_times(query));
+    uint64_t whole_ns = times_wall(scope_times(query, (Scope){.folds_idle = true}));
     return MIN(whole_ns, (uint64_t)llround(options->min_share * (double)whole_ns));
 }
 
@@ -55,10 +55,10 @@ CostTable cost_table_begin(Page *page, const Query *query, const ViewOptions *op
         .query = query,
         .scope = view_scope(query, options),
         .self = self,
-        .whole_ns = times_wall(query_active_times(query)),
         .min_share = options->min_share,
     };
     table.scope.folds_idle = true;
+    table.whole_ns = times_wall(scope_times(query, table.scope));
     table.least_ns = view_least_ns(query, options);
     table.compact = width_left(&table) < label_width;
     table.label_width = width_left(&table);

@@ -195,8 +195,8 @@ static void print_header(const CostTable *table)
     cost_table_header(table, " line");
     const Filter *filter = table->query->filter;
     if (filter->file)
-        cost_table_row(table, &(Cost){.total = query_active_times(table->query)}, "%s:%u-%u as a whole",
-                       filter->file, filter->first_line, filter->last_line);
+        cost_table_row(table, &(Cost){.total = scope_times(table->query, table->scope)},
+                       "%s:%u-%u as a whole", filter->file, filter->first_line, filter->last_line);
 }
 
 static void print_file(Listing *listing, Lines lines)

@@ -156,6 +156,20 @@ TEST(idle_threads_are_left_out_of_text_until_asked_for)
     }
 }
 
+TEST(a_parent_that_waits_for_its_child_is_part_of_the_whole)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "make"), 1000, "main;reap",
+                 (WaitSpec){WAIT_CHILD, .syscall = "wait4"});
+    ThreadId compiler = script_process(script, (ProcessEvent){.pid = 2, .parent_pid = 1, .name = "cc1"});
+    script_run(script, compiler, 1000, "main;parse");
+    script_end(script, 1000);
+    const char *flat = script_view(script, "flat", ALL);
+    assert_contains(flat, "2.0 s 100%");
+    assert_contains(flat, "1.0 s  50%");
+    assert_null(strstr(flat, "--idle show"));
+}
+
 TEST(stacks_reach_into_the_kernel_when_asked_or_filtered_for)
 {
     g_autoptr(Script) script = server();
@@ -267,6 +281,7 @@ int main(void)
         cmocka_unit_test(flat_is_by_self_time_and_obeys_each_filter),
         cmocka_unit_test(flat_lists_only_the_chosen_module),
         cmocka_unit_test(idle_threads_are_left_out_of_text_until_asked_for),
+        cmocka_unit_test(a_parent_that_waits_for_its_child_is_part_of_the_whole),
         cmocka_unit_test(stacks_reach_into_the_kernel_when_asked_or_filtered_for),
         cmocka_unit_test(processes_sum_their_threads),
         cmocka_unit_test(modules_own_their_system_calls_and_the_kernel_is_apart),
