@@ -87,6 +87,11 @@ static bool is_in_pool(const Case *c)
            (has_little_to_do(shared_habit(c)) || waits_in_start_function(c->stack));
 }
 
+static bool is_in_demand(const Case *c)
+{
+    return !has_little_to_do(shared_habit(c)) && !is_parked_helper(c);
+}
+
 static bool has_profiled_children(const Case *c)
 {
     return history_has_children(c->judge->history, c->thread->process);
@@ -167,6 +172,10 @@ static const Rule rules[] = {
     {ROLE_ACTIVE, CONDITION, .near = true,
      .frames = "*_lock|*::lock*|*acquire*|*Acquire*|*barrier*|*Barrier*|*future*|*Future*|*enqueue*|*push*"},
     {ROLE_ACTIVE, CONDITION, .frames = "*pthread_barrier_wait|std::__future_base*|*::lock_contended"},
+    {ROLE_ACTIVE, CONDITION, .frames = "__cxa_guard_acquire|__pthread_once_slow"},
+    /* A semaphore may count jobs, but just as well guard something scarce. */
+    {ROLE_ACTIVE, CONDITION, .frames = "sem_wait|sem_timedwait|sem_clockwait|__new_sem_wait*",
+     .test = is_in_demand},
 
     {ROLE_IDLE, NETWORK, .syscalls = "accept|accept4"},
     {ROLE_IDLE, NETWORK, .any_flag = WAIT_LISTENING},

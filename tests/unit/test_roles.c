@@ -101,6 +101,9 @@ TEST(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not)
     assert_int_equal(role_in_pool(1, START "app+0x10;app+0x20" COND_WAIT), ROLE_IDLE);
     assert_int_equal(role_in_pool(5, START "app+0x10;app+0x20" COND_WAIT), ROLE_ACTIVE);
     assert_int_equal(role_in_pool(50, START "app+0x10" COND_WAIT), ROLE_IDLE);
+    assert_int_equal(role_in_pool(50, START "app+0x10;libc.so.6!sem_wait"), ROLE_ACTIVE);
+    assert_int_equal(role_in_pool(1, START "app+0x10;libc.so.6!sem_wait"), ROLE_IDLE);
+    assert_int_equal(role_in_pool(1, START "settings;libstdc++.so.6!__cxa_guard_acquire"), ROLE_ACTIVE);
 }
 
 static Role role_of_python_threads(bool same_lock)
