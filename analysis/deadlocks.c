@@ -3,13 +3,14 @@
 #include "analysis/holder_index.h"
 #include "analysis/ranking.h"
 
-/* A time in which a thread stayed in one wait that only its holder could end. */
+/* A time in which a thread stayed in one wait that only its holder could end or, if it has none, only its
+ * own process. */
 typedef struct Stall Stall;
 struct Stall {
     Member member;
     Range range;
     bool reported;
-    const Stall *origin; /* of the search that came here last */
+    guint attempt; /* that came here last */
     Stall *reached_from;
 };
 
@@ -18,12 +19,19 @@ typedef struct {
     HolderIndex *index;
     uint64_t proof_ns;  /* an overlap this long spans two looks */
     GHashTable *stalls; /* Thread -> GArray of Stall, oldest first */
+    guint attempt;
 } Search;
 
 static bool can_deadlock(const Sample *sample)
 {
-    return sample->state == SAMPLE_BLOCKED && sample->wait->holder &&
-           (sample->wait->flags & (WAIT_HOLDER_EXCLUSIVE | WAIT_TIMED)) == WAIT_HOLDER_EXCLUSIVE;
+    if (sample->state != SAMPLE_BLOCKED || sample->wait->flags & WAIT_TIMED)
+        return false;
+    return sample->wait->flags & (sample->wait->holder ? WAIT_HOLDER_EXCLUSIVE : WAIT_PRIVATE);
+}
+
+static uint32_t holder_tid(const Sample *sample)
+{
+    return sample->wait->holder ? sample->wait->holder->tid : 0;
 }
 
 static bool spans_two_looks(const Search *search, const Stall *stall)
@@ -48,7 +56,7 @@ static GArray *stalls_of(const Search *search, const Thread *thread)
         for (const Sample *next; i + 1 < thread->samples->len; i++) {
             next = thread_sample(thread, i + 1);
             if (next->time_ns != stall.range.end_ns || !can_deadlock(next) ||
-                next->wait->holder->tid != sample->wait->holder->tid)
+                holder_tid(next) != holder_tid(sample))
                 break;
             stall.range.end_ns =
                 MAX(next->time_ns, timeline_still_range(search->query->profile, thread, next).end_ns);
@@ -74,19 +82,19 @@ static Stall *stall_at(const Search *search, const Thread *thread, uint64_t time
     return stall && stall->range.end_ns - time_ns >= search->proof_ns ? stall : NULL;
 }
 
-/* Follows holders from the moment that `origin` began. If all who could end its wait are stalled too, and one
+/* Follows holders from `origin` at one instant. If all who could end its wait are stalled too, and one
  * of them waits for it, returns that one. */
-static Stall *close_cycle(const Search *search, Stall *origin)
+static Stall *close_cycle_at(Search *search, Stall *origin, uint64_t time_ns)
 {
-    uint64_t time_ns = origin->range.begin_ns;
     Stall *closing = NULL;
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
     g_ptr_array_add(queue, origin);
-    origin->origin = origin;
+    origin->attempt = ++search->attempt;
     origin->reached_from = NULL;
     for (guint i = 0; i < queue->len; i++) {
         Stall *waiter = queue->pdata[i];
-        const GPtrArray *holders = holder_index_find(search->index, waiter->member.sample->wait);
+        const Wait *wait = waiter->member.sample->wait;
+        const GPtrArray *holders = holder_index_find(search->index, wait);
         guint living = 0;
         for (guint j = 0; holders && j < holders->len; j++) {
             if (!timeline_sample_at(search->query->profile, holders->pdata[j], time_ns))
@@ -95,10 +103,13 @@ static Stall *close_cycle(const Search *search, Stall *origin)
             Stall *holder = stall_at(search, holders->pdata[j], time_ns);
             if (!holder || holder->reported)
                 return NULL;
+            /* A pool thread cannot release for its process while nothing there can wake it. */
+            if (wait->flags & WAIT_HOLDER_IS_PROCESS && !holder_tid(holder->member.sample))
+                continue;
             if (holder == origin && !closing)
                 closing = waiter;
-            if (holder->origin != origin) {
-                holder->origin = origin;
+            if (holder->attempt != search->attempt) {
+                holder->attempt = search->attempt;
                 holder->reached_from = waiter;
                 g_ptr_array_add(queue, holder);
             }
@@ -107,6 +118,13 @@ static Stall *close_cycle(const Search *search, Stall *origin)
             return NULL;
     }
     return closing;
+}
+
+/* Pool threads may have come to rest only after the cycle formed. */
+static Stall *close_cycle(Search *search, Stall *origin)
+{
+    return close_cycle_at(search, origin, origin->range.begin_ns)
+               ?: close_cycle_at(search, origin, origin->range.end_ns - search->proof_ns);
 }
 
 static void deadlock_free(void *deadlock)
@@ -155,7 +173,7 @@ GPtrArray *deadlocks_find(const Query *query)
     g_autoptr(GHashTable) stalls = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     /* Two ticks can be up to two periods apart. */
     uint64_t proof_ns = profile->start.rate_hz ? 2 * profile_period_ns(profile) : 1;
-    Search search = {query, index, proof_ns, stalls};
+    Search search = {.query = query, .index = index, .proof_ns = proof_ns, .stalls = stalls};
     for (guint i = 0; i < profile->threads->len; i++)
         g_hash_table_insert(stalls, profile->threads->pdata[i],
                             stalls_of(&search, profile->threads->pdata[i]));

@@ -139,6 +139,7 @@ enum {
     WAIT_OUTBOUND = 1 << 6,          /* reads from or watches a connection that this side made */
     WAIT_WRITING = 1 << 7,           /* waits for room to write */
     WAIT_CROWDED = 1 << 8,           /* other threads wait on the same semaphore */
+    WAIT_PRIVATE = 1 << 9,           /* on a futex that no other process can wake */
 };
 
 /* What a blocked thread waits on. Samples with the same cause share one. */

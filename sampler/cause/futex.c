@@ -232,6 +232,7 @@ void futex_inquire(const Inquiry *inquiry)
         .command = operation & FUTEX_CMD_MASK,
         .is_private = operation & FUTEX_PRIVATE_FLAG,
     };
+    inquiry->cause->flags |= wait.is_private ? WAIT_PRIVATE : 0;
     if (wait.command == FUTEX_LOCK_PI2)
         wait.command = FUTEX_LOCK_PI;
     if (!read_around(inquiry, &wait) || name_join(inquiry, &wait) || name_libc_object(inquiry, &wait))

@@ -83,7 +83,8 @@ SCENE_TEST(every_kind_of_mutex_names_its_owner)
         const Cause *cause = scene_play(scene, wait_for_mutex);
         assert_cause(cause, WAIT_LOCK, at("mutex", &mutex), board->holder);
         assert_int_equal(cause->flags,
-                         mutex_kinds[board->variant].timed ? WAIT_TIMED : WAIT_HOLDER_EXCLUSIVE);
+                         (mutex_kinds[board->variant].timed ? WAIT_TIMED : WAIT_HOLDER_EXCLUSIVE) |
+                             (mutex_kinds[board->variant].robust ? 0 : WAIT_PRIVATE));
         assert_non_null(cause->variable.module);
         assert_null(scene_tick(scene));
     }

@@ -225,6 +225,29 @@ TEST(a_process_with_a_free_thread_can_still_release)
     }
 }
 
+static void assert_pair_with_pool(uint32_t pool_flags, uint64_t pool_work_ms, const char *expected)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId a = script_thread(script, 1, 1, "a"), b = script_thread(script, 2, 2, "b"),
+             pool = script_thread(script, 2, 3, "pool");
+    script_block(script, a, 500, "f", process_lock("/left", b));
+    script_run(script, a, 500, "f");
+    script_block(script, b, 1000, "g", process_lock("/right", a));
+    script_run(script, pool, pool_work_ms, "work");
+    script_block(script, pool, 1000 - pool_work_ms, "h",
+                 (WaitSpec){WAIT_CONDITION, "futex", .flags = pool_flags});
+    script_end(script, 1000);
+    assert_deadlocks(script, expected);
+}
+
+TEST(a_thread_that_nothing_can_wake_does_not_hide_a_deadlock)
+{
+    assert_pair_with_pool(WAIT_PRIVATE, 100, "[[1,2]]");
+    assert_pair_with_pool(WAIT_PRIVATE, 500, "[]");
+    assert_pair_with_pool(WAIT_PRIVATE | WAIT_TIMED, 100, "[]");
+    assert_pair_with_pool(0, 100, "[]");
+}
+
 TEST(a_snapshot_needs_the_cycle_in_both_looks)
 {
     for (int in_both = 0; in_both <= 1; in_both++) {
@@ -257,6 +280,7 @@ int main(void)
         cmocka_unit_test(a_thread_can_deadlock_with_itself),
         cmocka_unit_test(a_cycle_must_be_seen_twice_and_have_no_way_out),
         cmocka_unit_test(a_process_with_a_free_thread_can_still_release),
+        cmocka_unit_test(a_thread_that_nothing_can_wake_does_not_hide_a_deadlock),
         cmocka_unit_test(a_snapshot_needs_the_cycle_in_both_looks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
