@@ -97,7 +97,7 @@ static void write_state(FILE *out, const Slice *slice)
         wait ? g_strdup_printf("%s: %s %s", slice->row->role == ROLE_IDLE ? "idle" : "blocked",
                                wait_kind_name(wait->kind), wait->resource)
              : NULL;
-    const char *awake = slice->times.running_ns ? "running" : "runnable";
+    const char *awake = slice->times.running_ns >= slice->times.runnable_ns ? "running" : "runnable";
     json_stream_text(out, ",\"cat\":\"state\",\"name\":", slice->times.blocked_ns ? g_strchomp(name) : awake);
     fprintf(out, ",\"args\":{\"running_ns\":%" PRIu64 ",\"runnable_ns\":%" PRIu64 ",\"blocked_ns\":%" PRIu64,
             slice->times.running_ns, slice->times.runnable_ns, slice->times.blocked_ns);

@@ -196,6 +196,19 @@ TEST(callgrind_charges_calls_and_own_time_to_their_lines)
     assert_contains(text, "\n30 20000000 0 0 20000000\n");
 }
 
+TEST(a_slice_that_mostly_waited_for_a_cpu_is_called_runnable)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    script_sample(script,
+                  (SampleEvent){thread, .state = SAMPLE_RUNNING, .stack = script_stack(script, "main")});
+    script_sample(
+        script, (SampleEvent){thread, 100 * MS, SAMPLE_GONE, .running_ns = 15 * MS, .runnable_ns = 85 * MS});
+    script_end(script, 100);
+    assert_contains(script_export(script, "trace", (Filter){0}),
+                    "\"name\":\"runnable\",\"args\":{\"running_ns\":15000000,");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +216,7 @@ int main(void)
         cmocka_unit_test(speedscope_keeps_a_pause_but_closes_up_what_a_filter_drops),
         cmocka_unit_test(a_slice_lasts_across_its_calls_but_not_across_a_pause),
         cmocka_unit_test(callgrind_charges_calls_and_own_time_to_their_lines),
+        cmocka_unit_test(a_slice_that_mostly_waited_for_a_cpu_is_called_runnable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
