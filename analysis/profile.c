@@ -160,13 +160,23 @@ static void keep_what_is_common(const Profile *profile, UsualWait *seen, const W
     usual->flags |= wait->flags & ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
 }
 
-/* A thread that has just woken no longer shows what it waited for. The other waits at its stack do. */
+/* The call of the innermost function. Where in that function a woken thread is may be known only roughly. */
+static Stack *call_site_of(const Profile *profile, Stack *stack)
+{
+    const Stack *leaf = stack;
+    while (leaf->caller && (leaf->frame->flags & FRAME_INLINED))
+        leaf = leaf->caller;
+    return leaf->caller && !stack->truncated ? item_by_id(profile->stacks, leaf->caller->id) : stack;
+}
+
+/* A thread that has just woken no longer shows what it waited for. The other waits at its call site do. */
 static const Wait *wait_of_sample(Profile *profile, const SampleEvent *event)
 {
     const Wait *wait = item_by_id(profile->waits, event->wait);
     Stack *stack = item_by_id(profile->stacks, event->stack);
     if (!stack)
         return wait ?: &profile->no_wait;
+    stack = call_site_of(profile, stack);
     if (!stack->usual)
         stack->usual = g_memdup2(&(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
     if (wait)

@@ -1,7 +1,9 @@
 """A shell in a tmux server of the test's own."""
 
+import contextlib
 import os
 import shlex
+import signal
 import time
 
 from harness import DEADLINE_S, require, wait_until
@@ -21,8 +23,17 @@ class Terminal:
         wait_until(socket.exists, "tmux listens")
         shell = ["env", f"PS1={PROMPT} ", "bash", "--norc"]
         self.tmux("new-session", "-d", "-x", width, "-y", height, *shell)
-        lab.cleanups.append(lambda: self.tmux("kill-server"))
+        lab.cleanups.append(self.close)
         self.expect(PROMPT)
+
+    def close(self):
+        """A hang-up alone can leave a sanitized program stuck in its leak check."""
+        session = self.tmux("display", "-p", "#{pane_pid}").strip()
+        for pid in self.lab.run("pgrep", "--session", session, status=None).stdout.split():
+            if pid != session:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
+        self.tmux("kill-server")
 
     def tmux(self, *arguments):
         return self.lab.run(*self.client, *arguments, encoding="utf-8").stdout

@@ -149,8 +149,12 @@ def test_kallsyms_of_zeros_gives_one_note_and_no_invented_name(lab):
     require("unshare")
     hidden = re.sub(r"(?m)^[0-9a-f]+", "0" * 16, Path("/proc/kallsyms").read_text())
     (lab.directory / "kallsyms").write_text(hidden)
-    reader = lab.start("dd", "if=/dev/zero", "of=/dev/null", "bs=4M")
-    script = f"mount --bind kallsyms /proc/kallsyms && exec {lab.wallprof_path} record -d 0.5 -p {reader.pid}"
+    # Only a thread that is on a CPU at the tick needs kallsyms, so wallprof gets another.
+    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
+        pytest.skip("needs two CPUs")
+    reader = lab.start("taskset", "-c", cpus[0], "dd", "if=/dev/zero", "of=/dev/null", "bs=4M")
+    record = f"taskset -c {cpus[1]} {lab.wallprof_path} record -F 499 -d 0.5 -p {reader.pid}"
+    script = f"mount --bind kallsyms /proc/kallsyms && exec {record}"
     lab.run("unshare", "--mount", "sh", "-c", script)
 
     assert len([note for note in lab.report()["quality"]["notes"] if "kptr_restrict" in note]) == 1
