@@ -111,15 +111,18 @@ static StatePools state_pools(Times times, uint64_t weight)
 
 /* The scheduler does not say whether a delay followed a wake-up or a preemption, so the samples do: the time
  * in state R is shared among all that were taken in it. A sampler's own arrival can turn the end of a wait
- * into a wake-up, so what weight the woken samples have beyond that share counts as blocked. */
+ * into a wake-up, so the running samples are first filled up to their weight, and what weight the woken ones
+ * have beyond their share counts as blocked. */
 static Pools divide(Times total, const uint64_t *weights)
 {
     uint64_t running = weights[SAMPLE_RUNNING], woken = weights[SAMPLE_WOKEN],
              blocked = weights[SAMPLE_BLOCKED];
     Times of_woken = {0};
     if (woken) {
-        of_woken.runnable_ns =
-            MIN(total.runnable_ns, scale(total.running_ns + total.runnable_ns, woken, running + woken));
+        uint64_t active_ns = total.running_ns + total.runnable_ns;
+        uint64_t share_ns =
+            MIN(scale(active_ns, woken, running + woken), active_ns - MIN(active_ns, running));
+        of_woken.runnable_ns = MIN(total.runnable_ns, share_ns);
         uint64_t spare = woken - MIN(woken, of_woken.runnable_ns);
         of_woken.blocked_ns = scale(total.blocked_ns, spare, spare + blocked);
     }

@@ -10,7 +10,7 @@ enum {
     MAX_CHECK_INTERVAL_NS = 2 * NS_PER_MS,
 };
 
-PerfShot *capture_perf_open(Session *session, Thread *thread)
+PerfShot *capture_perf_arm(Session *session, Thread *thread)
 {
     if (session->perf_access == PERF_NONE || !thread->process->space)
         return NULL;
@@ -24,6 +24,8 @@ PerfShot *capture_perf_open(Session *session, Thread *thread)
         journal_note(session->journal, "perf limit",
                      "Some running threads have no stack: too many ran at once for perf; raise `ulimit -%c`.",
                      errno == ENOMEM ? 'l' : 'n');
+    if (shot)
+        perf_shot_arm(shot);
     return shot;
 }
 

@@ -3,11 +3,12 @@
 
 #include "sampler/capture.h"
 
-/* NULL if perf cannot be used on the thread. Opening takes longer than a short burst of work, so do it before
- * looking at a thread that is likely to be running. */
-PerfShot *capture_perf_open(Session *session, Thread *thread);
+/* NULL if perf cannot be used on the thread. This takes longer than a short burst of work, so do it before
+ * looking at a thread that is likely to be running: its state and its sample are then of nearly the same
+ * moment. */
+PerfShot *capture_perf_arm(Session *session, Thread *thread);
 
-/* Takes the shot, which has just been armed. */
+/* Takes the shot. */
 void capture_perf_start(Session *session, Capture *capture, PerfShot *shot);
 
 /* Copies the sample into the capture's observation. False if there is none yet. */

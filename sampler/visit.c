@@ -8,7 +8,7 @@
 #include "sampler/runnable.h"
 #include "sampler/sleeper.h"
 
-/* Above this share of running time, a thread's perf event is opened before its state is read. */
+/* Above this share of running time, a thread's perf event is armed before its state is read. */
 static const double BUSY_SHARE = 0.1;
 
 static Observation *observe(Thread *thread, const Reading *reading, SampleState state)
@@ -21,11 +21,9 @@ static Observation *observe(Thread *thread, const Reading *reading, SampleState 
     return observation;
 }
 
-static void sample_running(Session *session, Thread *thread, const Reading *reading, PerfShot *opened)
+static void sample_running(Session *session, Thread *thread, const Reading *reading, PerfShot *armed)
 {
-    g_autoptr(PerfShot) shot = opened ? opened : capture_perf_open(session, thread);
-    if (shot)
-        perf_shot_arm(shot);
+    g_autoptr(PerfShot) shot = armed ? armed : capture_perf_arm(session, thread);
     bool was_running = thread->ledger.is_open && thread->ledger.state == SAMPLE_RUNNING;
     Observation *observation = observe(thread, reading, SAMPLE_RUNNING);
     observation->call.running = true;
@@ -81,7 +79,7 @@ static void sample_exiting(Session *session, Thread *thread, const Reading *read
 static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat *stat)
 {
     g_autoptr(PerfShot) shot =
-        thread->ledger.busy_share > BUSY_SHARE ? capture_perf_open(session, thread) : NULL;
+        thread->ledger.busy_share > BUSY_SHARE ? capture_perf_arm(session, thread) : NULL;
     Reading reading = {
         .time_ns = clock_now_ns(), .user_ticks = stat->user_ticks, .system_ticks = stat->system_ticks};
     if (!thread_files_schedstat(&thread->files, &reading.schedstat))

@@ -32,8 +32,9 @@ function divide([bookedRunning, bookedRunnable, awake, ofRunning, ofWoken, ofBlo
   let blocked = Math.max(0, Math.min(wall - running - bookedRunnable, wall - awake));
   if (wall === ofRunning && blocked <= BOOKING_LAG) [running, blocked] = [running + blocked, 0];
   const runnable = wall - running - blocked;
+  const active = running + runnable;
   const wokenRunnable =
-    ofWoken && Math.min(runnable, scale(running + runnable, ofWoken, ofRunning + ofWoken));
+    ofWoken && Math.min(runnable, scale(active, ofWoken, ofRunning + ofWoken), Math.max(0, active - ofRunning));
   const spare = Math.max(0, ofWoken - wokenRunnable);
   const wokenBlocked = ofWoken && scale(blocked, spare, spare + ofBlocked);
   const otherRunnable = runnable - wokenRunnable;
