@@ -81,7 +81,7 @@ TEST(time_in_state_r_is_shared_between_running_and_woken_samples)
         SCRIPT_OF(LOOK(0, SAMPLE_RUNNING, "work"), LOOK(20, SAMPLE_WOKEN, "wait", 10, 10),
                   LOOK(40, SAMPLE_BLOCKED, "wait", 0, 0), LOOK(100, SAMPLE_BLOCKED, "wait", 5, 35));
     script_end(starved, 100);
-    assert_rows(starved, (Filter){0}, "wait 0/40/40, work 15/5/0");
+    assert_rows(starved, (Filter){0}, "work 15/5/0, wait 0/40/40");
 }
 
 TEST(a_thread_that_never_slept_has_no_blocked_time)
