@@ -193,6 +193,10 @@ int command_diff(int argc, char **argv)
         return message_error(error);
     if (!before->rows->len)
         filters_explain_empty(after);
+    if (!before->rows->len && !after->rows->len && isfinite(request.limit_percent)) {
+        message_print("--fail-above has nothing to check in either recording; correct the filters");
+        return EXIT_FAILURE;
+    }
 
     Measure measure =
         request.measure == MEASURE_COUNT ? diff_natural_measure(before, after) : request.measure;

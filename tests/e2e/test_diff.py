@@ -79,3 +79,10 @@ def test_bad_input_gets_one_line(lab, awkward_recording, arguments, status, mess
 def test_a_command_that_outlasts_its_recording_is_compared_by_rate(lab):
     lab.wallprof("record", "-o", "part", "-d", 0.05, "--", "sleep", 1)
     assert diff(lab, "part", "part")["measure"] == "rate"
+
+
+def test_a_check_of_nothing_does_not_pass(lab, awkward_recording):
+    (lab.directory / "a").write_bytes(awkward_recording)
+    lab.wallprof("diff", "a", "a", "--fail-above", 5)
+    errors = lab.wallprof("diff", "a", "a", "--fail-above", 5, "--focus", "misspelt", status=1).stderr
+    assert "nothing to check" in errors
