@@ -19,6 +19,7 @@ typedef struct {
 
     /* Of a running thread. */
     bool off_cpu;             /* it was waiting for a CPU */
+    bool wake_is_unsure;      /* if it is taken for woken, it may have been preempted in its call instead */
     bool hidden_kernel;       /* it was in the kernel, whose frames we may not see */
     GBytes *kernel_addresses; /* from perf: uint64_t, innermost first */
 

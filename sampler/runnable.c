@@ -65,6 +65,7 @@ bool runnable_observe(Session *session, Capture *capture, bool was_running)
     if (thread->process->space)
         take_early_copy(session, capture);
     capture->absence = count_switches(thread, was_running, observation);
+    observation->wake_is_unsure = capture->absence != ABSENCE_WOKEN;
     if (capture->absence == ABSENCE_NONE || !thread->process->space)
         return false;
     if (session->reads_kernel_stacks)

@@ -118,8 +118,14 @@ void namer_send_sample(Namer *namer, Observation *observation)
 {
     SampleEvent *sample = &observation->sample;
     sample->thread = cast_thread_id(namer->cast, observation->tid);
+    bool is_doubtful = observation->wake_is_unsure && sample->state == SAMPLE_WOKEN;
     sample->kernel_stack = kernel_frames_name(namer->kernel_frames, observation);
     sample->stack = user_frames_name(namer->user_frames, observation);
+    if (is_doubtful && !usual_wait(namer, sample)) {
+        /* It has never been seen to wait there. */
+        sample->state = SAMPLE_RUNNING;
+        sample->flags |= observation->kernel_text ? SAMPLE_IN_KERNEL : 0;
+    }
     sample->wait = name_wait(namer, observation);
     catalog_send(namer->catalog, &(Event){.type = EVENT_SAMPLE, .sample = *sample});
 

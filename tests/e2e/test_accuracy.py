@@ -110,6 +110,7 @@ def test_perf_splits_user_from_kernel_time_and_adds_kernel_frames(lab):
 
 
 @needs_root
+@pytest.mark.slow
 def test_redis_syncing_every_write_is_explained_on_the_first_screen(lab):
     redis = Redis(lab, "--appendonly", "yes", "--appendfsync", "always")
     redis.start_load()
