@@ -8,7 +8,7 @@ from functools import partial
 from peers import SAMPLERS, compare, run_chosen, sampling
 
 from harness import read_line
-from servers import POSTGRES_BIN, Nginx, Postgres, Redis, children_of
+from servers import POSTGRES_BIN, Nginx, Postgres, Redis
 
 ROUNDS = 5
 WINDOW_S = 1
@@ -17,7 +17,7 @@ WINDOW_S = 1
 def compare_slowdown(lab, title, rate, pids, tools):
     def slowdown(tool):
         before = rate()
-        with sampling(lab, tool, *pids()):
+        with sampling(lab, tool, *pids):
             during = rate()
         return 100 * (1 - 2 * during / (before + rate()))
 
@@ -41,7 +41,7 @@ def window(workload):
 def computing(lab):
     workload = lab.start(lab.build("throughput.c"), "compute", ready=True)
     tools = ["wallprof", "wallprof --no-perf", "perf", "eu-stack loop"]
-    compare_slowdown(lab, "a computing thread", lambda: window(workload)[0], lambda: [workload.pid], tools)
+    compare_slowdown(lab, "a computing thread", lambda: window(workload)[0], [workload.pid], tools)
 
 
 def stop(lab):
@@ -64,12 +64,12 @@ def bouncing(lab):
         "taskset", "-c", min(os.sched_getaffinity(0)), lab.build("throughput.c"), "bounce", ready=True
     )
     title = "two threads bouncing a byte on one CPU"
-    compare_slowdown(lab, title, lambda: window(workload)[0], lambda: [workload.pid], SAMPLERS)
+    compare_slowdown(lab, title, lambda: window(workload)[0], [workload.pid], SAMPLERS)
 
 
-def compare_server(lab, title, rate, server):
+def compare_server(lab, title, rate, *pids):
     tools = ["wallprof", "perf", "perf with switches"]
-    compare_slowdown(lab, f"{title} under load", rate, lambda: [server.pid, *children_of(server.pid)], tools)
+    compare_slowdown(lab, f"{title} under load", rate, pids, tools)
 
 
 def rate_of(lab, pattern, *load):
@@ -79,13 +79,13 @@ def rate_of(lab, pattern, *load):
 def redis(lab):
     server = Redis(lab)
     load = ["redis-benchmark", "-s", server.socket, "-q", "-t", "set", "-n", 150_000]
-    compare_server(lab, "Redis", partial(rate_of, lab, r"([\d.]+) requests per second", *load), server)
+    compare_server(lab, "Redis", partial(rate_of, lab, r"([\d.]+) requests per second", *load), server.pid)
 
 
 def nginx(lab):
     server = Nginx(lab)
     load = ["wrk", "-t1", "-c8", f"-d{WINDOW_S}s", server.url]
-    compare_server(lab, "nginx", partial(rate_of, lab, r"Requests/sec:\s+([\d.]+)", *load), server)
+    compare_server(lab, "nginx", partial(rate_of, lab, r"Requests/sec:\s+([\d.]+)", *load), *server.workers())
 
 
 def postgresql(lab):
@@ -93,7 +93,7 @@ def postgresql(lab):
     pgbench = [POSTGRES_BIN / "pgbench", *server.address]
     lab.run(*pgbench, "--initialize", "--quiet", "postgres")
     load = [*pgbench, "--select-only", "--no-vacuum", "-c", 4, "-T", WINDOW_S, "postgres"]
-    compare_server(lab, "PostgreSQL", partial(rate_of, lab, r"tps = ([\d.]+)", *load), server)
+    compare_server(lab, "PostgreSQL", partial(rate_of, lab, r"tps = ([\d.]+)", *load), server.pid)
 
 
 run_chosen([computing, stop, bouncing, redis, nginx, postgresql])
