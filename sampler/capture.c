@@ -79,7 +79,7 @@ void capture_finish_in_wait(Session *session, Capture *capture)
         observation->stack = sleeper_stack(session, capture->thread);
         bool in_call =
             capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(session, capture);
-        if (!in_call && capture->absence != ABSENCE_NONE)
+        if (!in_call)
             capture_recall_callers(capture, absence_is_in_syscall(capture->absence));
     }
     capture_finish(session, capture);

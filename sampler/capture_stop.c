@@ -96,6 +96,8 @@ static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
         return;
     capture_walk(session, capture, &stop->state.registers, &stop->stack);
     const ProcSyscall *call = &stop->state.call;
+    if (call->number == PROC_NO_SYSCALL)
+        recall_keep_computation(&capture->thread->recall, observation->stack);
     if (absence_may_be_wake_up(capture->absence) && call->number != PROC_NO_SYSCALL &&
         recall_call_at(&capture->thread->recall, call->sp, call->pc, &stop->stack))
         observation->sample.state = SAMPLE_WOKEN;

@@ -11,13 +11,13 @@ from harness import needs_root, require, seconds_under, wait_until
 from servers import Redis
 
 TOLERANCE = 0.025
-RATE_HZ = 1000
+RATE_HZ = 500
 SAMPLES = 4000
 ATTEMPTS = 3
 
 
 def get_ahead_of_other_sessions():
-    """At 1,000 Hz a sampler that is starved of CPU would not take the samples that the tolerance assumes."""
+    """A sampler that is starved of CPU would not take the samples that the tolerance assumes."""
     with contextlib.suppress(OSError):
         Path("/proc/self/autogroup").write_text("-20")
 

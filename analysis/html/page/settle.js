@@ -33,8 +33,8 @@ function divide([bookedRunning, bookedRunnable, awake, ofRunning, ofWoken, ofBlo
   if (wall === ofRunning && blocked <= BOOKING_LAG) [running, blocked] = [running + blocked, 0];
   const runnable = wall - running - blocked;
   const active = running + runnable;
-  const wokenRunnable =
-    ofWoken && Math.min(runnable, scale(active, ofWoken, ofRunning + ofWoken), Math.max(0, active - ofRunning));
+  const unclaimed = Math.max(0, active - ofRunning);
+  const wokenRunnable = ofWoken && Math.min(runnable, scale(active, ofWoken, ofRunning + ofWoken), unclaimed);
   const spare = Math.max(0, ofWoken - wokenRunnable);
   const wokenBlocked = ofWoken && scale(blocked, spare, spare + ofBlocked);
   const otherRunnable = runnable - wokenRunnable;
