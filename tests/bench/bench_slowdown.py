@@ -10,7 +10,7 @@ from peers import SAMPLERS, compare, run_chosen, sampling
 from harness import read_line
 from servers import POSTGRES_BIN, Nginx, Postgres, Redis
 
-ROUNDS = 5
+ROUNDS = 3
 WINDOW_S = 1
 
 
