@@ -12,7 +12,7 @@ from stacks import TOOLS, recorded_stacks, stacks_with
 
 pytestmark = pytest.mark.slow
 
-SECONDS = float(os.environ.get("STACKS_SECONDS", 1))
+SECONDS = float(os.environ.get("STACKS_SECONDS", 3))
 
 PYTHON_LOAD = """
 import hashlib, json, re, threading, time, zlib
