@@ -73,7 +73,7 @@ static void parse_request(Request *request, int argc, char **argv)
         .options = request->prints_summary ? options : &options[G_N_ELEMENTS(options) - 2],
         .parser = parse_option,
         .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
-        .args_doc = "-p PID[,PID...]\n-n NAME\n-- COMMAND [ARG...]",
+        .args_doc = "-p PID[,PID...]\n-n NAME\n-a [-- COMMAND [ARG...]]\n-- COMMAND [ARG...]",
         .doc = "Sample every thread of the target and its children, running or blocked.\v"
                "Ctrl-C ends the recording; SIGUSR1 pauses and resumes it. A launched command is never "
                "killed, and "

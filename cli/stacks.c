@@ -30,8 +30,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->show_idle = filters_parse_idle(state, argument) == IDLE_SHOW;
         return 0;
     case ARGP_KEY_END:
-        if (request->target->pids->len == 0 && request->target->names->len == 0)
-            message_usage(state, "which process? Give -p PID or -n NAME");
+        if (!target_options_attaches(request->target))
+            message_usage(state, "which process? Give -p PID, -n NAME or -a");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -50,7 +50,7 @@ static const struct argp parser = {
              .doc = "Whether idle threads get full stacks"},
             {0},
         },
-    .args_doc = "-p PID[,PID...]\n-n NAME",
+    .args_doc = "-p PID[,PID...]\n-n NAME\n-a",
     .doc = "Show what every thread is doing now: its stack, what it waits for, who holds that, and any "
            "deadlock.\v"
            "Example:\n"

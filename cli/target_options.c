@@ -61,6 +61,24 @@ static StopMode parse_stop_mode(const char *text, const struct argp_state *state
     message_usage(state, "--stop takes auto, always or never, not '%s'", text);
 }
 
+static bool names_processes(const TargetOptions *options)
+{
+    return options->pids->len > 0 || options->names->len > 0;
+}
+
+bool target_options_attaches(const TargetOptions *options)
+{
+    return options->whole_system || names_processes(options);
+}
+
+static void settle_whole_system(TargetOptions *options, const struct argp_state *state)
+{
+    if (names_processes(options) || !options->sampler.follow_children)
+        message_usage(state, "-a takes every process, so give no -p, -n or --no-children with it");
+    if (!options->has_stop_mode)
+        options->sampler.stop_mode = STOP_NEVER;
+}
+
 static error_t parse_attach_option(int key, char *argument, struct argp_state *state)
 {
     TargetOptions *options = state->input;
@@ -72,7 +90,11 @@ static error_t parse_attach_option(int key, char *argument, struct argp_state *s
     case 'n':
         g_ptr_array_add(options->names, argument);
         return 0;
+    case 'a':
+        options->whole_system = true;
+        return 0;
     case KEY_STOP:
+        options->has_stop_mode = true;
         options->sampler.stop_mode = parse_stop_mode(argument, state);
         return 0;
     case KEY_NO_PERF:
@@ -83,6 +105,10 @@ static error_t parse_attach_option(int key, char *argument, struct argp_state *s
         return 0;
     case KEY_DEBUGINFOD:
         options->sampler.use_debuginfod = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (options->whole_system)
+            settle_whole_system(options, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -95,6 +121,9 @@ const struct argp attach_parser = {
         (const struct argp_option[]){
             {.name = "pid", .key = 'p', .arg = "PID[,PID...]", .doc = "Attach to these processes"},
             {.name = "name", .key = 'n', .arg = "NAME", .doc = "Attach to every process with this name"},
+            {.name = "all",
+             .key = 'a',
+             .doc = "The whole system, kernel threads included. No thread is stopped unless --stop says so"},
             {.name = "no-children", .key = KEY_NO_CHILDREN, .doc = "Leave out their child processes"},
             {.name = "stop",
              .key = KEY_STOP,
@@ -133,11 +162,10 @@ static uint64_t parse_duration(const char *text, const struct argp_state *state)
 
 static void check_target(const TargetOptions *options, const struct argp_state *state)
 {
-    bool attaches = options->pids->len > 0 || options->names->len > 0;
-    if (attaches && options->command)
+    if (names_processes(options) && options->command)
         message_usage(state, "give either -p or -n, or a command ('%s'), not both", options->command[0]);
-    if (!attaches && !options->command)
-        message_usage(state, "nothing to profile: give -p PID, -n NAME or -- COMMAND");
+    if (!target_options_attaches(options) && !options->command)
+        message_usage(state, "nothing to profile: give -p PID, -n NAME, -a or -- COMMAND");
 }
 
 static error_t parse_timed_option(int key, char *argument, struct argp_state *state)
@@ -185,7 +213,10 @@ bool target_options_resolve(const TargetOptions *options, Targets *targets, GErr
     g_autofree char *proc_problem = diagnose_proc();
     if (proc_problem)
         return error_fail(error, "%s", proc_problem);
-    g_autoptr(GString) description = g_string_new(options->command ? options->command[0] : NULL);
+    targets->whole_system = options->whole_system;
+    g_autoptr(GString) description = g_string_new(options->whole_system ? "-a" : NULL);
+    if (options->command)
+        g_string_append_printf(description, options->whole_system ? " -- %s" : "%s", options->command[0]);
     for (guint i = 0; i < options->pids->len; i++) {
         pid_t pid = g_array_index(options->pids, pid_t, i);
         g_string_append_printf(description, " -p %d", pid);

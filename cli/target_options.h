@@ -9,18 +9,23 @@ typedef struct {
     SamplerOptions sampler;
     GArray *pids; /* pid_t */
     GPtrArray *names;
-    char **command;   /* NULL unless one is to be launched */
-    bool is_optional; /* the command has something else to work on */
+    bool whole_system;
+    bool has_stop_mode; /* --stop was given */
+    char **command;     /* NULL unless one is to be launched */
+    bool is_optional;   /* the command has something else to work on */
 } TargetOptions;
 
 TargetOptions target_options_init(void);
 void target_options_clear(TargetOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TargetOptions, target_options_clear)
 
-/* Child parsers, whose input is a TargetOptions. The first has -p, -n and how stacks are taken; the second
- * adds -F, -d and a command to launch. */
+/* Child parsers, whose input is a TargetOptions. The first has -p, -n, -a and how stacks are taken; the
+ * second adds -F, -d and a command to launch. */
 extern const struct argp attach_parser;
 extern const struct argp timed_parser;
+
+/* Whether -p, -n or -a was given. */
+bool target_options_attaches(const TargetOptions *options);
 
 /* Finds the processes that -p and -n name, and describes the targets. */
 bool target_options_resolve(const TargetOptions *options, Targets *targets, GError **error);

@@ -13,7 +13,7 @@ enum {
 
 struct Discovery {
     Roster *roster;
-    bool follow_children;
+    DiscoveryReach reach;
     Fd loadavg;
     pid_t last_pid;
     bool needs_sweep;
@@ -28,12 +28,12 @@ static pid_t read_last_pid(const Discovery *discovery)
     return last_field ? (pid_t)strtol(last_field, NULL, 10) : 0;
 }
 
-Discovery *discovery_new(Roster *roster, bool follow_children, pid_t last_pid)
+Discovery *discovery_new(Roster *roster, DiscoveryReach reach, pid_t last_pid)
 {
     Discovery *discovery = g_new(Discovery, 1);
     *discovery = (Discovery){
         .roster = roster,
-        .follow_children = follow_children,
+        .reach = reach,
         .loadavg = fd_open("/proc/loadavg"),
         .needs_sweep = true,
         .strangers = g_hash_table_new(NULL, NULL),
@@ -66,6 +66,11 @@ static bool is_our_orphan(const Roster *roster, pid_t pid)
     return false;
 }
 
+static bool is_wanted(const Discovery *discovery, pid_t parent_pid)
+{
+    return discovery->reach == DISCOVER_EVERYTHING || roster_process(discovery->roster, parent_pid);
+}
+
 /* A shell that is profiled has wallprof among its children. */
 static bool adopt(Discovery *discovery, pid_t pid, uint64_t born_ns)
 {
@@ -81,8 +86,8 @@ static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
     Process *process = roster_process(discovery->roster, pid);
     if (process && tid != pid)
         roster_add_thread(discovery->roster, process, tid, born_ns);
-    else if (!process && tid == pid && discovery->follow_children &&
-             (roster_process(discovery->roster, parent_pid) || is_our_orphan(discovery->roster, pid)))
+    else if (!process && tid == pid && discovery->reach != DISCOVER_THREADS &&
+             (is_wanted(discovery, parent_pid) || is_our_orphan(discovery->roster, pid)))
         adopt(discovery, pid, born_ns);
 }
 
@@ -130,7 +135,7 @@ static GArray *list_candidates(Discovery *discovery)
 
 void discovery_sweep(Discovery *discovery, uint64_t born_ns)
 {
-    if (!discovery->follow_children || !discovery->needs_sweep)
+    if (discovery->reach == DISCOVER_THREADS || !discovery->needs_sweep)
         return;
     discovery->needs_sweep = false;
     g_autoptr(GArray) candidates = list_candidates(discovery);
@@ -140,7 +145,7 @@ void discovery_sweep(Discovery *discovery, uint64_t born_ns)
         for (guint i = 0; i < candidates->len; i++) {
             Candidate candidate = g_array_index(candidates, Candidate, i);
             if (!roster_process(discovery->roster, candidate.pid) &&
-                roster_process(discovery->roster, candidate.parent_pid))
+                is_wanted(discovery, candidate.parent_pid))
                 added |= adopt(discovery, candidate.pid, born_ns);
         }
     }

@@ -6,8 +6,14 @@
 
 typedef struct Discovery Discovery;
 
+typedef enum {
+    DISCOVER_THREADS, /* of the processes in the roster */
+    DISCOVER_CHILDREN,
+    DISCOVER_EVERYTHING,
+} DiscoveryReach;
+
 /* PIDs after `last_pid` count as new; 0 stands for the latest one. */
-Discovery *discovery_new(Roster *roster, bool follow_children, pid_t last_pid);
+Discovery *discovery_new(Roster *roster, DiscoveryReach reach, pid_t last_pid);
 void discovery_free(Discovery *discovery);
 
 /* On every tick. `born_ns` is for whatever it adds. */

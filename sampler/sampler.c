@@ -63,6 +63,13 @@ static pid_t launched_pid(const Targets *targets)
     return targets->is_launched ? g_array_index(targets->pids, pid_t, 0) : 0;
 }
 
+static DiscoveryReach choose_reach(const Sampler *sampler)
+{
+    if (sampler->targets->whole_system)
+        return DISCOVER_EVERYTHING;
+    return sampler->options.follow_children ? DISCOVER_CHILDREN : DISCOVER_THREADS;
+}
+
 static void open_session(Sampler *sampler, EventSink *sink)
 {
     Session *session = &sampler->session;
@@ -84,7 +91,7 @@ static void open_session(Sampler *sampler, EventSink *sink)
     session->journal = journal_new(sink, session->finder, naming);
     session->roster = roster_new(sampler->modules, session->journal, sampler->means.spare_descriptors);
     sampler->discovery =
-        discovery_new(session->roster, sampler->options.follow_children, launched_pid(sampler->targets));
+        discovery_new(session->roster, choose_reach(sampler), launched_pid(sampler->targets));
 }
 
 static void close_session(Sampler *sampler)
@@ -130,7 +137,7 @@ static void tick(Sampler *sampler)
     tick_visit_all(session, midpoint_ns);
     sampler->last_tick_ns = now_ns;
     schedule_advance(&sampler->schedule, clock_now_ns(), clock_own_cpu_ns() - cpu_ns);
-    if (session->roster->processes->len == 0)
+    if (session->roster->processes->len == 0 && !sampler->targets->whole_system)
         finish(sampler, SAMPLER_TARGET_EXITED);
 }
 
@@ -249,7 +256,7 @@ static void start(Sampler *sampler)
     Session *session = &sampler->session;
     for (guint i = 0; i < sampler->targets->pids->len; i++)
         roster_add_process(session->roster, g_array_index(sampler->targets->pids, pid_t, i), 0);
-    if (!sampler->targets->is_launched)
+    if (!sampler->targets->is_launched || sampler->targets->whole_system)
         discovery_sweep(sampler->discovery, 0);
     if (session->roster->processes->len == 0)
         journal_note(session->journal, "empty",

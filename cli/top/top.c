@@ -53,15 +53,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_ARG:
         if (state->quoted)
             return ARGP_ERR_UNKNOWN;
-        if (request->recording_path || request->target.pids->len || request->target.names->len)
+        if (request->recording_path || target_options_attaches(&request->target))
             message_usage(state, "unexpected argument '%s': give one recording, or a command after --",
                           argument);
         request->recording_path = argument;
         request->target.is_optional = true;
         return 0;
     case ARGP_KEY_END:
-        if (request->recording_path && (request->target.pids->len || request->target.names->len ||
-                                        request->target.command || request->output_path))
+        if (request->recording_path &&
+            (target_options_attaches(&request->target) || request->target.command || request->output_path))
             message_usage(state, "'%s' would be browsed, so give no target and no -o",
                           request->recording_path);
         return 0;
@@ -82,7 +82,7 @@ static void parse_request(Request *request, int argc, char **argv)
         .options = options,
         .parser = parse_option,
         .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
-        .args_doc = "-p PID[,PID...]\n-n NAME\n-- COMMAND [ARG...]\nFILE",
+        .args_doc = "-p PID[,PID...]\n-n NAME\n-a [-- COMMAND [ARG...]]\n-- COMMAND [ARG...]\nFILE",
         .doc = "Watch where the target's time goes, or browse a recording.\v"
                "? lists the keys. Without a terminal, it prints a summary each second.\n\n"
                "Examples:\n"
