@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/filters.h"
+#include "cli/input_options.h"
 #include "cli/message.h"
 #include "cli/out_file.h"
 #include "cli/show.h"
@@ -21,12 +22,10 @@ enum {
 typedef void DiffWriter(FILE *out, const Diff *diff, const DiffOptions *options);
 
 typedef struct {
-    const char *paths[SIDE_COUNT];
-    Filter *filter;
+    InputOptions *input;
     Measure measure; /* MEASURE_COUNT to let the recordings decide */
     double limit_percent;
     DiffWriter *write;
-    const char *output_path; /* NULL for standard output */
 } Request;
 
 static void write_text(FILE *out, const Diff *diff, const DiffOptions *options)
@@ -70,21 +69,12 @@ static Measure parse_measure(const struct argp_state *state, const char *text)
     message_usage(state, "--measure is total or rate, not '%s'", text);
 }
 
-static void check_request(const struct argp_state *state, const Request *request)
-{
-    if (!request->paths[AFTER])
-        message_usage(state, "give two recordings, the earlier one first");
-    for (Side side = BEFORE; side < SIDE_COUNT; side++)
-        if (out_file_is(request->output_path, request->paths[side]))
-            message_usage(state, "%s is one of the recordings: give -o another file", request->output_path);
-}
-
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     Request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = request->filter;
+        state->child_inputs[0] = request->input;
         return 0;
     case OPTION_JSON:
         request->write = write_json;
@@ -92,22 +82,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_FORMAT:
         request->write = parse_format(state, argument);
         return 0;
-    case 'o':
-        request->output_path = g_str_equal(argument, "-") ? NULL : argument;
-        return 0;
     case OPTION_FAIL_ABOVE:
         request->limit_percent = parse_limit(state, argument);
         return 0;
     case OPTION_MEASURE:
         request->measure = parse_measure(state, argument);
-        return 0;
-    case ARGP_KEY_ARG:
-        if (state->arg_num >= SIDE_COUNT)
-            message_usage(state, "unexpected argument '%s': give two recordings", argument);
-        request->paths[state->arg_num] = argument;
-        return 0;
-    case ARGP_KEY_END:
-        check_request(state, request);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -120,7 +99,6 @@ static void parse_arguments(int argc, char **argv, Request *request)
         {"json", OPTION_JSON, .doc = "Write JSON"},
         {"format", OPTION_FORMAT, "text|json|html",
          .doc = "What to write; html has a differential flame graph"},
-        {"output", 'o', "OUT", .doc = "Where to write it (default: standard output)"},
         {"fail-above", OPTION_FAIL_ABOVE, "PERCENT",
          .doc = "Exit with 1 if a function, a wait or the total grew by more, and noise cannot explain it"},
         {"measure", OPTION_MEASURE, "total|rate",
@@ -129,9 +107,13 @@ static void parse_arguments(int argc, char **argv, Request *request)
              "to their end, else rate)"},
         {0},
     };
-    const struct argp_child children[] = {{.argp = &filters_parser}, {0}};
+    const struct argp_child children[] = {{.argp = &input_output_parser}, {0}};
     const struct argp parser = {options, parse_option, "BEFORE AFTER",
-                                "Show which functions and waits grew or shrank between two recordings.",
+                                "Show which functions and waits grew or shrank between two recordings.\v"
+                                "Examples:\n"
+                                "  wallprof diff wallprof.data.old wallprof.data\n"
+                                "  wallprof diff before.data after.data --fail-above 5\n"
+                                "  wallprof diff before.data after.data --format html -o diff.html",
                                 .children = children};
     message_parse_arguments(&parser, argc, argv, request);
 }
@@ -167,11 +149,11 @@ static int check_limit(const Diff *diff, double limit_percent)
 
 static int show_diff(const Request *request, const Diff *diff)
 {
-    g_autofree char *before = text_printable(request->paths[BEFORE]);
-    g_autofree char *after = text_printable(request->paths[AFTER]);
+    g_autofree char *before = text_printable(request->input->paths[BEFORE]);
+    g_autofree char *after = text_printable(request->input->paths[AFTER]);
     g_autoptr(GError) error = NULL;
     g_auto(OutFile) out = {0};
-    if (!out_file_open(&out, request->output_path, &error))
+    if (!out_file_open(&out, request->input->output_path, &error))
         return message_error(error);
     request->write(out.stream, diff, &(DiffOptions){{before, after}, request->limit_percent});
     return out_file_commit(&out, &error) ? EXIT_SUCCESS : message_error(error);
@@ -179,16 +161,17 @@ static int show_diff(const Request *request, const Diff *diff)
 
 int command_diff(int argc, char **argv)
 {
-    g_auto(Filter) filter = {0};
+    g_auto(InputOptions) input = {.takes_two = true};
     Request request = {
-        .filter = &filter, .measure = MEASURE_COUNT, .limit_percent = INFINITY, .write = write_text};
+        .input = &input, .measure = MEASURE_COUNT, .limit_percent = INFINITY, .write = write_text};
     parse_arguments(argc, argv, &request);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) old_profile = profile_new();
     g_autoptr(Profile) new_profile = profile_new();
-    g_autoptr(Query) before = read_side(request.paths[BEFORE], old_profile, &filter, &error);
-    g_autoptr(Query) after = before ? read_side(request.paths[AFTER], new_profile, &filter, &error) : NULL;
+    g_autoptr(Query) before = read_side(input.paths[BEFORE], old_profile, &input.filter, &error);
+    g_autoptr(Query) after =
+        before ? read_side(input.paths[AFTER], new_profile, &input.filter, &error) : NULL;
     if (!after)
         return message_error(error);
     if (!before->rows->len)

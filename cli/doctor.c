@@ -84,7 +84,10 @@ int command_doctor(int argc, char **argv)
         .options = options,
         .parser = parse_option,
         .doc = "Show what works here, what is lost without the rest, and how to fix it. Changes nothing."
-               "\vThe exit status is 1 if PID cannot be profiled.",
+               "\vThe exit status is 1 if PID cannot be profiled.\n\n"
+               "Examples:\n"
+               "  wallprof doctor\n"
+               "  wallprof doctor -p 7052",
     };
     pid_t pid = 0;
     message_parse_arguments(&parser, argc, argv, &pid);

@@ -3,6 +3,7 @@
 #include "analysis/render/views.h"
 #include "cli/command.h"
 #include "cli/filters.h"
+#include "cli/input_options.h"
 #include "cli/message.h"
 #include "cli/out_file.h"
 #include "recording/reader.h"
@@ -15,10 +16,8 @@ enum {
 };
 
 typedef struct {
-    const char *recording_path;
-    const char *output_path; /* NULL for standard output */
+    InputOptions *input;
     const Format *format;
-    Filter *filter;
 } Request;
 
 static G_NORETURN void refuse_format(const struct argp_state *state, const char *name)
@@ -31,36 +30,21 @@ static G_NORETURN void refuse_format(const struct argp_state *state, const char 
     message_usage(state, "choose a --format: %s", names->str);
 }
 
-static void check_request(const struct argp_state *state, const Request *request)
-{
-    if (!request->format)
-        refuse_format(state, NULL);
-    if (out_file_is(request->output_path, request->recording_path))
-        message_usage(state, "%s is the recording itself: give -o another file", request->output_path);
-}
-
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     Request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = request->filter;
+        state->child_inputs[0] = request->input;
         return 0;
     case OPTION_FORMAT:
         request->format = format_find(argument);
         if (!request->format)
             refuse_format(state, argument);
         return 0;
-    case 'o':
-        request->output_path = g_str_equal(argument, "-") ? NULL : argument;
-        return 0;
-    case ARGP_KEY_ARG:
-        if (state->arg_num)
-            message_usage(state, "unexpected argument '%s': give one recording", argument);
-        request->recording_path = argument;
-        return 0;
     case ARGP_KEY_END:
-        check_request(state, request);
+        if (!request->format)
+            refuse_format(state, NULL);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -71,14 +55,16 @@ static void parse_arguments(int argc, char **argv, Request *request)
 {
     static const struct argp_option options[] = {
         {"format", OPTION_FORMAT, "FORMAT", .doc = "What to write"},
-        {"output", 'o', "OUT", .doc = "Where to write it (default: standard output)"},
         {0},
     };
     g_autoptr(GString) doc =
         g_string_new("Convert FILE (default: " DEFAULT_RECORDING ") for another viewer.\vFormats:");
     for (const Format *format = formats; format->name; format++)
         g_string_append_printf(doc, "\n  %-12s%s", format->name, format->summary);
-    const struct argp_child children[] = {{.argp = &filters_parser}, {0}};
+    g_string_append(doc, "\n\nExamples:\n"
+                         "  wallprof export --format html -o profile.html\n"
+                         "  wallprof export build.data --format folded --state blocked");
+    const struct argp_child children[] = {{.argp = &input_output_parser}, {0}};
     const struct argp parser = {options, parse_option, "[FILE] --format FORMAT", doc->str,
                                 .children = children};
     message_parse_arguments(&parser, argc, argv, request);
@@ -88,7 +74,7 @@ static int write_export(const Request *request, const Query *query)
 {
     g_autoptr(GError) error = NULL;
     g_auto(OutFile) out = {0};
-    if (!out_file_open(&out, request->output_path, &error))
+    if (!out_file_open(&out, request->input->output_path, &error))
         return message_error(error);
     if (request->format->binary && isatty(fileno(out.stream))) {
         message_print("%s is a binary format, not for a terminal; give -o FILE or redirect it",
@@ -101,15 +87,15 @@ static int write_export(const Request *request, const Query *query)
 
 int command_export(int argc, char **argv)
 {
-    g_auto(Filter) filter = {0};
-    Request request = {.recording_path = DEFAULT_RECORDING, .filter = &filter};
+    g_auto(InputOptions) input = {0};
+    Request request = {.input = &input};
     parse_arguments(argc, argv, &request);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) profile = profile_new();
-    if (!reader_read_file(request.recording_path, profile_sink(profile), &error))
+    if (!reader_read_file(input.paths[0], profile_sink(profile), &error))
         return message_error(error);
-    g_autoptr(Query) query = query_new(profile, &filter);
+    g_autoptr(Query) query = query_new(profile, &input.filter);
     if (!filters_explain_empty(query) && profile_early_end(profile))
         message_print("%s", profile_early_end(profile));
     return write_export(&request, query);

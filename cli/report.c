@@ -1,6 +1,6 @@
 /* `wallprof report`: one view of a recording. */
 #include "cli/command.h"
-#include "cli/filters.h"
+#include "cli/input_options.h"
 #include "cli/message.h"
 #include "cli/show.h"
 #include "recording/reader.h"
@@ -17,7 +17,7 @@ typedef struct {
     const View *view;
     ViewOptions options;
     bool json;
-    Filter *filter;
+    InputOptions *input;
     GPtrArray *source_directories;
 } Request;
 
@@ -46,7 +46,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     Request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = request->filter;
+        state->child_inputs[0] = request->input;
         return 0;
     case OPTION_VIEW:
         request->view = parse_view(state, argument);
@@ -64,11 +64,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (!g_file_test(argument, G_FILE_TEST_IS_DIR))
             message_usage(state, "--source-dir takes a folder, and '%s' is not one", argument);
         g_ptr_array_add(request->source_directories, argument);
-        return 0;
-    case ARGP_KEY_ARG:
-        if (state->arg_num)
-            message_usage(state, "unexpected argument '%s': give one recording", argument);
-        request->options.recording_path = argument;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -89,22 +84,27 @@ static void parse_arguments(int argc, char **argv, Request *request)
         g_string_new("Show where the time went in FILE (default: " DEFAULT_RECORDING ").\vViews:");
     for (const View *view = views; view->name; view++)
         g_string_append_printf(doc, "\n  %-11s%s", view->name, view->summary);
-    const struct argp_child children[] = {{.argp = &filters_parser}, {0}};
+    g_string_append(doc, "\n\nExamples:\n"
+                         "  wallprof report --view waits\n"
+                         "  wallprof report --view callers --focus fdatasync\n"
+                         "  wallprof report build.data --view tree --state running --from 5 --to 10");
+    const struct argp_child children[] = {{.argp = &input_parser}, {0}};
     const struct argp parser = {options, parse_option, "[FILE]", doc->str, .children = children};
     message_parse_arguments(&parser, argc, argv, request);
 }
 
 int command_report(int argc, char **argv)
 {
-    g_auto(Filter) filter = {0};
+    g_auto(InputOptions) input = {0};
     g_autoptr(GPtrArray) source_directories = g_ptr_array_new();
     Request request = {
         .view = &views[0],
-        .options = {.recording_path = DEFAULT_RECORDING, .min_share = DEFAULT_MIN_SHARE},
-        .filter = &filter,
+        .options = {.min_share = DEFAULT_MIN_SHARE},
+        .input = &input,
         .source_directories = source_directories,
     };
     parse_arguments(argc, argv, &request);
+    request.options.recording_path = input.paths[0];
     g_ptr_array_add(source_directories, NULL);
     request.options.source_directories = (char **)source_directories->pdata;
 
@@ -112,5 +112,5 @@ int command_report(int argc, char **argv)
     g_autoptr(Profile) profile = profile_new();
     if (!reader_read_file(request.options.recording_path, profile_sink(profile), &error))
         return message_error(error);
-    return show_view(profile, &filter, request.view, &request.options, request.json);
+    return show_view(profile, &input.filter, request.view, &request.options, request.json);
 }
