@@ -8,7 +8,7 @@ OTHER_ARCHS := $(filter-out $(ARCH),x86_64 aarch64)
 PACKAGES := glib-2.0 libdw libelf libunwind-ptrace libunwind-generic liblz4 json-c zlib liblzma capstone ncursesw
 CFLAGS ?= $(if $(VARIANT),-O1 -g1,-O2 -g)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-INCLUDES := -I. -Ibuild/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES)))
+INCLUDES := -I. -I$(OUT)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES)))
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES)
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
@@ -33,7 +33,7 @@ objects_of = $(patsubst %.c,$(OUT)/objects/%.o,$(1))
 LIBRARY_SOURCES := $(call sources_in,base recording unwind kernel-syms sampler analysis)
 CLI_SOURCES := $(call sources_in,cli)
 PAGE_FILES := $(wildcard $(addprefix analysis/html/page/*.,html css js))
-GENERATED := build/generated/syscall_names.inc build/generated/page_files.inc
+GENERATED := $(OUT)/generated/syscall_names.inc $(OUT)/generated/page_files.inc
 
 .PHONY: all clean
 .SECONDARY:
@@ -56,13 +56,13 @@ build/demo/ledger: demo/ledger.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(WARNINGS) -Og -g -pthread -o $@ $<
 
-build/generated/syscall_names.inc:
+$(OUT)/generated/syscall_names.inc:
 	@mkdir -p $(@D)
 	echo '#include <sys/syscall.h>' | $(CC) -dM -E - \
 		| sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort >$@
 
 # A name and a string for each file. The folder is listed so that removing a file is noticed.
-build/generated/page_files.inc: $(PAGE_FILES) analysis/html/page
+$(OUT)/generated/page_files.inc: $(PAGE_FILES) analysis/html/page
 	@mkdir -p $(@D)
 	for file in $(PAGE_FILES); do \
 		echo "{\"$${file##*/}\","; od -An -v -tx1 $$file | sed 's/ /\\x/g; s/.*/"&"/'; echo '},'; \
@@ -71,5 +71,5 @@ build/generated/page_files.inc: $(PAGE_FILES) analysis/html/page
 clean:
 	$(RM) -r build
 
-include tests/rules.mk
+include tests/rules.mk tests/vm/rules.mk
 -include $(shell find $(OUT)/objects -name '*.d' 2>/dev/null)
