@@ -1,5 +1,6 @@
 #include "analysis/profile.h"
 
+#include "analysis/counter.h"
 #include "analysis/frames.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -207,6 +208,25 @@ static void add_sample(Profile *profile, const SampleEvent *event)
     profile->last_sample_ns = MAX(profile->last_sample_ns, event->time_ns);
 }
 
+static void add_count(Profile *profile, const CountEvent *event)
+{
+    Occurrence occurrence = {
+        .thread = item_by_id(profile->threads, event->thread),
+        .stack = item_by_id(profile->stacks, event->stack),
+        .kernel_stack = item_by_id(profile->stacks, event->kernel_stack),
+        .time_ns = event->time_ns,
+        .count = event->count,
+    };
+    const Counter *counter = item_by_id(profile->counters, event->counter);
+    g_array_append_val(counter->occurrences, occurrence);
+}
+
+static void add_coverage(Profile *profile, const CoverageEvent *event)
+{
+    const Counter *counter = item_by_id(profile->counters, event->counter);
+    g_array_append_vals(counter->coverage, event, 1);
+}
+
 static void add_note(Profile *profile, const NoteEvent *event)
 {
     const char *text = intern(profile, event->text);
@@ -247,6 +267,16 @@ static bool accept_event(EventSink *sink, const Event *event)
         break;
     case EVENT_SAMPLE:
         add_sample(profile, &event->sample);
+        break;
+    case EVENT_COUNTER:
+        g_ptr_array_add(profile->counters,
+                        counter_new(intern(profile, event->counter.name), event->counter.flags));
+        break;
+    case EVENT_COUNT:
+        add_count(profile, &event->count);
+        break;
+    case EVENT_COVERAGE:
+        add_coverage(profile, &event->coverage);
         break;
     case EVENT_NOTE:
         add_note(profile, &event->note);
@@ -292,6 +322,7 @@ Profile *profile_new(void)
         .processes = g_ptr_array_new_with_free_func(process_free),
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .waits = g_ptr_array_new_with_free_func(g_free),
+        .counters = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
         .text = g_string_chunk_new(EVENT_MAX_TEXT),
     };
     const char *empty = intern(profile, "");
@@ -303,9 +334,9 @@ Profile *profile_new(void)
 
 void profile_free(Profile *profile)
 {
-    GPtrArray *tables[] = {profile->notes,   profile->strings, profile->modules,
-                           profile->frames,  profile->stacks,  profile->processes,
-                           profile->threads, profile->waits,   profile->loops};
+    GPtrArray *tables[] = {profile->notes,  profile->strings,   profile->modules, profile->frames,
+                           profile->stacks, profile->processes, profile->threads, profile->waits,
+                           profile->loops,  profile->counters};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_string_chunk_free(profile->text);

@@ -115,6 +115,7 @@ struct Profile {
     GPtrArray *processes;
     GPtrArray *threads;
     GPtrArray *waits;
+    GPtrArray *counters; /* see counter.h */
 
     GStringChunk *text;
     Module no_module;

@@ -26,6 +26,7 @@ struct Checker {
     uint32_t live_threads;
     __int128 wall_offset_ns;
     __int128 booked_ns; /* every duration of every sample */
+    __int128 counted;   /* by every COUNT */
 };
 
 static GArray *table_by_id(size_t element_size)
@@ -165,6 +166,16 @@ static const char *check_progress(Checker *checker, const ProgressEvent *progres
     return check_totals(checker, progress->time_ns);
 }
 
+static const char *check_count(Checker *checker, const CountEvent *count)
+{
+    if (!count->counter || !count->thread)
+        return "a count has no counter or no thread";
+    checker->counted += count->count;
+    if (checker->counted > CHECKER_MAX_TOTAL_COUNT)
+        return "the counts are past the limit of 2^62";
+    return check_totals(checker, count->time_ns);
+}
+
 const char *checker_check(Checker *checker, const Event *event)
 {
     if (checker->started == (event->type == EVENT_START))
@@ -199,6 +210,14 @@ const char *checker_check(Checker *checker, const Event *event)
     case EVENT_PROGRESS:
     case EVENT_END:
         return check_progress(checker, &event->progress);
+    case EVENT_COUNTER:
+        if (event->counter.id > EVENT_MAX_COUNTERS)
+            return "the counters are past the limit of 64";
+        return define(checker, EVENT_COUNTER, event->counter.id);
+    case EVENT_COUNT:
+        return check_count(checker, &event->count);
+    case EVENT_COVERAGE:
+        return event->coverage.counter ? NULL : "a coverage has no counter";
     case EVENT_NOTE:
         break;
     }

@@ -8,6 +8,7 @@
 
 #define CHECKER_MAX_TIME_NS (UINT64_C(1) << 55)  /* 417 days */
 #define CHECKER_MAX_TOTAL_NS (UINT64_C(1) << 62) /* 146 years, over all threads */
+#define CHECKER_MAX_TOTAL_COUNT (UINT64_C(1) << 62)
 
 enum {
     CHECKER_MAX_IDS = 32 * 1024 * 1024 /* of each kind */

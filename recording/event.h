@@ -18,11 +18,13 @@ typedef uint32_t ProcessId; /* not a PID: one program in one process */
 typedef uint32_t ThreadId;  /* not a TID: one thread of one ProcessId */
 typedef uint32_t WaitId;
 typedef uint32_t LoopId;
+typedef uint32_t CounterId;
 
 enum {
     EVENT_MAX_TEXT = 64 * 1024,  /* bytes; the sampler cuts longer names */
     EVENT_MAX_DEPTH = 32 * 1024, /* frames in a stack, inlined ones included */
     EVENT_MAX_LOOP_DEPTH = 64,
+    EVENT_MAX_COUNTERS = 64,
     EVENT_MAX_THREADS = 4 * 1024 * 1024,
 };
 
@@ -92,7 +94,7 @@ typedef struct {
 } StackEvent;
 
 enum {
-    PROCESS_OUTSIDE = 1 << 0, /* not profiled: known only as the holder in a wait, and has no samples */
+    PROCESS_OUTSIDE = 1 << 0, /* it has no samples: it is only a wait's holder, or what COUNTs refer to */
 };
 
 /* An exec begins a new ProcessId. Sent again with the same id when the name or title changes. */
@@ -208,6 +210,37 @@ typedef struct {
     const char *text;
 } NoteEvent;
 
+enum {
+    COUNTER_USER_ONLY = 1 << 0, /* what happened in the kernel could not be counted */
+};
+
+/* A perf event that is counted beside the time. */
+typedef struct {
+    CounterId id;
+    const char *name; /* perf's: "page-faults" */
+    uint32_t flags;
+} CounterEvent;
+
+/* So many of a counter's events happened in one place. A counter's COUNTs add up to what the kernel counted.
+ * They may come late, and their threads need not be those of the samples, though PID and TID are. */
+typedef struct {
+    CounterId counter;
+    ThreadId thread;
+    StackId kernel_stack;
+    StackId stack; /* none for events that no sample can carry */
+    uint64_t count;
+    uint64_t time_ns;
+} CountEvent;
+
+/* How well a counter worked since its previous COVERAGE. */
+typedef struct {
+    CounterId counter;
+    uint32_t lost_samples;
+    uint64_t time_ns;
+    uint64_t enabled_ns; /* summed over threads, while they ran */
+    uint64_t counted_ns; /* less if it had to share the hardware; the COUNTs are then scaled up */
+} CoverageEvent;
+
 typedef enum {
     EVENT_START = 1,
     EVENT_STRING,
@@ -222,6 +255,9 @@ typedef enum {
     EVENT_NOTE,
     EVENT_END,
     EVENT_LOOP,
+    EVENT_COUNTER,
+    EVENT_COUNT,
+    EVENT_COVERAGE,
 } EventType;
 
 typedef struct {
@@ -239,6 +275,9 @@ typedef struct {
         ProgressEvent progress; /* also of EVENT_END */
         NoteEvent note;
         LoopEvent loop;
+        CounterEvent counter;
+        CountEvent count;
+        CoverageEvent coverage;
     };
 } Event;
 

@@ -105,6 +105,29 @@ static const Field loop_fields[] = {
     {AT(loop.last_line)},
 };
 
+static const Field counter_fields[] = {
+    {AT(counter.id), .encoding = FIELD_DELTA},
+    {AT(counter.name), .encoding = FIELD_TEXT},
+    {AT(counter.flags)},
+};
+
+static const Field count_fields[] = {
+    {AT(count.counter), .refers_to = EVENT_COUNTER},
+    {AT(count.thread), .refers_to = EVENT_THREAD},
+    {AT(count.kernel_stack), .refers_to = EVENT_STACK},
+    {AT(count.stack), .refers_to = EVENT_STACK},
+    {AT(count.count)},
+    {AT(count.time_ns), .encoding = FIELD_DELTA},
+};
+
+static const Field coverage_fields[] = {
+    {AT(coverage.counter), .refers_to = EVENT_COUNTER},
+    {AT(coverage.time_ns), .encoding = FIELD_DELTA},
+    {AT(coverage.enabled_ns)},
+    {AT(coverage.counted_ns)},
+    {AT(coverage.lost_samples)},
+};
+
 static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_START] = {start_fields, G_N_ELEMENTS(start_fields)},
     [EVENT_STRING] = {string_fields, G_N_ELEMENTS(string_fields)},
@@ -119,6 +142,9 @@ static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_NOTE] = {note_fields, G_N_ELEMENTS(note_fields)},
     [EVENT_END] = {progress_fields, G_N_ELEMENTS(progress_fields)},
     [EVENT_LOOP] = {loop_fields, G_N_ELEMENTS(loop_fields)},
+    [EVENT_COUNTER] = {counter_fields, G_N_ELEMENTS(counter_fields)},
+    [EVENT_COUNT] = {count_fields, G_N_ELEMENTS(count_fields)},
+    [EVENT_COVERAGE] = {coverage_fields, G_N_ELEMENTS(coverage_fields)},
 };
 
 FieldList fields_of(uint64_t type)

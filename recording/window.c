@@ -19,6 +19,7 @@ struct Window {
     Facts *facts;
     Fact *start;
     GQueue notes;     /* of Fact */
+    GQueue counts;    /* of Fact: COUNT and COVERAGE, as they came */
     GArray *progress; /* of ProgressEvent, from the window's beginning to its end */
     GQueue tracks;    /* by id */
     GHashTable *tracks_by_thread;
@@ -83,6 +84,18 @@ static void drop_past_samples(Window *window)
     }
 }
 
+static uint64_t *time_of_count(Event *event)
+{
+    return event->type == EVENT_COUNT ? &event->count.time_ns : &event->coverage.time_ns;
+}
+
+static void drop_past_counts(Window *window)
+{
+    for (Fact *oldest; (oldest = g_queue_peek_head(&window->counts)) &&
+                       *time_of_count(&oldest->event) < progress_at(window, 0)->time_ns;)
+        facts_release(window->facts, g_queue_pop_head(&window->counts));
+}
+
 static void slide(Window *window, ProgressEvent latest)
 {
     g_array_append_val(window->progress, latest);
@@ -91,6 +104,7 @@ static void slide(Window *window, ProgressEvent latest)
                latest.time_ns)
         g_array_remove_index(window->progress, 0);
     drop_past_samples(window);
+    drop_past_counts(window);
 }
 
 static bool accept_event(EventSink *sink, const Event *event)
@@ -102,6 +116,10 @@ static bool accept_event(EventSink *sink, const Event *event)
         break;
     case EVENT_SAMPLE:
         add_sample(window, event);
+        break;
+    case EVENT_COUNT:
+    case EVENT_COVERAGE:
+        g_queue_push_tail(&window->counts, facts_hold(window->facts, event));
         break;
     case EVENT_NOTE:
         add_note(window, event);
@@ -118,6 +136,7 @@ static bool accept_event(EventSink *sink, const Event *event)
     case EVENT_PROCESS:
     case EVENT_THREAD:
     case EVENT_WAIT:
+    case EVENT_COUNTER:
         facts_define(window->facts, event);
         break;
     }
@@ -153,6 +172,7 @@ void window_free(Window *window)
     for (Track *track; (track = g_queue_pop_head(&window->tracks));)
         release_all(window->facts, &track->samples);
     release_all(window->facts, &window->notes);
+    release_all(window->facts, &window->counts);
     if (window->start)
         facts_release(window->facts, window->start);
     g_hash_table_unref(window->tracks_by_thread);
@@ -190,9 +210,9 @@ static void cut_to_window(SampleEvent *sample, const SampleEvent *previous, uint
     sample->time_ns -= begin_ns;
 }
 
-static void retell_samples(const Window *window, EventSink *sink, uint64_t begin_ns, uint64_t end_ns)
+static void retell_samples(const Window *window, Retelling *retelling, EventSink *sink, uint64_t begin_ns,
+                           uint64_t end_ns)
 {
-    g_autoptr(Retelling) retelling = retelling_new(sink);
     /* The threads keep their order, since the first one names the profile. */
     for (const GList *track = window->tracks.head; track; track = track->next)
         retelling_define(retelling, ((const Track *)track->data)->thread);
@@ -206,6 +226,19 @@ static void retell_samples(const Window *window, EventSink *sink, uint64_t begin
     }
 }
 
+static void retell_counts(const Window *window, Retelling *retelling, EventSink *sink, uint64_t begin_ns,
+                          uint64_t end_ns)
+{
+    for (const GList *link = window->counts.head; link; link = link->next) {
+        uint64_t time_ns = *time_of_count(&((Fact *)link->data)->event);
+        if (time_ns < begin_ns || time_ns > end_ns)
+            continue;
+        Event event = retelling_event(retelling, link->data);
+        *time_of_count(&event) -= begin_ns;
+        sink->accept(sink, &event);
+    }
+}
+
 void window_retell(const Window *window, EventSink *sink)
 {
     const ProgressEvent *first = progress_at(window, 0),
@@ -215,7 +248,9 @@ void window_retell(const Window *window, EventSink *sink)
     sink->accept(sink, &start);
     for (const GList *note = window->notes.head; note; note = note->next)
         sink->accept(sink, &((const Fact *)note->data)->event);
-    retell_samples(window, sink, first->time_ns, last->time_ns);
+    g_autoptr(Retelling) retelling = retelling_new(sink);
+    retell_samples(window, retelling, sink, first->time_ns, last->time_ns);
+    retell_counts(window, retelling, sink, first->time_ns, last->time_ns);
 
     ProgressEvent totals = {
         .time_ns = last->time_ns - first->time_ns,

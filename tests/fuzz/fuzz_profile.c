@@ -50,7 +50,7 @@ static Event choose_fields(Source *source, EventType type)
 static Event choose_event(Source *source, EventType type)
 {
     Event event = choose_fields(source, type);
-    if ((type >= EVENT_STRING && type <= EVENT_WAIT) || type == EVENT_LOOP)
+    if ((type >= EVENT_STRING && type <= EVENT_WAIT) || type == EVENT_LOOP || type == EVENT_COUNTER)
         field_set_number(&fields_of(type).fields[0], &event, ++source->defined[type]);
     if (type == EVENT_START) {
         event.start.stop_mode %= STOP_NEVER + 1;
@@ -64,6 +64,11 @@ static Event choose_event(Source *source, EventType type)
         event.sample.thread = event.sample.thread ?: source->defined[EVENT_THREAD];
         event.sample.state %= SAMPLE_STATE_COUNT;
         event.sample.time_ns = source->now_ns += event.sample.time_ns;
+    } else if (type == EVENT_COUNT) {
+        event.count.counter = event.count.counter ?: source->defined[EVENT_COUNTER];
+        event.count.thread = event.count.thread ?: source->defined[EVENT_THREAD];
+    } else if (type == EVENT_COVERAGE) {
+        event.coverage.counter = event.coverage.counter ?: source->defined[EVENT_COUNTER];
     } else if (type == EVENT_PROGRESS || type == EVENT_END) {
         event.progress.time_ns += source->now_ns;
         event.progress.paused_ns %= event.progress.time_ns + 1;

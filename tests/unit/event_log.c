@@ -75,7 +75,7 @@ static Event random_fields(Generator *generator, EventType type)
 {
     Event event = {.type = type};
     FieldList list = fields_of(type);
-    size_t max_bits = type == EVENT_SAMPLE ? 40 : 64;
+    size_t max_bits = type == EVENT_SAMPLE || type == EVENT_COUNT ? 40 : 64;
     for (const Field *field = list.fields; field < list.fields + list.count; field++) {
         if (field->encoding == FIELD_TEXT)
             field_set_text(field, &event, random_text(generator));
@@ -89,9 +89,11 @@ static Event random_fields(Generator *generator, EventType type)
 
 static void add_random_event(Generator *generator, EventType type)
 {
+    if (type == EVENT_COUNTER && generator->defined[type] == EVENT_MAX_COUNTERS)
+        return;
     Event event = random_fields(generator, type);
     generator->now_ns += random_number(generator, 30);
-    if ((type >= EVENT_STRING && type <= EVENT_WAIT) || type == EVENT_LOOP)
+    if ((type >= EVENT_STRING && type <= EVENT_WAIT) || type == EVENT_LOOP || type == EVENT_COUNTER)
         field_set_number(&fields_of(type).fields[0], &event, ++generator->defined[type]);
 
     if (type == EVENT_START) {
@@ -108,6 +110,11 @@ static void add_random_event(Generator *generator, EventType type)
         event.sample.thread = MAX(event.sample.thread, 1);
         event.sample.state %= SAMPLE_STATE_COUNT;
         event.sample.time_ns = generator->now_ns;
+    } else if (type == EVENT_COUNT) {
+        event.count.counter = MAX(event.count.counter, 1);
+        event.count.thread = MAX(event.count.thread, 1);
+    } else if (type == EVENT_COVERAGE) {
+        event.coverage.counter = MAX(event.coverage.counter, 1);
     } else if (type == EVENT_PROGRESS || type == EVENT_END) {
         event.progress.time_ns = generator->now_ns;
         event.progress.paused_ns %= generator->now_ns + 1;
@@ -121,6 +128,7 @@ EventLog *event_log_random(uint32_t seed, size_t count)
     Generator generator = {.random = random, .log = event_log_new()};
     for (EventType type = EVENT_START; type < EVENT_END; type++)
         add_random_event(&generator, type);
+    add_random_event(&generator, EVENT_COUNTER);
     for (size_t i = 0; i < count; i++) {
         EventType type = EVENT_STRING + below(&generator, EVENT_TYPE_COUNT - EVENT_STRING - 1);
         add_random_event(&generator, type + (type >= EVENT_END));

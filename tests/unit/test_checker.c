@@ -22,6 +22,7 @@ static Checker *checker_in_mid_stream(void)
     keep(checker, (Event){EVENT_THREAD, .thread = {.id = 1, .process = 1}});
     keep(checker, (Event){EVENT_THREAD, .thread = {.id = 2, .process = 2}});
     keep(checker, (Event){EVENT_THREAD, .thread = {.id = 3, .process = 1}});
+    keep(checker, (Event){EVENT_COUNTER, .counter = {.id = 1}});
     keep(checker, (Event){EVENT_PROGRESS, .progress = {.time_ns = 100}});
     keep(checker, (Event){EVENT_PROGRESS, .progress = {.time_ns = 200}});
     keep(checker, (Event){EVENT_SAMPLE, .sample = {.thread = 1, .time_ns = 500}});
@@ -56,6 +57,12 @@ TEST(each_rule_is_enforced)
         {{EVENT_SAMPLE, .sample = {.thread = 3, .time_ns = 99}}, "back in time"},
         {{EVENT_SAMPLE, .sample = {.thread = 1, .time_ns = CHECKER_MAX_TIME_NS + 1}}, "417 days"},
         {{EVENT_SAMPLE, .sample = {1, 500, .running_ns = UINT64_MAX, .user_ns = 1}}, "146 years"},
+        {{EVENT_COUNTER, .counter = {.id = 3}}, "out of sequence"},
+        {{EVENT_COUNTER, .counter = {.id = EVENT_MAX_COUNTERS + 1}}, "limit of 64"},
+        {{EVENT_COUNT, .count = {.counter = 1}}, "no thread"},
+        {{EVENT_COUNT, .count = {.counter = 2, .thread = 1}}, "before it is defined"},
+        {{EVENT_COUNT, .count = {1, 1, .count = CHECKER_MAX_TOTAL_COUNT + 1}}, "counts are past"},
+        {{EVENT_COVERAGE, .coverage = {0}}, "no counter"},
         {{EVENT_PROGRESS, .progress = {.time_ns = 199}}, "back in time"},
         {{EVENT_END, .progress = {.time_ns = 600, .paused_ns = 601}}, "pauses are longer"},
     };
