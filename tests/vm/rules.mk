@@ -6,7 +6,7 @@ CROSS_TRIPLET := $(OTHER_ARCHS)-linux-gnu
 
 # The flags are those that are quickest to compile and still quick enough to emulate.
 cross:
-	@sysroot=$$(/usr/bin/python3 tests/vm/debian.py $(OTHER_ARCHS)) && sysroot=$${sysroot#$(CURDIR)/} && \
+	@sysroot=$$(/usr/bin/python3 tests/vm/debian_archive.py $(OTHER_ARCHS)) && sysroot=$${sysroot#$(CURDIR)/} && \
 	PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$$sysroot \
 	PKG_CONFIG_LIBDIR=$$sysroot/usr/lib/$(CROSS_TRIPLET)/pkgconfig \
 	$(MAKE) VARIANT=$(OTHER_ARCHS) SYSROOT=$$sysroot CC="$(CROSS_TRIPLET)-gcc --sysroot=$$sysroot" \
