@@ -145,7 +145,7 @@ class Guest(Lab):
         self.load_module("loop")
         path = self.directory / "disk"
         self.shell(
-            f"truncate -s 16M {path}.image && mke2fs -q {path}.image && mkdir {path}"
+            f"truncate -s 16M {path}.image && mke2fs -Fq {path}.image && mkdir {path}"
             f" && mount -t ext4 -o loop {path}.image {path} && chmod 777 {path}",
             user=0,
         )
