@@ -24,10 +24,10 @@ enum {
 
 static const struct argp_option options[] = {
     {.doc = "Filters:", .group = 2},
-    {"state", OPTION_STATE, "STATE", .doc = "Only running, runnable or blocked time"},
+    {"state", OPTION_STATE, "running|runnable|blocked", .doc = "Only time in this state"},
     {"pid", OPTION_PID, "PID[,PID...]", .doc = "Only these processes"},
     {"thread", OPTION_THREAD, "TID|NAME", .doc = "Only these threads; * matches in a name"},
-    {"module", OPTION_MODULE, "NAME", .doc = "Only stacks that pass through this program or library"},
+    {"module", OPTION_MODULE, "MODULE", .doc = "Only stacks that pass through this program or library"},
     {"focus", OPTION_FOCUS, "REGEX", .doc = "Only stacks with a function that matches"},
     {"ignore", OPTION_IGNORE, "REGEX", .doc = "No stacks with a function that matches"},
     {"lines", OPTION_LINES, "FILE:FROM-TO", .doc = "Only stacks that pass through these source lines"},

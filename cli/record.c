@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/filters.h"
 #include "cli/message.h"
 #include "cli/record_sink.h"
 #include "cli/show.h"
@@ -19,68 +18,39 @@ enum {
     SIGNAL_GRACE_MS = 1000
 };
 
-enum {
-    KEY_JSON = 0x100,
-    KEY_IDLE
-};
-
 typedef struct {
     TargetOptions target;
-    const char *path;
     bool prints_summary;
-    bool json;
-    bool show_idle;
+    ShowOptions show;
 } Request;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static error_t connect_children(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
 {
-    Request *request = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->target;
-        return 0;
-    case 'o':
-        request->path = argument;
-        return 0;
-    case KEY_JSON:
-        request->json = true;
-        return 0;
-    case KEY_IDLE:
-        request->show_idle = filters_parse_idle(state, argument) == IDLE_SHOW;
-        return 0;
-    default:
+    if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
-    }
+    Request *request = state->input;
+    state->child_inputs[0] = &request->target;
+    if (request->prints_summary)
+        state->child_inputs[1] = &request->show;
+    return 0;
 }
-
-/* `record` takes only the last. */
-static const struct argp_option options[] = {
-    {.name = "json", .key = KEY_JSON, .doc = "Print the summary as JSON"},
-    {.name = "idle",
-     .key = KEY_IDLE,
-     .arg = "show|hide",
-     .doc = "Whether to list threads that only wait for work"},
-    {.name = "output",
-     .key = 'o',
-     .arg = "FILE",
-     .doc = "Write the recording here (wallprof.data); an existing one becomes FILE.old"},
-    {0},
-};
 
 static void parse_request(Request *request, int argc, char **argv)
 {
+    const struct argp_child children[] = {
+        {.argp = &timed_parser}, {.argp = request->prints_summary ? &show_parser : NULL}, {0}};
     const struct argp parser = {
-        .options = request->prints_summary ? options : &options[G_N_ELEMENTS(options) - 2],
-        .parser = parse_option,
-        .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
+        .parser = connect_children,
+        .children = children,
         .args_doc = "-p PID[,PID...]\n-n NAME\n-a [-- COMMAND [ARG...]]\n-- COMMAND [ARG...]",
-        .doc = "Sample every thread of the target and its children, running or blocked.\v"
-               "Ctrl-C ends the recording; SIGUSR1 pauses and resumes it. A launched command is never "
-               "killed, and "
-               "its exit status becomes wallprof's.\n\n"
-               "Examples:\n"
-               "  wallprof record -p 7052 -d 30\n"
-               "  wallprof record -o build.data -- make -j2",
+        .doc =
+            "Sample every thread of the target and its children, running or blocked, into " DEFAULT_RECORDING
+            ".\v"
+            "Ctrl-C ends the recording; SIGUSR1 pauses and resumes it. A launched command is never "
+            "killed, and its exit status becomes wallprof's.\n\n"
+            "Examples:\n"
+            "  wallprof record -p 7052 -d 30\n"
+            "  wallprof record -o build.data -- make -j2",
     };
     message_parse_arguments(&parser, argc, argv, request);
 }
@@ -94,13 +64,14 @@ static bool can_show_progress(const Request *request)
 
 static int print_result(const Request *request, const RecordSink *recording)
 {
+    const char *path = request->target.output_path;
     if (recording->profile)
-        return show_summary(recording->profile, request->path, request->json, request->show_idle);
+        return show_summary(recording->profile, path, request->show);
     g_autofree char *size = g_format_size(writer_size(recording->writer));
-    g_autofree char *quoted = text_shell_word(request->path);
-    bool is_default = strcmp(request->path, DEFAULT_RECORDING) == 0;
+    g_autofree char *quoted = text_shell_word(path);
+    bool is_default = strcmp(path, DEFAULT_RECORDING) == 0;
     message_print("recorded %.1f s in %s (%s). Next: wallprof report%s%s",
-                  (double)recording->time_ns / NS_PER_S, request->path, size, is_default ? "" : " ",
+                  (double)recording->time_ns / NS_PER_S, path, size, is_default ? "" : " ",
                   is_default ? "" : quoted);
     return EXIT_SUCCESS;
 }
@@ -138,7 +109,7 @@ static int record(const Request *request)
         return message_error(error);
     g_autoptr(Launch) launch =
         request->target.command ? launch_prepare(request->target.command, &error) : NULL;
-    g_autoptr(Writer) writer = error ? NULL : writer_new(request->path, &error);
+    g_autoptr(Writer) writer = error ? NULL : writer_new(request->target.output_path, &error);
     if (!writer)
         return message_error(error);
 
@@ -166,8 +137,8 @@ static int record(const Request *request)
 
 static int run(int argc, char **argv, bool prints_summary)
 {
-    Request request = {
-        .target = target_options_init(), .path = DEFAULT_RECORDING, .prints_summary = prints_summary};
+    Request request = {.target = target_options_init(), .prints_summary = prints_summary};
+    request.target.output_path = DEFAULT_RECORDING;
     parse_request(&request, argc, argv);
     int status = record(&request);
     target_options_clear(&request.target);

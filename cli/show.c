@@ -13,6 +13,37 @@ enum {
     MOST_WIDTH = 10000,
 };
 
+enum {
+    KEY_JSON = 0x300,
+    KEY_IDLE,
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    ShowOptions *options = state->input;
+    switch (key) {
+    case KEY_JSON:
+        options->json = true;
+        return 0;
+    case KEY_IDLE:
+        options->shows_idle = filters_parse_idle(state, argument) == IDLE_SHOW;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp show_parser = {
+    .parser = parse_option,
+    .options =
+        (const struct argp_option[]){
+            {"json", KEY_JSON, .doc = "Print JSON"},
+            {"idle", KEY_IDLE, "show|hide",
+             .doc = "Whether to show in full the threads that only wait for work"},
+            {0},
+        },
+};
+
 Page show_page(void)
 {
     bool terminal = isatty(STDOUT_FILENO);
@@ -43,16 +74,16 @@ int show_view(const Profile *profile, const Filter *filter, const View *view, co
     return message_finish_output(EXIT_SUCCESS);
 }
 
-int show_summary(const Profile *profile, const char *recording_path, bool json, bool show_idle)
+int show_summary(const Profile *profile, const char *recording_path, ShowOptions show)
 {
-    const Filter filter = {.idle = show_idle ? IDLE_SHOW : IDLE_FOLD};
+    const Filter filter = {.idle = show.shows_idle ? IDLE_SHOW : IDLE_FOLD};
     const ViewOptions options = {.recording_path = recording_path, .min_share = DEFAULT_MIN_SHARE};
-    return show_view(profile, &filter, view_find("summary"), &options, json);
+    return show_view(profile, &filter, view_find("summary"), &options, show.json);
 }
 
-int show_stacks(const Profile *profile, bool json, bool show_idle)
+int show_stacks(const Profile *profile, ShowOptions show)
 {
     static const View snapshot = {.print = snapshot_print, .json = snapshot_json};
-    const Filter filter = {.idle = show_idle ? IDLE_SHOW : IDLE_FOLD};
-    return show_view(profile, &filter, &snapshot, &(ViewOptions){0}, json);
+    const Filter filter = {.idle = show.shows_idle ? IDLE_SHOW : IDLE_FOLD};
+    return show_view(profile, &filter, &snapshot, &(ViewOptions){0}, show.json);
 }

@@ -3,9 +3,19 @@
 
 #include "analysis/render/views.h"
 
+#include <argp.h>
+
 enum {
     SHOW_FILE_WIDTH = 110, /* nothing is cut in a file or a pipe; this only ends chains of callers */
 };
+
+typedef struct {
+    bool json;
+    bool shows_idle;
+} ShowOptions;
+
+/* --json and --idle, as a child parser whose input is a ShowOptions. */
+extern const struct argp show_parser;
 
 /* Standard output, with the terminal's width and colour if it is one. */
 Page show_page(void);
@@ -14,7 +24,7 @@ int show_view(const Profile *profile, const Filter *filter, const View *view, co
               bool json);
 
 /* `recording_path` is NULL if no file was kept. */
-int show_summary(const Profile *profile, const char *recording_path, bool json, bool show_idle);
+int show_summary(const Profile *profile, const char *recording_path, ShowOptions show);
 
 /* Every thread as of its last sample. */
-int show_stacks(const Profile *profile, bool json, bool show_idle);
+int show_stacks(const Profile *profile, ShowOptions show);

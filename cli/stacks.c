@@ -1,33 +1,21 @@
 /* `wallprof stacks`: every thread, now. */
 #include "cli/command.h"
-#include "cli/filters.h"
 #include "cli/message.h"
 #include "cli/show.h"
 #include "cli/target_options.h"
 
-enum {
-    KEY_JSON = 0x100,
-    KEY_IDLE
-};
-
 typedef struct {
     TargetOptions *target;
-    bool json;
-    bool show_idle;
+    ShowOptions show;
 } Request;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static error_t parse_option(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
 {
     Request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = request->target;
-        return 0;
-    case KEY_JSON:
-        request->json = true;
-        return 0;
-    case KEY_IDLE:
-        request->show_idle = filters_parse_idle(state, argument) == IDLE_SHOW;
+        state->child_inputs[1] = &request->show;
         return 0;
     case ARGP_KEY_END:
         if (!target_options_attaches(request->target))
@@ -40,21 +28,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp parser = {
     .parser = parse_option,
-    .children = (const struct argp_child[]){{.argp = &attach_parser}, {0}},
-    .options =
-        (const struct argp_option[]){
-            {.name = "json", .key = KEY_JSON, .doc = "Print JSON"},
-            {.name = "idle",
-             .key = KEY_IDLE,
-             .arg = "show|hide",
-             .doc = "Whether idle threads get full stacks"},
-            {0},
-        },
+    .children = (const struct argp_child[]){{.argp = &attach_parser}, {.argp = &show_parser}, {0}},
     .args_doc = "-p PID[,PID...]\n-n NAME\n-a",
     .doc = "Show what every thread is doing now: its stack, what it waits for, who holds that, and any "
            "deadlock.\v"
-           "Example:\n"
-           "  wallprof stacks -p 7052",
+           "Examples:\n"
+           "  wallprof stacks -p 7052\n"
+           "  wallprof stacks -n postgres --json",
 };
 
 int command_stacks(int argc, char **argv)
@@ -71,5 +51,5 @@ int command_stacks(int argc, char **argv)
     g_autoptr(Profile) profile = profile_new();
     g_autoptr(Sampler) sampler = sampler_new(&options.sampler);
     sampler_run(sampler, &targets, profile_sink(profile));
-    return show_stacks(profile, request.json, request.show_idle);
+    return show_stacks(profile, request.show);
 }

@@ -127,7 +127,7 @@ const struct argp attach_parser = {
             {.name = "no-children", .key = KEY_NO_CHILDREN, .doc = "Leave out their child processes"},
             {.name = "stop",
              .key = KEY_STOP,
-             .arg = "MODE",
+             .arg = "auto|always|never",
              .doc =
                  "When to stop a thread with ptrace. auto (default): only if nothing else gives its stack. "
                  "never: make no ptrace call. always: on every tick, which can restart a call's timeout or "
@@ -175,6 +175,9 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
     case ARGP_KEY_INIT:
         state->child_inputs[0] = options;
         return 0;
+    case 'o':
+        options->output_path = argument;
+        return 0;
     case 'F':
         options->sampler.rate_hz = parse_rate(argument, state);
         return 0;
@@ -199,6 +202,10 @@ const struct argp timed_parser = {
     .children = (const struct argp_child[]){{.argp = &attach_parser}, {0}},
     .options =
         (const struct argp_option[]){
+            {.name = "output",
+             .key = 'o',
+             .arg = "FILE",
+             .doc = "Record the run here; an existing file becomes FILE.old"},
             {.name = "frequency", .key = 'F', .arg = "HZ", .doc = "Samples of each thread per second (99)"},
             {.name = "duration",
              .key = 'd',

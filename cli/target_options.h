@@ -10,9 +10,10 @@ typedef struct {
     GArray *pids; /* pid_t */
     GPtrArray *names;
     bool whole_system;
-    bool has_stop_mode; /* --stop was given */
-    char **command;     /* NULL unless one is to be launched */
-    bool is_optional;   /* the command has something else to work on */
+    bool has_stop_mode;      /* --stop was given */
+    char **command;          /* NULL unless one is to be launched */
+    const char *output_path; /* NULL if there is to be no recording */
+    bool is_optional;        /* the command has something else to work on */
 } TargetOptions;
 
 TargetOptions target_options_init(void);
@@ -20,7 +21,7 @@ void target_options_clear(TargetOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TargetOptions, target_options_clear)
 
 /* Child parsers, whose input is a TargetOptions. The first has -p, -n, -a and how stacks are taken; the
- * second adds -F, -d and a command to launch. */
+ * second adds -o, -F, -d and a command to launch. */
 extern const struct argp attach_parser;
 extern const struct argp timed_parser;
 

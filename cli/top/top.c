@@ -27,7 +27,6 @@ enum {
 typedef struct {
     TargetOptions target;
     const char *recording_path; /* to browse */
-    const char *output_path;
     guint64 window_s;
     IdleChoice idle;
 } Request;
@@ -38,9 +37,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->target;
-        return 0;
-    case 'o':
-        request->output_path = argument;
         return 0;
     case OPTION_WINDOW:
         if (!g_ascii_string_to_unsigned(argument, 10, 1, MAX_WINDOW_S, &request->window_s, NULL))
@@ -60,8 +56,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->target.is_optional = true;
         return 0;
     case ARGP_KEY_END:
-        if (request->recording_path &&
-            (target_options_attaches(&request->target) || request->target.command || request->output_path))
+        if (request->recording_path && (target_options_attaches(&request->target) ||
+                                        request->target.command || request->target.output_path))
             message_usage(state, "'%s' would be browsed, so give no target and no -o",
                           request->recording_path);
         return 0;
@@ -75,7 +71,6 @@ static void parse_request(Request *request, int argc, char **argv)
     static const struct argp_option options[] = {
         {"window", OPTION_WINDOW, "SECONDS", .doc = "Show this much of the past (10)"},
         {"idle", OPTION_IDLE, "show|hide", .doc = "Whether to list threads that only wait for work"},
-        {"output", 'o', "FILE", .doc = "Also record the whole run; an existing file becomes FILE.old"},
         {0},
     };
     const struct argp parser = {
@@ -102,8 +97,8 @@ static void run_on_screen(Watch *watch, bool wants_screen)
     if (terminal || watch->live)
         watch_run(watch);
     else
-        show_summary(watch->browser->profile, watch->browser->path, false,
-                     watch->browser->filter.idle == IDLE_SHOW);
+        show_summary(watch->browser->profile, watch->browser->path,
+                     (ShowOptions){.shows_idle = watch->browser->filter.idle == IDLE_SHOW});
 }
 
 static int browse(const Request *request, Browser *browser)
@@ -156,7 +151,7 @@ static int sample(const Request *request, Browser *browser)
     char **command = request->target.command;
     if (!target_options_resolve(&request->target, &targets, &error) ||
         (command && !prepare_launch(command, &log, &launch, &error)) ||
-        (request->output_path && !(writer = writer_new(request->output_path, &error))))
+        (request->target.output_path && !(writer = writer_new(request->target.output_path, &error))))
         return message_error(error);
 
     g_auto(Fd) resizes = watch_open_resizes();
@@ -171,8 +166,9 @@ static int sample(const Request *request, Browser *browser)
         browser->output_path = log ? command_log_path(log) : NULL;
     }
     live_start(live, &targets);
-    Watch watch = {browser,          .signals = live_signals(live),    .resizes = resizes, .live = live,
-                   .launch = launch, .copy_path = request->output_path};
+    Watch watch = {
+        browser,          .signals = live_signals(live),           .resizes = resizes, .live = live,
+        .launch = launch, .copy_path = request->target.output_path};
     run_on_screen(&watch, launch ? log != NULL : terminal_is_available());
     live_finish(live);
     bool is_written = !writer || writer_finish(writer, &error);
