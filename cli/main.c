@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/completion.h"
 #include "cli/message.h"
 
 #include <locale.h>
@@ -34,7 +35,7 @@ static void print_help(FILE *stream)
     }
     fputs("\nTARGET is -p PID[,PID...], -n NAME, -a (the whole system) or -- COMMAND [ARG...].\n"
           "`wallprof COMMAND --help` lists a command's options; `wallprof TARGET` takes\n"
-          "those of `record`.\n\n"
+          "those of `record`, --json and --idle. `man wallprof` has them all.\n\n"
           "Examples:\n"
           "  wallprof -n redis-server -d 10\n"
           "  wallprof -- make -j2\n"
@@ -56,6 +57,20 @@ static int run_command(int argc, char **argv)
     return EXIT_USAGE;
 }
 
+/* The first word is a command's name. After that, the command completes its own arguments. */
+static int complete(int argc, char **argv)
+{
+    if (argc > 2) {
+        argv[0] = argv[1];
+        argv[1] = COMPLETION_FLAG;
+        return run_command(argc, argv);
+    }
+    completion_begin_words("");
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        completion_offer(commands[i].name, commands[i].summary);
+    return message_finish_output(EXIT_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
     /* Only the character set: numbers keep their point in every locale. */
@@ -68,6 +83,8 @@ int main(int argc, char **argv)
         print_help(stdout);
         return message_finish_output(EXIT_SUCCESS);
     }
+    if (argc > 2 && strcmp(argv[1], COMPLETION_FLAG) == 0 && argv[2][0] != '-')
+        return complete(argc - 1, argv + 1);
     if (argv[1][0] != '-')
         return run_command(argc - 1, argv + 1);
     argv[0] = "wallprof";

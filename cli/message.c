@@ -2,10 +2,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/completion.h"
+#include "cli/option_list.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 void message_print(const char *format, ...)
 {
@@ -42,23 +43,6 @@ void message_usage(const struct argp_state *state, const char *format, ...)
     _Exit(EXIT_USAGE); /* no scope guard has run, which exit() would have LeakSanitizer report */
 }
 
-/* Whether `argument` spells an option that takes a value. */
-static bool takes_value(const struct argp *parser, const char *argument)
-{
-    for (const struct argp_option *option = parser->options; option && (option->name || option->doc);
-         option++) {
-        bool is_long =
-            option->name && g_str_has_prefix(argument, "--") && !strcmp(argument + 2, option->name);
-        bool is_short = argument[0] == '-' && argument[1] && argument[1] == option->key && !argument[2];
-        if (option->arg && (is_long || is_short))
-            return true;
-    }
-    for (const struct argp_child *child = parser->children; child && child->argp; child++)
-        if (takes_value(child->argp, argument))
-            return true;
-    return false;
-}
-
 /* argp's own errors take two lines, and turning them off turns off its --help too. */
 static error_t parse_common_option(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
 {
@@ -74,7 +58,8 @@ static error_t parse_common_option(int key, G_GNUC_UNUSED char *argument, struct
         exit(message_finish_output(EXIT_SUCCESS));
     case ARGP_KEY_ERROR: {
         const char *last = state->argv[CLAMP(state->next - 1, 1, state->argc - 1)];
-        if (state->next == state->argc && takes_value(state->root_argp, last))
+        g_autoptr(GPtrArray) options = option_list(state->root_argp);
+        if (state->next == state->argc && option_find_with_value(options, last))
             message_usage(state, "%s needs a value", last);
         if (last[0] != '-' && state->next < state->argc)
             last = state->argv[state->next];
@@ -94,6 +79,10 @@ void message_parse_arguments(const struct argp *parser, int argc, char **argv, v
     };
     const struct argp_child children[] = {{.argp = parser}, {0}};
     const struct argp common = {.options = options, .parser = parse_common_option, .children = children};
+    if (argc > 2 && g_str_equal(argv[1], COMPLETION_FLAG)) {
+        completion_print(&common, parser->args_doc ?: "", argv + 2);
+        exit(message_finish_output(EXIT_SUCCESS));
+    }
     argp_parse(&common, argc, argv, ARGP_IN_ORDER | ARGP_NO_ERRS | ARGP_NO_HELP, NULL, input);
 }
 
