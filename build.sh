@@ -27,6 +27,8 @@ libbz2-dev        has_package libbz2-dev
 libcapstone-dev   has_library capstone
 libncurses-dev    has_library ncursesw
 libiberty-dev     has_header libiberty/demangle.h
+scdoc             has_package scdoc
+dpkg-dev          has_package dpkg-dev
 '
 test_needs='
 libcmocka-dev         has_library cmocka
@@ -61,6 +63,8 @@ node-typescript       has_program tsc
 eslint                has_program eslint
 mount                 has_program mount
 procps                has_program ps
+zsh                   has_program zsh
+bash-completion       has_file /usr/share/bash-completion/bash_completion
 tmux                  has_program tmux
 strace                has_program strace
 iproute2              has_program ip

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <lzma.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -124,7 +125,11 @@ const char *debug_file_download_obstacle(void)
 {
     if (!*(g_getenv("DEBUGINFOD_URLS") ?: ""))
         return "No debug info was downloaded: set DEBUGINFOD_URLS to your distribution's server.";
-    return debuginfod_library() ? NULL : "No debug info was downloaded: install libdebuginfod1.";
+    if (debuginfod_library())
+        return NULL;
+    bool has_loader = getauxval(AT_BASE) != 0;
+    return has_loader ? "No debug info was downloaded: install libdebuginfod1."
+                      : "No debug info was downloaded: a static wallprof cannot; use the ordinary build.";
 }
 
 ElfFile *debug_file_download(Cursor build_id)

@@ -1,0 +1,289 @@
+wallprof(1) "wallprof @VERSION@"
+
+# NAME
+
+wallprof - show where a program's wall-clock time goes
+
+# SYNOPSIS
+
+*wallprof* [_OPTION_...] _TARGET_++
+*wallprof record* [_OPTION_...] _TARGET_++
+*wallprof report* [_FILE_] [*--view* _VIEW_] [_FILTER_...]++
+*wallprof export* [_FILE_] *--format* _FORMAT_ [*-o* _OUT_] [_FILTER_...]++
+*wallprof diff* _BEFORE_ _AFTER_ [_OPTION_...] [_FILTER_...]++
+*wallprof stacks* *-p* _PID_ [_OPTION_...]++
+*wallprof top* [_OPTION_...] _TARGET_ | _FILE_++
+*wallprof doctor* [*-p* _PID_]
+
+# DESCRIPTION
+
+wallprof samples every thread, running or blocked, and says where the time went:
+what the program waited on, from which line, and who held it up. It works on
+unmodified, stripped binaries, without frame pointers, eBPF or root.
+
+Results go to standard output, and messages to standard error. _FILE_ is
+_wallprof.data_ unless given. Every command takes *-h*, *--help* and *-V*,
+*--version*.
+
+# TARGETS
+
+Existing and new child processes are included.
+
+*-p*, *--pid* _PID_[,_PID_...]
+	Attach to these processes.
+
+*-n*, *--name* _NAME_
+	Attach to every process with this name.
+
+*-a*, *--all*
+	Take the whole system, kernel threads included. No thread is stopped unless
+	*--stop* says so. With a command, sample for as long as that runs.
+
+*--* _COMMAND_ [_ARG_...]
+	Launch the command. It keeps its standard streams and is never killed.
+
+*--no-children*
+	Leave out child processes.
+
+# COMMANDS
+
+## wallprof record
+
+Write a recording. Without the word *record*, also print the summary, which
+takes *--json* and *--idle* as under *stacks*. Ctrl-C or SIGTERM ends the
+recording whole, and SIGUSR1 pauses and resumes it.
+
+*-o*, *--output* _FILE_
+	Record the run here. An existing file becomes _FILE_.old.
+
+*-F*, *--frequency* _HZ_
+	Samples of each thread per second (99).
+
+*-d*, *--duration* _SECONDS_
+	Record for this long, instead of until Ctrl-C or the target's exit.
+
+*--stop* auto|always|never
+	When to stop a thread with ptrace. *auto*, the default, does so only if
+	nothing else gives its stack. *never* makes no ptrace call. *always* stops on
+	every tick, which can restart a call's timeout or cut a large transfer short.
+
+*--no-perf*
+	Do not use perf events. Running threads are then stopped for their stacks.
+
+*--debuginfod*
+	Fetch missing debug info from the servers in *DEBUGINFOD_URLS*.
+
+## wallprof report
+
+Say where a recording's time went.
+
+*--view* _VIEW_
+	One of the *VIEWS* below.
+
+*--json*
+	Write the view as JSON.
+
+*--min-percent* _PERCENT_
+	Leave out smaller rows (0.5).
+
+*--kernel*
+	In *tree*, *callers* and *flat*, follow stacks into the kernel.
+
+*--source-dir* _DIR_
+	Look for moved sources here. May be repeated.
+
+## wallprof export
+
+Convert a recording for another viewer. An export holds all wall time, idle
+included, unless a filter says otherwise.
+
+*--format* _FORMAT_
+	One of the *FORMATS* below.
+
+*-o*, *--output* _OUT_
+	Write here instead of to standard output.
+
+## wallprof diff
+
+Say which functions and waits grew or shrank between two recordings.
+
+*--fail-above* _PERCENT_
+	Exit with 1 if a function, a wait or the total grew by more, and noise cannot
+	explain it.
+
+*--measure* total|rate
+	Compare seconds, or seconds per second recorded. The default is *total* if
+	both are commands that ran to their end, and *rate* otherwise.
+
+*--format* text|json|html
+	What to write. *html* has a differential flame graph. *--json* is short for
+	*--format json*.
+
+*-o*, *--output* _OUT_
+	Write here instead of to standard output.
+
+## wallprof stacks
+
+Show what every thread is doing now: its stack, what it waits for, who holds
+that, and any deadlock. It takes any target but a command, and *--stop*,
+*--no-perf* and *--debuginfod* as *record* does.
+
+*--json*
+	Print JSON.
+
+*--idle* show|hide
+	Whether to show in full the threads that only wait for work.
+
+## wallprof top
+
+Watch a target live, or browse a recording. It takes the options of *record*,
+but writes a file only with *-o*. The key *?* lists the keys. Without a terminal
+it prints a summary each second.
+
+*--window* _SECONDS_
+	Show this much of the past (10).
+
+*--idle* show|hide
+	Whether to list threads that only wait for work.
+
+## wallprof doctor
+
+Show what works here, what is lost without the rest, and how to fix it. It
+changes nothing.
+
+*-p*, *--pid* _PID_
+	Check this process, without stopping it.
+
+# VIEWS
+
+*summary*
+	Where it waits and computes, on one screen. The default.
+
+*waits*
+	Every wait, with its stack and holder.
+
+*tree*
+	Top-down: each function with all that it calls.
+
+*callers*
+	Bottom-up: where time is spent, and who calls that.
+
+*flat*
+	Each function's self and total time.
+
+*threads*, *processes*
+	The running, runnable and blocked time of each.
+
+*modules*
+	Each program's and library's time.
+
+*kernel*
+	What the kernel ran or waited in, and for which call.
+
+*lines*
+	Source code, with each line's time.
+
+*loops*
+	Each loop's time, with its callees and waits.
+
+# FORMATS
+
+*folded*
+	One line per stack, in microseconds, for flamegraph.pl.
+
+*pprof*
+	For go tool pprof.
+
+*speedscope*
+	Each thread's stacks in time order.
+
+*trace*
+	A timeline of stacks and states, for Perfetto.
+
+*callgrind*
+	Time by line and call, for KCachegrind.
+
+*dot*
+	The call graph, for Graphviz.
+
+*html*
+	One page to explore in a browser, offline.
+
+# FILTERS
+
+*report*, *export* and *diff* keep what passes all of the filters given, and
+shares are then of what is kept.
+
+*--state* running|runnable|blocked
+	Only time in this state.
+
+*--pid* _PID_[,_PID_...]
+	Only these processes.
+
+*--thread* _TID_|_NAME_
+	Only these threads. \* and ? match in a name.
+
+*--module* _MODULE_
+	Only stacks that pass through this program or library.
+
+*--focus* _REGEX_, *--ignore* _REGEX_
+	Only stacks with, or without, a user or kernel function that matches.
+
+*--lines* _FILE_:_FROM_-_TO_
+	Only stacks that pass through these source lines.
+
+*--from* _SECONDS_, *--to* _SECONDS_
+	Only this part of the recording.
+
+*--idle* show|hide
+	Rank waits for work with the rest, or leave them out.
+
+# EXIT STATUS
+
+0 on success, 1 for a failure or a *diff* past its limit, and 2 for wrong usage.
+With a launched command it is the command's: 128+N after signal N, 127 if it was
+not found, and 126 if it could not be run.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If not empty, no colour is used, even on a terminal.
+
+*COLUMNS*
+	The width to which lines are cut, in place of the terminal's.
+
+*DEBUGINFOD_URLS*
+	The servers that *--debuginfod* asks.
+
+*TMPDIR*
+	Where *top* keeps a launched command's output.
+
+# EXAMPLES
+
+Find out why a server is slow, then look further in the same recording:
+
+```
+wallprof -n redis-server -d 10
+wallprof report --view callers --focus fdatasync
+wallprof export --format html -o profile.html
+```
+
+See what a hung process waits for:
+
+```
+wallprof stacks -p 7052
+```
+
+Fail a check if a job has become 5% slower:
+
+```
+wallprof record -o after.data -- ./job
+wallprof diff before.data after.data --fail-above 5
+```
+
+# SEE ALSO
+
+*perf*(1), *strace*(1), *ptrace*(2), *perf_event_open*(2)
+
+The full manual starts at README.md, in _/usr/share/doc/wallprof_ or
+_/usr/local/share/doc/wallprof_.
