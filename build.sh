@@ -4,10 +4,11 @@
 set -eu
 cd "$(dirname "$0")"
 
-usage="usage: ./build.sh [demo | test]
+usage="usage: ./build.sh [demo | test | bench]
   ./build.sh        build build/wallprof
   ./build.sh demo   also profile a small I/O-bound program and print the summary
-  ./build.sh test   also run the linters and every test"
+  ./build.sh test   also run the linters and every test
+  ./build.sh bench  also measure wallprof beside perf, offcputime, eu-stack and gdb (as root; ten minutes)"
 
 # A Debian package, then the command that tells whether it, or something that serves as well, is here.
 build_needs='
@@ -74,6 +75,12 @@ redis-server          has_program redis-server
 redis-tools           has_program redis-benchmark
 nginx-light           has_program nginx
 postgresql            has_file /usr/lib/postgresql/*/bin/pgbench /usr/bin/pg_ctl
+'
+bench_needs='
+time          has_file /usr/bin/time
+linux-perf    has_program perf
+libbpf-tools  has_program offcputime
+gdb           has_program gdb
 '
 
 has_program() { command -v "$1" || test -x "/usr/sbin/$1"; }
@@ -151,6 +158,11 @@ demo)
 test)
     provide "$build_needs$test_needs"
     exec /usr/bin/python3 tests/run.py
+    ;;
+bench)
+    provide "$build_needs$test_needs$bench_needs"
+    build tools
+    exec make -s bench
     ;;
 -h | --help)
     echo "$usage"

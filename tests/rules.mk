@@ -43,9 +43,9 @@ build/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(GENERATED)
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER_BUDGET) 2>/dev/null
 	@touch $@
 
-# `make bench ONLY="redis stacks"` runs some of them.
+# `make bench ONLY="redis stacks" PEERS="perf gdb" ROUNDS=5` runs some of them. PEERS=none leaves the peers out.
 bench: all $(TOOLS)
-	@for script in tests/bench/bench_*.py; do /usr/bin/python3 $$script $(ONLY) || exit; done
+	@PYTHONPATH=tests/e2e /usr/bin/python3 tests/bench/run.py --only $(ONLY) --peers $(PEERS) $(ROUNDS:%=--rounds %)
 
 format:
 	clang-format -i $$(git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp')

@@ -1,6 +1,6 @@
-/* Works as fast as it can, by computing or by bouncing a byte between two threads. For each byte of input it
- * prints the rounds per second since the last one, and the median of its 50 longest pauses in microseconds.
- */
+/* Works as fast as it can, by computing or by bouncing a byte between two threads. On an `r` of input it
+ * prints the rounds so far; on a `p`, the median of its 50 longest pauses since the last `p`, in
+ * microseconds. */
 #include "tests/workloads/threads.h"
 
 #include <stdatomic.h>
@@ -70,10 +70,8 @@ int main(int argc, char **argv)
         start_thread(return_serve, NULL);
     }
     announce_ready();
-    char byte;
-    for (uint64_t since_ns = now_ns(); read(STDIN_FILENO, &byte, 1) == 1; since_ns = now_ns()) {
-        double rate = (double)atomic_exchange(&rounds, 0) * 1e9 / (double)(now_ns() - since_ns);
-        printf("%f %f\n", rate, take_median_pause_us());
+    for (char byte; read(STDIN_FILENO, &byte, 1) == 1;) {
+        printf("%f\n", byte == 'p' ? take_median_pause_us() : (double)rounds);
         fflush(stdout);
     }
     return 0;

@@ -2,13 +2,12 @@
 
 import time
 
-from peers import compare, run_chosen, timed
-
-from browser import Browser  # peers has put tests/e2e on the path
-from harness import BUILT_WALLPROF, require
+from browser import Browser
+from commands import require, usage_of
+from harness import BUILT_WALLPROF
+from table import alternate, show
 
 FORMATS = ("folded", "pprof", "speedscope", "trace", "callgrind", "dot", "html")
-ROUNDS = 3
 MILLION_SAMPLES = 8.5  # the percentage of threads awake on each tick that makes so many
 
 
@@ -17,7 +16,8 @@ def make_recording(lab, percent_awake):
     return f"10 minutes, 200 threads, {lab.report()['quality']['samples']:,} samples"
 
 
-def reports(lab):
+def reports(bench):
+    lab = bench.lab
     title = make_recording(lab, MILLION_SAMPLES)
     commands = {
         "report": ["report"],
@@ -25,16 +25,17 @@ def reports(lab):
         **{f"export {name}": ["export", "--format", name, "-o", "/dev/null"] for name in FORMATS},
         "diff": ["diff", "wallprof.data", "wallprof.data"],
     }
-    runs = {
-        name: [timed(lab, lab.wallprof_path, *words) for _ in range(ROUNDS)]
+    contenders = {
+        name: lambda words=words: [usage_of(lab, lab.wallprof_path, *words)]
         for name, words in commands.items()
     }
-    for index, (what, unit) in enumerate((("Time", "s"), ("Peak memory", "MiB"))):
-        figures = {name: iter([run[index] for run in done]).__next__ for name, done in runs.items()}
-        compare(f"{what}: {title}", unit, figures, ROUNDS)
+    results = alternate(contenders, bench.rounds)
+    show(f"Time: {title}", "s", results, lambda usage: usage.wall_s)
+    show(f"Peak memory: {title}", "MiB", results, lambda usage: usage.memory_mib)
 
 
-def measure_page(lab, browser, percent_awake):
+def measure_page(bench, browser, percent_awake):
+    lab = bench.lab
     title = make_recording(lab, percent_awake)
     page = lab.directory / "page.html"
     lab.wallprof("export", "--format", "html", "-o", page)
@@ -43,21 +44,22 @@ def measure_page(lab, browser, percent_awake):
         began = time.monotonic()
         action()
         browser.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-        return time.monotonic() - began
+        return [time.monotonic() - began]
 
     actions = {
         "open": lambda: until_painted(lambda: browser.open(page)),
         "select half the time": lambda: until_painted(lambda: browser.drag("#lanes", start=0.2, end=0.7)),
     }
-    compare(f"The HTML page, of {page.stat().st_size / 1e6:.1f} MB: {title}", "s", actions, ROUNDS)
+    results = alternate(actions, bench.rounds)
+    show(f"The HTML page, of {page.stat().st_size / 1e6:.1f} MB: {title}", "s", results)
 
 
-def html(lab):
+def html(bench):
     require("chromium")
-    browser = Browser(lab.directory / "chromium")
-    lab.cleanups.append(browser.close)
+    browser = Browser(bench.lab.directory / "chromium")
+    bench.lab.cleanups.append(browser.close)
     for percent_awake in (MILLION_SAMPLES, 100):
-        measure_page(lab, browser, percent_awake)
+        measure_page(bench, browser, percent_awake)
 
 
-run_chosen([reports, html])
+BENCHMARKS = [reports, html]

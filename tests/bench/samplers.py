@@ -1,0 +1,181 @@
+"""wallprof and its peers, behind one interface: attach, switch off and on, and give the samples."""
+
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from commands import Command, require
+from harness import wait_until
+from servers import children_of
+from table import CannotRun
+
+RECORDING = "profile.data"
+EU_STACK = ["eu-stack", "-p"]
+GDB = ["gdb", "-q", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "thread apply all bt", "-p"]
+
+
+class Sampler:
+    """Samples `pids`, from entering a `with` block to leaving it, and then has its `usage`.
+
+    A subclass gives words(), is_ready() and stacks(), which yields the text and the weight of each stack.
+    """
+
+    window_s = 0.3  # long enough to hold several samples
+    turn_s = 0.5  # how long it is switched off and on in each round of a slowdown benchmark
+
+    def __init__(self, lab, pids, rate_hz=99):
+        self.lab = lab
+        self.pids = [str(pid) for pid in pids]
+        self.rate_hz = rate_hz
+        self.recording = lab.directory / RECORDING
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, error_type, *_):
+        if error_type is None:
+            self.stop()
+
+    def start(self):
+        self.recording.unlink(missing_ok=True)
+        self.command = Command(self.lab, *self.words())
+        wait_until(lambda: self.command.check_running() or self.is_ready(), "the sampler is ready")
+
+    def stop(self):
+        self.command.check_running()
+        os.kill(self.pid(), signal.SIGINT)
+        self.usage = self.command.wait()
+        if not any(self.stacks()):
+            raise CannotRun("it took no samples")
+
+    def switch(self, on):
+        self.start() if on else self.stop()
+
+    def pid(self):
+        return wait_until(lambda: children_of(self.command.process.pid), "the sampler starts")[0]
+
+    def has_signal(self, mask, number):
+        """Whether a mask in the sampler's /proc/PID/status holds the signal."""
+        status = Path(f"/proc/{self.pid()}/status").read_text()
+        return int(re.search(rf"{mask}:\s*(\w+)", status)[1], 16) >> (number - 1) & 1
+
+    def size(self):
+        return (self.recording if self.recording.exists() else self.command.output).stat().st_size
+
+
+class Wallprof(Sampler):
+    options = []
+    window_s = 0.1
+    turn_s = 7
+
+    def words(self):
+        target = ["-F", self.rate_hz, "-p", ",".join(self.pids)]
+        return [self.lab.wallprof_path, "record", *self.options, "-o", RECORDING, *target]
+
+    def is_ready(self):
+        return self.recording.exists()
+
+    def switch(self, on):
+        """Paused, it leaves the target alone but keeps what it has learnt, so each window is steady state."""
+        os.kill(self.pid(), signal.SIGUSR1)
+        wait_until(lambda: not self.has_signal("ShdPnd", signal.SIGUSR1), "wallprof takes the signal")
+
+    def stacks(self):
+        return [(";".join(frames), seconds) for frames, seconds in self.lab.folded(RECORDING)]
+
+
+class WallprofWithoutPerf(Wallprof):
+    options = ["--no-perf"]
+    turn_s = 2
+
+
+class Perf(Sampler):
+    """It is restarted for each window, since even its disabled events slow a context switch."""
+
+    events = []
+    turn_s = 2
+
+    def words(self):
+        for name in ("control", "ack"):
+            (self.lab.directory / name).unlink(missing_ok=True)
+            os.mkfifo(self.lab.directory / name)
+        # Without these two, perf spends up to seconds on build IDs and BPF programs as it ends.
+        quick = ["--no-buildid", "--no-bpf-event"]
+        events = ["--call-graph", "dwarf", "-e", f"cpu-clock/freq={self.rate_hz}/", *self.events]
+        files = ["--control", "fifo:control,ack", "-o", RECORDING]
+        return ["perf", "record", *quick, *events, *files, "-p", ",".join(self.pids)]
+
+    def is_ready(self):
+        """It answers a ping only once its events are enabled."""
+        if not (self.recording.exists() and self.recording.stat().st_size):
+            return False
+        (self.lab.directory / "control").write_text("ping\n")
+        with (self.lab.directory / "ack").open("rb", buffering=0) as ack:
+            return ack.read(1)
+
+    def stacks(self):
+        words = ["perf", "script", "-i", RECORDING, "--no-inline", "-F", "ip,sym"]
+        script = self.lab.start(*words, stderr=subprocess.DEVNULL)
+        try:
+            yield from ((frame.decode(errors="replace"), 1) for frame in script.stdout if frame.strip())
+        finally:
+            script.kill()
+
+
+class PerfWithSwitches(Perf):
+    events = ["-e", "context-switches/period=1/"]
+    turn_s = Sampler.turn_s
+
+
+class Offcputime(Sampler):
+    """It takes one PID and cannot be paused."""
+
+    def words(self):
+        return ["/usr/sbin/offcputime", "-p", self.pids[0]]
+
+    def is_ready(self):
+        return self.has_signal("SigCgt", signal.SIGINT)
+
+    def stacks(self):
+        stacks = re.findall(r"(.*?)\n +(\d+)\n\n", self.command.output.read_text(errors="replace"), re.DOTALL)
+        return [(text, int(us)) for text, us in stacks]
+
+
+class Loop(Sampler):
+    """Dumps the stacks of each process in turn, with a sampling interval between rounds."""
+
+    def words(self):
+        require(self.dumper[0])
+        # The trap waits for the dump in hand: a tracer killed as it attaches leaves its target stopped.
+        each = f'for pid in {" ".join(self.pids)}; do "$@" $pid; done'
+        script = f"trap exit INT; while :; do {each}; sleep {1 / self.rate_hz}; done"
+        return ["sh", "-c", script, "sh", *self.dumper]
+
+    def is_ready(self):
+        return self.has_signal("SigCgt", signal.SIGINT)
+
+    def stacks(self):
+        return [(text, 1) for text in self.command.output.read_text(errors="replace").split("\n#0 ")[1:]]
+
+
+class EuStackLoop(Loop):
+    dumper = EU_STACK
+
+
+class GdbLoop(Loop):
+    dumper = GDB
+    window_s = 1
+
+
+SAMPLERS = {
+    "wallprof": Wallprof,
+    "wallprof-no-perf": WallprofWithoutPerf,
+    "perf": Perf,
+    "perf-switches": PerfWithSwitches,
+    "offcputime": Offcputime,
+    "eu-stack": EuStackLoop,
+    "gdb": GdbLoop,
+}

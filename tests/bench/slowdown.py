@@ -1,0 +1,129 @@
+"""How much each sampler slows its target.
+
+The load runs without a break while the sampler is switched off and on. Each short window with it is compared
+with the window just before, so that the machine's drift cancels out, and the median of many pairs is taken.
+"""
+
+import os
+import re
+import time
+from functools import partial
+from pathlib import Path
+
+from harness import read_line
+from servers import QUIET, Nginx, Postgres, Redis
+from table import alternate, show
+
+WARM_UP_S = 0.3
+SETTLE_S = 0.02  # between a switch and its window
+PAUSES_WINDOW_S = 1
+# The kernel leaves perf's hooks in the scheduler for a second after the last event is closed.
+PERF_HOOKS_LINGER_S = 1.1
+
+# pgbench's --select-only, with a count that another session can read at any moment.
+COUNTED_SELECT = r"""
+\set aid random(1, 100000)
+select abalance, nextval('served') from pgbench_accounts where aid = :aid;
+"""
+
+
+def rate_of(count, window_s):
+    time.sleep(SETTLE_S)
+    first, began = count(), time.monotonic()
+    time.sleep(window_s)
+    return (count() - first) / (time.monotonic() - began)
+
+
+def slowdowns(sampler, count, rest_s):
+    """The percentage lost in each pair of windows of one turn. `count` gives the work done so far."""
+    losses = []
+    with sampler:
+        time.sleep(WARM_UP_S)
+        end = time.monotonic() + sampler.turn_s
+        while not losses or time.monotonic() < end:
+            sampler.switch(on=False)
+            time.sleep(rest_s)
+            alone = rate_of(count, sampler.window_s)
+            sampler.switch(on=True)
+            sampled = rate_of(count, sampler.window_s)
+            if alone > 0:
+                losses.append(100 * (1 - sampled / alone))
+    return losses
+
+
+def compare(bench, title, count, pids, rest_s=0):
+    contenders = {
+        name: partial(slowdowns, sampler(bench.lab, pids), count, rest_s)
+        for name, sampler in bench.samplers.items()
+    }
+    show(f"Slowdown of {title}", "%", alternate(contenders, bench.rounds))
+
+
+def ask(process, question):
+    os.write(process.stdin.fileno(), question)
+    return float(read_line(process))
+
+
+def writes_of(pid):
+    """Redis and nginx send each reply with one write."""
+    return int(re.search(r"syscw: (\d+)", Path(f"/proc/{pid}/io").read_text())[1])
+
+
+def computing(bench):
+    workload = bench.lab.start(bench.lab.build("throughput.c"), "compute", ready=True)
+    compare(bench, "a computing thread", partial(ask, workload, b"r"), [workload.pid])
+
+
+def bouncing(bench):
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    workload = bench.lab.start(*pinned, bench.lab.build("throughput.c"), "bounce", ready=True)
+    compare(
+        bench,
+        "two threads bouncing a byte on one CPU",
+        partial(ask, workload, b"r"),
+        [workload.pid],
+        PERF_HOOKS_LINGER_S,
+    )
+
+
+def redis(bench):
+    server = Redis(bench.lab)
+    load = ["redis-benchmark", "-s", server.socket, "-t", "set", "-n", 2_000_000_000]
+    bench.lab.start(*load, **QUIET)
+    compare(bench, "Redis under redis-benchmark", partial(writes_of, server.pid), [server.pid])
+
+
+def nginx(bench):
+    server = Nginx(bench.lab)
+    server.start_load()
+    compare(bench, "nginx under wrk", partial(writes_of, *server.workers()), server.workers())
+
+
+def postgresql(bench):
+    server = Postgres(bench.lab)
+    server.query("create unlogged sequence served")
+    (bench.lab.directory / "select.sql").write_text(COUNTED_SELECT)
+    server.start_load("--file", "select.sql")
+    backends = server.query("select pid from pg_stat_activity where application_name = 'pgbench'").split()
+    count = partial(ask, bench.lab.start(*server.psql()), b"select last_value from served;\n")
+    compare(bench, "PostgreSQL under pgbench", count, [*backends, server.pid])
+
+
+def stop(bench):
+    workload = bench.lab.start(bench.lab.build("throughput.c"), "compute", ready=True)
+
+    def pause_us(sampler):
+        with sampler(bench.lab, [workload.pid]):
+            time.sleep(WARM_UP_S)
+            ask(workload, b"p")
+            time.sleep(PAUSES_WINDOW_S)
+            return [ask(workload, b"p")]
+
+    # offcputime takes no samples of a thread that computes, and gdb too few for this method.
+    names = [name for name in bench.samplers if name not in ("perf-switches", "offcputime", "gdb")]
+    contenders = {name: partial(pause_us, bench.samplers[name]) for name in names}
+    title = "One sample as a computing thread feels it: the median of the 50 longest pauses in a second"
+    show(title, "us", alternate(contenders, bench.rounds))
+
+
+BENCHMARKS = [computing, bouncing, redis, nginx, postgresql, stop]
