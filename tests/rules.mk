@@ -26,6 +26,9 @@ $(OUT)/unit/%: $(call objects_of,tests/unit/%.c $(UNIT_SUPPORT)) $(OUT)/libwallp
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
+# It looks up the members of its own variables.
+$(call objects_of,tests/unit/test_unwind_names.c): CFLAGS += -g2
+
 $(OUT)/tools/%: $(call objects_of,tests/tools/%.c) $(OUT)/libwallprof.a
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS)

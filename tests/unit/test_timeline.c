@@ -84,6 +84,16 @@ TEST(time_in_state_r_is_shared_between_running_and_woken_samples)
     assert_rows(starved, (Filter){0}, "work 15/5/0, wait 0/40/40");
 }
 
+TEST(a_wake_up_that_was_booked_as_running_stays_with_its_wait)
+{
+    g_autoptr(Script) script =
+        SCRIPT_OF(LOOK(0, SAMPLE_RUNNING, "work"), LOOK(60, SAMPLE_RUNNING, "work", 60),
+                  LOOK(70, SAMPLE_WOKEN, "wait", 8, 2), LOOK(80, SAMPLE_BLOCKED, "wait", 5),
+                  LOOK(100, SAMPLE_BLOCKED, "wait"));
+    script_end(script, 100);
+    assert_rows(script, (Filter){0}, "work 69/0/0, wait 4/2/25");
+}
+
 TEST(a_thread_that_never_slept_has_no_blocked_time)
 {
     g_autoptr(Script) script =
@@ -230,6 +240,7 @@ int main(void)
         cmocka_unit_test(totals_come_from_the_scheduler_whatever_the_samples_say),
         cmocka_unit_test(time_known_to_be_blocked_is_not_scaled),
         cmocka_unit_test(time_in_state_r_is_shared_between_running_and_woken_samples),
+        cmocka_unit_test(a_wake_up_that_was_booked_as_running_stays_with_its_wait),
         cmocka_unit_test(a_thread_that_never_slept_has_no_blocked_time),
         cmocka_unit_test(totals_that_were_booked_late_cannot_exceed_the_wall_time),
         cmocka_unit_test(a_total_with_no_sample_to_carry_it_has_no_stack),

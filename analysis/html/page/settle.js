@@ -34,13 +34,16 @@ function divide([bookedRunning, bookedRunnable, awake, ofRunning, ofWoken, ofBlo
   const runnable = wall - running - blocked;
   const active = running + runnable;
   const unclaimed = Math.max(0, active - ofRunning);
-  const wokenRunnable = ofWoken && Math.min(runnable, scale(active, ofWoken, ofRunning + ofWoken), unclaimed);
-  const spare = Math.max(0, ofWoken - wokenRunnable);
+  const share = ofWoken && Math.min(scale(active, ofWoken, ofRunning + ofWoken), unclaimed);
+  const wokenRunnable = Math.min(runnable, share);
+  const unfilled = Math.max(0, ofWoken - wokenRunnable);
+  const wokenRunning = ofRunning && Math.min(unfilled, share - wokenRunnable) / 2;
+  const spare = unfilled - wokenRunning;
   const wokenBlocked = ofWoken && scale(blocked, spare, spare + ofBlocked);
   const otherRunnable = runnable - wokenRunnable;
   return [
-    [running, ofRunning ? otherRunnable : 0, 0],
-    [0, wokenRunnable, wokenBlocked],
+    [running - wokenRunning, ofRunning ? otherRunnable : 0, 0],
+    [wokenRunning, wokenRunnable, wokenBlocked],
     [0, ofRunning ? 0 : otherRunnable, blocked - wokenBlocked],
   ];
 }
