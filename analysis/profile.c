@@ -278,6 +278,9 @@ static bool accept_event(EventSink *sink, const Event *event)
     case EVENT_COVERAGE:
         add_coverage(profile, &event->coverage);
         break;
+    case EVENT_CPU:
+        g_array_append_val(profile->cpu_times, event->cpu);
+        break;
     case EVENT_NOTE:
         add_note(profile, &event->note);
         break;
@@ -314,6 +317,7 @@ Profile *profile_new(void)
     *profile = (Profile){
         .sink.accept = accept_event,
         .notes = g_ptr_array_new(),
+        .cpu_times = g_array_new(FALSE, FALSE, sizeof(CpuEvent)),
         .strings = g_ptr_array_new(),
         .modules = g_ptr_array_new_with_free_func(g_free),
         .loops = g_ptr_array_new_with_free_func(g_free),
@@ -339,6 +343,7 @@ void profile_free(Profile *profile)
                            profile->loops,  profile->counters};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
+    g_array_unref(profile->cpu_times);
     g_string_chunk_free(profile->text);
     g_free(profile);
 }

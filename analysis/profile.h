@@ -104,7 +104,8 @@ struct Profile {
     ProgressEvent progress; /* the latest */
     bool ended;
     bool has_schedstat;
-    GPtrArray *notes; /* of text */
+    GPtrArray *notes;  /* of text */
+    GArray *cpu_times; /* of CpuEvent */
 
     /* An item's index is its id less one. */
     GPtrArray *strings;

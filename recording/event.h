@@ -34,6 +34,10 @@ typedef enum {
     STOP_NEVER,
 } StopMode;
 
+enum {
+    START_WHOLE_SYSTEM = 1 << 0,
+};
+
 typedef struct {
     uint64_t unix_time_ns;
     uint32_t rate_hz; /* as asked for; 0 for the two looks of `wallprof stacks` */
@@ -41,6 +45,7 @@ typedef struct {
     const char *architecture;
     const char *kernel_release;
     const char *target; /* the command line, or how the processes were chosen */
+    uint32_t flags;
 } StartEvent;
 
 typedef struct {
@@ -95,6 +100,7 @@ typedef struct {
 
 enum {
     PROCESS_OUTSIDE = 1 << 0, /* it has no samples: it is only a wait's holder, or what COUNTs refer to */
+    PROCESS_KERNEL = 1 << 1,  /* a kernel thread, which has no user stack */
 };
 
 /* An exec begins a new ProcessId. Sent again with the same id when the name or title changes. */
@@ -242,6 +248,26 @@ typedef struct {
 } CoverageEvent;
 
 typedef enum {
+    CPU_USER,
+    CPU_KERNEL,
+    CPU_HARD_IRQ,
+    CPU_SOFT_IRQ,
+    CPU_STEAL,  /* the hypervisor ran something else */
+    CPU_IOWAIT, /* idle, while a thread that last ran on it waits for a disk */
+    CPU_IDLE,
+    CPU_USE_COUNT,
+} CpuUse;
+
+/* What one CPU did in the `length_ns` up to `time_ns`. The kernel counts coarsely, so the uses add up to that
+ * length only roughly. */
+typedef struct {
+    uint32_t number;
+    uint64_t time_ns;
+    uint64_t length_ns;
+    uint64_t use_ns[CPU_USE_COUNT];
+} CpuEvent;
+
+typedef enum {
     EVENT_START = 1,
     EVENT_STRING,
     EVENT_MODULE,
@@ -258,6 +284,7 @@ typedef enum {
     EVENT_COUNTER,
     EVENT_COUNT,
     EVENT_COVERAGE,
+    EVENT_CPU,
 } EventType;
 
 typedef struct {
@@ -278,6 +305,7 @@ typedef struct {
         CounterEvent counter;
         CountEvent count;
         CoverageEvent coverage;
+        CpuEvent cpu;
     };
 } Event;
 

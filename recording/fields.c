@@ -11,6 +11,7 @@ static const Field start_fields[] = {
     {AT(start.architecture), .encoding = FIELD_TEXT},
     {AT(start.kernel_release), .encoding = FIELD_TEXT},
     {AT(start.target), .encoding = FIELD_TEXT},
+    {AT(start.flags)},
 };
 
 static const Field string_fields[] = {
@@ -128,6 +129,19 @@ static const Field coverage_fields[] = {
     {AT(coverage.lost_samples)},
 };
 
+static const Field cpu_fields[] = {
+    {AT(cpu.number)},
+    {AT(cpu.time_ns), .encoding = FIELD_DELTA},
+    {AT(cpu.length_ns), .encoding = FIELD_DELTA},
+    {AT(cpu.use_ns[CPU_USER])},
+    {AT(cpu.use_ns[CPU_KERNEL])},
+    {AT(cpu.use_ns[CPU_HARD_IRQ])},
+    {AT(cpu.use_ns[CPU_SOFT_IRQ])},
+    {AT(cpu.use_ns[CPU_STEAL])},
+    {AT(cpu.use_ns[CPU_IOWAIT])},
+    {AT(cpu.use_ns[CPU_IDLE])},
+};
+
 static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_START] = {start_fields, G_N_ELEMENTS(start_fields)},
     [EVENT_STRING] = {string_fields, G_N_ELEMENTS(string_fields)},
@@ -145,6 +159,7 @@ static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_COUNTER] = {counter_fields, G_N_ELEMENTS(counter_fields)},
     [EVENT_COUNT] = {count_fields, G_N_ELEMENTS(count_fields)},
     [EVENT_COVERAGE] = {coverage_fields, G_N_ELEMENTS(coverage_fields)},
+    [EVENT_CPU] = {cpu_fields, G_N_ELEMENTS(cpu_fields)},
 };
 
 FieldList fields_of(uint64_t type)

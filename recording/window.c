@@ -19,7 +19,7 @@ struct Window {
     Facts *facts;
     Fact *start;
     GQueue notes;     /* of Fact */
-    GQueue counts;    /* of Fact: COUNT and COVERAGE, as they came */
+    GQueue counts;    /* of Fact: COUNT, COVERAGE and CPU, as they came */
     GArray *progress; /* of ProgressEvent, from the window's beginning to its end */
     GQueue tracks;    /* by id */
     GHashTable *tracks_by_thread;
@@ -86,6 +86,8 @@ static void drop_past_samples(Window *window)
 
 static uint64_t *time_of_count(Event *event)
 {
+    if (event->type == EVENT_CPU)
+        return &event->cpu.time_ns;
     return event->type == EVENT_COUNT ? &event->count.time_ns : &event->coverage.time_ns;
 }
 
@@ -119,6 +121,7 @@ static bool accept_event(EventSink *sink, const Event *event)
         break;
     case EVENT_COUNT:
     case EVENT_COVERAGE:
+    case EVENT_CPU:
         g_queue_push_tail(&window->counts, facts_hold(window->facts, event));
         break;
     case EVENT_NOTE:

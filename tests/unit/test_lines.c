@@ -63,7 +63,7 @@ TEST(a_source_that_is_too_short_or_too_new_is_called_out)
     g_auto(MemoryFile) file = memory_file_new(source, strlen(source));
     g_autoptr(Script) script = program_in(file.path);
     assert_null(strstr(script_view(script, "lines", ALL), "This file"));
-    script_send(script, (Event){EVENT_START, .start = {NS_PER_S, 100, STOP_AUTO, "", "", ""}});
+    script_send(script, (Event){EVENT_START, .start = {NS_PER_S, 100, STOP_AUTO, "", "", .target = ""}});
     assert_contains(script_view(script, "lines", ALL), "newer than the recording");
 }
 

@@ -23,7 +23,7 @@ static void add_thread(Window *window, ThreadId id, const char *name)
 static Window *begin(uint64_t length_ns)
 {
     Window *window = window_new(length_ns);
-    tell(window, (Event){EVENT_START, .start = {0, 100, STOP_AUTO, "x86_64", "6.1", "app"}});
+    tell(window, (Event){EVENT_START, .start = {0, 100, STOP_AUTO, "x86_64", "6.1", .target = "app"}});
     add_thread(window, 1, "app");
     return window;
 }
