@@ -18,7 +18,8 @@ ip link set lo up
 for module in /modules/*; do
     insmod "$module"
 done
-until [ -e /dev/vport0p1 ]; do
+# The device file is there before it can be opened. The name comes later.
+until [ -e /sys/class/virtio-ports/vport0p1/name ]; do
     sleep 0.02
 done
 agent <>/dev/vport0p1 >&0

@@ -17,10 +17,10 @@ DEADLINE_S = 180
 
 # QEMU's options and the console. Its own way to sign pointers is much quicker to emulate than ARM's.
 BOARDS = {
-    "x86_64": ("-machine pc -cpu qemu64", "ttyS0"),
+    "x86_64": ("-machine pc -cpu qemu64,+rdrand", "ttyS0"),
     "aarch64": ("-machine virt -cpu max,pauth-impdef=on,sve=off", "ttyAMA0"),
 }
-KERNEL_OPTIONS = "quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"
+KERNEL_OPTIONS = "quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check tsc=reliable"
 
 # In the order of the table in agent.c.
 START, WAIT, SIGNAL, READ, WRITE = range(5)
@@ -52,7 +52,12 @@ class Machine:
             *("-kernel", self.image.kernel(), "-initrd", self.directory / "initrd"),
             *("-append", f"console={console} {KERNEL_OPTIONS}"),
             *("-chardev", f"socket,id=agent,fd={far_end.fileno()}"),
-            *"-device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=agent".split(),
+            *(
+                "-device",
+                "virtio-serial-pci,max_ports=2",
+                "-device",
+                "virtserialport,chardev=agent,name=agent",
+            ),
         ]
         with far_end, open(self.directory / "console", "wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
