@@ -27,6 +27,6 @@ mkdir $root/DEBIAN
 (cd $root && find usr -type f | LC_ALL=C sort | xargs md5sum) >$root/DEBIAN/md5sums
 dpkg-shlibdeps $root/usr/bin/wallprof
 # shellcheck disable=SC2016 # the fields are dpkg's
-dpkg-gencontrol -Vstatic:Built-Using="$(dpkg-query -W -f '${source:Package} (= ${source:Version})' libiberty-dev)"
+dpkg-gencontrol -Vmisc:Built-Using="$(dpkg-query -W -f '${source:Package} (= ${source:Version})' libiberty-dev)"
 chmod -R g-s $root # as inherited from a shared checkout
 dpkg-deb --root-owner-group --build $root .. >/dev/null
