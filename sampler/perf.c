@@ -1,13 +1,10 @@
 #include "sampler/perf.h"
 
 #include "base/clock.h"
-#include "base/cursor.h"
+#include "sampler/perf_ring.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -25,14 +22,14 @@ enum {
 
 struct PerfShot {
     Fd fd;
-    struct perf_event_mmap_page *ring;
-    size_t mapped_size;
+    PerfRing *ring;
+    bool has_switched;
+    PerfSample sample; /* as far as the ring has told */
 };
 
-static Fd open_event(pid_t tid, PerfAccess access, size_t ring_size)
+static struct perf_event_attr describe_shot(PerfAccess access, size_t ring_size)
 {
-    struct perf_event_attr attributes = {
-        .size = sizeof attributes,
+    return (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = access == PERF_WITH_KERNEL ? KERNEL_PERIOD_NS : USER_PERIOD_NS,
@@ -48,39 +45,39 @@ static Fd open_event(pid_t tid, PerfAccess access, size_t ring_size)
         .exclude_callchain_user = true,
         .context_switch = true,
     };
-    return (Fd)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 PerfAccess perf_probe(Fd *keepalive)
 {
-    for (PerfAccess access = PERF_WITH_KERNEL; access != PERF_NONE; access--)
-        if ((*keepalive = open_event(0, access, SMALL_RING_SIZE)) >= 0)
+    for (PerfAccess access = PERF_WITH_KERNEL; access != PERF_NONE; access--) {
+        struct perf_event_attr attributes = describe_shot(access, SMALL_RING_SIZE);
+        /* While any event asks for these records, every context switch on the machine looks for it. */
+        attributes.context_switch = false;
+        if ((*keepalive = perf_open(attributes, 0, -1)) >= 0)
             return access;
+    }
     return PERF_NONE;
 }
 
 PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size)
 {
-    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
     size_t ring_size = stack_size + RING_RESERVE > SMALL_RING_SIZE ? LARGE_RING_SIZE : SMALL_RING_SIZE;
-    g_auto(Fd) fd = open_event(tid, access, ring_size);
+    g_auto(Fd) fd = perf_open(describe_shot(access, ring_size), tid, -1);
     if (fd < 0)
         return NULL;
-    size_t mapped_size = page_size + MAX(ring_size, page_size);
-    /* Writable, so that the kernel stops at the ring's end and no record wraps. */
-    void *ring = mmap(NULL, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (ring == MAP_FAILED) {
+    PerfRing *ring = perf_ring_map(fd, ring_size);
+    if (!ring) {
         errno = ENOMEM; /* its EPERM means the limit on locked memory, not a refusal of this thread */
         return NULL;
     }
     PerfShot *shot = g_new(PerfShot, 1);
-    *shot = (PerfShot){.fd = fd_steal(&fd), .ring = ring, .mapped_size = mapped_size};
+    *shot = (PerfShot){.fd = fd_steal(&fd), .ring = ring};
     return shot;
 }
 
 void perf_shot_free(PerfShot *shot)
 {
-    munmap(shot->ring, shot->mapped_size);
+    perf_ring_free(shot->ring);
     fd_close(&shot->fd);
     g_free(shot);
 }
@@ -95,58 +92,33 @@ Fd perf_shot_fd(const PerfShot *shot)
     return shot->fd;
 }
 
-static const uint64_t *take_words(Cursor *cursor, uint64_t count)
+static void take_sample(PerfRecord *record, PerfSample *sample)
 {
-    return (const uint64_t *)cursor_take(cursor, count * sizeof(uint64_t));
+    sample->taken = true;
+    sample->in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    sample->is_late = cursor_u64(&record->body) > LATE_NS;
+    sample->kernel_addresses = perf_take_kernel_chain(&record->body, &sample->kernel_depth);
+    sample->has_registers = perf_take_user_stack(&record->body, &sample->registers, &sample->stack);
 }
 
-static void parse_sample(Cursor *record, PerfSample *sample)
+static void take_switch(const PerfRecord *record, PerfShot *shot)
 {
-    sample->is_late = cursor_u64(record) > LATE_NS;
-
-    uint64_t depth = cursor_u64(record);
-    const uint64_t *addresses = take_words(record, depth);
-    if (addresses && depth > 1 && addresses[0] == PERF_CONTEXT_KERNEL) {
-        sample->kernel_addresses = addresses + 1;
-        sample->kernel_depth = depth - 1;
-    }
-
-    if (cursor_u64(record) != PERF_SAMPLE_REGS_ABI_64)
-        return;
-    const uint64_t *values = take_words(record, (uint64_t)__builtin_popcountll(registers_perf_mask()));
-    uint64_t room = cursor_u64(record);
-    const uint8_t *bytes = cursor_take(record, room);
-    uint64_t filled = room > 0 ? cursor_u64(record) : 0;
-    if (record->failed)
-        return;
-    sample->has_registers = true;
-    sample->registers = registers_from_perf(values);
-    sample->stack = (StackCopy){.start = registers_sp(&sample->registers), .bytes = bytes, .size = filled};
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        shot->sample.has_slept |= !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+    else
+        shot->sample.was_off_cpu |= !shot->has_switched;
+    shot->has_switched = true;
 }
 
-PerfSample perf_shot_read(const PerfShot *shot)
+PerfSample perf_shot_read(PerfShot *shot)
 {
-    uint64_t written = __atomic_load_n(&shot->ring->data_head, __ATOMIC_ACQUIRE);
-    Cursor ring = cursor_over((const uint8_t *)shot->ring + shot->ring->data_offset, written);
-    PerfSample sample = {0};
-    for (bool is_first = true; ring.left > 0 && !sample.taken; is_first = false) {
-        uint32_t type = cursor_u32(&ring);
-        uint16_t misc = cursor_u16(&ring);
-        size_t size = cursor_u16(&ring) - sizeof(struct perf_event_header);
-        Cursor record = cursor_over(cursor_take(&ring, size), size);
-        if (ring.failed)
-            break;
-        if (type == PERF_RECORD_SWITCH && !(misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-            sample.was_off_cpu |= is_first;
-        } else if (type == PERF_RECORD_SWITCH) {
-            sample.has_slept |= !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
-        } else if (type == PERF_RECORD_SAMPLE) {
-            sample.taken = true;
-            sample.in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-            parse_sample(&record, &sample);
-        }
+    for (PerfRecord record; !shot->sample.taken && perf_ring_next(shot->ring, &record);) {
+        if (record.type == PERF_RECORD_SWITCH)
+            take_switch(&record, shot);
+        else if (record.type == PERF_RECORD_SAMPLE)
+            take_sample(&record, &shot->sample);
     }
-    return sample;
+    return shot->sample;
 }
 
 bool perf_shot_is_futile(const PerfShot *shot)

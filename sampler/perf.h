@@ -42,7 +42,7 @@ typedef struct {
     size_t kernel_depth;
 } PerfSample;
 
-PerfSample perf_shot_read(const PerfShot *shot);
+PerfSample perf_shot_read(PerfShot *shot);
 
 /* True if the thread has run for so long without a sample that the timer is only slowing it down. */
 bool perf_shot_is_futile(const PerfShot *shot);

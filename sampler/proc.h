@@ -20,6 +20,7 @@ typedef struct {
     uint64_t system_ticks;
     unsigned thread_count;
     uint64_t start_ticks; /* with the TID, it identifies a thread */
+    uint64_t stack_start; /* of the program; 0 if this user may not see it */
 } ProcStat;
 
 enum {

@@ -222,7 +222,7 @@ bool process_has_called_exec(const Thread *thread, const ProcStat *stat)
     if (stat->flags & PROC_EXITING)
         return false;
     if (process->space)
-        return !address_space_is_current(process->space);
+        return !address_space_is_current(process->space, process->leader_has_exited ? 0 : stat->stack_start);
     return thread->tid == process->pid && strcmp(stat->name, process->name) != 0;
 }
 

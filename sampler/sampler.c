@@ -230,7 +230,7 @@ static void run_round(Sampler *sampler, uint64_t now_ns)
         tick_tidy_up(session, now_ns);
         report_progress(sampler, EVENT_PROGRESS, clock_now_ns());
     }
-    if (!journal_flush(session->journal))
+    if (!journal_end_round(session->journal))
         finish(sampler, SAMPLER_SINK_FAILED);
 }
 

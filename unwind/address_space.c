@@ -100,9 +100,9 @@ void address_space_free(AddressSpace *space)
     g_free(space);
 }
 
-bool address_space_is_current(AddressSpace *space)
+bool address_space_is_current(AddressSpace *space, uint64_t stack_start)
 {
-    return process_memory_is_current(&space->memory);
+    return process_memory_is_current_at(&space->memory, stack_start);
 }
 
 void address_space_release_descriptors(AddressSpace *space)

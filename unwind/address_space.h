@@ -15,8 +15,9 @@ AddressSpace *address_space_open(ModuleCache *cache, pid_t pid, pid_t tid);
 void address_space_free(AddressSpace *space);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
 
-/* False once the process has called exec or exited. One small read. */
-bool address_space_is_current(AddressSpace *space);
+/* False once the process has called exec or exited. `stack_start` is as /proc/PID/stat has just given it
+ * while the first thread lives, which makes this one small read; else 0. */
+bool address_space_is_current(AddressSpace *space, uint64_t stack_start);
 
 /* Closes its descriptors, for when they are scarce. The next use opens them again. */
 void address_space_release_descriptors(AddressSpace *space);

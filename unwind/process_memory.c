@@ -83,13 +83,27 @@ static bool has_same_auxv(ProcessMemory *memory)
     return memcmp(&auxv, &memory->auxv, sizeof auxv) == 0 && is_native(memory);
 }
 
-bool process_memory_is_current(ProcessMemory *memory)
+/* An unmapped address gives an error; only memory that is no more gives nothing. */
+static bool has_vanished(const ProcessMemory *memory)
 {
     char byte;
-    /* An unmapped address gives an error; only memory that is no more gives nothing. */
-    if (!memory->gone)
-        memory->gone = (memory->fd >= 0 && pread(memory->fd, &byte, 1, 0) == 0) || !has_same_auxv(memory);
+    return memory->fd >= 0 && pread(memory->fd, &byte, 1, 0) == 0;
+}
+
+bool process_memory_is_current(ProcessMemory *memory)
+{
+    memory->gone = memory->gone || has_vanished(memory) || !has_same_auxv(memory);
     return !memory->gone;
+}
+
+bool process_memory_is_current_at(ProcessMemory *memory, uint64_t stack_start)
+{
+    /* An exec that leaves the stack where it was, as without address randomisation, ends the old memory. */
+    bool is_unmoved = stack_start && stack_start == memory->stack_start && !is_mid_exec(memory);
+    if (is_unmoved && !memory->gone && memory->tid == memory->pid && memory->fd >= 0 && !has_vanished(memory))
+        return true;
+    memory->stack_start = stack_start;
+    return process_memory_is_current(memory);
 }
 
 static bool reopen(ProcessMemory *memory)

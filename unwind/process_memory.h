@@ -19,10 +19,11 @@ typedef struct {
 
 typedef struct {
     pid_t pid;
-    pid_t tid; /* a thread that was alive when last needed */
-    Fd fd;     /* -1 while released */
-    bool gone; /* it has exited or called exec */
-    Auxv auxv; /* differs from one exec to the next */
+    pid_t tid;            /* a thread that was alive when last needed */
+    Fd fd;                /* -1 while released */
+    bool gone;            /* it has exited or called exec */
+    Auxv auxv;            /* differs from one exec to the next */
+    uint64_t stack_start; /* as /proc/PID/stat last gave it for this program */
 } ProcessMemory;
 
 /* Fails with errno set; ENOEXEC for a program of another word size. */
@@ -33,6 +34,9 @@ void process_memory_release(ProcessMemory *memory);
 
 /* Also brings `tid` up to date. */
 bool process_memory_is_current(ProcessMemory *memory);
+
+/* The same for a third of the cost, given where /proc/PID/stat has just put the stack's start, or 0. */
+bool process_memory_is_current_at(ProcessMemory *memory, uint64_t stack_start);
 
 /* How many bytes it got. */
 size_t process_memory_read(ProcessMemory *memory, uint64_t address, void *bytes, size_t size);

@@ -5,6 +5,10 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+enum {
+    MAX_HELD_ROUNDS = 8
+};
+
 typedef enum {
     ENTRY_EVENT, /* needs no naming */
     ENTRY_PROCESS,
@@ -31,6 +35,8 @@ struct Journal {
     uint64_t origin_ns;
     uint64_t progress_ns[2]; /* the last two, of which the earlier is the oldest that a sample may be */
     Batch *open_batch;
+    unsigned held_rounds; /* of the open batch */
+    unsigned calm_rounds; /* since the last entry that could not wait */
     GHashTable *note_topics;
     GAsyncQueue *batches;
     GThread *thread;
@@ -143,6 +149,10 @@ void journal_free(Journal *journal)
 
 static void add(Journal *journal, Entry entry)
 {
+    /* Only a wait's peer or holder has to be looked for while it lasts. */
+    const Cause *cause = entry.observation ? &entry.observation->cause : NULL;
+    if (!cause || cause->detail || cause->holder_pid)
+        journal->calm_rounds = 0;
     g_array_append_val(journal->open_batch->entries, entry);
 }
 
@@ -206,11 +216,21 @@ void journal_note(Journal *journal, const char *topic, const char *format, ...)
     add(journal, (Entry){.event = {.type = EVENT_NOTE, .note.text = keep_text(journal, text)}});
 }
 
-bool journal_flush(Journal *journal)
+void journal_flush(Journal *journal)
 {
+    journal->held_rounds = 0;
     if (journal->open_batch->entries->len > 0) {
         g_async_queue_push(journal->batches, journal->open_batch);
         journal->open_batch = batch_new();
     }
+}
+
+bool journal_end_round(Journal *journal)
+{
+    /* A process that has just come may soon go, and its files with it, so patience grows slowly. */
+    unsigned patience = MIN(journal->calm_rounds / MAX_HELD_ROUNDS, MAX_HELD_ROUNDS);
+    journal->calm_rounds++;
+    if (journal->held_rounds++ >= patience)
+        journal_flush(journal);
     return !journal->sink_failed;
 }

@@ -28,5 +28,9 @@ void journal_progress(Journal *journal, EventType type, ProgressEvent progress);
 /* Only the first note on each `topic` is kept. The topic must outlive the journal. */
 void journal_note(Journal *journal, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* Hands over the entries made so far. False once the sink has failed. */
-bool journal_flush(Journal *journal);
+/* Hands over the entries made so far. */
+void journal_flush(Journal *journal);
+
+/* Flushes, unless all entries can wait a few ticks: waking the other thread costs more than naming one
+ * sample. False once the sink has failed. */
+bool journal_end_round(Journal *journal);

@@ -6,7 +6,9 @@
 TEST(a_name_with_parentheses_does_not_shift_the_fields)
 {
     ProcStat stat;
-    assert_true(proc_parse_stat("7 (a) R (b) S 3 7 7 0 -1 64 1 0 0 0 11 12 0 0 20 0 5 0 999 0", &stat));
+    assert_true(
+        proc_parse_stat("7 (a) R (b) S 3 7 7 0 -1 64 1 0 0 0 11 12 0 0 20 0 5 0 999 0 1 2 3 4 7000", &stat));
+    assert_int_equal(stat.stack_start, 7000);
     assert_string_equal(stat.name, "a) R (b");
     assert_int_equal(stat.state, 'S');
     assert_int_equal(stat.parent_pid, 3);
