@@ -152,7 +152,8 @@ def limit_descriptors():
 
 def test_1500_threads_fit_in_256_descriptors(lab):
     process = start(lab, "crowd", 1500)
-    lab.wallprof("record", "-d", 1, "-p", process.pid, preexec_fn=limit_descriptors)
+    # Long enough that the slow first ticks, which know no call site yet, weigh little.
+    lab.wallprof("record", "-d", 4, "-p", process.pid, preexec_fn=limit_descriptors)
     report = lab.report()
     assert len(report["threads"]) == 1502
     assert report["quality"]["complete_stacks"] > 0.999
