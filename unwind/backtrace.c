@@ -75,6 +75,17 @@ void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *regi
         trace->end = BACKTRACE_BROKEN;
 }
 
+bool backtrace_made_syscall(AddressSpace *space, const Registers *registers)
+{
+    if (!registers_made_syscall(registers))
+        return false;
+    ModuleAddress place = address_space_probe_code(space, registers_pc(registers));
+    if (!place.module || !place.module->walk_file)
+        return true;
+    Code code = elf_file_code_around(place.module->walk_file, place.address);
+    return code_follows_syscall(&code, place.address);
+}
+
 bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b)
 {
     Module *module = a->code.module;

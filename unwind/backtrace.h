@@ -41,9 +41,12 @@ void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *regi
 
 /* For a thread that is inside a system call and whose registers are unknown. It looks in the copy for a call
  * of a system-call wrapper from which every return address leads on, through `outer_slot`, to the root. False
- * unless there is just one. The innermost frame has the wrapper's first address. */
+ * unless there is just one. The innermost frame's address is just some place in the wrapper. */
 bool backtrace_search_syscall(Backtrace *trace, AddressSpace *space, const StackCopy *copy,
                               uint64_t outer_slot);
+
+/* For the user registers of a thread in the kernel: whether it got there by a system call. */
+bool backtrace_made_syscall(AddressSpace *space, const Registers *registers);
 
 /* Whether two walked frames are in different functions, as far as the unwind rules can tell. */
 bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b);

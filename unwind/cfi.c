@@ -26,7 +26,7 @@ Cfi *cfi_new(const Module *module)
     Cfi *cfi = g_new0(Cfi, 1);
     cfi->module = module;
     cfi->eh_frame = (Source){frame_table_of(module->walk_file), dwarf_getcfi_elf(module->walk_file->elf)};
-    cfi->libunwind = libunwind_new(&cfi->eh_frame.functions);
+    cfi->libunwind = cpu.suits_libunwind ? libunwind_new(&cfi->eh_frame.functions) : NULL;
     return cfi;
 }
 
@@ -39,7 +39,7 @@ void cfi_free(Cfi *cfi)
     dwarf_cfi_end(cfi->eh_frame.rows);
     dwarf_end(cfi->dwarf);
     elf_file_free(cfi->debug_file);
-    libunwind_free(cfi->libunwind);
+    g_clear_pointer(&cfi->libunwind, libunwind_free);
     g_free(cfi);
 }
 
@@ -79,7 +79,7 @@ CfiRule cfi_rule_at(Cfi *cfi, uint64_t address)
 static void keep_scratch_registers(const Registers *callee, Registers *caller)
 {
     for (unsigned number = 0; number < cpu.register_count; number++)
-        if (!(cpu.callee_saved >> number & 1) && number != cpu.sp && number != cpu.pc &&
+        if (!(cpu.callee_saved >> number & 1) && number != cpu.sp && number != cpu.pc && number != cpu.link &&
             registers_has(callee, number))
             registers_set(caller, number, callee->value[number]);
 }
@@ -91,6 +91,8 @@ StepResult cfi_step(Cfi *cfi, const CfiRule *rule, StackMemory *stack, const Fra
     caller->base = rule->base;
     if (!registers_has(&frame->registers, rule->base))
         return STEP_NEEDS_REGISTERS;
+    if (rule->returns_by_link && !registers_has(&frame->registers, cpu.link))
+        return frame_lacks_link(frame, caller);
     caller->interrupted = caller->may_be_on_other_stack = rule->is_signal_frame;
     if (!rule->is_signal_frame)
         keep_scratch_registers(&frame->registers, &caller->registers);

@@ -14,7 +14,9 @@ typedef struct {
         CFI_DEBUG_FRAME,
     } source;
     CodeRange function;
-    unsigned base; /* the register that locates the frame */
+    unsigned base;       /* the register that locates the frame */
+    int64_t return_slot; /* how far above `base` the return address is saved; negative if it is not */
+    bool returns_by_link;
     bool is_root;
     bool is_signal_frame;
 } CfiRule;

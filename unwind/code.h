@@ -38,8 +38,14 @@ Call code_call_before(const Code *code, uint64_t return_address);
 /* The address of the pointer that a PLT stub at `address` jumps through, or 0. */
 uint64_t code_stub_slot(const Code *code, uint64_t address);
 
-/* Whether the function makes a system call, and does not first try the vDSO. */
-bool code_makes_syscall(const Code *code, CodeRange function);
+/* Where the PLT stub that holds `address` begins. `entry` is where the table's header would put it. */
+uint64_t code_stub_start(const Code *code, uint64_t entry, uint64_t address);
+
+/* For a function that makes a system call, and does not first try the vDSO: a place in it with the same
+ * return slot as at that call. Else 0. */
+uint64_t code_syscall_place(const Code *code, CodeRange function);
+
+bool code_follows_syscall(const Code *code, uint64_t address);
 
 /* Whether the function seems to end in a tail call of `target`. */
 bool code_jumps_to(const Code *code, CodeRange function, uint64_t target);

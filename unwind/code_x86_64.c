@@ -89,6 +89,11 @@ uint64_t code_stub_slot(const Code *code, uint64_t address)
     return bytes.failed ? 0 : code->start + (uint64_t)(bytes.next - code->bytes) + displacement;
 }
 
+uint64_t code_stub_start(G_GNUC_UNUSED const Code *code, uint64_t entry, G_GNUC_UNUSED uint64_t address)
+{
+    return entry;
+}
+
 bool code_is_signal_return(const Code *code, uint64_t address)
 {
     /* mov $SYS_rt_sigreturn, %rax or %eax. A thread in the kernel has its pc after them. */
@@ -128,10 +133,16 @@ bool code_precedes_root_mark(const Code *code, uint64_t address)
            lies_within(code, address, address + 16, PATTERN(CLEAR_EBP));
 }
 
-bool code_makes_syscall(const Code *code, CodeRange function)
+uint64_t code_syscall_place(const Code *code, CodeRange function)
 {
-    return lies_within(code, function.start, function.end, PATTERN(SYSCALL)) &&
-           !lies_within(code, function.start, function.end, PATTERN(CALL_RAX));
+    bool makes_syscall = lies_within(code, function.start, function.end, PATTERN(SYSCALL)) &&
+                         !lies_within(code, function.start, function.end, PATTERN(CALL_RAX));
+    return makes_syscall ? function.start : 0;
+}
+
+bool code_follows_syscall(const Code *code, uint64_t address)
+{
+    return lies_at(code, address - strlen(SYSCALL), PATTERN(SYSCALL));
 }
 
 bool code_jumps_to(const Code *code, CodeRange function, uint64_t target)

@@ -9,10 +9,23 @@ typedef struct {
     unsigned sp;
     unsigned pc;
     unsigned frame_pointer;
+    unsigned link;         /* where a call leaves its return address; NO_REGISTER if it pushes that */
     uint64_t callee_saved; /* one bit per register */
+    bool suits_libunwind;
 } Cpu;
 
 extern const Cpu cpu;
+
+static inline bool cpu_has_link(void)
+{
+    return cpu.link != NO_REGISTER;
+}
+
+/* How far a call moves sp. */
+static inline int64_t cpu_call_size(void)
+{
+    return cpu_has_link() ? 0 : sizeof(uint64_t);
+}
 
 static inline bool registers_has(const Registers *registers, uint64_t number)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/backtrace.h"
+#include "unwind/cpu.h"
 
 enum {
     STACK_WINDOW_SIZE = 4096
@@ -43,3 +44,11 @@ typedef enum {
     STEP_NEEDS_REGISTERS,
     STEP_FAILED,
 } StepResult;
+
+/* For a frame that keeps its return address in the link register, when that is unknown. A frame that has made
+ * a call cannot be such a one. */
+static inline StepResult frame_lacks_link(const Frame *frame, Frame *caller)
+{
+    caller->base = cpu.link;
+    return frame->interrupted ? STEP_NEEDS_REGISTERS : STEP_FAILED;
+}

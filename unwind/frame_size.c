@@ -16,7 +16,7 @@ static int64_t size_after(const Instruction *instruction, int64_t size)
 {
     if (instruction->assigned == cpu.frame_pointer && instruction->source == cpu.sp)
         return instruction->offset >= 0 ? instruction->offset : VARIABLE;
-    if (size == NO_FRAME || (instruction->pops && instruction->stacked == cpu.frame_pointer))
+    if (size == NO_FRAME || instruction_loads(instruction, cpu.frame_pointer))
         return NO_FRAME;
     if (instruction->clobbered >> cpu.sp & 1)
         return VARIABLE;
@@ -25,7 +25,6 @@ static int64_t size_after(const Instruction *instruction, int64_t size)
             return VARIABLE;
         size = (instruction->source == cpu.sp ? size : 0) - instruction->offset;
     }
-    size += (instruction->pushes - instruction->pops) * (int64_t)sizeof(uint64_t);
     return MAX(size, NO_FRAME);
 }
 

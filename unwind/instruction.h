@@ -12,10 +12,6 @@ typedef enum {
     FLOW_TRAP,
 } Flow;
 
-enum {
-    NO_REGISTER = REGISTER_CAPACITY
-};
-
 /* Its effects apply in the order of the fields. */
 typedef struct {
     uint64_t next;
@@ -25,10 +21,21 @@ typedef struct {
     unsigned assigned;  /* assigned = source + offset */
     unsigned source;
     int64_t offset;
-    bool pushes;
-    bool pops;
-    unsigned stacked; /* the register pushed or popped */
+    unsigned stacked[2]; /* the registers that it stores at sp + slot and in the next word */
+    int64_t slot;
+    bool loads; /* them from there instead */
 } Instruction;
+
+static inline Instruction instruction_without_effects(uint64_t next, Flow flow)
+{
+    return (Instruction){
+        .next = next, .flow = flow, .assigned = NO_REGISTER, .stacked = {NO_REGISTER, NO_REGISTER}};
+}
+
+static inline bool instruction_loads(const Instruction *instruction, unsigned number)
+{
+    return instruction->loads && (instruction->stacked[0] == number || instruction->stacked[1] == number);
+}
 
 typedef struct Decoder Decoder;
 

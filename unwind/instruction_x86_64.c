@@ -3,6 +3,10 @@
 
 #include <glib.h>
 
+enum {
+    WORD = sizeof(uint64_t)
+};
+
 /* Each register, then its parts. */
 static const x86_reg register_names[RIP][5] = {
     [RAX] = {X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH},
@@ -82,6 +86,21 @@ static bool assign(Instruction *instruction, unsigned assigned, unsigned source,
     return true;
 }
 
+static bool push(Instruction *instruction, unsigned number)
+{
+    instruction->stacked[0] = number;
+    return assign(instruction, RSP, RSP, -WORD);
+}
+
+/* `top` is the register that points at the word. */
+static bool pop(Instruction *instruction, unsigned number, unsigned top)
+{
+    instruction->stacked[0] = number;
+    instruction->slot = -WORD;
+    instruction->loads = true;
+    return assign(instruction, RSP, top, WORD);
+}
+
 static bool describe_data_move(const cs_insn *decoded, Instruction *instruction)
 {
     const cs_x86 *detail = &decoded->detail->x86;
@@ -90,16 +109,12 @@ static bool describe_data_move(const cs_insn *decoded, Instruction *instruction)
     switch (decoded->id) {
     case X86_INS_PUSH:
     case X86_INS_PUSHFQ:
-        instruction->stacked = first;
-        return instruction->pushes = true;
+        return push(instruction, first);
     case X86_INS_POP:
     case X86_INS_POPFQ:
-        instruction->stacked = first;
-        return instruction->pops = true;
+        return pop(instruction, first, RSP);
     case X86_INS_LEAVE:
-        instruction->stacked = RBP;
-        instruction->pops = true;
-        return assign(instruction, RSP, RBP, 0);
+        return pop(instruction, RBP, RBP);
     case X86_INS_MOV:
         return assign(instruction, first, register_operand(second), 0);
     case X86_INS_LEA:
@@ -141,12 +156,10 @@ bool decoder_read(Decoder *decoder, const Code *code, uint64_t address, Instruct
     if (!decoder || bytes.left == 0 ||
         !cs_disasm_iter(decoder->handle, &bytes.next, &bytes.left, &address, decoder->decoded))
         return false;
-    *instruction = (Instruction){
-        .next = address, .flow = decoder_flow(decoder), .assigned = NO_REGISTER, .stacked = NO_REGISTER};
+    *instruction = instruction_without_effects(address, decoder_flow(decoder));
     const cs_x86_op *operand = &decoder->decoded->detail->x86.operands[0];
     if (instruction->flow == FLOW_RETURN) {
-        instruction->pops = true;
-        instruction->stacked = RIP;
+        pop(instruction, RIP, RSP);
     } else if (instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP) {
         instruction->target = operand->type == X86_OP_IMM ? (uint64_t)operand->imm : 0;
     } else if (instruction->flow == FLOW_NEXT && !describe_data_move(decoder->decoded, instruction)) {

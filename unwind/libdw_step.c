@@ -36,6 +36,18 @@ static bool register_sum(const Dwarf_Op *operation, uint64_t *number, uint64_t *
     return operation->atom == DW_OP_bregx || operation->atom == DW_OP_regx;
 }
 
+/* libdw gives a slot as the frame's address, and an offset unless that is 0. */
+static bool is_saved_in_frame(const Expression *rule)
+{
+    return rule->count > 0 && rule->operations[0].atom == DW_OP_call_frame_cfa &&
+           (rule->count == 1 || (rule->count == 2 && rule->operations[1].atom == DW_OP_plus_uconst));
+}
+
+static uint64_t slot_offset(const Expression *rule)
+{
+    return rule->count == 2 ? rule->operations[1].number : 0;
+}
+
 bool libdw_describe(Dwarf_Frame *row, CfiRule *rule)
 {
     Expression frame, pc;
@@ -51,6 +63,9 @@ bool libdw_describe(Dwarf_Frame *row, CfiRule *rule)
         !register_sum(frame.operations, &base, &offset) || base >= cpu.register_count)
         return false;
     rule->base = (unsigned)base;
+    rule->returns_by_link = pc.count == 0 && column == (int)cpu.link;
+    rule->return_slot =
+        frame.count == 1 && is_saved_in_frame(&pc) ? (int64_t)(offset + slot_offset(&pc)) : -1;
     return true;
 }
 

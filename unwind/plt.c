@@ -16,8 +16,8 @@ static uint64_t slot_of_stub_at(const ElfFile *file, uint64_t address)
         if (!elf_file_section(file, sections[i], &section) || address - section.sh_addr >= section.sh_size)
             continue;
         Code code = elf_file_code_around(file, address);
-        return code_stub_slot(&code, address - (address - section.sh_addr) %
-                                                   (section.sh_entsize ?: USUAL_STUB_SIZE));
+        uint64_t entry = address - (address - section.sh_addr) % (section.sh_entsize ?: USUAL_STUB_SIZE);
+        return code_stub_slot(&code, code_stub_start(&code, entry, address));
     }
     return 0;
 }

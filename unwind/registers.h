@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 enum {
-    REGISTER_CAPACITY = 33
+    REGISTER_CAPACITY = 33,
+    NO_REGISTER = REGISTER_CAPACITY,
 };
 
 typedef struct {
@@ -26,6 +27,9 @@ Registers registers_from_perf(const uint64_t *values);
 
 uint64_t registers_sp(const Registers *registers);
 uint64_t registers_pc(const Registers *registers);
+
+/* The address in a return address that the CPU may have signed. */
+uint64_t registers_strip_signature(uint64_t word);
 
 /* For the user registers of a thread in the kernel: whether it got there by a system call. */
 bool registers_made_syscall(const Registers *registers);

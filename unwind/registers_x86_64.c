@@ -14,7 +14,9 @@ const Cpu cpu = {
     .sp = RSP,
     .pc = RIP,
     .frame_pointer = RBP,
+    .link = NO_REGISTER,
     .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
+    .suits_libunwind = true,
 };
 
 #define IN_REGSET(name) offsetof(struct user_regs_struct, name)
@@ -84,6 +86,11 @@ uint64_t registers_sp(const Registers *registers)
 uint64_t registers_pc(const Registers *registers)
 {
     return registers->value[RIP];
+}
+
+uint64_t registers_strip_signature(uint64_t word)
+{
+    return word;
 }
 
 bool registers_made_syscall(const Registers *registers)

@@ -5,21 +5,23 @@
 enum {
     MAX_INSTRUCTIONS = 8000,
     MAX_NEAR_INSTRUCTIONS = 10,
-    MAX_PUSHES = 16,
+    MAX_SAVES = 32,
     GOAL_RETURN = 0, /* in place of an address */
     WORD = sizeof(uint64_t),
 };
+
+typedef struct {
+    Value slot;
+    Value value;
+} Save;
 
 /* One way through the code, run on values that stand for the registers at its start. */
 typedef struct {
     uint64_t address;
     ReturnPath now;
     Value sp_at_call;
-    size_t push_count;
-    struct {
-        Value slot;
-        Value value;
-    } pushes[MAX_PUSHES];
+    size_t save_count;
+    Save saves[MAX_SAVES];
 } Run;
 
 static Run run_from(uint64_t address)
@@ -42,31 +44,47 @@ static bool same_sum(Value a, Value b)
     return a.kind == VALUE_SUM && b.kind == VALUE_SUM && a.base == b.base && a.offset == b.offset;
 }
 
-static void push(Run *run, unsigned number)
+static Save *save_at(Run *run, Value slot)
 {
-    Value *sp = &run->now.registers[cpu.sp];
-    if (run->push_count == MAX_PUSHES) {
-        *sp = (Value){0};
-        return;
-    }
-    run->pushes[run->push_count].value = number == NO_REGISTER ? (Value){0} : run->now.registers[number];
-    run->pushes[run->push_count++].slot = *sp = plus(*sp, -WORD);
+    for (Save *save = run->saves; save < run->saves + run->save_count; save++)
+        if (same_sum(save->slot, slot))
+            return save;
+    return NULL;
 }
 
-static void pop(Run *run, unsigned number)
+static void store(Run *run, Value slot, unsigned number)
 {
-    Value *sp = &run->now.registers[cpu.sp];
-    Value value = sp->kind == VALUE_SUM ? (Value){VALUE_STORED, sp->base, sp->offset} : (Value){0};
-    for (size_t i = run->push_count; i-- > 0;) {
-        if (same_sum(run->pushes[i].slot, *sp)) {
-            value = run->pushes[i].value;
-            run->push_count = i;
-            break;
-        }
+    Save *save = save_at(run, slot);
+    if (!save && run->save_count == MAX_SAVES) {
+        run->now.registers[cpu.sp] = (Value){0};
+        return;
     }
-    *sp = plus(*sp, WORD);
-    if (number != NO_REGISTER)
-        run->now.registers[number] = value;
+    *(save ?: &run->saves[run->save_count++]) = (Save){slot, run->now.registers[number]};
+}
+
+static void load(Run *run, Value slot, unsigned number)
+{
+    const Save *save = save_at(run, slot);
+    Value stored = slot.kind == VALUE_SUM ? (Value){VALUE_STORED, slot.base, slot.offset} : (Value){0};
+    run->now.registers[number] = save ? save->value : stored;
+}
+
+/* What lies below sp is no longer saved. */
+static void drop_freed_saves(Run *run)
+{
+    Value sp = run->now.registers[cpu.sp];
+    for (size_t i = run->save_count; sp.kind == VALUE_SUM && i-- > 0;)
+        if (run->saves[i].slot.base == sp.base && run->saves[i].slot.offset < sp.offset)
+            run->saves[i] = run->saves[--run->save_count];
+}
+
+static void move_stacked(Run *run, const Instruction *instruction)
+{
+    Value slot = plus(run->now.registers[cpu.sp], instruction->slot);
+    for (size_t i = 0; i < G_N_ELEMENTS(instruction->stacked); i++, slot = plus(slot, WORD))
+        if (instruction->stacked[i] != NO_REGISTER)
+            (instruction->loads ? load : store)(run, slot, instruction->stacked[i]);
+    drop_freed_saves(run);
 }
 
 static void execute(Run *run, const Instruction *instruction)
@@ -82,10 +100,7 @@ static void execute(Run *run, const Instruction *instruction)
             registers[number] = (Value){0};
     if (instruction->assigned != NO_REGISTER)
         registers[instruction->assigned] = plus(registers[instruction->source], instruction->offset);
-    if (instruction->pushes)
-        push(run, instruction->stacked);
-    if (instruction->pops)
-        pop(run, instruction->stacked);
+    move_stacked(run, instruction);
     run->address =
         instruction->flow == FLOW_JUMP && instruction->target ? instruction->target : instruction->next;
 }
@@ -96,7 +111,7 @@ static bool has_returned(const Run *run)
 {
     Value sp = run->now.registers[cpu.sp];
     return sp.kind == VALUE_SUM && run->now.registers[cpu.pc].kind != VALUE_UNKNOWN &&
-           !same_sum(plus(sp, -WORD), run->sp_at_call);
+           !same_sum(plus(sp, -cpu_call_size()), run->sp_at_call);
 }
 
 static const Instruction *instruction_at(const Listing *listing, uint64_t address)
@@ -166,12 +181,12 @@ static bool is_on_stack(Value value)
     return value.kind == VALUE_SUM && value.base == cpu.sp;
 }
 
-/* Where the run pushed the value that a register began with; unknown if it did not. */
+/* Where the run saved the value that a register began with; unknown if it did not. */
 static Value slot_of(const Run *run, unsigned number)
 {
-    for (size_t i = 0; i < run->push_count; i++)
-        if (same_sum(run->pushes[i].value, (Value){VALUE_SUM, number, 0}))
-            return run->pushes[i].slot;
+    for (size_t i = 0; i < run->save_count; i++)
+        if (same_sum(run->saves[i].value, (Value){VALUE_SUM, number, 0}))
+            return run->saves[i].slot;
     return (Value){0};
 }
 
@@ -194,16 +209,18 @@ bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t func
         else if (same_sum(now[number], (Value){VALUE_SUM, number, 0}))
             path->registers[number] = now[number];
     }
-    path->registers[cpu.pc] = (Value){VALUE_STORED, base, first_sp};
-    path->registers[cpu.sp] = (Value){VALUE_SUM, base, first_sp + WORD};
+    path->registers[cpu.pc] =
+        cpu_has_link() ? path->registers[cpu.link] : (Value){VALUE_STORED, base, first_sp};
+    path->registers[cpu.sp] = (Value){VALUE_SUM, base, first_sp + cpu_call_size()};
     return is_on_stack(now[base]);
 }
 
 static void leave_frame(Run *run)
 {
-    run->now.registers[cpu.sp] = run->now.registers[cpu.frame_pointer];
-    pop(run, cpu.frame_pointer);
-    pop(run, cpu.pc);
+    Value record = run->now.registers[cpu.frame_pointer];
+    load(run, record, cpu.frame_pointer);
+    load(run, plus(record, WORD), cpu.pc);
+    run->now.registers[cpu.sp] = plus(record, 2 * WORD);
 }
 
 bool return_path_find_near(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address)
@@ -239,6 +256,9 @@ StepResult return_path_step(const ReturnPath *path, StackMemory *stack, const Fr
     caller->base = path->registers[cpu.sp].base;
     if (!registers_has(&frame->registers, caller->base))
         return STEP_NEEDS_REGISTERS;
+    const Value *pc = &path->registers[cpu.pc];
+    if (pc->kind == VALUE_SUM && pc->base == cpu.link && !registers_has(&frame->registers, cpu.link))
+        return frame_lacks_link(frame, caller);
     uint64_t wanted = cpu.callee_saved | UINT64_C(1) << cpu.sp | UINT64_C(1) << cpu.pc;
     for (unsigned number = 0; number < cpu.register_count; number++) {
         const Value *rule = &path->registers[number];

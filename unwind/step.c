@@ -36,7 +36,7 @@ static bool is_generated(ModuleAddress place)
 
 Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *place)
 {
-    *place = address_space_probe_code(space, word - 1);
+    *place = address_space_probe_code(space, registers_strip_signature(word) - 1);
     if (!place->module)
         return (Call){.kind = CALL_NONE};
     if (!place->module->walk_file)
@@ -45,18 +45,23 @@ Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *p
     return code_call_before(&code, place->address + 1);
 }
 
+uint64_t step_destination(AddressSpace *space, Module *module, uint64_t bias, Call call)
+{
+    if (call.kind == CALL_NONE || call.kind == CALL_INDIRECT)
+        return 0;
+    Code code = code_around((ModuleAddress){module, call.address});
+    uint64_t target = bias + call.address;
+    uint64_t slot = call.kind == CALL_THROUGH_SLOT ? call.address : code_stub_slot(&code, call.address);
+    if (slot != 0 && address_space_read(space, bias + slot, &target, sizeof target) != sizeof target)
+        return 0;
+    return registers_strip_signature(target);
+}
+
 uint64_t step_call_target(AddressSpace *space, uint64_t word)
 {
     ModuleAddress place;
     Call call = step_call_returning_to(space, word, &place);
-    if (call.kind == CALL_NONE || call.kind == CALL_INDIRECT)
-        return 0;
-    uint64_t bias = word - 1 - place.address, target = bias + call.address;
-    Code code = code_around(place);
-    uint64_t slot = call.kind == CALL_THROUGH_SLOT ? call.address : code_stub_slot(&code, call.address);
-    if (slot != 0 && address_space_read(space, bias + slot, &target, sizeof target) != sizeof target)
-        return 0;
-    return target;
+    return step_destination(space, place.module, registers_strip_signature(word) - 1 - place.address, call);
 }
 
 static StepResult out_of_signal_handler(const Step *step, Frame *caller)
@@ -178,7 +183,8 @@ static StepResult to_thread_start(const Step *step, Frame *caller)
 /* Finds the caller's code, and checks that a return can lead there. */
 static bool locate_caller(AddressSpace *space, Frame *caller)
 {
-    uint64_t pc = registers_pc(&caller->registers);
+    uint64_t pc = registers_strip_signature(registers_pc(&caller->registers));
+    registers_set(&caller->registers, cpu.pc, pc);
     caller->code = address_space_locate_code(space, pc - !caller->interrupted);
     const Module *module = caller->code.module;
     if (!module || caller->interrupted || is_generated(caller->code))
@@ -203,7 +209,7 @@ static bool locate_caller(AddressSpace *space, Frame *caller)
 static bool moves_outward(const Frame *frame, const Frame *caller)
 {
     uint64_t sp = registers_sp(&frame->registers), caller_sp = registers_sp(&caller->registers);
-    /* vfork holds its return address in a register, and has no frame. */
+    /* A function that holds its return address in a register may have no frame. */
     return caller->may_be_on_other_stack || caller_sp > sp || (caller_sp == sp && frame->interrupted);
 }
 

@@ -11,5 +11,9 @@ StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
  * read, so any address in it passes as an indirect call. */
 Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *place);
 
-/* Where that call goes, through any stub or pointer slot. 0 if it is indirect, or no call at all. */
+/* Where a call or jump in a module that is loaded at `bias` goes, through any stub or pointer slot. 0 if it
+ * is indirect, or no call at all. */
+uint64_t step_destination(AddressSpace *space, Module *module, uint64_t bias, Call call);
+
+/* The same for the call that `word` would be the return address of. */
 uint64_t step_call_target(AddressSpace *space, uint64_t word);

@@ -16,14 +16,22 @@ static CfiRule rule_at(ModuleAddress code)
                                                  : (CfiRule){0};
 }
 
-static bool is_syscall_wrapper(AddressSpace *space, uint64_t function)
+/* The registers inside `function`, if that is a system-call wrapper whose return address lies in `slot`. */
+static bool enter_wrapper(AddressSpace *space, uint64_t function, uint64_t slot, Registers *registers)
 {
     ModuleAddress entry = address_space_probe_code(space, function);
     CfiRule rule = rule_at(entry);
     if (rule.source == CFI_NONE || rule.function.end - rule.function.start > MAX_WRAPPER_SIZE)
         return false;
     Code code = elf_file_code_around(entry.module->walk_file, entry.address);
-    return code_makes_syscall(&code, rule.function);
+    uint64_t place = code_syscall_place(&code, rule.function);
+    if (place == 0)
+        return false;
+    rule = rule_at((ModuleAddress){entry.module, place});
+    *registers =
+        registers_from_proc(slot - (uint64_t)rule.return_slot, function - entry.address + place, NULL);
+    registers_set(registers, rule.base, registers_sp(registers));
+    return rule.return_slot >= 0;
 }
 
 static bool leads_to(AddressSpace *space, uint64_t called, ModuleAddress code, CodeRange function)
@@ -68,18 +76,18 @@ bool backtrace_search_syscall(Backtrace *trace, AddressSpace *space, const Stack
          slot -= sizeof word) {
         memcpy(&word, copy->bytes + (slot - copy->start), sizeof word);
         uint64_t wrapper = step_call_target(space, word);
-        if (wrapper == 0 || !is_syscall_wrapper(space, wrapper))
+        Registers inside;
+        if (wrapper == 0 || !enter_wrapper(space, wrapper, slot, &inside))
             continue;
         if (++trials > MAX_TRIALS)
             return false;
-        Registers on_entry = registers_from_proc(slot, wrapper, NULL);
-        backtrace_walk(trace, space, &on_entry, copy);
+        backtrace_walk(trace, space, &inside, copy);
         if (trace->end != BACKTRACE_COMPLETE || !passes_through(trace, outer_slot) ||
             !calls_agree(trace, space))
             continue;
         if (found.known)
             return false;
-        found = on_entry;
+        found = inside;
     }
     if (found.known)
         backtrace_walk(trace, space, &found, copy);

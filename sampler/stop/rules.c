@@ -29,6 +29,7 @@ typedef struct {
     Effect effect;
     int size_argument;  /* counted from 1; 0 if the size is not in a register */
     int flags_argument; /* of the MSG_ flags, likewise */
+    bool lacks_descriptor;
 } CallRule;
 
 /* A call that is not here is never restarted: connect and close, for two, have done part of their work. */
@@ -51,10 +52,10 @@ static const CallRule rules[] = {
 #endif
     {.number = SYS_epoll_pwait, RESTARTS},
     {.number = SYS_epoll_pwait2, RESTARTS},
-    {.number = SYS_rt_sigtimedwait, RESTARTS},
-    {.number = SYS_semop, RESTARTS},
-    {.number = SYS_semtimedop, RESTARTS},
-    {.number = SYS_io_getevents, RESTARTS},
+    {.number = SYS_rt_sigtimedwait, RESTARTS, .lacks_descriptor = true},
+    {.number = SYS_semop, RESTARTS, .lacks_descriptor = true},
+    {.number = SYS_semtimedop, RESTARTS, .lacks_descriptor = true},
+    {.number = SYS_io_getevents, RESTARTS, .lacks_descriptor = true},
     {.number = SYS_io_uring_enter, RESTARTS},
     {.number = SYS_accept, RESTARTS},
     {.number = SYS_accept4, RESTARTS},
@@ -73,7 +74,7 @@ static const CallRule rules[] = {
     {.number = SYS_sendfile, FILLS, .size_argument = 4},
     {.number = SYS_splice, FILLS, .size_argument = 5},
     {.number = SYS_copy_file_range, FILLS, .size_argument = 5},
-    {.number = SYS_getrandom, FILLS, .size_argument = 2},
+    {.number = SYS_getrandom, FILLS, .size_argument = 2, .lacks_descriptor = true},
 };
 
 static const CallRule *find_rule(long number)
@@ -87,6 +88,18 @@ static const CallRule *find_rule(long number)
 bool stop_rules_can_restart(long syscall_number)
 {
     return find_rule(syscall_number) != NULL;
+}
+
+bool stop_rules_survives(long syscall_number)
+{
+    const CallRule *rule = find_rule(syscall_number);
+    return rule && rule->effect == SURVIVES;
+}
+
+bool stop_rules_takes_descriptor(long syscall_number)
+{
+    const CallRule *rule = find_rule(syscall_number);
+    return rule && rule->effect != SURVIVES && !rule->lacks_descriptor;
 }
 
 bool stop_rules_resumes_as_other_call(const ProcSyscall *call)

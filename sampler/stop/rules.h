@@ -21,6 +21,12 @@ typedef struct {
 /* Whether a call that a stop made return EINTR can safely start again. */
 bool stop_rules_can_restart(long syscall_number);
 
+/* Whether the kernel resumes it after a stop, so that only a signal handler makes it return EINTR. */
+bool stop_rules_survives(long syscall_number);
+
+/* Whether it can be restarted, and its first argument is a descriptor. */
+bool stop_rules_takes_descriptor(long syscall_number);
+
 /* Whether the kernel would resume the wait as restart_syscall. */
 bool stop_rules_resumes_as_other_call(const ProcSyscall *call);
 

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -14,22 +13,6 @@ enum {
     MAX_COPY_SIZE = 256 * 1024, /* bounds the stop; the walk reads the rest from the running thread */
     MAX_STACK_SIZE = 8 * 1024 * 1024,
 };
-
-/* A thread in a ptrace stop. It goes on when the guard leaves scope. */
-typedef struct {
-    pid_t tid;  /* 0 if it did not stop */
-    int signal; /* that it was about to receive */
-} Stopped;
-
-/* False if it was not stopped, or has been killed meanwhile. */
-static bool resume(Stopped *stopped)
-{
-    pid_t tid = stopped->tid;
-    stopped->tid = 0;
-    /* Unlike PTRACE_CONT, this leaves a thread stopped if its user has stopped it. */
-    return tid && ptrace(PTRACE_DETACH, tid, NULL, (long)stopped->signal) == 0;
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stopped, resume)
 
 void stop_free(Stop *stop)
 {
@@ -62,24 +45,6 @@ static bool needs_restart(const TraceeState *state, bool filtered)
     return state->result == -EINTR && stop_rules_can_restart(state->call.number);
 }
 
-static Stopped interrupt(const Stop *stop)
-{
-    /* This fails if an exec has just changed the TID, and then no stop will come. */
-    if (ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL) != 0)
-        return (Stopped){0};
-
-    /* P_ALL, because an exec may yet change the TID. WNOWAIT leaves a signal with the thread, so that it is
-     * delivered even if we are killed, and leaves an exit status for its parent. */
-    siginfo_t info = {0};
-    while (waitid(P_ALL, 0, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) != 0)
-        if (errno != EINTR || stop->cancelled)
-            return (Stopped){0};
-    if (info.si_code != CLD_TRAPPED)
-        return (Stopped){0};
-    bool is_signal_delivery = info.si_status >> 8 == 0;
-    return (Stopped){.tid = info.si_pid, .signal = is_signal_delivery ? info.si_status : 0};
-}
-
 static void copy_stack(Stop *stop, Fd memory, uint8_t *bytes)
 {
     uint64_t sp = registers_sp(&stop->state.registers);
@@ -99,13 +64,13 @@ static StopOutcome take_snapshot(Stop *stop, Fd memory, uint8_t *bytes)
         stop->error_number = errno;
         return STOP_REFUSED;
     }
-    g_auto(Stopped) stopped = interrupt(stop);
-    if (!stopped.tid || !tracee_read(stopped.tid, &stop->state))
+    g_auto(Stopped) stopped = stopped_by_interrupt(stop->tid, &stop->cancelled);
+    if (!stopped.tid || !tracee_read(stopped.tid, memory, &stop->expected, &stop->state))
         return STOP_LOST;
     if (needs_restart(&stop->state, filtered))
-        stop->restarted = tracee_restart_call(stopped.tid);
+        stop->restarted = tracee_restart_call(&stopped, &stop->state);
     copy_stack(stop, memory, bytes);
-    return resume(&stopped) ? STOP_TAKEN : STOP_LOST;
+    return stopped_resume(&stopped) ? STOP_TAKEN : STOP_LOST;
 }
 
 void stop_perform(Stop *stop)

@@ -5,7 +5,8 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-bool tracee_read(pid_t tid, TraceeState *state)
+bool tracee_read(pid_t tid, G_GNUC_UNUSED Fd memory, G_GNUC_UNUSED const ProcSyscall *expected,
+                 TraceeState *state)
 {
     struct user_regs_struct user;
     struct iovec regset = {.iov_base = &user, .iov_len = sizeof user};
@@ -22,7 +23,7 @@ bool tracee_read(pid_t tid, TraceeState *state)
     return true;
 }
 
-bool tracee_restart_call(pid_t tid)
+bool tracee_restart_call(Stopped *stopped, G_GNUC_UNUSED const TraceeState *state)
 {
-    return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), (long)-ERESTARTNOHAND) == 0;
+    return ptrace(PTRACE_POKEUSER, stopped->tid, offsetof(struct user, regs.rax), (long)-ERESTARTNOHAND) == 0;
 }

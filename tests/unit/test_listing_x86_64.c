@@ -50,7 +50,8 @@ TEST(a_jump_table_has_its_address_and_bound)
     JumpTable table = g_array_index(listing, Operation, 5).table;
     assert_int_equal(table.address, START + 7 + 0x100);
     assert_int_equal(table.count, 6);
-    assert_true(table.relative);
+    assert_int_equal(table.entry_size, 4);
+    assert_int_equal(table.base, table.address);
     assert_int_equal(g_array_index(listing, Operation, 6).table.address, 0);
 }
 

@@ -101,12 +101,11 @@ static void add_edge(Builder *builder, uint32_t from, uint32_t to)
 /* A table of unknown length ends where another begins, or at an entry that leads to no instruction. */
 static void add_table_entries(Builder *builder, uint32_t node, JumpTable table)
 {
-    size_t entry_size = table.relative ? sizeof(uint32_t) : sizeof(uint64_t);
     uint64_t target;
     for (uint32_t i = 0; i < (table.count ?: UINT32_MAX) && builder->table_edges++ < MAX_TABLE_EDGES; i++) {
         if (!machine_code_table_entry(builder->code, table, i, &target) ||
-            (i > 0 &&
-             g_hash_table_contains(builder->tables, GSIZE_TO_POINTER(table.address + i * entry_size))))
+            (i > 0 && g_hash_table_contains(
+                          builder->tables, GSIZE_TO_POINTER(table.address + (uint64_t)i * table.entry_size))))
             return;
         uint32_t to = node_at(builder, target);
         if (to == NO_NODE && !table.count)

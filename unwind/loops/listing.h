@@ -8,7 +8,10 @@
 typedef struct {
     uint64_t address; /* 0 if there is none */
     uint32_t count;   /* 0 if the code does not tell */
-    bool relative;    /* entries are 32-bit offsets from `address`; else they are 64-bit addresses */
+    uint8_t entry_size;
+    bool is_signed;
+    uint8_t shift; /* an entry leads to base + (entry << shift) */
+    uint64_t base;
 } JumpTable;
 
 typedef struct {

@@ -77,13 +77,20 @@ static uint64_t fixed_address(const cs_insn *instruction, const cs_x86_op *opera
     return fixed ? instruction->address + instruction->size + (uint64_t)operand->mem.disp : 0;
 }
 
+/* Its entries are 32-bit offsets from its own address. */
+static JumpTable relative_table(uint64_t address)
+{
+    return (JumpTable){.address = address, .entry_size = sizeof(int32_t), .is_signed = true, .base = address};
+}
+
 static JumpTable table_indexed_by(const TableTracker *tracker, const cs_x86_op *operand)
 {
     if (operand->type != X86_OP_MEM || !operand->mem.index || operand->mem.scale != operand->size ||
         operand->size < sizeof(int32_t))
         return (JumpTable){0};
-    return (JumpTable){.address = tracker->constants[operand->mem.base] + (uint64_t)operand->mem.disp,
-                       .relative = operand->size == sizeof(int32_t)};
+    uint64_t address = tracker->constants[operand->mem.base] + (uint64_t)operand->mem.disp;
+    return operand->size == sizeof(int32_t) ? relative_table(address)
+                                            : (JumpTable){.address = address, .entry_size = sizeof(uint64_t)};
 }
 
 static void track(TableTracker *tracker, const cs_insn *instruction)
@@ -104,7 +111,7 @@ static void track(TableTracker *tracker, const cs_insn *instruction)
     else if (instruction->id == X86_INS_ADD && from->type == X86_OP_REG)
         table = tracker->entry_register == to->reg || tracker->entry_register == from->reg
                     ? tracker->table
-                    : (JumpTable){.address = tracker->constants[from->reg], .relative = true};
+                    : relative_table(tracker->constants[from->reg]);
     if (table.address) {
         tracker->table = table;
         tracker->entry_register = to->reg;

@@ -104,9 +104,11 @@ bool machine_code_decode(const MachineCode *code, CodeRange function, GArray *in
 
 bool machine_code_table_entry(const MachineCode *code, JumpTable table, uint32_t index, uint64_t *target)
 {
-    size_t size = table.relative ? sizeof(uint32_t) : sizeof(uint64_t);
-    Cursor bytes = elf_file_at(code->module->name_file, table.address + index * size);
-    *target = table.relative ? table.address + (uint64_t)(int32_t)cursor_u32(&bytes) : cursor_u64(&bytes);
+    Cursor bytes = elf_file_at(code->module->name_file, table.address + (uint64_t)index * table.entry_size);
+    uint64_t entry = 0, sign = (uint64_t)table.is_signed << (CHAR_BIT * table.entry_size - 1);
+    for (unsigned i = 0; i < table.entry_size; i++)
+        entry |= (uint64_t)cursor_u8(&bytes) << CHAR_BIT * i;
+    *target = table.base + (((entry ^ sign) - sign) << table.shift);
     return !bytes.failed;
 }
 
