@@ -15,12 +15,15 @@ Schedule schedule_start(uint64_t origin_ns, uint64_t interval_ns)
         .interval_ns = interval_ns,
         .next_ns = origin_ns,
         .own_schedstat = fd_open("/proc/thread-self/schedstat"),
+        /* GLib's own seed would wait for the kernel's entropy, a second or more just after a boot. */
+        .random = g_rand_new_with_seed((guint32)origin_ns),
     };
 }
 
 void schedule_clear(Schedule *schedule)
 {
     fd_close(&schedule->own_schedstat);
+    g_clear_pointer(&schedule->random, g_rand_free);
 }
 
 static uint64_t read_own_delay_ns(const Schedule *schedule)
@@ -37,9 +40,9 @@ void schedule_note_sleep(Schedule *schedule)
     schedule->own_delay_ns = read_own_delay_ns(schedule);
 }
 
-static uint64_t random_part(uint64_t length_ns)
+static uint64_t random_part(Schedule *schedule, uint64_t length_ns)
 {
-    return (uint64_t)(g_random_double() * (double)length_ns);
+    return (uint64_t)(g_rand_double(schedule->random) * (double)length_ns);
 }
 
 bool schedule_is_due(Schedule *schedule, uint64_t now_ns)
@@ -49,7 +52,7 @@ bool schedule_is_due(Schedule *schedule, uint64_t now_ns)
     if (schedule->retries == MAX_RETRIES || read_own_delay_ns(schedule) - schedule->own_delay_ns < PROMPT_NS)
         return true;
     schedule->retries++;
-    schedule->next_ns = now_ns + random_part(schedule->interval_ns);
+    schedule->next_ns = now_ns + random_part(schedule, schedule->interval_ns);
     return false;
 }
 
@@ -57,9 +60,9 @@ void schedule_advance(Schedule *schedule, uint64_t ended_ns, uint64_t cpu_ns)
 {
     uint64_t earliest_ns = ended_ns + cpu_ns;
     schedule->slot = MAX(schedule->slot + 1, (earliest_ns - schedule->origin_ns) / schedule->interval_ns);
-    schedule->next_ns =
-        schedule->origin_ns + schedule->slot * schedule->interval_ns + random_part(schedule->interval_ns);
+    schedule->next_ns = schedule->origin_ns + schedule->slot * schedule->interval_ns +
+                        random_part(schedule, schedule->interval_ns);
     if (schedule->next_ns < ended_ns)
-        schedule->next_ns = ended_ns + random_part(schedule->interval_ns / 2);
+        schedule->next_ns = ended_ns + random_part(schedule, schedule->interval_ns / 2);
     schedule->retries = 0;
 }

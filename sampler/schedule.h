@@ -13,6 +13,7 @@ typedef struct {
     uint64_t slot; /* the interval that the next tick is for */
     uint64_t next_ns;
     unsigned retries;
+    GRand *random;
     Fd own_schedstat;
     uint64_t own_delay_ns;
 } Schedule;
