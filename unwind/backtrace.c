@@ -38,7 +38,7 @@ BacktraceEnd walk_callers(Walk *walk, Frame frame)
         case STEP_FAILED:
             return BACKTRACE_BROKEN;
         case STEP_NEEDS_REGISTERS:
-            return walk_by_inference(walk, &frame, caller.base);
+            return caller.base == cpu.link ? walk_by_inferred_link(walk, &frame) : walk_by_inference(walk, &frame, caller.base);
         case STEP_DONE:
             break;
         }
@@ -77,7 +77,7 @@ void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *regi
 
 bool backtrace_made_syscall(AddressSpace *space, const Registers *registers)
 {
-    if (!registers_made_syscall(registers))
+    if (!registers_suggest_syscall(registers))
         return false;
     ModuleAddress place = address_space_probe_code(space, registers_pc(registers));
     if (!place.module || !place.module->walk_file)

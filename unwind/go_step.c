@@ -6,6 +6,7 @@
 
 enum {
     MAX_SWITCHING_FRAME_SIZE = 4096,
+    INJECTED_LINK_SIZE = 16,
     WORD = sizeof(uint64_t),
 };
 
@@ -15,7 +16,24 @@ typedef struct {
     StackMemory *stack;
     const Frame *frame;
     GoFunction function;
+    int32_t size; /* of its frame */
 } GoStep;
+
+/* A call pushes its return address above the frame. From a link register, Go saves it at the bottom. */
+static uint64_t return_slot(const GoStep *step)
+{
+    return registers_sp(&step->frame->registers) + (cpu_has_link() ? 0 : (uint64_t)step->size);
+}
+
+static StepResult return_by_link(const GoStep *step, Frame *caller)
+{
+    const Registers *registers = &step->frame->registers;
+    if (!registers_has(registers, cpu.link))
+        return frame_lacks_link(step->frame, caller);
+    registers_set(&caller->registers, cpu.pc, registers->value[cpu.link]);
+    registers_set(&caller->registers, cpu.sp, registers_sp(registers));
+    return STEP_DONE;
+}
 
 static StepResult return_through(const GoStep *step, uint64_t slot, Frame *caller)
 {
@@ -24,18 +42,18 @@ static StepResult return_through(const GoStep *step, uint64_t slot, Frame *calle
         return STEP_FAILED;
     caller->pc_slot = slot;
     registers_set(&caller->registers, cpu.pc, pc);
-    registers_set(&caller->registers, cpu.sp, slot + WORD);
+    registers_set(&caller->registers, cpu.sp, slot + (cpu_has_link() ? (uint64_t)step->size : WORD));
     return STEP_DONE;
 }
 
 /* Go saves the frame pointer below the return address of each function that has a frame. */
-static void recover_frame_pointer(const GoStep *step, bool has_frame, Frame *caller)
+static void recover_frame_pointer(const GoStep *step, Frame *caller)
 {
     const Registers *registers = &step->frame->registers;
     uint64_t slot = caller->pc_slot - WORD, value = registers->value[cpu.frame_pointer];
     bool known = registers_has(registers, cpu.frame_pointer);
     bool in_prologue_or_epilogue = step->frame->interrupted && known && value != slot;
-    if (has_frame && !in_prologue_or_epilogue)
+    if (step->size > 0 && !in_prologue_or_epilogue)
         known = stack_memory_read(step->stack, slot, &value);
     if (known)
         registers_set(&caller->registers, cpu.frame_pointer, value);
@@ -58,19 +76,49 @@ static int32_t calling_frame_size(const GoStep *step, uint64_t slot)
 
 /* The frame pointer still points into the goroutine's stack: at this function's frame, or if that has none,
  * at its caller's. */
-static StepResult return_to_goroutine(const GoStep *step, bool has_frame, Frame *caller)
+static StepResult return_to_goroutine(const GoStep *step, Frame *caller)
 {
     caller->base = cpu.frame_pointer;
     caller->may_be_on_other_stack = true;
     if (!registers_has(&step->frame->registers, cpu.frame_pointer))
         return STEP_NEEDS_REGISTERS;
     uint64_t frame_pointer = step->frame->registers.value[cpu.frame_pointer];
-    if (has_frame)
+    /* Before 1.21, Go's code for a link register switches the frame pointer too. */
+    if (cpu_has_link() && calling_frame_size(step, frame_pointer + WORD) < 0)
+        return STEP_FAILED;
+    if (step->size > 0)
         return return_through(step, frame_pointer + WORD, caller);
     for (int32_t size = WORD; size <= MAX_SWITCHING_FRAME_SIZE; size += WORD)
         if (calling_frame_size(step, frame_pointer - size) == size)
             return return_through(step, frame_pointer - size, caller);
     return STEP_FAILED;
+}
+
+/* To inject a call, the handler saves the interrupted function's link register below that function's frame. */
+static StepResult undo_injection(const GoStep *step, Frame *caller)
+{
+    caller->interrupted = true;
+    if (!cpu_has_link())
+        return STEP_DONE;
+    uint64_t sp = registers_sp(&caller->registers), link;
+    if (!stack_memory_read(step->stack, sp, &link))
+        return STEP_FAILED;
+    registers_set(&caller->registers, cpu.link, link);
+    registers_set(&caller->registers, cpu.sp, sp + INJECTED_LINK_SIZE);
+    return STEP_DONE;
+}
+
+static StepResult leave_function(const GoStep *step, Frame *caller)
+{
+    bool is_in_link = cpu_has_link() && step->size == 0;
+    bool has_switched = step->function.switches_stack && calling_frame_size(step, return_slot(step)) < 0;
+    bool is_clone = strcmp(step->function.name, "runtime.clone") == 0;
+    /* The new thread has a stack of its own; a frameless parent is told from it by making no call. */
+    if (has_switched && is_clone && !(is_in_link && step->frame->interrupted))
+        return STEP_AT_ROOT;
+    if (is_in_link)
+        return return_by_link(step, caller);
+    return has_switched ? return_to_goroutine(step, caller) : return_through(step, return_slot(step), caller);
 }
 
 StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const Frame *frame,
@@ -88,18 +136,10 @@ StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, c
     const GoFunction *function = &step.function;
     if (function->is_root || (function->switches_stack && g_strv_contains(schedulers, function->name)))
         return STEP_AT_ROOT;
-    int32_t size = go_table_frame_size(table, function, frame->code.address);
-    if (size < 0)
-        return STEP_FAILED;
-
-    uint64_t slot = registers_sp(&frame->registers) + (uint64_t)size;
-    bool has_switched = function->switches_stack && calling_frame_size(&step, slot) < 0;
-    if (has_switched && strcmp(function->name, "runtime.clone") == 0)
-        return STEP_AT_ROOT;
-    StepResult result =
-        has_switched ? return_to_goroutine(&step, size > 0, caller) : return_through(&step, slot, caller);
-    if (result == STEP_DONE)
-        recover_frame_pointer(&step, size > 0, caller);
-    caller->interrupted = g_strv_contains(injected, function->name);
-    return result;
+    step.size = go_table_frame_size(table, function, frame->code.address);
+    StepResult result = step.size < 0 ? STEP_FAILED : leave_function(&step, caller);
+    if (result != STEP_DONE)
+        return result;
+    recover_frame_pointer(&step, caller);
+    return g_strv_contains(injected, function->name) ? undo_injection(&step, caller) : STEP_DONE;
 }

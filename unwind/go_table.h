@@ -34,7 +34,7 @@ GoTable *go_table_new(const ElfFile *file);
 
 bool go_table_function_at(const GoTable *table, uint64_t address, GoFunction *function);
 
-/* How far above sp the return address lies; negative if unknown. */
+/* How far the function has moved sp; negative if unknown. */
 int32_t go_table_frame_size(const GoTable *table, const GoFunction *function, uint64_t address);
 
 GoLine go_table_line(const GoTable *table, const GoFunction *function, uint64_t address);

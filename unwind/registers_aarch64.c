@@ -77,7 +77,7 @@ uint64_t registers_strip_signature(uint64_t word)
     return link;
 }
 
-bool registers_made_syscall(const Registers *registers)
+bool registers_suggest_syscall(const Registers *registers)
 {
     return registers->value[X8] < SYSCALL_LIMIT;
 }

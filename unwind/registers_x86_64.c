@@ -93,7 +93,7 @@ uint64_t registers_strip_signature(uint64_t word)
     return word;
 }
 
-bool registers_made_syscall(const Registers *registers)
+bool registers_suggest_syscall(const Registers *registers)
 {
     /* The syscall instruction leaves its return address in rcx. */
     return registers->value[RCX] == registers_pc(registers);

@@ -13,6 +13,7 @@ struct Rules {
     const Module *module;
     GHashTable *sites;
     GHashTable *callers; /* a set of Edge */
+    GHashTable *calls; /* Edge to KnownCalls */
     GHashTable *instructions;
     Cfi *cfi;
     SymbolTable *symbols;
@@ -23,26 +24,33 @@ struct Rules {
 
 typedef struct {
     uint64_t function;
-    ModuleAddress call;
+    ModuleAddress other; /* a call of it, or a function that it calls */
 } Edge;
 
 static guint edge_hash(gconstpointer key)
 {
     const Edge *edge = key;
-    return (guint)(edge->function * 31 + edge->call.address);
+    return (guint)(edge->function * 31 + edge->other.address);
 }
 
 static gboolean edge_equal(gconstpointer first, gconstpointer second)
 {
     const Edge *a = first, *b = second;
-    return a->function == b->function && a->call.module == b->call.module &&
-           a->call.address == b->call.address;
+    return a->function == b->function && a->other.module == b->other.module &&
+           a->other.address == b->other.address;
 }
 
 static void site_free(Site *site)
 {
     g_free(site->return_path);
+    g_clear_pointer(&site->jumps_out, g_array_unref);
     g_free(site);
+}
+
+static void known_calls_free(KnownCalls *known)
+{
+    g_array_unref(known->return_addresses);
+    g_free(known);
 }
 
 Rules *rules_new(const Module *module)
@@ -51,6 +59,7 @@ Rules *rules_new(const Module *module)
     rules->module = module;
     rules->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free);
     rules->callers = g_hash_table_new_full(edge_hash, edge_equal, g_free, NULL);
+    rules->calls = g_hash_table_new_full(edge_hash, edge_equal, g_free, (GDestroyNotify)known_calls_free);
     rules->instructions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return rules;
 }
@@ -61,6 +70,7 @@ void rules_free(Rules *rules)
         return;
     g_hash_table_unref(rules->sites);
     g_hash_table_unref(rules->callers);
+    g_hash_table_unref(rules->calls);
     g_hash_table_unref(rules->instructions);
     symbol_table_free(rules->symbols);
     cfi_free(rules->cfi);
@@ -71,7 +81,7 @@ void rules_free(Rules *rules)
 
 void rules_trim(Rules *rules)
 {
-    GHashTable *tables[] = {rules->sites, rules->callers, rules->instructions};
+    GHashTable *tables[] = {rules->sites, rules->callers, rules->calls, rules->instructions};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         if (g_hash_table_size(tables[i]) > MAX_ENTRIES)
             g_hash_table_remove_all(tables[i]);
@@ -120,6 +130,21 @@ static CodeRange function_by_symbol(Rules *rules, uint64_t address)
     return (CodeRange){symbol->address, symbol->address + symbol->size};
 }
 
+static CodeRange compiled_function_at(Rules *rules, uint64_t address)
+{
+    const CfiRule *rule = &rules_site(rules, address)->cfi;
+    return rule->source == CFI_NONE ? function_by_symbol(rules, address) : rule->function;
+}
+
+CodeRange rules_function_at(Rules *rules, uint64_t address)
+{
+    GoFunction function;
+    const GoTable *go_table = rules_go_table(rules);
+    if (go_table && go_table_function_at(go_table, address, &function))
+        return (CodeRange){function.entry, function.end};
+    return compiled_function_at(rules, address);
+}
+
 static ReturnPath *find_return_path(Rules *rules, const Frame *frame)
 {
     uint64_t address = frame->code.address, pc = address + !frame->interrupted;
@@ -144,9 +169,9 @@ const ReturnPath *rules_return_path(Rules *rules, const Frame *frame)
     return site->return_path;
 }
 
-static int64_t find_frame_size(Rules *rules, const CfiRule *rule, uint64_t address)
+static int64_t find_frame_size(Rules *rules, uint64_t address)
 {
-    CodeRange function = rule->source == CFI_NONE ? function_by_symbol(rules, address) : rule->function;
+    CodeRange function = compiled_function_at(rules, address);
     if (address >= function.end)
         return FRAME_SIZE_UNKNOWN;
     Code code = elf_file_code_around(rules->module->walk_file, address);
@@ -157,9 +182,21 @@ int64_t rules_frame_size(Rules *rules, uint64_t address)
 {
     Site *site = rules_site(rules, address);
     if (!site->sought_frame_size)
-        site->frame_size = find_frame_size(rules, &site->cfi, address);
+        site->frame_size = find_frame_size(rules, address);
     site->sought_frame_size = true;
     return site->frame_size;
+}
+
+KnownCalls *rules_known_calls(Rules *rules, uint64_t function, ModuleAddress callee)
+{
+    Edge edge = {function, callee};
+    KnownCalls *known = g_hash_table_lookup(rules->calls, &edge);
+    if (!known) {
+        known = g_new(KnownCalls, 1);
+        *known = (KnownCalls){.return_addresses = g_array_new(false, false, sizeof(uint64_t))};
+        g_hash_table_insert(rules->calls, g_memdup2(&edge, sizeof edge), known);
+    }
+    return known;
 }
 
 static Edge edge_to(Rules *rules, uint64_t address, ModuleAddress call)

@@ -13,6 +13,7 @@ typedef struct {
     ReturnPath *return_path;
     bool sought_frame_size;
     int64_t frame_size;
+    GArray *jumps_out; /* their targets, for the function that starts here; NULL until sought */
 
     /* How far above sp the frame's base register pointed, in walks that knew it. */
     enum {
@@ -22,6 +23,11 @@ typedef struct {
     } seen;
     uint64_t seen_size;
 } Site;
+
+typedef struct {
+    GArray *return_addresses;
+    uint64_t uses;
+} KnownCalls;
 
 /* It reads the module only when asked. */
 Rules *rules_new(const Module *module);
@@ -37,11 +43,17 @@ Decoder *rules_decoder(Rules *rules);
 /* NULL unless the module holds Go code. */
 const GoTable *rules_go_table(Rules *rules);
 
+/* By its rules, Go's table or its symbol. Empty if none of them has it. */
+CodeRange rules_function_at(Rules *rules, uint64_t address);
+
 /* NULL if the code does not show for sure where its return address is. */
 const ReturnPath *rules_return_path(Rules *rules, const Frame *frame);
 
 /* As frame_size_at. */
 int64_t rules_frame_size(Rules *rules, uint64_t address);
+
+/* A place to keep which calls in the function that starts at `function` lead to `callee`. It starts empty. */
+KnownCalls *rules_known_calls(Rules *rules, uint64_t function, ModuleAddress callee);
 
 /* Remembers which calls have been seen to lead to the function that holds `address`. */
 void rules_add_caller(Rules *rules, uint64_t address, ModuleAddress call);

@@ -18,5 +18,8 @@ BacktraceEnd walk_callers(Walk *walk, Frame frame);
 /* The same for a frame that is located by `base`, a register whose value is unknown. */
 BacktraceEnd walk_by_inference(Walk *walk, const Frame *frame, unsigned base);
 
+/* The same for a frame whose return address is in the link register, when that is unknown. */
+BacktraceEnd walk_by_inferred_link(Walk *walk, const Frame *frame);
+
 /* Remembers a step for the inferences of later walks. */
 void walk_learn(Walk *walk, const Frame *frame, const Frame *caller);

@@ -2,6 +2,8 @@
  * walks with that: one with all registers, as from perf, and one with only sp and pc, as from /proc. Prints
  * each wrong or unfinished walk, then the counts as JSON. */
 #include "unwind/backtrace.h"
+#include "unwind/call_graph.h"
+#include "unwind/cpu.h"
 #include "unwind/symbolizer.h"
 
 #include <elf.h>
@@ -14,11 +16,12 @@
 
 enum {
     LONGEST_INSTRUCTION = 15,
+    LINKING_CALL_SIZE = 4,
     CHECKS_PER_INSTRUCTION = 4,
 };
 
 typedef struct {
-    uint64_t slot;
+    uint64_t sp; /* just after the call */
     uint64_t return_address;
 } TrueCall;
 
@@ -40,17 +43,47 @@ typedef struct {
     uint8_t stack[32 * 1024];
 } Checker;
 
+/* What a call would have left as its return address, if the last instruction was one. */
+static uint64_t fresh_return_address(const Checker *checker, const Registers *before, const Registers *now)
+{
+    uint64_t word = 0;
+    if (cpu_has_link())
+        return now->value[cpu.link];
+    if (registers_sp(now) == registers_sp(before) - sizeof word)
+        address_space_read(checker->space, registers_sp(now), &word, sizeof word);
+    return word;
+}
+
+static bool has_returned(const TrueCall *call, const Registers *now)
+{
+    return call->sp < registers_sp(now) ||
+           (cpu_has_link() && call->sp == registers_sp(now) && call->return_address == registers_pc(now));
+}
+
 static void track_calls(Checker *checker, const Registers *before, const Registers *now)
 {
     GArray *calls = checker->calls;
-    TrueCall call = {.slot = registers_sp(now)};
-    while (calls->len > 0 && g_array_index(calls, TrueCall, calls->len - 1).slot < call.slot)
+    while (calls->len > 0 && has_returned(&g_array_index(calls, TrueCall, calls->len - 1), now))
         g_array_set_size(calls, calls->len - 1);
-    if (call.slot == registers_sp(before) - sizeof call.return_address &&
-        address_space_read(checker->space, call.slot, &call.return_address, sizeof call.return_address) &&
-        call.return_address - registers_pc(before) - 1 < LONGEST_INSTRUCTION &&
+    TrueCall call = {registers_sp(now), fresh_return_address(checker, before, now)};
+    uint64_t size = call.return_address - registers_pc(before);
+    if ((cpu_has_link() ? size == LINKING_CALL_SIZE : size - 1 < LONGEST_INSTRUCTION) &&
         call.return_address != registers_pc(now))
         g_array_append_val(calls, call);
+}
+
+static uint64_t function_start(const Checker *checker, uint64_t address)
+{
+    Function function = call_graph_function_at(checker->space, address);
+    return function.bias + function.range.start;
+}
+
+static bool is_true_caller(const Checker *checker, const BacktraceFrame *frame, const TrueCall *call)
+{
+    if (frame->pc == call->return_address)
+        return cpu_has_link() || frame->pc_slot == call->sp;
+    /* An inferred link register may give only the function. */
+    return frame->pc_slot == 0 && frame->pc == function_start(checker, call->return_address - 1);
 }
 
 static bool has_only_true_callers(const Checker *checker)
@@ -60,7 +93,7 @@ static bool has_only_true_callers(const Checker *checker)
         return false;
     for (size_t i = 1; i < trace->count; i++) {
         const TrueCall *call = &g_array_index(checker->calls, TrueCall, checker->calls->len - i);
-        if (trace->frames[i].pc != call->return_address || trace->frames[i].pc_slot != call->slot)
+        if (!is_true_caller(checker, &trace->frames[i], call))
             return false;
     }
     return trace->end != BACKTRACE_COMPLETE || trace->count - 1 == checker->calls->len;

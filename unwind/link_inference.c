@@ -1,0 +1,130 @@
+/* A function that calls no other may keep its return address in the link register, which /proc does not show. Its
+ * caller, though, has saved its own return address, and the call before that address names the caller. So each
+ * return address on the stack proposes a caller, which counts only if it has a call of the function, its rules
+ * put its return address in that very slot, and the walk from there reaches the root. */
+#include "unwind/call_graph.h"
+#include "unwind/step.h"
+#include "unwind/walk.h"
+
+enum {
+    MAX_SEARCHED_SIZE = 128 * 1024,
+    /* How far past one answer a second is looked for, which would show that one of them is a leftover. */
+    RIVAL_REACH = 8 * 1024,
+    MAX_TRIALS = 32,
+};
+
+typedef struct {
+    Walk *walk;
+    const Frame *frame;
+    Function function;   /* the frame's */
+    size_t first_caller; /* its position in the trace */
+    uint64_t stack_used;
+    unsigned trials;
+
+    /* The answer. */
+    Function caller;
+    uint64_t slot;
+    uint64_t link;
+    bool has_several_calls;
+    bool has_rival;
+} Search;
+
+static Frame with_link(const Search *search, uint64_t link)
+{
+    Frame frame = *search->frame;
+    registers_set(&frame.registers, cpu.link, link);
+    return frame;
+}
+
+static void undo_trial(const Search *search)
+{
+    search->walk->trace->count = search->first_caller;
+    search->walk->trace->stack_used = search->stack_used;
+}
+
+static BacktraceEnd walk_from(const Search *search, uint64_t link)
+{
+    undo_trial(search);
+    Walk trial = *search->walk;
+    trial.taught = UINT64_MAX; /* so that it teaches nothing */
+    return walk_callers(&trial, with_link(search, link));
+}
+
+/* Two steps, which spare most whole walks. */
+static bool may_return_through(const Search *search, uint64_t link, uint64_t slot)
+{
+    Frame frame = with_link(search, link), caller, next;
+    if (step_to_caller(search->walk->stack, &frame, &caller) != STEP_DONE)
+        return false;
+    StepResult result = step_to_caller(search->walk->stack, &caller, &next);
+    return result == STEP_NEEDS_REGISTERS || (result == STEP_DONE && next.pc_slot == slot);
+}
+
+static bool returns_through(Search *search, uint64_t link, uint64_t slot)
+{
+    if (!may_return_through(search, link, slot))
+        return false;
+    search->has_rival |= ++search->trials > MAX_TRIALS;
+    BacktraceEnd end = walk_from(search, link);
+    const Backtrace *trace = search->walk->trace;
+    return (end == BACKTRACE_COMPLETE || end == BACKTRACE_TOO_DEEP) && trace->count > search->first_caller + 1 &&
+           trace->frames[search->first_caller + 1].pc_slot == slot;
+}
+
+static void try_caller(Search *search, const Function *caller, uint64_t slot)
+{
+    const GArray *calls = call_graph_calls(search->walk->stack->space, caller, &search->function);
+    for (guint i = 0; i < calls->len && !search->has_rival; i++) {
+        uint64_t link = caller->bias + g_array_index(calls, uint64_t, i);
+        if (!returns_through(search, link, slot))
+            continue;
+        search->has_rival |= search->link != 0;
+        search->caller = *caller;
+        search->slot = slot;
+        search->link = link;
+        search->has_several_calls = calls->len > 1;
+        return;
+    }
+}
+
+static void search_stack(Search *search)
+{
+    StackMemory *stack = search->walk->stack;
+    uint64_t sp = registers_sp(&search->frame->registers), word;
+    uint64_t end = sp + MIN(address_space_stack_size(stack->space, sp), MAX_SEARCHED_SIZE);
+    for (uint64_t slot = sp; slot < end && !search->has_rival && stack_memory_read(stack, slot, &word);
+         slot += sizeof word) {
+        uint64_t entry = step_call_target(stack->space, word);
+        Function callers[MAX_TAIL_CALLED];
+        size_t count = entry ? call_graph_occupants(stack->space, entry, callers) : 0;
+        for (size_t i = 0; i < count; i++)
+            try_caller(search, &callers[i], slot);
+        if (search->slot == slot)
+            end = MIN(slot + RIVAL_REACH, stack->copy->start + search->walk->trace->stack_used);
+    }
+}
+
+BacktraceEnd walk_by_inferred_link(Walk *walk, const Frame *frame)
+{
+    Search search = {
+        .walk = walk,
+        .frame = frame,
+        .function = call_graph_function_at(walk->stack->space, registers_pc(&frame->registers)),
+        .first_caller = walk->trace->count,
+        .stack_used = walk->trace->stack_used,
+    };
+    if (search.function.module)
+        search_stack(&search);
+    if (search.link == 0 || search.has_rival) {
+        undo_trial(&search);
+        return BACKTRACE_NEEDS_REGISTERS;
+    }
+    BacktraceEnd end = walk_from(&search, search.link);
+    /* The function is certain, but not the place in it. */
+    if (search.has_several_calls) {
+        BacktraceFrame *caller = &walk->trace->frames[search.first_caller];
+        caller->code.address = search.caller.range.start;
+        caller->pc = search.caller.bias + caller->code.address;
+    }
+    return end;
+}
