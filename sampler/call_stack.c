@@ -32,20 +32,27 @@ bool call_stack_frames_equal(const BacktraceFrame *a, const BacktraceFrame *b, s
 
 static bool is_in_place(const BacktraceFrame *frame, const StackCopy *copy)
 {
-    uint64_t offset = frame->pc_slot - copy->start;
-    return frame->pc_slot >= copy->start && offset + sizeof frame->pc <= copy->size &&
-           memcmp(copy->bytes + offset, &frame->pc, sizeof frame->pc) == 0;
+    uint64_t offset = frame->pc_slot - copy->start, word;
+    if (frame->pc_slot < copy->start || offset + sizeof word > copy->size)
+        return false;
+    memcpy(&word, copy->bytes + offset, sizeof word);
+    return backtrace_frame_matches(frame, word);
 }
 
 size_t call_stack_frames_in_place(const CallStack *stack, const StackCopy *copy)
 {
     size_t in_place = 0;
-    while (in_place < stack->count && is_in_place(&stack->frames[stack->count - 1 - in_place], copy))
-        in_place++;
+    for (size_t i = stack->count; i-- > 0;) {
+        if (is_in_place(&stack->frames[i], copy))
+            in_place = stack->count - i;
+        else if (!backtrace_frame_is_linked(&stack->frames[i]))
+            break;
+    }
     return in_place;
 }
 
 bool call_stack_is_in_place(const CallStack *stack, const StackCopy *copy)
 {
-    return call_stack_frames_in_place(stack, copy) + 1 >= stack->count;
+    size_t slotless = stack->count > 1 && backtrace_frame_is_linked(&stack->frames[1]) ? 2 : 1;
+    return call_stack_frames_in_place(stack, copy) + slotless >= stack->count;
 }

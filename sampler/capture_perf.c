@@ -76,7 +76,8 @@ bool capture_perf_collect(Session *session, Capture *capture)
         return false;
     capture_walk(session, capture, sample.has_registers ? &sample.registers : NULL, &sample.stack);
     Observation *observation = capture_observation(capture);
-    bool in_call = sample.in_kernel && sample.has_registers && registers_made_syscall(&sample.registers);
+    bool in_call = sample.in_kernel && sample.has_registers &&
+                   backtrace_made_syscall(capture->thread->process->space, &sample.registers);
     if (in_call)
         recall_keep_call(&capture->thread->recall, sample.stack.start, observation->stack);
     else

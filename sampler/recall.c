@@ -100,8 +100,11 @@ uint64_t recall_lowest_slot(const Recall *recall)
     uint64_t lowest = UINT64_MAX;
     for (size_t i = 0; i < 2 * RECALL_CAPACITY; i++) {
         const CallStack *stack = stack_at(recall, i);
-        if (stack && stack->frames[1].pc_slot)
-            lowest = MIN(lowest, stack->frames[1].pc_slot);
+        if (!stack)
+            continue;
+        size_t caller = stack->count > 2 && backtrace_frame_is_linked(&stack->frames[1]) ? 2 : 1;
+        if (stack->frames[caller].pc_slot)
+            lowest = MIN(lowest, stack->frames[caller].pc_slot);
     }
     return lowest;
 }

@@ -44,7 +44,8 @@ CallStack *walker_walk(Walker *walker, Thread *thread, const Registers *register
 static size_t frames_within(const CallStack *stack, const StackCopy *copy)
 {
     size_t count = MIN(stack->count, 1);
-    while (count < stack->count && stack->frames[count].pc_slot - copy->start < copy->size)
+    while (count < stack->count && (backtrace_frame_is_linked(&stack->frames[count]) ||
+                                    stack->frames[count].pc_slot - copy->start < copy->size))
         count++;
     return count;
 }
@@ -53,8 +54,8 @@ static size_t frames_within(const CallStack *stack, const StackCopy *copy)
 static bool seam_holds(AddressSpace *space, const BacktraceFrame *seam)
 {
     uint64_t pc;
-    return seam->pc_slot == 0 ||
-           (address_space_read(space, seam->pc_slot, &pc, sizeof pc) == sizeof pc && pc == seam->pc);
+    return seam->pc_slot == 0 || (address_space_read(space, seam->pc_slot, &pc, sizeof pc) == sizeof pc &&
+                                  backtrace_frame_matches(seam, pc));
 }
 
 CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *registers,

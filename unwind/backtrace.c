@@ -38,7 +38,8 @@ BacktraceEnd walk_callers(Walk *walk, Frame frame)
         case STEP_FAILED:
             return BACKTRACE_BROKEN;
         case STEP_NEEDS_REGISTERS:
-            return caller.base == cpu.link ? walk_by_inferred_link(walk, &frame) : walk_by_inference(walk, &frame, caller.base);
+            return caller.base == cpu.link ? walk_by_inferred_link(walk, &frame)
+                                           : walk_by_inference(walk, &frame, caller.base);
         case STEP_DONE:
             break;
         }
@@ -75,11 +76,17 @@ void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *regi
         trace->end = BACKTRACE_BROKEN;
 }
 
+bool backtrace_frame_is_linked(const BacktraceFrame *caller)
+{
+    return cpu_has_link() && caller->pc_slot == 0;
+}
+
 bool backtrace_made_syscall(AddressSpace *space, const Registers *registers)
 {
     if (!registers_suggest_syscall(registers))
         return false;
-    ModuleAddress place = address_space_probe_code(space, registers_pc(registers));
+    ModuleAddress place =
+        space ? address_space_probe_code(space, registers_pc(registers)) : (ModuleAddress){0};
     if (!place.module || !place.module->walk_file)
         return true;
     Code code = elf_file_code_around(place.module->walk_file, place.address);

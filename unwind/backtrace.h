@@ -20,6 +20,15 @@ typedef struct {
     uint64_t pc_slot;   /* the stack address that `pc` was read from; 0 if it came from a register */
 } BacktraceFrame;
 
+/* Whether a word from the frame's slot is its pc. */
+static inline bool backtrace_frame_matches(const BacktraceFrame *frame, uint64_t word)
+{
+    return registers_strip_signature(word) == frame->pc;
+}
+
+/* Whether a caller's pc was in the link register, so that nothing on the stack can confirm it. */
+bool backtrace_frame_is_linked(const BacktraceFrame *caller);
+
 typedef enum {
     BACKTRACE_COMPLETE,        /* it reached the thread's root */
     BACKTRACE_NEEDS_REGISTERS, /* a walk with all registers would get further */

@@ -61,7 +61,8 @@ size_t call_graph_occupants(AddressSpace *space, uint64_t entry, Function occupa
         const GArray *jumps = jumps_out_of(from);
         for (guint i = 0; i < jumps->len && count < MAX_TAIL_CALLED; i++) {
             Call jump = {CALL_DIRECT, g_array_index(jumps, uint64_t, i)};
-            Function to = call_graph_function_at(space, step_destination(space, from->module, from->bias, jump));
+            Function to =
+                call_graph_function_at(space, step_destination(space, from->module, from->bias, jump));
             if (to.module && !is_among(&to, occupants, count))
                 occupants[count++] = to;
         }
@@ -76,7 +77,8 @@ static void find_calls(AddressSpace *space, const Function *caller, const Functi
     for (Instruction call = {.next = caller->range.start}; read_next(caller, &code, &call);) {
         if (call.flow != FLOW_CALL)
             continue;
-        uint64_t entry = step_destination(space, caller->module, caller->bias, code_call_before(&code, call.next));
+        uint64_t entry =
+            step_destination(space, caller->module, caller->bias, code_call_before(&code, call.next));
         Function occupants[MAX_TAIL_CALLED];
         if (entry != 0 && is_among(callee, occupants, call_graph_occupants(space, entry, occupants)))
             g_array_append_val(found, call.next);

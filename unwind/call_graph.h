@@ -1,4 +1,5 @@
-/* Which calls can lead to a function, as far as the machine code shows. Calls through pointers show nothing. */
+/* Which calls can lead to a function, as far as the machine code shows. Calls through pointers show nothing.
+ */
 #pragma once
 
 #include "unwind/address_space.h"
@@ -22,8 +23,8 @@ static inline bool function_equal(const Function *a, const Function *b)
     return a->module == b->module && a->range.start == b->range.start;
 }
 
-/* The functions that may be running in the frame that a call of `entry` makes: its own, and those that it reaches
- * by tail calls. Returns their number. */
+/* The functions that may be running in the frame that a call of `entry` makes: its own, and those that it
+ * reaches by tail calls. Returns their number. */
 size_t call_graph_occupants(AddressSpace *space, uint64_t entry, Function occupants[MAX_TAIL_CALLED]);
 
 /* The return addresses, in its module, of the calls in `caller` that may put `callee` in the next frame. The

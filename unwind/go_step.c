@@ -94,7 +94,8 @@ static StepResult return_to_goroutine(const GoStep *step, Frame *caller)
     return STEP_FAILED;
 }
 
-/* To inject a call, the handler saves the interrupted function's link register below that function's frame. */
+/* To inject a call, the handler saves the interrupted function's link register below that function's frame.
+ */
 static StepResult undo_injection(const GoStep *step, Frame *caller)
 {
     caller->interrupted = true;

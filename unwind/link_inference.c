@@ -1,7 +1,7 @@
-/* A function that calls no other may keep its return address in the link register, which /proc does not show. Its
- * caller, though, has saved its own return address, and the call before that address names the caller. So each
- * return address on the stack proposes a caller, which counts only if it has a call of the function, its rules
- * put its return address in that very slot, and the walk from there reaches the root. */
+/* A function that calls no other may keep its return address in the link register, which /proc does not show.
+ * Its caller, though, has saved its own return address, and the call before that address names the caller. So
+ * each return address on the stack proposes a caller, which counts only if it has a call of the function, its
+ * rules put its return address in that very slot, and the walk from there reaches the root. */
 #include "unwind/call_graph.h"
 #include "unwind/step.h"
 #include "unwind/walk.h"
@@ -67,8 +67,8 @@ static bool returns_through(Search *search, uint64_t link, uint64_t slot)
     search->has_rival |= ++search->trials > MAX_TRIALS;
     BacktraceEnd end = walk_from(search, link);
     const Backtrace *trace = search->walk->trace;
-    return (end == BACKTRACE_COMPLETE || end == BACKTRACE_TOO_DEEP) && trace->count > search->first_caller + 1 &&
-           trace->frames[search->first_caller + 1].pc_slot == slot;
+    return (end == BACKTRACE_COMPLETE || end == BACKTRACE_TOO_DEEP) &&
+           trace->count > search->first_caller + 1 && trace->frames[search->first_caller + 1].pc_slot == slot;
 }
 
 static void try_caller(Search *search, const Function *caller, uint64_t slot)

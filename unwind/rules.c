@@ -13,7 +13,7 @@ struct Rules {
     const Module *module;
     GHashTable *sites;
     GHashTable *callers; /* a set of Edge */
-    GHashTable *calls; /* Edge to KnownCalls */
+    GHashTable *calls;   /* Edge to KnownCalls */
     GHashTable *instructions;
     Cfi *cfi;
     SymbolTable *symbols;

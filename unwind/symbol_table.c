@@ -35,6 +35,12 @@ static uint64_t reach_of(const ElfFile *file, const Elf64_Sym *symbol, bool expo
     return MIN(section.sh_addr + section.sh_size - symbol->st_value, MAX_REACH);
 }
 
+/* ARM's $x and $d only mark where code and data begin. */
+static bool is_mapping_symbol(const Elf64_Sym *symbol, const char *name)
+{
+    return ELF64_ST_TYPE(symbol->st_info) == STT_NOTYPE && name[0] == '$';
+}
+
 static void add_symbols(SymbolTable *table, const ElfFile *file, Cursor entries, Cursor names, bool exported)
 {
     while (names.left > 0 && names.next[names.left - 1] != '\0')
@@ -42,7 +48,8 @@ static void add_symbols(SymbolTable *table, const ElfFile *file, Cursor entries,
     for (const uint8_t *bytes; (bytes = cursor_take(&entries, sizeof(Elf64_Sym)));) {
         Elf64_Sym entry;
         memcpy(&entry, bytes, sizeof entry);
-        if (entry.st_name == 0 || entry.st_name >= names.left || !is_wanted(table->kind, file, &entry))
+        if (entry.st_name == 0 || entry.st_name >= names.left || !is_wanted(table->kind, file, &entry) ||
+            is_mapping_symbol(&entry, (const char *)names.next + entry.st_name))
             continue;
         Symbol symbol = {entry.st_value,
                          entry.st_size,
