@@ -1,0 +1,131 @@
+"""Stacks, kernel modules and permissions on Debian's own kernels."""
+
+import json
+import re
+
+import pytest
+from guest import wait_until
+from harness import assert_one_line
+from stacks import assert_complete, recorded_stacks
+
+BLOCKED = "main;hidden;inlined;block;await_input;read"
+COMPUTING = "worker;compute"
+IN_KERNEL = "main;reread;pread"
+SYSCALL_ENTRY = {"x86_64": "entry_SYSCALL_64_after_hwframe_[k]", "aarch64": "el0t_64_sync_[k]"}
+ENOUGH_TICKS = 25
+
+
+def record(guest, *arguments, cpu_mask=3):
+    """Records for as long as this host needs to get a fair number of samples, and returns the report."""
+    for seconds in (1, 3, 9, 27):
+        guest.run("taskset", cpu_mask, guest.wallprof_path, "record", "-d", seconds, *arguments)
+        report = guest.report()
+        if report["quality"]["ticks"] >= ENOUGH_TICKS:
+            return report
+    pytest.fail(f"too few ticks: {report['quality']}")
+
+
+def start_chain(guest, *flags):
+    chain = guest.start(guest.build("chain.c", *flags), ready=True)
+    guest.wait_for_state(chain.pid, "S")
+    return chain
+
+
+def times_off_cpu(guest, tid):
+    return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", guest.read(f"/proc/{tid}/status"), re.M)[1])
+
+
+def assert_enters_kernel(guest, folded, caller, *functions):
+    """Each kernel stack through `functions` begins at the kernel's entry, under `caller`."""
+    stacks = [frames for frames, _ in folded if all(f"{name}_[k]" in frames for name in functions)]
+    assert stacks, folded
+    for frames in stacks:
+        assert frames[frames.index(caller) + 1] == SYSCALL_ENTRY[guest.cpu], frames
+        assert "[kernel]_[k]" not in frames
+
+
+@pytest.mark.parametrize("mode", ["auto", "always", "never"])
+def test_each_stop_mode_gives_whole_user_and_kernel_stacks(guest, mode):
+    chain = start_chain(guest)
+    rereader = guest.start(guest.build("rereader.c"), "/dev/urandom", ready=True)
+    quality = record(guest, "--stop", mode, "-p", f"{chain.pid},{rereader.pid}")["quality"]
+
+    stacks = recorded_stacks(guest)
+    for chain_of_calls in (BLOCKED, COMPUTING, IN_KERNEL):
+        assert_complete(stacks, chain_of_calls)
+    folded = guest.folded()
+    assert_enters_kernel(guest, folded, "read", "vfs_read", "pipe_read")
+    assert_enters_kernel(guest, folded, "pread", "vfs_read", "get_random_bytes_user")
+    if mode != "auto":
+        assert (quality["stops"] > 0) == (mode == "always")
+    chain.send("x")
+    assert chain.wait() == 0
+
+
+def test_a_wait_in_a_kernel_module_is_named_with_its_module(guest):
+    guest.load_module("fuse")
+    mount = "mount -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0 nobody unanswered"
+    lister = guest.start("sh", "-c", f"mkdir unanswered; exec 7<>/dev/fuse; {mount}; exec ls unanswered")
+    guest.cleanups.append(lambda: guest.run("umount", "-l", "unanswered"))
+    wait_until(lambda: guest.read(f"/proc/{lister.pid}/wchan") == "fuse_get_req", "ls waits for FUSE")
+
+    (thread,) = json.loads(guest.wallprof("stacks", "--json", "-p", lister.pid).stdout)["threads"]
+    modules = {frame["function"]: frame["module"] for frame in thread["kernel_stack"]}
+    assert (modules["fuse_get_req"], modules["vfs_statx"]) == ("[fuse]", "[kernel]")
+
+
+def test_work_in_a_kernel_module_is_named_with_its_module(guest):
+    guest.load_module("brd")
+    # On wallprof's CPU, it would be seen only where this kernel lets it be preempted.
+    rereader = guest.start("taskset", "2", guest.build("rereader.c"), "/dev/ram0", ready=True)
+    record(guest, "-p", rereader.pid, cpu_mask=1)
+
+    nodes = guest.report("--view", "tree", "--kernel", "--min-percent", 0)["nodes"]
+    modules = {node["function"]: node["module"] for node in nodes}
+    assert (modules["brd_submit_bio"], modules["vfs_read"]) == ("[brd]", "[kernel]")
+
+
+def test_a_user_who_may_not_use_perf_gets_a_full_profile_through_ptrace(guest):
+    guest.sysctl("kernel.perf_event_paranoid", 3)
+    guest.drop_privileges()
+    chain = start_chain(guest, "-O0")
+    report = record(guest, "-p", chain.pid)
+
+    stacks = recorded_stacks(guest)
+    assert_complete(stacks, BLOCKED)
+    assert_complete(stacks, COMPUTING)
+    assert report["quality"]["stops"] > 0 and report["quality"]["disturbed_calls"] == 0
+    assert [(wait["syscall"], wait["wchan"]) for wait in report["waits"]][0] == ("read", "pipe_read")
+    assert any("perf_event_paranoid is 3" in note for note in report["quality"]["notes"])
+
+
+def test_yama_allows_a_launch(guest):
+    guest.sysctl("kernel.yama.ptrace_scope", 1)
+    guest.sysctl("kernel.perf_event_paranoid", 3)
+    guest.drop_privileges()
+    recorder = guest.start_recording("--", guest.build("chain.c", "-O0"))
+    assert recorder.read_line() == "ready"
+    worker = max(map(int, guest.shell("ls /proc/$(pidof chain)/task").stdout.split()))
+    wait_until(lambda: times_off_cpu(guest, worker) >= 20, "the computing thread has been stopped often")
+    recorder.send("x")
+    assert recorder.wait() == 0
+
+    stacks = recorded_stacks(guest)
+    assert_complete(stacks, BLOCKED)
+    assert_complete(stacks, COMPUTING)
+
+
+def test_yama_forbids_an_attach_and_the_advice_says_what_works(guest):
+    guest.sysctl("kernel.yama.ptrace_scope", 1)
+    guest.drop_privileges()
+    sleeper = guest.start_sleeper()
+    advice = ("kernel.yama.ptrace_scope is 1", "sudo", "wallprof -- COMMAND", "kernel.yama.ptrace_scope=0")
+
+    for command in ("record", "stacks"):
+        assert_one_line(guest.wallprof(command, "-p", sleeper.pid, status=1), *advice)
+    diagnosis = guest.wallprof("doctor", "-p", sleeper.pid, status=1).stdout
+    assert all(part in diagnosis for part in advice), diagnosis
+
+    guest.wallprof("doctor", "-p", sleeper.pid, user=0)
+    guest.sysctl("kernel.yama.ptrace_scope", 0)
+    guest.wallprof("doctor", "-p", sleeper.pid)
