@@ -1,19 +1,24 @@
 """Runs the linters and every test, and ends with the line `N passed, N failed, N skipped`."""
 
 import argparse
+import contextlib
 import os
+import platform
 import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
 MAKE = ["make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "WERROR=1"]
 PAGE = "analysis/html/page"
+MAKE_FUZZERS = [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]
+CPUS = ("x86_64", "aarch64")
 FUZZ_RUNS = 20000
 HANG_S = 1200
 
@@ -58,6 +63,14 @@ def count_junit(path):
     return counts
 
 
+def run_pytest(*arguments, **options):
+    """The exit status, the output and the counts."""
+    with tempfile.TemporaryDirectory() as directory:
+        report = Path(directory) / "report.xml"
+        command = [sys.executable, "-m", "pytest", "-q", "-rsfE", f"--junitxml={report}", *arguments]
+        return *execute(command, **options), count_junit(report)
+
+
 def describe(counts):
     return ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped"))
 
@@ -92,11 +105,7 @@ class Tally:
         return self.add(str(program), status, output, count_tap(output))
 
     def pytest(self, name, *arguments, **environment):
-        with tempfile.TemporaryDirectory() as directory:
-            report = Path(directory) / "report.xml"
-            command = [sys.executable, "-m", "pytest", "-q", "-rsfE", f"--junitxml={report}", *arguments]
-            status, output = execute(command, capture=False, **environment)
-            return self.add(name, status, output, count_junit(report))
+        return self.add(name, *run_pytest(*arguments, capture=False, **environment))
 
 
 def run_linters(tally):
@@ -112,15 +121,17 @@ def run_linters(tally):
 
 
 def run_unit_tests(tally):
+    other_cpus = tuple(cpu for cpu in CPUS if cpu != platform.machine())
+    names = [path.stem for path in sources("tests/unit/test_*.c") if not path.stem.endswith(other_cpus)]
     for variant in ("", "asan"):
         directory = Path("build", variant, "unit")
         if tally.check(f"make {directory}", [*MAKE, f"VARIANT={variant}", "unit-tests"]):
-            for source in sources("tests/unit/test_*.c"):
-                tally.cmocka(directory / source.stem)
+            for name in names:
+                tally.cmocka(directory / name)
 
 
 def run_fuzzers(tally):
-    if tally.check("make build/fuzz", [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]):
+    if tally.check("make build/fuzz", MAKE_FUZZERS):
         for source in sources("tests/fuzz/fuzz_*.c"):
             program = f"build/fuzz/{source.stem}"
             options = ["-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=15", "-timeout=30"]
@@ -139,13 +150,36 @@ def run_end_to_end_sanitized(tally):
         tally.pytest("end to end, sanitized", "-m", "not slow", WALLPROF=str(ROOT / "build/asan/wallprof"))
 
 
+def run_guests(tally):
+    """Side by side. Each run fetches and builds what its guest needs."""
+    with ThreadPoolExecutor() as pool:
+        results = pool.map(lambda cpu: run_pytest("tests/vm", f"--cpu={cpu}", WERROR="1"), CPUS)
+        for cpu, (status, output, counts) in zip(CPUS, results):
+            print(output, end="")
+            tally.add(f"{cpu} guest", status, "", counts)
+
+
 STAGES = {
-    "lint": run_linters,
     "unit": run_unit_tests,
-    "fuzz": run_fuzzers,
     "e2e": run_end_to_end,
     "e2e-asan": run_end_to_end_sanitized,
+    "lint": run_linters,
+    "fuzz": run_fuzzers,
+    "vm": run_guests,
 }
+
+# What make can do early for the stages that follow e2e-asan, which leaves a core free and measures no time.
+HEAD_STARTS = {"vm": [*MAKE, "guests"], "lint": [*MAKE, "tidy"], "fuzz": MAKE_FUZZERS}
+
+
+@contextlib.contextmanager
+def head_start(stages):
+    """Takes only CPU time that nothing else wants. A stage runs its make again, and reports any failure."""
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        for stage, command in HEAD_STARTS.items():
+            if stage in stages:
+                pool.submit(execute, ["chrt", "--idle", "0", *command])
+        yield
 
 
 def main():
@@ -157,7 +191,8 @@ def main():
 
     tally = Tally()
     for stage in stages:
-        STAGES[stage](tally)
+        with head_start(stages if stage == "e2e-asan" else ()):
+            STAGES[stage](tally)
     for name in tally.failures:
         print(f"FAILED: {name}")
     print(describe(tally.counts))

@@ -1,6 +1,7 @@
 """Unpacks Debian packages of any architecture into build/debian/, from this machine's own apt sources.
 
-It needs no root and leaves apt's own state alone. As a program, it prints the path of a CPU's sysroot.
+It needs no root and leaves apt's own state alone.
+`debian_archive.py CPU sysroot|kernel|base` prints a path.
 """
 
 import contextlib
@@ -57,6 +58,9 @@ class Archive:
 
     def kernel(self):
         return self._tree([self.kernel_package], self._direct_dependencies)
+
+    def base(self):
+        return self.programs("busybox-static", "libc6")
 
     def programs(self, *packages):
         """The packages and all that they depend on."""
@@ -124,6 +128,6 @@ class Archive:
 
 if __name__ == "__main__":
     try:
-        print(Archive(sys.argv[1]).sysroot())
+        print(getattr(Archive(sys.argv[1]), sys.argv[2])())
     except (Unavailable, RuntimeError) as error:
         sys.exit(str(error))

@@ -33,9 +33,6 @@ class Image:
     def kernel(self):
         return next(self.archive.kernel().glob("boot/vmlinuz-*"))
 
-    def base(self):
-        return self.archive.programs("busybox-static", "libc6")
-
     def make(self, *targets):
         """Builds targets such as "wallprof" or "unit/test_format" for the guest, and returns their paths."""
         directory = Path("build") if self.is_native else Path("build", self.cpu)
@@ -62,7 +59,7 @@ class Image:
 
     def additions(self, tree):
         """A tar archive of the files in a tree of packages that the RAM disk lacks."""
-        base = self.base()
+        base = self.archive.base()
         with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
             for path in tree.rglob("*"):
                 name = path.relative_to(tree)
@@ -75,7 +72,9 @@ class Image:
         for name in ("bin", "sbin", "lib", "lib64"):
             (root / "usr" / name).mkdir(parents=True)
             (root / name).symlink_to(f"usr/{name}")
-        shutil.copytree(self.base(), root, symlinks=True, ignore=lambda *_: UNWANTED, dirs_exist_ok=True)
+        shutil.copytree(
+            self.archive.base(), root, symlinks=True, ignore=lambda *_: UNWANTED, dirs_exist_ok=True
+        )
         shutil.copy(HERE / "init.sh", root / "init")
         (root / "modules").mkdir()
         for index, (name, code) in enumerate(self.modules(*BOOT_MODULES).items()):

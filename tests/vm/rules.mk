@@ -1,18 +1,38 @@
 # `make cross` builds for the other CPU, in build/aarch64/ or build/x86_64/. CROSS_GOALS says what.
 CROSS_GOALS ?= all
 CROSS_TRIPLET := $(OTHER_ARCHS)-linux-gnu
+FETCH := /usr/bin/python3 tests/vm/debian_archive.py
 
-.PHONY: cross
+.PHONY: test-vm guests guest-packages cross tidy-cross tidy-own-cpu
 
-# The flags are those that are quickest to compile and still quick enough to emulate.
+test-vm:
+	@/usr/bin/python3 tests/run.py vm
+
+# Does ahead of time what test-vm would.
+guests: cross guest-packages
+
+guest-packages:
+	@for cpu in $(ARCH) $(OTHER_ARCHS); do $(FETCH) $$cpu kernel && $(FETCH) $$cpu base || exit; done
+
+# -Og is quick to compile, and its code is quick enough to emulate.
 cross:
-	@sysroot=$$(/usr/bin/python3 tests/vm/debian_archive.py $(OTHER_ARCHS)) && sysroot=$${sysroot#$(CURDIR)/} && \
+	@sysroot=$$($(FETCH) $(OTHER_ARCHS) sysroot) && sysroot=$${sysroot#$(CURDIR)/} && \
 	PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$$sysroot \
 	PKG_CONFIG_LIBDIR=$$sysroot/usr/lib/$(CROSS_TRIPLET)/pkgconfig \
 	$(MAKE) VARIANT=$(OTHER_ARCHS) SYSROOT=$$sysroot CC="$(CROSS_TRIPLET)-gcc --sysroot=$$sysroot" \
 		AR=$(CROSS_TRIPLET)-ar STATIC=yes CFLAGS=-Og $(CROSS_GOALS)
 
-# A guest has no shared libraries to speak of, so test programs too take the archives.
+tidy: tidy-cross
+tidy-cross:
+	@if command -v $(CROSS_TRIPLET)-gcc >/dev/null && $(FETCH) $(OTHER_ARCHS) sysroot >/dev/null; \
+	then $(MAKE) cross CROSS_GOALS=tidy-own-cpu; \
+	else echo "skipped the files for $(OTHER_ARCHS), for want of its compiler or libraries"; fi
+
+# The rest is for the make that `cross` starts.
 ifdef SYSROOT
+# A guest has few shared libraries, so test programs too take the archives.
 LIBS := $(PROGRAM_LIBS_yes)
+
+tidy-own-cpu: $(patsubst %.c,build/tidy/%.ok,$(filter %$(ARCH).c,$(TIDY_SOURCES)))
+build/tidy/%.ok: LANGUAGE += --target=$(ARCH)-linux-gnu --sysroot=$(SYSROOT) -isystem /usr/$(ARCH)-linux-gnu/include
 endif
