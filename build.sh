@@ -76,6 +76,19 @@ redis-tools           has_program redis-benchmark
 nginx-light           has_program nginx
 postgresql            has_file /usr/lib/postgresql/*/bin/pgbench /usr/bin/pg_ctl
 '
+guest_needs='
+qemu-system-x86  has_program qemu-system-x86_64
+qemu-system-arm  has_program qemu-system-aarch64
+cpio             has_program cpio
+'
+cross_needs_x86_64='
+gcc-aarch64-linux-gnu  has_program aarch64-linux-gnu-gcc
+libc6-dev-arm64-cross  has_package libc6-dev-arm64-cross
+'
+cross_needs_aarch64='
+gcc-x86-64-linux-gnu   has_program x86_64-linux-gnu-gcc
+libc6-dev-amd64-cross  has_package libc6-dev-amd64-cross
+'
 bench_needs='
 time          has_file /usr/bin/time
 linux-perf    has_program perf
@@ -140,6 +153,14 @@ provide() {
     [ -z "$missing" ] || install_packages $missing
 }
 
+# Not fatal: without apt there are no kernels to boot, and a cross compiler conflicts with gcc-multilib.
+provide_for_guests() {
+    case $(uname -m) in
+    aarch64) (provide "$guest_needs$cross_needs_aarch64") ;;
+    *) (provide "$guest_needs$cross_needs_x86_64") ;;
+    esac || say "going on; the tests in guests that need those packages will be skipped"
+}
+
 build() {
     provide "$build_needs"
     make -s -j"$(nproc)" all "$@"
@@ -157,6 +178,7 @@ demo)
     ;;
 test)
     provide "$build_needs$test_needs"
+    provide_for_guests
     exec /usr/bin/python3 tests/run.py
     ;;
 bench)
