@@ -3,11 +3,17 @@ use std::io::Read;
 
 struct Queue<T>(T);
 
+// std::hint::black_box is newer than Debian 12's rustc.
+#[inline(always)]
+fn opaque<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
+
 impl<T> Queue<T> {
     #[inline(always)]
     fn poll(&self) {
         println!("ready");
-        std::hint::black_box(std::io::stdin().read(&mut [0]).is_ok()); // line: poll
+        opaque(std::io::stdin().read(&mut [0]).is_ok()); // line: poll
     }
 
     #[inline(never)]
@@ -19,7 +25,7 @@ impl<T> Queue<T> {
 #[inline(never)]
 fn tally() {
     for i in 0..100000 {
-        std::hint::black_box(i);
+        opaque(i);
     }
 }
 
@@ -27,6 +33,6 @@ fn main() {
     std::thread::spawn(|| loop {
         tally()
     });
-    std::hint::black_box(Queue(1u8)).take();
+    Queue(opaque(1u8)).take();
     std::process::exit(0);
 }
