@@ -1,5 +1,5 @@
-/* Makes up a recording of a busy server, for benchmarks: `long_recording FILE SECONDS THREADS PERCENT`. On
- * each tick PERCENT of the threads have run, and so get a sample in one of some thousands of stacks. */
+/* Makes up a recording of a busy server, for benchmarks: `long_recording FILE SECONDS THREADS PERCENT STACKS`. On
+ * each tick PERCENT of the threads have run, and so get a sample in one of STACKS stacks. */
 #include "base/clock.h"
 #include "recording/writer.h"
 
@@ -9,7 +9,6 @@
 enum {
     RATE_HZ = 99,
     FUNCTIONS = 1000,
-    STACKS = 5000,
     TRUNK_DEPTH = 12,
     WAITS = 40,
     PID = 1000,
@@ -19,6 +18,7 @@ typedef struct {
     EventSink *sink;
     GRand *random;
     StringId strings;
+    uint32_t stacks;
 } Server;
 
 static void send_event(Server *server, Event event)
@@ -47,7 +47,7 @@ static void define_program(Server *server, uint32_t threads)
         FrameEvent frame = {id, add_name(server, "handle_step_", id), 1, .line = id, .address = id};
         send_event(server, (Event){EVENT_FRAME, .frame = frame});
     }
-    for (StackId id = 1; id <= STACKS; id++) {
+    for (StackId id = 1; id <= server->stacks; id++) {
         StackId caller =
             id <= TRUNK_DEPTH ? id - 1 : (StackId)g_rand_int_range(server->random, TRUNK_DEPTH, (int)id);
         send_event(server, (Event){EVENT_STACK, .stack = {id, caller, 1 + id % FUNCTIONS}});
@@ -66,7 +66,7 @@ static void define_program(Server *server, uint32_t threads)
 static void add_sample(Server *server, ThreadId thread, uint64_t now_ns, uint64_t since_ns)
 {
     const uint64_t tick_ns = NS_PER_S / RATE_HZ;
-    SampleEvent sample = {thread, now_ns, .stack = skewed(server, STACKS)};
+    SampleEvent sample = {thread, now_ns, .stack = skewed(server, server->stacks)};
     sample.still_ns = since_ns - MIN(since_ns, tick_ns);
     sample.running_ns = g_rand_int_range(server->random, 0, (int)tick_ns / 2);
     sample.runnable_ns = sample.running_ns / 8;
@@ -94,13 +94,13 @@ static void run(Server *server, uint64_t ticks, uint32_t threads, double chance)
 
 int main(int argc, char **argv)
 {
-    g_autoptr(Writer) writer = argc == 5 ? writer_new(argv[1], NULL) : NULL;
+    g_autoptr(Writer) writer = argc == 6 ? writer_new(argv[1], NULL) : NULL;
     if (!writer) {
-        fputs("usage: long_recording FILE SECONDS THREADS PERCENT\n", stderr);
+        fputs("usage: long_recording FILE SECONDS THREADS PERCENT STACKS\n", stderr);
         return EXIT_FAILURE;
     }
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    Server server = {.sink = writer_sink(writer), .random = random};
+    Server server = {.sink = writer_sink(writer), .random = random, .stacks = strtoul(argv[5], NULL, 10)};
     uint32_t threads = strtoul(argv[3], NULL, 10);
     StartEvent start = {.rate_hz = RATE_HZ, .architecture = "", .kernel_release = "", .target = "server"};
     send_event(&server, (Event){EVENT_START, .start = start});
