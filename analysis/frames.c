@@ -1,7 +1,5 @@
 #include "analysis/frames.h"
 
-#include "analysis/hash.h"
-
 #include <string.h>
 
 #define WRAPPER_MODULES                                                                                      \
@@ -88,14 +86,6 @@ bool stack_same_lines(const Stack *a, const Stack *b)
             a->frame->file != b->frame->file || a->frame->module->name != b->frame->module->name)
             return false;
     return a == b;
-}
-
-guint stack_hash_lines(const Stack *stack)
-{
-    guint hash = 0;
-    for (; stack; stack = stack->caller)
-        hash = hash_mix(hash_mix(hash, (uintptr_t)stack->frame->function), stack->frame->line);
-    return hash;
 }
 
 const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait)

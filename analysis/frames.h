@@ -24,7 +24,6 @@ const Frame *stack_library_call(const Stack *stack);
 
 /* Whether the two have the same functions and lines, whatever their addresses. */
 bool stack_same_lines(const Stack *a, const Stack *b);
-guint stack_hash_lines(const Stack *stack);
 
 /* The kernel function that best names a wait, or empty. */
 const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait);

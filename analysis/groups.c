@@ -12,7 +12,8 @@
 #define COMMON_SHARE 0.8
 
 enum {
-    NEAR_CALLERS = 3
+    NEAR_CALLERS = 3,
+    PREFETCH_ROWS = 12,
 };
 
 typedef struct {
@@ -26,7 +27,7 @@ typedef Key KeyMaker(const Row *row);
 static guint key_hash(const void *pointer)
 {
     const Key *key = pointer;
-    return stack_hash_lines(key->stack) ^
+    return (key->stack ? key->stack->lines_hash : 0) ^
            hash_mix(hash_pointers(key->parts, G_N_ELEMENTS(key->parts)), key->numbers[2]);
 }
 
@@ -108,6 +109,17 @@ static Key key_by_hot_spot(const Row *row)
     return key;
 }
 
+/* For a pass in order. A group's rows lie far apart, and waiting for memory would take most of the time. */
+static const Row *next_row(const GPtrArray *rows, guint index)
+{
+    if (index + PREFETCH_ROWS < rows->len) {
+        const Row *later = rows->pdata[index + PREFETCH_ROWS];
+        __builtin_prefetch(later);
+        __builtin_prefetch(&later->role);
+    }
+    return rows->pdata[index];
+}
+
 static void group_free(void *group)
 {
     g_ptr_array_unref(((Group *)group)->rows);
@@ -127,18 +139,12 @@ static Group *groups_add_new(GPtrArray *groups)
     return group;
 }
 
-static void group_add(Group *group, const Row *row)
-{
-    times_add(&group->times, row->times);
-    g_ptr_array_add(group->rows, (Row *)row);
-}
-
 static GPtrArray *group_by(const GPtrArray *rows, bool waiting, KeyMaker *key_of)
 {
     GPtrArray *groups = groups_new();
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
     for (guint i = 0; i < rows->len; i++) {
-        const Row *row = rows->pdata[i];
+        const Row *row = next_row(rows, i);
         if ((row->wait != NULL) != waiting)
             continue;
         Key key = key_of(row);
@@ -147,7 +153,8 @@ static GPtrArray *group_by(const GPtrArray *rows, bool waiting, KeyMaker *key_of
             group = groups_add_new(groups);
             g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), group);
         }
-        group_add(group, row);
+        times_add(&group->times, row->times);
+        g_ptr_array_add(group->rows, (Row *)row);
     }
     return groups;
 }
@@ -168,7 +175,7 @@ static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
     for (guint i = 0; i < groups->len; i++) {
         const Group *whole = groups->pdata[i];
         g_autoptr(GPtrArray) parts = group_by(whole->rows, true, key_of);
-        bool stays_whole = key_of == key_by_resource && has_one_resource(whole);
+        bool stays_whole = key_of == key_by_resource && parts->len == 2 && has_one_resource(whole);
         Group *rest = NULL;
         for (guint j = 0; j < parts->len; j++) {
             const Group *part = parts->pdata[j];
@@ -176,8 +183,8 @@ static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
             if (!heavy && !rest)
                 rest = groups_add_new(result);
             Group *into = heavy ? groups_add_new(result) : rest;
-            for (guint k = 0; k < part->rows->len; k++)
-                group_add(into, part->rows->pdata[k]);
+            times_add(&into->times, part->times);
+            g_ptr_array_extend(into->rows, part->rows, NULL, NULL);
         }
     }
     g_ptr_array_unref(groups);
@@ -195,7 +202,7 @@ static const Row *typical_row(const Group *group)
     const Stack *stack = ranking_at(&stacks, 0).key;
     const Row *typical = NULL;
     for (guint i = 0; i < group->rows->len; i++) {
-        const Row *row = group->rows->pdata[i];
+        const Row *row = next_row(group->rows, i);
         if (row->stack == stack && (!typical || times_wall(row->times) > times_wall(typical->times)))
             typical = row;
     }
@@ -243,7 +250,7 @@ uint32_t group_common_depth(const Group *group)
     g_autofree uint64_t *parted_ns =
         g_new0(uint64_t, typical->depth + 1); /* by the depth at which they part */
     for (guint i = 0; i < group->rows->len; i++) {
-        const Row *row = group->rows->pdata[i];
+        const Row *row = next_row(group->rows, i);
         uint32_t depth = 0;
         for (const Stack *a = typical, *b = stack_own_code(row->stack);
              a && b && frame_function_key(a->frame) == frame_function_key(b->frame);
@@ -262,7 +269,7 @@ bool group_has_common_line(const Group *group)
     Key typical = key_by_line(group->typical);
     uint64_t same_ns = 0;
     for (guint i = 0; i < group->rows->len; i++) {
-        const Row *row = group->rows->pdata[i];
+        const Row *row = next_row(group->rows, i);
         Key key = key_by_line(row);
         same_ns += key_equal(&key, &typical) ? times_wall(row->times) : 0;
     }
@@ -303,7 +310,7 @@ Ranking rows_rank(const GPtrArray *rows, RowTrait *trait)
 {
     Ranking ranking = {0};
     for (guint i = 0; i < rows->len; i++) {
-        const Row *row = rows->pdata[i];
+        const Row *row = next_row(rows, i);
         const void *key = trait(row);
         if (key)
             ranking_add(&ranking, key, times_wall(row->times));

@@ -1,49 +1,45 @@
 #include "analysis/history.h"
 
-#include "analysis/hash.h"
+#include "analysis/registry.h"
 #include "analysis/timeline.h"
 
 typedef struct {
-    const void *owner; /* a Thread or a Process */
+    struct {
+        const Process *process;
+        const Stack *stack;
+    } key;
+    Habit habit;
+} SharedPlace;
+
+typedef struct {
     const Stack *stack;
     Habit habit;
-} Entry;
+} Place;
 
 struct History {
     const Profile *profile;
-    GHashTable *entries;
+    Registry *shared;    /* of SharedPlace */
+    Place *longest;      /* by thread id */
+    guint *numbers;      /* by stack id: from 1, among the places of the thread that is being studied */
     GHashTable *studied; /* of Process */
     GHashTable *parent_pids;
 };
 
 typedef struct {
-    History *history;
-    const Thread *thread;
-    GPtrArray *entries; /* the thread's */
+    guint *numbers;
+    GArray *places; /* of Place */
     uint64_t wall_ns;
 } Study;
 
-static guint entry_hash(const void *key)
+static guint *number_of(const Study *study, const Stack *stack)
 {
-    const Entry *entry = key;
-    return HASH_POINTERS(entry->owner, entry->stack);
+    return &study->numbers[stack ? stack->id : 0];
 }
 
-static gboolean entry_equal(const void *left, const void *right)
+static Habit *shared_habit(History *history, const Process *process, const Stack *stack)
 {
-    const Entry *a = left, *b = right;
-    return a->owner == b->owner && a->stack == b->stack;
-}
-
-static Entry *entry_for(History *history, const void *owner, const Stack *stack)
-{
-    Entry key = {.owner = owner, .stack = stack};
-    Entry *entry = g_hash_table_lookup(history->entries, &key);
-    if (!entry) {
-        entry = g_memdup2(&key, sizeof key);
-        g_hash_table_add(history->entries, entry);
-    }
-    return entry;
+    SharedPlace *place = registry_item(history->shared, &(SharedPlace){.key = {process, stack}});
+    return &place->habit;
 }
 
 static void study_span(const Span *span, void *context)
@@ -52,26 +48,31 @@ static void study_span(const Span *span, void *context)
     study->wall_ns += times_wall(span->times);
     if (!span->sample->wait)
         return;
-    Entry *entry = entry_for(study->history, study->thread, span->sample->stack);
-    if (!entry->habit.samples++)
-        g_ptr_array_add(study->entries, entry);
-    entry->habit.waited_ns += times_wall(span->times);
+    guint *number = number_of(study, span->sample->stack);
+    if (!*number)
+        *number = g_array_append_vals(study->places, &(Place){.stack = span->sample->stack}, 1)->len;
+    Habit *habit = &g_array_index(study->places, Place, *number - 1).habit;
+    habit->samples++;
+    habit->waited_ns += times_wall(span->times);
 }
 
 static void study_thread(History *history, const Thread *thread)
 {
-    g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    Study study = {.history = history, .thread = thread, .entries = entries};
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(Place));
+    Study study = {.numbers = history->numbers, .places = places};
     timeline_walk(history->profile, thread, (Range){0, UINT64_MAX}, study_span, &study);
-    for (guint i = 0; i < entries->len; i++) {
-        Entry *own = entries->pdata[i];
-        own->habit.elsewhere_ns = study.wall_ns - own->habit.waited_ns;
-        own->habit.threads = 1;
+    for (guint i = 0; i < places->len; i++) {
+        Place own = g_array_index(places, Place, i);
+        *number_of(&study, own.stack) = 0;
+        own.habit.elsewhere_ns = study.wall_ns - own.habit.waited_ns;
+        own.habit.threads = 1;
+        if (own.habit.waited_ns > history->longest[thread->id].habit.waited_ns)
+            history->longest[thread->id] = own;
 
-        Habit *shared = &entry_for(history, thread->process, own->stack)->habit;
-        shared->waited_ns += own->habit.waited_ns;
-        shared->elsewhere_ns += own->habit.elsewhere_ns;
-        shared->samples += own->habit.samples;
+        Habit *shared = shared_habit(history, thread->process, own.stack);
+        shared->waited_ns += own.habit.waited_ns;
+        shared->elsewhere_ns += own.habit.elsewhere_ns;
+        shared->samples += own.habit.samples;
         shared->threads++;
     }
 }
@@ -86,13 +87,14 @@ static void study_process(History *history, const Process *process)
 Habit history_of_thread(History *history, const Thread *thread, const Stack *stack)
 {
     study_process(history, thread->process);
-    return entry_for(history, thread, stack)->habit;
+    const Place *longest = &history->longest[thread->id];
+    return longest->stack == stack ? longest->habit : (Habit){0};
 }
 
 Habit history_of_process(History *history, const Process *process, const Stack *stack)
 {
     study_process(history, process);
-    return entry_for(history, process, stack)->habit;
+    return *shared_habit(history, process, stack);
 }
 
 bool history_has_children(const History *history, const Process *process)
@@ -105,7 +107,9 @@ History *history_new(const Profile *profile)
     History *history = g_new(History, 1);
     *history = (History){
         .profile = profile,
-        .entries = g_hash_table_new_full(entry_hash, entry_equal, g_free, NULL),
+        .shared = REGISTRY_OF(SharedPlace),
+        .longest = g_new0(Place, profile->threads->len + 1),
+        .numbers = g_new0(guint, profile->stacks->len + 1),
         .studied = g_hash_table_new(NULL, NULL),
         .parent_pids = g_hash_table_new(NULL, NULL),
     };
@@ -119,7 +123,9 @@ History *history_new(const Profile *profile)
 
 void history_free(History *history)
 {
-    g_hash_table_unref(history->entries);
+    registry_free(history->shared);
+    g_free(history->longest);
+    g_free(history->numbers);
     g_hash_table_unref(history->studied);
     g_hash_table_unref(history->parent_pids);
     g_free(history);

@@ -16,7 +16,9 @@ typedef struct History History;
 History *history_new(const Profile *profile);
 void history_free(History *history);
 
+/* Empty unless that is where the thread waits longest. */
 Habit history_of_thread(History *history, const Thread *thread, const Stack *stack);
+
 Habit history_of_process(History *history, const Process *process, const Stack *stack);
 
 /* Whether any of its children is profiled. */

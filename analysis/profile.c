@@ -2,6 +2,7 @@
 
 #include "analysis/counter.h"
 #include "analysis/frames.h"
+#include "analysis/hash.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -26,9 +27,9 @@ static const char *text_by_id(const Profile *profile, StringId id)
     return item_by_id(profile->strings, id) ?: profile->no_module.name;
 }
 
-static void *append(GPtrArray *table, const void *item, size_t size)
+static void *append(Profile *profile, GPtrArray *table, const void *item, size_t size)
 {
-    void *copy = g_memdup2(item, size);
+    void *copy = arena_copy(&profile->items, item, size);
     g_ptr_array_add(table, copy);
     return copy;
 }
@@ -49,7 +50,7 @@ static void add_module(Profile *profile, const ModuleEvent *event)
         .path = intern(profile, event->path),
         .build_id = intern(profile, event->build_id),
     };
-    append(profile->modules, &module, sizeof module);
+    append(profile, profile->modules, &module, sizeof module);
 }
 
 static void add_loop(Profile *profile, const LoopEvent *event)
@@ -64,7 +65,7 @@ static void add_loop(Profile *profile, const LoopEvent *event)
         .last_line = event->last_line,
         .address = event->address,
     };
-    append(profile->loops, &loop, sizeof loop);
+    append(profile, profile->loops, &loop, sizeof loop);
 }
 
 static void add_frame(Profile *profile, const FrameEvent *event)
@@ -80,7 +81,7 @@ static void add_frame(Profile *profile, const FrameEvent *event)
         .loop = item_by_id(profile->loops, event->loop),
     };
     frame.wrapper = frame_is_wrapper(&frame);
-    append(profile->frames, &frame, sizeof frame);
+    append(profile, profile->frames, &frame, sizeof frame);
 }
 
 static void add_stack(Profile *profile, const StackEvent *event)
@@ -93,8 +94,10 @@ static void add_stack(Profile *profile, const StackEvent *event)
         .frame = frame,
         .caller = caller,
         .truncated = caller ? caller->truncated : frame->flags & FRAME_TRUNCATED,
+        .lines_hash =
+            hash_mix(hash_mix(caller ? caller->lines_hash : 0, (uintptr_t)frame->function), frame->line),
     };
-    append(profile->stacks, &stack, sizeof stack);
+    append(profile, profile->stacks, &stack, sizeof stack);
 }
 
 static void add_process(Profile *profile, const ProcessEvent *event)
@@ -102,7 +105,7 @@ static void add_process(Profile *profile, const ProcessEvent *event)
     Process *process = item_by_id(profile->processes, event->id);
     if (!process) {
         Process new = {.id = event->id, .pid = event->pid, .threads = g_ptr_array_new()};
-        process = append(profile->processes, &new, sizeof new);
+        process = append(profile, profile->processes, &new, sizeof new);
     }
     process->parent_pid = event->parent_pid;
     process->flags = event->flags;
@@ -117,7 +120,7 @@ static void add_thread(Profile *profile, const ThreadEvent *event)
         Process *process = item_by_id(profile->processes, event->process);
         Thread new = {.id = event->id, .tid = event->tid, .process = process};
         new.samples = g_array_new(FALSE, FALSE, sizeof(Sample));
-        thread = append(profile->threads, &new, sizeof new);
+        thread = append(profile, profile->threads, &new, sizeof new);
         g_ptr_array_add(process->threads, thread);
     }
     thread->name = intern(profile, event->name);
@@ -139,7 +142,7 @@ static Wait wait_from_event(const Profile *profile, const WaitEvent *event)
 static void add_wait(Profile *profile, const WaitEvent *event)
 {
     Wait wait = wait_from_event(profile, event);
-    append(profile->waits, &wait, sizeof wait);
+    append(profile, profile->waits, &wait, sizeof wait);
 }
 
 static void keep_what_is_common(const Profile *profile, UsualWait *seen, const Wait *wait)
@@ -179,7 +182,7 @@ static const Wait *wait_of_sample(Profile *profile, const SampleEvent *event)
         return wait ?: &profile->no_wait;
     stack = call_site_of(profile, stack);
     if (!stack->usual)
-        stack->usual = g_memdup2(&(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
+        stack->usual = arena_copy(&profile->items, &(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
     if (wait)
         keep_what_is_common(profile, stack->usual, wait);
     return wait ?: &stack->usual->wait;
@@ -293,22 +296,14 @@ static bool accept_event(EventSink *sink, const Event *event)
     return true;
 }
 
-static void stack_free(void *stack)
-{
-    g_free(((Stack *)stack)->usual);
-    g_free(stack);
-}
-
-static void process_free(void *process)
+static void process_clear(void *process)
 {
     g_ptr_array_unref(((Process *)process)->threads);
-    g_free(process);
 }
 
-static void thread_free(void *thread)
+static void thread_clear(void *thread)
 {
     g_array_unref(((Thread *)thread)->samples);
-    g_free(thread);
 }
 
 Profile *profile_new(void)
@@ -319,13 +314,13 @@ Profile *profile_new(void)
         .notes = g_ptr_array_new(),
         .cpu_times = g_array_new(FALSE, FALSE, sizeof(CpuEvent)),
         .strings = g_ptr_array_new(),
-        .modules = g_ptr_array_new_with_free_func(g_free),
-        .loops = g_ptr_array_new_with_free_func(g_free),
-        .frames = g_ptr_array_new_with_free_func(g_free),
-        .stacks = g_ptr_array_new_with_free_func(stack_free),
-        .processes = g_ptr_array_new_with_free_func(process_free),
-        .threads = g_ptr_array_new_with_free_func(thread_free),
-        .waits = g_ptr_array_new_with_free_func(g_free),
+        .modules = g_ptr_array_new(),
+        .loops = g_ptr_array_new(),
+        .frames = g_ptr_array_new(),
+        .stacks = g_ptr_array_new(),
+        .processes = g_ptr_array_new_with_free_func(process_clear),
+        .threads = g_ptr_array_new_with_free_func(thread_clear),
+        .waits = g_ptr_array_new(),
         .counters = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
         .text = g_string_chunk_new(EVENT_MAX_TEXT),
     };
@@ -344,6 +339,7 @@ void profile_free(Profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_array_unref(profile->cpu_times);
+    arena_clear(&profile->items);
     g_string_chunk_free(profile->text);
     g_free(profile);
 }

@@ -4,6 +4,7 @@
  * Everything lives as long as the profile, but pointers to samples only until the next event. */
 #pragma once
 
+#include "analysis/arena.h"
 #include "recording/event.h"
 
 #include <glib.h>
@@ -51,6 +52,7 @@ struct Stack {
     const Frame *frame;
     const Stack *caller;
     bool truncated;          /* its outermost frame is "[truncated]" */
+    guint lines_hash;        /* equal wherever stack_same_lines holds */
     struct UsualWait *usual; /* private */
 };
 
@@ -118,6 +120,7 @@ struct Profile {
     GPtrArray *waits;
     GPtrArray *counters; /* see counter.h */
 
+    Arena items;
     GStringChunk *text;
     Module no_module;
     Wait no_wait;

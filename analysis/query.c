@@ -57,7 +57,7 @@ static Row *row_for(Tally *tally, const Sample *sample)
     key.role = role_of(tally->query->judge, key.thread, sample);
     if (key.role == ROLE_IDLE && tally->query->filter->idle == IDLE_HIDE)
         return NULL;
-    row = g_memdup2(&key, sizeof key);
+    row = arena_copy(&tally->query->row_storage, &key, sizeof key);
     g_hash_table_add(tally->rows, row);
     g_ptr_array_add(tally->total->rows, row);
     g_ptr_array_add(tally->query->rows, row);
@@ -147,7 +147,7 @@ Query *query_new(const Profile *profile, const Filter *filter)
         .profile = profile,
         .filter = filter,
         .range = {MIN(filter->from_ns, end_ns), end_ns},
-        .rows = g_ptr_array_new_with_free_func(g_free),
+        .rows = g_ptr_array_new(),
         .threads = g_ptr_array_new_with_free_func(thread_total_free),
         .judge = role_judge_new(profile),
     };
@@ -163,6 +163,7 @@ void query_free(Query *query)
     role_judge_free(query->judge);
     g_ptr_array_unref(query->threads);
     g_ptr_array_unref(query->rows);
+    arena_clear(&query->row_storage);
     g_free(query);
 }
 

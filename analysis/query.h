@@ -38,6 +38,7 @@ typedef struct {
     GPtrArray *rows;    /* of Row, each with some time; by thread, then by first appearance */
     GPtrArray *threads; /* of ThreadTotal, each with some time; in order of appearance */
     RoleJudge *judge;
+    Arena row_storage;
 } Query;
 
 /* The profile and the filter must outlive the query, and get no changes meanwhile. */

@@ -1,5 +1,6 @@
 #include "analysis/registry.h"
 
+#include "analysis/arena.h"
 #include "analysis/hash.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ struct Registry {
     size_t item_size;
     GHashTable *slots;
     GPtrArray *items;
+    Arena arena;
 };
 
 static guint slot_hash(const void *key)
@@ -40,8 +42,8 @@ Registry *registry_new(size_t key_size, size_t item_size)
 {
     g_assert(key_size % sizeof(uintptr_t) == 0);
     Registry *registry = g_new(Registry, 1);
-    *registry = (Registry){key_size, item_size, g_hash_table_new_full(slot_hash, slot_equal, g_free, NULL),
-                           g_ptr_array_new_with_free_func(g_free)};
+    *registry =
+        (Registry){key_size, item_size, g_hash_table_new(slot_hash, slot_equal), .items = g_ptr_array_new()};
     return registry;
 }
 
@@ -49,6 +51,7 @@ void registry_free(Registry *registry)
 {
     g_hash_table_unref(registry->slots);
     g_ptr_array_unref(registry->items);
+    arena_clear(&registry->arena);
     g_free(registry);
 }
 
@@ -58,10 +61,10 @@ guint registry_number(Registry *registry, const void *item)
     const Slot *known = g_hash_table_lookup(registry->slots, &slot);
     if (known)
         return known->number;
-    char *copy = g_memdup2(item, registry->item_size);
+    char *copy = arena_copy(&registry->arena, item, registry->item_size);
     g_ptr_array_add(registry->items, copy);
     slot.bytes = copy;
-    g_hash_table_add(registry->slots, g_memdup2(&slot, sizeof slot));
+    g_hash_table_add(registry->slots, arena_copy(&registry->arena, &slot, sizeof slot));
     return slot.number;
 }
 

@@ -13,11 +13,17 @@ enum {
     NEAR_FRAMES = 3,
 };
 
+/* A bit for each rule. */
+typedef uint64_t RuleSet;
+
+/* It remembers which rules suit each thing that it has seen, with KNOWN added. */
 struct RoleJudge {
     History *history;
-    uint64_t *frame_rules; /* by frame id: a bit for each rule that names the frame, and FRAME_SEEN */
-    uint64_t *stack_rules; /* the same by stack id, for all of its frames */
-    GPtrArray *path;       /* scratch */
+    RuleSet *frame_rules;   /* by frame id: those that name the frame */
+    RuleSet *stack_rules;   /* by stack id: those that name any of its frames */
+    RuleSet *thread_rules;  /* by thread id */
+    GHashTable *wait_rules; /* by Wait */
+    GPtrArray *path;        /* scratch */
 };
 
 typedef struct {
@@ -186,26 +192,27 @@ static const Rule rules[] = {
     {ROLE_IDLE, CONDITION, .test = is_in_pool},
 };
 
-#define FRAME_SEEN (UINT64_C(1) << G_N_ELEMENTS(rules))
+#define RULE_BIT(index) ((RuleSet)1 << (index))
+#define KNOWN RULE_BIT(G_N_ELEMENTS(rules))
 
-static uint64_t rules_naming(RoleJudge *judge, const Frame *frame)
+static RuleSet rules_naming(RoleJudge *judge, const Frame *frame)
 {
-    uint64_t *bits = &judge->frame_rules[frame->id];
+    RuleSet *bits = &judge->frame_rules[frame->id];
     if (*bits)
         return *bits;
-    *bits = FRAME_SEEN;
+    *bits = KNOWN;
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
         if (rules[i].frames && (name_matches(frame->function, rules[i].frames) ||
                                 name_matches(frame->module->name, rules[i].frames)))
-            *bits |= UINT64_C(1) << i;
+            *bits |= RULE_BIT(i);
     return *bits;
 }
 
-static uint64_t rules_naming_any(RoleJudge *judge, const Stack *stack)
+static RuleSet rules_naming_any(RoleJudge *judge, const Stack *stack)
 {
     for (; stack && !judge->stack_rules[stack->id]; stack = stack->caller)
         g_ptr_array_add(judge->path, (Stack *)stack);
-    uint64_t bits = stack ? judge->stack_rules[stack->id] : 0;
+    RuleSet bits = stack ? judge->stack_rules[stack->id] : 0;
     while (judge->path->len) {
         stack = g_ptr_array_steal_index(judge->path, judge->path->len - 1);
         bits |= rules_naming(judge, stack->frame);
@@ -214,9 +221,9 @@ static uint64_t rules_naming_any(RoleJudge *judge, const Stack *stack)
     return bits;
 }
 
-static uint64_t rules_naming_near(RoleJudge *judge, const Stack *stack)
+static RuleSet rules_naming_near(RoleJudge *judge, const Stack *stack)
 {
-    uint64_t bits = 0;
+    RuleSet bits = 0;
     for (int own_frames = 0; stack && own_frames < NEAR_FRAMES; stack = stack->caller) {
         own_frames += !stack->frame->wrapper;
         bits |= stack->frame->wrapper ? 0 : rules_naming(judge, stack->frame);
@@ -230,13 +237,46 @@ static unsigned kinds_of(const Wait *wait)
     return 1U << wait->kind | (name_matches(wait->syscall, "*poll*|*select*") ? POLL : 0);
 }
 
-static bool applies(const Rule *rule, const Case *c)
+static bool suits_wait(const Rule *rule, const Wait *wait)
 {
-    const Wait *wait = c->wait;
     return (!rule->any_flag || wait->flags & rule->any_flag) && !(wait->flags & rule->no_flag) &&
            (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
-           (!rule->resources || name_matches(wait->resource, rule->resources)) &&
-           (!rule->threads || name_matches(c->thread->name, rule->threads)) && (!rule->test || rule->test(c));
+           (!rule->resources || name_matches(wait->resource, rule->resources));
+}
+
+static RuleSet rules_for_wait(RoleJudge *judge, const Wait *wait)
+{
+    RuleSet bits = GPOINTER_TO_SIZE(g_hash_table_lookup(judge->wait_rules, wait));
+    if (bits)
+        return bits;
+    bits = KNOWN;
+    unsigned kinds = kinds_of(wait);
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        if (rules[i].kinds & kinds && suits_wait(&rules[i], wait))
+            bits |= RULE_BIT(i);
+    g_hash_table_insert(judge->wait_rules, (Wait *)wait, GSIZE_TO_POINTER(bits));
+    return bits;
+}
+
+static RuleSet rules_for_thread(RoleJudge *judge, const Thread *thread)
+{
+    RuleSet *bits = &judge->thread_rules[thread->id];
+    if (*bits)
+        return *bits;
+    *bits = KNOWN;
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        if (!rules[i].threads || name_matches(thread->name, rules[i].threads))
+            *bits |= RULE_BIT(i);
+    return *bits;
+}
+
+/* The cheap look at the whole stack comes first, since it nearly always settles the matter. */
+static bool suits_stack(RoleJudge *judge, size_t index, const Stack *stack)
+{
+    if (!rules[index].frames)
+        return true;
+    return rules_naming_any(judge, stack) & RULE_BIT(index) &&
+           (!rules[index].near || rules_naming_near(judge, stack) & RULE_BIT(index));
 }
 
 Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
@@ -248,12 +288,10 @@ Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
     const Case c = {judge, thread, sample->stack,
                     usual && usual->syscall == sample->wait->syscall && !sample->wait->holder ? usual
                                                                                               : sample->wait};
-    unsigned kinds = kinds_of(c.wait);
-    uint64_t anywhere = rules_naming_any(judge, sample->stack),
-             near = rules_naming_near(judge, sample->stack);
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-        bool named = !rules[i].frames || (rules[i].near ? near : anywhere) & UINT64_C(1) << i;
-        if (named && rules[i].kinds & kinds && applies(&rules[i], &c))
+    RuleSet left = rules_for_wait(judge, c.wait) & rules_for_thread(judge, thread) & ~KNOWN;
+    for (; left; left &= left - 1) {
+        size_t i = __builtin_ctzll(left);
+        if (suits_stack(judge, i, c.stack) && (!rules[i].test || rules[i].test(&c)))
             return rules[i].role;
     }
     return ROLE_ACTIVE;
@@ -264,8 +302,10 @@ RoleJudge *role_judge_new(const Profile *profile)
     RoleJudge *judge = g_new(RoleJudge, 1);
     *judge = (RoleJudge){
         .history = history_new(profile),
-        .frame_rules = g_new0(uint64_t, profile->frames->len + 1),
-        .stack_rules = g_new0(uint64_t, profile->stacks->len + 1),
+        .frame_rules = g_new0(RuleSet, profile->frames->len + 1),
+        .stack_rules = g_new0(RuleSet, profile->stacks->len + 1),
+        .thread_rules = g_new0(RuleSet, profile->threads->len + 1),
+        .wait_rules = g_hash_table_new(NULL, NULL),
         .path = g_ptr_array_new(),
     };
     return judge;
@@ -276,6 +316,8 @@ void role_judge_free(RoleJudge *judge)
     history_free(judge->history);
     g_free(judge->frame_rules);
     g_free(judge->stack_rules);
+    g_free(judge->thread_rules);
+    g_hash_table_unref(judge->wait_rules);
     g_ptr_array_unref(judge->path);
     g_free(judge);
 }

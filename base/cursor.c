@@ -51,13 +51,13 @@ uint64_t cursor_u64(Cursor *cursor)
 uint64_t cursor_varint(Cursor *cursor)
 {
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = cursor_u8(cursor);
-        if (cursor->failed || (shift == 63 && byte > 1))
+    for (size_t i = 0, shift = 0; i < cursor->left && shift < 64; i++, shift += 7) {
+        uint8_t byte = cursor->next[i];
+        if (shift == 63 && byte > 1)
             break;
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (!(byte & 0x80))
-            return value;
+            return cursor_take(cursor, i + 1) ? value : 0;
     }
     cursor->failed = true;
     cursor->left = 0;

@@ -1,6 +1,7 @@
 /* `process;thread;outermost;...;innermost;kernel_function_[k] MICROSECONDS`, sorted. */
 #include "analysis/export/formats.h"
 #include "analysis/export/path.h"
+#include "analysis/groups.h"
 #include "base/clock.h"
 
 #include <inttypes.h>
@@ -53,15 +54,43 @@ static int compare_lines(const void *a, const void *b)
     return strcmp((*(Line **)a)->frames, (*(Line **)b)->frames);
 }
 
+/* Rows that are sure to make the same line. Most of a pool's do, and comparing pointers is cheap. */
+typedef struct {
+    struct {
+        const char *program;
+        const char *thread;
+        const Stack *stack;
+        const Stack *kernel_stack;
+        const void *wchan;
+    } key;
+    const Row *row;
+    uint64_t ns;
+} Alike;
+
+static Registry *gather_alike(const Query *query)
+{
+    Registry *all = REGISTRY_OF(Alike);
+    for (guint i = 0; i < query->rows->len; i++) {
+        const Row *row = query->rows->pdata[i];
+        Alike wanted = {
+            {row_program(row), thread_label(row->thread), row->stack, row->kernel_stack, row_wchan(row)},
+            .row = row};
+        Alike *alike = registry_item(all, &wanted);
+        alike->ns += times_wall(row->times);
+    }
+    return all;
+}
+
 static GPtrArray *merge_rows(const Query *query)
 {
+    g_autoptr(Registry) all = gather_alike(query);
     GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
     g_autoptr(GHashTable) by_frames = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) frames = g_string_new(NULL);
     g_auto(Path) path = path_init();
-    for (guint i = 0; i < query->rows->len; i++) {
-        const Row *row = query->rows->pdata[i];
-        describe_row(frames, &path, row);
+    for (guint i = 0; i < registry_size(all); i++) {
+        const Alike *alike = registry_at(all, i);
+        describe_row(frames, &path, alike->row);
         Line *line = g_hash_table_lookup(by_frames, frames->str);
         if (!line) {
             line = g_new0(Line, 1);
@@ -69,7 +98,7 @@ static GPtrArray *merge_rows(const Query *query)
             g_hash_table_insert(by_frames, line->frames, line);
             g_ptr_array_add(lines, line);
         }
-        line->ns += times_wall(row->times);
+        line->ns += alike->ns;
     }
     g_ptr_array_sort(lines, compare_lines);
     return lines;
