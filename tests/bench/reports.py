@@ -7,31 +7,40 @@ from commands import require, usage_of
 from harness import BUILT_WALLPROF
 from table import alternate, show
 
-FORMATS = ("folded", "pprof", "speedscope", "trace", "callgrind", "dot", "html")
+VIEWS = ("summary", "waits", "tree", "callers", "flat", "threads", "kernel", "lines")
+FORMATS = ("pprof", "speedscope", "trace", "callgrind", "dot", "html")
 MILLION_SAMPLES = 8.5  # the percentage of threads awake on each tick that makes so many
 
 
-def make_recording(lab, percent_awake):
-    lab.run(BUILT_WALLPROF.parent / "tools" / "long_recording", "wallprof.data", 600, 200, percent_awake)
-    return f"10 minutes, 200 threads, {lab.report()['quality']['samples']:,} samples"
+def make_recording(lab, percent_awake, stacks=5000):
+    tool = BUILT_WALLPROF.parent / "tools" / "long_recording"
+    lab.run(tool, "wallprof.data", 600, 200, percent_awake, stacks)
+    return f"10 minutes, 200 threads, {stacks:,} stacks, {lab.report()['quality']['samples']:,} samples"
 
 
-def reports(bench):
-    lab = bench.lab
-    title = make_recording(lab, MILLION_SAMPLES)
-    commands = {
-        "report": ["report"],
-        "report --view tree": ["report", "--view", "tree"],
-        **{f"export {name}": ["export", "--format", name, "-o", "/dev/null"] for name in FORMATS},
-        "diff": ["diff", "wallprof.data", "wallprof.data"],
-    }
+def export(name):
+    return ["export", "--format", name, "-o", "/dev/null"]
+
+
+def compare(lab, title, commands, rounds):
     contenders = {
         name: lambda words=words: [usage_of(lab, lab.wallprof_path, *words)]
         for name, words in commands.items()
     }
-    results = alternate(contenders, bench.rounds)
+    results = alternate(contenders, rounds)
     show(f"Time: {title}", "s", results, lambda usage: usage.wall_s)
     show(f"Peak memory: {title}", "MiB", results, lambda usage: usage.memory_mib)
+
+
+def reports(bench):
+    commands = {view: ["report", "--view", view] for view in VIEWS} | {"folded": export("folded")}
+    compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES), commands, bench.rounds)
+    compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES, stacks=50_000), commands, 1)
+
+
+def exports(bench):
+    commands = {name: export(name) for name in FORMATS} | {"diff": ["diff", "wallprof.data", "wallprof.data"]}
+    compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES), commands, 1)
 
 
 def measure_page(bench, browser, percent_awake):
@@ -62,4 +71,4 @@ def html(bench):
         measure_page(bench, browser, percent_awake)
 
 
-BENCHMARKS = [reports, html]
+BENCHMARKS = [reports, exports, html]

@@ -1,5 +1,5 @@
-/* Makes up a recording of a busy server, for benchmarks: `long_recording FILE SECONDS THREADS PERCENT STACKS`. On
- * each tick PERCENT of the threads have run, and so get a sample in one of STACKS stacks. */
+/* Makes up a recording of a busy server, for benchmarks: `long_recording FILE SECONDS THREADS PERCENT
+ * STACKS`. On each tick PERCENT of the threads have run, and so get a sample in one of STACKS stacks. */
 #include "base/clock.h"
 #include "recording/writer.h"
 
