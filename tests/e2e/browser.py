@@ -115,7 +115,9 @@ class Browser:
             self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", button="left", clickCount=1, **place)
 
     def click(self, selector, text=""):
+        """Then moves away: a click can scroll the page, which would put something else under the pointer."""
         self.drag(selector, text)
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=0, y=0)
 
     def type(self, selector, text):
         self.on(selector, "", "it.focus(); it.select()")
