@@ -6,7 +6,8 @@
 #include <stdatomic.h>
 
 enum {
-    MAX_HELD_ROUNDS = 8
+    MAX_HELD_ROUNDS = 8,
+    FULL_BATCH = 256,
 };
 
 typedef enum {
@@ -195,6 +196,9 @@ void journal_sample(Journal *journal, Observation *observation)
     uint64_t *time_ns = &observation->sample.time_ns;
     *time_ns = MAX(*time_ns - journal->origin_ns, journal->progress_ns[0]);
     add(journal, (Entry){.kind = ENTRY_SAMPLE, .observation = observation});
+    /* So that debug info is loaded during a long first tick, and not after it. */
+    if (journal->open_batch->entries->len >= FULL_BATCH)
+        journal_flush(journal);
 }
 
 void journal_progress(Journal *journal, EventType type, ProgressEvent progress)
