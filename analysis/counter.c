@@ -6,7 +6,7 @@ Counter *counter_new(const char *name, uint32_t flags)
     *counter = (Counter){
         .name = name,
         .flags = flags,
-        .occurrences = g_array_new(FALSE, FALSE, sizeof(Occurrence)),
+        .occurrences = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .coverage = g_array_new(FALSE, FALSE, sizeof(CoverageEvent)),
     };
     return counter;
@@ -14,9 +14,35 @@ Counter *counter_new(const char *name, uint32_t flags)
 
 void counter_free(Counter *counter)
 {
-    g_array_unref(counter->occurrences);
+    g_hash_table_unref(counter->occurrences);
     g_array_unref(counter->coverage);
     g_free(counter);
+}
+
+void counter_add(const Counter *counter, const Thread *thread, Occurrence occurrence)
+{
+    GArray *own = g_hash_table_lookup(counter->occurrences, thread);
+    if (!own) {
+        own = g_array_new(FALSE, FALSE, sizeof occurrence);
+        g_hash_table_insert(counter->occurrences, (Thread *)thread, own);
+    }
+    g_array_append_val(own, occurrence);
+}
+
+void counter_walk(const Counter *counter, const Thread *thread, Range range, SpanVisitor *visit,
+                  void *context)
+{
+    const GArray *own = g_hash_table_lookup(counter->occurrences, thread);
+    for (guint i = 0; own && i < own->len; i++) {
+        const Occurrence *event = &g_array_index(own, Occurrence, i);
+        if (event->time_ns < range.begin_ns || event->time_ns >= range.end_ns)
+            continue;
+        const Sample sample = {.stack = event->stack, .kernel_stack = event->kernel_stack};
+        bool is_sampled = event->stack || event->kernel_stack;
+        visit(
+            &(Span){&sample, {event->time_ns, event->time_ns + is_sampled}, .times.running_ns = event->count},
+            context);
+    }
 }
 
 const Counter *counter_find(const Profile *profile, const char *name)

@@ -6,7 +6,6 @@
 
 /* As CountEvent. */
 typedef struct {
-    const Thread *thread;
     const Stack *stack;
     const Stack *kernel_stack;
     uint64_t time_ns;
@@ -16,13 +15,19 @@ typedef struct {
 typedef struct {
     const char *name;
     uint32_t flags;
-    GArray *occurrences; /* of Occurrence; one thread's are oldest first */
-    GArray *coverage;    /* of CoverageEvent */
+    GHashTable *occurrences; /* by Thread, each a GArray of Occurrence */
+    GArray *coverage;        /* of CoverageEvent */
 } Counter;
 
 /* `name` must outlive it. */
 Counter *counter_new(const char *name, uint32_t flags);
 void counter_free(Counter *counter);
+
+void counter_add(const Counter *counter, const Thread *thread, Occurrence occurrence);
+
+/* As timeline_walk, with a span for each occurrence. Its count stands in the place of the running time. */
+void counter_walk(const Counter *counter, const Thread *thread, Range range, SpanVisitor *visit,
+                  void *context);
 
 /* By the name that the recording uses. NULL if it has no such counter. */
 const Counter *counter_find(const Profile *profile, const char *name);

@@ -22,6 +22,7 @@ void filter_clear(Filter *filter)
     g_free(filter->thread);
     g_free(filter->module);
     g_free(filter->file);
+    g_free(filter->event);
     *filter = (Filter){0};
 }
 

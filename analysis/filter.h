@@ -30,6 +30,7 @@ typedef struct {
     uint32_t last_line;
     uint64_t from_ns;
     uint64_t to_ns; /* 0 for the end */
+    char *event;    /* a counter's name, to weigh by in place of time */
 } Filter;
 
 void filter_clear(Filter *filter);

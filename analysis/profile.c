@@ -214,14 +214,13 @@ static void add_sample(Profile *profile, const SampleEvent *event)
 static void add_count(Profile *profile, const CountEvent *event)
 {
     Occurrence occurrence = {
-        .thread = item_by_id(profile->threads, event->thread),
         .stack = item_by_id(profile->stacks, event->stack),
         .kernel_stack = item_by_id(profile->stacks, event->kernel_stack),
         .time_ns = event->time_ns,
         .count = event->count,
     };
-    const Counter *counter = item_by_id(profile->counters, event->counter);
-    g_array_append_val(counter->occurrences, occurrence);
+    counter_add(item_by_id(profile->counters, event->counter), item_by_id(profile->threads, event->thread),
+                occurrence);
 }
 
 static void add_coverage(Profile *profile, const CoverageEvent *event)

@@ -43,6 +43,14 @@ static Row row_key(const Sample *sample)
     return (Row){.stack = sample->stack, .kernel_stack = sample->kernel_stack, .wait = sample->wait};
 }
 
+static void walk_spans(const Query *query, const Thread *thread, SpanVisitor *visit, void *context)
+{
+    if (query->counter)
+        counter_walk(query->counter, thread, query->range, visit, context);
+    else
+        timeline_walk(query->profile, thread, query->range, visit, context);
+}
+
 /* NULL if the filter drops the sample. */
 static Row *row_for(Tally *tally, const Sample *sample)
 {
@@ -123,7 +131,7 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
     ThreadTotal *total = g_new(ThreadTotal, 1);
     *total = (ThreadTotal){.thread = thread, .rows = g_ptr_array_new()};
     Tally tally = {.query = query, .stack_filter = stack_filter, .total = total, .rows = rows};
-    timeline_walk(query->profile, thread, query->range, tally_span, &tally);
+    walk_spans(query, thread, tally_span, &tally);
 
     uint64_t wall_ns = times_wall(total->times);
     if (!wall_ns) {
@@ -146,6 +154,7 @@ Query *query_new(const Profile *profile, const Filter *filter)
     *query = (Query){
         .profile = profile,
         .filter = filter,
+        .counter = filter->event ? counter_find(profile, filter->event) : NULL,
         .range = {MIN(filter->from_ns, end_ns), end_ns},
         .rows = g_ptr_array_new(),
         .threads = g_ptr_array_new_with_free_func(thread_total_free),
@@ -215,5 +224,5 @@ void query_walk_timeline(const Query *query, const ThreadTotal *thread, Timeline
     for (guint i = 0; i < thread->rows->len; i++)
         g_hash_table_add(rows, thread->rows->pdata[i]);
     Replay replay = {.filter = query->filter, .rows = rows, .visit = visit, .context = context};
-    timeline_walk(query->profile, thread->thread, query->range, replay_span, &replay);
+    walk_spans(query, thread->thread, replay_span, &replay);
 }

@@ -1,7 +1,11 @@
 /* A profile's time, settled and filtered. Every view and export reads it from here, so their numbers agree:
- * the rows, the threads and the timelines each add up to `times`. */
+ * the rows, the threads and the timelines each add up to `times`.
+ *
+ * If the filter names an event, each "time" here and in all that is made from here is a number of events,
+ * which stands in the place of the running time. Only ranges are still on the clock. */
 #pragma once
 
+#include "analysis/counter.h"
 #include "analysis/filter.h"
 #include "analysis/roles.h"
 
@@ -30,6 +34,7 @@ typedef struct {
 typedef struct {
     const Profile *profile;
     const Filter *filter;
+    const Counter *counter; /* NULL unless the filter names an event */
     Range range;
     Times times;
     uint64_t active_ns; /* in rows of ROLE_ACTIVE */
@@ -41,7 +46,8 @@ typedef struct {
     Arena row_storage;
 } Query;
 
-/* The profile and the filter must outlive the query, and get no changes meanwhile. */
+/* The profile and the filter must outlive the query, and get no changes meanwhile. The profile must have
+ * any event that the filter names. */
 Query *query_new(const Profile *profile, const Filter *filter);
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)

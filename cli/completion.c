@@ -4,6 +4,7 @@
 #include "analysis/render/views.h"
 #include "base/text.h"
 #include "cli/option_list.h"
+#include "sampler/counters/kinds.h"
 #include "sampler/listing.h"
 #include "sampler/proc.h"
 
@@ -35,6 +36,12 @@ static void offer_formats(void)
         completion_offer(format->name, format->summary);
 }
 
+static void offer_events(void)
+{
+    for (guint i = 0; i < COUNTER_KIND_COUNT; i++)
+        completion_offer(counter_kinds[i].name, "");
+}
+
 static void offer_processes(bool by_name)
 {
     g_autoptr(GArray) pids = listing_processes();
@@ -64,13 +71,10 @@ static const struct {
     const char *kind;
     void (*offer)(void);
 } values[] = {
-    {"FILE", .kind = "files"},
-    {"OUT", .kind = "files"},
-    {"DIR", .kind = "folders"},
-    {"VIEW", "words", offer_views},
-    {"FORMAT", "words", offer_formats},
-    {"PID", "words", offer_pids},
-    {"NAME", "words", offer_process_names},
+    {"FILE", .kind = "files"},          {"OUT", .kind = "files"},
+    {"DIR", .kind = "folders"},         {"VIEW", "words", offer_views},
+    {"FORMAT", "words", offer_formats}, {"EVENT", "words", offer_events},
+    {"PID", "words", offer_pids},       {"NAME", "words", offer_process_names},
 };
 
 /* Choices are in lower case, as in "show|hide". */

@@ -8,7 +8,6 @@
 #include "cli/message.h"
 #include "cli/out_file.h"
 #include "cli/show.h"
-#include "recording/reader.h"
 
 #include <stdlib.h>
 
@@ -121,7 +120,7 @@ static void parse_arguments(int argc, char **argv, Request *request)
 /* NULL if there is nothing to compare: a check must not pass on that. */
 static Query *read_side(const char *path, Profile *profile, const Filter *filter, GError **error)
 {
-    if (!reader_read_file(path, profile_sink(profile), error))
+    if (!filters_read_profile(filter, path, profile, error))
         return NULL;
     if (!profile->last_sample_ns) {
         error_fail(error, "%s holds no time; record a longer run", path);

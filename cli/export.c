@@ -6,7 +6,6 @@
 #include "cli/input_options.h"
 #include "cli/message.h"
 #include "cli/out_file.h"
-#include "recording/reader.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -45,6 +44,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_END:
         if (!request->format)
             refuse_format(state, NULL);
+        if (request->format->needs_time && request->input->filter.event)
+            message_usage(
+                state,
+                "%s is built on a timeline, so it cannot show --event; use speedscope, pprof or folded",
+                request->format->name);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -93,7 +97,7 @@ int command_export(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) profile = profile_new();
-    if (!reader_read_file(input.paths[0], profile_sink(profile), &error))
+    if (!filters_read_profile(&input.filter, input.paths[0], profile, &error))
         return message_error(error);
     g_autoptr(Query) query = query_new(profile, &input.filter);
     if (!filters_explain_empty(query) && profile_early_end(profile))

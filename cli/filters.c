@@ -1,8 +1,11 @@
 #include "cli/filters.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "cli/message.h"
+#include "recording/reader.h"
+#include "sampler/counters/kinds.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,6 +23,7 @@ enum {
     OPTION_FROM,
     OPTION_TO,
     OPTION_IDLE,
+    OPTION_EVENT,
 };
 
 static const struct argp_option options[] = {
@@ -34,6 +38,7 @@ static const struct argp_option options[] = {
     {"from", OPTION_FROM, "SECONDS", .doc = "Only from this time in the recording"},
     {"to", OPTION_TO, "SECONDS", .doc = "Only up to this time in the recording"},
     {"idle", OPTION_IDLE, "show|hide", .doc = "Rank waits for work with the rest, or leave them out"},
+    {"event", OPTION_EVENT, "EVENT", .doc = "Weigh by an event that -e recorded, in place of time"},
     {0},
 };
 
@@ -152,6 +157,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_IDLE:
         filter->idle = filters_parse_idle(state, argument);
         return 0;
+    case OPTION_EVENT: {
+        const CounterKind *kind = counter_kind_find(argument);
+        set_name(&filter->event, kind ? kind->name : argument);
+        return 0;
+    }
     case ARGP_KEY_END:
         if (filter->to_ns && filter->to_ns <= filter->from_ns)
             message_usage(state, "--to must be later than --from");
@@ -163,6 +173,22 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 const struct argp filters_parser = {.options = options, .parser = parse_option};
 
+bool filters_read_profile(const Filter *filter, const char *path, Profile *profile, GError **error)
+{
+    if (!reader_read_file(path, profile_sink(profile), error))
+        return false;
+    if (!filter->event || counter_find(profile, filter->event))
+        return true;
+    if (!profile->counters->len)
+        return error_fail(error, "%s has no events; record with -e %s", path,
+                          counter_kind_find(filter->event) ? filter->event : "EVENT");
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < profile->counters->len; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "",
+                               ((const Counter *)profile->counters->pdata[i])->name);
+    return error_fail(error, "%s has no event '%s'; it has %s", path, filter->event, names->str);
+}
+
 bool filters_explain_empty(const Query *query)
 {
     if (query->rows->len)
@@ -173,6 +199,10 @@ bool filters_explain_empty(const Query *query)
         message_print("%s", profile_early_end(query->profile));
     else if (filter->from_ns && filter->from_ns >= end_ns)
         message_print("nothing matches the filters: the recording ends at %.3f s", (double)end_ns / NS_PER_S);
+    else if (filter->event && filter->state > STATE_RUNNING)
+        message_print("nothing matches the filters: events happen only while a thread runs; drop --state");
+    else if (filter->event && !filter_is_set(filter))
+        message_print("no %s were counted", filter->event);
     else if (filter_picks_stacks(filter))
         message_print(
             "nothing matches the filters; `wallprof report --view waits` shows some stacks that exist");

@@ -10,5 +10,8 @@ extern const struct argp filters_parser;
 
 IdleChoice filters_parse_idle(const struct argp_state *state, const char *text);
 
+/* Reads a recording into an empty profile. Also fails if it lacks the filter's event. */
+bool filters_read_profile(const Filter *filter, const char *path, Profile *profile, GError **error);
+
 /* If the query holds no time, says why on standard error and returns true. */
 bool filters_explain_empty(const Query *query);

@@ -126,6 +126,7 @@ static int record(const Request *request)
     if (launch) {
         if (!recording.shows_progress && isatty(STDERR_FILENO))
             message_print("Recording %s until it ends", request->target.command[0]);
+        sampler_await_exec(sampler, &targets, launch_pid(launch));
         if (!launch_start(launch, &error))
             return message_error(error);
         g_array_append_val(targets.pids, (pid_t){launch_pid(launch)});

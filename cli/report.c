@@ -1,9 +1,9 @@
 /* `wallprof report`: one view of a recording. */
 #include "cli/command.h"
+#include "cli/filters.h"
 #include "cli/input_options.h"
 #include "cli/message.h"
 #include "cli/show.h"
-#include "recording/reader.h"
 
 enum {
     OPTION_VIEW = 0x100,
@@ -110,7 +110,7 @@ int command_report(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) profile = profile_new();
-    if (!reader_read_file(request.options.recording_path, profile_sink(profile), &error))
+    if (!filters_read_profile(&input.filter, input.paths[0], profile, &error))
         return message_error(error);
     return show_view(profile, &input.filter, request.view, &request.options, request.json);
 }

@@ -63,13 +63,14 @@ int show_view(const Profile *profile, const Filter *filter, const View *view, co
               bool json)
 {
     g_autoptr(Query) query = query_new(profile, filter);
+    View chosen = view_for_query(view, query);
     bool empty = filters_explain_empty(query);
     if (json) {
-        g_autoptr(json_object) document = view->json(query, options);
+        g_autoptr(json_object) document = chosen.json(query, options);
         json_print(stdout, document);
     } else if (!empty) {
         Page page = show_page();
-        view->print(&page, query, options);
+        chosen.print(&page, query, options);
     }
     return message_finish_output(EXIT_SUCCESS);
 }

@@ -5,6 +5,7 @@
 #include "cli/message.h"
 #include "sampler/diagnosis.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -160,6 +161,13 @@ static uint64_t parse_duration(const char *text, const struct argp_state *state)
     return (uint64_t)(seconds * NS_PER_S);
 }
 
+static void parse_events(const char *names, CounterChoice *choice)
+{
+    g_autoptr(GError) error = NULL;
+    if (!counter_choice_add(choice, names, &error))
+        _Exit(message_error(error)); /* as message_usage does */
+}
+
 static void check_target(const TargetOptions *options, const struct argp_state *state)
 {
     if (names_processes(options) && options->command)
@@ -178,6 +186,9 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
     case 'o':
         options->output_path = argument;
         return 0;
+    case 'e':
+        parse_events(argument, &options->sampler.counters);
+        return 0;
     case 'F':
         options->sampler.rate_hz = parse_rate(argument, state);
         return 0;
@@ -189,6 +200,8 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:
+        if (options->sampler.counters.count && !options->sampler.use_perf)
+            message_usage(state, "-e needs perf events, so give no --no-perf with it");
         if (!options->is_optional)
             check_target(options, state);
         return 0;
@@ -207,6 +220,11 @@ const struct argp timed_parser = {
              .arg = "FILE",
              .doc = "Record the run here; an existing file becomes FILE.old"},
             {.name = "frequency", .key = 'F', .arg = "HZ", .doc = "Samples of each thread per second (99)"},
+            {.name = "event",
+             .key = 'e',
+             .arg = "EVENT[,EVENT...]",
+             .doc = "Also count these, with their stacks: page-faults, major-faults, context-switches, "
+                    "cpu-migrations, cycles, instructions, cache-misses, branch-misses..."},
             {.name = "duration",
              .key = 'd',
              .arg = "SECONDS",

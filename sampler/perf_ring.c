@@ -53,9 +53,13 @@ static const uint8_t *bytes_at_position(PerfRing *ring, size_t size)
     return ring->joined;
 }
 
-bool perf_ring_next(PerfRing *ring, PerfRecord *record)
+static void give_room_back(PerfRing *ring)
 {
     __atomic_store_n(&ring->control->data_tail, ring->position, __ATOMIC_RELEASE);
+}
+
+static bool take_record(PerfRing *ring, PerfRecord *record)
+{
     if (ring->position == __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE))
         return false;
     struct perf_event_header header;
@@ -67,6 +71,21 @@ bool perf_ring_next(PerfRing *ring, PerfRecord *record)
     };
     ring->position += header.size;
     return cursor_take(&record->body, sizeof header) != NULL;
+}
+
+bool perf_ring_next(PerfRing *ring, PerfRecord *record)
+{
+    give_room_back(ring);
+    return take_record(ring, record);
+}
+
+size_t perf_ring_drain(PerfRing *ring, PerfRecordVisitor *visit, void *context)
+{
+    for (PerfRecord record; take_record(ring, &record);)
+        visit(&record, context);
+    size_t room = ring->control->data_size - (ring->position - ring->control->data_tail);
+    give_room_back(ring);
+    return room;
 }
 
 static const uint64_t *take_words(Cursor *cursor, uint64_t count)

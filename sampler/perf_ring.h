@@ -28,6 +28,11 @@ typedef struct {
 /* False if the ring is empty. The record lasts until the next call, which gives its room back. */
 bool perf_ring_next(PerfRing *ring, PerfRecord *record);
 
+typedef void PerfRecordVisitor(PerfRecord *record, void *context);
+
+/* Visits every record, and only then gives their room back. Returns how many bytes were free before that. */
+size_t perf_ring_drain(PerfRing *ring, PerfRecordVisitor *visit, void *context);
+
 /* Takes PERF_SAMPLE_CALLCHAIN off a sample. Its kernel addresses, innermost first, or NULL and a depth of 0.
  * The event must exclude the user's part of the chain. */
 const uint64_t *perf_take_kernel_chain(Cursor *sample, size_t *depth);

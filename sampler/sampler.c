@@ -1,6 +1,7 @@
 #include "sampler/sampler.h"
 
 #include "base/clock.h"
+#include "sampler/counters/counting.h"
 #include "sampler/discovery.h"
 #include "sampler/means.h"
 #include "sampler/pending.h"
@@ -24,6 +25,7 @@ struct Sampler {
     Fd signals; /* or, once they are yielded, the far end of `relay` */
     Fd relay;
     Fd timer;
+    Counting *counting; /* NULL without -e */
 
     /* While it runs. */
     const Targets *targets;
@@ -51,11 +53,40 @@ Sampler *sampler_new(const SamplerOptions *options)
 
 void sampler_free(Sampler *sampler)
 {
+    g_clear_pointer(&sampler->counting, counting_free);
     means_clear(&sampler->means);
     fd_close(&sampler->signals);
     fd_close(&sampler->relay);
     fd_close(&sampler->timer);
     g_free(sampler);
+}
+
+static void start_counting(Sampler *sampler, const GArray *pids, bool at_exec)
+{
+    MeterOptions options = {.choice = sampler->options.counters,
+                            .follow_children = sampler->options.follow_children,
+                            .starts_at_exec = at_exec,
+                            .max_descriptors = sampler->means.spare_descriptors};
+    sampler->counting = counting_start(&options, pids);
+}
+
+void sampler_await_exec(Sampler *sampler, const Targets *targets, pid_t pid)
+{
+    if (!sampler->options.counters.count || targets->whole_system)
+        return;
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof pid);
+    start_counting(sampler, g_array_append_val(pids, pid), true);
+}
+
+static void count_events_of_roster(Sampler *sampler)
+{
+    Roster *roster = sampler->session.roster;
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    for (guint i = 0; i < roster->processes->len; i++)
+        g_array_append_val(pids, ((Process *)roster->processes->pdata[i])->pid);
+    if (!sampler->counting)
+        start_counting(sampler, pids, false);
+    roster->spare_descriptors -= counting_descriptors(sampler->counting);
 }
 
 static pid_t launched_pid(const Targets *targets)
@@ -144,6 +175,8 @@ static void tick(Sampler *sampler)
 static void pause_sampling(Sampler *sampler)
 {
     pending_settle(&sampler->session, sampler->timer);
+    if (sampler->counting)
+        collector_pause(counting_collector(sampler->counting), true);
     sampler->paused_since_ns = clock_now_ns();
     sampler->last_tick_ns = 0;
     tick_close_all(&sampler->session, sampler->paused_since_ns);
@@ -154,6 +187,8 @@ static void resume_sampling(Sampler *sampler)
 {
     sampler->session.totals.paused_ns += clock_now_ns() - sampler->paused_since_ns;
     sampler->paused_since_ns = 0;
+    if (sampler->counting)
+        collector_pause(counting_collector(sampler->counting), false);
 }
 
 static void suspend(Sampler *sampler)
@@ -262,6 +297,8 @@ static void start(Sampler *sampler)
         journal_note(session->journal, "empty",
                      "The target exited before the first sample; give it more to do.");
     means_note_gaps(&sampler->means, &sampler->options, session->journal);
+    if (sampler->options.counters.count)
+        count_events_of_roster(sampler);
 
     struct utsname system;
     uname(&system);
@@ -275,6 +312,8 @@ static void start(Sampler *sampler)
         .target = sampler->targets->description,
     };
     journal_start(session->journal, event, origin_ns);
+    if (sampler->counting)
+        counting_join(sampler->counting, session->journal, origin_ns);
     tick_open_all(session, origin_ns);
     uint64_t interval_ns = sampler->options.rate_hz ? NS_PER_S / sampler->options.rate_hz : NS_PER_S;
     sampler->schedule = schedule_start(origin_ns, interval_ns);
@@ -285,6 +324,8 @@ static void start(Sampler *sampler)
 static void conclude(Sampler *sampler)
 {
     Session *session = &sampler->session;
+    if (sampler->counting)
+        collector_finish(counting_collector(sampler->counting));
     if (!sampler->paused_since_ns)
         tick(sampler);
     uint64_t end_ns = clock_now_ns();
@@ -314,6 +355,7 @@ SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink
     run_until(sampler, find_end_ns(sampler));
     conclude(sampler);
     close_session(sampler);
+    g_clear_pointer(&sampler->counting, counting_free);
     if (sampler->relay >= 0)
         shutdown(sampler->signals, SHUT_RDWR);
     return sampler->end;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/event.h"
+#include "sampler/counters/kinds.h"
 #include "sampler/signals.h"
 
 #include <glib.h>
@@ -19,6 +20,7 @@ typedef struct {
     bool use_perf;
     bool follow_children;
     bool use_debuginfod;
+    CounterChoice counters;
 } SamplerOptions;
 
 typedef struct {
@@ -44,6 +46,9 @@ typedef struct Sampler Sampler;
 Sampler *sampler_new(const SamplerOptions *options);
 void sampler_free(Sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
+
+/* For a command that has yet to call exec, so that its events are counted from the first. */
+void sampler_await_exec(Sampler *sampler, const Targets *targets, pid_t pid);
 
 /* The sink is called on another thread, and has had END by the time this returns. Call it once. */
 SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink);

@@ -1,6 +1,5 @@
 #include "base/clock.h"
 #include "unwind/address_space_private.h"
-#include "unwind/module_private.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,26 +12,6 @@ enum {
     FILE_NAME_TRUST_MS = 50,
     /* How many mappings can lie between a module's code and its data. */
     MODULE_REACH = 6,
-};
-
-/* What is known about one executable mapping. */
-typedef struct {
-    LoadedModule loaded;
-    bool searched;
-    uint64_t checked_in_walk;
-} Resolution;
-
-struct AddressSpace {
-    ModuleCache *cache;
-    ProcessMemory memory;
-    char *maps_text;
-    GArray *maps;
-    Resolution *resolutions; /* parallel to `maps` */
-    Module *jit;
-    uint64_t walk;
-    uint64_t read_in_walk;
-    uint64_t read_at_ns;
-    uint64_t reads_paid_at_ns;
 };
 
 static void set_maps(AddressSpace *space, char *text)
@@ -49,7 +28,7 @@ static void set_maps(AddressSpace *space, char *text)
 static bool read_maps(AddressSpace *space)
 {
     uint64_t start_ns = clock_now_ns();
-    if (space->read_in_walk == space->walk ||
+    if (space->is_replay || space->read_in_walk == space->walk ||
         space->reads_paid_at_ns > start_ns + REREAD_BURST_MS * NS_PER_MS)
         return false;
     space->read_in_walk = space->walk;
@@ -122,6 +101,9 @@ void address_space_begin_walk(AddressSpace *space)
 
 bool address_space_was_started_in(const AddressSpace *space, uint64_t bias, uint64_t entry)
 {
+    for (size_t i = 0; i < space->starter_count; i++)
+        if (bias + entry >= space->starters[i].start && bias + entry < space->starters[i].end)
+            return true;
     return bias + entry == process_memory_auxv(&space->memory, AT_ENTRY) ||
            bias == process_memory_auxv(&space->memory, AT_BASE);
 }
@@ -144,7 +126,7 @@ static const Mapping *first_mapping(const AddressSpace *space)
     return &g_array_index(space->maps, Mapping, 0);
 }
 
-static const Mapping *header_of(const AddressSpace *space, const Mapping *code)
+const Mapping *address_space_header_of(const AddressSpace *space, const Mapping *code)
 {
     const Mapping *header = NULL;
     for (ptrdiff_t i = code - first_mapping(space); i >= 0; i--) {
@@ -164,7 +146,9 @@ static LoadedModule module_of(AddressSpace *space, const Mapping *code, bool *st
         return (LoadedModule){0};
     Resolution *resolution = &space->resolutions[code - first_mapping(space)];
     if (!resolution->searched) {
-        resolution->loaded = module_cache_load(space->cache, &space->memory, code, header_of(space, code));
+        resolution->loaded = space->is_replay ? address_space_replay_load(space, code)
+                                              : module_cache_load(space->cache, &space->memory, code,
+                                                                  address_space_header_of(space, code));
         resolution->searched = !resolution->loaded.unsettled;
         /* The maps may be older than a dlclose. */
         *stale |= !resolution->loaded.module && (space->read_in_walk != space->walk || !resolution->searched);

@@ -14,9 +14,16 @@ static bool take_number(char **text, int base, char separator, uint64_t *value)
     return true;
 }
 
-static bool parse_line(char *line, Mapping *mapping)
+char *maps_trim_path(char *name)
 {
     static const char deleted[] = " (deleted)";
+    if (g_str_has_suffix(name, deleted))
+        name[strlen(name) - strlen(deleted)] = '\0';
+    return name;
+}
+
+static bool parse_line(char *line, Mapping *mapping)
+{
     const size_t permissions_size = strlen("r-xp ");
     uint64_t major, minor;
     if (!take_number(&line, 16, '-', &mapping->start) || !take_number(&line, 16, ' ', &mapping->end) ||
@@ -29,10 +36,7 @@ static bool parse_line(char *line, Mapping *mapping)
         return false;
     mapping->device = makedev(major, minor);
     mapping->inode = strtoull(line, &line, 10);
-    line += strspn(line, " ");
-    if (g_str_has_suffix(line, deleted))
-        line[strlen(line) - strlen(deleted)] = '\0';
-    mapping->path = line;
+    mapping->path = maps_trim_path(line + strspn(line, " "));
     return mapping->start < mapping->end;
 }
 
@@ -40,7 +44,7 @@ GArray *maps_parse(char *text)
 {
     GArray *maps = g_array_sized_new(false, false, sizeof(Mapping), 64);
     for (char *line; (line = strsep(&text, "\n"));) {
-        Mapping mapping;
+        Mapping mapping = {0};
         if (!parse_line(line, &mapping))
             continue;
         /* The kernel writes a page at a time, so a change can repeat a range. The later line is newer. */
@@ -49,6 +53,25 @@ GArray *maps_parse(char *text)
         g_array_append_val(maps, mapping);
     }
     return maps;
+}
+
+void maps_overlay(GArray *maps, const Mapping *mapping)
+{
+    guint place = 0;
+    while (place < maps->len && g_array_index(maps, Mapping, place).end <= mapping->start)
+        place++;
+    while (place < maps->len && g_array_index(maps, Mapping, place).start < mapping->end) {
+        Mapping below = g_array_index(maps, Mapping, place), above = below;
+        g_array_remove_index(maps, place);
+        below.end = mapping->start;
+        above.offset += mapping->end - above.start;
+        above.start = mapping->end;
+        if (below.start < below.end)
+            g_array_insert_val(maps, place++, below);
+        if (above.start < above.end)
+            g_array_insert_val(maps, place, above);
+    }
+    g_array_insert_vals(maps, place, mapping, 1);
 }
 
 static int compare_with_mapping(const void *key, const void *element)

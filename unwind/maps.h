@@ -11,12 +11,19 @@ typedef struct {
     uint64_t offset;
     uint64_t device;
     uint64_t inode;
+    uint64_t generation; /* tells files apart that had the inode in turn; 0 if unknown */
     bool executable;
     const char *path; /* without " (deleted)"; or a name such as "[vdso]"; or empty */
 } Mapping;
 
 /* The mappings in ascending order, with no overlap. Their paths point into `text`, which is changed. */
 GArray *maps_parse(char *text);
+
+/* Makes the kernel's name for a mapping a Mapping's `path`, in place. */
+char *maps_trim_path(char *name);
+
+/* Adds a mapping in place of whatever it overlaps. */
+void maps_overlay(GArray *maps, const Mapping *mapping);
 
 /* NULL if nothing is mapped at `address`. */
 const Mapping *maps_find(const GArray *maps, uint64_t address);

@@ -16,7 +16,7 @@ enum {
 
 struct ModuleCache {
     GPtrArray *modules;
-    GHashTable *by_file; /* "DEVICE:INODE:PATH" to the latest Module; the path tells hard links apart */
+    GHashTable *by_file; /* file_key to the latest Module; the path tells hard links apart */
 };
 
 static void module_free(Module *module)
@@ -210,12 +210,26 @@ static bool has_descriptors_to_spare(void)
     return true;
 }
 
+static char *file_key(const Mapping *code)
+{
+    return g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%s", code->device, code->inode,
+                           code->generation, code->path);
+}
+
+LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const Mapping *code)
+{
+    g_autofree char *key = file_key(code);
+    Module *module = g_hash_table_lookup(cache->by_file, key);
+    /* With no memory to compare it with, a file that was overwritten in place would pass for the old one. */
+    if (module && memory->gone && !module_is_intact(module, module->walk_file))
+        return (LoadedModule){0};
+    return place(module, code, memory);
+}
+
 LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const Mapping *code,
                                const Mapping *header)
 {
-    g_autofree char *key =
-        g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%s", code->device, code->inode, code->path);
-    LoadedModule loaded = place(g_hash_table_lookup(cache->by_file, key), code, memory);
+    LoadedModule loaded = module_cache_find(cache, memory, code);
     if (loaded.module)
         return loaded;
 
@@ -233,7 +247,7 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     module->rules = rules_new(module);
     module->is_runtime = jit_advice_for(code->path) != NULL;
     g_ptr_array_add(cache->modules, module);
-    g_hash_table_insert(cache->by_file, g_steal_pointer(&key), module);
+    g_hash_table_insert(cache->by_file, file_key(code), module);
     return loaded;
 }
 

@@ -47,6 +47,9 @@ typedef struct {
 LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const Mapping *code,
                                const Mapping *header);
 
+/* The same, if the cache has it already. */
+LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const Mapping *code);
+
 /* A new module for the generated code of a process. */
 Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps);
 

@@ -103,9 +103,22 @@ static double margin_of(const Diff *diff, const Change *change)
     return SIGMAS * sqrt(change->threads * variance);
 }
 
+/* Events are taken to come at random, even where each one was seen. */
+static void measure_events(const Diff *diff, Change *change)
+{
+    change->whole_ns = fmax(wall_time(&diff->total.sides[BEFORE]), 1);
+    change->change_ns = change->firm_ns = growth_by(diff, change, wall_time);
+    change->margin_ns = SIGMAS * sqrt(change->sides[BEFORE].variance +
+                                      change->sides[AFTER].variance * pow(diff_scale(diff, AFTER), 2));
+}
+
 static void measure_change(const Diff *diff, Change *change)
 {
     change->threads = 1;
+    if (diff_event(diff)) {
+        measure_events(diff, change);
+        return;
+    }
     for (Side side = BEFORE; side < SIDE_COUNT; side++)
         change->threads =
             fmax(change->threads, share_of(times_wall(change->sides[side].threads), diff->duration_ns[side]));

@@ -31,6 +31,7 @@ typedef struct {
     Times times;
     Times threads;         /* all the compared time of the threads that have some of this */
     uint64_t visits;       /* how often a thread was seen to arrive here */
+    double variance;       /* of an event's count: the sum of the squares of its samples' weights */
     uint64_t dependent_ns; /* spent waiting for another thread or process */
 } Presence;
 
@@ -39,7 +40,7 @@ typedef struct {
 typedef struct {
     struct {
         const char *function; /* a stable name */
-        const char *kind;     /* of the wait, or "idle"; NULL for computing */
+        const char *kind;     /* of the wait, "idle" or the event; NULL for computing */
         const char *syscall;
     } key;
     Presence sides[SIDE_COUNT];
@@ -51,7 +52,7 @@ typedef struct {
     double change_ns;
     double firm_ns;   /* the part of the change that does not come from waiting for a CPU */
     double margin_ns; /* what sampling error could explain */
-    double whole_ns;  /* 100%: BEFORE's duration for each of `threads` */
+    double whole_ns;  /* 100%: BEFORE's duration for each of `threads`, or all its events */
     Verdict verdict;
 } Change;
 
@@ -73,6 +74,12 @@ Measure diff_natural_measure(const Query *before, const Query *after);
 Diff *diff_new(const Query *before, const Query *after, Measure measure);
 void diff_free(Diff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
+
+/* The name of the event that is compared, or NULL for time. */
+static inline const char *diff_event(const Diff *diff)
+{
+    return diff->queries[BEFORE]->filter->event;
+}
 
 /* What makes the side's time comparable with BEFORE's. */
 double diff_scale(const Diff *diff, Side side);

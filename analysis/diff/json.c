@@ -10,12 +10,11 @@ static const char *const verdict_names[VERDICT_COUNT] = {
 
 static const char *const side_names[SIDE_COUNT] = {[BEFORE] = "before", [AFTER] = "after"};
 
-static void set_numbers(json_object *object, const Change *change, double limit_percent)
+static void set_numbers(json_object *object, const Diff *diff, const Change *change, double limit_percent)
 {
     for (Side side = BEFORE; side < SIDE_COUNT; side++) {
         json_object *times = json_set(object, side_names[side], json_object_new_object());
-        json_set_seconds(times, "wall_s", times_wall(change->sides[side].times));
-        json_set_times(times, change->sides[side].times);
+        json_set_amount(times, diff->queries[side], "wall_s", change->sides[side].times);
     }
     json_set_number(object, "change_percent", change_percent(change, change->change_ns));
     json_set_number(object, "firm_percent", change_percent(change, change->firm_ns));
@@ -24,14 +23,15 @@ static void set_numbers(json_object *object, const Change *change, double limit_
     json_set(object, "fails", json_object_new_boolean(change_is_above(change, limit_percent)));
 }
 
-static json_object *change_json(const Change *change, double limit_percent, JsonFrames *frames)
+static json_object *change_json(const Diff *diff, const Change *change, double limit_percent,
+                                JsonFrames *frames)
 {
     json_object *object = json_object_new_object();
     json_set_text(object, "function", change->key.function);
     json_set_text(object, "kind", change->key.kind ?: "computing");
     json_set_text(object, "syscall", change->key.syscall);
     json_set_text(object, "resource", change->example->wait ? change->example->wait->resource : NULL);
-    set_numbers(object, change, limit_percent);
+    set_numbers(object, diff, change, limit_percent);
     json_set_stack(object, "stack", change->example->stack, frames);
     return object;
 }
@@ -40,6 +40,8 @@ json_object *diff_json(const Diff *diff, const DiffOptions *options)
 {
     json_object *document = json_object_new_object();
     json_set_text(document, "measure", measure_names[diff->measure]);
+    if (diff_event(diff))
+        json_set_text(document, "event", diff_event(diff));
     for (Side side = BEFORE; side < SIDE_COUNT; side++) {
         json_object *recording = json_set(document, side_names[side], json_object_new_object());
         json_set_text(recording, "file", options->paths[side]);
@@ -52,7 +54,8 @@ json_object *diff_json(const Diff *diff, const DiffOptions *options)
     g_autoptr(JsonFrames) frames = json_frames_new();
     json_object *changes = json_set(document, "changes", json_object_new_array());
     for (guint i = 0; i < diff->changes->len; i++)
-        json_append(changes, change_json(diff->changes->pdata[i], options->limit_percent, frames));
-    set_numbers(json_set(document, "total", json_object_new_object()), &diff->total, options->limit_percent);
+        json_append(changes, change_json(diff, diff->changes->pdata[i], options->limit_percent, frames));
+    set_numbers(json_set(document, "total", json_object_new_object()), diff, &diff->total,
+                options->limit_percent);
     return document;
 }

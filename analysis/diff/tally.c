@@ -3,6 +3,8 @@
 #include "analysis/frames.h"
 #include "analysis/stack_costs.h"
 
+#include <math.h>
+
 /* One path of calls to a change. Whether a wait is idle is decided for each route, and for both recordings
  * at once: a server may wait for clients and for locks in one function, and a pool may look idle in only one.
  */
@@ -53,7 +55,7 @@ static bool depends_on_others(const Row *row)
 static void add_to_route(Tally *tally, Side side, const Row *row)
 {
     StableNames *names = tally->diff->names;
-    Route wanted = {0};
+    Route wanted = {.key.kind = diff_event(tally->diff)};
     for (const Stack *stack = scope_stack((Scope){0}, row).outer; stack; stack = stack->caller)
         wanted.key.calls =
             1 + registry_number(tally->calls, &(Call){wanted.key.calls, stable_name_of(names, stack->frame)});
@@ -127,6 +129,8 @@ static void count_visit(const Span *span, const Row *row, void *context)
     bool after_gap = span->range.begin_ns != walk->last_end_ns;
     if (change && (change != walk->last || after_gap))
         change->sides[walk->side].visits++;
+    if (change)
+        change->sides[walk->side].variance += pow((double)times_wall(span->times), 2);
     if (in_total && (!walk->was_in_total || after_gap))
         walk->diff->total.sides[walk->side].visits++;
     walk->last = change;
@@ -150,6 +154,7 @@ static void add_thread(Diff *diff, Side side, const ThreadTotal *thread)
         }
     }
     total->threads = total->times;
+    total->variance = (double)times_wall(total->times); /* it is counted, not sampled */
 
     GHashTableIter presences;
     g_hash_table_iter_init(&presences, visited);

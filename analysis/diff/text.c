@@ -37,6 +37,10 @@ char *change_text(const Change *change)
 
 char *diff_measure_text(const Diff *diff)
 {
+    if (diff_event(diff))
+        return g_strdup_printf("Measure: %s%s. 100%% is all of them before.", diff_event(diff),
+                               diff->measure == MEASURE_RATE ? " per second recorded"
+                                                             : ", for the same work");
     if (diff->measure == MEASURE_RATE)
         return g_strdup(
             "Measure: time per second recorded. 100% is one second a second, for each thread at work.");
@@ -45,11 +49,13 @@ char *diff_measure_text(const Diff *diff)
         duration_text(diff->duration_ns[BEFORE]).text);
 }
 
-static ShortText amount_text(const Diff *diff, const Change *change, Side side)
+static ShortText side_text(const Diff *diff, const Change *change, Side side)
 {
     double per_second =
         diff->measure == MEASURE_RATE ? (double)NS_PER_S / (double)diff->duration_ns[side] : 1;
-    return duration_text((uint64_t)fmin((double)times_wall(change->sides[side].times) * per_second, 0x1p63));
+    return amount_text(
+        diff->queries[side],
+        (uint64_t)fmin(0.5 + (double)times_wall(change->sides[side].times) * per_second, 0x1p63));
 }
 
 static ShortText signed_text(const Change *change, double ns)
@@ -69,12 +75,12 @@ static void print_heading(Page *page, const Diff *diff, const DiffOptions *optio
     g_autofree char *measure = diff_measure_text(diff);
     page_paragraph(page, "%s", measure);
     const Change *total = &diff->total;
-    page_paragraph(page, "In all%s, %s became %s%s: %s%s.",
-                   diff->queries[BEFORE]->filter->idle == IDLE_SHOW ? "" : " but idle waits",
-                   amount_text(diff, total, BEFORE).text, amount_text(diff, total, AFTER).text,
-                   diff->measure == MEASURE_RATE ? " a second" : "",
-                   signed_text(total, total->change_ns).text,
-                   total->verdict == VERDICT_UNCERTAIN ? ", which may be noise" : "");
+    page_paragraph(
+        page, "In all%s, %s became %s%s: %s%s.",
+        diff_event(diff) || diff->queries[BEFORE]->filter->idle == IDLE_SHOW ? "" : " but idle waits",
+        side_text(diff, total, BEFORE).text, side_text(diff, total, AFTER).text,
+        diff->measure == MEASURE_RATE ? " a second" : "", signed_text(total, total->change_ns).text,
+        total->verdict == VERDICT_UNCERTAIN ? ", which may be noise" : "");
 }
 
 static void print_change(Page *page, const Diff *diff, const Change *change)
@@ -84,7 +90,7 @@ static void print_change(Page *page, const Diff *diff, const Change *change)
     g_autofree char *fitted = page_fit(page, what, columns);
     page_line(page, "%s%c%6s" PLAIN " %8s %8s   %s", sections[change->verdict].style,
               sections[change->verdict].mark, signed_text(change, change->change_ns).text,
-              amount_text(diff, change, BEFORE).text, amount_text(diff, change, AFTER).text, fitted);
+              side_text(diff, change, BEFORE).text, side_text(diff, change, AFTER).text, fitted);
     if (change->verdict == VERDICT_UNCERTAIN)
         return;
 
@@ -114,7 +120,7 @@ static void print_section(Page *page, const Diff *diff, Verdict verdict, double 
         if (rows == 0) {
             page_blank(page);
             page_line(page, "%7s %8s %8s   " BOLD "%s", "change", "before", "after",
-                      sections[verdict].heading);
+                      diff_event(diff) && verdict == VERDICT_UNCERTAIN ? "Noise" : sections[verdict].heading);
         }
         if (rows++ < sections[verdict].most_rows)
             print_change(page, diff, change);
@@ -135,6 +141,8 @@ void diff_print(Page *page, const Diff *diff, const DiffOptions *options)
     page_blank(page);
     if (diff->measure == MEASURE_TOTAL)
         page_paragraph(page, "If the two runs did different amounts of work, use --measure rate.");
+    else if (diff_event(diff))
+        page_paragraph(page, "If both recordings hold the same work, use --measure total.");
     else
         page_paragraph(page,
                        "A busy thread's time is fixed, so what grows in it makes the rest shrink. If both "

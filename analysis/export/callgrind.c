@@ -98,13 +98,16 @@ static void write_routine(const Listing *listing, const Routine *routine, bool i
     write_name(listing, is_callee ? "cfn" : "fn", listing->functions, routine->key.name);
 }
 
-static void write_costs(FILE *out, Times times)
+static void write_costs(FILE *out, const Query *query, Times times)
 {
-    fprintf(out, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", times_wall(times), times.running_ns,
-            times.runnable_ns, times.blocked_ns);
+    if (query->counter)
+        fprintf(out, " %" PRIu64 "\n", times_wall(times));
+    else
+        fprintf(out, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", times_wall(times),
+                times.running_ns, times.runnable_ns, times.blocked_ns);
 }
 
-static void write_sites(FILE *out, const Graph *graph)
+static void write_sites(FILE *out, const Query *query, const Graph *graph)
 {
     g_autoptr(Registry) objects = REGISTRY_OF_POINTERS();
     g_autoptr(Registry) files = REGISTRY_OF_POINTERS();
@@ -124,8 +127,20 @@ static void write_sites(FILE *out, const Graph *graph)
             fprintf(out, "calls=%" PRIu64 " 0\n", MAX(site->samples, 1));
         }
         fprintf(out, "%" PRIuPTR, site->key.line);
-        write_costs(out, site->times);
+        write_costs(out, query, site->times);
     }
+}
+
+/* An event's name may hold only letters and digits. */
+static void write_events(FILE *out, const Query *query)
+{
+    if (query->counter)
+        fprintf(out, "event: Count : %s\nevents: Count\n", query->counter->name);
+    else
+        fputs("event: Wall : Wall-clock time (ns)\nevent: Running : Running (ns)\n"
+              "event: Runnable : Waiting for a CPU (ns)\nevent: Blocked : Blocked (ns)\n"
+              "events: Wall Running Runnable Blocked\n",
+              out);
 }
 
 void callgrind_write(FILE *out, const Query *query)
@@ -140,14 +155,12 @@ void callgrind_write(FILE *out, const Query *query)
         add_row(&graph, &path, query->rows->pdata[i]);
     }
 
-    fprintf(out,
-            "# callgrind format\nversion: 1\ncreator: " EXPORTER "\ncmd: %s\npositions: line\n"
-            "event: Wall : Wall-clock time (ns)\nevent: Running : Running (ns)\n"
-            "event: Runnable : Waiting for a CPU (ns)\nevent: Blocked : Blocked (ns)\n"
-            "events: Wall Running Runnable Blocked\nsummary:",
+    fprintf(out, "# callgrind format\nversion: 1\ncreator: " EXPORTER "\ncmd: %s\npositions: line\n",
             name_or_placeholder(query->profile->start.target));
-    write_costs(out, query->times);
-    write_sites(out, &graph);
+    write_events(out, query);
+    fputs("summary:", out);
+    write_costs(out, query, query->times);
+    write_sites(out, query, &graph);
     fputs("\ntotals:", out);
-    write_costs(out, query->times);
+    write_costs(out, query, query->times);
 }

@@ -104,51 +104,65 @@ static const char *fill_colour(Times times)
     return times.running_ns >= times.runnable_ns ? "#f6b8a0" : "#eedd88";
 }
 
-static void write_node(FILE *out, guint node, const char *name, const char *detail, Cost cost,
-                       uint64_t whole_ns)
+/* Of the attributes that hold exact amounts. */
+static const char *unit_suffix(const Query *query)
 {
+    return query->counter ? "count" : "ns";
+}
+
+static void write_node(FILE *out, const Query *query, guint node, const char *name, const char *detail,
+                       Cost cost)
+{
+    uint64_t whole_ns = times_wall(query->times);
     uint64_t total_ns = times_wall(cost.total), self_ns = times_wall(cost.self);
     fprintf(out, "  n%u [label=\"", node);
     write_label_line(out, name);
     write_label_line(out, detail);
-    fprintf(out, "total %s (%s)", duration_text(total_ns).text, percent_text(total_ns, whole_ns).text);
+    fprintf(out, "total %s (%s)", amount_text(query, total_ns).text, percent_text(total_ns, whole_ns).text);
     if (self_ns)
-        fprintf(out, "\\nself %s (%s)", duration_text(self_ns).text, percent_text(self_ns, whole_ns).text);
-    fprintf(out, "\" fillcolor=\"%s\" fontsize=%.0f total_ns=%" PRIu64 " self_ns=%" PRIu64 "]\n",
-            fill_colour(cost.total), 10 + 14 * share_of(self_ns, whole_ns), total_ns, self_ns);
+        fprintf(out, "\\nself %s (%s)", amount_text(query, self_ns).text,
+                percent_text(self_ns, whole_ns).text);
+    fprintf(out, "\" fillcolor=\"%s\" fontsize=%.0f total_%s=%" PRIu64 " self_%s=%" PRIu64 "]\n",
+            fill_colour(cost.total), 10 + 14 * share_of(self_ns, whole_ns), unit_suffix(query), total_ns,
+            unit_suffix(query), self_ns);
 }
 
-static void write_edge(FILE *out, const Edge *edge, uint64_t whole_ns)
+static void write_edge(FILE *out, const Query *query, const Edge *edge)
 {
-    double share = share_of(edge->wall_ns, whole_ns);
+    double share = share_of(edge->wall_ns, times_wall(query->times));
     if (share >= LEAST_EDGE_SHARE)
         fprintf(out,
-                "  n%" PRIuPTR " -> n%" PRIuPTR " [label=\" %s\" penwidth=%.1f style=%s total_ns=%" PRIu64
+                "  n%" PRIuPTR " -> n%" PRIuPTR " [label=\" %s\" penwidth=%.1f style=%s total_%s=%" PRIu64
                 "]\n",
-                edge->key.caller, edge->key.callee, duration_text(edge->wall_ns).text, 1 + 4 * share,
-                edge->direct ? "solid" : "dashed", edge->wall_ns);
+                edge->key.caller, edge->key.callee, amount_text(query, edge->wall_ns).text, 1 + 4 * share,
+                edge->direct ? "solid" : "dashed", unit_suffix(query), edge->wall_ns);
 }
 
 void dot_write(FILE *out, const Query *query)
 {
     fputs("digraph wallprof {\n"
           "  graph [fontname=Helvetica fontsize=10 labelloc=t\n"
-          "         label=\"Wall-clock time. Orange: mostly running. Yellow: runnable. Blue: blocked.\"]\n"
+          "         label=\"",
+          out);
+    if (query->counter)
+        write_label_line(out, query->counter->name);
+    else
+        fputs("Wall-clock time. Orange: mostly running. Yellow: runnable. Blue: blocked.", out);
+    fputs("\"]\n"
           "  node [shape=box style=filled fontname=Helvetica]\n"
           "  edge [fontname=Helvetica fontsize=10]\n",
           out);
-    uint64_t whole_ns = times_wall(query->times);
-    write_node(out, ROOT, query->profile->start.target, count_text(query->threads->len, "thread").text,
-               (Cost){.total = query->times}, whole_ns);
+    write_node(out, query, ROOT, query->profile->start.target, count_text(query->threads->len, "thread").text,
+               (Cost){.total = query->times});
 
     g_autoptr(GArray) nodes = choose_nodes(query);
     for (guint i = 0; i < nodes->len; i++) {
         const FlatRow *row = &g_array_index(nodes, FlatRow, i);
         g_autofree char *name = short_function_name(name_or_placeholder(row->frame->function));
-        write_node(out, i + 1, name, row->frame->module->name, row->cost, whole_ns);
+        write_node(out, query, i + 1, name, row->frame->module->name, row->cost);
     }
     g_autoptr(Registry) edges = find_edges(query, nodes);
     for (guint i = 0; i < registry_size(edges); i++)
-        write_edge(out, registry_at(edges, i), whole_ns);
+        write_edge(out, query, registry_at(edges, i));
     fputs("}\n", out);
 }

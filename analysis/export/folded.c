@@ -1,4 +1,5 @@
-/* `process;thread;outermost;...;innermost;kernel_function_[k] MICROSECONDS`, sorted. */
+/* `process;thread;outermost;...;innermost;kernel_function_[k] MICROSECONDS`, sorted. For an event, the number
+ * is its count. */
 #include "analysis/export/formats.h"
 #include "analysis/export/path.h"
 #include "analysis/groups.h"
@@ -107,13 +108,14 @@ static GPtrArray *merge_rows(const Query *query)
 void folded_write(FILE *out, const Query *query)
 {
     g_autoptr(GPtrArray) lines = merge_rows(query);
+    uint64_t unit = query->counter ? 1 : NS_PER_US;
     /* What one line loses by rounding goes to the next, so that the total stays right. */
-    uint64_t carried_ns = NS_PER_US / 2;
+    uint64_t carried_ns = unit / 2;
     for (guint i = 0; i < lines->len; i++) {
         const Line *line = lines->pdata[i];
         carried_ns += line->ns;
-        if (carried_ns >= NS_PER_US)
-            fprintf(out, "%s %" PRIu64 "\n", line->frames, carried_ns / NS_PER_US);
-        carried_ns %= NS_PER_US;
+        if (carried_ns >= unit)
+            fprintf(out, "%s %" PRIu64 "\n", line->frames, carried_ns / unit);
+        carried_ns %= unit;
     }
 }

@@ -7,10 +7,16 @@ const Format formats[] = {
      .write = pprof_write,
      .binary = true},
     {.name = "speedscope", .summary = "each thread's stacks in time order", .write = speedscope_write},
-    {.name = "trace", .summary = "a timeline of stacks and states, for Perfetto", .write = trace_write},
+    {.name = "trace",
+     .summary = "a timeline of stacks and states, for Perfetto",
+     .write = trace_write,
+     .needs_time = true},
     {.name = "callgrind", .summary = "time by line and call, for KCachegrind", .write = callgrind_write},
     {.name = "dot", .summary = "the call graph, for Graphviz", .write = dot_write},
-    {.name = "html", .summary = "one page to explore in a browser, offline", .write = html_write},
+    {.name = "html",
+     .summary = "one page to explore in a browser, offline",
+     .write = html_write,
+     .needs_time = true},
     {0},
 };
 

@@ -15,6 +15,7 @@ typedef struct {
     const char *summary;
     FormatWriter *write;
     bool binary;
+    bool needs_time; /* it is built on a timeline, so it cannot show an event */
 } Format;
 
 /* Ends with a NULL name. */

@@ -167,12 +167,17 @@ static void put_labels(Encoder *encoder, GString *sample, const Row *row)
     put_label(encoder, sample, "idle", row->role == ROLE_IDLE ? "true" : "");
 }
 
-static void add_row(Encoder *encoder, const Path *path, const Row *row)
+static void add_events(Encoder *encoder, GString *sample, const Row *row)
 {
-    g_autoptr(GString) shared = g_string_new(NULL);
-    put_locations(encoder, shared, path);
-    put_labels(encoder, shared, row);
+    g_autoptr(GString) values = g_string_new(NULL);
+    protobuf_varint(values, row->samples);
+    protobuf_varint(values, times_wall(row->times));
+    protobuf_nest(sample, SAMPLE_VALUES, values);
+    protobuf_nest(encoder->profile, PROFILE_SAMPLE, sample);
+}
 
+static void add_states(Encoder *encoder, const GString *shared, const Row *row)
+{
     const struct {
         const char *name;
         uint64_t wall_ns;
@@ -196,6 +201,17 @@ static void add_row(Encoder *encoder, const Path *path, const Row *row)
         put_label(encoder, sample, "state", states[i].name);
         protobuf_nest(encoder->profile, PROFILE_SAMPLE, sample);
     }
+}
+
+static void add_row(Encoder *encoder, const Query *query, const Path *path, const Row *row)
+{
+    g_autoptr(GString) sample = g_string_new(NULL);
+    put_locations(encoder, sample, path);
+    put_labels(encoder, sample, row);
+    if (query->counter)
+        add_events(encoder, sample, row);
+    else
+        add_states(encoder, sample, row);
 }
 
 static void put_type(Encoder *encoder, uint32_t field, const char *name, const char *unit)
@@ -228,11 +244,15 @@ static void add_header(Encoder *encoder, const Query *query)
     GString *profile = encoder->profile;
     protobuf_bytes(profile, PROFILE_STRING, "", 0);
     put_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
-    put_type(encoder, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
-    put_type(encoder, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-    put_text(encoder, profile, PROFILE_DEFAULT_TYPE, "wall");
-    put_type(encoder, PROFILE_PERIOD_TYPE, "wall", "nanoseconds");
-    protobuf_number(profile, PROFILE_PERIOD, start->rate_hz ? NS_PER_S / start->rate_hz : 0);
+    if (query->counter) {
+        put_type(encoder, PROFILE_SAMPLE_TYPE, query->counter->name, "count");
+    } else {
+        put_type(encoder, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
+        put_type(encoder, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+        put_type(encoder, PROFILE_PERIOD_TYPE, "wall", "nanoseconds");
+        protobuf_number(profile, PROFILE_PERIOD, start->rate_hz ? NS_PER_S / start->rate_hz : 0);
+    }
+    put_text(encoder, profile, PROFILE_DEFAULT_TYPE, query->counter ? query->counter->name : "wall");
     protobuf_number(profile, PROFILE_TIME, start->unix_time_ns + query->range.begin_ns);
     protobuf_number(profile, PROFILE_DURATION, range_length(query->range));
     put_text(encoder, profile, PROFILE_COMMENT, start->target);
@@ -253,7 +273,7 @@ void pprof_write(FILE *out, const Query *query)
     g_auto(Path) path = path_init();
     for (guint i = 0; i < query->rows->len; i++) {
         path_follow(&path, query->rows->pdata[i]);
-        add_row(&encoder, &path, query->rows->pdata[i]);
+        add_row(&encoder, query, &path, query->rows->pdata[i]);
     }
     g_autoptr(GString) packed = gzip_pack(profile->str, profile->len);
     fwrite(packed->str, 1, packed->len, out);

@@ -24,6 +24,7 @@ typedef struct {
     FILE *out;
     Path *path;
     Registry *functions;
+    const char *unit;
 } Document;
 
 static void add_run(GArray *runs, const Row *row, uint64_t weight_ns)
@@ -56,7 +57,8 @@ static void write_stack(Document *document, const Row *row)
 static void write_profile(Document *document, const char *name, const GArray *runs, uint64_t begin_ns)
 {
     FILE *out = document->out;
-    json_stream_text(out, "\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":", name);
+    json_stream_text(out, "\n{\"type\":\"sampled\",\"unit\":", document->unit);
+    json_stream_text(out, ",\"name\":", name);
     fputs(",\"samples\":[", out);
     for (guint i = 0; i < runs->len; i++) {
         fprintf(out, "%s[", json_stream_comma(i));
@@ -80,11 +82,12 @@ static void write_profiles(Document *document, const Query *query)
         write_profile(document, "no time", runs, 0); /* the viewer needs one */
     for (guint i = 0; i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
-        Strip strip = {.runs = g_array_set_size(runs, 0), .keeps_gaps = !filter_is_set(query->filter)};
+        Strip strip = {.runs = g_array_set_size(runs, 0),
+                       .keeps_gaps = !query->counter && !filter_is_set(query->filter)};
         query_walk_timeline(query, total, add_span, &strip);
         g_autofree char *name = thread_text(total->thread);
         fputs(json_stream_comma(i), document->out);
-        write_profile(document, name, runs, strip.range.begin_ns);
+        write_profile(document, name, runs, query->counter ? 0 : strip.range.begin_ns);
     }
 }
 
@@ -121,7 +124,7 @@ void speedscope_write(FILE *out, const Query *query)
     json_stream_text(out, ",\"exporter\":", EXPORTER);
     json_stream_text(out, ",\"name\":", query->profile->start.target);
     fprintf(out, ",\"activeProfileIndex\":%u,\"profiles\":[", busiest_thread(query));
-    write_profiles(&(Document){out, &path, functions}, query);
+    write_profiles(&(Document){out, &path, functions, query->counter ? "none" : "nanoseconds"}, query);
     fputs("],\n\"shared\":{\"frames\":[", out);
     write_frames(out, functions);
     fputs("]}}\n", out);

@@ -8,12 +8,13 @@
 static void write_side(FILE *out, const Diff *diff, Side side, Calls *calls)
 {
     double scale = diff->measure == MEASURE_RATE ? (double)NS_PER_S / (double)diff->duration_ns[side] : 1;
+    double unit = diff_event(diff) ? 1 : NS_PER_US;
     const GPtrArray *rows = diff->queries[side]->rows;
     for (guint i = 0, count = 0; i < rows->len; i++) {
         const Row *row = rows->pdata[i];
         if (diff_counts_row(diff, row))
-            fprintf(out, "%s[%u,%.0f]", json_stream_comma(count++), calls_add(calls, row),
-                    (double)times_wall(row->times) * scale / NS_PER_US);
+            fprintf(out, "%s[%u,%.*f]", json_stream_comma(count++), calls_add(calls, row),
+                    diff_event(diff) ? 2 : 0, (double)times_wall(row->times) * scale / unit);
     }
 }
 
@@ -26,6 +27,7 @@ void diff_html(FILE *out, const Diff *diff, const DiffOptions *options)
     g_auto(Capture) data = {0};
     FILE *json = capture_open(&data);
     json_stream_text(json, "{\"measure\":", measure_names[diff->measure]);
+    json_stream_text(json, ",\"event\":", diff_event(diff) ?: "");
     json_stream_text(json, ",\"before\":", options->paths[BEFORE]);
     json_stream_text(json, ",\"after\":", options->paths[AFTER]);
     json_stream_text(json, ",\"table\":", capture_text(&text));

@@ -18,6 +18,8 @@ static char *cells_text(const CostTable *table, const Cells *cells)
     if (table->self == SELF_TIME_AND_SHARE)
         g_string_append_printf(text, "%4s ", cells->self_share.text);
     g_string_append_printf(text, "%7s %4s ", cells->total.text, cells->share.text);
+    if (table->query->counter)
+        return g_string_free(g_string_append_c(text, ' '), FALSE);
     g_string_append_printf(text, table->compact ? "%5s %4s %4s  " : "%8s %8s %7s  ", cells->running.text,
                            cells->runnable.text, cells->blocked.text);
     return g_string_free(text, FALSE);
@@ -60,7 +62,7 @@ CostTable cost_table_begin(Page *page, const Query *query, const ViewOptions *op
     table.scope.folds_idle = true;
     table.whole_ns = times_wall(scope_times(query, table.scope));
     table.least_ns = view_least_ns(query, options);
-    table.compact = width_left(&table) < label_width;
+    table.compact = !query->counter && width_left(&table) < label_width;
     table.label_width = width_left(&table);
     return table;
 }
@@ -74,23 +76,23 @@ void cost_table_header(const CostTable *table, const char *label)
     page_line(table->page, BOLD "%s%s", names, label);
 }
 
-static ShortText time_cell(uint64_t ns)
+static ShortText time_cell(const CostTable *table, uint64_t ns)
 {
-    return ns ? duration_text(ns) : (ShortText){"-"};
+    return ns ? amount_text(table->query, ns) : (ShortText){"-"};
 }
 
 static ShortText state_cell(const CostTable *table, uint64_t ns, uint64_t row_ns)
 {
-    return ns && table->compact ? percent_text(ns, row_ns) : time_cell(ns);
+    return ns && table->compact ? percent_text(ns, row_ns) : time_cell(table, ns);
 }
 
 static Cells cells_of(const CostTable *table, const Cost *cost)
 {
     uint64_t self_ns = times_wall(cost->self), total_ns = times_wall(cost->total);
     return (Cells){
-        .self = time_cell(self_ns),
+        .self = time_cell(table, self_ns),
         .self_share = self_ns ? percent_text(self_ns, table->whole_ns) : (ShortText){""},
-        .total = time_cell(total_ns),
+        .total = time_cell(table, total_ns),
         .share = percent_text(total_ns, table->whole_ns),
         .running = state_cell(table, cost->total.running_ns, total_ns),
         .runnable = state_cell(table, cost->total.runnable_ns, total_ns),
@@ -128,7 +130,10 @@ void cost_table_end(const CostTable *table, const char *legend)
 {
     Page *page = table->page;
     page_blank(page);
-    page_paragraph(page, "%s%s", legend,
+    g_autoptr(GString) text = g_string_new(legend);
+    if (table->query->counter)
+        g_string_replace(text, " time", " count", 0);
+    page_paragraph(page, "%s%s", text->str,
                    table->compact ? " run, rdy and blk split the total into running, runnable and blocked."
                                   : "");
     if (table->left_out)
@@ -156,20 +161,32 @@ json_object *cost_json_new(const Query *query)
 {
     json_object *document = json_object_new_object();
     json_set_seconds(document, "duration_s", range_length(query->range));
-    json_set_seconds(document, "wall_s", times_wall(query->times));
-    json_set_times(document, query->times);
+    if (query->counter)
+        json_set_text(document, "event", query->counter->name);
+    json_set_amount(document, query, "wall_s", query->times);
     return document;
 }
 
-void json_set_total(json_object *object, Times total)
+void json_set_total(json_object *object, const Query *query, Times total)
 {
-    json_set_seconds(object, "seconds", times_wall(total));
-    json_set_times(object, total);
+    json_set_amount(object, query, "seconds", total);
 }
 
-void json_set_cost(json_object *object, Cost cost)
+void json_set_outside(json_object *object, const Query *query, uint64_t amount)
 {
-    json_set_total(object, cost.total);
+    if (query->counter)
+        json_set_count(object, "outside_count", amount);
+    else
+        json_set_seconds(object, "outside_s", amount);
+}
+
+void json_set_cost(json_object *object, const Query *query, Cost cost)
+{
+    json_set_total(object, query, cost.total);
+    if (query->counter) {
+        json_set_count(object, "self_count", times_wall(cost.self));
+        return;
+    }
     json_set_seconds(object, "self_s", times_wall(cost.self));
     json_set_times(json_set(object, "self", json_object_new_object()), cost.self);
 }

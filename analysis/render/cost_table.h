@@ -36,7 +36,8 @@ void cost_table_row(const CostTable *table, const Cost *cost, const char *format
 /* Whether that much time deserves a row; if not, the end of the table says that some were left out. */
 bool cost_table_admits(CostTable *table, Times times);
 
-/* Explains the columns with `legend`, and says what is not shown. */
+/* Explains the columns with `legend`, in which "time" becomes "count" for an event, and says what is not
+ * shown. */
 void cost_table_end(const CostTable *table, const char *legend);
 
 /* In place of a header, rows and an end. */
@@ -52,14 +53,17 @@ Scope view_scope(const Query *query, const ViewOptions *options);
 /* --min-percent as a time. */
 uint64_t view_least_ns(const Query *query, const ViewOptions *options);
 
-/* A document with "duration_s", "wall_s" and its split. */
+/* A document with "duration_s", "wall_s" and its split; or, for an event, its "event" and "count". */
 json_object *cost_json_new(const Query *query);
 
-/* "seconds" and its split. */
-void json_set_total(json_object *object, Times total);
+/* "seconds" and its split, or "count". */
+void json_set_total(json_object *object, const Query *query, Times total);
 
-/* Also "self_s", and its split in "self". */
-void json_set_cost(json_object *object, Cost cost);
+/* "outside_s" or "outside_count". */
+void json_set_outside(json_object *object, const Query *query, uint64_t amount);
+
+/* Also "self_s", and its split in "self"; or "self_count". */
+void json_set_cost(json_object *object, const Query *query, Cost cost);
 
 /* "function" and "module". */
 void json_set_function(json_object *object, const Frame *frame);

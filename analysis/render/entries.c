@@ -21,7 +21,7 @@ static GString *figures_text(const Group *group, EntryStyle style)
 {
     uint64_t ns = times_wall(group->times);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, BOLD "%7s" PLAIN " %4s  ", style.bare ? "" : duration_text(ns).text,
+    g_string_printf(text, BOLD "%7s" PLAIN " %4s  ", style.bare ? "" : amount_text(style.query, ns).text,
                     style.whole_ns ? percent_text(ns, style.whole_ns).text : "");
     return text;
 }

@@ -44,7 +44,7 @@ json_object *flat_json(const Query *query, const ViewOptions *options)
         const FlatRow *row = &g_array_index(rows, FlatRow, i);
         json_object *object = json_append(functions, json_object_new_object());
         json_set_function(object, row->frame);
-        json_set_cost(object, row->cost);
+        json_set_cost(object, query, row->cost);
     }
     return document;
 }

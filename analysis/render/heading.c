@@ -1,6 +1,7 @@
 #include "analysis/render/heading.h"
 
 #include "analysis/ranking.h"
+#include "analysis/render/event_totals.h"
 #include "analysis/render/words.h"
 
 /* The split into user and kernel time is shown if it is known for this share of the running time. */
@@ -87,6 +88,10 @@ static uint64_t idle_blocked_ns(const Query *query)
 
 void heading_print(Page *page, const Query *query)
 {
+    if (query->counter) {
+        event_heading_print(page, query);
+        return;
+    }
     title_print(page, query);
     Times active = query_active_times(query);
     uint64_t whole_ns = times_wall(active);

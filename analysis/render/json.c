@@ -47,6 +47,16 @@ void json_set_times(json_object *object, Times times)
     json_set_seconds(object, "blocked_s", times.blocked_ns);
 }
 
+void json_set_amount(json_object *object, const Query *query, const char *key, Times times)
+{
+    if (query->counter) {
+        json_set_count(object, "count", times_wall(times));
+        return;
+    }
+    json_set_seconds(object, key, times_wall(times));
+    json_set_times(object, times);
+}
+
 void json_set_thread(json_object *object, const Thread *thread)
 {
     json_set_count(object, "pid", thread->process->pid);

@@ -1,7 +1,7 @@
 /* Building blocks of the JSON forms, on json-c. docs/json.md lists every field. */
 #pragma once
 
-#include "analysis/timeline.h"
+#include "analysis/query.h"
 
 #include <json.h>
 #include <stdio.h>
@@ -19,6 +19,9 @@ void json_set_seconds(json_object *object, const char *key, uint64_t ns);
 
 /* "running_s", "runnable_s" and "blocked_s". */
 void json_set_times(json_object *object, Times times);
+
+/* Their sum under `key`, and json_set_times. For a query of an event, only "count". */
+void json_set_amount(json_object *object, const Query *query, const char *key, Times times);
 
 /* "pid", "tid", "name" and "process". */
 void json_set_thread(json_object *object, const Thread *thread);

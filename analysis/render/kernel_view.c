@@ -42,7 +42,10 @@ void kernel_print(Page *page, const Query *query, const ViewOptions *options)
     g_autoptr(GPtrArray) functions = kernel_table(rows, KERNEL_BY_FUNCTION);
     if (functions->len == 0) {
         cost_table_end_empty(
-            &table, "No sample was found in the kernel. To see it run, record as root, with perf events.");
+            &table,
+            query->counter
+                ? "None of these events was seen in the kernel."
+                : "No sample was found in the kernel. To see it run, record as root, with perf events.");
         return;
     }
     cost_table_header(&table, "call into the kernel");
@@ -62,18 +65,18 @@ void kernel_print(Page *page, const Query *query, const ViewOptions *options)
     kernel_modules_print(&table, "kernel module", 2);
     cost_table_end(&table,
                    unnamed ? KERNEL_NAME
-                       " is time whose function is unknown; `wallprof doctor` tells what would show it."
+                       " is the time whose function is unknown; `wallprof doctor` tells what would show it."
                            : "--view tree --kernel shows whole kernel stacks.");
 }
 
-static json_object *calls_json(const GPtrArray *rows, JsonFrames *frames)
+static json_object *calls_json(const Query *query, const GPtrArray *rows, JsonFrames *frames)
 {
     json_object *list = json_object_new_array();
     g_autoptr(GPtrArray) calls = kernel_table(rows, KERNEL_BY_CALL);
     for (guint i = 0; i < calls->len; i++) {
         const KernelGroup *call = calls->pdata[i];
         json_object *object = json_append(list, json_object_new_object());
-        json_set_total(object, call->times);
+        json_set_total(object, query, call->times);
         json_set_stack(object, "stack", call->stack, frames);
     }
     return list;
@@ -91,11 +94,11 @@ json_object *kernel_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
         json_object *object = json_append(functions, json_object_new_object());
         json_set_text(object, "function", group->function);
         json_set_text(object, "module", group->module);
-        json_set_total(object, group->times);
-        json_set(object, "calls", calls_json(group->rows, frames));
+        json_set_total(object, query, group->times);
+        json_set(object, "calls", calls_json(query, group->rows, frames));
         outside_ns -= times_wall(group->times);
     }
     json_set_kernel_modules(document, query);
-    json_set_seconds(document, "outside_s", outside_ns);
+    json_set_outside(document, query, outside_ns);
     return document;
 }

@@ -289,9 +289,9 @@ json_object *lines_json(const Query *query, G_GNUC_UNUSED const ViewOptions *opt
         json_set_text(object, "file", row->frame->file);
         json_set_count(object, "line", row->frame->line);
         json_set_function(object, row->frame);
-        json_set_cost(object, row->cost);
+        json_set_cost(object, query, row->cost);
         outside_ns -= times_wall(row->cost.self);
     }
-    json_set_seconds(document, "outside_s", outside_ns);
+    json_set_outside(document, query, outside_ns);
     return document;
 }

@@ -76,9 +76,9 @@ json_object *loops_json(const Query *query, G_GNUC_UNUSED const ViewOptions *opt
         json_set_count(object, "address", row->loop.address);
         json_set(object, "parent", row->depth ? json_object_new_uint64(indexes[row->depth - 1]) : NULL);
         json_set_count(object, "depth", row->depth);
-        json_set_cost(object, row->account.cost);
+        json_set_cost(object, query, row->account.cost);
         outside_ns -= times_wall(row->account.cost.self);
     }
-    json_set_seconds(document, "outside_s", outside_ns);
+    json_set_outside(document, query, outside_ns);
     return document;
 }

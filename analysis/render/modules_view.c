@@ -52,7 +52,7 @@ void modules_print(Page *page, const Query *query, const ViewOptions *options)
                            "that it calls. --view flat --module NAME lists its functions.");
 }
 
-static json_object *modules_list(const GArray *rows)
+static json_object *modules_list(const Query *query, const GArray *rows)
 {
     json_object *list = json_object_new_array();
     for (guint i = 0; i < rows->len; i++) {
@@ -61,7 +61,7 @@ static json_object *modules_list(const GArray *rows)
         json_set_text(object, "module", row->frame->module->name);
         json_set_text(object, "path", row->frame->module->path);
         json_set_text(object, "build_id", row->frame->module->build_id);
-        json_set_cost(object, row->cost);
+        json_set_cost(object, query, row->cost);
     }
     return list;
 }
@@ -69,14 +69,14 @@ static json_object *modules_list(const GArray *rows)
 void json_set_kernel_modules(json_object *document, const Query *query)
 {
     g_autoptr(GArray) rows = kernel_modules(query, (Scope){0});
-    json_set(document, "kernel_modules", modules_list(rows));
+    json_set(document, "kernel_modules", modules_list(query, rows));
 }
 
 json_object *modules_json(const Query *query, G_GNUC_UNUSED const ViewOptions *options)
 {
     json_object *document = cost_json_new(query);
     g_autoptr(GArray) rows = flat_table(query, (Scope){0}, FLAT_BY_MODULE);
-    json_set(document, "modules", modules_list(rows));
+    json_set(document, "modules", modules_list(query, rows));
     json_set_kernel_modules(document, query);
     return document;
 }

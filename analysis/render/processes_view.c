@@ -45,13 +45,21 @@ static GArray *process_totals(const Query *query)
     return totals;
 }
 
-void processes_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOptions *options)
+static void print_counts(Page *page, const Query *query, const GArray *totals)
 {
-    heading_print(page, query);
-    page_blank(page);
+    page_line(page, BOLD "%7s %8s %4s  name", "pid", "count", "");
+    for (guint i = 0; i < totals->len; i++) {
+        const ProcessTotal *total = &g_array_index(totals, ProcessTotal, i);
+        uint64_t count = times_wall(total->times);
+        page_line(page, "%7u %8s %4s  %s", total->process->pid, number_text(count).text,
+                  percent_text(count, times_wall(query->times)).text, process_label(total->process));
+    }
+}
+
+static void print_times(Page *page, const GArray *totals)
+{
     page_line(page, BOLD "%7s %7s " TIME_COLUMNS "name", "pid", "threads", "wall", "running", "runnable",
               "blocked", "idle");
-    g_autoptr(GArray) totals = process_totals(query);
     for (guint i = 0; i < totals->len; i++) {
         const ProcessTotal *total = &g_array_index(totals, ProcessTotal, i);
         uint64_t wall_ns = times_wall(total->times);
@@ -63,6 +71,17 @@ void processes_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOpt
     }
     page_blank(page);
     page_paragraph(page, "Times are summed over threads. --view modules --pid PID looks into a process.");
+}
+
+void processes_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOptions *options)
+{
+    heading_print(page, query);
+    page_blank(page);
+    g_autoptr(GArray) totals = process_totals(query);
+    if (query->counter)
+        print_counts(page, query, totals);
+    else
+        print_times(page, totals);
 }
 
 json_object *processes_json(const Query *query, G_GNUC_UNUSED const ViewOptions *options)
@@ -78,8 +97,9 @@ json_object *processes_json(const Query *query, G_GNUC_UNUSED const ViewOptions 
         json_set_text(object, "name", total->process->name);
         json_set_text(object, "title", total->process->title);
         json_set_count(object, "threads", total->threads);
-        json_set_total(object, total->times);
-        json_set_seconds(object, "idle_s", total->idle_ns);
+        json_set_total(object, query, total->times);
+        if (!query->counter)
+            json_set_seconds(object, "idle_s", total->idle_ns);
     }
     return document;
 }

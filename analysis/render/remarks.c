@@ -54,7 +54,7 @@ void quality_print(Page *page, const Query *query)
     page_paragraph(page, "%s", trust);
 }
 
-void next_steps_print(Page *page, const char *path)
+void next_steps_print(Page *page, const char *path, const char *event)
 {
     if (!path) {
         page_line(page, DIM "Next: add -o FILE to keep the recording for `wallprof report FILE`");
@@ -65,6 +65,8 @@ void next_steps_print(Page *page, const char *path)
     g_autoptr(GString) text = g_string_new("Next: wallprof report");
     if (!g_str_equal(path, DEFAULT_RECORDING))
         g_string_append_printf(text, " %s", printable);
+    if (event)
+        g_string_append_printf(text, " --event %s", event);
     g_string_append_printf(text, " --view %s", views[1].name);
     for (const View *view = views + 2; view->name; view++) {
         if (text_columns(text->str) + text_columns(", or ") + text_columns(view->name) > page->width)

@@ -1,6 +1,7 @@
 /* `wallprof report --json`. */
 #include "analysis/quality.h"
 #include "analysis/render/causes.h"
+#include "analysis/render/event_totals.h"
 #include "analysis/render/views.h"
 
 static json_object *thread_json(const ThreadTotal *total)
@@ -77,6 +78,7 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
         json_append(waits, wait_json(groups->pdata[i], holders, frames));
 
     json_set(report, "deadlocks", deadlocks_json(query));
+    json_set_event_totals(report, query);
     json_set(report, "quality", quality_json(query));
     return report;
 }

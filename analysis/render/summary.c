@@ -1,6 +1,7 @@
 /* The first screen: the heaviest entries of each section, as many as fit. */
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
+#include "analysis/render/event_totals.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/remarks.h"
 #include "analysis/render/views.h"
@@ -233,13 +234,14 @@ static void footer_print(Page *page, const Summary *summary)
     page_blank(page);
     quality_print(page, summary->query);
     notes_print(page, summary->query->profile);
-    next_steps_print(page, summary->options->recording_path);
+    next_steps_print(page, summary->options->recording_path, NULL);
 }
 
 void summary_print(Page *page, const Query *query, const ViewOptions *options)
 {
     g_auto(Summary) summary = summary_new(query, options);
     heading_print(page, query);
+    event_totals_print(page, query);
     run_queue_print(page, query);
     deadlocks_print(page, query, DEADLOCK_MEMBERS);
     page_blank(page);

@@ -97,9 +97,9 @@ static json_object *nodes_json(const Query *query, const CallTree *tree, uint64_
         json_set_count(object, "depth", node->depth - 1);
         json_set(object, "recursive", json_object_new_boolean(node->recursive));
         if (has_self)
-            json_set_cost(object, node->cost);
+            json_set_cost(object, query, node->cost);
         else
-            json_set_total(object, node->cost.total);
+            json_set_total(object, query, node->cost.total);
     }
     return document;
 }

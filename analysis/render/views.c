@@ -1,5 +1,7 @@
 #include "analysis/render/views.h"
 
+#include "analysis/render/event_views.h"
+
 const View views[] = {
     {"summary", "where it waits and computes, on one screen", summary_print, report_json},
     {"waits", "every wait, with its stack and holder", waits_print, report_json},
@@ -21,4 +23,17 @@ const View *view_find(const char *name)
         if (g_str_equal(view->name, name))
             return view;
     return NULL;
+}
+
+View view_for_query(const View *view, const Query *query)
+{
+    static const View stand_ins[] = {
+        {"summary", .print = event_summary_print, .json = event_report_json},
+        {"waits", .print = event_stacks_print, .json = event_report_json},
+        {"threads", .print = event_threads_print, .json = event_report_json},
+    };
+    for (size_t i = 0; query->counter && i < G_N_ELEMENTS(stand_ins); i++)
+        if (g_str_equal(stand_ins[i].name, view->name))
+            return stand_ins[i];
+    return *view;
 }

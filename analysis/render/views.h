@@ -30,6 +30,9 @@ extern const View views[];
 
 const View *view_find(const char *name);
 
+/* The view itself, or what stands in for it if the query is of an event. */
+View view_for_query(const View *view, const Query *query);
+
 ViewPrinter summary_print;
 ViewPrinter waits_print;
 ViewPrinter threads_print;

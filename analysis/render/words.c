@@ -46,6 +46,34 @@ ShortText count_text(uint64_t count, const char *thing)
     return short_text("%" PRIu64 " %s%s", count, thing, count == 1 ? "" : ending);
 }
 
+ShortText number_text(uint64_t number)
+{
+    if (number < 10000000)
+        return short_text("%" PRIu64, number);
+    const char *prefix = "MGTPE";
+    double scaled = (double)number / 1e6;
+    for (; scaled >= 999.95; prefix++)
+        scaled /= 1000;
+    return short_text("%.1f%c", scaled, *prefix);
+}
+
+ShortText exact_number_text(uint64_t number)
+{
+    ShortText digits = short_text("%" PRIu64, number), result = {0};
+    char *out = result.text;
+    for (const char *digit = digits.text; *digit; digit++) {
+        if (digit > digits.text && strlen(digit) % 3 == 0)
+            *out++ = ',';
+        *out++ = *digit;
+    }
+    return result;
+}
+
+ShortText amount_text(const Query *query, uint64_t amount)
+{
+    return query->counter ? number_text(amount) : duration_text(amount);
+}
+
 /* The bracket that closes the one at `open`, or NULL. */
 static const char *closing_bracket(const char *open)
 {

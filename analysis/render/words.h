@@ -1,7 +1,7 @@
 /* Numbers, names and stacks as short text. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/query.h"
 #include "analysis/render/page.h"
 
 /* Returned by value, for use in an argument list: `duration_text(ns).text`. */
@@ -12,6 +12,11 @@ typedef struct {
 ShortText duration_text(uint64_t ns);                    /* "6.2 s", "340 ms" */
 ShortText percent_text(uint64_t part, uint64_t whole);   /* "62%", "0.4%"; never "100%" for less */
 ShortText count_text(uint64_t count, const char *thing); /* "1 thread", "2 processes" */
+ShortText number_text(uint64_t number);                  /* "123456", "12.3M": at most 7 columns */
+ShortText exact_number_text(uint64_t number);            /* "12,345,678" */
+
+/* Some of a query's time as a duration, or of its events as a number. */
+ShortText amount_text(const Query *query, uint64_t amount);
 
 /* Without template arguments and parameters: "std::vector<>::push_back". */
 char *short_function_name(const char *function);

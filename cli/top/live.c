@@ -88,6 +88,11 @@ static gpointer sample(gpointer data)
     return NULL;
 }
 
+Sampler *live_sampler(const Live *live)
+{
+    return live->sampler;
+}
+
 void live_start(Live *live, const Targets *targets)
 {
     live->targets = targets;

@@ -13,6 +13,9 @@ Live *live_new(SamplerOptions options, uint64_t window_ns, EventSink *copy, GErr
 void live_free(Live *live);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Live, live_free)
 
+/* For use before live_start. */
+Sampler *live_sampler(const Live *live);
+
 void live_start(Live *live, const Targets *targets);
 
 /* For signals_read. */

@@ -157,6 +157,8 @@ static int sample(const Request *request, Browser *browser)
     g_auto(Fd) resizes = watch_open_resizes();
     g_autoptr(Live) live = live_new(request->target.sampler, request->window_s * NS_PER_S,
                                     writer ? writer_sink(writer) : NULL, &error);
+    if (live && launch)
+        sampler_await_exec(live_sampler(live), &targets, launch_pid(launch));
     if (!live || (launch && !launch_start(launch, &error)))
         return message_error(error);
     if (launch) {

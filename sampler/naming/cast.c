@@ -68,6 +68,22 @@ ThreadId cast_thread_id(const Cast *cast, pid_t tid)
     return id_of(cast->threads, tid);
 }
 
+ProcessId cast_unsampled_process(Cast *cast, ProcessEvent process)
+{
+    process.id = process.id ?: ++cast->last_process;
+    process.title = process.title ?: "";
+    process.flags = PROCESS_OUTSIDE;
+    catalog_send(cast->catalog, &(Event){.type = EVENT_PROCESS, .process = process});
+    return process.id;
+}
+
+ThreadId cast_unsampled_thread(Cast *cast, ThreadEvent thread)
+{
+    thread.id = thread.id ?: ++cast->last_thread;
+    catalog_send(cast->catalog, &(Event){.type = EVENT_THREAD, .thread = thread});
+    return thread.id;
+}
+
 static ThreadId find_outsider(Cast *cast, pid_t pid, pid_t tid, const char *name)
 {
     g_autofree char *key = g_strdup_printf("%d %d %s", pid, tid, name);
@@ -75,13 +91,11 @@ static ThreadId find_outsider(Cast *cast, pid_t pid, pid_t tid, const char *name
     if (known)
         return known;
 
-    ProcessEvent process = {
-        .id = ++cast->last_process, .pid = pid, .name = name, .title = "", .flags = PROCESS_OUTSIDE};
-    ThreadEvent thread = {.id = ++cast->last_thread, .process = process.id, .tid = tid, .name = name};
-    catalog_send(cast->catalog, &(Event){.type = EVENT_PROCESS, .process = process});
-    catalog_send(cast->catalog, &(Event){.type = EVENT_THREAD, .thread = thread});
-    g_hash_table_insert(cast->outsiders, g_steal_pointer(&key), GUINT_TO_POINTER(thread.id));
-    return thread.id;
+    ProcessId process = cast_unsampled_process(cast, (ProcessEvent){.pid = pid, .name = name});
+    ThreadId thread =
+        cast_unsampled_thread(cast, (ThreadEvent){.process = process, .tid = tid, .name = name});
+    g_hash_table_insert(cast->outsiders, g_steal_pointer(&key), GUINT_TO_POINTER(thread));
+    return thread;
 }
 
 ThreadId cast_holder(Cast *cast, const Cause *cause, bool *is_outside)

@@ -19,6 +19,11 @@ void cast_thread_ended(Cast *cast, pid_t tid);
 
 ThreadId cast_thread_id(const Cast *cast, pid_t tid);
 
+/* For a process or a thread that will have no samples, and is not looked up here. An `id` of 0 defines a new
+ * one, and another renames it. Forgetting voids the id that they return. */
+ProcessId cast_unsampled_process(Cast *cast, ProcessEvent process);
+ThreadId cast_unsampled_thread(Cast *cast, ThreadEvent thread);
+
 /* 0 if the cause has no holder. */
 ThreadId cast_holder(Cast *cast, const Cause *cause, bool *is_outside);
 

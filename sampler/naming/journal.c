@@ -44,9 +44,8 @@ struct Journal {
     atomic_bool sink_failed;
 
     /* Only the naming thread uses these. */
-    Catalog *catalog;
-    Cast *cast;
-    Namer *namer;
+    Naming naming;
+    Contributor *contributor; /* NULL if there is none, and after END */
     uint64_t forget_every_ns;
     uint64_t forgot_ns;
 };
@@ -78,27 +77,44 @@ static void forget_if_due(Journal *journal, const Event *event)
         event->progress.time_ns - journal->forgot_ns < journal->forget_every_ns)
         return;
     journal->forgot_ns = event->progress.time_ns;
-    namer_forget(journal->namer);
+    namer_forget(journal->naming.namer);
+    if (journal->contributor)
+        journal->contributor->forget(journal->contributor);
+}
+
+static void take_contribution(Journal *journal)
+{
+    if (journal->contributor)
+        journal->contributor->contribute(journal->contributor, &journal->naming);
+}
+
+static void deliver_event(Journal *journal, const Event *event)
+{
+    if (event->type == EVENT_PROGRESS || event->type == EVENT_END)
+        take_contribution(journal);
+    if (event->type == EVENT_END)
+        journal->contributor = NULL;
+    catalog_send(journal->naming.catalog, event);
+    forget_if_due(journal, event);
 }
 
 static void deliver(Journal *journal, const Entry *entry)
 {
     switch (entry->kind) {
     case ENTRY_EVENT:
-        catalog_send(journal->catalog, &entry->event);
-        forget_if_due(journal, &entry->event);
+        deliver_event(journal, &entry->event);
         break;
     case ENTRY_PROCESS:
-        cast_process(journal->cast, entry->event.process, entry->is_new);
+        cast_process(journal->naming.cast, entry->event.process, entry->is_new);
         break;
     case ENTRY_THREAD:
-        cast_thread(journal->cast, entry->pid, entry->event.thread, entry->is_new);
+        cast_thread(journal->naming.cast, entry->pid, entry->event.thread, entry->is_new);
         break;
     case ENTRY_THREAD_ENDED:
-        cast_thread_ended(journal->cast, entry->pid);
+        cast_thread_ended(journal->naming.cast, entry->pid);
         break;
     case ENTRY_SAMPLE:
-        namer_send_sample(journal->namer, entry->observation);
+        namer_send_sample(journal->naming.namer, entry->observation);
         break;
     }
 }
@@ -112,7 +128,8 @@ static gpointer deliver_batches(gpointer data)
         Batch *batch = g_async_queue_pop(journal->batches);
         for (guint i = 0; i < batch->entries->len; i++)
             deliver(journal, &g_array_index(batch->entries, Entry, i));
-        journal->sink_failed = catalog_sink_failed(journal->catalog);
+        take_contribution(journal);
+        journal->sink_failed = catalog_sink_failed(journal->naming.catalog);
         done = batch->is_last;
         batch_free(batch);
     }
@@ -125,12 +142,17 @@ Journal *journal_new(EventSink *sink, CauseFinder *finder, NamingOptions options
     journal->open_batch = batch_new();
     journal->note_topics = g_hash_table_new(g_str_hash, g_str_equal);
     journal->batches = g_async_queue_new();
-    journal->catalog = catalog_new(sink);
-    journal->cast = cast_new(journal->catalog);
-    journal->namer = namer_new(journal->catalog, journal->cast, finder, options);
+    journal->naming.catalog = catalog_new(sink);
+    journal->naming.cast = cast_new(journal->naming.catalog);
+    journal->naming.namer = namer_new(journal->naming.catalog, journal->naming.cast, finder, options);
     journal->forget_every_ns = options.forget_every_ns;
     journal->thread = g_thread_new("naming", deliver_batches, journal);
     return journal;
+}
+
+void journal_add_contributor(Journal *journal, Contributor *contributor)
+{
+    journal->contributor = contributor;
 }
 
 void journal_free(Journal *journal)
@@ -140,9 +162,9 @@ void journal_free(Journal *journal)
     g_async_queue_push(journal->batches, journal->open_batch);
     g_thread_join(journal->thread);
 
-    namer_free(journal->namer);
-    cast_free(journal->cast);
-    catalog_free(journal->catalog);
+    namer_free(journal->naming.namer);
+    cast_free(journal->naming.cast);
+    catalog_free(journal->naming.catalog);
     g_async_queue_unref(journal->batches);
     g_hash_table_unref(journal->note_topics);
     g_free(journal);

@@ -8,6 +8,24 @@ typedef struct Journal Journal;
 
 Journal *journal_new(EventSink *sink, CauseFinder *finder, NamingOptions options);
 
+/* What turns observations into events. Only for the naming thread. */
+typedef struct {
+    Catalog *catalog;
+    Cast *cast;
+    Namer *namer;
+} Naming;
+
+/* A source of events beside the tick. Embed it as a struct's first member. It is called on the naming thread:
+ * after START, before every PROGRESS and END, and often in between. */
+typedef struct Contributor Contributor;
+struct Contributor {
+    void (*contribute)(Contributor *contributor, const Naming *naming);
+    void (*forget)(Contributor *contributor); /* every id that it has is void */
+};
+
+/* At most one, before the first flush. */
+void journal_add_contributor(Journal *journal, Contributor *contributor);
+
 /* Waits until all that was flushed has reached the sink. */
 void journal_free(Journal *journal);
 

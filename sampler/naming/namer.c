@@ -114,13 +114,18 @@ static WaitId name_wait(Namer *namer, Observation *observation)
     return blocked ? catalog_wait(namer->catalog, name_call(namer, observation)) : 0;
 }
 
+void namer_name_stacks(Namer *namer, Observation *observation)
+{
+    observation->sample.kernel_stack = kernel_frames_name(namer->kernel_frames, observation);
+    observation->sample.stack = user_frames_name(namer->user_frames, observation);
+}
+
 void namer_send_sample(Namer *namer, Observation *observation)
 {
     SampleEvent *sample = &observation->sample;
     sample->thread = cast_thread_id(namer->cast, observation->tid);
     bool is_doubtful = observation->wake_is_unsure && sample->state == SAMPLE_WOKEN;
-    sample->kernel_stack = kernel_frames_name(namer->kernel_frames, observation);
-    sample->stack = user_frames_name(namer->user_frames, observation);
+    namer_name_stacks(namer, observation);
     if (is_doubtful && !usual_wait(namer, sample)) {
         /* It has never been seen to wait there. */
         sample->state = SAMPLE_RUNNING;

@@ -16,6 +16,9 @@ typedef struct {
 Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, NamingOptions options);
 void namer_free(Namer *namer);
 
+/* Sets only the two stacks of the observation's sample. */
+void namer_name_stacks(Namer *namer, Observation *observation);
+
 void namer_send_sample(Namer *namer, Observation *observation);
 
 /* Drops every id that it holds, and has the cast and the catalog do so. */

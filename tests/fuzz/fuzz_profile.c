@@ -98,7 +98,7 @@ static void assert_adds_up(const Query *query)
     for (size_t i = 0; i < query->rows->len; i++)
         rows_ns += times_wall(((const Row *)query->rows->pdata[i])->times);
     g_assert(threads_ns == times_wall(query->times) && rows_ns == threads_ns);
-    g_assert(threads_ns <= (__int128)query->threads->len * profile_end_ns(query->profile));
+    g_assert(query->counter || threads_ns <= (__int128)query->threads->len * profile_end_ns(query->profile));
 }
 
 static void render_everything(const Query *query)
@@ -106,16 +106,26 @@ static void render_everything(const Query *query)
     g_autoptr(FILE) out = fopen("/dev/null", "we");
     const ViewOptions options = {.recording_path = "wallprof.data", .min_share = DEFAULT_MIN_SHARE};
     for (const View *view = views; view->name; view++) {
-        view->print(&(Page){.out = out, .width = 60, .cuts = true}, query, &options);
-        g_autoptr(json_object) document = view->json(query, &options);
+        View chosen = view_for_query(view, query);
+        chosen.print(&(Page){.out = out, .width = 60, .cuts = true}, query, &options);
+        g_autoptr(json_object) document = chosen.json(query, &options);
         json_print(out, document);
     }
     for (const Format *format = formats; format->name; format++)
-        format->write(out, query);
+        if (!query->counter || !format->needs_time)
+            format->write(out, query);
 
     g_autoptr(Diff) diff = diff_new(query, query, diff_natural_measure(query, query));
     g_assert(!diff_first_above(diff, 0));
     diff_html(out, diff, &(DiffOptions){{"before", "after"}, 0});
+}
+
+static void try_query(const Profile *profile, const Filter *filter)
+{
+    g_autoptr(Query) query = query_new(profile, filter);
+    assert_adds_up(query);
+    if (query->rows->len > 0)
+        render_everything(query);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -129,9 +139,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     filter.to_ns = choose_number(&source);
 
     g_autoptr(Profile) profile = choose_profile(&source);
-    g_autoptr(Query) query = query_new(profile, &filter);
-    assert_adds_up(query);
-    if (query->rows->len > 0)
-        render_everything(query);
+    try_query(profile, &filter);
+    if (profile->counters->len > 0) {
+        filter.event = (char *)((const Counter *)profile->counters->pdata[0])->name;
+        try_query(profile, &filter);
+    }
     return 0;
 }

@@ -40,6 +40,7 @@
  * @property {"total" | "rate"} measure
  * @property {string} before
  * @property {string} after
+ * @property {string} event what is counted; empty for time
  * @property {string} table
  * @property {[number, number][][]} sides before and after, each as pairs of a call and its own time
  * @typedef {Diff & Calls} DiffData

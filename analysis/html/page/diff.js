@@ -1,4 +1,4 @@
-// The page of `wallprof diff --format html`. An amount is the time before and the time after.
+// The page of `wallprof diff --format html`. An amount is the time, or an event's count, before and after.
 import { loadData } from "data.js";
 import { byId, reveal } from "dom.js";
 import { Flame } from "flame.js";
@@ -19,9 +19,12 @@ function colour([before, after], all) {
 /** @param {import("data.js").DiffData} data */
 function start(data) {
   const unit = data.measure === "rate" ? " a second" : "";
+  const countText = (/** @type {number} */ count) => `${Math.round(count)} ${data.event}`;
+  const text = data.event ? countText : durationText;
+  const amount = data.event ? countText : duration;
   const describe = (/** @type {number[]} */ [before, after]) => {
-    const change = `${after < before ? "-" : "+"}${durationText(Math.abs(after - before))}`;
-    return [duration(before), " before, ", duration(after), ` after: ${change}${unit}`];
+    const change = `${after < before ? "-" : "+"}${text(Math.abs(after - before))}`;
+    return [amount(before), " before, ", amount(after), ` after: ${change}${unit}`];
   };
   /** @type {import("tree.js").Leaves} */
   const leaves = new Map();

@@ -1,0 +1,292 @@
+#include "sampler/counters/collector.h"
+
+#include "base/clock.h"
+#include "sampler/means.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+enum {
+    READING_INTERVAL_MS = 200,
+
+    /* Each of these is for one kind of event, between two readings. */
+    MAX_FINE_SAMPLES = 1000,
+    CALM_EVENTS = 400,        /* with fewer, the fine tier is switched on again */
+    SAMPLES_PER_HALVING = 64, /* after so many coarse samples, half as many are kept, at twice the weight */
+
+    MAX_QUEUED_SAMPLES = 8 * 1024,
+};
+
+typedef struct {
+    uint64_t from_ns;
+    uint64_t until_ns; /* UINT64_MAX while it lasts */
+} Outage;
+
+typedef struct {
+    Outage switched_off; /* the fine tier's latest */
+    guint fine_samples;
+    guint coarse_samples;
+} Pace;
+
+struct Collector {
+    Meters *meters;
+    GThread *thread;
+    Fd finish_signal;
+    GAsyncQueue *notices;
+
+    GMutex lock; /* of the rest */
+    bool is_paused;
+    Pace paces[COUNTER_KIND_COUNT];
+    Outage *overflows;  /* the latest of each CPU's fine ring */
+    GPtrArray *waiting; /* notices that may still have others come before them */
+    GRand *random;
+};
+
+typedef struct {
+    Collector *collector;
+    Outage *overflow;
+    uint64_t latest_ns;
+} Drain;
+
+static bool outage_covers(Outage outage, uint64_t time_ns)
+{
+    return time_ns > outage.from_ns && time_ns < outage.until_ns;
+}
+
+static bool fine_tier_is_off(const Pace *pace)
+{
+    return pace->switched_off.until_ns == UINT64_MAX;
+}
+
+static void keep_sample(Collector *collector, RecordOrigin origin, guint meter, Claim claim, Cursor *body)
+{
+    /* Behind a sink that is stuck, only the weight is kept. */
+    if (g_async_queue_length(collector->notices) > MAX_QUEUED_SAMPLES)
+        *body = cursor_over(NULL, 0);
+    g_ptr_array_add(collector->waiting, notice_of_sample(origin, meter, claim, body));
+}
+
+static void visit_fine_record(PerfRecord *record, void *context)
+{
+    Drain *drain = context;
+    Collector *collector = drain->collector;
+    RecordOrigin origin = record_take_origin(record);
+    guint index;
+    if (record->type != PERF_RECORD_SAMPLE || !meters_find(collector->meters, origin.event_id, &index))
+        return;
+    drain->latest_ns = origin.time_ns;
+    Pace *pace = &collector->paces[meters_at(collector->meters, index)->kind];
+    pace->fine_samples++;
+    if (!outage_covers(pace->switched_off, origin.time_ns))
+        keep_sample(collector, origin, index, (Claim){1, .is_exact = true}, &record->body);
+}
+
+/* A coarse sample counts only where the fine tier has not seen the same event. */
+static void take_coarse_sample(Drain *drain, RecordOrigin origin, guint index, Cursor *body)
+{
+    Collector *collector = drain->collector;
+    const Meter *meter = meters_at(collector->meters, index);
+    Pace *pace = &collector->paces[meter->kind];
+    if (meter->fds[TIER_FINE]->len && !outage_covers(pace->switched_off, origin.time_ns) &&
+        !outage_covers(*drain->overflow, origin.time_ns))
+        return;
+    bool is_hardware = collector->meters->options.choice.kinds[meter->kind]->is_hardware;
+    uint64_t period = is_hardware ? cursor_u64(body) : METER_COARSE_PERIOD;
+    int one_in = 1 << pace->coarse_samples / SAMPLES_PER_HALVING;
+    if (g_rand_int_range(collector->random, 0, one_in) != 0)
+        return;
+    pace->coarse_samples++;
+    keep_sample(collector, origin, index, (Claim){.events = period * (uint64_t)one_in}, body);
+}
+
+static void visit_coarse_record(PerfRecord *record, void *context)
+{
+    Drain *drain = context;
+    RecordOrigin origin = record_take_origin(record);
+    guint index;
+    if (!meters_find(drain->collector->meters, origin.event_id, &index))
+        return;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        take_coarse_sample(drain, origin, index, &record->body);
+        return;
+    }
+    Notice *notice = notice_of_record(origin, record);
+    if (notice && notice->kind == NOTICE_GAP)
+        notice->gap.meter = index;
+    if (notice)
+        g_ptr_array_add(drain->collector->waiting, notice);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const Notice *a = *(Notice **)left, *b = *(Notice **)right;
+    return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+/* What is newer than the start of the round waits, since a ring that was drained early may get older news. */
+static void drain_rings(Collector *collector)
+{
+    uint64_t horizon_ns = clock_now_ns();
+    const Meters *meters = collector->meters;
+    for (guint i = 0; i < meters->rings.cpus->len; i++) {
+        const CpuRings *rings = &g_array_index(meters->rings.cpus, CpuRings, i);
+        Drain drain = {.collector = collector, .overflow = &collector->overflows[i]};
+        if (perf_ring_drain(rings->fine.records, visit_fine_record, &drain) < meters->rings.sample_size)
+            *drain.overflow = (Outage){drain.latest_ns, clock_now_ns()};
+        perf_ring_drain(rings->coarse.records, visit_coarse_record, &drain);
+    }
+    GPtrArray *waiting = collector->waiting;
+    g_ptr_array_sort(waiting, compare_times);
+    guint ready = 0;
+    for (; ready < waiting->len && ((const Notice *)waiting->pdata[ready])->time_ns <= horizon_ns; ready++)
+        g_async_queue_push(collector->notices, waiting->pdata[ready]);
+    g_ptr_array_remove_range(waiting, 0, ready);
+}
+
+static void throttle_fine_tier(Collector *collector)
+{
+    for (guint kind = 0; kind < collector->meters->options.choice.count; kind++) {
+        Pace *pace = &collector->paces[kind];
+        if (pace->fine_samples <= MAX_FINE_SAMPLES || fine_tier_is_off(pace))
+            continue;
+        pace->switched_off = (Outage){clock_now_ns(), UINT64_MAX};
+        meters_switch(collector->meters, kind, TIER_FINE, false);
+    }
+}
+
+static void renew_pace(Collector *collector, guint kind, uint64_t events)
+{
+    Pace *pace = &collector->paces[kind];
+    pace->fine_samples = pace->coarse_samples = 0;
+    if (fine_tier_is_off(pace) && events < CALM_EVENTS && !collector->is_paused) {
+        meters_switch(collector->meters, kind, TIER_FINE, true);
+        pace->switched_off.until_ns = clock_now_ns();
+    }
+}
+
+static void read_totals(Collector *collector, bool is_last)
+{
+    Meters *meters = collector->meters;
+    uint64_t events[COUNTER_KIND_COUNT] = {0};
+    Notice notice = {
+        .kind = NOTICE_READINGS,
+        .readings = {g_array_sized_new(FALSE, FALSE, sizeof(MeterReading), meters->meters->len), is_last}};
+    for (guint i = 0; i < meters->meters->len; i++) {
+        Meter *meter = meters_at(meters, i);
+        uint64_t before = meter->reading.count;
+        meter_read(meter);
+        events[meter->kind] += meter->reading.count - before;
+        g_array_append_val(notice.readings.meters, meter->reading);
+    }
+    notice.time_ns = clock_now_ns();
+    g_ptr_array_add(collector->waiting, g_memdup2(&notice, sizeof notice));
+    for (guint kind = 0; kind < meters->options.choice.count; kind++)
+        renew_pace(collector, kind, events[kind]);
+}
+
+static GArray *list_polls(const Collector *collector)
+{
+    GArray *polls = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
+    g_array_append_val(polls, ((struct pollfd){collector->finish_signal, .events = POLLIN}));
+    for (guint i = 0; i < collector->meters->rings.cpus->len; i++) {
+        const CpuRings *rings = &g_array_index(collector->meters->rings.cpus, CpuRings, i);
+        struct pollfd pair[] = {{rings->fine.owner, .events = POLLIN},
+                                {rings->coarse.owner, .events = POLLIN}};
+        g_array_append_vals(polls, pair, G_N_ELEMENTS(pair));
+    }
+    return polls;
+}
+
+static gpointer collect(gpointer data)
+{
+    Collector *collector = data;
+    means_request_promptness();
+    g_autoptr(GArray) list = list_polls(collector);
+    struct pollfd *polls = (struct pollfd *)list->data;
+    const uint64_t interval_ns = READING_INTERVAL_MS * NS_PER_MS;
+    for (uint64_t due_ns = clock_now_ns() + interval_ns;;) {
+        uint64_t now_ns = clock_now_ns();
+        struct timespec timeout = timespec_from_ns(due_ns - MIN(due_ns, now_ns));
+        if (ppoll(polls, list->len, &timeout, NULL) > 0 && polls[0].revents)
+            return NULL;
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+        if (clock_now_ns() >= due_ns) {
+            read_totals(collector, false);
+            due_ns = clock_now_ns() + interval_ns;
+        }
+        drain_rings(collector);
+        throttle_fine_tier(collector);
+    }
+}
+
+static void switch_tier(Collector *collector, Tier tier, bool on)
+{
+    for (guint kind = 0; kind < collector->meters->options.choice.count; kind++)
+        if (tier != TIER_FINE || !fine_tier_is_off(&collector->paces[kind]))
+            meters_switch(collector->meters, kind, tier, on);
+}
+
+/* The totals run longest, so that no sample claims an event that was not counted. */
+static void switch_all(Collector *collector, bool on)
+{
+    for (Tier step = 0; step < TIER_COUNT; step++)
+        switch_tier(collector, on ? step : TIER_COUNT - 1 - step, on);
+}
+
+Collector *collector_start(Meters *meters)
+{
+    Collector *collector = g_new(Collector, 1);
+    *collector = (Collector){
+        .meters = meters,
+        .finish_signal = eventfd(0, EFD_CLOEXEC),
+        .notices = g_async_queue_new_full((GDestroyNotify)notice_free),
+        .overflows = g_new0(Outage, meters->rings.cpus->len),
+        .waiting = g_ptr_array_new(),
+        .random = g_rand_new(),
+    };
+    g_mutex_init(&collector->lock);
+    if (!meters->options.starts_at_exec)
+        switch_all(collector, true);
+    collector->thread = g_thread_new("counters", collect, collector);
+    return collector;
+}
+
+void collector_pause(Collector *collector, bool is_paused)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    collector->is_paused = is_paused;
+    switch_all(collector, !is_paused);
+    /* Births and mappings went untold meanwhile. */
+    Notice gap = {.kind = NOTICE_GAP, .time_ns = clock_now_ns()};
+    if (!is_paused)
+        g_ptr_array_add(collector->waiting, g_memdup2(&gap, sizeof gap));
+}
+
+void collector_finish(Collector *collector)
+{
+    if (!collector->thread)
+        return;
+    collector_pause(collector, true);
+    eventfd_write(collector->finish_signal, 1);
+    g_thread_join(g_steal_pointer(&collector->thread));
+    read_totals(collector, true);
+    drain_rings(collector);
+}
+
+void collector_free(Collector *collector)
+{
+    collector_finish(collector);
+    g_ptr_array_set_free_func(collector->waiting, (GDestroyNotify)notice_free);
+    g_ptr_array_unref(collector->waiting);
+    g_async_queue_unref(collector->notices);
+    g_rand_free(collector->random);
+    g_free(collector->overflows);
+    g_mutex_clear(&collector->lock);
+    fd_close(&collector->finish_signal);
+    g_free(collector);
+}
+
+Notice *collector_take(Collector *collector)
+{
+    return g_async_queue_try_pop(collector->notices);
+}

@@ -1,0 +1,267 @@
+#include "sampler/counters/counting.h"
+
+#include "sampler/counters/lineage.h"
+
+/* A sample that waits for the reading that it gets its share of. */
+typedef struct {
+    Task *task;
+    Observation *observation;
+    uint64_t time_ns;
+    Claim claim;
+} Claimant;
+
+/* One meter's. */
+typedef struct {
+    Balance balance;
+    MeterReading reported; /* in COVERAGE */
+    GArray *claimants;
+    Task *first_task;
+} Account;
+
+struct Counting {
+    Contributor contributor;
+    Meters *meters;
+    Collector *collector;
+    uint64_t origin_ns;
+
+    /* The naming thread's. */
+    Lineage *lineage;
+    Account *accounts; /* by meter */
+    Backtrace *trace;
+    unsigned epoch;
+    unsigned defined_epoch; /* of the counters' ids */
+    uint32_t lost_samples[COUNTER_KIND_COUNT];
+
+    /* Who may have had the events that no sample can carry. */
+    GHashTable *stand_ins; /* by PID, a Task for each process that has started a thread */
+    Task *anyone;          /* NULL until a process has been started */
+};
+
+static void clear_claimant(void *data)
+{
+    Claimant *claimant = data;
+    task_release(claimant->task);
+    observation_free(claimant->observation);
+}
+
+static Observation *observe(Counting *counting, const Task *task, SampleNotice *sample)
+{
+    Observation *observation = g_new0(Observation, 1);
+    observation->kernel_addresses = g_steal_pointer(&sample->kernel_addresses);
+    if (sample->stack) {
+        StackCopy copy = {.start = registers_sp(&sample->registers)};
+        copy.bytes = g_bytes_get_data(sample->stack, &copy.size);
+        Backtrace *trace = counting->trace;
+        backtrace_walk(trace, task_space(task), &sample->registers, &copy);
+        observation->stack = call_stack_new(trace->frames, trace->count, trace->end);
+    }
+    return observation;
+}
+
+static void add_sample(Counting *counting, Notice *notice)
+{
+    SampleNotice *sample = &notice->sample;
+    Claimant claimant = {lineage_task(counting->lineage, notice->pid, notice->tid),
+                         .time_ns = notice->time_ns, .claim = sample->claim};
+    /* All programs start alike, so the first period would always end at the same place in the loader. */
+    bool is_first = task_note_sample(claimant.task, meters_at(counting->meters, sample->meter)->kind);
+    if (sample->claim.is_exact || !is_first)
+        claimant.observation = observe(counting, claimant.task, sample);
+    g_array_append_val(counting->accounts[sample->meter].claimants, claimant);
+}
+
+static void note_birth(Counting *counting, const Notice *notice)
+{
+    gpointer pid = GINT_TO_POINTER(notice->pid);
+    if (notice->pid != notice->parent.pid && !counting->anyone) {
+        counting->anyone = task_new_unknown(NULL);
+    } else if (!counting->anyone && !g_hash_table_contains(counting->stand_ins, pid)) {
+        Task *parent = lineage_task(counting->lineage, notice->pid, notice->parent.tid);
+        g_hash_table_insert(counting->stand_ins, pid, task_new_unknown(parent));
+        task_release(parent);
+    }
+}
+
+/* A meter's total includes all that its thread has started, so the thread is named only if there is none. */
+static Task *owner_of_rest(const Counting *counting, guint index)
+{
+    gpointer pid = GINT_TO_POINTER(meters_at(counting->meters, index)->pid);
+    return counting->anyone ?: g_hash_table_lookup(counting->stand_ins, pid) ?: counting->accounts[index].first_task;
+}
+
+static uint64_t since_origin(const Counting *counting, uint64_t time_ns)
+{
+    return time_ns - MIN(time_ns, counting->origin_ns);
+}
+
+static void send_count(const Counting *counting, const Naming *naming, guint index, const Claimant *claimant)
+{
+    CountEvent count = {
+        .counter = meters_at(counting->meters, index)->kind + 1,
+        .thread = task_id(claimant->task, naming->cast, counting->epoch),
+        .count = claimant->claim.events,
+        .time_ns = since_origin(counting, claimant->time_ns),
+    };
+    if (claimant->observation) {
+        namer_name_stacks(naming->namer, claimant->observation);
+        count.stack = claimant->observation->sample.stack;
+        count.kernel_stack = claimant->observation->sample.kernel_stack;
+    }
+    catalog_send(naming->catalog, &(Event){.type = EVENT_COUNT, .count = count});
+}
+
+static void settle(Counting *counting, const Naming *naming, guint index, const Notice *readings)
+{
+    Account *account = &counting->accounts[index];
+    GArray *claimants = account->claimants;
+    g_autofree Claim *shares = g_new(Claim, claimants->len);
+    for (guint i = 0; i < claimants->len; i++)
+        shares[i] = g_array_index(claimants, Claimant, i).claim;
+    uint64_t rest = balance_settle(&account->balance, shares, claimants->len, readings->readings.is_last);
+
+    /* From an exact claim that got nothing on, they wait for the next reading. */
+    guint settled = 0;
+    for (; settled < claimants->len && (shares[settled].events || !shares[settled].is_exact); settled++) {
+        Claimant *claimant = &g_array_index(claimants, Claimant, settled);
+        claimant->claim = shares[settled];
+        if (claimant->claim.events)
+            send_count(counting, naming, index, claimant);
+    }
+    g_array_remove_range(claimants, 0, settled);
+    if (rest)
+        send_count(
+            counting, naming, index,
+            &(Claimant){owner_of_rest(counting, index), .time_ns = readings->time_ns, .claim.events = rest});
+}
+
+static void add_readings(Counting *counting, const Naming *naming, const Notice *notice)
+{
+    const CounterChoice *choice = &counting->meters->options.choice;
+    CoverageEvent coverage[COUNTER_KIND_COUNT] = {0};
+    for (guint i = 0; i < notice->readings.meters->len; i++) {
+        Account *account = &counting->accounts[i];
+        MeterReading reading = g_array_index(notice->readings.meters, MeterReading, i);
+        guint kind = meters_at(counting->meters, i)->kind;
+        if (!choice->kinds[kind]->is_hardware)
+            reading.counted_ns = reading.enabled_ns;
+        coverage[kind].enabled_ns += reading.enabled_ns - account->reported.enabled_ns;
+        coverage[kind].counted_ns += reading.counted_ns - account->reported.counted_ns;
+        account->reported = reading;
+        balance_add_reading(&account->balance, reading);
+    }
+    for (guint kind = 0; kind < choice->count; kind++) {
+        coverage[kind].counter = kind + 1;
+        coverage[kind].time_ns = since_origin(counting, notice->time_ns);
+        coverage[kind].lost_samples = counting->lost_samples[kind];
+        counting->lost_samples[kind] = 0;
+        catalog_send(naming->catalog, &(Event){.type = EVENT_COVERAGE, .coverage = coverage[kind]});
+    }
+    for (guint i = 0; i < notice->readings.meters->len; i++)
+        settle(counting, naming, i, notice);
+}
+
+static void define_counters(Counting *counting, Catalog *catalog)
+{
+    const CounterChoice *choice = &counting->meters->options.choice;
+    for (guint kind = 0; kind < choice->count; kind++) {
+        CounterEvent counter = {kind + 1, choice->kinds[kind]->name,
+                                counting->meters->sees_kernel ? 0 : COUNTER_USER_ONLY};
+        catalog_send(catalog, &(Event){.type = EVENT_COUNTER, .counter = counter});
+    }
+    counting->defined_epoch = counting->epoch;
+}
+
+/* A meter that starts at an exec has not counted the program that it was opened on. */
+static void follow_exec(Counting *counting, const Notice *notice)
+{
+    for (guint i = 0; i < counting->meters->meters->len; i++) {
+        if (meters_at(counting->meters, i)->tid != notice->tid)
+            continue;
+        task_release(counting->accounts[i].first_task);
+        counting->accounts[i].first_task = lineage_task(counting->lineage, notice->pid, notice->tid);
+    }
+}
+
+static void contribute(Contributor *contributor, const Naming *naming)
+{
+    Counting *counting = (Counting *)contributor;
+    if (counting->defined_epoch != counting->epoch)
+        define_counters(counting, naming->catalog);
+    for (Notice *notice; (notice = collector_take(counting->collector)); notice_free(notice)) {
+        lineage_follow(counting->lineage, notice);
+        if (notice->kind == NOTICE_SAMPLE)
+            add_sample(counting, notice);
+        else if (notice->kind == NOTICE_READINGS)
+            add_readings(counting, naming, notice);
+        else if (notice->kind == NOTICE_BIRTH)
+            note_birth(counting, notice);
+        else if (notice->kind == NOTICE_EXEC)
+            follow_exec(counting, notice);
+        else if (notice->kind == NOTICE_GAP && notice->gap.lost)
+            counting->lost_samples[meters_at(counting->meters, notice->gap.meter)->kind] += notice->gap.lost;
+    }
+}
+
+static void forget(Contributor *contributor)
+{
+    ((Counting *)contributor)->epoch++;
+}
+
+Counting *counting_start(const MeterOptions *options, const GArray *pids)
+{
+    Counting *counting = g_new(Counting, 1);
+    Meters *meters = meters_open(options, pids);
+    *counting = (Counting){
+        .contributor = {contribute, forget},
+        .meters = meters,
+        .collector = collector_start(meters),
+        .lineage = lineage_new(),
+        .accounts = g_new0(Account, meters->meters->len),
+        .trace = g_new(Backtrace, 1),
+        .epoch = 1,
+        .stand_ins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)task_release),
+    };
+    for (guint i = 0; i < meters->meters->len; i++) {
+        Account *account = &counting->accounts[i];
+        account->first_task =
+            lineage_task(counting->lineage, meters_at(meters, i)->pid, meters_at(meters, i)->tid);
+        account->claimants = g_array_new(FALSE, FALSE, sizeof(Claimant));
+        g_array_set_clear_func(account->claimants, clear_claimant);
+    }
+    return counting;
+}
+
+void counting_free(Counting *counting)
+{
+    collector_free(counting->collector);
+    for (guint i = 0; i < counting->meters->meters->len; i++) {
+        g_array_unref(counting->accounts[i].claimants);
+        task_release(counting->accounts[i].first_task);
+    }
+    g_clear_pointer(&counting->anyone, task_release);
+    g_hash_table_unref(counting->stand_ins);
+    lineage_free(counting->lineage);
+    meters_free(counting->meters);
+    g_free(counting->accounts);
+    g_free(counting->trace);
+    g_free(counting);
+}
+
+void counting_join(Counting *counting, Journal *journal, uint64_t origin_ns)
+{
+    counting->origin_ns = origin_ns;
+    journal_add_contributor(journal, &counting->contributor);
+    const GPtrArray *gaps = counting->meters->gaps;
+    for (guint i = 0; i < gaps->len; i++)
+        journal_note(journal, gaps->pdata[i], "%s", (const char *)gaps->pdata[i]);
+}
+
+long counting_descriptors(const Counting *counting)
+{
+    return counting->meters->descriptors;
+}
+
+Collector *counting_collector(const Counting *counting)
+{
+    return counting->collector;
+}

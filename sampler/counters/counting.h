@@ -1,0 +1,22 @@
+/* Counts the events of -e, with their stacks. Samples come from the collector's thread, are walked and named
+ * on the naming thread, and reach the sink as COUNTs. */
+#pragma once
+
+#include "sampler/counters/collector.h"
+#include "sampler/naming/journal.h"
+
+typedef struct Counting Counting;
+
+/* For the threads of these processes, and all that they start. */
+Counting *counting_start(const MeterOptions *options, const GArray *pids);
+
+/* After journal_free, if it has joined one. */
+void counting_free(Counting *counting);
+
+/* Has the journal take its results from now on, with times since `origin_ns`. Before the first flush. */
+void counting_join(Counting *counting, Journal *journal, uint64_t origin_ns);
+
+long counting_descriptors(const Counting *counting);
+
+/* To pause or finish it. */
+Collector *counting_collector(const Counting *counting);

@@ -1,0 +1,232 @@
+#include "sampler/counters/meters.h"
+
+#include "sampler/counters/notice.h"
+#include "sampler/diagnosis.h"
+#include "sampler/listing.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    HARDWARE_RATE_HZ = 499,
+};
+
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    uint64_t cpu_ticks;
+} Candidate;
+
+static G_GNUC_PRINTF(2, 3) void add_gap(Meters *meters, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(meters->gaps, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+    return (a->cpu_ticks < b->cpu_ticks) - (a->cpu_ticks > b->cpu_ticks);
+}
+
+/* The busiest first, in case descriptors run out. All are listed before any gets a meter, since a thread
+ * that has inherited one would be counted twice. */
+static GArray *list_candidates(const GArray *pids)
+{
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        g_autoptr(GArray) tids = listing_threads(pid);
+        for (guint j = 0; j < tids->len; j++) {
+            pid_t tid = g_array_index(tids, pid_t, j);
+            ProcStat stat;
+            if (proc_read_stat(pid, tid, &stat))
+                g_array_append_val(candidates, ((Candidate){pid, tid, stat.user_ticks + stat.system_ticks}));
+        }
+    }
+    g_array_sort(candidates, compare_candidates);
+    return candidates;
+}
+
+static void ask_for_samples(struct perf_event_attr *attributes, const Meters *meters, Tier tier)
+{
+    attributes->sample_type = NOTICE_SAMPLE_TYPE;
+    attributes->sample_period = tier == TIER_FINE ? 1 : METER_COARSE_PERIOD;
+    if (attributes->type == PERF_TYPE_HARDWARE) {
+        attributes->sample_type |= PERF_SAMPLE_PERIOD;
+        attributes->freq = true;
+        attributes->sample_freq = HARDWARE_RATE_HZ;
+    }
+    attributes->sample_regs_user = registers_perf_mask();
+    attributes->sample_stack_user = meters->rings.stack_size;
+    attributes->exclude_callchain_kernel = !meters->sees_kernel;
+    attributes->exclude_callchain_user = true;
+    attributes->sample_id_all = true;
+    attributes->use_clockid = true;
+    attributes->clockid = CLOCK_MONOTONIC;
+}
+
+static Fd open_event(const Meters *meters, const Meter *meter, Tier tier, int cpu)
+{
+    const MeterOptions *options = &meters->options;
+    struct perf_event_attr attributes =
+        counter_kind_attributes(options->choice.kinds[meter->kind], meters->sees_kernel);
+    attributes.inherit = true;
+    attributes.inherit_thread = !options->follow_children;
+    attributes.enable_on_exec = options->starts_at_exec;
+    if (tier == TIER_TOTAL)
+        attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    else
+        ask_for_samples(&attributes, meters, tier);
+    if (tier == TIER_COARSE && meter->kind == 0)
+        attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = true;
+    return perf_open(attributes, meter->tid, cpu);
+}
+
+static bool has_room_for(const Meters *meters, guint descriptors)
+{
+    return meters->descriptors + descriptors <= meters->options.max_descriptors;
+}
+
+static void clear_meter(void *data)
+{
+    for (Tier tier = 0; tier < TIER_COUNT; tier++)
+        g_array_unref(((Meter *)data)->fds[tier]);
+}
+
+/* Returns 0 or an errno. */
+static int add_meter(Meters *meters, const Candidate *thread, guint kind)
+{
+    Meter meter = {.pid = thread->pid, .tid = thread->tid, .kind = kind};
+    if (!has_room_for(meters, 1))
+        return EMFILE;
+    Fd fd = open_event(meters, &meter, TIER_TOTAL, -1);
+    if (fd < 0)
+        return errno;
+    for (Tier tier = 0; tier < TIER_COUNT; tier++) {
+        meter.fds[tier] = g_array_new(FALSE, FALSE, sizeof(Fd));
+        g_array_set_clear_func(meter.fds[tier], (GDestroyNotify)fd_close);
+    }
+    g_array_append_val(meter.fds[TIER_TOTAL], fd);
+    g_array_append_val(meters->meters, meter);
+    meters->descriptors++;
+    return 0;
+}
+
+static char *explain_refusal(const Meters *meters, pid_t pid, int error_number)
+{
+    if (error_number == EMFILE)
+        return g_strdup("there are too many threads; raise `ulimit -n`");
+    if (error_number == EINVAL && !meters->options.follow_children)
+        return g_strdup("before Linux 5.13 perf cannot leave children out; drop --no-children");
+    return error_number == EACCES ? diagnose_access(pid, error_number) : diagnose_perf(error_number);
+}
+
+static void open_totals(Meters *meters, const GArray *candidates)
+{
+    g_autofree char *reason = NULL;
+    guint refused = 0;
+    for (guint i = 0; i < candidates->len; i++) {
+        const Candidate *thread = &g_array_index(candidates, Candidate, i);
+        int error_number = 0;
+        for (guint kind = 0; kind < meters->options.choice.count && !error_number; kind++)
+            error_number = add_meter(meters, thread, kind);
+        if (error_number && error_number != ESRCH && refused++ == 0)
+            reason = explain_refusal(meters, thread->pid, error_number);
+    }
+    if (refused)
+        add_gap(meters, "The events of %u of %u threads are not counted: %s.", refused, candidates->len,
+                reason);
+}
+
+/* A CPU may refuse, if it is of a type that lacks the counter. */
+static void open_tier(Meters *meters, guint index, Tier tier)
+{
+    Meter *meter = meters_at(meters, index);
+    for (guint i = 0; i < meters->rings.cpus->len; i++) {
+        const CpuRings *rings = &g_array_index(meters->rings.cpus, CpuRings, i);
+        g_auto(Fd) fd = open_event(meters, meter, tier, rings->cpu);
+        uint64_t id;
+        if (fd < 0 ||
+            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
+                  tier == TIER_FINE ? rings->fine.owner : rings->coarse.owner) != 0 ||
+            ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+            continue;
+        g_hash_table_insert(meters->by_event_id, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(index + 1));
+        g_array_append_val(meter->fds[tier], (Fd){fd_steal(&fd)});
+        meters->descriptors++;
+    }
+}
+
+static void open_samplers(Meters *meters)
+{
+    guint count = meters->meters->len, sampled = 0;
+    for (; sampled < count && has_room_for(meters, meters->rings.cpus->len); sampled++)
+        open_tier(meters, sampled, TIER_COARSE);
+    if (sampled < count)
+        add_gap(meters,
+                "The events of the least busy threads have no stacks: that takes %u descriptors more; raise "
+                "`ulimit -n`.",
+                (count - sampled) * meters->rings.cpus->len);
+    for (guint i = 0; i < sampled && has_room_for(meters, meters->rings.cpus->len); i++)
+        if (!meters->options.choice.kinds[meters_at(meters, i)->kind]->is_hardware)
+            open_tier(meters, i, TIER_FINE);
+}
+
+Meters *meters_open(const MeterOptions *options, const GArray *pids)
+{
+    Meters *meters = g_new(Meters, 1);
+    *meters = (Meters){
+        .options = *options,
+        .sees_kernel = counters_see_kernel(),
+        .meters = g_array_new(FALSE, FALSE, sizeof(Meter)),
+        .rings = rings_open(),
+        .by_event_id = g_hash_table_new(NULL, NULL),
+        .gaps = g_ptr_array_new_with_free_func(g_free),
+    };
+    g_array_set_clear_func(meters->meters, clear_meter);
+    meters->descriptors = 2 * (long)meters->rings.cpus->len;
+    if (!meters->rings.cpus->len)
+        add_gap(meters,
+                "Events are counted but have no stacks: perf has no room for samples; raise `ulimit -l`.");
+    g_autoptr(GArray) candidates = list_candidates(pids);
+    open_totals(meters, candidates);
+    open_samplers(meters);
+    return meters;
+}
+
+void meters_free(Meters *meters)
+{
+    g_array_unref(meters->meters);
+    g_array_unref(meters->rings.cpus);
+    g_hash_table_unref(meters->by_event_id);
+    g_ptr_array_unref(meters->gaps);
+    g_free(meters);
+}
+
+bool meters_find(const Meters *meters, uint64_t event_id, guint *index)
+{
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(meters->by_event_id, GSIZE_TO_POINTER(event_id)));
+    *index = place - 1;
+    return place > 0;
+}
+
+void meters_switch(Meters *meters, guint kind, Tier tier, bool on)
+{
+    for (guint i = 0; i < meters->meters->len; i++) {
+        const Meter *meter = meters_at(meters, i);
+        for (guint j = 0; meter->kind == kind && j < meter->fds[tier]->len; j++)
+            ioctl(g_array_index(meter->fds[tier], Fd, j), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+                  0);
+    }
+}
+
+void meter_read(Meter *meter)
+{
+    MeterReading reading;
+    if (read(g_array_index(meter->fds[TIER_TOTAL], Fd, 0), &reading, sizeof reading) == sizeof reading)
+        meter->reading = reading;
+}

@@ -1,0 +1,64 @@
+/* The perf events on the target. A meter measures one kind of event in one thread and all that it starts
+ * later. It has a counter for the exact total, and on each CPU up to two events that take samples:
+ *
+ * - The coarse one samples a software event at a fixed period. The kernel's own control of the frequency
+ *   would charge a burst with the quiet events that follow it.
+ * - The fine one samples every software event. It is switched off while they come fast. */
+#pragma once
+
+#include "sampler/counters/kinds.h"
+#include "sampler/counters/rings.h"
+#include "sampler/counters/shares.h"
+
+enum {
+    METER_COARSE_PERIOD = 61 /* a prime, to stay out of step with the program */
+};
+
+typedef enum {
+    TIER_TOTAL,
+    TIER_COARSE, /* the first kind's also tells of mappings, births, names and exits */
+    TIER_FINE,
+    TIER_COUNT,
+} Tier;
+
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    guint kind;              /* its place in the choice */
+    GArray *fds[TIER_COUNT]; /* of Fd; a tier may be empty */
+    MeterReading reading;    /* the latest */
+} Meter;
+
+typedef struct {
+    CounterChoice choice;
+    bool follow_children;
+    bool starts_at_exec;
+    long max_descriptors;
+} MeterOptions;
+
+typedef struct {
+    MeterOptions options;
+    bool sees_kernel;
+    GArray *meters; /* of Meter, by thread and then by kind */
+    Rings rings;
+    GHashTable *by_event_id;
+    long descriptors;
+    GPtrArray *gaps; /* sentences on what could not be counted or sampled */
+} Meters;
+
+/* For every thread of the processes, all switched off. What fails is left out, and told in `gaps`. */
+Meters *meters_open(const MeterOptions *options, const GArray *pids);
+void meters_free(Meters *meters);
+
+static inline Meter *meters_at(const Meters *meters, guint index)
+{
+    return &g_array_index(meters->meters, Meter, index);
+}
+
+/* The index of the meter whose event wrote a record. */
+bool meters_find(const Meters *meters, uint64_t event_id, guint *index);
+
+void meters_switch(Meters *meters, guint kind, Tier tier, bool on);
+
+/* Brings `reading` up to date. */
+void meter_read(Meter *meter);
