@@ -1,6 +1,8 @@
 #include "sampler/naming/kernel_frames.h"
 
+#include "base/clock.h"
 #include "kernel-syms/kernel_stack.h"
+#include "kernel-syms/module_layout.h"
 #include "kernel-syms/scheduler_frames.h"
 
 #include <string.h>
@@ -16,8 +18,10 @@ typedef struct {
 
 struct KernelFrames {
     Catalog *catalog;
-    char *kallsyms_path; /* until it has been tried */
+    char *kallsyms_path; /* NULL once it has failed */
     Kallsyms *kallsyms;
+    char *module_layout; /* just before `kallsyms` was loaded */
+    uint64_t next_check_ns;
     GHashTable *sleeping_stacks; /* the text of /proc/PID/stack, to its StackId */
 };
 
@@ -35,17 +39,34 @@ KernelFrames *kernel_frames_new(Catalog *catalog, const char *kallsyms_path)
 void kernel_frames_free(KernelFrames *frames)
 {
     g_free(frames->kallsyms_path);
+    g_free(frames->module_layout);
     g_clear_pointer(&frames->kallsyms, kallsyms_free);
     g_hash_table_unref(frames->sleeping_stacks);
     g_free(frames);
 }
 
+/* True the first time. Looks once a second. */
+static bool modules_have_changed(KernelFrames *frames)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns < frames->next_check_ns)
+        return false;
+    frames->next_check_ns = now_ns + NS_PER_S;
+    g_autofree char *before = frames->module_layout;
+    frames->module_layout = module_layout_read("/proc/modules");
+    return g_strcmp0(before, frames->module_layout) != 0;
+}
+
 static const Kallsyms *load_kallsyms(KernelFrames *frames)
 {
-    g_autofree char *path = g_steal_pointer(&frames->kallsyms_path);
+    if (!frames->kallsyms_path || !modules_have_changed(frames))
+        return frames->kallsyms;
+    g_clear_pointer(&frames->kallsyms, kallsyms_free);
     g_autoptr(GError) error = NULL;
-    if (path && !(frames->kallsyms = kallsyms_load(path, &error)))
+    if (!(frames->kallsyms = kallsyms_load(frames->kallsyms_path, &error))) {
         catalog_send(frames->catalog, &(Event){.type = EVENT_NOTE, .note.text = error->message});
+        g_clear_pointer(&frames->kallsyms_path, g_free);
+    }
     return frames->kallsyms;
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct KernelFrames KernelFrames;
 
-/* Loads `kallsyms_path` when the first address needs it. */
+/* Loads `kallsyms_path` when the first address needs it, and again when kernel modules have changed. */
 KernelFrames *kernel_frames_new(Catalog *catalog, const char *kallsyms_path);
 void kernel_frames_free(KernelFrames *frames);
 

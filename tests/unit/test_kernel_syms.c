@@ -1,5 +1,6 @@
 #include "kernel-syms/kallsyms.h"
 #include "kernel-syms/kernel_stack.h"
+#include "kernel-syms/module_layout.h"
 #include "kernel-syms/syscalls.h"
 #include "tests/unit/memory_file.h"
 #include "tests/unit/unit.h"
@@ -120,6 +121,17 @@ TEST(a_wchan_of_zero_is_no_name)
     assert_string_equal(kernel_wchan_parse((char[]){"do_sigtimedwait.isra.0"}), "do_sigtimedwait");
 }
 
+TEST(the_layout_of_modules_leaves_out_who_uses_them)
+{
+    const char text[] = "brd 20480 1 - Live 0xffffffffc0a90000\n"
+                        "fuse 176128 3 virtiofs,cuse, Live 0xffffffffc0a41000 (E)\n";
+    g_auto(MemoryFile) file = memory_file_new(text, strlen(text));
+    g_autofree char *layout = module_layout_read(file.path);
+    assert_string_equal(layout, "brd 20480 0xffffffffc0a90000\nfuse 176128 0xffffffffc0a41000\n");
+    g_autofree char *none = module_layout_read("/nonexistent");
+    assert_string_equal(none, "");
+}
+
 TEST(system_calls_are_named_by_number)
 {
     assert_string_equal(syscall_name(SYS_fdatasync), "fdatasync");
@@ -138,6 +150,7 @@ int main(void)
         cmocka_unit_test(the_running_kernel_names_its_own_schedule),
         cmocka_unit_test(a_kernel_stack_keeps_modules_and_drops_offsets_and_bare_addresses),
         cmocka_unit_test(a_wchan_of_zero_is_no_name),
+        cmocka_unit_test(the_layout_of_modules_leaves_out_who_uses_them),
         cmocka_unit_test(system_calls_are_named_by_number),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

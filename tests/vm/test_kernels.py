@@ -15,10 +15,10 @@ SYSCALL_ENTRY = {"x86_64": "entry_SYSCALL_64_after_hwframe_[k]", "aarch64": "el0
 ENOUGH_TICKS = 25
 
 
-def record(guest, *arguments, cpu_mask=3):
+def record(guest, *arguments):
     """Records for as long as this host needs to get a fair number of samples, and returns the report."""
     for seconds in (1, 3, 9, 27):
-        guest.run("taskset", cpu_mask, guest.wallprof_path, "record", "-d", seconds, *arguments)
+        guest.wallprof("record", "-d", seconds, *arguments)
         report = guest.report()
         if report["quality"]["ticks"] >= ENOUGH_TICKS:
             return report
@@ -74,14 +74,23 @@ def test_a_wait_in_a_kernel_module_is_named_with_its_module(guest):
     assert (modules["fuse_get_req"], modules["vfs_statx"]) == ("[fuse]", "[kernel]")
 
 
-def test_work_in_a_kernel_module_is_named_with_its_module(guest):
-    guest.load_module("brd")
-    # On wallprof's CPU, it would be seen only where this kernel lets it be preempted.
-    rereader = guest.start("taskset", "2", guest.build("rereader.c"), "/dev/ram0", ready=True)
-    record(guest, "-p", rereader.pid, cpu_mask=1)
+def test_work_in_a_kernel_module_is_named_even_if_that_was_loaded_during_the_recording(guest):
+    def modules_by_function():
+        report = guest.wallprof("report", "--json", "--view=tree", "--kernel", "--min-percent=0", status=None)
+        nodes = json.loads(report.stdout)["nodes"] if report.returncode == 0 else []
+        return {node["function"]: node["module"] for node in nodes}
 
-    nodes = guest.report("--view", "tree", "--kernel", "--min-percent", 0)["nodes"]
-    modules = {node["function"]: node["module"] for node in nodes}
+    # On wallprof's CPU, the reader would be seen only where this kernel lets it be preempted.
+    script = 'taskset 2 "$0" /dev/zero & read -r go; kill $!; taskset 2 "$0" /dev/ram0'
+    shell = guest.start("sh", "-c", script, guest.build("rereader.c"), ready=True)
+    recorder = guest.start("taskset", 1, guest.wallprof_path, "record", "-p", shell.pid)
+    wait_until(lambda: "read_zero" in modules_by_function(), "the kernel's names have been loaded")
+    guest.load_module("brd")
+    shell.send("go\n")
+    wait_until(lambda: "brd_submit_bio" in modules_by_function(), "the module's function has its name")
+    guest.finish_recording(recorder)
+
+    modules = modules_by_function()
     assert (modules["brd_submit_bio"], modules["vfs_read"]) == ("[brd]", "[kernel]")
 
 
