@@ -88,12 +88,17 @@ bool stack_same_lines(const Stack *a, const Stack *b)
     return a == b;
 }
 
+const Stack *kernel_stack_reason(const Stack *kernel_stack)
+{
+    while (kernel_stack && name_matches(kernel_stack->frame->function, KERNEL_PLUMBING))
+        kernel_stack = kernel_stack->caller;
+    return kernel_stack;
+}
+
 const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait)
 {
-    for (; kernel_stack; kernel_stack = kernel_stack->caller)
-        if (!name_matches(kernel_stack->frame->function, KERNEL_PLUMBING))
-            return kernel_stack->frame->function;
-    return wait->wchan;
+    const Stack *reason = kernel_stack_reason(kernel_stack);
+    return reason ? reason->frame->function : wait->wchan;
 }
 
 bool kernel_wait_is_telling(const Wait *wait)

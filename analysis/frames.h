@@ -25,6 +25,9 @@ const Frame *stack_library_call(const Stack *stack);
 /* Whether the two have the same functions and lines, whatever their addresses. */
 bool stack_same_lines(const Stack *a, const Stack *b);
 
+/* The stack without its innermost frames that only say how the kernel sleeps. */
+const Stack *kernel_stack_reason(const Stack *kernel_stack);
+
 /* The kernel function that best names a wait, or empty. */
 const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait);
 

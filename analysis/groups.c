@@ -41,7 +41,8 @@ static gboolean key_equal(const void *left, const void *right)
 /* With no stack to tell them apart, different programs stay apart. */
 static Key key_by_stack(const Row *row)
 {
-    Key key = {.stack = row->stack, .parts = {row->stack ? NULL : row_program(row)}, .numbers = {row->role}};
+    Key key = {
+        .stack = row_code(row), .parts = {row_code(row) ? NULL : row_program(row)}, .numbers = {row->role}};
     if (row->wait) {
         key.parts[1] = row->wait->syscall;
         key.numbers[1] = row->wait->kind;
@@ -64,7 +65,7 @@ static Key key_by_stack_and_resource(const Row *row)
 static Key key_by_function(const Row *row)
 {
     Key key = key_by_stack(row);
-    const Stack *own = stack_own_code(row->stack);
+    const Stack *own = stack_own_code(row_code(row));
     key.stack = NULL;
     if (own) {
         key.parts[2] = frame_function_key(own->frame);
@@ -76,7 +77,7 @@ static Key key_by_function(const Row *row)
 static Key key_by_line(const Row *row)
 {
     Key key = key_by_function(row);
-    key.numbers[2] = row->stack ? stack_own_code(row->stack)->frame->line : 0;
+    key.numbers[2] = row_code(row) ? stack_own_code(row_code(row))->frame->line : 0;
     return key;
 }
 
@@ -95,7 +96,7 @@ static size_t list_callers(Key *key, const Stack *stack, uint32_t unwanted_flags
 static Key key_by_near_callers(const Row *row)
 {
     Key key = {0};
-    const Stack *callers = row->stack ? stack_own_code(row->stack)->caller : NULL;
+    const Stack *callers = row_code(row) ? stack_own_code(row_code(row))->caller : NULL;
     if (!list_callers(&key, callers, FRAME_UNNAMED))
         list_callers(&key, callers, 0);
     return key;
@@ -104,9 +105,14 @@ static Key key_by_near_callers(const Row *row)
 static Key key_by_hot_spot(const Row *row)
 {
     Key key = key_by_function(row);
-    const Frame *call = stack_library_call(row->stack);
+    const Frame *call = stack_library_call(row_code(row));
     key.parts[4] = call ? call->function : NULL;
     return key;
+}
+
+static Key key_by_kernel_wait(const Row *row)
+{
+    return (Key){.parts = {row_kernel_wait(row), row_program(row), row->wait->syscall}};
 }
 
 /* For a pass in order. A group's rows lie far apart, and waiting for memory would take most of the time. */
@@ -193,7 +199,7 @@ static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
 
 static const void *row_stack(const Row *row)
 {
-    return row->stack;
+    return row_code(row);
 }
 
 static const Row *typical_row(const Group *group)
@@ -203,7 +209,7 @@ static const Row *typical_row(const Group *group)
     const Row *typical = NULL;
     for (guint i = 0; i < group->rows->len; i++) {
         const Row *row = next_row(group->rows, i);
-        if (row->stack == stack && (!typical || times_wall(row->times) > times_wall(typical->times)))
+        if (row_code(row) == stack && (!typical || times_wall(row->times) > times_wall(typical->times)))
             typical = row;
     }
     return typical;
@@ -232,6 +238,11 @@ GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging)
     return finish(split_off(stacks, key_by_resource, OWN_RESOURCE_SHARE));
 }
 
+GPtrArray *groups_of_kernel_waits(const GPtrArray *rows)
+{
+    return finish(group_by(rows, true, key_by_kernel_wait));
+}
+
 GPtrArray *groups_of_running_stacks(const GPtrArray *rows)
 {
     return finish(group_by(rows, false, key_by_stack));
@@ -244,7 +255,7 @@ GPtrArray *groups_of_hot_spots(const GPtrArray *rows)
 
 uint32_t group_common_depth(const Group *group)
 {
-    const Stack *typical = stack_own_code(group->typical->stack);
+    const Stack *typical = stack_own_code(row_code(group->typical));
     if (!typical)
         return 0;
     g_autofree uint64_t *parted_ns =
@@ -252,7 +263,7 @@ uint32_t group_common_depth(const Group *group)
     for (guint i = 0; i < group->rows->len; i++) {
         const Row *row = next_row(group->rows, i);
         uint32_t depth = 0;
-        for (const Stack *a = typical, *b = stack_own_code(row->stack);
+        for (const Stack *a = typical, *b = stack_own_code(row_code(row));
              a && b && frame_function_key(a->frame) == frame_function_key(b->frame);
              a = a->caller, b = b->caller)
             depth++;
@@ -274,6 +285,11 @@ bool group_has_common_line(const Group *group)
         same_ns += key_equal(&key, &typical) ? times_wall(row->times) : 0;
     }
     return same_ns > times_wall(group->times) / 2;
+}
+
+const Stack *row_code(const Row *row)
+{
+    return thread_is_kernel(row->thread) ? kernel_stack_reason(row->kernel_stack) : row->stack;
 }
 
 static const void *unless_empty(const char *text)
@@ -299,6 +315,11 @@ const void *row_kernel_wait(const Row *row)
 const void *row_thread(const Row *row)
 {
     return row->thread;
+}
+
+const void *row_pid(const Row *row)
+{
+    return GUINT_TO_POINTER(row->thread->process->pid);
 }
 
 const void *row_program(const Row *row)

@@ -22,6 +22,9 @@ typedef enum {
 GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging);
 GPtrArray *groups_of_running_stacks(const GPtrArray *rows);
 
+/* The rows that wait, by kernel function, program and system call. */
+GPtrArray *groups_of_kernel_waits(const GPtrArray *rows);
+
 /* By the program's own innermost function and the library function that it called. */
 GPtrArray *groups_of_hot_spots(const GPtrArray *rows);
 
@@ -32,9 +35,12 @@ uint32_t group_common_depth(const Group *group);
 /* Whether most of the time is on the typical stack's line of the program's own code. */
 bool group_has_common_line(const Group *group);
 
+/* The stack that says where a row is: its user stack, or for a kernel thread the only one that it has. */
+const Stack *row_code(const Row *row);
+
 /* What rows can be ranked by. Text is interned, and NULL where it is empty. */
 typedef const void *RowTrait(const Row *row);
-RowTrait row_resource, row_wchan, row_kernel_wait, row_thread, row_program;
+RowTrait row_resource, row_wchan, row_kernel_wait, row_thread, row_pid, row_program;
 
 /* Leaves out the rows whose trait is NULL. */
 Ranking rows_rank(const GPtrArray *rows, RowTrait *trait);

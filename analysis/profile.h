@@ -156,6 +156,11 @@ static inline const Sample *thread_sample(const Thread *thread, size_t index)
     return &g_array_index(thread->samples, Sample, index);
 }
 
+static inline bool thread_is_kernel(const Thread *thread)
+{
+    return thread->process->flags & PROCESS_KERNEL;
+}
+
 /* The process's label for its first thread, else the thread's. */
 const char *thread_title(const Thread *thread);
 

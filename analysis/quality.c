@@ -15,7 +15,7 @@ Quality quality_of(const Query *query)
     for (guint i = 0; i < query->rows->len; i++) {
         const Row *row = query->rows->pdata[i];
         quality.samples += row->samples;
-        if (row->stack && !row->stack->truncated)
+        if (thread_is_kernel(row->thread) || (row->stack && !row->stack->truncated))
             complete_ns += times_wall(row->times);
     }
     quality.complete_stacks = share_of(complete_ns, times_wall(query->times));

@@ -180,6 +180,8 @@ bool query_folds_idle(const Query *query)
 {
     bool has_activity =
         query->active_threads || (double)query->active_ns > ACTIVE_SHARE * (double)range_length(query->range);
+    /* Nobody asks about a machine to be told that its daemons sleep. */
+    has_activity |= query->profile->start.flags & START_WHOLE_SYSTEM && query->active_ns;
     return query->filter->idle == IDLE_FOLD && has_activity;
 }
 

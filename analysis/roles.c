@@ -19,6 +19,7 @@ typedef uint64_t RuleSet;
 /* It remembers which rules suit each thing that it has seen, with KNOWN added. */
 struct RoleJudge {
     History *history;
+    bool is_whole_system;
     RuleSet *frame_rules;   /* by frame id: those that name the frame */
     RuleSet *stack_rules;   /* by stack id: those that name any of its frames */
     RuleSet *thread_rules;  /* by thread id */
@@ -109,6 +110,22 @@ static bool awaits_own_thread(const Case *c)
     return wait->holder && wait->holder->process == c->thread->process && wait->holder != c->thread;
 }
 
+static bool is_kernel_thread(const Case *c)
+{
+    return thread_is_kernel(c->thread);
+}
+
+static bool mostly_waits_here(const Case *c)
+{
+    return waiting_share(own_habit(c)) >= SPARE_SHARE;
+}
+
+/* Unlike a client, which wakes for every answer. */
+static bool is_dormant(const Case *c)
+{
+    return mostly_waits_here(c) && (own_habit(c).samples <= PARKED_SAMPLES || c->wait->flags & WAIT_TIMED);
+}
+
 /* A rule applies if all that it sets is true. Text is patterns for name_matches. */
 typedef struct {
     Role role;
@@ -120,6 +137,7 @@ typedef struct {
     const char *threads;
     const char *frames; /* functions or modules */
     bool near;          /* `frames` is only about the program's innermost few */
+    bool whole_system;  /* only in a recording of that */
     bool (*test)(const Case *);
 } Rule;
 
@@ -128,15 +146,21 @@ enum {
     CONDITION = 1 << WAIT_CONDITION,
     LOCK = 1 << WAIT_LOCK,
     NETWORK = 1 << WAIT_NETWORK,
-
+    OTHER = 1 << WAIT_OTHER,
     PIPE = 1 << WAIT_PIPE,
     POLL = 1 << WAIT_POLL,
     SLEEP = 1 << WAIT_SLEEP,
+    TERMINAL = 1 << WAIT_TERMINAL,
+    ANY = (1 << WAIT_KIND_COUNT) - 1,
     SENDING = WAIT_OUTBOUND | WAIT_WRITING,
 };
 
 /* The first that applies decides. Those on names come first; the rest also work on stripped programs. */
 static const Rule rules[] = {
+    {ROLE_IDLE, CHILD, .whole_system = true},
+    {ROLE_ACTIVE, ANY, .any_flag = WAIT_UNINTERRUPTIBLE, .whole_system = true},
+    {ROLE_IDLE, ANY, .whole_system = true, .test = is_kernel_thread},
+
     /* PostgreSQL waits in epoll_wait for everything. */
     {ROLE_ACTIVE, POLL, .frames = "ProcSleep|ProcWaitForSignal|ConditionVariable*|SyncRepWaitForLSN"},
     {ROLE_IDLE, POLL | SLEEP,
@@ -190,6 +214,15 @@ static const Rule rules[] = {
     {ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING, .test = is_parked_helper},
     {ROLE_IDLE, CONDITION | POLL, .no_flag = SENDING, .test = is_parked_helper},
     {ROLE_IDLE, CONDITION, .test = is_in_pool},
+
+    /* A program that was picked is suspect when it does nothing. Most of a machine's are meant to. */
+    {ROLE_ACTIVE, NETWORK | POLL, .any_flag = WAIT_OUTBOUND, .no_flag = WAIT_LISTENING, .resources = "*tcp *",
+     .whole_system = true},
+    {ROLE_IDLE, SLEEP | TERMINAL, .no_flag = WAIT_WRITING, .whole_system = true},
+    {ROLE_IDLE, ANY, .resources = "/proc/kmsg", .whole_system = true},
+    {ROLE_IDLE, POLL | OTHER, .no_flag = WAIT_WRITING, .whole_system = true, .test = mostly_waits_here},
+    {ROLE_IDLE, NETWORK | PIPE | CONDITION, .no_flag = WAIT_WRITING, .whole_system = true,
+     .test = is_dormant},
 };
 
 #define RULE_BIT(index) ((RuleSet)1 << (index))
@@ -252,7 +285,8 @@ static RuleSet rules_for_wait(RoleJudge *judge, const Wait *wait)
     bits = KNOWN;
     unsigned kinds = kinds_of(wait);
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-        if (rules[i].kinds & kinds && suits_wait(&rules[i], wait))
+        if (rules[i].kinds & kinds && (!rules[i].whole_system || judge->is_whole_system) &&
+            suits_wait(&rules[i], wait))
             bits |= RULE_BIT(i);
     g_hash_table_insert(judge->wait_rules, (Wait *)wait, GSIZE_TO_POINTER(bits));
     return bits;
@@ -302,6 +336,7 @@ RoleJudge *role_judge_new(const Profile *profile)
     RoleJudge *judge = g_new(RoleJudge, 1);
     *judge = (RoleJudge){
         .history = history_new(profile),
+        .is_whole_system = profile->start.flags & START_WHOLE_SYSTEM,
         .frame_rules = g_new0(RuleSet, profile->frames->len + 1),
         .stack_rules = g_new0(RuleSet, profile->stacks->len + 1),
         .thread_rules = g_new0(RuleSet, profile->threads->len + 1),

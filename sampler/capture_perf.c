@@ -12,7 +12,7 @@ enum {
 
 PerfShot *capture_perf_arm(Session *session, Thread *thread)
 {
-    if (session->perf_access == PERF_NONE || !thread->process->space)
+    if (session->perf_access == PERF_NONE || !(thread->process->space || thread->process->is_kernel_thread))
         return NULL;
     uint64_t lowest = recall_lowest_slot(&thread->recall);
     size_t stack_size = lowest < thread->stack_end ? thread->stack_end - lowest : 0;

@@ -7,7 +7,9 @@ enum {
     MIN_SLEEPERS = 32,
     /* A thread's time is booked late, and not at all while it waits for a CPU, so each is also read in turn.
      */
-    ROTATION_TICKS = 64,
+    ROTATION_LOOKS = 64,
+    SLEEP_PER_GAP = 20,
+    MAX_GAP_NS = 200 * NS_PER_MS,
 };
 
 bool dormant_is(const Thread *thread, uint64_t now_ns)
@@ -17,9 +19,14 @@ bool dormant_is(const Thread *thread, uint64_t now_ns)
            ledger->last.time_ns + DORMANT_AFTER_NS < now_ns;
 }
 
+static guint least_crowd(const Process *process)
+{
+    return process->is_among_many ? 1 : MIN_SLEEPERS;
+}
+
 bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns)
 {
-    return thread->process->threads->len >= MIN_SLEEPERS && dormant_is(thread, now_ns);
+    return thread->process->threads->len >= least_crowd(thread->process) && dormant_is(thread, now_ns);
 }
 
 static guint count_sleepers(const Process *process, uint64_t now_ns)
@@ -43,11 +50,11 @@ static uint64_t sum_running_times(const Process *process, uint64_t now_ns)
     return sum_ns;
 }
 
-static bool read_cpu_clock(pid_t pid, uint64_t *cpu_ns)
+static bool read_cpu_clock(Process *process, uint64_t *cpu_ns)
 {
-    clockid_t clock;
     struct timespec cpu;
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &cpu) != 0)
+    if ((!process->cpu_clock && clock_getcpuclockid(process->pid, &process->cpu_clock) != 0) ||
+        clock_gettime(process->cpu_clock, &cpu) != 0)
         return false;
     *cpu_ns = timespec_to_ns(cpu);
     return true;
@@ -57,11 +64,12 @@ DormantCheck dormant_check(Process *process, uint64_t now_ns)
 {
     DormantCheck check = {.time_ns = now_ns, .sleepers = count_sleepers(process, now_ns)};
     /* The active threads are read twice more, which has to pay. */
-    if (check.sleepers < MIN_SLEEPERS || check.sleepers < 3 * (process->threads->len - check.sleepers))
+    if (check.sleepers < least_crowd(process) ||
+        check.sleepers < 3 * (process->threads->len - check.sleepers))
         return check;
     uint64_t before_ns = sum_running_times(process, now_ns);
     uint64_t cpu_ns;
-    if (!read_cpu_clock(process->pid, &cpu_ns))
+    if (!read_cpu_clock(process, &cpu_ns))
         return check;
     uint64_t after_ns = sum_running_times(process, now_ns);
 
@@ -72,14 +80,26 @@ DormantCheck dormant_check(Process *process, uint64_t now_ns)
     return check;
 }
 
-bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t tick)
+bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t look)
 {
     return check->all_slept && dormant_is(thread, check->time_ns) &&
-           (tick + thread->tid) % ROTATION_TICKS != 0;
+           (look + thread->tid) % ROTATION_LOOKS != 0;
 }
 
 void dormant_learn(const DormantCheck *check, Process *process)
 {
     if (check->is_exact && !check->all_slept && count_sleepers(process, check->time_ns) == check->sleepers)
         process->departed_cpu_ns = check->unexplained_ns;
+}
+
+uint64_t dormant_next_look_ns(const Process *process, uint64_t now_ns)
+{
+    uint64_t gap_ns = process->is_among_many ? MAX_GAP_NS : 0;
+    for (guint i = 0; gap_ns && i < process->threads->len; i++) {
+        const Thread *thread = process->threads->pdata[i];
+        gap_ns = dormant_is(thread, now_ns)
+                     ? MIN(gap_ns, (now_ns - thread->ledger.last.time_ns) / SLEEP_PER_GAP)
+                     : 0;
+    }
+    return gap_ns ? now_ns + gap_ns : 0;
 }

@@ -17,8 +17,12 @@ bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns);
 
 /* A zeroed check skips nobody. */
 DormantCheck dormant_check(Process *process, uint64_t now_ns);
-bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t tick);
+bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t look);
 
 /* After the visits. If no sleeper had run after all, what was unexplained belongs to threads that have
  * exited. */
 void dormant_learn(const DormantCheck *check, Process *process);
+
+/* Until when a process that has just been visited may be passed over. Only one among many is, while all its
+ * threads sleep, and for a small part of the time that they have slept. */
+uint64_t dormant_next_look_ns(const Process *process, uint64_t now_ns);

@@ -67,7 +67,8 @@ static void announce_process(Roster *roster, const Process *process, bool is_new
     ProcessEvent event = {.pid = process->pid,
                           .parent_pid = process->parent_pid,
                           .name = process->name,
-                          .title = process->title};
+                          .title = process->title,
+                          .flags = process->is_kernel_thread ? PROCESS_KERNEL : 0};
     journal_process(roster->journal, event, is_new);
 }
 
@@ -75,6 +76,16 @@ static void announce_thread(Roster *roster, const Thread *thread, bool is_new)
 {
     journal_thread(roster->journal, thread->process->pid,
                    (ThreadEvent){.tid = thread->tid, .name = thread->name}, is_new);
+}
+
+/* A worker's name ends in the queue that it served last, as in "kworker/u4:2-flush-8:0". That would misname
+ * the rest of its time. A rescuer, "kworker/R-kblockd", keeps to one queue. */
+static void copy_lasting_name(char name[PROC_NAME_SIZE], const Process *process, const char *current)
+{
+    g_strlcpy(name, current, PROC_NAME_SIZE);
+    if (process->is_kernel_thread && g_str_has_prefix(name, "kworker/") &&
+        !g_str_has_prefix(name, "kworker/R"))
+        name[strcspn(name, "+-")] = '\0';
 }
 
 void roster_add_thread(Roster *roster, Process *process, pid_t tid, uint64_t born_ns)
@@ -90,7 +101,7 @@ void roster_add_thread(Roster *roster, Process *process, pid_t tid, uint64_t bor
         .files = thread_files_init(process->pid, tid, &roster->spare_descriptors),
         .ledger.born_ns = born_ns,
     };
-    g_strlcpy(thread->name, stat.name, sizeof thread->name);
+    copy_lasting_name(thread->name, process, stat.name);
     g_ptr_array_add(process->threads, thread);
     g_hash_table_insert(roster->threads, GINT_TO_POINTER(tid), thread);
     announce_thread(roster, thread, true);
@@ -152,17 +163,19 @@ Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns)
         .parent_pid = leader.parent_pid,
         .group = leader.group,
         .start_ticks = leader.start_ticks,
+        .is_kernel_thread = leader.flags & PROC_KERNEL_THREAD,
+        .is_among_many = roster->is_whole_system,
         .quota = quotas_find(roster->quotas, pid),
         .awaits_exec = leader.flags & PROC_FORKED_WITHOUT_EXEC,
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .leader_has_exited = tid != pid,
     };
-    g_strlcpy(process->name, leader.name, sizeof process->name);
+    copy_lasting_name(process->name, process, leader.name);
     process->title = read_title(process, tid);
     g_ptr_array_add(roster->processes, process);
     g_hash_table_insert(roster->by_pid, GINT_TO_POINTER(pid), process);
     announce_process(roster, process, true);
-    if (!(leader.flags & PROC_KERNEL_THREAD))
+    if (!process->is_kernel_thread)
         open_memory(roster, process, tid);
     roster_add_threads(roster, process, born_ns);
     return process;
@@ -184,8 +197,10 @@ void roster_remove_process(Roster *roster, Process *process)
     g_ptr_array_remove_fast(roster->processes, process);
 }
 
-void roster_update_name(Roster *roster, Thread *thread, const char *name)
+void roster_update_name(Roster *roster, Thread *thread, const char *current)
 {
+    char name[PROC_NAME_SIZE];
+    copy_lasting_name(name, thread->process, current);
     if (strcmp(thread->name, name) == 0)
         return;
     g_strlcpy(thread->name, name, sizeof thread->name);
@@ -199,7 +214,7 @@ void roster_update_name(Roster *roster, Thread *thread, const char *name)
 
 void roster_review_process(Roster *roster, Process *process)
 {
-    if (!process->has_run || process->threads->len == 0)
+    if (!process->has_run || process->is_kernel_thread || process->threads->len == 0)
         return;
     process->has_run = false;
     pid_t tid = ((Thread *)process->threads->pdata[0])->tid;
@@ -216,6 +231,8 @@ void roster_review_process(Roster *roster, Process *process)
 bool process_has_called_exec(const Thread *thread, const ProcStat *stat)
 {
     Process *process = thread->process;
+    if (process->is_kernel_thread)
+        return !(stat->flags & PROC_KERNEL_THREAD);
     /* After a vfork the old memory lives on in the parent, so it cannot tell. */
     if (process->awaits_exec && thread->tid == process->pid && !(stat->flags & PROC_FORKED_WITHOUT_EXEC))
         return true;

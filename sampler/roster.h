@@ -18,9 +18,14 @@ typedef struct {
     uint64_t start_ticks;
     char name[PROC_NAME_SIZE];
     char *title;
-    bool has_run;        /* since it was last reviewed */
-    bool awaits_exec;    /* it has forked and not called exec yet */
-    AddressSpace *space; /* NULL if its memory cannot be read */
+    bool is_kernel_thread;
+    bool is_among_many;    /* so many others are profiled that even one sleeper counts as a crowd */
+    clockid_t cpu_clock;   /* 0 until it is needed */
+    uint64_t looks;        /* ticks on which it was visited */
+    uint64_t next_look_ns; /* ticks pass it over until then */
+    bool has_run;          /* since it was last reviewed */
+    bool awaits_exec;      /* it has forked and not called exec yet */
+    AddressSpace *space;   /* NULL if its memory cannot be read */
     bool holds_descriptors;
     GPtrArray *threads;
     bool leader_has_exited;
@@ -49,6 +54,7 @@ typedef struct {
     GPtrArray *processes;
     GHashTable *threads; /* by TID */
     GHashTable *by_pid;  /* the processes again */
+    bool is_whole_system;
     long spare_descriptors;
     Quotas *quotas;
     ModuleCache *modules;
@@ -72,7 +78,7 @@ void roster_add_threads(Roster *roster, Process *process, uint64_t born_ns);
 void roster_remove_thread(Roster *roster, Thread *thread);
 void roster_remove_process(Roster *roster, Process *process);
 
-void roster_update_name(Roster *roster, Thread *thread, const char *name);
+void roster_update_name(Roster *roster, Thread *thread, const char *current);
 
 /* Reads the title of a process that has run, and tries again to open its memory if that failed. */
 void roster_review_process(Roster *roster, Process *process);

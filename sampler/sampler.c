@@ -7,6 +7,8 @@
 #include "sampler/pending.h"
 #include "sampler/schedule.h"
 #include "sampler/signals.h"
+#include "sampler/system_cpus.h"
+#include "sampler/system_gaps.h"
 #include "sampler/tick.h"
 
 #include <sys/socket.h>
@@ -32,6 +34,7 @@ struct Sampler {
     ModuleCache *modules;
     Session session;
     Discovery *discovery;
+    CpuMeter *cpus; /* NULL unless the whole system is recorded */
     Schedule schedule;
     uint64_t last_tick_ns; /* 0 before the first tick, and while paused */
     uint64_t paused_since_ns;
@@ -121,6 +124,7 @@ static void open_session(Sampler *sampler, EventSink *sink)
                             .finds_loops = sampler->options.rate_hz > 0};
     session->journal = journal_new(sink, session->finder, naming);
     session->roster = roster_new(sampler->modules, session->journal, sampler->means.spare_descriptors);
+    session->roster->is_whole_system = sampler->targets->whole_system;
     sampler->discovery =
         discovery_new(session->roster, choose_reach(sampler), launched_pid(sampler->targets));
 }
@@ -132,6 +136,7 @@ static void close_session(Sampler *sampler)
     tracers_free(session->tracers);
     journal_free(session->journal);
     discovery_free(sampler->discovery);
+    g_clear_pointer(&sampler->cpus, cpu_meter_free);
     roster_free(session->roster);
     g_ptr_array_unref(session->captures);
     walker_free(session->walker);
@@ -146,8 +151,18 @@ static void finish(Sampler *sampler, SamplerEnd end)
     sampler->is_over = true;
 }
 
+static void read_cpus(Sampler *sampler, uint64_t now_ns)
+{
+    if (!sampler->cpus)
+        return;
+    g_autoptr(GArray) cpus = cpu_meter_read(sampler->cpus, now_ns);
+    for (guint i = 0; i < cpus->len && !sampler->paused_since_ns; i++)
+        journal_cpu(sampler->session.journal, g_array_index(cpus, CpuEvent, i));
+}
+
 static void report_progress(Sampler *sampler, EventType type, uint64_t now_ns)
 {
+    read_cpus(sampler, now_ns);
     ProgressEvent progress = sampler->session.totals;
     progress.time_ns = now_ns;
     progress.paused_ns += sampler->paused_since_ns ? now_ns - sampler->paused_since_ns : 0;
@@ -177,6 +192,7 @@ static void pause_sampling(Sampler *sampler)
     pending_settle(&sampler->session, sampler->timer);
     if (sampler->counting)
         collector_pause(counting_collector(sampler->counting), true);
+    read_cpus(sampler, clock_now_ns());
     sampler->paused_since_ns = clock_now_ns();
     sampler->last_tick_ns = 0;
     tick_close_all(&sampler->session, sampler->paused_since_ns);
@@ -185,6 +201,7 @@ static void pause_sampling(Sampler *sampler)
 
 static void resume_sampling(Sampler *sampler)
 {
+    read_cpus(sampler, clock_now_ns());
     sampler->session.totals.paused_ns += clock_now_ns() - sampler->paused_since_ns;
     sampler->paused_since_ns = 0;
     if (sampler->counting)
@@ -286,9 +303,11 @@ static void run_until(Sampler *sampler, uint64_t end_ns)
     }
 }
 
-static void start(Sampler *sampler)
+static void enrol_targets(Sampler *sampler)
 {
     Session *session = &sampler->session;
+    if (sampler->targets->whole_system)
+        system_note_gaps(&sampler->means, &sampler->options, session->journal);
     for (guint i = 0; i < sampler->targets->pids->len; i++)
         roster_add_process(session->roster, g_array_index(sampler->targets->pids, pid_t, i), 0);
     if (!sampler->targets->is_launched || sampler->targets->whole_system)
@@ -296,10 +315,16 @@ static void start(Sampler *sampler)
     if (session->roster->processes->len == 0)
         journal_note(session->journal, "empty",
                      "The target exited before the first sample; give it more to do.");
-    means_note_gaps(&sampler->means, &sampler->options, session->journal);
+    if (!sampler->targets->whole_system)
+        means_note_gaps(&sampler->means, &sampler->options, session->journal);
     if (sampler->options.counters.count)
         count_events_of_roster(sampler);
+}
 
+static void start(Sampler *sampler)
+{
+    Session *session = &sampler->session;
+    enrol_targets(sampler);
     struct utsname system;
     uname(&system);
     uint64_t origin_ns = clock_now_ns();
@@ -310,11 +335,14 @@ static void start(Sampler *sampler)
         .architecture = system.machine,
         .kernel_release = system.release,
         .target = sampler->targets->description,
+        .flags = sampler->targets->whole_system ? START_WHOLE_SYSTEM : 0,
     };
     journal_start(session->journal, event, origin_ns);
     if (sampler->counting)
         counting_join(sampler->counting, session->journal, origin_ns);
     tick_open_all(session, origin_ns);
+    if (sampler->targets->whole_system && sampler->options.rate_hz)
+        sampler->cpus = cpu_meter_new(origin_ns);
     uint64_t interval_ns = sampler->options.rate_hz ? NS_PER_S / sampler->options.rate_hz : NS_PER_S;
     sampler->schedule = schedule_start(origin_ns, interval_ns);
     sampler->next_progress_ns = origin_ns + NS_PER_S;

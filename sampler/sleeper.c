@@ -90,13 +90,16 @@ static void read_kernel_side(Session *session, Thread *thread, uint64_t runs, Ob
     observation->kernel_text = has_stack ? g_strdup(stack) : NULL;
 }
 
-/* The state was read before the thread was known to be blocked, and may be from before it was. */
-static char confirm_state(Thread *thread, char earlier)
+/* The state was read before the thread was known to be blocked, and may be from before it was. The whole
+ * system's waits are ranked by their state, so there it is worth reading again in any case. */
+static char confirm_state(const Session *session, Thread *thread, char earlier)
 {
     ProcStat stat = {.state = earlier};
-    if (earlier == 'R')
+    if (earlier == 'R' || session->roster->is_whole_system)
         thread_files_stat(&thread->files, &stat);
-    return stat.state == 'R' ? 'S' : stat.state;
+    if (stat.state != 'R')
+        return stat.state;
+    return earlier == 'R' ? 'S' : earlier;
 }
 
 static Waiter as_waiter(const Thread *thread, const Observation *observation)
@@ -125,7 +128,7 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
     bool has_stack = observation->has_call && has_user_stack(thread, call);
     StackCopy copy;
     bool is_torn = has_stack && !copy_steadily(session, thread, call, &runs, &copy);
-    observation->state = confirm_state(thread, observation->state);
+    observation->state = confirm_state(session, thread, observation->state);
     if (!is_torn)
         read_kernel_side(session, thread, runs, observation);
 

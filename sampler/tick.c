@@ -27,7 +27,7 @@ static bool visit_threads(Session *session, Process *process, guint first, uint6
     for (guint i = first; i < process->threads->len;) {
         Thread *thread = process->threads->pdata[i];
         VisitOutcome outcome = VISIT_STILL;
-        if (dormant_may_skip(&check, thread, session->totals.ticks))
+        if (dormant_may_skip(&check, thread, process->looks))
             visit_still_thread(session, thread, now_ns);
         else
             outcome = visit_thread(session, thread, thread_count);
@@ -58,6 +58,8 @@ static bool visit_process(Session *session, Process *process, uint64_t midpoint_
             return false;
     }
     process_rest(process);
+    process->looks++;
+    process->next_look_ns = dormant_next_look_ns(process, clock_now_ns());
     return process->threads->len > 0;
 }
 
@@ -77,9 +79,10 @@ void tick_visit_all(Session *session, uint64_t midpoint_ns)
 {
     /* Backwards, since a removal fills its gap from the end. */
     GPtrArray *processes = session->roster->processes;
+    uint64_t now_ns = clock_now_ns();
     for (guint i = processes->len; i-- > 0;) {
         Process *process = processes->pdata[i];
-        if (visit_process(session, process, midpoint_ns))
+        if (now_ns < process->next_look_ns || visit_process(session, process, midpoint_ns))
             continue;
         Process *successor = succeed(session, process, midpoint_ns);
         if (successor)
@@ -99,8 +102,10 @@ void tick_close_all(Session *session, uint64_t time_ns)
 {
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, session->roster->threads);
-    for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);)
+    for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);) {
         visit_close_thread(session, thread, time_ns);
+        ((Thread *)thread)->process->next_look_ns = 0;
+    }
 }
 
 void tick_tidy_up(Session *session, uint64_t now_ns)

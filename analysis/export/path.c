@@ -39,7 +39,8 @@ static void append_wait_channel(Path *path, const char *name)
 void path_follow(Path *path, const Row *row)
 {
     path->depth = 0;
-    append_stack(path, scope_stack((Scope){0}, &(Row){.stack = row->stack}).outer);
+    if (!thread_is_kernel(row->thread) || !row->kernel_stack)
+        append_stack(path, scope_stack((Scope){0}, &(Row){.stack = row->stack}).outer);
     path->user_depth = path->depth;
     if (row->kernel_stack)
         append_stack(path, row->kernel_stack);

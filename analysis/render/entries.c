@@ -3,6 +3,7 @@
 #include "analysis/frames.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/words.h"
+#include "analysis/system.h"
 
 #include <string.h>
 
@@ -50,6 +51,22 @@ char *group_threads_text(const Group *group)
     return g_strdup_printf("%u x %.*s%s", ranking_size(&threads), (int)(end - name), name, same ? "" : "*");
 }
 
+/* On a whole machine, the code means little without its program: "nginx (pid 7): ", "4 x nginx: ". */
+static void append_program(GString *text, const Page *page, const Group *group)
+{
+    g_auto(Ranking) programs = rows_rank(group->rows, row_program);
+    g_auto(Ranking) pids = rows_rank(group->rows, row_pid);
+    const Process *process = group->typical->thread->process;
+    g_autofree char *name =
+        page_fit(page, ranking_size(&pids) == 1 ? process_label(process) : process->name, page->width / 3);
+    if (ranking_size(&programs) > 1)
+        g_string_append_printf(text, BOLD "%s" PLAIN " and %u more: ", name, ranking_size(&programs) - 1);
+    else if (ranking_size(&pids) > 1)
+        g_string_append_printf(text, BOLD "%u x %s" PLAIN ": ", ranking_size(&pids), name);
+    else
+        g_string_append_printf(text, BOLD "%s" PLAIN " (pid %u): ", name, process->pid);
+}
+
 /* Such as getaddrinfo, system or malloc, as opposed to another name for the system call. */
 static bool tells_more_than(const Frame *call, const Wait *wait)
 {
@@ -61,8 +78,10 @@ static bool tells_more_than(const Frame *call, const Wait *wait)
 }
 
 /* The library function, the program's own line and its callers, as far as the group has them in common. */
-static void append_callers(GString *text, const Page *page, const Group *group)
+static void append_callers(GString *text, const Page *page, const Group *group, const Query *query)
 {
+    if (system_is_subject(query))
+        append_program(text, page, group);
     const Row *typical = group->typical;
     const Frame *call = stack_library_call(typical->stack);
     if (call && (!typical->wait || tells_more_than(call, typical->wait))) {
@@ -71,7 +90,7 @@ static void append_callers(GString *text, const Page *page, const Group *group)
         g_string_append_printf(text, "%s < ", fitted);
     }
 
-    const Stack *own = stack_own_code(typical->stack);
+    const Stack *own = stack_own_code(row_code(typical));
     Frame frame;
     Stack common;
     if (own) {
@@ -93,6 +112,8 @@ static void append_wait(GString *text, const Page *page, const Group *group)
     const Frame *library_call = stack_library_call(group->typical->stack);
     if (!*wait.syscall && wait.kind == WAIT_OTHER && library_call)
         wait.syscall = library_call->function;
+    if (thread_is_kernel(group->typical->thread))
+        wait.syscall = row_kernel_wait(group->typical) ?: "a kernel thread's wait";
     g_string_append_printf(text, CYAN "%-5s" PLAIN "  ",
                            group->typical->role == ROLE_IDLE ? "idle" : wait_kind_name(wait.kind));
     g_auto(Ranking) resources = rows_rank(group->rows, row_resource);
@@ -128,7 +149,8 @@ static void headline_print(Page *page, const Group *group, EntryStyle style)
 {
     g_autoptr(GString) text = figures_text(group, style);
     append_wait(text, page, group);
-    if (needs_thread_names(style.query, group)) {
+    bool names_program = style.brief && system_is_subject(style.query);
+    if (!names_program && needs_thread_names(style.query, group)) {
         g_autofree char *who = group_threads_text(group);
         int room = page->width - text_columns(text->str) - text_columns("  []");
         g_autofree char *fitted = page_fit(page, who, room);
@@ -159,6 +181,28 @@ static void kernel_waits_print(Page *page, const Group *group)
         page_line(page, "%*s" DIM "in the kernel:" PLAIN " %s", INDENT, "", text->str);
 }
 
+/* Which lock or queue it is often shows only in the callers of the function that sleeps. */
+static void kernel_chain_print(Page *page, const Row *row)
+{
+    const char *gloss = kernel_stack_awaits_thaw(row->kernel_stack) ? "the file system is frozen: " : "";
+    g_autofree char *chain =
+        call_chain_text(page, kernel_stack_reason(row->kernel_stack), UINT32_MAX,
+                        page->width - INDENT - text_columns("in the kernel: ") - text_columns(gloss));
+    page_line(page, "%*s" DIM "in the kernel:" PLAIN " " RED "%s" PLAIN "%s", INDENT, "", gloss, chain);
+}
+
+static void kernel_side_print(Page *page, const Group *group, EntryStyle style)
+{
+    const Row *typical = group->typical;
+    if (thread_is_kernel(typical->thread))
+        return;
+    bool is_singled_out = system_is_subject(style.query) && row_is_uninterruptible(typical);
+    if (is_singled_out && style.brief && kernel_stack_reason(typical->kernel_stack))
+        kernel_chain_print(page, typical);
+    else if (is_singled_out || !style.brief || kernel_wait_is_telling(typical->wait))
+        kernel_waits_print(page, group);
+}
+
 void wait_entry_print(Page *page, const Group *group, const Holding *holding, EntryStyle style)
 {
     const Row *typical = group->typical;
@@ -166,16 +210,15 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
     if (style.brief) {
         g_autoptr(GString) text = g_string_new(NULL);
         g_string_printf(text, "%*s", INDENT, "");
-        append_callers(text, page, group);
+        append_callers(text, page, group, style.query);
         page_line(page, "%s", text->str);
     }
-    if (!style.brief || kernel_wait_is_telling(typical->wait))
-        kernel_waits_print(page, group);
+    kernel_side_print(page, group, style);
     if (share_of(group->times.runnable_ns, times_wall(group->times)) >= WAKE_DELAY_SHARE)
         page_line(page, "%*s%s of that went on waiting for a CPU after it was woken", INDENT, "",
                   percent_text(group->times.runnable_ns, times_wall(group->times)).text);
     if (!style.brief)
-        stack_print(page, typical->stack, INDENT);
+        stack_print(page, row_code(typical), INDENT);
     holding_print(page, typical->wait, holding,
                   (HoldingStyle){INDENT, times_wall(group->times), style.brief});
 }
@@ -183,15 +226,18 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
 void hot_spot_print(Page *page, const Group *group, EntryStyle style)
 {
     g_autoptr(GString) text = figures_text(group, style);
-    append_callers(text, page, group);
-    if (!group->typical->stack)
+    append_callers(text, page, group, style.query);
+    if (!row_code(group->typical) && !system_is_subject(style.query))
         g_string_append_printf(text, " in %s", group->typical->thread->process->name);
     page_line(page, "%s", text->str);
 }
 
-/* The program's innermost function that has a name; failing that, the thread's name or the system call. */
-static const char *idle_place(const Row *row)
+/* The program's innermost function that has a name; failing that, the thread's name or the system call. On a
+ * whole machine, the program. */
+static const char *idle_place(const Query *query, const Row *row)
 {
+    if (system_is_subject(query))
+        return thread_is_kernel(row->thread) ? "the kernel" : row->thread->process->name;
     for (const Stack *stack = row->stack; stack; stack = stack->caller)
         if (!stack->frame->wrapper && !(stack->frame->flags & (FRAME_UNNAMED | FRAME_TRUNCATED)))
             return stack->frame->function;
@@ -212,7 +258,7 @@ static Ranking rank_idle_places(const Query *query, bool of_idle_threads)
         for (guint j = 0; j < total->rows->len; j++) {
             const Row *row = total->rows->pdata[j];
             if (query_folds(query, row))
-                ranking_add(&own, idle_place(row), times_wall(row->times));
+                ranking_add(&own, idle_place(query, row), times_wall(row->times));
         }
         if (share_of(own.total, times_wall(total->times)) >= IDLE_MENTION_SHARE)
             ranking_add(&places, ranking_at(&own, 0).key, 1);

@@ -4,6 +4,9 @@
 #include "analysis/holders.h"
 #include "analysis/render/page.h"
 
+#define UNINTERRUPTIBLE_TITLE "Uninterruptible waits"
+#define OTHER_WAITS_TITLE "Other waits"
+
 typedef struct {
     const Query *query;
     uint64_t whole_ns; /* what percentages are of; 0 to show none */

@@ -2,7 +2,9 @@
 
 #include "analysis/ranking.h"
 #include "analysis/render/event_totals.h"
+#include "analysis/render/system_cpus.h"
 #include "analysis/render/words.h"
+#include "analysis/system.h"
 
 /* The split into user and kernel time is shown if it is known for this share of the running time. */
 #define SPLIT_COVERAGE 0.9
@@ -37,17 +39,23 @@ void title_print(Page *page, const Query *query)
 
     const Process *process = main_process(query);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, BOLD "%s" PLAIN " (pid %u)", process->name, process->pid);
+    bool is_system = system_is_subject(query);
+    if (is_system)
+        g_string_append(text, BOLD "whole system" PLAIN);
+    else
+        g_string_printf(text, BOLD "%s" PLAIN " (pid %u)", process->name, process->pid);
     if (query->profile->start.rate_hz)
         g_string_append_printf(text, ", %s", duration_text(range_length(query->range)).text);
+    if (is_system)
+        cpus_append_idleness(text, query);
     if (processes > 1)
         g_string_append_printf(text, ", %s", count_text(processes, "process").text);
     if (processes == 1 || threads > processes)
         g_string_append_printf(text, ", %s", count_text(threads, "thread").text);
-    if (idle == threads)
+    if (!is_system && idle == threads)
         g_string_append(text, share_of(query->active_ns, range_length(query->range)) >= 0.01 ? ", mostly idle"
                                                                                              : ", idle");
-    else if (idle)
+    else if (!is_system && idle)
         g_string_append_printf(text, ", %u idle", idle);
     page_line(page, "%s%s", text->str, filter_is_set(query->filter) ? " (filtered)" : "");
 }

@@ -2,7 +2,9 @@
 #include "analysis/quality.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/event_totals.h"
+#include "analysis/render/system_cpus.h"
 #include "analysis/render/views.h"
+#include "analysis/system.h"
 
 static json_object *thread_json(const ThreadTotal *total)
 {
@@ -22,6 +24,16 @@ static json_object *thread_json(const ThreadTotal *total)
     return object;
 }
 
+static uint64_t uninterruptible_ns(const Group *group)
+{
+    uint64_t ns = 0;
+    for (guint i = 0; i < group->rows->len; i++) {
+        const Row *row = group->rows->pdata[i];
+        ns += row_is_uninterruptible(row) ? row->times.blocked_ns : 0;
+    }
+    return ns;
+}
+
 static json_object *wait_json(const Group *group, Holders *holders, JsonFrames *frames)
 {
     const Row *typical = group->typical;
@@ -35,6 +47,7 @@ static json_object *wait_json(const Group *group, Holders *holders, JsonFrames *
     json_set_wait(object, typical->wait);
     json_set_text(object, "wchan", ranking_at(&wchans, 0).key);
     json_set(object, "idle", json_object_new_boolean(typical->role == ROLE_IDLE));
+    json_set_seconds(object, "uninterruptible_s", uninterruptible_ns(group));
     json_object *tids = json_set(object, "tids", json_object_new_array_ext((int)ranking_size(&threads)));
     for (guint i = 0; i < ranking_size(&threads); i++)
         json_append(tids, json_object_new_int64(((const Thread *)ranking_at(&threads, i).key)->tid));
@@ -77,6 +90,7 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
     for (guint i = 0; i < groups->len; i++)
         json_append(waits, wait_json(groups->pdata[i], holders, frames));
 
+    json_set_cpus(report, query);
     json_set(report, "deadlocks", deadlocks_json(query));
     json_set_event_totals(report, query);
     json_set(report, "quality", quality_json(query));

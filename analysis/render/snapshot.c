@@ -5,6 +5,7 @@
 #include "analysis/render/heading.h"
 #include "analysis/render/views.h"
 #include "analysis/render/words.h"
+#include "analysis/system.h"
 
 enum {
     INDENT = 4,
@@ -46,12 +47,14 @@ static void group_print(Page *page, const Group *group, Holders *holders)
     if (row->wait) {
         bool woken = thread_last_sample(row->thread)->state == SAMPLE_WOKEN;
         wait_line_print(page, group, woken && group->rows->len == 1 ? "  runnable, just woken from: " : "  ");
-        if (row_kernel_wait(row) && kernel_wait_is_telling(row->wait))
-            page_line(page, "  " DIM "in the kernel:" PLAIN " %s", (const char *)row_kernel_wait(row));
+        bool is_uninterruptible = row_is_uninterruptible(row);
+        if (row_kernel_wait(row) && (is_uninterruptible || kernel_wait_is_telling(row->wait)))
+            page_line(page, "  " DIM "in the kernel:" PLAIN " %s%s", (const char *)row_kernel_wait(row),
+                      is_uninterruptible ? ", uninterruptible" : "");
     } else {
         page_line(page, "  " CYAN "running");
     }
-    stack_print(page, row->stack, INDENT);
+    stack_print(page, row_code(row), INDENT);
     g_autoptr(Holding) holding = holders_explain_latest(holders, row);
     holding_print(page, row->wait, holding, (HoldingStyle){.indent = 2});
 }
@@ -61,9 +64,21 @@ static void idle_group_print(Page *page, const Group *group)
     g_autofree char *who = group_threads_text(group);
     g_autofree char *fitted = page_fit(page, who, page->width / 2);
     g_autofree char *lead = g_strdup_printf("  %s: %s < ", fitted, group->typical->wait->syscall);
-    g_autofree char *chain = call_chain_text(page, stack_own_code(group->typical->stack), UINT32_MAX,
+    g_autofree char *chain = call_chain_text(page, stack_own_code(row_code(group->typical)), UINT32_MAX,
                                              page->width - text_columns(lead));
     page_line(page, "%s%s", lead, chain);
+}
+
+static void idle_groups_print(Page *page, const Query *query, const GPtrArray *groups, guint first)
+{
+    page_blank(page);
+    if (system_is_subject(query)) {
+        idle_line_print(page, query);
+        return;
+    }
+    page_line(page, BOLD "Idle" PLAIN DIM " (--idle show)");
+    for (guint i = first; i < groups->len; i++)
+        idle_group_print(page, groups->pdata[i]);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -83,16 +98,13 @@ void snapshot_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOpti
     g_autoptr(GPtrArray) groups = groups_of_waits(rows, MERGE_RESOURCES);
     g_ptr_array_extend_and_steal(groups, groups_of_running_stacks(rows));
     g_ptr_array_sort(groups, compare_groups);
+    system_put_uninterruptible_first(query, groups);
     g_autoptr(Holders) holders = holders_new(query, NULL);
     guint next = 0;
     for (; next < groups->len && !query_folds(query, ((Group *)groups->pdata[next])->typical); next++)
         group_print(page, groups->pdata[next], holders);
-    if (next < groups->len) {
-        page_blank(page);
-        page_line(page, BOLD "Idle" PLAIN DIM " (--idle show)");
-    }
-    for (; next < groups->len; next++)
-        idle_group_print(page, groups->pdata[next]);
+    if (next < groups->len)
+        idle_groups_print(page, query, groups, next);
     if (query->profile->notes->len)
         page_blank(page);
     notes_print(page, query->profile);
@@ -113,6 +125,7 @@ json_object *snapshot_json(const Query *query, G_GNUC_UNUSED const ViewOptions *
         json_set_text(object, "state", sample_state_name(thread_last_sample(row->thread)->state));
         json_set_wait(object, row->wait);
         json_set(object, "idle", json_object_new_boolean(row->role == ROLE_IDLE));
+        json_set(object, "uninterruptible", json_object_new_boolean(row_is_uninterruptible(row)));
         json_set_stack(object, "stack", row->stack, frames);
         json_set_stack(object, "kernel_stack", row->kernel_stack, frames);
         json_set(object, "holder", holding_json(holding, false, frames));

@@ -4,8 +4,10 @@
 #include "analysis/render/event_totals.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/remarks.h"
+#include "analysis/render/system_cpus.h"
 #include "analysis/render/views.h"
 #include "analysis/render/words.h"
+#include "analysis/system.h"
 
 enum {
     SCREEN_LINES = 23, /* one more is the shell's prompt */
@@ -13,6 +15,7 @@ enum {
     DEADLOCK_MEMBERS = 5,
     CANDIDATES = 12,
     PROGRAMS = 5,
+    UNINTERRUPTIBLE_WEIGHT = 10, /* against other time, in the contest for lines */
 };
 
 /* From this share of the time, waiting for a CPU is named in a title. */
@@ -22,6 +25,7 @@ enum {
 #define REST_SHARE 0.05
 
 typedef enum {
+    SECTION_UNINTERRUPTIBLE, /* only of the whole system */
     SECTION_WAITS,
     SECTION_WORK,
     SECTION_DELEGATED,
@@ -43,7 +47,7 @@ typedef struct {
     const Query *query;
     const ViewOptions *options;
     Times active;
-    GPtrArray *waits;
+    SortedWaits waits;
     GPtrArray *hot_spots;
     Section sections[SECTION_COUNT];
 } Summary;
@@ -53,9 +57,27 @@ static void offer(Summary *summary, SectionKind kind, Group *group)
     Section *section = &summary->sections[kind];
     section->total_ns += times_wall(group->times);
     section->total_count++;
+    /* However much else goes on, it does not make an uninterruptible wait small. */
+    uint64_t whole_ns = kind == SECTION_UNINTERRUPTIBLE
+                            ? MIN(range_length(summary->query->range), times_wall(summary->active))
+                            : times_wall(summary->active);
     if (section->candidates->len < CANDIDATES &&
-        share_of(times_wall(group->times), times_wall(summary->active)) >= summary->options->min_share)
+        share_of(times_wall(group->times), whole_ns) >= summary->options->min_share)
         g_ptr_array_add(section->candidates, group);
+}
+
+static void offer_waits(Summary *summary)
+{
+    const Query *query = summary->query;
+    for (guint i = 0; i < summary->waits.uninterruptible->len; i++)
+        offer(summary, SECTION_UNINTERRUPTIBLE, summary->waits.uninterruptible->pdata[i]);
+    for (guint i = 0; i < summary->waits.others->len; i++) {
+        Group *group = summary->waits.others->pdata[i];
+        if (group->typical->role == ROLE_ACTIVE || !query_folds_idle(query))
+            offer(summary, SECTION_WAITS, group);
+        else if (group->typical->role == ROLE_DELEGATING)
+            offer(summary, SECTION_DELEGATED, group);
+    }
 }
 
 static void find_holdings(Summary *summary)
@@ -83,28 +105,23 @@ static Summary summary_new(const Query *query, const ViewOptions *options)
 {
     Times active = query_active_times(query);
     uint64_t whole_ns = times_wall(active);
-    bool folds = query_folds_idle(query), starved = share_of(active.runnable_ns, whole_ns) >= RUNNABLE_SHARE;
+    bool starved = share_of(active.runnable_ns, whole_ns) >= RUNNABLE_SHARE;
     Summary summary = {
         .query = query,
         .options = options,
         .active = active,
-        .waits = groups_of_waits(query->rows, MERGE_CALLERS),
+        .waits = system_sort_waits(query),
         .hot_spots = groups_of_hot_spots(query->rows),
         .sections =
             {
-                section_new("Where it waits", query, whole_ns),
+                section_new(UNINTERRUPTIBLE_TITLE, query, whole_ns),
+                section_new(system_is_subject(query) ? OTHER_WAITS_TITLE : "Where it waits", query, whole_ns),
                 section_new(starved ? "Where it computes or waits for a CPU" : "Where it computes", query,
                             whole_ns),
                 section_new("Where it waits for its own threads and children", query, 0),
             },
     };
-    for (guint i = 0; i < summary.waits->len; i++) {
-        Group *group = summary.waits->pdata[i];
-        if (!query_folds(query, group->typical))
-            offer(&summary,
-                  folds && group->typical->role == ROLE_DELEGATING ? SECTION_DELEGATED : SECTION_WAITS,
-                  group);
-    }
+    offer_waits(&summary);
     for (guint i = 0; i < summary.hot_spots->len; i++)
         offer(&summary, SECTION_WORK, summary.hot_spots->pdata[i]);
     find_holdings(&summary);
@@ -117,7 +134,7 @@ static void summary_clear(Summary *summary)
         g_ptr_array_unref(summary->sections[kind].candidates);
         g_ptr_array_unref(summary->sections[kind].holdings);
     }
-    g_ptr_array_unref(summary->waits);
+    sorted_waits_clear(&summary->waits);
     g_ptr_array_unref(summary->hot_spots);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Summary, summary_clear)
@@ -156,7 +173,7 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
         rest_ns -= times_wall(group->times);
         if (kind == SECTION_WORK)
             hot_spot_print(page, group, section->style);
-        else if (kind == SECTION_WAITS)
+        else if (kind != SECTION_DELEGATED)
             wait_entry_print(page, group, section->holdings->pdata[i], section->style);
         else
             wait_entry_print(page, group, NULL, section->style);
@@ -185,8 +202,23 @@ static bool children_come_first(const Summary *summary)
                MAX(entry_ns(&sections[SECTION_WAITS], 0), entry_ns(&sections[SECTION_WORK], 0));
 }
 
+static void system_body_print(Page *page, const Summary *summary)
+{
+    if (!summary->sections[SECTION_UNINTERRUPTIBLE].shown)
+        page_line(page, BOLD UNINTERRUPTIBLE_TITLE ":" PLAIN " %s",
+                  summary->sections[SECTION_UNINTERRUPTIBLE].total_count ? "only brief ones" : "none");
+    section_print(page, summary, SECTION_UNINTERRUPTIBLE);
+    cpus_print(page, summary->query);
+    section_print(page, summary, SECTION_WAITS);
+    section_print(page, summary, SECTION_WORK);
+}
+
 static void body_print(Page *page, const Summary *summary)
 {
+    if (system_is_subject(summary->query)) {
+        system_body_print(page, summary);
+        return;
+    }
     bool waits_first = summary->sections[SECTION_WAITS].total_ns >= summary->sections[SECTION_WORK].total_ns;
     if (children_come_first(summary))
         section_print(page, summary, SECTION_DELEGATED);
@@ -214,10 +246,13 @@ static uint64_t next_ns(const Section *section)
 static void choose_entries(Summary *summary, const Page *page, int lines)
 {
     Section *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
+    Section *uninterruptible = &summary->sections[SECTION_UNINTERRUPTIBLE];
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
         summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
     for (;;) {
         Section *section = next_ns(waits) >= next_ns(work) ? waits : work;
+        if (next_ns(uninterruptible) > next_ns(section) / UNINTERRUPTIBLE_WEIGHT)
+            section = uninterruptible;
         if (!next_ns(section))
             section = &summary->sections[SECTION_DELEGATED];
         if (!next_ns(section))
@@ -240,7 +275,10 @@ static void footer_print(Page *page, const Summary *summary)
 void summary_print(Page *page, const Query *query, const ViewOptions *options)
 {
     g_auto(Summary) summary = summary_new(query, options);
-    heading_print(page, query);
+    if (system_is_subject(query))
+        title_print(page, query);
+    else
+        heading_print(page, query);
     event_totals_print(page, query);
     run_queue_print(page, query);
     deadlocks_print(page, query, DEADLOCK_MEMBERS);

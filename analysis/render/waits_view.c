@@ -4,6 +4,7 @@
 #include "analysis/render/heading.h"
 #include "analysis/render/views.h"
 #include "analysis/render/words.h"
+#include "analysis/system.h"
 
 void waits_print(Page *page, const Query *query, const ViewOptions *options)
 {
@@ -12,6 +13,7 @@ void waits_print(Page *page, const Query *query, const ViewOptions *options)
 
     uint64_t whole_ns = times_wall(query_active_times(query));
     g_autoptr(GPtrArray) groups = groups_of_waits(query->rows, MERGE_RESOURCES);
+    system_put_uninterruptible_first(query, groups);
     g_autoptr(Holders) holders = holders_new(query, groups);
     guint small = 0;
     uint64_t small_ns = 0;

@@ -3,6 +3,7 @@
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
 #include "analysis/render/views.h"
+#include "analysis/system.h"
 #include "cli/top/details.h"
 #include "cli/top/panes.h"
 
@@ -90,13 +91,18 @@ void waits_pane_list(Listing *listing)
 {
     const Query *query = listing->outlook.query;
     uint64_t whole_ns = times_wall(query_active_times(query));
-    g_autoptr(GPtrArray) wait_groups = groups_of_waits(query->rows, MERGE_CALLERS);
+    g_auto(SortedWaits) sorted = system_sort_waits(query);
     g_autoptr(GPtrArray) hot_spots = groups_of_hot_spots(query->rows);
-    Section waits = {"Where it waits", g_ptr_array_new(), .whole_ns = whole_ns};
+    Section uninterruptible = {UNINTERRUPTIBLE_TITLE, g_ptr_array_new(), .whole_ns = whole_ns};
+    Section waits = {system_is_subject(query) ? OTHER_WAITS_TITLE : "Where it waits", g_ptr_array_new(),
+                     .whole_ns = whole_ns};
     Section work = {"Where it computes or waits for a CPU", g_ptr_array_new(), .whole_ns = whole_ns};
     Section delegated = {"Where it waits for its own threads and children", .groups = g_ptr_array_new()};
-    for (guint i = 0; i < wait_groups->len; i++) {
-        Group *group = wait_groups->pdata[i];
+    for (guint i = 0; i < sorted.uninterruptible->len; i++)
+        offer(listing, &uninterruptible, sorted.uninterruptible->pdata[i],
+              MIN(whole_ns, range_length(query->range)));
+    for (guint i = 0; i < sorted.others->len; i++) {
+        Group *group = sorted.others->pdata[i];
         bool delegates = query_folds_idle(query) && group->typical->role == ROLE_DELEGATING;
         if (!query_folds(query, group->typical))
             offer(listing, delegates ? &delegated : &waits, group, whole_ns);
@@ -109,7 +115,8 @@ void waits_pane_list(Listing *listing)
 
     deadlocks_print(&listing->body->page, query, G_MAXUINT);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const Section *sections[] = {waits_first ? &waits : &work, waits_first ? &work : &waits, &delegated};
+    const Section *sections[] = {&uninterruptible, waits_first ? &waits : &work, waits_first ? &work : &waits,
+                                 &delegated};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         list_section(listing, sections[i], seen);
         g_ptr_array_unref(sections[i]->groups);

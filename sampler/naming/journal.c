@@ -231,6 +231,12 @@ void journal_progress(Journal *journal, EventType type, ProgressEvent progress)
     add(journal, (Entry){.event = {.type = type, .progress = progress}});
 }
 
+void journal_cpu(Journal *journal, CpuEvent cpu)
+{
+    cpu.time_ns -= journal->origin_ns;
+    add(journal, (Entry){.event = {.type = EVENT_CPU, .cpu = cpu}});
+}
+
 void journal_note(Journal *journal, const char *topic, const char *format, ...)
 {
     if (!g_hash_table_add(journal->note_topics, (gpointer)topic))

@@ -43,6 +43,8 @@ void journal_sample(Journal *journal, Observation *observation);
 /* `type` is EVENT_PROGRESS or EVENT_END. */
 void journal_progress(Journal *journal, EventType type, ProgressEvent progress);
 
+void journal_cpu(Journal *journal, CpuEvent cpu);
+
 /* Only the first note on each `topic` is kept. The topic must outlive the journal. */
 void journal_note(Journal *journal, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

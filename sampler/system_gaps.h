@@ -1,0 +1,8 @@
+/* What a recording of the whole system cannot see. */
+#pragma once
+
+#include "sampler/means.h"
+
+/* Stands in for means_note_gaps. Call it before the roster has processes: its note on access replaces that on
+ * the first of the many processes that may be refused. */
+void system_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal);
