@@ -31,7 +31,7 @@ class Command:
 
     def failure(self):
         complaint = " ".join(self.errors.read_text(errors="replace").split())
-        return CannotRun(f"it ended with status {self.process.returncode}: {complaint[:160]}")
+        return CannotRun(f"it ended with status {self.process.returncode}: {complaint[:120]}")
 
     def check_running(self):
         if self.process.poll() is not None:

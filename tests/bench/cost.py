@@ -7,38 +7,42 @@ from functools import partial
 from commands import usage_of
 from samplers import EU_STACK, GDB, RECORDING, Wallprof
 from servers import children_of
-from table import alternate, show
+from table import CannotRun, alternate, show
 
-Cost = namedtuple("Cost", "cpu_percent memory_mib size_kb rate_hz")
+Cost = namedtuple("Cost", "cpu_percent memory_mib kb_per_s rate_hz")
 SHORT_S = 3
 STACKS_ROUNDS = 7
 
 
 def cost_of(sampler, duration_s):
+    """Start-up and finishing are included."""
     with sampler:
         time.sleep(duration_s)
     rate_hz = sampler.lab.report(RECORDING)["quality"]["rate_hz"] if isinstance(sampler, Wallprof) else None
-    usage = sampler.usage
-    return [Cost(100 * usage.cpu_s / usage.wall_s, usage.memory_mib, sampler.size() / 1000, rate_hz)]
+    wall_s, cpu_s, memory_mib = sampler.usage
+    return [Cost(100 * cpu_s / wall_s, memory_mib, sampler.size() / 1000 / duration_s, rate_hz)]
 
 
-def show_costs(title, contenders):
-    """Each runs once: these figures vary little, and the runs are long."""
-    costs = alternate(contenders, 1)
+def compare_runs(bench, title, pids, runs):
+    """`runs` are a sampler's name and a duration."""
+    contenders = {
+        f"{name}, {seconds} s": partial(cost_of, bench.samplers[name](bench.lab, pids), seconds)
+        for name, seconds in runs
+        if name in bench.samplers
+    }
+    costs = alternate(contenders, bench.long_rounds)
     show(f"Own CPU: {title}", "%", costs, lambda cost: cost.cpu_percent)
+    costs = {name: done for name, done in costs.items() if not isinstance(done, CannotRun)}
     show(f"Own memory: {title}", "MiB", costs, lambda cost: cost.memory_mib)
-    show(f"Size of the output: {title}", "kB", costs, lambda cost: cost.size_kb)
-    ours = {name: runs for name, runs in costs.items() if isinstance(runs, list) and runs[0].rate_hz}
+    show(f"Output: {title}", "kB/s", costs, lambda cost: cost.kb_per_s)
+    ours = {name: done for name, done in costs.items() if done[0].rate_hz}
     show(f"Rate reached: {title}", "Hz", ours, lambda cost: cost.rate_hz)
 
 
 def compare(bench, title, pids, duration_s):
-    contenders = {
-        name: partial(cost_of, sampler(bench.lab, pids), duration_s)
-        for name, sampler in bench.samplers.items()
-        if name != "wallprof-no-perf"
-    }
-    show_costs(f"{title}, {duration_s} s", contenders)
+    """perf, whose figures the goals refer to, runs as long as wallprof."""
+    others = [(name, SHORT_S) for name in ("perf-switches", "offcputime", "eu-stack", "gdb")]
+    compare_runs(bench, title, pids, [("wallprof", duration_s), ("perf", duration_s), *others])
 
 
 def start_crowd(lab, sleepers):
@@ -50,24 +54,19 @@ def crowd(bench):
 
 
 def large_crowd(bench):
-    compare(bench, "10,000 sleeping threads and a busy one", [start_crowd(bench.lab, 10_000)], SHORT_S)
+    compare(bench, "10,000 sleeping threads and a busy one", [start_crowd(bench.lab, 10_000)], 10)
 
 
 def processes(bench):
     script = f"for i in $(seq 200); do sleep 600 & done; exec {bench.lab.build('lifecycles.c')} spin"
     parent = bench.lab.start("sh", "-c", script, ready=True).pid
-    compare(bench, "200 sleeping processes and a busy one", [parent, *children_of(parent)], SHORT_S)
+    compare(bench, "200 sleeping processes and a busy one", [parent, *children_of(parent)], 5)
 
 
 def duration(bench):
     pid = bench.lab.start(bench.lab.build("lifecycles.c"), "spin", ready=True).pid
     runs = [("wallprof", SHORT_S), ("wallprof", 10 * SHORT_S), ("perf", SHORT_S)]
-    contenders = {
-        f"{name}, {seconds} s": partial(cost_of, bench.samplers[name](bench.lab, [pid]), seconds)
-        for name, seconds in runs
-        if name in bench.samplers
-    }
-    show_costs("a computing thread", contenders)
+    compare_runs(bench, "a computing thread", [pid], runs)
 
 
 def stacks(bench):

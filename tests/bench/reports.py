@@ -35,12 +35,12 @@ def compare(lab, title, commands, rounds):
 def reports(bench):
     commands = {view: ["report", "--view", view] for view in VIEWS} | {"folded": export("folded")}
     compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES), commands, bench.rounds)
-    compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES, stacks=50_000), commands, 1)
+    compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES, stacks=50_000), commands, bench.long_rounds)
 
 
 def exports(bench):
     commands = {name: export(name) for name in FORMATS} | {"diff": ["diff", "wallprof.data", "wallprof.data"]}
-    compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES), commands, 1)
+    compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES), commands, bench.long_rounds)
 
 
 def measure_page(bench, browser, percent_awake):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import accuracy
 import cost
 import reports
 import slowdown
@@ -18,9 +19,12 @@ from harness import BUILT_WALLPROF, Lab
 from samplers import SAMPLERS
 from table import CannotRun
 
-Bench = namedtuple("Bench", "lab samplers rounds")
+# Measurements that take long and vary little get a third of the rounds.
+Bench = namedtuple("Bench", "lab samplers rounds long_rounds")
 BENCHMARKS = {
-    benchmark.__name__: benchmark for module in (slowdown, cost, reports) for benchmark in module.BENCHMARKS
+    benchmark.__name__: benchmark
+    for module in (slowdown, cost, accuracy, reports)
+    for benchmark in module.BENCHMARKS
 }
 PEERS = [name for name in SAMPLERS if name != "wallprof"]
 
@@ -39,7 +43,7 @@ def run(benchmark, samplers, rounds):
         shutil.copy(BUILT_WALLPROF, Path(name) / "wallprof")
         lab = Lab(Path(name), Path(name))
         try:
-            benchmark(Bench(lab, samplers, rounds))
+            benchmark(Bench(lab, samplers, rounds, max(rounds // 3, 1)))
         except (CannotRun, pytest.skip.Exception) as reason:
             print(f"\n{benchmark.__name__} cannot run: {reason}")
         finally:

@@ -19,7 +19,7 @@ GDB = ["gdb", "-q", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex"
 class Sampler:
     """Samples `pids`, from entering a `with` block to leaving it, and then has its `usage`.
 
-    A subclass gives words(), is_ready() and stacks(), which yields the text and the weight of each stack.
+    A subclass gives words(), is_ready() and stacks(), which yields each stack's text and weight.
     """
 
     window_s = 0.3  # long enough to hold several samples
@@ -36,10 +36,11 @@ class Sampler:
         return self
 
     def __exit__(self, error_type, *_):
-        if error_type is None:
+        if error_type is None and self.usage is None:
             self.stop()
 
     def start(self):
+        self.usage = None
         self.recording.unlink(missing_ok=True)
         self.command = Command(self.lab, *self.words())
         wait_until(lambda: self.command.check_running() or self.is_ready(), "the sampler is ready")
@@ -50,6 +51,11 @@ class Sampler:
         self.usage = self.command.wait()
         if not any(self.stacks()):
             raise CannotRun("it took no samples")
+
+    def stop_after_target(self):
+        """It may have ended by itself."""
+        os.killpg(self.command.process.pid, signal.SIGINT)
+        self.command.wait()
 
     def switch(self, on):
         self.start() if on else self.stop()
@@ -69,7 +75,7 @@ class Sampler:
 class Wallprof(Sampler):
     options = []
     window_s = 0.1
-    turn_s = 7
+    turn_s = 6
 
     def words(self):
         target = ["-F", self.rate_hz, "-p", ",".join(self.pids)]
@@ -89,14 +95,14 @@ class Wallprof(Sampler):
 
 class WallprofWithoutPerf(Wallprof):
     options = ["--no-perf"]
-    turn_s = 2
+    turn_s = 1.5
 
 
 class Perf(Sampler):
     """It is restarted for each window, since even its disabled events slow a context switch."""
 
     events = []
-    turn_s = 2
+    turn_s = 1.5
 
     def words(self):
         for name in ("control", "ack"):
@@ -117,6 +123,7 @@ class Perf(Sampler):
             return ack.read(1)
 
     def stacks(self):
+        """Frame by frame, so that the first comes at once."""
         words = ["perf", "script", "-i", RECORDING, "--no-inline", "-F", "ip,sym"]
         script = self.lab.start(*words, stderr=subprocess.DEVNULL)
         try:

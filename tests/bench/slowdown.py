@@ -1,7 +1,7 @@
 """How much each sampler slows its target.
 
 The load runs without a break while the sampler is switched off and on. Each short window with it is compared
-with the window just before, so that the machine's drift cancels out, and the median of many pairs is taken.
+with the window just after, so that the machine's drift cancels out, and the median of many pairs is taken.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import read_line
 from servers import QUIET, Nginx, Postgres, Redis
-from table import alternate, show
+from table import CannotRun, alternate, show
 
 WARM_UP_S = 0.3
 SETTLE_S = 0.02  # between a switch and its window
@@ -40,15 +40,17 @@ def slowdowns(sampler, count, rest_s):
     with sampler:
         time.sleep(WARM_UP_S)
         end = time.monotonic() + sampler.turn_s
-        while not losses or time.monotonic() < end:
+        while True:
+            sampled = rate_of(count, sampler.window_s)
             sampler.switch(on=False)
             time.sleep(rest_s)
             alone = rate_of(count, sampler.window_s)
+            if alone == 0:
+                raise CannotRun("the load has stalled")
+            losses.append(100 * (1 - sampled / alone))
+            if time.monotonic() >= end:
+                return losses
             sampler.switch(on=True)
-            sampled = rate_of(count, sampler.window_s)
-            if alone > 0:
-                losses.append(100 * (1 - sampled / alone))
-    return losses
 
 
 def compare(bench, title, count, pids, rest_s=0):

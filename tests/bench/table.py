@@ -24,6 +24,8 @@ def alternate(contenders, rounds):
 def describe_spread(figures):
     """The distribution-free 95% confidence interval of the median; for too few figures, the range."""
     ordered = sorted(figures)
+    if len(ordered) == 1:
+        return "one run"
     rank = math.floor((len(ordered) + 1 - 1.96 * math.sqrt(len(ordered))) / 2)
     if rank < 1:
         return f"range {ordered[0]:.2f} to {ordered[-1]:.2f}, n={len(ordered)}"
@@ -41,5 +43,5 @@ def show(title, unit, results, figure=float):
         figures = [figure(value) for value in values]
         median = statistics.median(figures)
         first = median if first is None else first
-        ratio = f"{median / first:.1f}x" if first > 0 and median > 0 else ""
+        ratio = f"{median / first:.2f}x" if first > 0 and median > 0 else ""
         print(f"  {name:26} {median:10.2f} {unit:4} {ratio:>9}  {describe_spread(figures)}")
