@@ -165,12 +165,12 @@ static void keep_what_is_common(const Profile *profile, UsualWait *seen, const W
 }
 
 /* The call of the innermost function. Where in that function a woken thread is may be known only roughly. */
-static Stack *call_site_of(const Profile *profile, Stack *stack)
+static const Stack *call_site_of(const Stack *stack)
 {
     const Stack *leaf = stack;
     while (leaf->caller && (leaf->frame->flags & FRAME_INLINED))
         leaf = leaf->caller;
-    return leaf->caller && !stack->truncated ? item_by_id(profile->stacks, leaf->caller->id) : stack;
+    return leaf->caller && !stack->truncated ? leaf->caller : stack;
 }
 
 /* A thread that has just woken no longer shows what it waited for. The other waits at its call site do. */
@@ -180,7 +180,7 @@ static const Wait *wait_of_sample(Profile *profile, const SampleEvent *event)
     Stack *stack = item_by_id(profile->stacks, event->stack);
     if (!stack)
         return wait ?: &profile->no_wait;
-    stack = call_site_of(profile, stack);
+    stack = item_by_id(profile->stacks, call_site_of(stack)->id);
     if (!stack->usual)
         stack->usual = arena_copy(&profile->items, &(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
     if (wait)
@@ -369,7 +369,8 @@ uint64_t profile_period_ns(const Profile *profile)
 
 const Wait *stack_usual_wait(const Stack *stack)
 {
-    return stack && stack->usual ? &stack->usual->wait : NULL;
+    const UsualWait *usual = stack ? call_site_of(stack)->usual : NULL;
+    return usual ? &usual->wait : NULL;
 }
 
 const Sample *thread_last_sample(const Thread *thread)

@@ -64,6 +64,18 @@ TEST(names_and_flags_decide_for_known_programs)
     }
 }
 
+TEST(a_wait_that_ended_before_it_was_named_has_the_role_of_its_call_site)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    script_block(script, thread, 300, "main;loop;epoll_wait", (WaitSpec){WAIT_POLL, .syscall = "epoll_wait"});
+    script_block(script, thread, 300, "main;loop;epoll_wait",
+                 (WaitSpec){WAIT_POLL, "epoll_wait", .resource = "tcp *:80", .flags = WAIT_LISTENING});
+    script_run(script, thread, 400, "main;work");
+    script_end(script, 1000);
+    assert_int_equal(first_role(script, 0), ROLE_IDLE);
+}
+
 TEST(a_helper_that_never_woke_is_idle_unless_it_wants_a_lock)
 {
     g_autoptr(Script) script = script_new();
@@ -170,6 +182,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_and_flags_decide_for_known_programs),
+        cmocka_unit_test(a_wait_that_ended_before_it_was_named_has_the_role_of_its_call_site),
         cmocka_unit_test(a_helper_that_never_woke_is_idle_unless_it_wants_a_lock),
         cmocka_unit_test(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not),
         cmocka_unit_test(python_threads_on_a_queue_are_idle_and_on_one_lock_are_not),
