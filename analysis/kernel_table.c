@@ -28,10 +28,11 @@ static gboolean key_equal(const void *a, const void *b)
 }
 
 /* A wait is in the kernel even if nothing tells where. */
-static KernelGroup describe(const Row *row)
+static KernelGroup describe(KernelKey kind, const Row *row)
 {
-    const char *function =
-        row->wait ? kernel_wait_name(row->kernel_stack, row->wait) : row->kernel_stack->frame->function;
+    const char *function = row->wait ? row->wait->wchan : row->kernel_stack->frame->function;
+    if (row->wait || kind == KERNEL_BY_SWITCH)
+        function = kernel_wait_name(row->kernel_stack, &(Wait){.wchan = function});
     const Stack *stack = row->kernel_stack;
     while (stack && stack->frame->function != function)
         stack = stack->caller;
@@ -42,8 +43,8 @@ static KernelGroup describe(const Row *row)
 
 static Key key_of(KernelKey kind, const Row *row)
 {
-    if (kind == KERNEL_BY_FUNCTION)
-        return (Key){.function = describe(row).function};
+    if (kind != KERNEL_BY_CALL)
+        return (Key){.function = describe(kind, row).function};
     if (!row->stack)
         return (Key){0};
     const Frame *own = stack_own_code(row->stack)->frame;
@@ -95,7 +96,7 @@ GPtrArray *kernel_table(const GPtrArray *rows, KernelKey kind)
         Key key = key_of(kind, row);
         KernelGroup *group = g_hash_table_lookup(by_key, &key);
         if (!group) {
-            KernelGroup first = describe(row);
+            KernelGroup first = describe(kind, row);
             first.rows = g_ptr_array_new();
             group = g_memdup2(&first, sizeof first);
             g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), group);

@@ -9,6 +9,7 @@
 typedef enum {
     KERNEL_BY_FUNCTION, /* the one that ran, or the one that best names the wait */
     KERNEL_BY_CALL,     /* the user function that entered the kernel, and the program's own line behind it */
+    KERNEL_BY_SWITCH,   /* by function, but passing over the scheduler's own, as for a wait */
 } KernelKey;
 
 typedef struct {

@@ -62,6 +62,12 @@ recording whole, and SIGUSR1 pauses and resumes it.
 *-d*, *--duration* _SECONDS_
 	Record for this long, instead of until Ctrl-C or the target's exit.
 
+*-e*, *--event* _EVENT_[,_EVENT_...]
+	Also count these perf events, with their stacks: page-faults, minor-faults,
+	major-faults, context-switches and cpu-migrations; and where the CPU has
+	counters, cycles, instructions, cache-references, cache-misses, branches and
+	branch-misses. May be repeated.
+
 *--stop* auto|always|never
 	When to stop a thread with ptrace. *auto*, the default, does so only if
 	nothing else gives its stack. *never* makes no ptrace call. *always* stops on
@@ -231,6 +237,9 @@ shares are then of what is kept.
 
 *--lines* _FILE_:_FROM_-_TO_
 	Only stacks that pass through these source lines.
+
+*--event* _EVENT_
+	Weigh by an event that *-e* recorded, in place of time.
 
 *--from* _SECONDS_, *--to* _SECONDS_
 	Only this part of the recording.

@@ -45,7 +45,7 @@ void event_totals_print(Page *page, const Query *query)
     g_autofree char *ratio = g_strdup_printf("%.2f instructions per cycle", instructions_per_cycle(totals));
     if (instructions_per_cycle(totals) >= 0)
         append_or_wrap(page, line, ratio);
-    append_or_wrap(page, line, DIM "(--event NAME shows where)");
+    append_or_wrap(page, line, DIM "(where: report --event NAME)");
     page_line(page, "  %s", line->str);
 }
 

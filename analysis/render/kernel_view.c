@@ -35,11 +35,17 @@ static void print_calls(CostTable *table, const GPtrArray *rows, guint limit, co
     }
 }
 
+/* Every context switch happens in the scheduler. */
+static KernelKey function_key(const Query *query)
+{
+    return g_strcmp0(query->filter->event, "context-switches") == 0 ? KERNEL_BY_SWITCH : KERNEL_BY_FUNCTION;
+}
+
 void kernel_print(Page *page, const Query *query, const ViewOptions *options)
 {
     CostTable table = cost_table_begin(page, query, options, SELF_NONE, WANTED_LABEL_WIDTH);
     g_autoptr(GPtrArray) rows = scope_rows(query, table.scope);
-    g_autoptr(GPtrArray) functions = kernel_table(rows, KERNEL_BY_FUNCTION);
+    g_autoptr(GPtrArray) functions = kernel_table(rows, function_key(query));
     if (functions->len == 0) {
         cost_table_end_empty(
             &table,
@@ -87,7 +93,7 @@ json_object *kernel_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
     json_object *document = cost_json_new(query);
     json_object *functions = json_set(document, "functions", json_object_new_array());
     g_autoptr(JsonFrames) frames = json_frames_new();
-    g_autoptr(GPtrArray) groups = kernel_table(query->rows, KERNEL_BY_FUNCTION);
+    g_autoptr(GPtrArray) groups = kernel_table(query->rows, function_key(query));
     uint64_t outside_ns = times_wall(query->times);
     for (guint i = 0; i < groups->len; i++) {
         const KernelGroup *group = groups->pdata[i];

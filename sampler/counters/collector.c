@@ -11,8 +11,12 @@ enum {
 
     /* Each of these is for one kind of event, between two readings. */
     MAX_FINE_SAMPLES = 1000,
-    CALM_EVENTS = 400,        /* with fewer, the fine tier is switched on again */
-    SAMPLES_PER_HALVING = 64, /* after so many coarse samples, half as many are kept, at twice the weight */
+    CALM_EVENTS = 400, /* with fewer, the fine tier is switched on again */
+    PLENTY_OF_COARSE_SAMPLES = 256,
+
+    /* After so many of a meter's coarse samples, half as many are kept, at twice the weight. */
+    SAMPLES_PER_HALVING = 64,
+    SAMPLES_PER_HALVING_IN_PLENTY = 4,
 
     MAX_QUEUED_SAMPLES = 8 * 1024,
 };
@@ -28,6 +32,13 @@ typedef struct {
     guint coarse_samples;
 } Pace;
 
+/* One meter's, since the last reading. */
+typedef struct {
+    guint halvings;
+    guint kept; /* since the last halving */
+    guint to_skip;
+} Thinning;
+
 struct Collector {
     Meters *meters;
     GThread *thread;
@@ -36,10 +47,11 @@ struct Collector {
 
     GMutex lock; /* of the rest */
     bool is_paused;
+    bool is_finished;
     Pace paces[COUNTER_KIND_COUNT];
-    Outage *overflows;  /* the latest of each CPU's fine ring */
-    GPtrArray *waiting; /* notices that may still have others come before them */
-    GRand *random;
+    Outage *overflows;   /* the latest of each CPU's fine ring */
+    GPtrArray *waiting;  /* notices that may still have others come before them */
+    Thinning *thinnings; /* by meter */
 };
 
 typedef struct {
@@ -81,6 +93,20 @@ static void visit_fine_record(PerfRecord *record, void *context)
         keep_sample(collector, origin, index, (Claim){1, .is_exact = true}, &record->body);
 }
 
+/* How many samples the next one stands for; 0 to skip it. */
+static guint thin_out(Thinning *thinning, Pace *pace)
+{
+    if (thinning->to_skip) {
+        thinning->to_skip--;
+        return 0;
+    }
+    bool has_plenty = pace->coarse_samples++ >= PLENTY_OF_COARSE_SAMPLES;
+    if (thinning->kept++ >= (has_plenty ? SAMPLES_PER_HALVING_IN_PLENTY : SAMPLES_PER_HALVING))
+        *thinning = (Thinning){.halvings = thinning->halvings + 1, .kept = 1};
+    thinning->to_skip = (1U << thinning->halvings) - 1;
+    return thinning->to_skip + 1;
+}
+
 /* A coarse sample counts only where the fine tier has not seen the same event. */
 static void take_coarse_sample(Drain *drain, RecordOrigin origin, guint index, Cursor *body)
 {
@@ -92,11 +118,9 @@ static void take_coarse_sample(Drain *drain, RecordOrigin origin, guint index, C
         return;
     bool is_hardware = collector->meters->options.choice.kinds[meter->kind]->is_hardware;
     uint64_t period = is_hardware ? cursor_u64(body) : METER_COARSE_PERIOD;
-    int one_in = 1 << pace->coarse_samples / SAMPLES_PER_HALVING;
-    if (g_rand_int_range(collector->random, 0, one_in) != 0)
-        return;
-    pace->coarse_samples++;
-    keep_sample(collector, origin, index, (Claim){.events = period * (uint64_t)one_in}, body);
+    guint weight = thin_out(&collector->thinnings[index], pace);
+    if (weight)
+        keep_sample(collector, origin, index, (Claim){.events = period * weight}, body);
 }
 
 static void visit_coarse_record(PerfRecord *record, void *context)
@@ -175,6 +199,7 @@ static void read_totals(Collector *collector, bool is_last)
         Meter *meter = meters_at(meters, i);
         uint64_t before = meter->reading.count;
         meter_read(meter);
+        collector->thinnings[i] = (Thinning){0};
         events[meter->kind] += meter->reading.count - before;
         g_array_append_val(notice.readings.meters, meter->reading);
     }
@@ -182,6 +207,20 @@ static void read_totals(Collector *collector, bool is_last)
     g_ptr_array_add(collector->waiting, g_memdup2(&notice, sizeof notice));
     for (guint kind = 0; kind < meters->options.choice.count; kind++)
         renew_pace(collector, kind, events[kind]);
+}
+
+static void switch_tier(Collector *collector, Tier tier, bool on)
+{
+    for (guint kind = 0; kind < collector->meters->options.choice.count; kind++)
+        if (tier != TIER_FINE || !fine_tier_is_off(&collector->paces[kind]))
+            meters_switch(collector->meters, kind, tier, on);
+}
+
+/* The totals run longest, so that no sample claims an event that was not counted. */
+static void switch_all(Collector *collector, bool on)
+{
+    for (Tier step = 0; step < TIER_COUNT; step++)
+        switch_tier(collector, on ? step : TIER_COUNT - 1 - step, on);
 }
 
 static GArray *list_polls(const Collector *collector)
@@ -201,15 +240,17 @@ static gpointer collect(gpointer data)
 {
     Collector *collector = data;
     means_request_promptness();
-    g_autoptr(GArray) list = list_polls(collector);
-    struct pollfd *polls = (struct pollfd *)list->data;
+    g_autoptr(GArray) polls = list_polls(collector);
     const uint64_t interval_ns = READING_INTERVAL_MS * NS_PER_MS;
     for (uint64_t due_ns = clock_now_ns() + interval_ns;;) {
         uint64_t now_ns = clock_now_ns();
         struct timespec timeout = timespec_from_ns(due_ns - MIN(due_ns, now_ns));
-        if (ppoll(polls, list->len, &timeout, NULL) > 0 && polls[0].revents)
-            return NULL;
+        ppoll((struct pollfd *)polls->data, polls->len, &timeout, NULL);
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+        if (collector->is_finished) {
+            switch_all(collector, false);
+            return NULL;
+        }
         if (clock_now_ns() >= due_ns) {
             read_totals(collector, false);
             due_ns = clock_now_ns() + interval_ns;
@@ -217,20 +258,6 @@ static gpointer collect(gpointer data)
         drain_rings(collector);
         throttle_fine_tier(collector);
     }
-}
-
-static void switch_tier(Collector *collector, Tier tier, bool on)
-{
-    for (guint kind = 0; kind < collector->meters->options.choice.count; kind++)
-        if (tier != TIER_FINE || !fine_tier_is_off(&collector->paces[kind]))
-            meters_switch(collector->meters, kind, tier, on);
-}
-
-/* The totals run longest, so that no sample claims an event that was not counted. */
-static void switch_all(Collector *collector, bool on)
-{
-    for (Tier step = 0; step < TIER_COUNT; step++)
-        switch_tier(collector, on ? step : TIER_COUNT - 1 - step, on);
 }
 
 Collector *collector_start(Meters *meters)
@@ -242,7 +269,7 @@ Collector *collector_start(Meters *meters)
         .notices = g_async_queue_new_full((GDestroyNotify)notice_free),
         .overflows = g_new0(Outage, meters->rings.cpus->len),
         .waiting = g_ptr_array_new(),
-        .random = g_rand_new(),
+        .thinnings = g_new0(Thinning, meters->meters->len),
     };
     g_mutex_init(&collector->lock);
     if (!meters->options.starts_at_exec)
@@ -264,22 +291,23 @@ void collector_pause(Collector *collector, bool is_paused)
 
 void collector_finish(Collector *collector)
 {
-    if (!collector->thread)
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    if (collector->is_finished)
         return;
-    collector_pause(collector, true);
-    eventfd_write(collector->finish_signal, 1);
-    g_thread_join(g_steal_pointer(&collector->thread));
+    collector->is_finished = collector->is_paused = true;
     read_totals(collector, true);
     drain_rings(collector);
+    eventfd_write(collector->finish_signal, 1);
 }
 
 void collector_free(Collector *collector)
 {
     collector_finish(collector);
+    g_thread_join(collector->thread);
     g_ptr_array_set_free_func(collector->waiting, (GDestroyNotify)notice_free);
     g_ptr_array_unref(collector->waiting);
     g_async_queue_unref(collector->notices);
-    g_rand_free(collector->random);
+    g_free(collector->thinnings);
     g_free(collector->overflows);
     g_mutex_clear(&collector->lock);
     fd_close(&collector->finish_signal);

@@ -14,7 +14,7 @@ void collector_free(Collector *collector);
 /* While it is paused, nothing is counted. */
 void collector_pause(Collector *collector, bool is_paused);
 
-/* Switches the meters off for good. When it returns, the last readings are there to be taken. */
+/* Ends the counting. When it returns, the last readings are there to be taken. */
 void collector_finish(Collector *collector);
 
 /* The next notice in order of time, or NULL for now. For any one thread; the caller frees. */

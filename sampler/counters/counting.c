@@ -147,6 +147,8 @@ static void add_readings(Counting *counting, const Naming *naming, const Notice 
         coverage[kind].enabled_ns += reading.enabled_ns - account->reported.enabled_ns;
         coverage[kind].counted_ns += reading.counted_ns - account->reported.counted_ns;
         account->reported = reading;
+        /* The period of a hardware sample leaves out what passed before its interrupt came. */
+        account->balance.trusts_samples = choice->kinds[kind]->is_hardware && !counting->lost_samples[kind];
         balance_add_reading(&account->balance, reading);
     }
     for (guint kind = 0; kind < choice->count; kind++) {

@@ -51,6 +51,13 @@ static GArray *list_candidates(const GArray *pids)
     return candidates;
 }
 
+/* The kernel lowers its limit by itself where interrupts are slow. */
+static uint64_t choose_hardware_rate_hz(void)
+{
+    g_autofree char *limit = fd_read_file(NULL, "/proc/sys/kernel/perf_event_max_sample_rate");
+    return limit ? CLAMP(g_ascii_strtoull(limit, NULL, 10), 1, HARDWARE_RATE_HZ) : HARDWARE_RATE_HZ;
+}
+
 static void ask_for_samples(struct perf_event_attr *attributes, const Meters *meters, Tier tier)
 {
     attributes->sample_type = NOTICE_SAMPLE_TYPE;
@@ -58,7 +65,7 @@ static void ask_for_samples(struct perf_event_attr *attributes, const Meters *me
     if (attributes->type == PERF_TYPE_HARDWARE) {
         attributes->sample_type |= PERF_SAMPLE_PERIOD;
         attributes->freq = true;
-        attributes->sample_freq = HARDWARE_RATE_HZ;
+        attributes->sample_freq = meters->hardware_rate_hz;
     }
     attributes->sample_regs_user = registers_perf_mask();
     attributes->sample_stack_user = meters->rings.stack_size;
@@ -142,8 +149,8 @@ static void open_totals(Meters *meters, const GArray *candidates)
                 reason);
 }
 
-/* A CPU may refuse, if it is of a type that lacks the counter. */
-static void open_tier(Meters *meters, guint index, Tier tier)
+/* Returns an errno if every CPU refuses. Some may, being of a type that lacks the counter. */
+static int open_tier(Meters *meters, guint index, Tier tier)
 {
     Meter *meter = meters_at(meters, index);
     for (guint i = 0; i < meters->rings.cpus->len; i++) {
@@ -159,13 +166,20 @@ static void open_tier(Meters *meters, guint index, Tier tier)
         g_array_append_val(meter->fds[tier], (Fd){fd_steal(&fd)});
         meters->descriptors++;
     }
+    return meter->fds[tier]->len || !meters->rings.cpus->len ? 0 : errno;
 }
 
 static void open_samplers(Meters *meters)
 {
     guint count = meters->meters->len, sampled = 0;
-    for (; sampled < count && has_room_for(meters, meters->rings.cpus->len); sampled++)
-        open_tier(meters, sampled, TIER_COARSE);
+    int refusal = 0;
+    for (; sampled < count && has_room_for(meters, meters->rings.cpus->len); sampled++) {
+        int error_number = open_tier(meters, sampled, TIER_COARSE);
+        refusal = error_number && error_number != ESRCH ? error_number : refusal;
+    }
+    if (refusal)
+        add_gap(meters, "Some events are counted but have no stacks: the kernel will not sample them (%s).",
+                g_strerror(refusal));
     if (sampled < count)
         add_gap(meters,
                 "The events of the least busy threads have no stacks: that takes %u descriptors more; raise "
@@ -182,6 +196,7 @@ Meters *meters_open(const MeterOptions *options, const GArray *pids)
     *meters = (Meters){
         .options = *options,
         .sees_kernel = counters_see_kernel(),
+        .hardware_rate_hz = choose_hardware_rate_hz(),
         .meters = g_array_new(FALSE, FALSE, sizeof(Meter)),
         .rings = rings_open(),
         .by_event_id = g_hash_table_new(NULL, NULL),
@@ -227,6 +242,10 @@ void meters_switch(Meters *meters, guint kind, Tier tier, bool on)
 void meter_read(Meter *meter)
 {
     MeterReading reading;
-    if (read(g_array_index(meter->fds[TIER_TOTAL], Fd, 0), &reading, sizeof reading) == sizeof reading)
+    if (read(g_array_index(meter->fds[TIER_TOTAL], Fd, 0), &reading, sizeof reading) != sizeof reading)
+        return;
+    /* The sum over threads is not atomic, so it can dip while one of them exits. */
+    if (reading.count >= meter->reading.count && reading.enabled_ns >= meter->reading.enabled_ns &&
+        reading.counted_ns >= meter->reading.counted_ns)
         meter->reading = reading;
 }

@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     MeterOptions options;
     bool sees_kernel;
+    uint64_t hardware_rate_hz;
     GArray *meters; /* of Meter, by thread and then by kind */
     Rings rings;
     GHashTable *by_event_id;

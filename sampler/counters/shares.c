@@ -7,7 +7,10 @@
 #define MAX_STRETCH 1.25
 
 enum {
-    MAX_WAITS = 4
+    /* For how many readings events are kept for a sample to come. */
+    MAX_WAITS = 4,
+    MAX_WAITS_OF_FEW = 25,
+    FEW_EVENTS = 128,
 };
 
 void balance_add_reading(Balance *balance, MeterReading reading)
@@ -40,7 +43,8 @@ static uint64_t pay_exact_claims(Balance *balance, Claim *claims, size_t count)
 
 static void pay_estimates(Balance *balance, Claim *claims, size_t count, uint64_t estimated)
 {
-    uint64_t left = MIN(balance->owed, (uint64_t)((double)estimated * MAX_STRETCH * balance->scale));
+    uint64_t most = (uint64_t)((double)estimated * MAX_STRETCH * balance->scale);
+    uint64_t left = balance->trusts_samples ? balance->owed : MIN(balance->owed, most);
     balance->owed -= left;
     for (Claim *claim = claims; claim < claims + count && estimated; claim++) {
         if (claim->is_exact)
@@ -58,7 +62,8 @@ uint64_t balance_settle(Balance *balance, Claim *claims, size_t count, bool is_l
     if (estimated)
         pay_estimates(balance, claims, count, estimated);
     /* A thread that runs little takes several readings to get through one period. */
-    if (balance->owed && !estimated && !is_last && balance->waits++ < MAX_WAITS)
+    unsigned max_waits = balance->owed <= FEW_EVENTS ? MAX_WAITS_OF_FEW : MAX_WAITS;
+    if (balance->owed && !estimated && !is_last && balance->waits++ < max_waits)
         return 0;
     uint64_t rest = balance->owed;
     balance->owed = 0;

@@ -21,9 +21,10 @@ typedef struct {
 /* A zeroed Balance is at the start. */
 typedef struct {
     MeterReading last;
-    uint64_t owed;  /* counted, but not yet placed */
-    double scale;   /* by which the latest events were multiplied */
-    unsigned waits; /* how often `owed` has been kept for a sample to come */
+    uint64_t owed;       /* counted, but not yet placed */
+    double scale;        /* by which the latest events were multiplied */
+    unsigned waits;      /* how often `owed` has been kept for a sample to come */
+    bool trusts_samples; /* they have missed nothing, however little they claim */
 } Balance;
 
 /* Adds the events since the last reading, scaled up to the time for which the counter was enabled. */

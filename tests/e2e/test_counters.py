@@ -111,6 +111,36 @@ def test_short_lives_are_counted_and_named(lab, scenario, caller):
     assert names == {"worker" if scenario == "threads" else "exe"}
 
 
+@needs_root
+def test_libraries_that_had_one_address_in_turn_keep_their_own_events(lab):
+    names = ["wait_in_a", "wait_in_b"]
+    plugins = [lab.build("plugin.c", "-shared", "-fPIC", f"-DWAIT={name}") for name in names]
+    host = lab.start(lab.build("plugin_host.c"), *plugins, ready=True)
+    wait_until_asleep(host.pid)
+    recorder = lab.start_recording("-p", host.pid, "-e", "cs")
+    host.stdin.write(b"x")
+    host.stdin.flush()
+    assert read_line(host) == "ready"
+    wait_until_asleep(host.pid)
+    host.stdin.close()
+    assert recorder.wait() == 0
+    assert count_under(counts(lab, "cs"), "main", "plugin_run", "wait_in_b", "read") >= 1
+
+
+@needs_root
+def test_the_whole_system_is_counted_without_wallprof(lab):
+    if lab.run("unshare", "-pf", "--mount-proc", "true", status=None).returncode:
+        pytest.skip("cannot make a PID namespace")
+    script = """(until [ -e wallprof.data ]; do sleep 0.05; done; "$1" burst 900 </dev/null; kill -INT 1) &
+                exec "$0" record -a -e faults"""
+    lab.run(
+        "unshare", "-pf", "--mount-proc", "sh", "-c", script, lab.wallprof_path, lab.build("fresh_memory.c")
+    )
+    folded = counts(lab, "faults")
+    assert count_under(folded, "fresh_memory", "burst") >= 450
+    assert count_under(folded, "wallprof") == 0
+
+
 def test_no_children_leaves_their_events_out(lab):
     record_launched(lab, "faults", "children", 10, "--no-children")
     assert 0 < total(lab)["count"] < 10 * WORKER_PAGES / 2
@@ -143,6 +173,8 @@ def test_context_switches_have_user_and_kernel_stacks(lab):
     record_launched(lab, "cs,migrations", "nap", 50)
     folded = counts(lab, "context-switches")
     assert count_under(folded, "main", "nap", "do_nanosleep_[k]") >= 40
+    functions = lab.report("--event", "cs", "--view", "kernel")["functions"]
+    assert any("nanosleep" in entry["function"] and entry["count"] >= 40 for entry in functions)
     assert [entry["event"] for entry in lab.report()["events"]] == ["context-switches", "cpu-migrations"]
 
 

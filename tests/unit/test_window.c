@@ -145,6 +145,24 @@ TEST(the_deepest_stack_is_kept_whole)
     assert_int_equal(thread_sample(profile->threads->pdata[0], 0)->stack->depth, EVENT_MAX_DEPTH);
 }
 
+TEST(counts_slide_with_the_window_and_outlast_a_forgetting)
+{
+    g_autoptr(Window) window = begin(2 * S);
+    for (uint64_t second = 1; second <= 5; second++) {
+        tell(window, (Event){EVENT_COUNTER, .counter = {1, "page-faults"}});
+        add_stack(window, 1, 0, "touch");
+        tell(window, (Event){EVENT_COUNT, .count = {1, 1, .stack = 1, second, second * S - 1}});
+        pass_seconds(window, second, second);
+        window_sink(window)->forget(window_sink(window), &(ThreadId){1}, 1);
+    }
+    g_autoptr(Profile) profile = profile_of(window);
+    assert_int_equal(profile->counters->len, 1);
+    const Filter filter = {.event = "page-faults"};
+    g_autoptr(Query) query = query_new(profile, &filter);
+    assert_int_equal(times_wall(query->times), 4 + 5);
+    assert_string_equal(((const Row *)query->rows->pdata[0])->stack->frame->function, "touch");
+}
+
 TEST(any_valid_stream_is_retold_as_a_valid_one)
 {
     for (uint32_t seed = 0; seed < 20; seed++) {
@@ -165,6 +183,7 @@ int main(void)
         cmocka_unit_test(the_dead_and_their_stacks_leave_and_the_living_keep_their_names),
         cmocka_unit_test(threads_keep_their_order_whichever_is_sampled_first),
         cmocka_unit_test(the_deepest_stack_is_kept_whole),
+        cmocka_unit_test(counts_slide_with_the_window_and_outlast_a_forgetting),
         cmocka_unit_test(any_valid_stream_is_retold_as_a_valid_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
