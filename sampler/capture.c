@@ -23,6 +23,7 @@ void capture_post(Session *session, Thread *thread, Observation *observation)
     g_clear_pointer(&thread->wait, observation_free);
     if (observation->sample.state == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);
+    thread->wait_can_change = observation->cause.detail != NULL;
 
     if (thread->ledger.born_ns) {
         Observation *birth = observation_copy(observation);

@@ -13,6 +13,7 @@ typedef struct {
 } DormantCheck;
 
 bool dormant_is(const Thread *thread, uint64_t now_ns);
+void dormant_note_company(Process *process, guint process_count);
 bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns);
 
 /* A zeroed check skips nobody. */
@@ -23,6 +24,6 @@ bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t 
  * exited. */
 void dormant_learn(const DormantCheck *check, Process *process);
 
-/* Until when a process that has just been visited may be passed over. Only one among many is, while all its
- * threads sleep, and for a small part of the time that they have slept. */
+/* Until when a process that has just been visited may be passed over. That is while all its threads sleep,
+ * and for a small part of the time that they have slept. It blurs a wake-up, so only `-a` affords it. */
 uint64_t dormant_next_look_ns(const Process *process, uint64_t now_ns);

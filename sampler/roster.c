@@ -164,7 +164,6 @@ Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns)
         .group = leader.group,
         .start_ticks = leader.start_ticks,
         .is_kernel_thread = leader.flags & PROC_KERNEL_THREAD,
-        .is_among_many = roster->is_whole_system,
         .quota = quotas_find(roster->quotas, pid),
         .awaits_exec = leader.flags & PROC_FORKED_WITHOUT_EXEC,
         .threads = g_ptr_array_new_with_free_func(thread_free),

@@ -48,6 +48,7 @@ static bool visit_process(Session *session, Process *process, uint64_t midpoint_
 {
     unsigned thread_count = 0;
     process->is_known_current = false;
+    dormant_note_company(process, session->roster->processes->len);
     if (!visit_threads(session, process, 0, midpoint_ns, &thread_count))
         return false;
     /* Discovery can miss a thread that was still being made. */
@@ -59,7 +60,8 @@ static bool visit_process(Session *session, Process *process, uint64_t midpoint_
     }
     process_rest(process);
     process->looks++;
-    process->next_look_ns = dormant_next_look_ns(process, clock_now_ns());
+    if (session->roster->is_whole_system)
+        process->next_look_ns = dormant_next_look_ns(process, clock_now_ns());
     return process->threads->len > 0;
 }
 

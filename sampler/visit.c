@@ -110,7 +110,7 @@ static void repeat_wait(Session *session, Thread *thread, uint64_t now_ns, Sampl
 void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns)
 {
     thread->ledger.seen_ns = now_ns;
-    if (sleeper_refresh(session, thread, now_ns))
+    if (thread->wait_can_change && sleeper_refresh(session, thread, now_ns))
         repeat_wait(session, thread, now_ns, SAMPLE_BLOCKED);
 }
 
