@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/command_end.h"
 #include "cli/message.h"
 #include "cli/record_sink.h"
 #include "cli/show.h"
@@ -12,11 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* How long a command gets to end on a signal that may or may not have been sent to it too. */
-enum {
-    SIGNAL_GRACE_MS = 1000
-};
 
 typedef struct {
     TargetOptions target;
@@ -83,21 +79,13 @@ static int conclude(const Request *request, RecordSink *recording)
     return writer_finish(recording->writer, &error) ? print_result(request, recording) : message_error(error);
 }
 
-/* The command is never signalled by us. It keeps the terminal until it ends, unless we were told to go. */
 static int conclude_launch(const Request *request, RecordSink *recording, Launch *launch, SamplerEnd end)
 {
     int command_status = EXIT_SUCCESS;
-    int timeout_ms = end == SAMPLER_TIME_UP || end == SAMPLER_SINK_FAILED ? 0 : SIGNAL_GRACE_MS;
-    bool has_exited = launch_wait(launch, timeout_ms, &command_status);
+    bool has_exited = command_end_allow(launch, end, &command_status);
     int status = conclude(request, recording);
-    if (!has_exited && end == SAMPLER_SIGNALLED) {
-        message_print("%s (pid %d) is left running", request->target.command[0], launch_pid(launch));
-    } else if (!has_exited) {
-        message_print("the recording is over; waiting for %s (pid %d) to end", request->target.command[0],
-                      launch_pid(launch));
-        signals_release_for_waiting();
-        launch_wait(launch, -1, &command_status);
-    }
+    if (!has_exited)
+        command_status = command_end_await(launch, request->target.command[0], end, "recording");
     return status != EXIT_SUCCESS ? status : command_status;
 }
 

@@ -80,7 +80,7 @@ static void settle_whole_system(TargetOptions *options, const struct argp_state 
         options->sampler.stop_mode = STOP_NEVER;
 }
 
-static error_t parse_attach_option(int key, char *argument, struct argp_state *state)
+static error_t parse_process_option(int key, char *argument, struct argp_state *state)
 {
     TargetOptions *options = state->input;
     switch (key) {
@@ -94,18 +94,8 @@ static error_t parse_attach_option(int key, char *argument, struct argp_state *s
     case 'a':
         options->whole_system = true;
         return 0;
-    case KEY_STOP:
-        options->has_stop_mode = true;
-        options->sampler.stop_mode = parse_stop_mode(argument, state);
-        return 0;
-    case KEY_NO_PERF:
-        options->sampler.use_perf = false;
-        return 0;
     case KEY_NO_CHILDREN:
         options->sampler.follow_children = false;
-        return 0;
-    case KEY_DEBUGINFOD:
-        options->sampler.use_debuginfod = true;
         return 0;
     case ARGP_KEY_END:
         if (options->whole_system)
@@ -116,24 +106,52 @@ static error_t parse_attach_option(int key, char *argument, struct argp_state *s
     }
 }
 
-const struct argp attach_parser = {
-    .parser = parse_attach_option,
+static const struct argp process_parser = {
+    .parser = parse_process_option,
     .options =
         (const struct argp_option[]){
             {.name = "pid", .key = 'p', .arg = "PID[,PID...]", .doc = "Attach to these processes"},
             {.name = "name", .key = 'n', .arg = "NAME", .doc = "Attach to every process with this name"},
-            {.name = "all",
-             .key = 'a',
-             .doc = "The whole system, kernel threads included. No thread is stopped unless --stop says so"},
+            {.name = "all", .key = 'a', .doc = "The whole system, kernel threads included"},
             {.name = "no-children", .key = KEY_NO_CHILDREN, .doc = "Leave out their child processes"},
+            {0},
+        },
+};
+
+static error_t parse_attach_option(int key, char *argument, struct argp_state *state)
+{
+    TargetOptions *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = options;
+        return 0;
+    case KEY_STOP:
+        options->has_stop_mode = true;
+        options->sampler.stop_mode = parse_stop_mode(argument, state);
+        return 0;
+    case KEY_NO_PERF:
+        options->sampler.use_perf = false;
+        return 0;
+    case KEY_DEBUGINFOD:
+        options->sampler.use_debuginfod = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp attach_parser = {
+    .parser = parse_attach_option,
+    .children = (const struct argp_child[]){{.argp = &process_parser}, {0}},
+    .options =
+        (const struct argp_option[]){
             {.name = "stop",
              .key = KEY_STOP,
              .arg = "auto|always|never",
              .doc =
                  "When to stop a thread with ptrace. auto (default): only if nothing else gives its stack. "
-                 "never: make no ptrace call. always: on every tick, which can restart a call's timeout or "
-                 "cut "
-                 "a large transfer short"},
+                 "never (the default with -a): make no ptrace call. always: on every tick, which can "
+                 "restart a call's timeout or cut a large transfer short"},
             {.name = "no-perf",
              .key = KEY_NO_PERF,
              .doc = "Do not use perf events; running threads are then stopped for their stacks"},
@@ -152,12 +170,12 @@ static uint32_t parse_rate(const char *text, const struct argp_state *state)
     return (uint32_t)rate_hz;
 }
 
-static uint64_t parse_duration(const char *text, const struct argp_state *state)
+uint64_t target_options_parse_seconds(const char *option, const char *text, const struct argp_state *state)
 {
     char *end;
     double seconds = g_ascii_strtod(text, &end);
     if (end == text || (*end && strcmp(end, "s") != 0) || !(seconds >= 0.001 && seconds <= MAX_DURATION_S))
-        message_usage(state, "-d takes seconds, from 0.001 up to a year's worth, not '%s'", text);
+        message_usage(state, "%s takes seconds, from 0.001 up to a year's worth, not '%s'", option, text);
     return (uint64_t)(seconds * NS_PER_S);
 }
 
@@ -193,7 +211,7 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         options->sampler.rate_hz = parse_rate(argument, state);
         return 0;
     case 'd':
-        options->sampler.duration_ns = parse_duration(argument, state);
+        options->sampler.duration_ns = target_options_parse_seconds("-d", argument, state);
         return 0;
     case ARGP_KEY_ARG:
         options->command = &state->argv[state->next - 1];
@@ -229,6 +247,19 @@ const struct argp timed_parser = {
              .key = 'd',
              .arg = "SECONDS",
              .doc = "Record for this long, instead of until Ctrl-C or the target's exit"},
+            {0},
+        },
+};
+
+const struct argp unsampled_parser = {
+    .parser = parse_timed_option,
+    .children = (const struct argp_child[]){{.argp = &process_parser}, {0}},
+    .options =
+        (const struct argp_option[]){
+            {.name = "duration",
+             .key = 'd',
+             .arg = "SECONDS",
+             .doc = "End after this long, instead of at Ctrl-C or the target's exit"},
             {0},
         },
 };

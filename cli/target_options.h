@@ -25,6 +25,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TargetOptions, target_options_clear)
 extern const struct argp attach_parser;
 extern const struct argp timed_parser;
 
+/* The same for a command that takes no samples: just the target, and -d. */
+extern const struct argp unsampled_parser;
+
+/* In nanoseconds. A bad value is a usage error. */
+uint64_t target_options_parse_seconds(const char *option, const char *text, const struct argp_state *state);
+
 /* Whether -p, -n or -a was given. */
 bool target_options_attaches(const TargetOptions *options);
 

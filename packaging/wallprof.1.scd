@@ -13,6 +13,7 @@ wallprof - show where a program's wall-clock time goes
 *wallprof diff* _BEFORE_ _AFTER_ [_OPTION_...] [_FILTER_...]++
 *wallprof stacks* *-p* _PID_ [_OPTION_...]++
 *wallprof top* [_OPTION_...] _TARGET_ | _FILE_++
+*wallprof count* [_OPTION_...] _PROBE_... _TARGET_++
 *wallprof doctor* [*-p* _PID_]
 
 # DESCRIPTION
@@ -151,6 +152,24 @@ it prints a summary each second.
 
 *--idle* show|hide
 	Whether to list threads that only wait for work.
+
+## wallprof count
+
+Count calls exactly, until the target exits or Ctrl-C. It needs root. A _PROBE_
+is *kernel:*_FUNCTION_, *user:*_FUNCTION_, *user:*_PATH_*:*_FUNCTION_,
+*syscall:*_NAME_ or *tracepoint:*_GROUP_*:*_NAME_, and a \* in it matches any text.
+
+*-d*, *--duration* _SECONDS_
+	End after this long.
+
+*--interval* _SECONDS_
+	Also print the rates this often.
+
+*--callers*
+	Also say who made the calls.
+
+*--json*
+	Print JSON.
 
 ## wallprof doctor
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "kernel-syms/kallsyms.h"
+#include "sampler/count/tracefs.h"
 #include "sampler/diagnosis.h"
 #include "sampler/probe_perf.h"
 #include "sampler/proc.h"
@@ -79,6 +80,13 @@ static char *try_kallsyms(G_GNUC_UNUSED pid_t tid)
     return table ? NULL : g_strdup(error->message);
 }
 
+static char *try_tracefs(G_GNUC_UNUSED pid_t tid)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(Fd) tracefs = tracefs_open(&error);
+    return tracefs < 0 ? g_strdup(error->message) : NULL;
+}
+
 const Probe probes[] = {
     {
         .name = "memory",
@@ -128,6 +136,12 @@ const Probe probes[] = {
         .gives = "cycles, instructions and cache misses",
         .without = "no counts of CPU events, which a profile does not need",
         .attempt = probe_perf_hardware,
+    },
+    {
+        .name = "tracefs",
+        .gives = "counts of system calls and tracepoints",
+        .without = "`wallprof count` does not work, which a profile does not need",
+        .attempt = try_tracefs,
     },
     {
         .name = "kprobes",

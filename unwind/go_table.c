@@ -155,6 +155,11 @@ static bool read_function(const GoTable *table, Cursor record, GoFunction *funct
     return function->name && !rest.failed;
 }
 
+uint64_t go_table_start(const GoTable *table)
+{
+    return table->text_start + u32_at(table->functions, 0);
+}
+
 bool go_table_function_at(const GoTable *table, uint64_t address, GoFunction *function)
 {
     /* Pairs of a start and a record's offset; one more start marks the end. */

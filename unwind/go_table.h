@@ -32,6 +32,9 @@ typedef struct {
 /* NULL if the file has none. The file must outlive it. Free it with g_free. */
 GoTable *go_table_new(const ElfFile *file);
 
+/* The entry of its first function. */
+uint64_t go_table_start(const GoTable *table);
+
 bool go_table_function_at(const GoTable *table, uint64_t address, GoFunction *function);
 
 /* How far the function has moved sp; negative if unknown. */

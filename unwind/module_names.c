@@ -7,7 +7,6 @@
 #include "unwind/go_table.h"
 #include "unwind/member_path.h"
 #include "unwind/plt.h"
-#include "unwind/symbol_table.h"
 
 #include <inttypes.h>
 
@@ -63,7 +62,7 @@ void module_names_free(ModuleNames *names)
     g_free(names);
 }
 
-static const SymbolTable *symbols_of(ModuleNames *names, SymbolKind kind)
+const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind)
 {
     const ElfFile *files[] = {names->module->name_file, names->debug_file, names->packed_symbols};
     if (!names->symbols[kind])
@@ -71,7 +70,7 @@ static const SymbolTable *symbols_of(ModuleNames *names, SymbolKind kind)
     return names->symbols[kind];
 }
 
-static DebugInfo *debug_info_of(ModuleNames *names)
+DebugInfo *module_names_debug_info(ModuleNames *names)
 {
     ElfFile *file = names->debug_file ?: names->module->name_file;
     if (!names->sought_debug_info && has_debug_info(file)) {
@@ -102,7 +101,7 @@ bool module_names_function_at(ModuleNames *names, uint64_t address, CodeRange *f
     }
     if (frame_table_function_at(&names->frame_table, address, function))
         return true;
-    const Symbol *symbol = symbol_table_find(symbols_of(names, SYMBOLS_OF_CODE), address, 0);
+    const Symbol *symbol = symbol_table_find(module_names_symbols(names, SYMBOLS_OF_CODE), address, 0);
     if (symbol)
         *function = (CodeRange){symbol->address, symbol->address + symbol->size};
     return symbol && symbol->size > 0;
@@ -112,8 +111,8 @@ static char *symbol_name_at(ModuleNames *names, uint64_t address)
 {
     CodeRange function = {0};
     bool has_rules = frame_table_function_at(&names->frame_table, address, &function);
-    const Symbol *symbol =
-        symbol_table_find(symbols_of(names, SYMBOLS_OF_CODE), address, has_rules ? function.start : 0);
+    const Symbol *symbol = symbol_table_find(module_names_symbols(names, SYMBOLS_OF_CODE), address,
+                                             has_rules ? function.start : 0);
     return symbol ? demangle(symbol->name) : NULL;
 }
 
@@ -123,7 +122,7 @@ GArray *module_names_lines(ModuleNames *names, uint64_t address)
     if (names->go_table && go_table_function_at(names->go_table, address, &go_function))
         return go_lines(names->go_table, &go_function, address);
 
-    GArray *lines = debug_info_lines(debug_info_of(names), address);
+    GArray *lines = debug_info_lines(module_names_debug_info(names), address);
     /* DWARF knows a function by one name, which in a C library is seldom the public one. */
     char *name = symbol_name_at(names, address) ?: plt_name_at(names->module->name_file, address);
     if (name) {
@@ -137,10 +136,10 @@ GArray *module_names_lines(ModuleNames *names, uint64_t address)
 
 char *module_names_variable(ModuleNames *names, uint64_t address)
 {
-    const Symbol *symbol = symbol_table_find(symbols_of(names, SYMBOLS_OF_DATA), address, 0);
+    const Symbol *symbol = symbol_table_find(module_names_symbols(names, SYMBOLS_OF_DATA), address, 0);
     if (!symbol)
         return NULL;
-    if (!names->variables && debug_info_of(names))
+    if (!names->variables && module_names_debug_info(names))
         names->variables = member_path_index(debug_info_dwarf(names->debug_info));
     uint64_t offset = address - symbol->address;
     g_autofree char *name = demangle(symbol->name);

@@ -3,11 +3,17 @@
 
 #include "unwind/debug_info.h"
 #include "unwind/module_private.h"
+#include "unwind/symbol_table.h"
 
 typedef struct ModuleNames ModuleNames;
 
 ModuleNames *module_names_new(const Module *module, bool use_debuginfod);
 void module_names_free(ModuleNames *names);
+
+const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind);
+
+/* NULL if there is none. */
+DebugInfo *module_names_debug_info(ModuleNames *names);
 
 /* As debug_info_lines, but with the best name that any source has for the function that holds the code. */
 GArray *module_names_lines(ModuleNames *names, uint64_t address);

@@ -20,6 +20,8 @@ static bool is_wanted(SymbolKind kind, const ElfFile *file, const Elf64_Sym *sym
         return false;
     if (kind == SYMBOLS_OF_DATA)
         return type == STT_OBJECT && symbol->st_size > 0;
+    if (kind == SYMBOLS_OF_RESOLVERS)
+        return type == STT_GNU_IFUNC;
     if (type != STT_NOTYPE)
         return type == STT_FUNC; /* an ifunc's symbol lies on its resolver */
     const Elf64_Phdr *segment = elf_file_segment_at(file, symbol->st_value);
@@ -132,6 +134,12 @@ void symbol_table_free(SymbolTable *table)
         return;
     g_array_unref(table->symbols);
     g_free(table);
+}
+
+const Symbol *symbol_table_all(const SymbolTable *table, size_t *count)
+{
+    *count = table->symbols->len;
+    return (const Symbol *)table->symbols->data;
 }
 
 /* Among aliases: `read` over `__read`, `free` over `cfree`, `pwrite` over `pwrite64`. */

@@ -17,12 +17,16 @@ typedef struct SymbolTable SymbolTable;
 typedef enum {
     SYMBOLS_OF_CODE,
     SYMBOLS_OF_DATA,
+    SYMBOLS_OF_RESOLVERS, /* IFUNCs */
     SYMBOL_KIND_COUNT,
 } SymbolKind;
 
 /* `files` may hold NULLs. */
 SymbolTable *symbol_table_new(SymbolKind kind, const ElfFile *const *files, size_t count);
 void symbol_table_free(SymbolTable *table);
+
+/* In order of address. */
+const Symbol *symbol_table_all(const SymbolTable *table, size_t *count);
 
 /* The symbol that holds the address, under its most public name, or NULL. Assembly leaves symbols without a
  * size; `function_start` is where the unwind rules say that the function begins, or 0. */

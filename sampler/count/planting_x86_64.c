@@ -1,0 +1,3 @@
+#include "sampler/count/planting.h"
+
+const char planting_return_address[] = "$stack0";

@@ -1,0 +1,34 @@
+#include "sampler/count/probe_text.h"
+
+#include <string.h>
+
+static const char *const prefixes[] = {
+    [TAP_KERNEL] = "kernel:",
+    [TAP_USER] = "user:",
+    [TAP_SYSCALL] = "syscall:",
+    [TAP_TRACEPOINT] = "tracepoint:",
+};
+
+/* A path ends at the first colon that is not half of C++'s "::". */
+static void split_off_path(ProbeText *probe)
+{
+    const char *colon = strchr(probe->pattern, ':');
+    if (!colon || colon[1] == ':')
+        return;
+    probe->path = probe->pattern;
+    probe->path_length = (size_t)(colon - probe->path);
+    probe->pattern = colon + 1;
+}
+
+bool probe_text_parse(const char *text, ProbeText *probe)
+{
+    for (TapKind kind = 0; kind < G_N_ELEMENTS(prefixes); kind++) {
+        if (!g_str_has_prefix(text, prefixes[kind]))
+            continue;
+        *probe = (ProbeText){.kind = kind, .text = text, .pattern = text + strlen(prefixes[kind])};
+        if (kind == TAP_USER)
+            split_off_path(probe);
+        return *probe->pattern && (!probe->path || probe->path_length > 0);
+    }
+    return false;
+}
