@@ -5,6 +5,9 @@
 /* A thread is active if at least this share of its time is. */
 #define ACTIVE_SHARE 0.1
 
+/* Starting its children takes a launcher some time too. */
+#define ACTIVE_LAUNCHER_SHARE 0.33
+
 /* Perf's word on user or kernel is taken if it covers this share of the running time. */
 #define PERF_COVERAGE 0.9
 
@@ -107,7 +110,9 @@ static double kernel_share(const Tally *tally)
 static void decide_role(ThreadTotal *total)
 {
     uint64_t wall_ns = times_wall(total->times);
-    if ((double)(wall_ns - total->idle_ns - total->delegating_ns) < ACTIVE_SHARE * (double)wall_ns) {
+    bool launches = total->delegating_ns > total->idle_ns && process_is_launcher(total->thread->process);
+    double least_share = launches ? ACTIVE_LAUNCHER_SHARE : ACTIVE_SHARE;
+    if ((double)(wall_ns - total->idle_ns - total->delegating_ns) < least_share * (double)wall_ns) {
         total->role = total->idle_ns >= total->delegating_ns ? ROLE_IDLE : ROLE_DELEGATING;
         return;
     }

@@ -4,6 +4,10 @@
 #include "analysis/history.h"
 #include "analysis/ranking.h"
 
+#define LAUNCHERS                                                                                            \
+    "sh|ash|dash|bash|ksh|zsh|make|gmake|ninja|xargs|time|timeout|sudo|cc|c++|gcc|gcc-*|g++*|clang|clang++|" \
+    "collect2"
+
 #define PARKED_SHARE 0.98
 #define SPARE_SHARE 0.9
 #define LEADER_SHARE 0.8
@@ -110,6 +114,18 @@ static bool awaits_own_thread(const Case *c)
     return wait->holder && wait->holder->process == c->thread->process && wait->holder != c->thread;
 }
 
+bool process_is_launcher(const Process *process)
+{
+    return name_matches(process->name, LAUNCHERS);
+}
+
+static bool is_launcher_awaiting_child(const Case *c)
+{
+    const Process *other = c->wait->holder ? c->wait->holder->process : NULL;
+    return other && !(other->flags & PROCESS_OUTSIDE) && other->parent_pid == c->thread->process->pid &&
+           process_is_launcher(c->thread->process);
+}
+
 static bool is_kernel_thread(const Case *c)
 {
     return thread_is_kernel(c->thread);
@@ -192,6 +208,7 @@ static const Rule rules[] = {
 
     {ROLE_DELEGATING, CHILD, .test = has_profiled_children},
     {ROLE_DELEGATING, POLL | PIPE, .frames = "jobserver_acquire", .test = has_profiled_children},
+    {ROLE_DELEGATING, PIPE, .no_flag = WAIT_WRITING, .test = is_launcher_awaiting_child},
     {ROLE_DELEGATING, CHILD | CONDITION, .test = awaits_own_thread},
     {ROLE_DELEGATING, CONDITION | LOCK, .frames = "pthread_join*|__pthread_clockjoin*|thrd_join"},
     {ROLE_DELEGATING, CONDITION, .test = is_parked_leader},

@@ -10,6 +10,9 @@ typedef enum {
     ROLE_IDLE,       /* waiting for work */
 } Role;
 
+/* A shell, make or the like: it runs other programs, and where in its own code it does so says nothing. */
+bool process_is_launcher(const Process *process);
+
 /* The profile must get no events while a judge lives. */
 typedef struct RoleJudge RoleJudge;
 

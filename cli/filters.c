@@ -1,5 +1,6 @@
 #include "cli/filters.h"
 
+#include "analysis/ranking.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -189,12 +190,35 @@ bool filters_read_profile(const Filter *filter, const char *path, Profile *profi
     return error_fail(error, "%s has no event '%s'; it has %s", path, filter->event, names->str);
 }
 
+/* If no sampled line is in the filter's file: of the program's modules that have no lines at all, the one
+ * with most frames. Else NULL. */
+static const char *find_stripped_module(const Query *query)
+{
+    g_auto(Ranking) modules = {0};
+    g_autoptr(GHashTable) with_lines = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; query->filter->file && i < query->profile->frames->len; i++) {
+        const Frame *frame = query->profile->frames->pdata[i];
+        if (filter_has_file(query->filter, frame->file))
+            return NULL;
+        if (frame->wrapper || frame->flags & (FRAME_KERNEL | FRAME_JIT) || !*frame->module->name)
+            continue;
+        ranking_add(&modules, frame->module->name, 1);
+        if (frame->line)
+            g_hash_table_add(with_lines, (char *)frame->module->name);
+    }
+    for (guint i = 0; i < ranking_size(&modules); i++)
+        if (!g_hash_table_contains(with_lines, ranking_at(&modules, i).key))
+            return ranking_at(&modules, i).key;
+    return NULL;
+}
+
 bool filters_explain_empty(const Query *query)
 {
     if (query->rows->len)
         return false;
     const Filter *filter = query->filter;
     uint64_t end_ns = profile_end_ns(query->profile);
+    const char *stripped = find_stripped_module(query);
     if (profile_early_end(query->profile) && !filter_is_set(filter))
         message_print("%s", profile_early_end(query->profile));
     else if (filter->from_ns && filter->from_ns >= end_ns)
@@ -203,6 +227,10 @@ bool filters_explain_empty(const Query *query)
         message_print("nothing matches the filters: events happen only while a thread runs; drop --state");
     else if (filter->event && !filter_is_set(filter))
         message_print("no %s were counted", filter->event);
+    else if (stripped)
+        message_print("nothing matches the filters: no sampled line is in %s, and %s has no line numbers; "
+                      "build it with -g or install its debug symbols, and record again",
+                      filter->file, stripped);
     else if (filter_picks_stacks(filter))
         message_print(
             "nothing matches the filters; `wallprof report --view waits` shows some stacks that exist");

@@ -2,12 +2,25 @@
 
 #include <string.h>
 
+/* A system call with no arguments is one function under an x86 kernel's 32-bit and 64-bit names, and the
+ * kernel may print either. */
+static char *prefer_native_alias(char *name)
+{
+    static const char *const calls[] = {
+        "pause",        "sync",   "fork",    "vfork",      "sched_yield",  "restart_syscall",
+        "rt_sigreturn", "setsid", "vhangup", "munlockall", "inotify_init", NULL};
+    static const char alias[] = "__ia32_sys_", native[] = "__x64_sys_";
+    if (!g_str_has_prefix(name, alias) || !g_strv_contains(calls, name + strlen(alias)))
+        return name;
+    return memcpy(name + sizeof alias - sizeof native, native, sizeof native - 1);
+}
+
 /* Ends the name at `text` in place. NULL for a bare address, which is what the kernel prints for want of one.
  */
 static const char *take_function(char *text)
 {
     text[strcspn(text, ".+ \n")] = '\0';
-    return g_ascii_isalpha(*text) || *text == '_' ? text : NULL;
+    return g_ascii_isalpha(*text) || *text == '_' ? prefer_native_alias(text) : NULL;
 }
 
 /* "[<0>] ext4_sync_file+0x14f/0x3a0 [ext4]" */

@@ -15,9 +15,16 @@ static bool is_in_pid_namespace(void)
 }
 
 /* One note for all that root would add. */
-static void note_missing_root(const Means *means, const SamplerOptions *options, Journal *journal)
+static void note_missing_root(const Privileges *own, const Means *means, const SamplerOptions *options,
+                              Journal *journal)
 {
     bool hides_others = access("/proc/1/stat", R_OK) != 0;
+    if (own->yama_scope > 0) {
+        journal_note(journal, "access", "Yama withholds the stacks%s; use sudo.",
+                     hides_others ? ", and other users are hidden"
+                                  : " of processes that wallprof did not start");
+        return;
+    }
     bool misses_running = means->perf_access == PERF_NONE && options->stop_mode == STOP_NEVER;
     journal_note(journal, "access", "No stacks of the kernel%s%s; use sudo.",
                  misses_running ? ", of running threads" : "",
@@ -31,7 +38,7 @@ void system_note_gaps(const Means *means, const SamplerOptions *options, Journal
                      "Only this PID namespace's processes are seen; run on the host for all.");
     Privileges own = privileges_of_self();
     if (own.uid != 0 && !own.can_ptrace)
-        note_missing_root(means, options, journal);
+        note_missing_root(&own, means, options, journal);
     else
         means_note_gaps(means, options, journal);
 }

@@ -266,6 +266,14 @@ static Ranking rank_idle_places(const Query *query, bool of_idle_threads)
     return places;
 }
 
+static bool is_ranked(Ranking *ranking, const void *key)
+{
+    for (guint i = 0; i < ranking_size(ranking); i++)
+        if (ranking_at(ranking, i).key == key)
+            return true;
+    return false;
+}
+
 /* "3 threads in worker", "1 in serve", and then "at times in aeMain" for threads that also had work. */
 static GPtrArray *idle_phrases(const Query *query)
 {
@@ -279,20 +287,22 @@ static GPtrArray *idle_phrases(const Query *query)
                           : g_strdup_printf("%s in %s", count_text(place.weight, "thread").text, name));
     }
     g_auto(Ranking) breaks = rank_idle_places(query, false);
-    if (ranking_size(&breaks)) {
-        g_autofree char *name = short_function_name(ranking_at(&breaks, 0).key);
+    guint next = 0;
+    while (next < ranking_size(&breaks) && is_ranked(&places, ranking_at(&breaks, next).key))
+        next++;
+    if (next < ranking_size(&breaks)) {
+        g_autofree char *name = short_function_name(ranking_at(&breaks, next).key);
         g_ptr_array_add(phrases, g_strdup_printf("at times in %s", name));
     }
     return phrases;
 }
 
-void idle_line_print(Page *page, const Query *query)
+/* "Idle: A, B, ... (hint)", with as many phrases as fit. Nothing if there are none. */
+static void phrases_print(Page *page, const char *title, const GPtrArray *phrases, const char *hint)
 {
-    static const char hint[] = " (--idle show)";
-    g_autoptr(GPtrArray) phrases = idle_phrases(query);
     if (!phrases->len)
         return;
-    int room = page->width - text_columns("Idle: , ...") - text_columns(hint);
+    int room = page->width - text_columns(title) - text_columns(": , ... ()") - text_columns(hint);
     g_autofree char *first = page_fit(page, phrases->pdata[0], room);
     g_autoptr(GString) text = g_string_new(first);
     for (guint i = 1; i < phrases->len; i++) {
@@ -301,5 +311,30 @@ void idle_line_print(Page *page, const Query *query)
         if (!fits)
             break;
     }
-    page_line(page, BOLD "Idle:" PLAIN " %s" DIM "%s", text->str, hint);
+    page_line(page, BOLD "%s:" PLAIN " %s" DIM " (%s)", title, text->str, hint);
+}
+
+void idle_line_print(Page *page, const Query *query)
+{
+    g_autoptr(GPtrArray) phrases = idle_phrases(query);
+    phrases_print(page, "Idle", phrases, "--idle show");
+}
+
+bool row_is_launching(const Row *row)
+{
+    return row->role == ROLE_DELEGATING && process_is_launcher(row->thread->process);
+}
+
+void launchers_line_print(Page *page, const Query *query)
+{
+    g_auto(Ranking) launchers = {0};
+    for (guint i = 0; query_folds_idle(query) && i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        if (total->delegating_ns && process_is_launcher(total->thread->process))
+            ranking_add(&launchers, total->thread->process->name, total->delegating_ns);
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < ranking_size(&launchers); i++)
+        g_ptr_array_add(names, (char *)ranking_at(&launchers, i).key);
+    phrases_print(page, "Waiting for children", names, "--view waits");
 }

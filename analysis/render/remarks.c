@@ -54,10 +54,19 @@ void quality_print(Page *page, const Query *query)
     page_paragraph(page, "%s", trust);
 }
 
+/* A command is of no use in part, so the terminal is left to wrap it. */
+static void command_line_print(Page *page, const char *text)
+{
+    Page whole = *page;
+    whole.cuts = false;
+    page_line(&whole, DIM "%s", text);
+    page->lines += page->cuts ? (text_columns(text) + page->width - 1) / page->width : 1;
+}
+
 void next_steps_print(Page *page, const char *path, const char *event)
 {
     if (!path) {
-        page_line(page, DIM "Next: add -o FILE to keep the recording for `wallprof report FILE`");
+        command_line_print(page, "Next: add -o FILE to keep the recording for `wallprof report FILE`");
         return;
     }
     g_autofree char *quoted = text_shell_word(path);
@@ -73,8 +82,5 @@ void next_steps_print(Page *page, const char *path, const char *event)
             break;
         g_string_append_printf(text, "%s%s", view == views + 2 ? ", or " : ", ", view->name);
     }
-    Page whole = *page;
-    whole.cuts = false; /* a command is of no use in part */
-    page_line(&whole, DIM "%s", text->str);
-    page->lines = whole.lines;
+    command_line_print(page, text->str);
 }

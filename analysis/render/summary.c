@@ -75,7 +75,7 @@ static void offer_waits(Summary *summary)
         Group *group = summary->waits.others->pdata[i];
         if (group->typical->role == ROLE_ACTIVE || !query_folds_idle(query))
             offer(summary, SECTION_WAITS, group);
-        else if (group->typical->role == ROLE_DELEGATING)
+        else if (group->typical->role == ROLE_DELEGATING && !row_is_launching(group->typical))
             offer(summary, SECTION_DELEGATED, group);
     }
 }
@@ -265,6 +265,7 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
 
 static void footer_print(Page *page, const Summary *summary)
 {
+    launchers_line_print(page, summary->query);
     idle_line_print(page, summary->query);
     page_blank(page);
     quality_print(page, summary->query);

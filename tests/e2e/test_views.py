@@ -52,3 +52,13 @@ def test_lines_finds_its_source_from_anywhere_and_after_a_move(lab, source):
     source.parent.mkdir(parents=True)
     os.mkfifo(source)
     assert "(Not a regular file)" in lines()
+
+
+@pytest.mark.parametrize("flags", [["-s"], []])
+def test_an_empty_range_of_lines_is_blamed_only_on_a_stripped_program(lab, flags):
+    target = lab.start(lab.build("appender.c", *flags), "log", ready=True)
+    wait_until_asleep(target.pid)
+    lab.wallprof("record", "-p", target.pid, "-d", 0.05)
+    result = lab.wallprof("report", "--lines", "appender.c:900-999")
+    assert_one_line(result, "nothing matches the filters")
+    assert ("appender has no line numbers; build it with -g" in result.stderr) == bool(flags)

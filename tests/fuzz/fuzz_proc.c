@@ -22,7 +22,8 @@ static void check_thread_files(const char *text)
 
 static void check_function(const char *function, const char *text)
 {
-    g_assert(*function && !strpbrk(function, ".+\n") && strstr(text, function));
+    g_assert(*function && !strpbrk(function, ".+\n") &&
+             (strstr(text, function) || g_str_has_prefix(function, "__x64_sys_")));
 }
 
 static void check_kernel_stack(const char *text)

@@ -121,6 +121,16 @@ TEST(a_wchan_of_zero_is_no_name)
     assert_string_equal(kernel_wchan_parse((char[]){"do_sigtimedwait.isra.0"}), "do_sigtimedwait");
 }
 
+TEST(a_call_with_no_arguments_gets_its_64_bit_name)
+{
+    assert_string_equal(kernel_wchan_parse((char[]){"__ia32_sys_pause"}), "__x64_sys_pause");
+    assert_string_equal(kernel_wchan_parse((char[]){"__ia32_sys_sync_file_range"}),
+                        "__ia32_sys_sync_file_range");
+    KernelSymbol frame;
+    assert_int_equal(kernel_stack_parse((char[]){"[<0>] __ia32_sys_sync+0xe/0x20\n"}, &frame, 1), 1);
+    assert_string_equal(frame.function, "__x64_sys_sync");
+}
+
 TEST(the_layout_of_modules_leaves_out_who_uses_them)
 {
     const char text[] = "brd 20480 1 - Live 0xffffffffc0a90000\n"
@@ -150,6 +160,7 @@ int main(void)
         cmocka_unit_test(the_running_kernel_names_its_own_schedule),
         cmocka_unit_test(a_kernel_stack_keeps_modules_and_drops_offsets_and_bare_addresses),
         cmocka_unit_test(a_wchan_of_zero_is_no_name),
+        cmocka_unit_test(a_call_with_no_arguments_gets_its_64_bit_name),
         cmocka_unit_test(the_layout_of_modules_leaves_out_who_uses_them),
         cmocka_unit_test(system_calls_are_named_by_number),
     };

@@ -137,10 +137,10 @@ TEST(python_threads_on_a_queue_are_idle_and_on_one_lock_are_not)
     assert_int_equal(role_of_python_threads(true), ROLE_ACTIVE);
 }
 
-static Script *make_with_a_pool(void)
+static Script *builder_with_a_pool(void)
 {
     Script *script = script_new();
-    script_block(script, script_thread(script, 1, 1, "make"), 1000, "main;reap@job.c:7",
+    script_block(script, script_thread(script, 1, 1, "forge"), 1000, "main;reap@job.c:7",
                  (WaitSpec){WAIT_CHILD, .syscall = "wait4"});
     ThreadId compiler = script_process(script, (ProcessEvent){.pid = 2, .parent_pid = 1, .name = "cc1"});
     script_run(script, compiler, 1000, "main;parse@parse.c:3");
@@ -153,15 +153,15 @@ static Script *make_with_a_pool(void)
 
 TEST(idle_threads_and_waiting_parents_do_not_dilute_the_answer)
 {
-    g_autoptr(Script) script = make_with_a_pool();
+    g_autoptr(Script) script = builder_with_a_pool();
     assert_contains(script_view(script, "summary", (Filter){0}),
-                    "make (pid 1), 1.0 s, 2 processes, 102 threads, 100 idle\n"
+                    "forge (pid 1), 1.0 s, 2 processes, 102 threads, 100 idle\n"
                     "  running 100%   runnable 0%   blocked 0%\n"
                     "\n"
                     "Where it computes\n"
                     "  1.0 s 100%  parse parse.c:3 < main\n"
                     "Where it waits for its own threads and children\n"
-                    "  1.0 s       child  wait4  [make]\n"
+                    "  1.0 s       child  wait4  [forge]\n"
                     "              reap job.c:7 < main\n"
                     "Idle: 100 threads in worker (--idle show)\n");
     assert_contains(script_view(script, "summary", (Filter){.idle = IDLE_SHOW}),

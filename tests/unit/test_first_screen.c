@@ -1,0 +1,83 @@
+/* What the summary leaves out, and the lines at its foot. */
+#include "analysis/render/remarks.h"
+#include "tests/unit/script.h"
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+
+static ThreadId child(Script *script, uint32_t parent_pid, const char *name)
+{
+    return script_process(script,
+                          (ProcessEvent){.pid = parent_pid + 1, .parent_pid = parent_pid, .name = name});
+}
+
+TEST(the_launchers_of_a_build_share_one_line)
+{
+    g_autoptr(Script) script = script_new();
+    const WaitSpec reaping = {WAIT_CHILD, .syscall = "wait4"};
+    script_block(script, child(script, 0, "make"), 1000, "main;reap", reaping);
+    ThreadId shell = child(script, 1, "sh"), driver = child(script, 2, "gcc");
+    script_block(script, shell, 1000, "main;substitute", (WaitSpec){WAIT_PIPE, "read", .holder = driver});
+    script_run(script, driver, 200, "main;read_specs");
+    script_block(script, driver, 800, "main;execute", reaping);
+    script_run(script, child(script, 3, "cc1"), 1000, "main;parse");
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "\n\nWhere it computes: cc1 83%, gcc 17%\n"
+                    "  1.0 s  83%  parse < main\n"
+                    " 200 ms  17%  read_specs < main\n"
+                    "Waiting for children: make, sh, gcc (--view waits)\n\n");
+    assert_contains(script_view(script, "waits", (Filter){0}), "child  wait4  [make]");
+}
+
+TEST(a_shell_whose_child_is_not_profiled_keeps_its_entry)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, child(script, 0, "sh"), 1000, "main;reap",
+                 (WaitSpec){WAIT_CHILD, "wait4", .resource = "curl"});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "Where it waits\n  1.0 s 100%  child  wait4 curl\n");
+}
+
+TEST(the_idle_line_names_a_place_once)
+{
+    g_autoptr(Script) script = script_new();
+    const WaitSpec accepting = {WAIT_NETWORK, .syscall = "accept"};
+    script_block(script, script_thread(script, 1, 1, "server"), 1000, "main;serve", accepting);
+    ThreadId worker = script_thread(script, 1, 2, "server");
+    script_run(script, worker, 500, "main;handle");
+    script_block(script, worker, 500, "main;serve", accepting);
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}), "Idle: 1 thread in serve (--idle show)\n");
+}
+
+static void assert_next_steps(const char *path, const char *expected, int lines)
+{
+    char *text;
+    size_t size;
+    Page page = {.out = open_memstream(&text, &size), .width = 40, .cuts = true};
+    next_steps_print(&page, path, NULL);
+    fclose(page.out);
+    assert_string_equal(text, expected);
+    assert_int_equal(page.lines, lines);
+    free(text);
+}
+
+TEST(the_next_step_is_never_cut_and_counts_the_lines_that_it_wraps_to)
+{
+    assert_next_steps(DEFAULT_RECORDING, "Next: wallprof report --view waits\n", 1);
+    assert_next_steps("/var/tmp/friday.data", "Next: wallprof report /var/tmp/friday.data --view waits\n", 2);
+    assert_next_steps(NULL, "Next: add -o FILE to keep the recording for `wallprof report FILE`\n", 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_launchers_of_a_build_share_one_line),
+        cmocka_unit_test(a_shell_whose_child_is_not_profiled_keeps_its_entry),
+        cmocka_unit_test(the_idle_line_names_a_place_once),
+        cmocka_unit_test(the_next_step_is_never_cut_and_counts_the_lines_that_it_wraps_to),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
