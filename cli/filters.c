@@ -237,6 +237,9 @@ bool filters_explain_empty(const Query *query)
     else if (filter_is_set(filter))
         message_print(
             "nothing matches the filters; `wallprof report --view threads` lists what was recorded");
+    else if (query->profile->start.flags & START_WHOLE_SYSTEM)
+        message_print("no process was seen: wallprof was alone in its PID namespace, or /proc hid the rest; "
+                      "run it as root on the host");
     else
         message_print("no time was recorded: the target ended before it was sampled; profile a longer run");
     return true;

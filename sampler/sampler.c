@@ -312,7 +312,7 @@ static void enrol_targets(Sampler *sampler)
         roster_add_process(session->roster, g_array_index(sampler->targets->pids, pid_t, i), 0);
     if (!sampler->targets->is_launched || sampler->targets->whole_system)
         discovery_sweep(sampler->discovery, 0);
-    if (session->roster->processes->len == 0)
+    if (session->roster->processes->len == 0 && !sampler->targets->whole_system)
         journal_note(session->journal, "empty",
                      "The target exited before the first sample; give it more to do.");
     if (!sampler->targets->whole_system)

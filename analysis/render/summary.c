@@ -41,6 +41,7 @@ typedef struct {
     guint total_count;
     guint shown;
     bool full; /* its next entry does not fit */
+    bool hides_holders;
 } Section;
 
 typedef struct {
@@ -121,6 +122,7 @@ static Summary summary_new(const Query *query, const ViewOptions *options)
                 section_new("Where it waits for its own threads and children", query, 0),
             },
     };
+    summary.sections[SECTION_DELEGATED].hides_holders = true;
     offer_waits(&summary);
     for (guint i = 0; i < summary.hot_spots->len; i++)
         offer(&summary, SECTION_WORK, summary.hot_spots->pdata[i]);
@@ -160,6 +162,11 @@ static void programs_print(Page *page, const Summary *summary)
 static void section_print(Page *page, const Summary *summary, SectionKind kind)
 {
     const Section *section = &summary->sections[kind];
+    const char *view = kind == SECTION_WORK ? "tree" : "waits";
+    if (!section->shown && section->full)
+        page_line(page, BOLD "%s:" PLAIN " %s in %s" DIM " (--view %s)", section->title,
+                  duration_text(section->total_ns).text, count_text(section->total_count, "place").text,
+                  view);
     if (!section->shown)
         return;
     if (kind == SECTION_WORK)
@@ -173,7 +180,7 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
         rest_ns -= times_wall(group->times);
         if (kind == SECTION_WORK)
             hot_spot_print(page, group, section->style);
-        else if (kind != SECTION_DELEGATED)
+        else if (!section->hides_holders)
             wait_entry_print(page, group, section->holdings->pdata[i], section->style);
         else
             wait_entry_print(page, group, NULL, section->style);
@@ -181,8 +188,7 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
     if (share_of(rest_ns, section->style.whole_ns) >= REST_SHARE)
         page_line(page, DIM "%7s %4s  in %s (--view %s)", duration_text(rest_ns).text,
                   percent_text(rest_ns, section->style.whole_ns).text,
-                  count_text(section->total_count - section->shown, "more place").text,
-                  kind == SECTION_WORK ? "tree" : "waits");
+                  count_text(section->total_count - section->shown, "more place").text, view);
 }
 
 static uint64_t entry_ns(const Section *section, guint index)
@@ -241,6 +247,18 @@ static uint64_t next_ns(const Section *section)
     return section->full ? 0 : entry_ns(section, section->shown);
 }
 
+/* The whole system has so many sections that even their first entries may be too much. */
+static void shrink_to_fit(Summary *summary, const Page *page, int lines)
+{
+    summary->sections[SECTION_WAITS].hides_holders = lines_of(body_print, page, summary) > lines;
+    for (SectionKind kind = SECTION_WORK;
+         kind >= SECTION_WAITS && lines_of(body_print, page, summary) > lines; kind--) {
+        Section *section = &summary->sections[kind];
+        section->full = section->shown;
+        section->shown = 0;
+    }
+}
+
 /* Every section gets its first entry. Then the heaviest that is left goes in, while any fits. Waits for
  * helpers only get the room that is left, since the helpers' own entries say more. */
 static void choose_entries(Summary *summary, const Page *page, int lines)
@@ -249,6 +267,8 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
     Section *uninterruptible = &summary->sections[SECTION_UNINTERRUPTIBLE];
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
         summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
+    if (summary->sections[SECTION_UNINTERRUPTIBLE].shown)
+        shrink_to_fit(summary, page, lines);
     for (;;) {
         Section *section = next_ns(waits) >= next_ns(work) ? waits : work;
         if (next_ns(uninterruptible) > next_ns(section) / UNINTERRUPTIBLE_WEIGHT)

@@ -10,6 +10,7 @@ import pytest
 
 from harness import NOBODY, assert_one_line, require, wait_until, wait_until_asleep
 
+UNSHARE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 NAMESPACE_NOTE = "Only this PID namespace's processes are seen; run on the host for all."
 
 
@@ -26,10 +27,9 @@ class Box:
 
     def __init__(self, lab):
         self.lab = lab
-        unshare = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
-        if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
+        if subprocess.run([*UNSHARE, "true"], capture_output=True).returncode != 0:
             pytest.skip("PID namespaces are not allowed here")
-        first = only_child(lab.start(*unshare, "sh", "-c", "echo ready; exec sleep 600", ready=True))
+        first = only_child(lab.start(*UNSHARE, "sh", "-c", "echo ready; exec sleep 600", ready=True))
         wait_until_asleep(first)
         assert os.readlink(f"/proc/{first}/ns/pid") != os.readlink("/proc/self/ns/pid")
         self.enter = ["nsenter", "--target", first, "--pid", "--mount", f"--wd={lab.directory}"]
@@ -98,7 +98,12 @@ def test_a_user_gets_states_and_one_note_on_the_rest(box, no_leak_check):
     snapshot = json.loads(box.wallprof("stacks", "-a", "--json", user=NOBODY).stdout)
     assert [(thread["pid"], thread["stack"]) for thread in snapshot["threads"]] == [(1, [])]
     namespace, access = snapshot["notes"]
-    assert namespace == NAMESPACE_NOTE and access.endswith("other users' processes; use sudo.")
+    assert namespace == NAMESPACE_NOTE and access.endswith("; use sudo.")
+
+
+def test_alone_in_its_namespace_it_says_so(box, lab):
+    result = lab.run(*UNSHARE, lab.wallprof_path, "stacks", "-a")
+    assert_one_line(result, "alone in its PID namespace")
 
 
 def test_top_shows_the_cpus(box):

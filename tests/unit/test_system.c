@@ -168,6 +168,18 @@ TEST(uninterruptible_waits_lead_a_screen_that_holds_any_number_of_cpus)
                     "100 Hz reached, 100% of stacks complete, no thread stopped.\n");
 }
 
+TEST(the_lesser_sections_shrink_to_a_line_when_the_screen_is_full)
+{
+    g_autoptr(Script) script = stalled_machine(128);
+    script_send(script, (Event){EVENT_NOTE, .note.text = "One."});
+    script_send(script, (Event){EVENT_NOTE, .note.text = "Two."});
+    const char *summary = script_view(script, "summary", (Filter){0});
+    g_auto(GStrv) lines = g_strsplit(summary, "\n", -1);
+    assert_in_range(g_strv_length(lines), 20, 24);
+    assert_contains(summary, "app (pid 7): save app.c:9");
+    assert_contains(summary, " place (--view ");
+}
+
 TEST(a_few_cpus_get_a_row_each)
 {
     g_autoptr(Script) script = stalled_machine(2);
@@ -210,6 +222,7 @@ int main(void)
         cmocka_unit_test(a_window_keeps_only_its_own_seconds),
         cmocka_unit_test(daemons_are_idle_on_a_machine_but_clients_and_writers_are_not),
         cmocka_unit_test(uninterruptible_waits_lead_a_screen_that_holds_any_number_of_cpus),
+        cmocka_unit_test(the_lesser_sections_shrink_to_a_line_when_the_screen_is_full),
         cmocka_unit_test(a_few_cpus_get_a_row_each),
         cmocka_unit_test(a_kernel_thread_has_only_kernel_frames),
         cmocka_unit_test(a_filter_on_threads_gives_the_usual_summary),

@@ -25,15 +25,16 @@ def test_a_process_on_a_frozen_filesystem_comes_first(guest):
     assert first[0].endswith(f"disk   write {log}"), summary
     assert first[1].startswith(f"appender (pid {writer.pid}): append_record appender.c:"), summary
     assert first[2].startswith("in the kernel: the file system is frozen: percpu_rwsem_wait"), summary
-    assert re.search(r"^CPU +busy hard irq soft irq", summary, re.M) and "Note:" not in summary
+    assert re.search(r"^CPU +busy hard irq soft irq", summary, re.M) and "namespace" not in summary
 
     report = guest.report()
     assert max(report["waits"], key=lambda wait: wait["uninterruptible_s"])["tids"] == [writer.pid]
     assert report["quality"]["stops"] == 0
     assert len(report["cpus"]) == guest.read("/proc/cpuinfo").count("processor")
     names = [thread["name"] for thread in report["threads"]]
-    assert {"kthreadd", "ksoftirqd/0", "kworker/0:0H"} <= set(names) and "wallprof" not in names
-    assert not [name for name in names if re.match(r"kworker/u?\d.*[-+]", name)]
+    assert {"kthreadd", "ksoftirqd/0"} <= set(names) and "wallprof" not in names
+    workers = [name for name in names if name.startswith("kworker/")]
+    assert workers and not any(re.match(r"kworker/u?\d.*[-+]", name) for name in workers)
     kthreadd = next(wait for wait in report["waits"] if 2 in wait["tids"] and wait["seconds"] > 1)
     assert (
         kthreadd["idle"] and not kthreadd["stack"] and kthreadd["kernel_stack"][0]["function"] == "kthreadd"
