@@ -4,6 +4,8 @@
 #include "analysis/render/views.h"
 #include "base/text.h"
 #include "cli/option_list.h"
+#include "kernel-syms/syscalls.h"
+#include "sampler/count/probe_text.h"
 #include "sampler/counters/kinds.h"
 #include "sampler/listing.h"
 #include "sampler/proc.h"
@@ -117,6 +119,20 @@ static void complete_option(const GPtrArray *options, const char *word)
     }
 }
 
+/* Functions and tracepoints are not offered: finding them takes root, and too long for a key. */
+static void complete_probe(const char *word)
+{
+    if (g_str_has_prefix(word, probe_prefixes[TAP_SYSCALL])) {
+        completion_begin_words(probe_prefixes[TAP_SYSCALL]);
+        for (long number = 0; number < SYSCALL_NUMBER_LIMIT; number++)
+            completion_offer(syscall_name(number) ?: "", "");
+        return;
+    }
+    puts("prefixes\t");
+    for (const char *const *prefix = probe_prefixes; *prefix; prefix++)
+        completion_offer(*prefix, "");
+}
+
 void completion_print(const struct argp *parser, const char *usage, char **words)
 {
     g_autoptr(GPtrArray) options = option_list(parser);
@@ -138,6 +154,8 @@ void completion_print(const struct argp *parser, const char *usage, char **words
         complete_value(joined, word, word + strlen(name) + 1);
     else if (*word != '-' && (strstr(usage, "FILE") || strstr(usage, "BEFORE")))
         puts("files\t");
+    else if (*word != '-' && strstr(usage, "PROBE"))
+        complete_probe(word);
     else
         complete_option(options, word);
 }

@@ -2,8 +2,9 @@
  * the tables that parse the arguments, so the scripts in packaging/ hold no list.
  *
  * The first line is the kind of answer, a tab, and the start of the word that is to stay, such as "--view=".
- * The kinds are "files", "folders", "command" (what follows `--`) and "words", after which each line is a
- * candidate, a tab and its description. The shell picks those that match, and quotes them. */
+ * The kinds are "files", "folders", "command" (what follows `--`), "words", and "prefixes", which get no
+ * space after them. For the last two, each further line is a candidate, a tab and its description. The shell
+ * picks those that match, and quotes them. */
 #pragma once
 
 #include <argp.h>

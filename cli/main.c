@@ -34,7 +34,7 @@ static void print_help(FILE *stream)
         g_autofree char *usage = g_strjoin(" ", commands[i].name, commands[i].usage, NULL);
         fprintf(stream, "  wallprof %-29s  %s\n", usage, commands[i].summary);
     }
-    fputs("\nTARGET is -p PID[,PID...], -n NAME, -a (the whole system) or -- COMMAND [ARG...].\n"
+    fputs("\nTARGET is -p PID[,PID...], -n NAME, -a (whole system) or -- COMMAND [ARG...].\n"
           "`wallprof COMMAND --help` lists a command's options; `wallprof TARGET` takes\n"
           "those of `record`, --json and --idle. `man wallprof` has them all.\n\n"
           "Examples:\n"

@@ -29,6 +29,7 @@ _wallprof() {
         case $kind in
         # Readline replaces only $2, the part of the word after an = or a colon.
         words) _wallprof_match "$stem" "${cur%"$2"}" ;;
+        prefixes) _wallprof_match "$stem" "${cur%"$2"}" && compopt -o nospace ;;
         files) cur=${cur#"$stem"} && _filedir ;;
         folders) cur=${cur#"$stem"} && _filedir -d ;;
         command) _wallprof_command ;;

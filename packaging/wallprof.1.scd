@@ -64,10 +64,7 @@ recording whole, and SIGUSR1 pauses and resumes it.
 	Record for this long, instead of until Ctrl-C or the target's exit.
 
 *-e*, *--event* _EVENT_[,_EVENT_...]
-	Also count these perf events, with their stacks: page-faults, minor-faults,
-	major-faults, context-switches and cpu-migrations; and where the CPU has
-	counters, cycles, instructions, cache-references, cache-misses, branches and
-	branch-misses. May be repeated.
+	Also count these *EVENTS*, with their stacks. May be repeated.
 
 *--stop* auto|always|never
 	When to stop a thread with ptrace. *auto*, the default, does so only if
@@ -155,12 +152,12 @@ it prints a summary each second.
 
 ## wallprof count
 
-Count calls exactly, until the target exits or Ctrl-C. It needs root. A _PROBE_
-is *kernel:*_FUNCTION_, *user:*_FUNCTION_, *user:*_PATH_*:*_FUNCTION_,
-*syscall:*_NAME_ or *tracepoint:*_GROUP_*:*_NAME_, and a \* in it matches any text.
+Count calls exactly, in all threads and children of the target. It needs root.
+_PROBE_ is *kernel:*_FUNCTION_, *user:*_FUNCTION_, *user:*_PATH_:_FUNCTION_,
+*syscall:*_NAME_ or *tracepoint:*_GROUP_:_NAME_, in which \* matches any text.
 
 *-d*, *--duration* _SECONDS_
-	End after this long.
+	End after this long, instead of at Ctrl-C or the target's exit.
 
 *--interval* _SECONDS_
 	Also print the rates this often.
@@ -234,6 +231,17 @@ changes nothing.
 *html*
 	One page to explore in a browser, offline.
 
+# EVENTS
+
+*page-faults*, *minor-faults*, *major-faults*
+	On any machine.
+
+*context-switches*, *cpu-migrations*
+	These need root, CAP\_PERFMON or kernel.perf\_event\_paranoid below 2.
+
+*cycles*, *instructions*, *cache-references*, *cache-misses*, *branches*, *branch-misses*
+	These need hardware counters, which most virtual machines lack.
+
 # FILTERS
 
 *report*, *export* and *diff* keep what passes all of the filters given, and
@@ -257,14 +265,14 @@ shares are then of what is kept.
 *--lines* _FILE_:_FROM_-_TO_
 	Only stacks that pass through these source lines.
 
-*--event* _EVENT_
-	Weigh by an event that *-e* recorded, in place of time.
-
 *--from* _SECONDS_, *--to* _SECONDS_
 	Only this part of the recording.
 
 *--idle* show|hide
 	Rank waits for work with the rest, or leave them out.
+
+*--event* _EVENT_
+	Weigh by an event that *-e* recorded, in place of time.
 
 # EXIT STATUS
 
@@ -300,6 +308,12 @@ See what a hung process waits for:
 
 ```
 wallprof stacks -p 7052
+```
+
+Count a server's syncs, second by second:
+
+```
+sudo wallprof count syscall:fdatasync -n postgres --interval 1
 ```
 
 Fail a check if a job has become 5% slower:

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 enum {
-    SYSCALL_NUMBER_LIMIT = 1024,
     /* Each trace event takes a grace period to close, so more system calls than this share one. */
     MAX_SEPARATE_SYSCALLS = 16,
 };

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
-static const char *const prefixes[] = {
+const char *const probe_prefixes[] = {
     [TAP_KERNEL] = "kernel:",
     [TAP_USER] = "user:",
     [TAP_SYSCALL] = "syscall:",
     [TAP_TRACEPOINT] = "tracepoint:",
+    NULL,
 };
 
 /* A path ends at the first colon that is not half of C++'s "::". */
@@ -22,10 +23,10 @@ static void split_off_path(ProbeText *probe)
 
 bool probe_text_parse(const char *text, ProbeText *probe)
 {
-    for (TapKind kind = 0; kind < G_N_ELEMENTS(prefixes); kind++) {
-        if (!g_str_has_prefix(text, prefixes[kind]))
+    for (TapKind kind = 0; probe_prefixes[kind]; kind++) {
+        if (!g_str_has_prefix(text, probe_prefixes[kind]))
             continue;
-        *probe = (ProbeText){.kind = kind, .text = text, .pattern = text + strlen(prefixes[kind])};
+        *probe = (ProbeText){.kind = kind, .text = text, .pattern = text + strlen(probe_prefixes[kind])};
         if (kind == TAP_USER)
             split_off_path(probe);
         return *probe->pattern && (!probe->path || probe->path_length > 0);

@@ -14,5 +14,8 @@ typedef struct {
 #define PROBE_FORMS                                                                                          \
     "kernel:FUNCTION, user:FUNCTION, user:PATH:FUNCTION, syscall:NAME or tracepoint:GROUP:NAME"
 
+/* By TapKind, such as "kernel:". Ends with NULL. */
+extern const char *const probe_prefixes[];
+
 /* False if it has none of the forms. The result points into `text`. */
 bool probe_text_parse(const char *text, ProbeText *probe);
