@@ -30,3 +30,7 @@ size_t call_graph_occupants(AddressSpace *space, uint64_t entry, Function occupa
 /* The return addresses, in its module, of the calls in `caller` that may put `callee` in the next frame. The
  * module's rules own the array. */
 const GArray *call_graph_calls(AddressSpace *space, const Function *caller, const Function *callee);
+
+/* The same in the whole process, as its addresses. NULL if it has generated code, or too much code to read.
+ */
+GArray *call_graph_all_calls(AddressSpace *space, const Function *callee);

@@ -17,6 +17,7 @@ typedef struct {
     unsigned base;       /* the register that locates the frame */
     int64_t return_slot; /* how far above `base` the return address is saved; negative if it is not */
     bool returns_by_link;
+    bool is_frameless; /* it has saved no return address, and has not moved sp */
     bool is_root;
     bool is_signal_frame;
 } CfiRule;

@@ -12,7 +12,7 @@
 #define POP_THREAD_FUNCTION EXACTLY(0xa8c103e1) /* musl's ldp x1, x0, [sp], #16 */
 
 enum {
-    ROOT_MARK_REACH = 6 * INSTRUCTION_SIZE,
+    ROOT_MARK_REACH = 8 * INSTRUCTION_SIZE,
     MAX_STUB_SIZE = 6 * INSTRUCTION_SIZE,
 };
 
@@ -83,6 +83,8 @@ uint64_t code_signal_context_offset(unsigned number)
 /* That of glibc's makecontext, which goes on to the linked context or exits. */
 bool code_is_coroutine_end(const Code *code, uint64_t address)
 {
+    if (is_padding(word_at(code, address)))
+        address += INSTRUCTION_SIZE;
     return has_form(word_at(code, address), MOV_X0_X19) &&
            has_form(word_at(code, address + INSTRUCTION_SIZE), CBNZ_X0);
 }

@@ -51,6 +51,11 @@ static inline bool has_form(uint32_t word, Form form)
     return (word & form.mask) == form.bits;
 }
 
+static inline bool is_padding(uint32_t word)
+{
+    return has_form(word, NOP) || has_form(word, BTI);
+}
+
 static inline unsigned field(uint32_t word, unsigned lowest, unsigned width)
 {
     return word >> lowest & ((1U << width) - 1);

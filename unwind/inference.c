@@ -26,7 +26,8 @@ typedef struct {
 void walk_learn(Walk *walk, const Frame *frame, const Frame *caller)
 {
     /* Later frames get the register from the stack, as they would in any walk. */
-    if (walk->inferring || caller->base == cpu.sp || (walk->taught >> caller->base & 1))
+    if (walk->inferring || walk->has_inferred_link || caller->base == cpu.sp ||
+        (walk->taught >> caller->base & 1))
         return;
     walk->taught |= UINT64_C(1) << caller->base;
     Rules *rules = frame->code.module->rules;
@@ -142,7 +143,8 @@ BacktraceEnd walk_by_inference(Walk *walk, const Frame *frame, unsigned base)
         .first_caller = walk->trace->count,
         .stack_used = walk->trace->stack_used,
     };
-    if (by_code(&inference) || by_earlier_walks(&inference) || by_search(&inference))
+    if (by_code(&inference) ||
+        (!walk->has_inferred_link && (by_earlier_walks(&inference) || by_search(&inference))))
         return inference.end;
     undo_trial(&inference);
     return BACKTRACE_NEEDS_REGISTERS;

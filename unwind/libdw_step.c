@@ -64,6 +64,7 @@ bool libdw_describe(Dwarf_Frame *row, CfiRule *rule)
         return false;
     rule->base = (unsigned)base;
     rule->returns_by_link = pc.count == 0 && column == (int)cpu.link;
+    rule->is_frameless = rule->returns_by_link && base == cpu.sp && offset == 0;
     rule->return_slot =
         frame.count == 1 && is_saved_in_frame(&pc) ? (int64_t)(offset + slot_offset(&pc)) : -1;
     return true;

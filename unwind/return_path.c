@@ -4,6 +4,8 @@
 
 enum {
     MAX_INSTRUCTIONS = 8000,
+    MAX_PLAIN_INSTRUCTIONS = 200,
+    MAX_EPILOGUE_INSTRUCTIONS = 16,
     MAX_NEAR_INSTRUCTIONS = 10,
     MAX_SAVES = 32,
     GOAL_RETURN = 0, /* in place of an address */
@@ -19,6 +21,7 @@ typedef struct {
 typedef struct {
     uint64_t address;
     ReturnPath now;
+    bool is_plain; /* it must be short, and pass no call or computed jump */
     Value sp_at_call;
     size_t save_count;
     Save saves[MAX_SAVES];
@@ -129,7 +132,7 @@ static const Instruction *instruction_at(const Listing *listing, uint64_t addres
  * returns just as the callee would. */
 static bool follow(Run *run, uint64_t goal, const Listing *listing, GQueue *waiting, GHashTable *seen)
 {
-    while (g_hash_table_size(seen) < MAX_INSTRUCTIONS &&
+    while (g_hash_table_size(seen) < (run->is_plain ? MAX_PLAIN_INSTRUCTIONS : MAX_INSTRUCTIONS) &&
            g_hash_table_add(seen, GSIZE_TO_POINTER(run->address))) {
         if (run->address == goal)
             return true;
@@ -140,7 +143,8 @@ static bool follow(Run *run, uint64_t goal, const Listing *listing, GQueue *wait
         if (instruction->flow == FLOW_RETURN)
             return goal == GOAL_RETURN && has_returned(run);
         if (instruction->flow == FLOW_CALL || (instruction->flow == FLOW_JUMP && !instruction->target)) {
-            g_queue_push_tail(waiting, g_memdup2(run, sizeof *run));
+            if (!run->is_plain)
+                g_queue_push_tail(waiting, g_memdup2(run, sizeof *run));
             break;
         }
         if (instruction->flow == FLOW_BRANCH) {
@@ -190,9 +194,8 @@ static Value slot_of(const Run *run, unsigned number)
     return (Value){0};
 }
 
-bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t function_start, uint64_t address)
+static bool retrace(ReturnPath *path, const Listing *listing, Run run, uint64_t address)
 {
-    Run run = run_from(function_start);
     if (!search(&run, address, listing))
         return false;
     /* A frame pointer also holds on ways to `address` that call alloca. */
@@ -213,6 +216,52 @@ bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t func
         cpu_has_link() ? path->registers[cpu.link] : (Value){VALUE_STORED, base, first_sp};
     path->registers[cpu.sp] = (Value){VALUE_SUM, base, first_sp + cpu_call_size()};
     return is_on_stack(now[base]);
+}
+
+bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t function_start, uint64_t address)
+{
+    return retrace(path, listing, run_from(function_start), address);
+}
+
+bool return_path_retrace_plainly(ReturnPath *path, const Listing *listing, uint64_t function_start,
+                                 uint64_t address)
+{
+    Run run = run_from(function_start);
+    run.is_plain = true;
+    return retrace(path, listing, run, address);
+}
+
+/* Whether the straight code before a jump takes a frame down, which makes the jump a tail call. */
+static bool follows_epilogue(const Listing *listing, uint64_t jump, uint64_t instruction_size)
+{
+    bool restores_link = false, frees_stack = false;
+    for (uint64_t i = 1; i <= MAX_EPILOGUE_INSTRUCTIONS; i++) {
+        const Instruction *before = instruction_at(listing, jump - i * instruction_size);
+        if (!before || before->flow != FLOW_NEXT)
+            break;
+        restores_link |= instruction_loads(before, cpu.link);
+        frees_stack |= before->assigned == cpu.sp && before->source == cpu.sp && before->offset > 0;
+    }
+    return restores_link && frees_stack;
+}
+
+bool return_path_find_in_epilogue(ReturnPath *path, const Listing *listing, uint64_t address)
+{
+    Run run = run_from(address);
+    const Instruction *instruction = instruction_at(listing, address);
+    for (size_t i = 0; i < MAX_EPILOGUE_INSTRUCTIONS && instruction && instruction->flow == FLOW_NEXT; i++) {
+        execute(&run, instruction);
+        instruction = instruction_at(listing, run.address);
+    }
+    if (instruction && instruction->flow == FLOW_RETURN)
+        execute(&run, instruction);
+    else if (instruction && instruction->flow == FLOW_JUMP &&
+             follows_epilogue(listing, run.address, instruction->next - run.address))
+        run.now.registers[cpu.pc] = run.now.registers[cpu.link];
+    else
+        return false;
+    *path = run.now;
+    return has_returned(&run);
 }
 
 static void leave_frame(Run *run)

@@ -32,6 +32,13 @@ bool return_path_find(ReturnPath *path, const Listing *listing, uint64_t address
 /* For code that never returns: follows it from its function's start to `address`, and undoes that. */
 bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t function_start, uint64_t address);
 
+/* The same by a short way without calls or computed jumps, which leaves no doubt. */
+bool return_path_retrace_plainly(ReturnPath *path, const Listing *listing, uint64_t function_start,
+                                 uint64_t address);
+
+/* For a CPU with a link register: succeeds only if the code runs straight on to a return or a tail call. */
+bool return_path_find_in_epilogue(ReturnPath *path, const Listing *listing, uint64_t address);
+
 /* For generated code: succeeds only if the next few instructions return or set up a frame pointer, which is
  * when the frame pointer is not yet, or no longer, this function's. */
 bool return_path_find_near(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address);

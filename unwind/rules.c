@@ -43,6 +43,7 @@ static gboolean edge_equal(gconstpointer first, gconstpointer second)
 static void site_free(Site *site)
 {
     g_free(site->return_path);
+    g_free(site->correction);
     g_clear_pointer(&site->jumps_out, g_array_unref);
     g_free(site);
 }
@@ -145,11 +146,16 @@ CodeRange rules_function_at(Rules *rules, uint64_t address)
     return compiled_function_at(rules, address);
 }
 
+static Listing listing_around(Rules *rules, uint64_t address)
+{
+    return (Listing){elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
+                     rules->instructions};
+}
+
 static ReturnPath *find_return_path(Rules *rules, const Frame *frame)
 {
     uint64_t address = frame->code.address, pc = address + !frame->interrupted;
-    Listing listing = {elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
-                       rules->instructions};
+    Listing listing = listing_around(rules, address);
     ReturnPath path;
     bool found = return_path_find(&path, &listing, pc, !frame->interrupted);
     /* Where rules exist and have failed, the stack is at fault, and not worth loading symbols for. */
@@ -167,6 +173,30 @@ const ReturnPath *rules_return_path(Rules *rules, const Frame *frame)
         site->return_path = find_return_path(rules, frame);
     site->sought_return_path = true;
     return site->return_path;
+}
+
+static ReturnPath *find_correction(Rules *rules, const CfiRule *rule, uint64_t address)
+{
+    Listing listing = listing_around(rules, address);
+    ReturnPath path;
+    bool found = return_path_find_in_epilogue(&path, &listing, address);
+    if (!found && return_path_retrace_plainly(&path, &listing, rule->function.start, address)) {
+        bool has_no_frame = path.registers[cpu.pc].kind == VALUE_SUM && path.registers[cpu.sp].offset == 0;
+        found = has_no_frame != rule->is_frameless;
+    }
+    return found ? g_memdup2(&path, sizeof path) : NULL;
+}
+
+const ReturnPath *rules_correction(Rules *rules, uint64_t address)
+{
+    Site *site = rules_site(rules, address);
+    const CfiRule *rule = &site->cfi;
+    /* A function's cold part begins with the frame that its hot part has made. */
+    if (!site->sought_correction && rule->source != CFI_NONE && !rule->is_root && !rule->is_signal_frame &&
+        rules_site(rules, rule->function.start)->cfi.is_frameless)
+        site->correction = find_correction(rules, rule, address);
+    site->sought_correction = true;
+    return site->correction;
 }
 
 static int64_t find_frame_size(Rules *rules, uint64_t address)
@@ -187,13 +217,13 @@ int64_t rules_frame_size(Rules *rules, uint64_t address)
     return site->frame_size;
 }
 
-KnownCalls *rules_known_calls(Rules *rules, uint64_t function, ModuleAddress callee)
+KnownCalls *rules_known_calls(Rules *rules, uint64_t end, ModuleAddress callee)
 {
-    Edge edge = {function, callee};
+    Edge edge = {end, callee};
     KnownCalls *known = g_hash_table_lookup(rules->calls, &edge);
     if (!known) {
         known = g_new(KnownCalls, 1);
-        *known = (KnownCalls){.return_addresses = g_array_new(false, false, sizeof(uint64_t))};
+        *known = (KnownCalls){g_array_new(false, false, sizeof(uint64_t)), SIZE_MAX};
         g_hash_table_insert(rules->calls, g_memdup2(&edge, sizeof edge), known);
     }
     return known;

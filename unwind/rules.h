@@ -11,6 +11,8 @@ typedef struct {
 
     bool sought_return_path;
     ReturnPath *return_path;
+    bool sought_correction;
+    ReturnPath *correction;
     bool sought_frame_size;
     int64_t frame_size;
     GArray *jumps_out; /* their targets, for the function that starts here; NULL until sought */
@@ -26,7 +28,7 @@ typedef struct {
 
 typedef struct {
     GArray *return_addresses;
-    uint64_t uses;
+    size_t unbound_slots; /* that the module had when they were sought; at first SIZE_MAX */
 } KnownCalls;
 
 /* It reads the module only when asked. */
@@ -49,11 +51,15 @@ CodeRange rules_function_at(Rules *rules, uint64_t address);
 /* NULL if the code does not show for sure where its return address is. */
 const ReturnPath *rules_return_path(Rules *rules, const Frame *frame);
 
+/* For ARM, Clang before 15 and the Rust built on it write rules that hold only at calls. This is what the
+ * code shows instead, in a prologue or an epilogue, or where no frame has been made. NULL elsewhere. */
+const ReturnPath *rules_correction(Rules *rules, uint64_t address);
+
 /* As frame_size_at. */
 int64_t rules_frame_size(Rules *rules, uint64_t address);
 
-/* A place to keep which calls in the function that starts at `function` lead to `callee`. It starts empty. */
-KnownCalls *rules_known_calls(Rules *rules, uint64_t function, ModuleAddress callee);
+/* A place to keep which calls in the code that ends at `end` lead to `callee`. It starts empty. */
+KnownCalls *rules_known_calls(Rules *rules, uint64_t end, ModuleAddress callee);
 
 /* Remembers which calls have been seen to lead to the function that holds `address`. */
 void rules_add_caller(Rules *rules, uint64_t address, ModuleAddress call);

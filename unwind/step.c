@@ -11,6 +11,9 @@ enum {
     /* The largest frame that is looked through for the call that started the thread. */
     FIRST_FRAME_WORDS = 24,
     NEAR_CODE_SIZE = 64,
+    /* Of the code through which compiled code enters generated code. */
+    MAX_ENTRY_FRAME_SIZE = 1024,
+    RESULT_REGISTER = 0,
 };
 
 /* A frame, and its module's code. */
@@ -91,6 +94,22 @@ static StepResult by_go_table(const Step *step, Frame *caller)
     return table ? go_step(table, &step->code, step->stack, step->frame, caller) : STEP_FAILED;
 }
 
+/* It begins where its parent's clone returns, with that one's link register but 0 for a result. */
+static StepResult in_new_thread(const Step *step, G_GNUC_UNUSED Frame *caller)
+{
+    const Registers *registers = &step->frame->registers;
+    bool is_new = cpu_has_link() && step->frame->interrupted && registers_has(registers, RESULT_REGISTER) &&
+                  registers->value[RESULT_REGISTER] == 0 && code_precedes_root_mark(&step->code, step->pc);
+    return is_new ? STEP_AT_ROOT : STEP_FAILED;
+}
+
+static StepResult by_corrected_cfi(const Step *step, Frame *caller)
+{
+    const ReturnPath *path =
+        cpu_has_link() && step->frame->interrupted ? rules_correction(step->module->rules, step->pc) : NULL;
+    return path ? return_path_step(path, step->stack, step->frame, caller) : STEP_FAILED;
+}
+
 static StepResult by_cfi(const Step *step, Frame *caller)
 {
     Rules *rules = step->module->rules;
@@ -114,12 +133,28 @@ static StepResult out_of_prologue_or_epilogue(const Step *step, Frame *caller)
     return return_path_step(&path, step->stack, frame, caller);
 }
 
+/* Without a return address pushed on top of it, a frame record may lie anywhere in its frame. So the sp of
+ * compiled code that has called generated code is found from its own record. */
+static void find_sp_from_record(AddressSpace *space, Registers *caller)
+{
+    ModuleAddress code = address_space_probe_code(space, registers_strip_signature(registers_pc(caller)) - 1);
+    if (!code.module || is_generated(code) || !registers_has(caller, cpu.frame_pointer))
+        return;
+    const CfiRule *rule = &rules_site(code.module->rules, code.address)->cfi;
+    uint64_t sp = caller->value[cpu.frame_pointer] + sizeof sp - (uint64_t)rule->return_slot;
+    if (rule->base == cpu.sp && rule->return_slot > 0 && sp - registers_sp(caller) < MAX_ENTRY_FRAME_SIZE)
+        registers_set(caller, cpu.sp, sp);
+}
+
 static StepResult by_frame_pointer(const Step *step, Frame *caller)
 {
     if (!is_generated(step->frame->code))
         return STEP_FAILED;
     ReturnPath path = return_path_by_frame_pointer();
-    return return_path_step(&path, step->stack, step->frame, caller);
+    StepResult result = return_path_step(&path, step->stack, step->frame, caller);
+    if (result == STEP_DONE && cpu_has_link())
+        find_sp_from_record(step->stack->space, &caller->registers);
+    return result;
 }
 
 static bool lacks_rules(const Step *step)
@@ -216,8 +251,18 @@ static bool moves_outward(const Frame *frame, const Frame *caller)
 StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
 {
     static StepResult (*const means[])(const Step *, Frame *) = {
-        out_of_signal_handler, at_coroutine_end, by_go_table,    by_cfi,          out_of_prologue_or_epilogue,
-        by_frame_pointer,      by_return_path,   at_entry_point, at_thread_start, to_thread_start,
+        out_of_signal_handler,
+        at_coroutine_end,
+        by_go_table,
+        in_new_thread,
+        by_corrected_cfi,
+        by_cfi,
+        out_of_prologue_or_epilogue,
+        by_frame_pointer,
+        by_return_path,
+        at_entry_point,
+        at_thread_start,
+        to_thread_start,
     };
     Step step = {stack, frame, frame->code.module, code_around(frame->code),
                  frame->code.address + !frame->interrupted};

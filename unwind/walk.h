@@ -8,8 +8,9 @@ typedef struct {
     StackMemory *stack;
     unsigned stack_switches;
     bool left_first_stack;
-    bool inferring;  /* it rests on an inferred register, so it teaches nothing and infers no other */
-    uint64_t taught; /* a bit for each register */
+    bool inferring;         /* it rests on an inferred register, so it teaches nothing and infers no other */
+    bool has_inferred_link; /* then only the code can vouch for the size of a frame */
+    uint64_t taught;        /* a bit for each register */
 } Walk;
 
 /* Adds the callers of `frame`, which is the last frame in the trace. */

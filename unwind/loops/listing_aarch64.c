@@ -23,11 +23,6 @@ typedef struct {
     uint32_t bound; /* from the `cmp` and `b.hi` that lead to this block */
 } TableTracker;
 
-static bool is_padding(uint32_t word)
-{
-    return has_form(word, NOP) || has_form(word, BTI);
-}
-
 static bool floats(uint32_t word)
 {
     bool loads_or_spills = has_form(word, MEMORY) && (field(word, 22, 1) || second_register(word) == SP);
