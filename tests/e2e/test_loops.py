@@ -1,23 +1,8 @@
 """Loops are found in optimised machine code, and their times are right."""
 
-import re
-
 import pytest
-from harness import WORKLOADS, read_line, require, wait_until_asleep
-
-
-def marked_loops(source):
-    """The first and last line of each loop, by the name in the comments "NAME {" and "NAME }"."""
-    lines = {}
-    for number, line in enumerate((WORKLOADS / source).read_text().splitlines(), 1):
-        for name in re.findall(r"(\w+) [{}]", line.partition("/*")[2]):
-            lines[name] = (*lines.get(name, ()), number)
-    return lines
-
-
-def loops_in(lab, source):
-    loops = lab.report("--view", "loops")["loops"]
-    return [loop for loop in loops if loop["file"].endswith(source)]
+from harness import read_line, require, wait_until_asleep
+from loops import assert_loop_shapes, loops_in, marked_loops
 
 
 def record_at_rest(lab, program):
@@ -63,22 +48,7 @@ def test_no_loop_is_lost_or_invented(lab, build):
     compiler, *flags = build.split()
     require(compiler)
     record_at_rest(lab, lab.build("loop_shapes.c", *flags, compiler=compiler))
-
-    expected = {
-        (
-            name.removesuffix("_middle").removesuffix("_inner"),
-            lines,
-            name.count("_middle") + 2 * name.count("_inner"),
-        )
-        for name, lines in marked_loops("loop_shapes.c").items()
-    }
-    loops = loops_in(lab, "loop_shapes.c")
-    found = [loop for loop in loops if loop["function"] != "interpreting"]
-    if "-O0" not in flags:
-        assert len(loops) - len(found) == 1
-    assert {
-        (loop["function"], (loop["first_line"], loop["last_line"]), loop["depth"]) for loop in found
-    } == expected
+    assert_loop_shapes(lab, build)
 
 
 def test_a_stripped_program_has_loops_by_address(lab):
