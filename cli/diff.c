@@ -122,7 +122,7 @@ static Query *read_side(const char *path, Profile *profile, const Filter *filter
 {
     if (!filters_read_profile(filter, path, profile, error))
         return NULL;
-    if (!profile->last_sample_ns) {
+    if (!profile->last_sample_ns && !filter->event) {
         error_fail(error, "%s holds no time; record a longer run", path);
         return NULL;
     }

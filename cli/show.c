@@ -1,5 +1,6 @@
 #include "cli/show.h"
 
+#include "analysis/render/event_totals.h"
 #include "cli/filters.h"
 #include "cli/message.h"
 
@@ -65,12 +66,14 @@ int show_view(const Profile *profile, const Filter *filter, const View *view, co
     g_autoptr(Query) query = query_new(profile, filter);
     View chosen = view_for_query(view, query);
     bool empty = filters_explain_empty(query);
+    Page page = show_page();
     if (json) {
         g_autoptr(json_object) document = chosen.json(query, options);
         json_print(stdout, document);
     } else if (!empty) {
-        Page page = show_page();
         chosen.print(&page, query, options);
+    } else if (!filter->event && !filter_is_set(filter)) {
+        event_totals_print(&page, query); /* a command too short to be sampled has still been counted */
     }
     return message_finish_output(EXIT_SUCCESS);
 }

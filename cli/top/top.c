@@ -56,6 +56,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->target.is_optional = true;
         return 0;
     case ARGP_KEY_END:
+        if (request->recording_path && request->target.sampler.counters.count)
+            message_usage(state, "top cannot show events; use `wallprof report --event EVENT`");
         if (request->recording_path && (target_options_attaches(&request->target) ||
                                         request->target.command || request->target.output_path))
             message_usage(state, "'%s' would be browsed, so give no target and no -o",

@@ -48,6 +48,8 @@ struct Collector {
     GMutex lock; /* of the rest */
     bool is_paused;
     bool is_finished;
+    bool coarse_ring_has_filled;
+    uint64_t told_losses;
     Pace paces[COUNTER_KIND_COUNT];
     Outage *overflows;   /* the latest of each CPU's fine ring */
     GPtrArray *waiting;  /* notices that may still have others come before them */
@@ -135,8 +137,10 @@ static void visit_coarse_record(PerfRecord *record, void *context)
         return;
     }
     Notice *notice = notice_of_record(origin, record);
-    if (notice && notice->kind == NOTICE_GAP)
+    if (notice && notice->kind == NOTICE_GAP) {
         notice->gap.meter = index;
+        drain->collector->told_losses += notice->gap.lost;
+    }
     if (notice)
         g_ptr_array_add(drain->collector->waiting, notice);
 }
@@ -157,7 +161,8 @@ static void drain_rings(Collector *collector)
         Drain drain = {.collector = collector, .overflow = &collector->overflows[i]};
         if (perf_ring_drain(rings->fine.records, visit_fine_record, &drain) < meters->rings.sample_size)
             *drain.overflow = (Outage){drain.latest_ns, clock_now_ns()};
-        perf_ring_drain(rings->coarse.records, visit_coarse_record, &drain);
+        if (perf_ring_drain(rings->coarse.records, visit_coarse_record, &drain) < meters->rings.sample_size)
+            collector->coarse_ring_has_filled = true;
     }
     GPtrArray *waiting = collector->waiting;
     g_ptr_array_sort(waiting, compare_times);
@@ -289,12 +294,31 @@ void collector_pause(Collector *collector, bool is_paused)
         g_ptr_array_add(collector->waiting, g_memdup2(&gap, sizeof gap));
 }
 
+/* A ring tells of a loss only with its next record, which may never come. */
+static void add_untold_losses(Collector *collector)
+{
+    Notice gap = {.kind = NOTICE_GAP, .time_ns = clock_now_ns()};
+    uint64_t sum = 0, most = 0;
+    for (guint i = 0; i < collector->meters->meters->len; i++) {
+        uint64_t lost = meter_read_losses(meters_at(collector->meters, i));
+        gap.gap.meter = lost > most ? i : gap.gap.meter;
+        most = MAX(most, lost);
+        sum += lost;
+    }
+    gap.gap.lost = sum - MIN(sum, collector->told_losses);
+    if (gap.gap.lost)
+        g_ptr_array_add(collector->waiting, g_memdup2(&gap, sizeof gap));
+}
+
 void collector_finish(Collector *collector)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
     if (collector->is_finished)
         return;
     collector->is_finished = collector->is_paused = true;
+    drain_rings(collector);
+    if (collector->coarse_ring_has_filled)
+        add_untold_losses(collector);
     read_totals(collector, true);
     drain_rings(collector);
     eventfd_write(collector->finish_signal, 1);

@@ -18,6 +18,7 @@ typedef struct {
     Identity identity;
     pid_t pid;
     pid_t parent_pid;
+    char *title; /* or NULL */
     AddressSpace *space;
     GHashTable *listed_in; /* NULL once another has its PID */
 } Program;
@@ -46,6 +47,7 @@ static void clear_program(void *data)
     if (program->listed_in)
         g_hash_table_remove(program->listed_in, GINT_TO_POINTER(program->pid));
     address_space_free(program->space);
+    g_free(program->title);
 }
 
 static void clear_task(void *task)
@@ -259,13 +261,26 @@ static bool renew(Identity *identity, unsigned epoch)
     return is_due;
 }
 
+/* The kernel sends no notice of a title, but the tick reads it. */
+static void update_title(Program *program, const Cast *cast)
+{
+    const char *title = cast_title(cast, program->pid);
+    if (!program->listed_in || !*title || g_strcmp0(title, program->title) == 0)
+        return;
+    g_free(program->title);
+    program->title = g_strdup(title);
+    program->identity.is_renamed = true;
+}
+
 ThreadId task_id(Task *task, Cast *cast, unsigned epoch)
 {
-    Identity *process = &task->program->identity, *thread = &task->identity;
+    Program *program = task->program;
+    Identity *process = &program->identity, *thread = &task->identity;
+    update_title(program, cast);
     if (renew(process, epoch))
         process->id =
-            cast_unsampled_process(cast, (ProcessEvent){process->id, task->program->pid,
-                                                        task->program->parent_pid, .name = process->name});
+            cast_unsampled_process(cast, (ProcessEvent){process->id, program->pid, program->parent_pid,
+                                                        process->name, .title = program->title});
     if (renew(thread, epoch))
         thread->id =
             cast_unsampled_thread(cast, (ThreadEvent){thread->id, process->id, task->tid, thread->name});

@@ -58,6 +58,14 @@ static uint64_t choose_hardware_rate_hz(void)
     return limit ? CLAMP(g_ascii_strtoull(limit, NULL, 10), 1, HARDWARE_RATE_HZ) : HARDWARE_RATE_HZ;
 }
 
+static bool kernel_tells_losses(const CounterKind *kind)
+{
+    struct perf_event_attr attributes = counter_kind_attributes(kind, false);
+    attributes.read_format = PERF_FORMAT_LOST;
+    g_auto(Fd) fd = perf_open(attributes, 0, -1);
+    return fd >= 0;
+}
+
 static void ask_for_samples(struct perf_event_attr *attributes, const Meters *meters, Tier tier)
 {
     attributes->sample_type = NOTICE_SAMPLE_TYPE;
@@ -71,6 +79,7 @@ static void ask_for_samples(struct perf_event_attr *attributes, const Meters *me
     attributes->sample_stack_user = meters->rings.stack_size;
     attributes->exclude_callchain_kernel = !meters->sees_kernel;
     attributes->exclude_callchain_user = true;
+    attributes->read_format = meters->tells_losses ? PERF_FORMAT_LOST : 0;
     attributes->sample_id_all = true;
     attributes->use_clockid = true;
     attributes->clockid = CLOCK_MONOTONIC;
@@ -196,6 +205,7 @@ Meters *meters_open(const MeterOptions *options, const GArray *pids)
     *meters = (Meters){
         .options = *options,
         .sees_kernel = counters_see_kernel(),
+        .tells_losses = kernel_tells_losses(options->choice.kinds[0]),
         .hardware_rate_hz = choose_hardware_rate_hz(),
         .meters = g_array_new(FALSE, FALSE, sizeof(Meter)),
         .rings = rings_open(),
@@ -237,6 +247,19 @@ void meters_switch(Meters *meters, guint kind, Tier tier, bool on)
             ioctl(g_array_index(meter->fds[tier], Fd, j), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
                   0);
     }
+}
+
+uint64_t meter_read_losses(const Meter *meter)
+{
+    uint64_t sum = 0;
+    for (guint i = 0; i < meter->fds[TIER_COARSE]->len; i++) {
+        struct {
+            uint64_t count, lost;
+        } values;
+        if (read(g_array_index(meter->fds[TIER_COARSE], Fd, i), &values, sizeof values) == sizeof values)
+            sum += values.lost;
+    }
+    return sum;
 }
 
 void meter_read(Meter *meter)

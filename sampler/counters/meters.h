@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     MeterOptions options;
     bool sees_kernel;
+    bool tells_losses; /* since Linux 6.0 */
     uint64_t hardware_rate_hz;
     GArray *meters; /* of Meter, by thread and then by kind */
     Rings rings;
@@ -60,6 +61,9 @@ static inline Meter *meters_at(const Meters *meters, guint index)
 bool meters_find(const Meters *meters, uint64_t event_id, guint *index);
 
 void meters_switch(Meters *meters, guint kind, Tier tier, bool on);
+
+/* How many of its coarse tier's records found no room so far; 0 unless the kernel tells. */
+uint64_t meter_read_losses(const Meter *meter);
 
 /* Brings `reading` up to date. */
 void meter_read(Meter *meter);

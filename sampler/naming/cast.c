@@ -7,6 +7,7 @@ struct Cast {
     GHashTable *processes; /* PID to ProcessId */
     GHashTable *threads;   /* TID to ThreadId, while the thread lives */
     GHashTable *pids;      /* TID to PID, likewise */
+    GHashTable *titles;    /* by PID, while its first thread lives */
     GHashTable *outsiders; /* "PID TID NAME" to ThreadId */
 };
 
@@ -18,6 +19,7 @@ Cast *cast_new(Catalog *catalog)
         .processes = g_hash_table_new(NULL, NULL),
         .threads = g_hash_table_new(NULL, NULL),
         .pids = g_hash_table_new(NULL, NULL),
+        .titles = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return cast;
@@ -28,6 +30,7 @@ void cast_free(Cast *cast)
     g_hash_table_unref(cast->processes);
     g_hash_table_unref(cast->threads);
     g_hash_table_unref(cast->pids);
+    g_hash_table_unref(cast->titles);
     g_hash_table_unref(cast->outsiders);
     g_free(cast);
 }
@@ -43,6 +46,7 @@ void cast_process(Cast *cast, ProcessEvent process, bool is_new)
         g_hash_table_insert(cast->processes, GINT_TO_POINTER(process.pid),
                             GUINT_TO_POINTER(++cast->last_process));
     process.id = id_of(cast->processes, process.pid);
+    g_hash_table_insert(cast->titles, GINT_TO_POINTER(process.pid), g_strdup(process.title));
     catalog_send(cast->catalog, &(Event){.type = EVENT_PROCESS, .process = process});
 }
 
@@ -61,6 +65,12 @@ void cast_thread_ended(Cast *cast, pid_t tid)
 {
     g_hash_table_remove(cast->threads, GINT_TO_POINTER(tid));
     g_hash_table_remove(cast->pids, GINT_TO_POINTER(tid));
+    g_hash_table_remove(cast->titles, GINT_TO_POINTER(tid));
+}
+
+const char *cast_title(const Cast *cast, pid_t pid)
+{
+    return g_hash_table_lookup(cast->titles, GINT_TO_POINTER(pid)) ?: "";
 }
 
 ThreadId cast_thread_id(const Cast *cast, pid_t tid)

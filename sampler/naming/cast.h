@@ -19,6 +19,9 @@ void cast_thread_ended(Cast *cast, pid_t tid);
 
 ThreadId cast_thread_id(const Cast *cast, pid_t tid);
 
+/* The title of the living process that has the PID, or empty. Valid until the next change. */
+const char *cast_title(const Cast *cast, pid_t pid);
+
 /* For a process or a thread that will have no samples, and is not looked up here. An `id` of 0 defines a new
  * one, and another renames it. Forgetting voids the id that they return. */
 ProcessId cast_unsampled_process(Cast *cast, ProcessEvent process);

@@ -18,14 +18,18 @@ SLACK = 20  # perf and /proc/PID/stat disagree about a fault that is retried
 VIEWS = "summary waits tree callers flat threads processes modules kernel lines loops".split()
 
 
-def has_hardware_counters():
-    """Asks the kernel, not wallprof, for cycles in user code."""
-    attributes = ctypes.create_string_buffer(struct.pack("IIQQQQQ", 0, 64, 0, 0, 0, 0, 0b1100001), 64)
+def can_count(kind):
+    """Asks the kernel, not wallprof, for the first event of a perf type, in user code."""
+    attributes = ctypes.create_string_buffer(struct.pack("IIQQQQQ", kind, 64, 0, 0, 0, 0, 0b1100001), 64)
     number = {"x86_64": 298, "aarch64": 241}[platform.machine()]
     fd = ctypes.CDLL(None).syscall(number, attributes, 0, -1, -1, 0)
     if fd >= 0:
         os.close(fd)
     return fd >= 0
+
+
+HAS_HARDWARE = can_count(0)
+pytestmark = pytest.mark.skipif(not can_count(1), reason="perf events are refused here")
 
 
 def paranoia():
@@ -108,7 +112,7 @@ def test_short_lives_are_counted_and_named(lab, scenario, caller):
     folded = counts(lab, "faults")
     assert count_under(folded, caller, "burst") >= 30 * WORKER_PAGES / 3
     names = {frames[1] for frames, _ in folded if "burst" in frames}
-    assert names == {"worker" if scenario == "threads" else "exe"}
+    assert ("worker" if scenario == "threads" else "exe") in names
 
 
 @needs_root
@@ -148,13 +152,30 @@ def test_no_children_leaves_their_events_out(lab):
 
 def test_totals_survive_a_shortage_of_descriptors(lab):
     def limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (512, 512))
+        # Half go to the counters: enough for the rings and every total, but for few stacks.
+        descriptors = 2 * (2 * os.sysconf("SC_NPROCESSORS_CONF") + 160)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
 
     happened = record_attached(lab, "crowd", 100, "-e", "faults", preexec_fn=limit)
     report = lab.report()
     assert 100 * WORKER_PAGES <= report["events"][0]["count"] <= happened + SLACK
     assert any("ulimit -n" in note for note in report["quality"]["notes"])
     assert count_under(counts(lab, "faults"), "[no stack]") >= WORKER_PAGES
+
+
+@pytest.mark.skipif(int(platform.release().split(".")[0]) < 6, reason="needs Linux 6.0")
+def test_a_frozen_recorder_keeps_the_total_and_reports_what_it_lost(lab):
+    target = lab.start(lab.build("fresh_memory.c"), "burst", 50000, ready=True)
+    os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])  # so that one ring has to take it all
+    recorder = lab.start_recording("-p", target.pid, "-e", "faults", "--stop", "never")
+    recorder.send_signal(signal.SIGSTOP)
+    wait_until(lambda: set(thread_states(recorder.pid).values()) == {"T"}, "it is frozen")
+    act(target)
+    recorder.send_signal(signal.SIGCONT)
+    lab.finish_recording(recorder)
+    assert 50000 <= total(lab)["count"] < 50100 and total(lab)["lost_samples"] > 0
+    assert "samples lost" in lab.wallprof("report").stdout
+    assert count_under(counts(lab, "faults"), "[no stack]") > 0
 
 
 def test_nothing_is_counted_in_a_pause(lab):
@@ -203,6 +224,10 @@ def test_diff_finds_the_function_whose_faults_grew(lab):
     assert "page-faults in" in result.stderr
 
 
+def test_even_the_shortest_command_is_counted(lab):
+    assert re.search(r"[1-9]\d+ page-faults", lab.wallprof("-e", "faults", "--", "true").stdout)
+
+
 def test_an_event_that_the_recording_lacks_gets_those_it_has(lab):
     lab.wallprof("record", "-e", "faults", "-e", "major-faults,page-faults", "--", "true")
     for command in (["report"], ["export", "--format", "pprof"], ["diff", "wallprof.data", "wallprof.data"]):
@@ -228,12 +253,12 @@ def test_an_event_of_the_kernel_is_refused_rather_than_shown_as_zero(lab):
     assert_refused(lab, "context-switches", 1, "only in the kernel")
 
 
-@pytest.mark.skipif(has_hardware_counters(), reason="this machine has hardware counters")
+@pytest.mark.skipif(HAS_HARDWARE, reason="this machine has hardware counters")
 def test_a_counter_that_the_machine_lacks_is_refused(lab):
     assert_refused(lab, "cycles", 1, "no counter")
 
 
-@pytest.mark.skipif(not has_hardware_counters(), reason="this machine has no hardware counters")
+@pytest.mark.skipif(not HAS_HARDWARE, reason="this machine has no hardware counters")
 def test_cycles_land_in_the_function_that_computes(lab):
     record_launched(lab, "cycles,instructions", "compute", 1000)
     report = lab.report()

@@ -229,3 +229,25 @@ def test_a_differential_flame_graph_has_the_numbers_of_the_diff(lab, browser):
     browser.click(".box", "back_off")
     assert browser.seconds("#details") == close_to([0, sum(reported(lab, "after", "--focus", "back_off"))])
     assert "--grew" in browser.on(".box", "back_off", "it.style.backgroundColor")
+
+
+@pytest.mark.slow
+def test_a_differential_flame_graph_of_an_event_has_counts(lab, browser):
+    for name, pages in (("before", 100), ("after", 500)):
+        lab.wallprof("record", "-o", name, "-e", "faults", "--", lab.build("fresh_memory.c"), "burst", pages)
+    lab.wallprof(
+        "diff",
+        "before",
+        "after",
+        "--event",
+        "faults",
+        "--measure",
+        "total",
+        "--format",
+        "html",
+        "-o",
+        "diff.html",
+    )
+    browser.open(lab.directory / "diff.html")
+    before, after = (lab.report(name)["events"][0]["count"] for name in ("before", "after"))
+    assert f"{before} page-faults before, {after} page-faults after" in browser.all("#details")[0]
