@@ -1,6 +1,9 @@
 #include "sampler/capture.h"
 
+#include "base/clock.h"
 #include "sampler/sleeper.h"
+
+#include <string.h>
 
 Capture *capture_begin(Session *session, Thread *thread, Observation *observation)
 {
@@ -23,6 +26,8 @@ void capture_post(Session *session, Thread *thread, Observation *observation)
     g_clear_pointer(&thread->wait, observation_free);
     if (observation->sample.state == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);
+    if (observation->cause.kind == WAIT_CHILD && observation->state == 'D')
+        thread->vforked_ns = observation->sample.time_ns;
     thread->wait_can_change = observation->cause.detail != NULL;
 
     if (thread->ledger.born_ns) {
@@ -103,12 +108,18 @@ void capture_walk(Session *session, Capture *capture, const Registers *registers
     observation->transition = transition;
 }
 
-/* The system call that the early copy shows the thread to be in, or to have made last. */
+/* The system call that the early copy shows the thread to be in, or to have made last. The child of a vfork
+ * leaves its own calls on its parent's stack, so after one the copy is not believed. */
 static CallStack *find_call(Session *session, Capture *capture)
 {
     Thread *thread = capture->thread;
+    const char *kernel_text = capture_observation(capture)->kernel_text;
+    if (kernel_text && strstr(kernel_text, "kernel_clone"))
+        return NULL;
+    bool has_just_vforked = thread->vforked_ns && capture->started_ns < thread->vforked_ns + NS_PER_S;
     CallStack *call = call_stack_ref(recall_call_in(&thread->recall, &capture->early_copy));
-    if (!call && (call = walker_search_syscall(session->walker, thread, &capture->early_copy)))
+    if (!call && (kernel_text || !has_just_vforked) &&
+        (call = walker_search_syscall(session->walker, thread, &capture->early_copy)))
         recall_keep_call(&thread->recall, 0, call);
     return call;
 }

@@ -46,6 +46,7 @@ typedef struct {
     Capture *capture;     /* samples that still wait for their stack */
     bool wait_can_change; /* while it sleeps; here, to spare each sleeper a cache miss on each tick */
     uint64_t stack_end;   /* where its last complete walk ended, or 0 */
+    uint64_t vforked_ns;  /* when it was last seen to wait for such a child, or 0 */
     Recall recall;
     Stop *stop; /* under way */
     StopHistory stop_history;

@@ -216,3 +216,11 @@ def test_many_runnable_threads_do_not_use_up_the_descriptors(lab):
         thread["wall_s"] == pytest.approx(report["duration_s"], rel=0.05) for thread in report["threads"]
     )
     assert any("ulimit -n" in note for note in report["quality"]["notes"])
+
+
+@needs_root
+def test_a_vfork_parent_is_not_given_the_exec_of_its_child(lab):
+    loop = "for i in $(seq 500); do /bin/true; done"
+    lab.wallprof("record", "-F", 999, "--", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", loop)
+    in_clone = [frames for frames, _ in lab.folded() if "kernel_clone_[k]" in frames]
+    assert in_clone and not [frames for frames in in_clone if "execve" in frames]
