@@ -4,16 +4,11 @@
 #include "analysis/render/words.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/count_callers.h"
 #include "cli/show.h"
 
 #include <inttypes.h>
 
-enum {
-    MAX_CALLER_LINES = 10,
-    CALLER_INDENT = 28, /* the columns before a chain of callers */
-};
-
-/* One line of text: a probe, or a chain of its callers. */
 typedef struct {
     char *text;
     uint64_t count;
@@ -23,13 +18,6 @@ typedef struct {
 static void row_clear(Line *row)
 {
     g_free(row->text);
-}
-
-static GArray *rows_new(void)
-{
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(Line));
-    g_array_set_clear_func(rows, (GDestroyNotify)row_clear);
-    return rows;
 }
 
 static int compare_counts(const void *left, const void *right)
@@ -42,7 +30,8 @@ static int compare_counts(const void *left, const void *right)
 static GArray *probe_rows(const Census *census, CountSpan span)
 {
     const GPtrArray *taps = census_taps(census);
-    GArray *rows = rows_new();
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(Line));
+    g_array_set_clear_func(rows, (GDestroyNotify)row_clear);
     for (guint i = 0; i < taps->len; i++) {
         const Tap *tap = taps->pdata[i];
         if (tap->is_named || span.counts[i] > 0)
@@ -57,73 +46,12 @@ static double rate_of(uint64_t count, CountSpan span)
     return (double)count * NS_PER_S / (double)MAX(span.duration_ns, 1);
 }
 
-static char *chain_text(const CallerStack *stack, int columns)
-{
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < stack->frames->len; i++) {
-        g_autofree char *function = text_printable(g_array_index(stack->frames, CallerFrame, i).function);
-        g_autofree char *name = short_function_name(function);
-        if (i > 0 && text_columns(text->str) + text_columns(" < ") + text_columns(name) > columns)
-            break;
-        g_string_append_printf(text, "%s%s", i > 0 ? " < " : "", name);
-        if (g_str_equal(function, "main"))
-            break;
-    }
-    return g_string_free(text, FALSE);
-}
-
-/* Stacks that differ only beyond what fits on a line become one row. */
-static GArray *caller_rows(const GPtrArray *stacks, int columns)
-{
-    GArray *rows = rows_new();
-    g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal); /* from 1 */
-    for (guint i = 0; i < stacks->len; i++) {
-        const CallerStack *stack = stacks->pdata[i];
-        g_autofree char *text = chain_text(stack, columns);
-        guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, text));
-        if (position == 0) {
-            position = rows->len + 1;
-            g_hash_table_insert(positions, text, GUINT_TO_POINTER(position));
-            g_array_append_vals(rows, &(Line){.text = g_steal_pointer(&text)}, 1);
-        }
-        g_array_index(rows, Line, position - 1).count += stack->count;
-    }
-    g_array_sort(rows, compare_counts);
-    return rows;
-}
-
-static uint64_t calls_in(const GPtrArray *stacks)
-{
-    uint64_t calls = 0;
-    for (guint i = 0; i < stacks->len; i++)
-        calls += ((const CallerStack *)stacks->pdata[i])->count;
-    return calls;
-}
-
-static void print_caller(Page *page, uint64_t count, uint64_t seen, const char *text)
-{
-    page_line(page, "%12" PRIu64 "  %12s  %s", count, percent_text(count, seen).text, text);
-}
-
 static void print_callers(Page *page, Callers *callers, const Line *probe)
 {
     g_autoptr(GPtrArray) stacks = callers_of(callers, probe->tap);
-    g_autoptr(GArray) rows = caller_rows(stacks, page->width - CALLER_INDENT);
-    uint64_t seen = calls_in(stacks), shown = 0;
     page_blank(page);
     page_line(page, BOLD "Callers of %s" PLAIN, probe->text);
-    for (guint i = 0; i < MIN(rows->len, MAX_CALLER_LINES); i++) {
-        const Line *row = &g_array_index(rows, Line, i);
-        print_caller(page, row->count, seen, row->text);
-        shown += row->count;
-    }
-    if (shown < seen)
-        print_caller(page, seen - shown, seen, "(others; --json lists them all)");
-    if (seen < probe->count)
-        page_paragraph(page,
-                       "These are a sample, of %" PRIu64 " of the %" PRIu64
-                       " calls: the stacks of the rest came too fast, or could not be walked.",
-                       seen, probe->count);
+    count_print_callers(page, stacks, probe->count);
 }
 
 static void print_table(const Census *census, CountSpan span)
@@ -169,7 +97,7 @@ static void set_callers(json_object *object, Callers *callers, const Tap *tap, u
             json_set_count(entry, "line", frame->line);
         }
     }
-    json_set_count(object, "callers_lost", count - MIN(calls_in(stacks), count));
+    json_set_count(object, "callers_lost", count - MIN(count_calls_in(stacks), count));
 }
 
 /* `callers` may be NULL. */

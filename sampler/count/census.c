@@ -55,6 +55,11 @@ static bool cover_scope(Census *census, bool with_callers)
         return false;
     if (scope->whole_system)
         return cover_cpus(census);
+    /* Swaps do no harm among threads, whose process keeps its breakpoints. */
+    census->rig.forbids_swaps = gauge_can_forbid_swaps();
+    if (!census->rig.forbids_swaps && scope->follow_children &&
+        !planting_spread(census->planting, census->plan))
+        return false;
     if (scope->command)
         return gauge_open(gauges_add(census->gauges), &census->rig, (Seat){scope->command_pid, ANY_CPU});
     return cover_threads(census);

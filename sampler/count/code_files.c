@@ -39,6 +39,11 @@ void code_files_free(CodeFiles *files)
     g_free(files);
 }
 
+const Scope *code_files_scope(const CodeFiles *files)
+{
+    return files->scope;
+}
+
 /* Takes the descriptor, and adds the file to `list` unless it is there. NULL if it is not ELF. */
 static CodeFile *add_file(CodeFiles *files, GPtrArray *list, Fd opened, const char *root, const char *path)
 {

@@ -18,6 +18,8 @@ typedef struct CodeFiles CodeFiles;
 CodeFiles *code_files_new(const Scope *scope);
 void code_files_free(CodeFiles *files);
 
+const Scope *code_files_scope(const CodeFiles *files);
+
 /* What the processes have mapped, or what the command will start with. The caller frees the array only. */
 GPtrArray *code_files_of_target(CodeFiles *files);
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-    THIS_THREAD = 0,
+
     MIN_RING_SIZE = 64 * 1024,
 };
 

@@ -4,6 +4,7 @@
 #include "sampler/counters/notice.h"
 
 enum {
+    THIS_THREAD = 0,
     ANY_THREAD = -1,
     ANY_CPU = -1,
 };

@@ -135,6 +135,19 @@ static bool find_in_files(Search *search, GPtrArray *files, GError **error)
     return search->taps->len > 0 || explain_absence(search, files, error);
 }
 
+static bool explain_no_file(const ProbeText *probe, const char *path, const CodeFiles *files, GError **error)
+{
+    const char *command = code_files_scope(files)->command;
+    g_autofree char *program = command ? g_find_program_in_path(command) : NULL;
+    if (command && !program && !g_file_test(command, G_FILE_TEST_EXISTS)) {
+        g_set_error(error, WALLPROF_ERROR, ERROR_NO_COMMAND,
+                    "cannot run %s: it was not found; check the name and PATH", command);
+        return false;
+    }
+    return error_fail(error, "%s: %s is no 64-bit program or library that can be read; give the path of one, as in user:PATH:FUNCTION",
+                      probe->text, path ?: command ?: "the target");
+}
+
 bool find_user_functions(Search *search, Fd tracefs, CodeFiles *files, GError **error)
 {
     const ProbeText *probe = search->probe;
@@ -146,8 +159,5 @@ bool find_user_functions(Search *search, Fd tracefs, CodeFiles *files, GError **
     g_autoptr(GPtrArray) searched = path ? code_files_named(files, path) : code_files_of_target(files);
     if (searched->len > 0)
         return find_in_files(search, searched, error);
-    return error_fail(error,
-                      "%s: %s is no 64-bit program or library that can be read; give the path of one, as in "
-                      "user:PATH:FUNCTION",
-                      probe->text, path ?: "the target");
+    return explain_no_file(probe, path, files, error);
 }

@@ -24,6 +24,20 @@ Gauge *gauges_add(GPtrArray *gauges)
     return gauge;
 }
 
+static struct perf_event_attr never_swapped(struct perf_event_attr attributes)
+{
+    attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    return attributes;
+}
+
+bool gauge_can_forbid_swaps(void)
+{
+    struct perf_event_attr trial = never_swapped(events_dummy());
+    trial.inherit = true;
+    g_auto(Fd) event = perf_open(trial, THIS_THREAD, ANY_CPU);
+    return event >= 0;
+}
+
 struct perf_event_attr gauge_following(const Scope *scope, struct perf_event_attr attributes)
 {
     if (scope->whole_system)
@@ -53,8 +67,12 @@ static struct perf_event_attr event_of(const Tap *tap, const Scope *scope)
 static bool open_events(Gauge *gauge, const Rig *rig, Seat seat)
 {
     for (guint i = 0; i < rig->taps->len; i++) {
-        g_autofree char *filter = filter_of(rig->taps->pdata[i], rig->scope);
-        if (!events_open(gauge->events, event_of(rig->taps->pdata[i], rig->scope), seat, filter))
+        const Tap *tap = rig->taps->pdata[i];
+        g_autofree char *filter = filter_of(tap, rig->scope);
+        struct perf_event_attr counter = event_of(tap, rig->scope);
+        if (tap->kind == TAP_USER && rig->forbids_swaps)
+            counter = never_swapped(counter);
+        if (!events_open(gauge->events, counter, seat, filter))
             return false;
     }
     for (guint i = 0; rig->callers && i < rig->taps->len; i++) {

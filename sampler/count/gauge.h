@@ -9,6 +9,7 @@
 typedef struct {
     const GPtrArray *taps;
     const Scope *scope;
+    bool forbids_swaps;  /* see gauge_can_forbid_swaps */
     Callers *callers;    /* or NULL */
     RingSet *exit_rings; /* nothing is written there, but without a ring an event cannot tell of an exit */
 } Rig;
@@ -23,6 +24,12 @@ GPtrArray *gauges_new(void);
 
 /* Adds one that is closed. */
 Gauge *gauges_add(GPtrArray *gauges);
+
+/* To save work, the kernel swaps the inherited events of two tasks that follow each other on a CPU. But it
+ * keeps a uprobe's breakpoint only in the processes that the events were made for, so after one of the two
+ * has exited the calls of the other go uncounted. Newer kernels have a kind of event that is never swapped.
+ */
+bool gauge_can_forbid_swaps(void);
 
 /* The attributes that make an event follow the threads of the scope. */
 struct perf_event_attr gauge_following(const Scope *scope, struct perf_event_attr attributes);

@@ -6,18 +6,24 @@
 #include "sampler/diagnosis.h"
 
 #include <errno.h>
+#include <sched.h>
 
 enum {
     /* A trace event is slow to close, but every hit tests the filter of each tap that shares it. */
     TAPS_PER_EVENT = 32,
-    THIS_THREAD = 0,
 };
 
 struct Planting {
     Definitions *definitions; /* NULL unless a function is counted */
     unsigned event_count;
-    GArray *trials; /* Fd */
+    GArray *trials;  /* Fd */
+    GArray *anchors; /* Fd */
 };
+
+static struct perf_event_attr idle_event(uint64_t id)
+{
+    return (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = true};
+}
 
 static bool define(Planting *planting, const char *event, Tap *tap, guint number)
 {
@@ -36,24 +42,19 @@ static bool define(Planting *planting, const char *event, Tap *tap, guint number
 
 /* The kernel examines an instruction only when a process maps it, and says nothing if that happens later. We
  * have each file mapped, so an event on ourselves brings any refusal to light. False and errno. */
-static bool plant_together(Planting *planting, Tap **taps, guint count)
+static bool try_event(Planting *planting, uint64_t id)
 {
-    g_autofree char *event = g_strdup_printf("e%u", planting->event_count++);
-    for (guint i = 0; i < count; i++)
-        if (!define(planting, event, taps[i], i))
-            return false;
-    uint64_t id = definitions_event_id(planting->definitions, event);
-    struct perf_event_attr trial = {.type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = true};
-    if (!events_open(planting->trials, trial, (Seat){THIS_THREAD, ANY_CPU}, NULL))
-        return false;
-    for (guint i = 0; i < count; i++)
-        taps[i]->event_id = id;
-    return true;
+    return events_open(planting->trials, idle_event(id), (Seat){THIS_THREAD, ANY_CPU}, NULL);
+}
+
+static bool hinders_every_probe(int error_number)
+{
+    return error_number == EACCES || error_number == EPERM || error_number == EMFILE;
 }
 
 static bool explain_refusal(const Tap *tap, int error_number, GError **error)
 {
-    if (error_number == EACCES || error_number == EPERM || error_number == EMFILE) {
+    if (hinders_every_probe(error_number)) {
         g_autofree char *reason = diagnose_breakpoint(error_number);
         return error_fail(error, "%s", reason);
     }
@@ -63,16 +64,35 @@ static bool explain_refusal(const Tap *tap, int error_number, GError **error)
                           : "the instruction that this function begins with");
 }
 
-/* Halves a refused batch until the culprits stand alone. They keep an event_id of 0. */
-static bool plant(Planting *planting, Tap **taps, guint count, GError **error)
+static bool can_do_without(const Tap *tap, int error_number, GError **error)
 {
-    if (plant_together(planting, taps, count))
+    return (!tap->is_named && !hinders_every_probe(error_number)) ||
+           explain_refusal(tap, error_number, error);
+}
+
+/* Halves a batch that fails its trial until the culprits stand alone. What is refused keeps an event_id of 0.
+ */
+static bool plant(Planting *planting, Tap **batch, guint count, GError **error)
+{
+    g_autofree char *event = g_strdup_printf("e%u", planting->event_count++);
+    Tap *defined[TAPS_PER_EVENT];
+    guint defined_count = 0;
+    for (guint i = 0; i < count; i++) {
+        if (define(planting, event, batch[i], i))
+            defined[defined_count++] = batch[i];
+        else if (!can_do_without(batch[i], errno, error))
+            return false;
+    }
+    uint64_t id = definitions_event_id(planting->definitions, event);
+    if (defined_count == 0 || try_event(planting, id)) {
+        for (guint i = 0; i < defined_count; i++)
+            defined[i]->event_id = id;
         return true;
-    if (count > 1)
-        return plant(planting, taps, count / 2, error) &&
-               plant(planting, taps + count / 2, count - count / 2, error);
-    bool can_do_without = !taps[0]->is_named && errno != EACCES && errno != EPERM && errno != EMFILE;
-    return can_do_without || explain_refusal(taps[0], errno, error);
+    }
+    guint half = defined_count / 2;
+    return half == 0 ? can_do_without(defined[0], errno, error)
+                     : plant(planting, defined, half, error) &&
+                           plant(planting, defined + half, defined_count - half, error);
 }
 
 static bool plant_kind(Planting *planting, const Plan *plan, TapKind kind, GError **error)
@@ -117,6 +137,7 @@ Planting *planting_new(Plan *plan, GError **error)
 {
     Planting *planting = g_new0(Planting, 1);
     planting->trials = events_new();
+    planting->anchors = events_new();
     if (plant_kind(planting, plan, TAP_KERNEL, error) && plant_kind(planting, plan, TAP_USER, error) &&
         drop_refused(plan, error))
         return planting;
@@ -127,8 +148,28 @@ Planting *planting_new(Plan *plan, GError **error)
 void planting_free(Planting *planting)
 {
     g_array_unref(planting->trials);
+    g_array_unref(planting->anchors);
     definitions_free(planting->definitions);
     g_free(planting);
+}
+
+/* An event on a CPU does it, even one that is switched off. */
+bool planting_spread(Planting *planting, Plan *plan)
+{
+    uint64_t last_id = 0;
+    for (guint i = 0; i < plan->taps->len; i++) {
+        const Tap *tap = plan->taps->pdata[i];
+        if (tap->kind != TAP_USER || tap->event_id == last_id)
+            continue;
+        last_id = tap->event_id;
+        if (!events_open(planting->anchors, idle_event(last_id), (Seat){ANY_THREAD, sched_getcpu()}, NULL))
+            return false;
+    }
+    if (last_id != 0)
+        g_ptr_array_add(plan->notes,
+                        g_strdup("on this kernel, other processes that call a counted user function are "
+                                 "slowed too; --no-children spares them"));
+    return true;
 }
 
 void planting_end_trials(Planting *planting)

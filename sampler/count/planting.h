@@ -12,6 +12,9 @@ Planting *planting_new(Plan *plan, GError **error);
 /* Close every perf event on the taps first. */
 void planting_free(Planting *planting);
 
+/* Puts the breakpoints of user functions in every process, and notes that. False and errno on failure. */
+bool planting_spread(Planting *planting, Plan *plan);
+
 /* Takes the breakpoints out of wallprof itself, once the target's events keep the probes in place. */
 void planting_end_trials(Planting *planting);
 

@@ -1,11 +1,11 @@
-/* Makes a known number of calls to `counted`, each of which calls getppid and read once.
+/* Makes a known number of calls to `counted`, each of which calls getppid and read once. The argument is:
  *
- *   known_calls family   four threads, a fifth born later, a child, a grandchild and an exec: ROUND calls
- * each known_calls churn    starts threads and children without pause, until told to have each of them call
- * once; then prints how many did known_calls relay    a child that takes turns on one CPU with its own
- * children: 2 * RELAY_LEGS calls known_calls steady   calls without end
+ *   family  four threads, a fifth born later, a child, a grandchild and an exec make ROUND calls each
+ *   churn   it starts threads and children all the time; those alive at the input call, and it prints how
+ * many relay   children take turns on one CPU with their own: 2 * RELAYS * RELAY_LEGS calls round   ROUND
+ * calls steady  calls without end
  *
- * The first three wait for a byte of input first. */
+ * The first three wait for a byte of input before they call. */
 #include "tests/workloads/workload.h"
 
 #include <fcntl.h>
@@ -20,7 +20,8 @@
 enum {
     ROUND = 1000,
     EARLY_THREADS = 4,
-    RELAY_LEGS = 100,
+    RELAYS = 10,
+    RELAY_LEGS = 10,
     SPAWNERS = 3,
     MAX_WAITERS = 200, /* of each spawner */
 };
@@ -98,8 +99,13 @@ static void family(void)
     in_child(play_with_children);
 }
 
+/* When one task follows another on a CPU, the kernel may swap their inherited events. */
 static void run_relay(void)
 {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
     for (int i = 0; i < RELAY_LEGS; i++) {
         in_child(counted);
         counted();
@@ -108,13 +114,10 @@ static void run_relay(void)
 
 static void relay(void)
 {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
     announce_ready();
     await_input();
-    in_child(run_relay);
+    for (int i = 0; i < RELAYS; i++)
+        in_child(run_relay);
 }
 
 typedef struct {
