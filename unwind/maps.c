@@ -83,5 +83,5 @@ static int compare_with_mapping(const void *key, const void *element)
 
 const Mapping *maps_find(const GArray *maps, uint64_t address)
 {
-    return bsearch(&address, maps->data, maps->len, sizeof(Mapping), compare_with_mapping);
+    return maps->len ? bsearch(&address, maps->data, maps->len, sizeof(Mapping), compare_with_mapping) : NULL;
 }
