@@ -167,13 +167,11 @@ static bool restart_from_within(Stopped *stopped, int number)
  * for. */
 bool tracee_restart_call(Stopped *stopped, const TraceeState *state)
 {
-    UserRegisters interrupted;
-    if (state->is_doubtful || !get_registers(stopped->tid, &interrupted))
+    UserRegisters found;
+    if (state->is_doubtful || !get_registers(stopped->tid, &found))
         return false;
-    interrupted.pc = state->call.pc;
-    interrupted.regs[X0] = (uint64_t)-EINTR;
-    UserRegisters rewound = interrupted;
-    rewound.pc -= INSTRUCTION_SIZE;
+    UserRegisters rewound = found;
+    rewound.pc = state->call.pc - INSTRUCTION_SIZE;
     rewound.regs[X0] = state->call.arguments[0];
     if (!set_registers(stopped->tid, rewound))
         return false;
@@ -182,5 +180,5 @@ bool tracee_restart_call(Stopped *stopped, const TraceeState *state)
     if (stopped->reason == STOPPED_AT_SYSCALL)
         return restart_from_within(stopped, (int)state->call.number);
     bool runs_handler = stopped->signal && has_handler(stopped->tid, stopped->signal);
-    return stopped->tid && (!runs_handler || set_registers(stopped->tid, interrupted));
+    return stopped->tid && (!runs_handler || set_registers(stopped->tid, found));
 }

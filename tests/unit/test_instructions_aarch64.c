@@ -42,6 +42,12 @@ static void assert_stacks(Instruction instruction, bool loads, unsigned first, u
     assert_int_equal(instruction.slot, slot);
 }
 
+static void assert_harmless(Instruction instruction)
+{
+    assert_int_equal(instruction.clobbered, 0);
+    assert_int_equal(instruction.assigned, NO_REGISTER);
+}
+
 TEST(saved_registers_have_their_slots)
 {
     assert_stacks(DECODE("stp x29, x30, [sp, #-48]!"), false, X29, X30, 0);
@@ -70,12 +76,12 @@ TEST(every_move_of_sp_is_seen)
 
 TEST(a_comparison_or_a_signature_changes_no_register)
 {
-    const Instruction harmless[] = {DECODE("cmp x0, #1"), DECODE("tst x0, #8"), DECODE("ccmp x0, x1, #4, ne"),
-                                    DECODE("cmp x0, x1"), DECODE("paciasp"),    DECODE("bti c")};
-    for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++) {
-        assert_int_equal(harmless[i].clobbered, 0);
-        assert_int_equal(harmless[i].assigned, NO_REGISTER);
-    }
+    assert_harmless(DECODE("cmp x0, #1"));
+    assert_harmless(DECODE("cmp x0, x1"));
+    assert_harmless(DECODE("tst x0, #8"));
+    assert_harmless(DECODE("ccmp x0, x1, #4, ne"));
+    assert_harmless(DECODE("paciasp"));
+    assert_harmless(DECODE("bti c"));
     assert_int_equal(DECODE("ldr x30, [x0]").clobbered, UINT64_C(1) << X30);
     assert_int_equal(DECODE("mul x19, x0, x1").clobbered, UINT64_C(1) << X19);
 }

@@ -1,6 +1,7 @@
 /* One thread waits in epoll_pwait with two signals unblocked only there, so that each signal must end exactly
  * one wait with EINTR. Another sends it the next signal, or a byte, as soon as the last has been seen. Once
  * its input has a byte, it prints the signals sent, the EINTRs seen, and any other failures. */
+#include "tests/workloads/seccomp.h"
 #include "tests/workloads/threads.h"
 
 #include <errno.h>
@@ -56,6 +57,8 @@ static void *pester(void *server)
 
 int main(void)
 {
+    /* The sender's timed waits would go on as this call. */
+    forbid_syscall(SYS_restart_syscall, SECCOMP_RET_KILL_PROCESS);
     sigset_t both;
     sigemptyset(&both);
     sigaddset(&both, SIGUSR1);
