@@ -200,6 +200,17 @@ class Guest(Lab):
         )
         return recorder
 
+    def wait_until_recorded(self, *parts, event=None):
+        """Waits until the folded export of the recording in progress holds all of `parts`."""
+        arguments = ["export", "--format", "folded", *(["--event", event] if event else [])]
+
+        def has_all():
+            time.sleep(0.3)  # the recorder needs the guest's time more than we do
+            text = self.wallprof(*arguments, status=None).stdout
+            return all(part in text for part in parts)
+
+        wait_until(has_all, f"the recording holds {parts}")
+
     def close(self):
         if not self.machine.is_up:
             return

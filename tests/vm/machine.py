@@ -20,6 +20,8 @@ BOARDS = {
     "x86_64": ("-machine pc -cpu qemu64,+rdrand", "ttyS0"),
     "aarch64": ("-machine virt -cpu max,pauth-impdef=on,sve=off", "ttyAMA0"),
 }
+# With a thread per CPU, QEMU 7.2 can hang when the kernel patches its own code, which perf makes it do.
+PROCESSORS = "-accel tcg,thread=single -smp 2"
 KERNEL_OPTIONS = "quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check tsc=reliable"
 
 # In the order of the table in agent.c.
@@ -48,7 +50,8 @@ class Machine:
         self.line.settimeout(DEADLINE_S)
         command = [
             *("setpriv", "--pdeathsig", "KILL", self.emulator, *board.split()),
-            *"-accel tcg -smp 2 -m 1024 -nodefaults -nic none -display none -no-reboot -serial stdio".split(),
+            *PROCESSORS.split(),
+            *"-m 1024 -nodefaults -nic none -display none -no-reboot -serial stdio".split(),
             *("-kernel", self.image.kernel(), "-initrd", self.directory / "initrd"),
             *("-append", f"console={console} {KERNEL_OPTIONS}"),
             *("-chardev", f"socket,id=agent,fd={far_end.fileno()}"),

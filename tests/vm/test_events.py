@@ -1,7 +1,6 @@
 """-e on Debian's own kernels. The arm64 guest's cycle counter takes the path of real hardware."""
 
 import pytest
-from guest import wait_until
 from harness import assert_one_line
 
 PAGES = 3000
@@ -31,13 +30,9 @@ def test_page_faults_land_in_the_function_that_touches_fresh_memory(guest):
 
 @pytest.mark.only_on("aarch64")
 def test_cycles_land_in_the_function_that_computes(guest):
-    def has_samples():
-        export = guest.wallprof("export", "--format", "folded", "--event", "cycles", status=None)
-        return "compute" in export.stdout
-
     chain = guest.start(guest.build("chain.c"), ready=True)
     recorder = guest.start_recording("-e", "cycles", "-p", chain.pid)
-    wait_until(has_samples, "cycles have been sampled")
+    guest.wait_until_recorded(";compute", event="cycles")
     guest.finish_recording(recorder)
     total, stack = event_report(guest, "cycles")
     assert total > 1e6 and stack[-2:] == ("worker", "compute")

@@ -12,17 +12,6 @@ BLOCKED = "main;hidden;inlined;block;await_input;read"
 COMPUTING = "worker;compute"
 IN_KERNEL = "main;reread;pread"
 SYSCALL_ENTRY = {"x86_64": "entry_SYSCALL_64_after_hwframe_[k]", "aarch64": "el0t_64_sync_[k]"}
-ENOUGH_TICKS = 25
-
-
-def record(guest, *arguments):
-    """Records for as long as this host needs to get a fair number of samples, and returns the report."""
-    for seconds in (1, 3, 9, 27):
-        guest.wallprof("record", "-d", seconds, *arguments)
-        report = guest.report()
-        if report["quality"]["ticks"] >= ENOUGH_TICKS:
-            return report
-    pytest.fail(f"too few ticks: {report['quality']}")
 
 
 def start_chain(guest, *flags):
@@ -31,8 +20,14 @@ def start_chain(guest, *flags):
     return chain
 
 
-def times_off_cpu(guest, tid):
-    return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", guest.read(f"/proc/{tid}/status"), re.M)[1])
+def wait_until_often_stopped(guest, chain_pid):
+    """Only a stop makes the computing thread give up its CPU."""
+    worker = max(map(int, guest.run("ls", f"/proc/{chain_pid}/task").stdout.split()))
+
+    def stops():
+        return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", guest.read(f"/proc/{worker}/status"))[1])
+
+    wait_until(lambda: stops() >= 20, "the computing thread has been stopped often")
 
 
 def assert_enters_kernel(guest, folded, caller, *functions):
@@ -48,7 +43,9 @@ def assert_enters_kernel(guest, folded, caller, *functions):
 def test_each_stop_mode_gives_whole_user_and_kernel_stacks(guest, mode):
     chain = start_chain(guest)
     rereader = guest.start(guest.build("rereader.c"), "/dev/urandom", ready=True)
-    quality = record(guest, "--stop", mode, "-p", f"{chain.pid},{rereader.pid}")["quality"]
+    recorder = guest.start_recording("--stop", mode, "-p", f"{chain.pid},{rereader.pid}")
+    guest.wait_until_recorded(";pipe_read", ";compute", ";get_random_bytes_user")
+    guest.finish_recording(recorder)
 
     stacks = recorded_stacks(guest)
     for chain_of_calls in (BLOCKED, COMPUTING, IN_KERNEL):
@@ -57,7 +54,7 @@ def test_each_stop_mode_gives_whole_user_and_kernel_stacks(guest, mode):
     assert_enters_kernel(guest, folded, "read", "vfs_read", "pipe_read")
     assert_enters_kernel(guest, folded, "pread", "vfs_read", "get_random_bytes_user")
     if mode != "auto":
-        assert (quality["stops"] > 0) == (mode == "always")
+        assert (guest.report()["quality"]["stops"] > 0) == (mode == "always")
     chain.send("x")
     assert chain.wait() == 0
 
@@ -75,22 +72,18 @@ def test_a_wait_in_a_kernel_module_is_named_with_its_module(guest):
 
 
 def test_work_in_a_kernel_module_is_named_even_if_that_was_loaded_during_the_recording(guest):
-    def modules_by_function():
-        report = guest.wallprof("report", "--json", "--view=tree", "--kernel", "--min-percent=0", status=None)
-        nodes = json.loads(report.stdout)["nodes"] if report.returncode == 0 else []
-        return {node["function"]: node["module"] for node in nodes}
-
     # On wallprof's CPU, the reader would be seen only where this kernel lets it be preempted.
     script = 'taskset 2 "$0" /dev/zero & read -r go; kill $!; taskset 2 "$0" /dev/ram0'
     shell = guest.start("sh", "-c", script, guest.build("rereader.c"), ready=True)
     recorder = guest.start("taskset", 1, guest.wallprof_path, "record", "-p", shell.pid)
-    wait_until(lambda: "read_zero" in modules_by_function(), "the kernel's names have been loaded")
+    guest.wait_until_recorded(";read_zero")  # so the kernel's names have been loaded
     guest.load_module("brd")
     shell.send("go\n")
-    wait_until(lambda: "brd_submit_bio" in modules_by_function(), "the module's function has its name")
+    guest.wait_until_recorded(";brd_submit_bio")
     guest.finish_recording(recorder)
 
-    modules = modules_by_function()
+    nodes = guest.report("--view", "tree", "--kernel", "--min-percent", 0)["nodes"]
+    modules = {node["function"]: node["module"] for node in nodes}
     assert (modules["brd_submit_bio"], modules["vfs_read"]) == ("[brd]", "[kernel]")
 
 
@@ -98,8 +91,11 @@ def test_a_user_who_may_not_use_perf_gets_a_full_profile_through_ptrace(guest):
     guest.sysctl("kernel.perf_event_paranoid", 3)
     guest.drop_privileges()
     chain = start_chain(guest, "-O0")
-    report = record(guest, "-p", chain.pid)
+    recorder = guest.start_recording("-p", chain.pid)
+    wait_until_often_stopped(guest, chain.pid)
+    guest.finish_recording(recorder)
 
+    report = guest.report()
     stacks = recorded_stacks(guest)
     assert_complete(stacks, BLOCKED)
     assert_complete(stacks, COMPUTING)
@@ -114,8 +110,7 @@ def test_yama_allows_a_launch(guest):
     guest.drop_privileges()
     recorder = guest.start_recording("--", guest.build("chain.c", "-O0"))
     assert recorder.read_line() == "ready"
-    worker = max(map(int, guest.shell("ls /proc/$(pidof chain)/task").stdout.split()))
-    wait_until(lambda: times_off_cpu(guest, worker) >= 20, "the computing thread has been stopped often")
+    wait_until_often_stopped(guest, int(guest.run("pidof", "chain").stdout))
     recorder.send("x")
     assert recorder.wait() == 0
 
