@@ -41,12 +41,14 @@ typedef struct {
     char name[PROC_NAME_SIZE];
     ThreadFiles files;
     Ledger ledger;
-    Switches switches;    /* at its last running sample */
-    Observation *wait;    /* its last sample, if that was blocked */
-    Capture *capture;     /* samples that still wait for their stack */
-    bool wait_can_change; /* while it sleeps; here, to spare each sleeper a cache miss on each tick */
-    uint64_t stack_end;   /* where its last complete walk ended, or 0 */
-    uint64_t vforked_ns;  /* when it was last seen to wait for such a child, or 0 */
+    Switches switches;     /* at its last running sample */
+    Observation *wait;     /* its last sample, if that was blocked */
+    Capture *capture;      /* samples that still wait for their stack */
+    bool wait_can_change;  /* while it sleeps; here, to spare each sleeper a cache miss on each tick */
+    bool wait_lacked_maps; /* so that its stack is short, and it is owed a second look */
+    uint64_t runs_before_wait;
+    uint64_t stack_end;  /* where its last complete walk ended, or 0 */
+    uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
     Recall recall;
     Stop *stop; /* under way */
     StopHistory stop_history;

@@ -142,9 +142,19 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
     if (has_stack)
         observation->stack =
             is_torn ? salvage(thread, call, &copy) : walk(session, thread, call, &copy, runs);
+    thread->wait_lacked_maps = has_stack && observation->stack->end != BACKTRACE_COMPLETE &&
+                               address_space_is_behind(thread->process->space) &&
+                               runs != thread->runs_before_wait;
+    thread->runs_before_wait = runs;
     bool in_exec = observation->has_call && (call->number == SYS_execve || call->number == SYS_execveat);
     if (in_exec && (!observation->stack || observation->stack->end != BACKTRACE_COMPLETE))
         observation->transition = TRANSITION_EXEC;
+}
+
+bool sleeper_needs_second_look(Thread *thread)
+{
+    return thread->wait_lacked_maps && thread->process->space &&
+           address_space_catch_up(thread->process->space);
 }
 
 bool sleeper_refresh(Session *session, Thread *thread, uint64_t now_ns)

@@ -10,5 +10,8 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
 /* The thread's stack if it is blocked now, else NULL. */
 CallStack *sleeper_stack(Session *session, Thread *thread);
 
+/* For a thread that has not run. True, once in a wait, if a new look may now find more of its stack. */
+bool sleeper_needs_second_look(Thread *thread);
+
 /* For a thread that has not run. True if its wait has a new holder or resource. */
 bool sleeper_refresh(Session *session, Thread *thread, uint64_t now_ns);

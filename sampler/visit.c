@@ -173,7 +173,7 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
             return VISIT_RAN;
         }
         visit_still_thread(session, thread, now_ns);
-        if (session->stop_mode != STOP_ALWAYS)
+        if (session->stop_mode != STOP_ALWAYS && !sleeper_needs_second_look(thread))
             return VISIT_STILL;
     }
 

@@ -28,8 +28,10 @@ static void set_maps(AddressSpace *space, char *text)
 static bool read_maps(AddressSpace *space)
 {
     uint64_t start_ns = clock_now_ns();
-    if (space->is_replay || space->read_in_walk == space->walk ||
-        space->reads_paid_at_ns > start_ns + REREAD_BURST_MS * NS_PER_MS)
+    if (space->is_replay || space->read_in_walk == space->walk)
+        return false;
+    space->is_behind = space->reads_paid_at_ns > start_ns + REREAD_BURST_MS * NS_PER_MS;
+    if (space->is_behind)
         return false;
     space->read_in_walk = space->walk;
 
@@ -82,6 +84,19 @@ void address_space_free(AddressSpace *space)
 bool address_space_is_current(AddressSpace *space, uint64_t stack_start)
 {
     return process_memory_is_current_at(&space->memory, stack_start);
+}
+
+bool address_space_is_behind(const AddressSpace *space)
+{
+    return space->is_behind;
+}
+
+bool address_space_catch_up(AddressSpace *space)
+{
+    address_space_begin_walk(space);
+    if (space->is_behind)
+        read_maps(space);
+    return !space->is_behind;
 }
 
 void address_space_release_descriptors(AddressSpace *space)

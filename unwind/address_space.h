@@ -19,6 +19,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
  * while the first thread lives, which makes this one small read; else 0. */
 bool address_space_is_current(AddressSpace *space, uint64_t stack_start);
 
+/* Whether it has put off reading the maps, to spare the target, so that a walk may have ended early. */
+bool address_space_is_behind(const AddressSpace *space);
+
+/* Makes up for that if it is time. True if it is not behind any more. */
+bool address_space_catch_up(AddressSpace *space);
+
 /* Closes its descriptors, for when they are scarce. The next use opens them again. */
 void address_space_release_descriptors(AddressSpace *space);
 

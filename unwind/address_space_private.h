@@ -22,6 +22,7 @@ struct AddressSpace {
     uint64_t read_in_walk;
     uint64_t read_at_ns;
     uint64_t reads_paid_at_ns;
+    bool is_behind;
 
     /* See replay.h. */
     bool is_replay;

@@ -110,13 +110,10 @@ def test_yama_allows_a_launch(guest):
     guest.drop_privileges()
     recorder = guest.start_recording("--", guest.build("chain.c", "-O0"))
     assert recorder.read_line() == "ready"
-    wait_until_often_stopped(guest, int(guest.run("pidof", "chain").stdout))
+    guest.wait_until_recorded(BLOCKED, COMPUTING)
     recorder.send("x")
     assert recorder.wait() == 0
-
-    stacks = recorded_stacks(guest)
-    assert_complete(stacks, BLOCKED)
-    assert_complete(stacks, COMPUTING)
+    assert guest.report()["quality"]["stops"] > 0
 
 
 def test_yama_forbids_an_attach_and_the_advice_says_what_works(guest):
