@@ -178,7 +178,7 @@ static void announce(const Run *run, const Targets *targets)
 
 static int count_and_report(Run *run)
 {
-    run->start_ns = clock_now_ns();
+
     SamplerEnd end = watch(run);
     if (run->launch && run->command_status < 0)
         command_end_allow(run->launch, end, &run->command_status);
@@ -219,6 +219,7 @@ static int count(const Request *request)
     if (!(run.census = census_start(request->probes, &scope, request->with_callers, &error)))
         return message_error(error);
     announce(&run, &targets);
+    run.start_ns = clock_now_ns();
     return !command || launch_start(run.launch, &error) ? count_and_report(&run) : message_error(error);
 }
 

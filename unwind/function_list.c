@@ -138,6 +138,12 @@ const GArray *function_list_entries(FunctionList *list)
     return list->entries;
 }
 
+Cursor function_list_bytes_at(const FunctionList *list, uint64_t file_offset)
+{
+    Cursor bytes = list->module.name_file->bytes;
+    return cursor_take(&bytes, file_offset) ? bytes : (Cursor){0};
+}
+
 bool function_list_is_stripped(FunctionList *list)
 {
     return !has_private_entry(function_list_entries(list));
@@ -149,13 +155,22 @@ typedef struct {
     Dwarf_Die host; /* the latest function with code of its own */
 } InlineSearch;
 
+/* gcc splits a function in two, and often inlines the second half into the first again. */
+static bool is_own_half(Dwarf_Die *inlined, Dwarf_Die *host)
+{
+    uint64_t call_line, own_line;
+    return die_declaration(*inlined).addr == die_declaration(*host).addr &&
+           die_number(inlined, DW_AT_call_line, &call_line) &&
+           die_number(inlined, DW_AT_decl_line, &own_line) && call_line == own_line;
+}
+
 static void note_if_inlined(Dwarf_Die *die, void *context)
 {
     InlineSearch *search = context;
     int tag = dwarf_tag(die);
     if (tag == DW_TAG_subprogram && (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
         search->host = *die;
-    if (tag != DW_TAG_inlined_subroutine || !search->host.addr ||
+    if (tag != DW_TAG_inlined_subroutine || !search->host.addr || is_own_half(die, &search->host) ||
         !g_hash_table_add(search->seen_origins, die_declaration(*die).addr))
         return;
     g_autofree char *name = without_abi_tags(die_function_name(die));

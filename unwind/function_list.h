@@ -1,6 +1,7 @@
 /* Every function that a file has a name for, and where it is entered: the way from a name to an address. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/fd.h"
 
 #include <stdbool.h>
@@ -23,6 +24,9 @@ void function_list_free(FunctionList *list);
 
 /* Of FunctionEntry. A function can be listed more than once. */
 const GArray *function_list_entries(FunctionList *list);
+
+/* The bytes of the file from an offset on. */
+Cursor function_list_bytes_at(const FunctionList *list, uint64_t file_offset);
 
 /* Whether it names only what it exports. */
 bool function_list_is_stripped(FunctionList *list);

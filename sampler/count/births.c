@@ -1,8 +1,8 @@
 #include "sampler/count/births.h"
 
 enum {
-    RING_SIZE = 2 << 20,
-    MAX_RECORDS_AT_ONCE = 1 << 20,
+    RING_SIZE = 8 << 20,
+    RECORD_SIZE = 32,
 };
 
 struct Births {
@@ -65,10 +65,11 @@ static bool is_valid(const Heritage *heritage)
 
 bool births_listen(Births *births)
 {
-    RingRecord next;
-    for (int left = MAX_RECORDS_AT_ONCE; !births->lost_records && ring_set_next(births->rings, &next);
-         left--) {
-        births->lost_records = next.record.type == PERF_RECORD_LOST || left == 0;
+    /* The kernel tells of a loss only with the ring's next record, which may never come. So it goes by how
+     * much there is to read. */
+    size_t room = ring_set_size(births->rings) / RECORD_SIZE * 3 / 4;
+    for (RingRecord next; !births->lost_records && ring_set_next(births->rings, &next);) {
+        births->lost_records = --room == 0;
         if (is_valid(next.tag) && !births_heritage(births, next.origin.tid).is_whole)
             g_hash_table_insert(births->heritage, GINT_TO_POINTER(next.origin.tid), next.tag);
     }

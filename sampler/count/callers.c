@@ -7,12 +7,10 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     STACK_COPY_SIZE = 4096,
-    MAX_RING_SIZE = 32 << 20,
-    ALL_RINGS_SIZE = 128 << 20,
+    RING_SIZE = 32 << 20,
     MAX_SAMPLES_AT_ONCE = 4096,
     MAX_CHAINS = 100000,
     /* In a kprobe's record: after the fields that all events have, and the probe's own address. */
@@ -46,14 +44,6 @@ static gboolean chain_equal(const void *a, const void *b)
     return memcmp(a, b, sizeof(Chain)) == 0;
 }
 
-static size_t ring_size(void)
-{
-    size_t size = MAX_RING_SIZE;
-    while (size * (size_t)sysconf(_SC_NPROCESSORS_CONF) > ALL_RINGS_SIZE)
-        size /= 2;
-    return size;
-}
-
 Callers *callers_new(void)
 {
     Callers *callers = g_new0(Callers, 1);
@@ -61,7 +51,7 @@ Callers *callers_new(void)
     callers->walks = known_walks_new();
     callers->counts = g_hash_table_new_full(chain_hash, chain_equal, g_free, g_free);
     callers->start_ns = callers->stop_ns = G_MAXUINT64;
-    if ((callers->history = code_history_new()) && (callers->rings = ring_set_new(ring_size())))
+    if ((callers->history = code_history_new()) && (callers->rings = ring_set_new(RING_SIZE)))
         return callers;
     int cause = errno;
     callers_free(callers);

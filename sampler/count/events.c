@@ -8,6 +8,7 @@
 enum {
 
     MIN_RING_SIZE = 64 * 1024,
+    MAX_TOTAL_SIZE = 128 << 20,
 };
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
 struct RingSet {
     GArray *rings; /* CpuRing */
 
+    size_t size;
     GHashTable *tags; /* by the event's id */
 };
 
@@ -58,14 +60,14 @@ static void cpu_ring_clear(CpuRing *ring)
     fd_close(&ring->owner);
 }
 
-static bool add_ring(RingSet *rings, int cpu_number, size_t size)
+static bool add_ring(RingSet *rings, int cpu_number)
 {
     g_auto(Fd) owner = perf_open(on_our_clock(events_dummy()), THIS_THREAD, cpu_number);
     if (owner < 0)
         return errno == ENODEV; /* it is offline */
     PerfRing *ring;
-    while (!(ring = perf_ring_map(owner, size)))
-        if ((size /= 2) < MIN_RING_SIZE)
+    while (!(ring = perf_ring_map(owner, rings->size)))
+        if ((rings->size /= 2) < MIN_RING_SIZE)
             return false;
     g_array_append_vals(rings->rings,
                         &(CpuRing){.cpu_number = cpu_number, .owner = fd_steal(&owner), .ring = ring}, 1);
@@ -78,8 +80,12 @@ RingSet *ring_set_new(size_t size_of_each)
     rings->rings = g_array_new(FALSE, FALSE, sizeof(CpuRing));
     g_array_set_clear_func(rings->rings, (GDestroyNotify)cpu_ring_clear);
     rings->tags = g_hash_table_new(NULL, NULL);
-    for (int i = 0, count = (int)sysconf(_SC_NPROCESSORS_CONF); i < count; i++) {
-        if (!add_ring(rings, i, size_of_each)) {
+    int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
+    rings->size = size_of_each;
+    while (rings->size * (size_t)cpu_count > MAX_TOTAL_SIZE)
+        rings->size /= 2;
+    for (int i = 0; i < cpu_count; i++) {
+        if (!add_ring(rings, i)) {
             int cause = errno;
             ring_set_free(rings);
             errno = cause;
@@ -96,6 +102,11 @@ void ring_set_free(RingSet *rings)
     g_hash_table_unref(rings->tags);
     g_array_unref(rings->rings);
     g_free(rings);
+}
+
+size_t ring_set_size(const RingSet *rings)
+{
+    return rings->size;
 }
 
 bool ring_set_feed(RingSet *rings, GArray *events, struct perf_event_attr attributes, Seat seat,

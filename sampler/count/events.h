@@ -27,9 +27,12 @@ struct perf_event_attr events_dummy(void);
 /* One ring for each online CPU: an event that is inherited can only write to the ring of a CPU. */
 typedef struct RingSet RingSet;
 
-/* It settles for smaller rings if memory is short. NULL and errno on failure. */
+/* It settles for smaller rings if there are many CPUs, or memory is short. NULL and errno on failure. */
 RingSet *ring_set_new(size_t size_of_each);
 void ring_set_free(RingSet *rings);
+
+/* Of the smallest ring. */
+size_t ring_set_size(const RingSet *rings);
 
 /* Like events_open, but with one event for each CPU of the seat. Their records come here, and bear `tag`. */
 bool ring_set_feed(RingSet *rings, GArray *events, struct perf_event_attr attributes, Seat seat,

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "sampler/count/find.h"
+#include "sampler/count/quirks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -35,14 +36,28 @@ static GPtrArray *files_meant(Search *search, GPtrArray *files)
     return g_ptr_array_ref(public->len > 0 ? public : files);
 }
 
-static void add_candidate(const Search *search, GArray *candidates, const CodeFile *file,
-                          const FunctionEntry *entry, uint64_t file_offset)
+/* Only a wildcard can do without it. */
+static bool leave_out(Search *search, const FunctionEntry *entry, const char *reason, GError **error)
 {
+    if (!search_has_wildcard(search))
+        return error_fail(error, "%s: %s", search->probe->text, reason);
+    search_note(search, "%s is left out: %s", entry->name, reason);
+    return true;
+}
+
+static bool add_candidate(Search *search, GArray *candidates, const CodeFile *file,
+                          const FunctionEntry *entry, uint64_t file_offset, GError **error)
+{
+    if (quirks_uprobe_may_corrupt(function_list_bytes_at(file->functions, file_offset)))
+        return leave_out(search, entry,
+                         "it begins with a vector instruction that a probe may corrupt; count its callers",
+                         error);
     bool by_symbol = strcmp(entry->symbol, search->probe->pattern) == 0;
     /* The kernel looks the path up as us, and cannot take a space in it. */
     Candidate candidate = {g_strdup(by_symbol ? entry->symbol : entry->name), g_strdup(entry->symbol),
                            g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64, file->fd, file_offset)};
     g_array_append_val(candidates, candidate);
+    return true;
 }
 
 /* An IFUNC's symbol lies on the code that chooses an implementation, which runs once. */
@@ -50,7 +65,7 @@ static bool add_indirect(Search *search, GArray *candidates, const CodeFile *fil
                          GError **error)
 {
     if (search_has_wildcard(search))
-        return true;
+        return leave_out(search, entry, "it is an IFUNC; name it outright", error);
     uint64_t chosen = function_list_choice(file->functions, file->fd, entry);
     if (chosen == 0)
         return error_fail(error,
@@ -59,8 +74,7 @@ static bool add_indirect(Search *search, GArray *candidates, const CodeFile *fil
                           search->probe->text, basename(file->path), entry->name);
     search_note(search, "%s is an IFUNC: this counts the variant that suits this CPU, which others may share",
                 search->probe->text);
-    add_candidate(search, candidates, file, entry, chosen);
-    return true;
+    return add_candidate(search, candidates, file, entry, chosen, error);
 }
 
 static bool add_candidates(Search *search, GArray *candidates, const CodeFile *file, GError **error)
@@ -70,9 +84,8 @@ static bool add_candidates(Search *search, GArray *candidates, const CodeFile *f
         const FunctionEntry *entry = &g_array_index(entries, FunctionEntry, i);
         if (!matches(search, entry))
             continue;
-        if (!entry->is_indirect)
-            add_candidate(search, candidates, file, entry, entry->file_offset);
-        else if (!add_indirect(search, candidates, file, entry, error))
+        if (entry->is_indirect ? !add_indirect(search, candidates, file, entry, error)
+                               : !add_candidate(search, candidates, file, entry, entry->file_offset, error))
             return false;
     }
     return true;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "sampler/count/definitions.h"
 #include "sampler/count/events.h"
+#include "sampler/count/quirks.h"
 #include "sampler/diagnosis.h"
 
 #include <errno.h>
@@ -30,7 +31,7 @@ static bool define(Planting *planting, const char *event, Tap *tap, guint number
     g_free(tap->filter);
     tap->filter = g_strdup_printf("tap == %u", number);
     g_autofree char *caller =
-        tap->kind == TAP_KERNEL ? g_strconcat(" caller=", planting_return_address, NULL) : g_strdup("");
+        tap->kind == TAP_KERNEL ? g_strconcat(" caller=", quirks_return_address, NULL) : g_strdup("");
     for (guint i = 0; i < tap->places->len; i++) {
         g_autofree char *probe =
             g_strdup_printf("%s%s tap=\\%u:u32", (char *)tap->places->pdata[i], caller, number);

@@ -17,6 +17,3 @@ bool planting_spread(Planting *planting, Plan *plan);
 
 /* Takes the breakpoints out of wallprof itself, once the target's events keep the probes in place. */
 void planting_end_trials(Planting *planting);
-
-/* How a kprobe fetches the return address on entry to a function, on this CPU. */
-extern const char planting_return_address[];

@@ -119,8 +119,10 @@ void search_note(Search *search, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_ptr_array_add(search->notes, g_strdup_vprintf(format, arguments));
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(search->notes, note, g_str_equal, NULL))
+        g_ptr_array_add(search->notes, g_steal_pointer(&note));
 }
 
 bool search_fail(const Search *search, const char *problem, const char *advice, GError **error)

@@ -21,6 +21,7 @@ bool search_has_wildcard(const Search *search);
 bool search_matches(Search *search, const char *name);
 
 Tap *search_add_tap(Search *search, const char *name);
+/* Each is said once. */
 void search_note(Search *search, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Fails with "PROBE: PROBLEM; ", then the near misses, or `advice` if there are none. */

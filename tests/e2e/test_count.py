@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import signal
@@ -249,6 +250,16 @@ def test_it_leaves_no_probe_no_breakpoint_and_no_mount(lab, known_calls, number)
 )
 def test_what_cannot_be_counted_gets_one_line_with_the_way_out(lab, probe, status, parts):
     assert_one_line(lab.wallprof("count", probe, "--", lab.build("call_shapes.c"), status=status), *parts)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the instructions are x86-64's")
+def test_an_instruction_that_cannot_be_probed_is_refused_rather_than_counted_as_zero(lab):
+    program = lab.build("call_shapes.c")
+    assert_one_line(lab.wallprof("count", "user:vectorised", "--", program, status=1), "may corrupt")
+    assert_one_line(lab.wallprof("count", "user:locked", "--", program, status=1), "will not probe")
+    run = lab.wallprof("count", "--json", "user:call_shapes:*o*ed", "--", program)
+    assert set(counts_in(run.stdout)) == {"user:call_shapes:cloned"}
+    assert "vectorised is left out" in run.stderr and "user:call_shapes:locked" in run.stderr
 
 
 def test_a_kernel_without_kprobes_gets_the_alternatives(lab):

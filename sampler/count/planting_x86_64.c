@@ -1,3 +1,0 @@
-#include "sampler/count/planting.h"
-
-const char planting_return_address[] = "$stack0";
