@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+enum {
+    MANY_TAPS = 64
+};
+
 static bool find(Plan *plan, Search *search, GError **error)
 {
     switch (search->probe->kind) {
@@ -83,6 +87,11 @@ Plan *plan_new(const GArray *probes, const Scope *scope, GError **error)
     for (guint i = 0; i < probes->len; i++)
         if (!add_probe(plan, &g_array_index(probes, ProbeText, i), error))
             return NULL;
+    if (plan->taps->len > MANY_TAPS)
+        g_ptr_array_add(
+            plan->notes,
+            g_strdup_printf("%u probes slow the target, above all where it starts threads or children",
+                            plan->taps->len));
     return g_steal_pointer(&plan);
 }
 

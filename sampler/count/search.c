@@ -67,10 +67,18 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
     return rows[a_length % 3][b_length];
 }
 
+/* As "work" is in "shop::work", "main.work" or "group:work". */
+static bool lacks_only_scope(const char *typed, const char *name, int extra)
+{
+    return extra > 0 && strchr(":.", name[extra - 1]) && strcmp(name + extra, typed) == 0;
+}
+
 /* A slip of the fingers comes before a name of which only a part was given. */
 static int distance_to(const char *typed, const char *name)
 {
     int typed_length = (int)strlen(typed), extra = (int)strlen(name) - typed_length;
+    if (lacks_only_scope(typed, name, extra))
+        return 0;
     int tolerance = CLAMP(typed_length / 4, 1, 3);
     if (ABS(extra) <= tolerance && typed_length <= MAX_COMPARED_LENGTH) {
         int distance = edit_distance(name, typed_length + extra, typed, typed_length);
