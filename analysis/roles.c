@@ -228,6 +228,7 @@ static const Rule rules[] = {
     {ROLE_IDLE, NETWORK, .any_flag = WAIT_LISTENING},
     {ROLE_IDLE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND, .no_flag = SENDING},
     {ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
+    {ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* ARM has no other pause */
     {ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING, .test = is_parked_helper},
     {ROLE_IDLE, CONDITION | POLL, .no_flag = SENDING, .test = is_parked_helper},
     {ROLE_IDLE, CONDITION, .test = is_in_pool},

@@ -83,7 +83,7 @@ static StepResult return_to_goroutine(const GoStep *step, Frame *caller)
     if (!registers_has(&step->frame->registers, cpu.frame_pointer))
         return STEP_NEEDS_REGISTERS;
     uint64_t frame_pointer = step->frame->registers.value[cpu.frame_pointer];
-    /* Before 1.21, Go's code for a link register switches the frame pointer too. */
+    /* With a link register, Go may have switched the frame pointer too. */
     if (cpu_has_link() && calling_frame_size(step, frame_pointer + WORD) < 0)
         return STEP_FAILED;
     if (step->size > 0)

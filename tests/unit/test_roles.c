@@ -24,6 +24,8 @@ typedef struct {
 
 /* Each is a second thread that works half of the time, so that only names and flags can make it idle. */
 static const Example examples[] = {
+    {.role = ROLE_IDLE, .frames = "main;pause", .kind = WAIT_SLEEP, .syscall = "ppoll"},
+    {.role = ROLE_ACTIVE, .frames = "main;poll", .kind = WAIT_SLEEP, .syscall = "ppoll", .flags = WAIT_TIMED},
     {ROLE_IDLE, "serve", WAIT_NETWORK, .syscall = "accept4"},
     {ROLE_IDLE, "aeMain", WAIT_POLL, .flags = WAIT_LISTENING | WAIT_INBOUND},
     {ROLE_ACTIVE, "aeMain", WAIT_POLL, .flags = WAIT_LISTENING | WAIT_OUTBOUND},
