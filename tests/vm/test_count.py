@@ -54,8 +54,9 @@ def test_calls_are_not_lost_when_the_kernel_swaps_events(guest, known_calls):
 
 
 def test_the_whole_system_is_counted_without_wallprof_itself(guest, known_calls):
-    counts = count(guest, "syscall:getppid", "syscall:ppoll", "-a", "--", known_calls, "round")
-    assert counts == {"syscall:getppid": ROUND, "syscall:ppoll": 0}
+    """Only wallprof calls rt_sigtimedwait, as it waits for the command."""
+    counts = count(guest, "syscall:getppid", "syscall:rt_sigtimedwait", "-a", "--", known_calls, "round")
+    assert counts == {"syscall:getppid": ROUND, "syscall:rt_sigtimedwait": 0}
 
 
 @pytest.mark.only_on("x86_64")
