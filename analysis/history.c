@@ -29,6 +29,7 @@ typedef struct {
     guint *numbers;
     GArray *places; /* of Place */
     uint64_t wall_ns;
+    uint64_t latest_ns; /* when the previous sample was taken */
 } Study;
 
 static guint *number_of(const Study *study, const Stack *stack)
@@ -42,17 +43,25 @@ static Habit *shared_habit(History *history, const Process *process, const Stack
     return &place->habit;
 }
 
+/* A thread that has not moved gets another sample when more is known about its wait. */
+static bool only_updates_wait(const Study *study, const Sample *sample)
+{
+    return sample->still_ns && sample->still_ns >= sample->time_ns - study->latest_ns && !sample->running_ns;
+}
+
 static void study_span(const Span *span, void *context)
 {
     Study *study = context;
     study->wall_ns += times_wall(span->times);
+    bool is_update = only_updates_wait(study, span->sample);
+    study->latest_ns = span->sample->time_ns;
     if (!span->sample->wait)
         return;
     guint *number = number_of(study, span->sample->stack);
     if (!*number)
         *number = g_array_append_vals(study->places, &(Place){.stack = span->sample->stack}, 1)->len;
     Habit *habit = &g_array_index(study->places, Place, *number - 1).habit;
-    habit->samples++;
+    habit->samples += !is_update;
     habit->waited_ns += times_wall(span->times);
 }
 

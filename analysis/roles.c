@@ -1,20 +1,11 @@
 #include "analysis/roles.h"
 
 #include "analysis/frames.h"
-#include "analysis/history.h"
-#include "analysis/ranking.h"
+#include "analysis/role_rules.h"
 
-#define LAUNCHERS                                                                                            \
-    "sh|ash|dash|bash|ksh|zsh|make|gmake|ninja|xargs|time|timeout|sudo|cc|c++|gcc|gcc-*|g++*|clang|clang++|" \
-    "collect2"
-
-#define PARKED_SHARE 0.98
-#define SPARE_SHARE 0.9
-#define LEADER_SHARE 0.8
 enum {
-    PARKED_SAMPLES = 4, /* starting and ending wake a thread too */
-    POOL_THREADS = 3,
-    NEAR_FRAMES = 3,
+    NEAR_NAMES = 3,
+    NEAR_FRAMES = 6,
 };
 
 /* A bit for each rule. */
@@ -31,220 +22,8 @@ struct RoleJudge {
     GPtrArray *path;        /* scratch */
 };
 
-typedef struct {
-    RoleJudge *judge;
-    const Thread *thread;
-    const Stack *stack;
-    const Wait *wait;
-} Case;
-
-static bool is_first_thread(const Thread *thread)
-{
-    return thread->tid == thread->process->pid;
-}
-
-static double waiting_share(Habit habit)
-{
-    return share_of(habit.waited_ns, habit.waited_ns + habit.elsewhere_ns);
-}
-
-static Habit own_habit(const Case *c)
-{
-    return history_of_thread(c->judge->history, c->thread, c->stack);
-}
-
-static Habit shared_habit(const Case *c)
-{
-    return history_of_process(c->judge->history, c->thread->process, c->stack);
-}
-
-/* Threads that queue for something scarce keep it in use, so together they do at least one thread's work.
- * With less than half of that to do, they are waiting for work. */
-static bool has_little_to_do(Habit habit)
-{
-    return habit.threads && waiting_share(habit) >= SPARE_SHARE &&
-           habit.elsewhere_ns < (habit.waited_ns + habit.elsewhere_ns) / habit.threads / 2;
-}
-
-/* It did nothing else, and woke only for its own timeouts. */
-static bool is_parked_helper(const Case *c)
-{
-    if (is_first_thread(c->thread) || waiting_share(own_habit(c)) < PARKED_SHARE)
-        return false;
-    return own_habit(c).samples <= PARKED_SAMPLES ||
-           (c->wait->flags & WAIT_TIMED && has_little_to_do(shared_habit(c)));
-}
-
-static bool is_parked_leader(const Case *c)
-{
-    return is_first_thread(c->thread) && c->thread->process->threads->len > 1 &&
-           waiting_share(own_habit(c)) >= LEADER_SHARE && own_habit(c).samples <= PARKED_SAMPLES;
-}
-
-static bool is_helper(const Case *c)
-{
-    return !is_first_thread(c->thread);
-}
-
-static bool waits_in_start_function(const Stack *stack)
-{
-    const Stack *own = stack_own_code(stack);
-    return own && !own->truncated && own->caller && stack_own_code(own->caller)->frame->wrapper;
-}
-
-static bool is_in_pool(const Case *c)
-{
-    return is_helper(c) && shared_habit(c).threads >= POOL_THREADS &&
-           (has_little_to_do(shared_habit(c)) || waits_in_start_function(c->stack));
-}
-
-static bool is_in_demand(const Case *c)
-{
-    return !has_little_to_do(shared_habit(c)) && !is_parked_helper(c);
-}
-
-static bool has_profiled_children(const Case *c)
-{
-    return history_has_children(c->judge->history, c->thread->process);
-}
-
-static bool awaits_own_thread(const Case *c)
-{
-    const Wait *wait = c->wait;
-    return wait->holder && wait->holder->process == c->thread->process && wait->holder != c->thread;
-}
-
-bool process_is_launcher(const Process *process)
-{
-    return name_matches(process->name, LAUNCHERS);
-}
-
-static bool is_launcher_awaiting_child(const Case *c)
-{
-    const Process *other = c->wait->holder ? c->wait->holder->process : NULL;
-    return other && !(other->flags & PROCESS_OUTSIDE) && other->parent_pid == c->thread->process->pid &&
-           process_is_launcher(c->thread->process);
-}
-
-static bool is_kernel_thread(const Case *c)
-{
-    return thread_is_kernel(c->thread);
-}
-
-static bool mostly_waits_here(const Case *c)
-{
-    return waiting_share(own_habit(c)) >= SPARE_SHARE;
-}
-
-/* Unlike a client, which wakes for every answer. */
-static bool is_dormant(const Case *c)
-{
-    return mostly_waits_here(c) && (own_habit(c).samples <= PARKED_SAMPLES || c->wait->flags & WAIT_TIMED);
-}
-
-/* A rule applies if all that it sets is true. Text is patterns for name_matches. */
-typedef struct {
-    Role role;
-    unsigned kinds;
-    unsigned any_flag;
-    unsigned no_flag;
-    const char *syscalls;
-    const char *resources;
-    const char *threads;
-    const char *frames; /* functions or modules */
-    bool near;          /* `frames` is only about the program's innermost few */
-    bool whole_system;  /* only in a recording of that */
-    bool (*test)(const Case *);
-} Rule;
-
-enum {
-    CHILD = 1 << WAIT_CHILD,
-    CONDITION = 1 << WAIT_CONDITION,
-    LOCK = 1 << WAIT_LOCK,
-    NETWORK = 1 << WAIT_NETWORK,
-    OTHER = 1 << WAIT_OTHER,
-    PIPE = 1 << WAIT_PIPE,
-    POLL = 1 << WAIT_POLL,
-    SLEEP = 1 << WAIT_SLEEP,
-    TERMINAL = 1 << WAIT_TERMINAL,
-    ANY = (1 << WAIT_KIND_COUNT) - 1,
-    SENDING = WAIT_OUTBOUND | WAIT_WRITING,
-};
-
-/* The first that applies decides. Those on names come first; the rest also work on stripped programs. */
-static const Rule rules[] = {
-    {ROLE_IDLE, CHILD, .whole_system = true},
-    {ROLE_ACTIVE, ANY, .any_flag = WAIT_UNINTERRUPTIBLE, .whole_system = true},
-    {ROLE_IDLE, ANY, .whole_system = true, .test = is_kernel_thread},
-
-    /* PostgreSQL waits in epoll_wait for everything. */
-    {ROLE_ACTIVE, POLL, .frames = "ProcSleep|ProcWaitForSignal|ConditionVariable*|SyncRepWaitForLSN"},
-    {ROLE_IDLE, POLL | SLEEP,
-     .frames = "secure_read|CheckpointerMain|BackgroundWriterMain|WalWriterMain|AutoVacLauncherMain|"
-               "ApplyLauncherMain|PgArchiverMain|SysLoggerMain|WalSndWaitForWal"},
-    {ROLE_IDLE, POLL, .frames = "StartAutoVacLauncher|SysLogger_Start"},
-
-    /* Python takes its interpreter lock on the way out of every other wait. */
-    {ROLE_ACTIVE, CONDITION, .frames = "take_gil|PyEval_RestoreThread|PyEval_AcquireThread", .near = true},
-    {ROLE_ACTIVE, CONDITION, .resources = PYTHON_GIL},
-    /* Threads that want one lock share its semaphore. In a queue or on an event, each has its own. */
-    {ROLE_IDLE, CONDITION, .no_flag = WAIT_CROWDED, .frames = "PyThread_acquire_lock_timed", .near = true,
-     .test = is_in_pool},
-    {ROLE_IDLE, CONDITION, .frames = "_queue.*|_queue_SimpleQueue_get*", .near = true, .test = is_helper},
-
-    /* The JVM, Go, Node, Rust's runtimes, GLib, jemalloc and Redis. */
-    {ROLE_IDLE, CONDITION | SLEEP | POLL | NETWORK,
-     .threads = "GC Thread#*|G1 *|VM Thread|VM Periodic Tas*|C1 CompilerThre*|C2 CompilerThre*|Finalizer|"
-                "Reference Handl*|Signal Dispatch*|Service Thread|Monitor Deflati*|Sweeper thread|"
-                "Notification Th*|Common-Cleaner|Attach Listener|jemalloc_bg_thd|gmain|gdbus"},
-    {ROLE_ACTIVE, CONDITION, .frames = "ObjectMonitor::Enter*|ObjectMonitor::enter*|JVM_Sleep"},
-    {ROLE_IDLE, CONDITION | SLEEP,
-     .frames =
-         "runtime.stopm|runtime.stoplockedm|runtime.sysmon|runtime.templateThread|os/signal.signal_recv|"
-         "background_thread_entry|bioProcessBackgroundJobs|rayon_core::sleep::*|"
-         "*::multi_thread::park::*|*::BlockingPop*|g_async_queue_pop*|g_async_queue_timeout_pop*"},
-    {ROLE_IDLE, POLL, .no_flag = SENDING, .frames = "runtime.netpoll"},
-    {ROLE_IDLE, LOCK, .frames = "IOThreadMain", .near = true},
-
-    {ROLE_DELEGATING, CHILD, .test = has_profiled_children},
-    {ROLE_DELEGATING, POLL | PIPE, .frames = "jobserver_acquire", .test = has_profiled_children},
-    {ROLE_DELEGATING, PIPE, .no_flag = WAIT_WRITING, .test = is_launcher_awaiting_child},
-    {ROLE_DELEGATING, CHILD | CONDITION, .test = awaits_own_thread},
-    {ROLE_DELEGATING, CONDITION | LOCK, .frames = "pthread_join*|__pthread_clockjoin*|thrd_join"},
-    {ROLE_DELEGATING, CONDITION, .test = is_parked_leader},
-
-    {ROLE_IDLE, CONDITION, .near = true, .test = is_helper,
-     .frames = "*idle*|*Idle*|*for_work*|*ForWork*|*for_job*|*for_task*|*get_job*|*get_task*|*next_job*|"
-               "*next_task*|*take_job*|*take_task*|*dequeue*|*queue_pop*|*queue_take*|*queue_get*"},
-    {ROLE_ACTIVE, CONDITION, .near = true,
-     .frames = "*_lock|*::lock*|*acquire*|*Acquire*|*barrier*|*Barrier*|*future*|*Future*|*enqueue*|*push*"},
-    {ROLE_ACTIVE, CONDITION, .frames = "*pthread_barrier_wait|std::__future_base*|*::lock_contended"},
-    {ROLE_ACTIVE, CONDITION, .frames = "__cxa_guard_acquire|__pthread_once_slow"},
-    /* A semaphore may count jobs, but just as well guard something scarce. */
-    {ROLE_ACTIVE, CONDITION, .frames = "sem_wait|sem_timedwait|sem_clockwait|__new_sem_wait*",
-     .test = is_in_demand},
-
-    {ROLE_IDLE, NETWORK, .syscalls = "accept|accept4"},
-    {ROLE_IDLE, NETWORK, .any_flag = WAIT_LISTENING},
-    {ROLE_IDLE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND, .no_flag = SENDING},
-    {ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
-    {ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* ARM has no other pause */
-    {ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING, .test = is_parked_helper},
-    {ROLE_IDLE, CONDITION | POLL, .no_flag = SENDING, .test = is_parked_helper},
-    {ROLE_IDLE, CONDITION, .test = is_in_pool},
-
-    /* A program that was picked is suspect when it does nothing. Most of a machine's are meant to. */
-    {ROLE_ACTIVE, NETWORK | POLL, .any_flag = WAIT_OUTBOUND, .no_flag = WAIT_LISTENING, .resources = "*tcp *",
-     .whole_system = true},
-    {ROLE_IDLE, SLEEP | TERMINAL, .no_flag = WAIT_WRITING, .whole_system = true},
-    {ROLE_IDLE, ANY, .resources = "/proc/kmsg", .whole_system = true},
-    {ROLE_IDLE, POLL | OTHER, .no_flag = WAIT_WRITING, .whole_system = true, .test = mostly_waits_here},
-    {ROLE_IDLE, NETWORK | PIPE | CONDITION, .no_flag = WAIT_WRITING, .whole_system = true,
-     .test = is_dormant},
-};
-
 #define RULE_BIT(index) ((RuleSet)1 << (index))
-#define KNOWN RULE_BIT(G_N_ELEMENTS(rules))
+#define KNOWN RULE_BIT(MOST_ROLE_RULES)
 
 static RuleSet rules_naming(RoleJudge *judge, const Frame *frame)
 {
@@ -252,9 +31,9 @@ static RuleSet rules_naming(RoleJudge *judge, const Frame *frame)
     if (*bits)
         return *bits;
     *bits = KNOWN;
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-        if (rules[i].frames && (name_matches(frame->function, rules[i].frames) ||
-                                name_matches(frame->module->name, rules[i].frames)))
+    for (size_t i = 0; i < role_rule_count; i++)
+        if (role_rules[i].frames && (name_matches(frame->function, role_rules[i].frames) ||
+                                     name_matches(frame->module->name, role_rules[i].frames)))
             *bits |= RULE_BIT(i);
     return *bits;
 }
@@ -275,9 +54,13 @@ static RuleSet rules_naming_any(RoleJudge *judge, const Stack *stack)
 static RuleSet rules_naming_near(RoleJudge *judge, const Stack *stack)
 {
     RuleSet bits = 0;
-    for (int own_frames = 0; stack && own_frames < NEAR_FRAMES; stack = stack->caller) {
-        own_frames += !stack->frame->wrapper;
-        bits |= stack->frame->wrapper ? 0 : rules_naming(judge, stack->frame);
+    for (int frames = 0, names = 0; stack && frames < NEAR_FRAMES && names < NEAR_NAMES;
+         stack = stack->caller) {
+        if (stack->frame->wrapper)
+            continue;
+        frames++;
+        names += !(stack->frame->flags & FRAME_UNNAMED);
+        bits |= rules_naming(judge, stack->frame);
     }
     return bits;
 }
@@ -285,7 +68,7 @@ static RuleSet rules_naming_near(RoleJudge *judge, const Stack *stack)
 /* A poll of one socket or pipe has that one's kind. */
 static unsigned kinds_of(const Wait *wait)
 {
-    return 1U << wait->kind | (name_matches(wait->syscall, "*poll*|*select*") ? POLL : 0);
+    return 1U << wait->kind | (name_matches(wait->syscall, "*poll*|*select*") ? 1U << WAIT_POLL : 0);
 }
 
 static bool suits_wait(const Rule *rule, const Wait *wait)
@@ -302,9 +85,9 @@ static RuleSet rules_for_wait(RoleJudge *judge, const Wait *wait)
         return bits;
     bits = KNOWN;
     unsigned kinds = kinds_of(wait);
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-        if (rules[i].kinds & kinds && (!rules[i].whole_system || judge->is_whole_system) &&
-            suits_wait(&rules[i], wait))
+    for (size_t i = 0; i < role_rule_count; i++)
+        if (role_rules[i].kinds & kinds && (!role_rules[i].whole_system || judge->is_whole_system) &&
+            suits_wait(&role_rules[i], wait))
             bits |= RULE_BIT(i);
     g_hash_table_insert(judge->wait_rules, (Wait *)wait, GSIZE_TO_POINTER(bits));
     return bits;
@@ -316,8 +99,8 @@ static RuleSet rules_for_thread(RoleJudge *judge, const Thread *thread)
     if (*bits)
         return *bits;
     *bits = KNOWN;
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-        if (!rules[i].threads || name_matches(thread->name, rules[i].threads))
+    for (size_t i = 0; i < role_rule_count; i++)
+        if (!role_rules[i].threads || name_matches(thread->name, role_rules[i].threads))
             *bits |= RULE_BIT(i);
     return *bits;
 }
@@ -325,10 +108,11 @@ static RuleSet rules_for_thread(RoleJudge *judge, const Thread *thread)
 /* The cheap look at the whole stack comes first, since it nearly always settles the matter. */
 static bool suits_stack(RoleJudge *judge, size_t index, const Stack *stack)
 {
-    if (!rules[index].frames)
+    if (!role_rules[index].frames)
         return true;
-    return rules_naming_any(judge, stack) & RULE_BIT(index) &&
-           (!rules[index].near || rules_naming_near(judge, stack) & RULE_BIT(index));
+    bool is_named = rules_naming_any(judge, stack) & RULE_BIT(index) &&
+                    (!role_rules[index].near || rules_naming_near(judge, stack) & RULE_BIT(index));
+    return is_named != role_rules[index].without;
 }
 
 Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
@@ -337,14 +121,14 @@ Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
         return ROLE_ACTIVE;
     /* A wait can end before its resource and flags are found. */
     const Wait *usual = *sample->wait->resource ? NULL : stack_usual_wait(sample->stack);
-    const Case c = {judge, thread, sample->stack,
+    const Case c = {judge->history, thread, sample->stack,
                     usual && usual->syscall == sample->wait->syscall && !sample->wait->holder ? usual
                                                                                               : sample->wait};
     RuleSet left = rules_for_wait(judge, c.wait) & rules_for_thread(judge, thread) & ~KNOWN;
     for (; left; left &= left - 1) {
         size_t i = __builtin_ctzll(left);
-        if (suits_stack(judge, i, c.stack) && (!rules[i].test || rules[i].test(&c)))
-            return rules[i].role;
+        if (suits_stack(judge, i, c.stack) && (!role_rules[i].test || role_rules[i].test(&c)))
+            return role_rules[i].role;
     }
     return ROLE_ACTIVE;
 }

@@ -31,6 +31,7 @@ static const Example examples[] = {
     {ROLE_ACTIVE, "aeMain", WAIT_POLL, .flags = WAIT_LISTENING | WAIT_OUTBOUND},
     {ROLE_ACTIVE, "reply", WAIT_POLL, .flags = WAIT_INBOUND | WAIT_WRITING},
     {ROLE_ACTIVE, "read_request", WAIT_NETWORK, .flags = WAIT_INBOUND},
+    {ROLE_ACTIVE, "runtime.netpoll", WAIT_STOPPED, .syscall = "epoll_wait"},
     {ROLE_ACTIVE, "timer", .kind = WAIT_POLL},
     {ROLE_IDLE, "ngx_master_process_cycle", WAIT_SLEEP, .syscall = "rt_sigsuspend"},
     {ROLE_ACTIVE, "backoff", WAIT_SLEEP, .syscall = "clock_nanosleep"},
@@ -180,6 +181,81 @@ TEST(a_process_that_is_all_idle_shows_where)
                     "  1.0 s 100%  idle   accept\n              serve net.c:4 < main\n");
 }
 
+static Role role_of_parked_threads(uint32_t count, const char *frames)
+{
+    g_autoptr(Script) script = script_new();
+    for (uint32_t tid = 2; tid < 2 + count; tid++)
+        script_block(script, script_thread(script, 1, tid, "app"), 1000, frames, condition);
+    script_end(script, 1000);
+    return first_role(script, 0);
+}
+
+#define SIX_NAMES "connection;command;parse;execute;update;next_row;"
+#define SIX_ADDRESSES "app+0x10;app+0x20;app+0x30;app+0x40;app+0x50;app+0x60"
+
+TEST(threads_that_wait_deep_in_their_work_are_not_idle)
+{
+    for (uint32_t count = 1; count < 10; count += 8) {
+        assert_int_equal(role_of_parked_threads(count, START SIX_NAMES SIX_ADDRESSES COND_WAIT), ROLE_ACTIVE);
+        assert_int_equal(role_of_parked_threads(count, START SIX_NAMES "app+0x10" COND_WAIT), ROLE_IDLE);
+        assert_int_equal(role_of_parked_threads(count, START SIX_ADDRESSES ";" SIX_ADDRESSES COND_WAIT),
+                         ROLE_IDLE);
+        assert_int_equal(
+            role_of_parked_threads(count, START "libjvm.so!call;" SIX_NAMES SIX_ADDRESSES COND_WAIT),
+            ROLE_IDLE);
+    }
+}
+
+TEST(a_few_frames_without_a_name_do_not_hide_a_lock)
+{
+    assert_int_equal(
+        role_of_parked_threads(
+            3, START "rb_mutex_synchronize;app+0x10;app+0x20;app+0x30;rb_native_cond_wait" COND_WAIT),
+        ROLE_ACTIVE);
+    assert_int_equal(role_of_parked_threads(3, START "with_lock;" SIX_ADDRESSES COND_WAIT), ROLE_IDLE);
+}
+
+static Role role_of_worker_reading(const char *pipe, bool from_its_child)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId worker = script_process(script, (ProcessEvent){.pid = 2, .parent_pid = 1, .name = "httpd"});
+    script_run(script, script_thread(script, 2, 3, "httpd"), 1000, "serve");
+    ThreadId child = script_process(script, (ProcessEvent){.pid = 4, .parent_pid = 2, .name = "httpd"});
+    script_block(script, worker, 1000, "main",
+                 (WaitSpec){WAIT_PIPE, "read", pipe, .holder = from_its_child ? child : 0});
+    script_end(script, 1000);
+    return first_role(script, 0);
+}
+
+TEST(a_worker_that_awaits_word_from_its_server_is_idle)
+{
+    assert_int_equal(role_of_worker_reading("pipe from httpd", false), ROLE_IDLE);
+    assert_int_equal(role_of_worker_reading("pipe from httpd", true), ROLE_ACTIVE);
+    assert_int_equal(role_of_worker_reading("pipe from gzip", false), ROLE_ACTIVE);
+}
+
+static Role role_of_helper_seen_ten_times(uint64_t still_ms, bool awaits_child)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId helper = script_thread(script, 1, 2, "app");
+    ThreadId other =
+        script_process(script, (ProcessEvent){.pid = 3, .parent_pid = awaits_child, .name = "tool"});
+    WaitId wait = script_wait(script, (WaitSpec){WAIT_PIPE, "poll", "pipe from tool", .holder = other});
+    for (uint64_t ms = 0; ms < 1000; ms += 100)
+        script_sample(script,
+                      (SampleEvent){helper, ms * MS, SAMPLE_BLOCKED, .stack = script_stack(script, "watch"),
+                                    .wait = wait, .still_ns = ms ? still_ms * MS : 0});
+    script_end(script, 1000);
+    return first_role(script, 0);
+}
+
+TEST(news_of_a_holder_is_no_wake_up)
+{
+    assert_int_equal(role_of_helper_seen_ten_times(100, false), ROLE_IDLE);
+    assert_int_equal(role_of_helper_seen_ten_times(90, false), ROLE_ACTIVE);
+    assert_int_equal(role_of_helper_seen_ten_times(100, true), ROLE_ACTIVE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +266,10 @@ int main(void)
         cmocka_unit_test(python_threads_on_a_queue_are_idle_and_on_one_lock_are_not),
         cmocka_unit_test(idle_threads_and_waiting_parents_do_not_dilute_the_answer),
         cmocka_unit_test(a_process_that_is_all_idle_shows_where),
+        cmocka_unit_test(threads_that_wait_deep_in_their_work_are_not_idle),
+        cmocka_unit_test(a_few_frames_without_a_name_do_not_hide_a_lock),
+        cmocka_unit_test(a_worker_that_awaits_word_from_its_server_is_idle),
+        cmocka_unit_test(news_of_a_holder_is_no_wake_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -100,6 +100,8 @@ TEST(daemons_are_idle_on_a_machine_but_clients_and_writers_are_not)
         {{WAIT_POLL, "ppoll", "unix /run/dbus/socket", .flags = WAIT_OUTBOUND}, ROLE_IDLE},
         {{WAIT_CHILD, "vfork", .flags = WAIT_UNINTERRUPTIBLE}, ROLE_IDLE},
         {{WAIT_POLL, "poll", "tcp 10.0.0.2 -> 10.0.0.3:80, eventfd", .flags = WAIT_OUTBOUND}, ROLE_ACTIVE},
+        {{WAIT_NETWORK, "poll", "unix /run/db.sock", .flags = WAIT_OUTBOUND}, ROLE_ACTIVE},
+        {{WAIT_STOPPED, .syscall = "epoll_wait"}, ROLE_ACTIVE},
         {{WAIT_PIPE, "write", .flags = WAIT_WRITING}, ROLE_ACTIVE},
         {{WAIT_LOCK, .syscall = "flock"}, ROLE_ACTIVE},
         {{WAIT_DISK, "read", .resource = "/mnt/fuse/file"}, ROLE_ACTIVE},
@@ -214,6 +216,17 @@ TEST(other_semaphores_are_not_taken_for_a_freeze)
                     "in the kernel: percpu_rwsem_wait < ext4_writepages");
 }
 
+TEST(a_server_that_awaits_the_next_request_is_idle_on_a_machine)
+{
+    g_autoptr(Script) script = machine_new();
+    ThreadId server = script_thread(script, 1, 1, "server");
+    script_block(script, server, 500, "main;read_request",
+                 (WaitSpec){WAIT_NETWORK, "read", .flags = WAIT_INBOUND});
+    script_run(script, server, 500, "main;answer");
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}), "Idle: at times in server");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +240,7 @@ int main(void)
         cmocka_unit_test(a_kernel_thread_has_only_kernel_frames),
         cmocka_unit_test(a_filter_on_threads_gives_the_usual_summary),
         cmocka_unit_test(other_semaphores_are_not_taken_for_a_freeze),
+        cmocka_unit_test(a_server_that_awaits_the_next_request_is_idle_on_a_machine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
