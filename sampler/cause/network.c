@@ -83,6 +83,28 @@ static pid_t find_other_end(const Completion *completion, const SocketWait *wait
     return found;
 }
 
+pid_t network_find_server(const Completion *completion, const SocketId *socket, const Connection *connection,
+                          bool one_of_several)
+{
+    g_auto(Descriptor) own = descriptor_of_socket(socket->inode);
+    own.number = socket->number;
+    SocketWait wait = {.socket = own, .peer = connection->peer, .listener = connection->listener};
+    if (!wait.peer) { /* it may have been accepted since */
+        g_auto(Connection) latest = {0};
+        socket_cache_describe(completion->finder->later.sockets, completion->tid, socket, NULL, &latest);
+        wait.peer = latest.peer;
+    }
+    pid_t server = find_other_end(completion, &wait);
+    if (!server || server == completion->pid)
+        return 0;
+    if (!one_of_several)
+        return server;
+    g_autoptr(PidList) listeners = wait.listener ? owners_of(completion, wait.listener) : NULL;
+    bool delegates = g_hash_table_contains(completion->finder->later.delegating_listeners,
+                                           GSIZE_TO_POINTER(wait.listener));
+    return server == only_one(listeners) && !delegates ? server : 0;
+}
+
 static bool complete(const Completion *completion, const void *subject)
 {
     SocketWait wait = *(const SocketWait *)subject;

@@ -2,6 +2,7 @@
 
 #include "sampler/cause/command.h"
 #include "sampler/cause/name_list.h"
+#include "sampler/cause/network.h"
 #include "sampler/cause/socket_cache.h"
 #include "sampler/cause/streams.h"
 #include "sampler/cause/transfers.h"
@@ -19,8 +20,16 @@ typedef struct {
     Rank rank;
     uint32_t flags;
     SocketId socket;
-    uint64_t peer; /* of a socket pair */
+    uint64_t peer;
+    uint64_t listener;
 } Item;
+
+/* The items of RANK_ASKED. */
+typedef struct {
+    Item first; /* without its label */
+    unsigned count;
+    bool is_one_server; /* they are all connections to one local listener */
+} Asked;
 
 enum {
     STANDARD_STREAMS = 3
@@ -44,7 +53,8 @@ static bool label_socket(SocketCache *cache, pid_t tid, Item *item)
     /* Clients come and go, so they all go by the name of their listener. */
     item->label = g_strdup(connection.service ? connection.service : connection.text);
     item->flags |= connection.flags;
-    item->peer = connection.flags ? 0 : connection.peer;
+    item->peer = connection.peer;
+    item->listener = connection.listener;
     item->rank =
         connection.flags & WAIT_OUTBOUND ? RANK_ASKED : (connection.flags ? RANK_SERVED : RANK_PLUMBING);
     return looked;
@@ -87,7 +97,7 @@ static Item item_for_socket(const Inquiry *inquiry, const Watched *watched, cons
     Item item = {.flags = watched->writing ? WAIT_WRITING : 0, .socket = socket_id_of(tid, socket)};
     if (!label_socket(inquiry->finder->tick.sockets, tid, &item))
         g_clear_pointer(&item.label, g_free);
-    else if (item.peer)
+    else if (item.peer && item.rank == RANK_PLUMBING)
         label_child(tid, &item);
     return item;
 }
@@ -102,10 +112,29 @@ static Item item_for(const Cause *alone, const Descriptor *descriptor)
     };
 }
 
+static void asked_add(Asked *asked, const Item *item)
+{
+    if (asked->count++ == 0)
+        *asked = (Asked){{.socket = item->socket, .peer = item->peer, .listener = item->listener}, 1, true};
+    asked->is_one_server &= item->listener && item->listener == asked->first.listener;
+}
+
+/* An event loop that has called only one server can be waiting for no other. True if that is so. */
+static bool name_server(const Completion *completion, const Asked *asked)
+{
+    if (!asked->is_one_server)
+        return false;
+    Connection connection = {.peer = asked->first.peer, .listener = asked->first.listener};
+    pid_t server = network_find_server(completion, &asked->first.socket, &connection, asked->count > 1);
+    cause_set_holder(completion->cause, server, 0, false);
+    return true;
+}
+
 static bool complete(const Completion *completion, const void *subject)
 {
     const GArray *summary = *(GArray *const *)subject;
     g_autoptr(NameList) labels = name_list_new();
+    Asked asked = {0};
     bool unfinished = false;
     for (unsigned i = 0; i < summary->len; i++) {
         Item item = g_array_index(summary, Item, i);
@@ -116,9 +145,11 @@ static bool complete(const Completion *completion, const void *subject)
         }
         name_list_add(labels, (int)item.rank, item.label);
         completion->cause->flags |= item.flags;
+        if (item.rank == RANK_ASKED)
+            asked_add(&asked, &item);
     }
     cause_set_resource(completion->cause, name_list_text(labels));
-    return unfinished;
+    return unfinished || (summary->len < WATCHED_MOST && name_server(completion, &asked));
 }
 
 static void clear(void *subject)

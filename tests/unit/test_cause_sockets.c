@@ -39,6 +39,8 @@ typedef enum {
     POLL,
     WRITE,
     CONNECT_MORE,
+    WATCH,
+    WATCH_TWO,
 } Calling;
 
 typedef union {
@@ -68,7 +70,7 @@ static int listen_locally(Board *board)
     int fd = open_socket(board, true, &address);
     unlink(board->path);
     MUST(bind(fd, &address.any, sizeof address.local) == 0);
-    listen(fd, 0);
+    listen(fd, board->numbers[CALLING] == WATCH_TWO ? 2 : 0);
     getsockname(fd, &address.any, &(socklen_t){sizeof address});
     board->numbers[PORT] = ntohs(address.v4.sin_port);
     return fd;
@@ -113,6 +115,12 @@ static int connect_locally(const Board *board)
     return fd;
 }
 
+static void watch_calls(const Board *board, int connection)
+{
+    int second = board->numbers[CALLING] == WATCH_TWO ? connect_locally(board) : -1;
+    poll((struct pollfd[]){{connection, POLLIN, 0}, {second, POLLIN, 0}, {eventfd(0, 0), POLLIN, 0}}, 3, -1);
+}
+
 static void call(Board *board)
 {
     static char bytes[1 << 16];
@@ -124,6 +132,10 @@ static void call(Board *board)
         break;
     case POLL:
         poll(&(struct pollfd){fd, POLLIN, 0}, 1, 1000 * 1000);
+        break;
+    case WATCH:
+    case WATCH_TWO:
+        watch_calls(board, fd);
         break;
     case WRITE:
         while (send(fd, bytes, sizeof bytes, 0) > 0) {
@@ -254,6 +266,33 @@ SCENE_TEST(an_event_loop_names_its_clients_by_their_listener)
     }
 }
 
+static const char *loop_text_for(const Board *board)
+{
+    static char text[600];
+    snprintf(text, sizeof text, "%s, eventfd", text_for(board, OUTBOUND_TEXT));
+    return text;
+}
+
+SCENE_TEST(an_event_loop_with_one_call_names_who_serves_it)
+{
+    for (; board->variant < stream_count(); board->variant++) {
+        board->step = 0;
+        const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT_WHEN_TOLD, WATCH));
+        assert_cause(cause, WAIT_POLL, loop_text_for(board), board->next_holder);
+        board->step = 1;
+        await_change(&board->holder, 0);
+        scene_expect_in_time(scene, loop_text_for(board), board->holder);
+    }
+}
+
+SCENE_TEST(an_event_loop_with_several_calls_names_a_server_that_takes_them_itself)
+{
+    const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT, WATCH_TWO));
+    assert_cause(cause, WAIT_POLL, loop_text_for(board), board->holder);
+    cause = scene_look(scene, start_both(scene, board, ACCEPT_IN_CHILD, WATCH_TWO));
+    assert_cause(cause, WAIT_POLL, loop_text_for(board), 0);
+}
+
 static void call_in_own_network(Board *board)
 {
     board->step = unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0;
@@ -335,6 +374,8 @@ int main(void)
         scene_test(a_udp_client_names_the_server),
         scene_test(a_server_names_its_listener_and_then_its_client),
         scene_test(an_event_loop_names_its_clients_by_their_listener),
+        scene_test(an_event_loop_with_one_call_names_who_serves_it),
+        scene_test(an_event_loop_with_several_calls_names_a_server_that_takes_them_itself),
         scene_test(a_target_in_another_network_namespace_gets_its_own_sockets),
         scene_test(a_dump_of_some_ports_has_both_ends_of_those_and_no_others),
         cmocka_unit_test(the_proc_files_describe_the_same_connections),
