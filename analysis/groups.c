@@ -13,6 +13,7 @@
 
 enum {
     NEAR_CALLERS = 3,
+    MANY_RESOURCES = 6, /* so many that at least two with a name are left for the rest */
     PREFETCH_ROWS = 12,
 };
 
@@ -81,6 +82,18 @@ static Key key_by_line(const Row *row)
     return key;
 }
 
+static bool is_stopped(const Row *row)
+{
+    return row->wait && row->wait->kind == WAIT_STOPPED;
+}
+
+/* Where a stop catches a program's threads is chance. */
+static Key key_by_cause(const Row *row)
+{
+    return is_stopped(row) ? (Key){.parts = {row_program(row)}, .numbers = {row->role, WAIT_STOPPED}}
+                           : key_by_line(row);
+}
+
 static size_t list_callers(Key *key, const Stack *stack, uint32_t unwanted_flags)
 {
     size_t count = 0;
@@ -96,7 +109,7 @@ static size_t list_callers(Key *key, const Stack *stack, uint32_t unwanted_flags
 static Key key_by_near_callers(const Row *row)
 {
     Key key = {0};
-    const Stack *callers = row_code(row) ? stack_own_code(row_code(row))->caller : NULL;
+    const Stack *callers = row_code(row) && !is_stopped(row) ? stack_own_code(row_code(row))->caller : NULL;
     if (!list_callers(&key, callers, FRAME_UNNAMED))
         list_callers(&key, callers, 0);
     return key;
@@ -173,6 +186,12 @@ static bool has_one_resource(const Group *group)
            share_of(resources.total, times_wall(group->times)) > 1 - OWN_RESOURCE_SHARE;
 }
 
+/* Nor do they where the rest is "one and so many more" anyway. */
+static bool is_unnamed_among_many(const Group *part, const GPtrArray *parts)
+{
+    return parts->len >= MANY_RESOURCES && !row_resource(part->rows->pdata[0]);
+}
+
 /* Splits each group of waits into the parts that have at least `share` of it, and the rest. Takes `groups`.
  */
 static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
@@ -185,7 +204,8 @@ static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
         Group *rest = NULL;
         for (guint j = 0; j < parts->len; j++) {
             const Group *part = parts->pdata[j];
-            bool heavy = !stays_whole && share_of(times_wall(part->times), times_wall(whole->times)) >= share;
+            bool is_merged = stays_whole || (key_of == key_by_resource && is_unnamed_among_many(part, parts));
+            bool heavy = !is_merged && share_of(times_wall(part->times), times_wall(whole->times)) >= share;
             if (!heavy && !rest)
                 rest = groups_add_new(result);
             Group *into = heavy ? groups_add_new(result) : rest;
@@ -232,7 +252,7 @@ GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging)
 {
     if (merging == MERGE_EQUAL)
         return finish(group_by(rows, true, key_by_stack_and_resource));
-    GPtrArray *stacks = merging == MERGE_CALLERS ? split_off(group_by(rows, true, key_by_line),
+    GPtrArray *stacks = merging == MERGE_CALLERS ? split_off(group_by(rows, true, key_by_cause),
                                                              key_by_near_callers, OWN_STACK_SHARE)
                                                  : group_by(rows, true, key_by_stack);
     return finish(split_off(stacks, key_by_resource, OWN_RESOURCE_SHARE));
@@ -285,6 +305,19 @@ bool group_has_common_line(const Group *group)
         same_ns += key_equal(&key, &typical) ? times_wall(row->times) : 0;
     }
     return same_ns > times_wall(group->times) / 2;
+}
+
+bool group_is_stopped_all_over(const Group *group)
+{
+    if (!is_stopped(group->typical))
+        return false;
+    Key typical = key_by_line(group->typical);
+    for (guint i = 0; i < group->rows->len; i++) {
+        Key key = key_by_line(group->rows->pdata[i]);
+        if (!key_equal(&key, &typical))
+            return true;
+    }
+    return false;
 }
 
 const Stack *row_code(const Row *row)

@@ -35,6 +35,9 @@ uint32_t group_common_depth(const Group *group);
 /* Whether most of the time is on the typical stack's line of the program's own code. */
 bool group_has_common_line(const Group *group);
 
+/* Whether it is of stopped threads that were caught in different places, so that none is typical. */
+bool group_is_stopped_all_over(const Group *group);
+
 /* The stack that says where a row is: its user stack, or for a kernel thread the only one that it has. */
 const Stack *row_code(const Row *row);
 

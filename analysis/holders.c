@@ -8,6 +8,7 @@
 
 #define LATEST UINT64_MAX
 #define ONE_PLACE_SHARE 0.3
+#define ONE_RESOURCE_SHARE 0.9
 #define GOLDEN_RATIO 0.6180339887498949
 enum {
     MAX_PROBES_PER_SPAN = 512,
@@ -103,13 +104,35 @@ static void collect(Holders *holders, const GPtrArray *groups)
     }
 }
 
+/* How little a thread says about why its process is slow. */
+typedef enum {
+    TELLING,
+    PAUSING,    /* on a condition, so most likely for another thread; or asleep, perhaps only as a timer */
+    DELEGATING, /* to its own threads or children, or to a client */
+    ASLEEP,     /* which counts as idle on a whole machine */
+    IDLE,
+} Dullness;
+
+static Dullness dullness_of(const Query *query, const Thread *thread, const Sample *sample)
+{
+    const Wait *wait = sample->wait;
+    if (!wait)
+        return TELLING;
+    Role role = role_of(query->judge, thread, sample);
+    if (role == ROLE_IDLE)
+        return wait->kind == WAIT_SLEEP && wait->flags & WAIT_TIMED ? ASLEEP : IDLE;
+    if (role == ROLE_DELEGATING || (wait->kind == WAIT_NETWORK && wait->flags & WAIT_INBOUND))
+        return DELEGATING;
+    return wait->kind == WAIT_CONDITION || wait->kind == WAIT_SLEEP ? PAUSING : TELLING;
+}
+
 /* Of a process's threads, the one that has most to do with being slow. */
 static Sighting sight_holder(const Holders *holders, const Probe *probe)
 {
     const Query *query = holders->query;
     const GPtrArray *threads = holder_index_find(holders->index, probe->wait);
     Sighting best = {.thread = probe->wait->holder};
-    Role best_role = ROLE_IDLE;
+    Dullness least = IDLE;
     for (guint i = 0; threads && i < threads->len; i++) {
         const Thread *thread = threads->pdata[i];
         const Sample *sample = probe->time_ns == LATEST
@@ -117,12 +140,12 @@ static Sighting sight_holder(const Holders *holders, const Probe *probe)
                                    : timeline_sample_at(query->profile, thread, probe->time_ns);
         if (!sample || (thread == probe->waiter && threads->len > 1))
             continue;
-        Role role = threads->len > 1 ? role_of(query->judge, thread, sample) : ROLE_ACTIVE;
-        if (!best.sample || role <= best_role) {
+        Dullness dullness = threads->len > 1 ? dullness_of(query, thread, sample) : TELLING;
+        if (dullness <= least) {
             best = (Sighting){thread, sample};
-            best_role = role;
+            least = dullness;
         }
-        if (role == ROLE_ACTIVE && probe->time_ns != LATEST)
+        if (dullness == TELLING && probe->time_ns != LATEST)
             break;
     }
     return best;
@@ -140,12 +163,17 @@ static gboolean activity_equal(const void *left, const void *right)
     return a->what == b->what && a->function == b->function && a->line == b->line;
 }
 
+static const char *doing_of(const Sample *sample)
+{
+    if (!sample->wait)
+        return NULL;
+    return sample->wait->kind == WAIT_STOPPED ? wait_kind_name(WAIT_STOPPED) : sample->wait->syscall;
+}
+
 static const Activity *activity_of(Holders *holders, const Probe *probe, const Sample *sample,
                                    bool with_place)
 {
-    Activity key = {.what = !sample        ? probe->wait->holder_state
-                            : sample->wait ? sample->wait->syscall
-                                           : NULL};
+    Activity key = {.what = sample ? doing_of(sample) : probe->wait->holder_state};
     if (with_place && sample && sample->stack) {
         const Frame *own = stack_own_code(sample->stack)->frame;
         key.function = own->function;
@@ -180,8 +208,26 @@ static void follow_holders(GArray *probes, const Finding *findings, const Activi
     g_array_set_size(probes, kept);
 }
 
-/* Of the holders that were doing `activity`: the heaviest thread, and a sample with the heaviest stack. */
-static Sighting typical_holder(const GArray *probes, const Finding *findings, const Activity *activity)
+static const char *resource_of(const Sample *sample)
+{
+    return sample && sample->wait && *sample->wait->resource ? sample->wait->resource : NULL;
+}
+
+static Ranking rank_resources(const GArray *probes, const Finding *findings, const Activity *activity)
+{
+    Ranking resources = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        const char *resource = resource_of(findings[i].holder.sample);
+        if (findings[i].activity == activity && resource)
+            ranking_add(&resources, resource, g_array_index(probes, Probe, i).weight_ns);
+    }
+    return resources;
+}
+
+/* Of the holders that were doing `activity`: the heaviest thread, and a sample with the heaviest stack among
+ * those on `resource`. */
+static Sighting typical_holder(const GArray *probes, const Finding *findings, const Activity *activity,
+                               const char *resource)
 {
     g_auto(Ranking) threads = {0};
     g_auto(Ranking) stacks = {0};
@@ -191,12 +237,14 @@ static Sighting typical_holder(const GArray *probes, const Finding *findings, co
         Sighting holder = findings[i].holder;
         uint64_t weight_ns = g_array_index(probes, Probe, i).weight_ns;
         ranking_add(&threads, holder.thread, weight_ns);
-        ranking_add(&stacks, holder.sample ? holder.sample->stack : NULL, weight_ns);
+        if (resource_of(holder.sample) == resource)
+            ranking_add(&stacks, holder.sample ? holder.sample->stack : NULL, weight_ns);
     }
     Sighting typical = {.thread = ranking_at(&threads, 0).key};
     for (guint i = 0; i < probes->len && !typical.sample; i++) {
         const Sample *sample = findings[i].holder.sample;
-        if (findings[i].activity == activity && sample && sample->stack == ranking_at(&stacks, 0).key)
+        if (findings[i].activity == activity && sample && sample->stack == ranking_at(&stacks, 0).key &&
+            resource_of(sample) == resource)
             typical.sample = sample;
     }
     return typical;
@@ -212,6 +260,17 @@ static Ranked rank_activities(Holders *holders, const GArray *probes, Finding *f
         ranking_add(&activities, findings[i].activity, probe->weight_ns);
     }
     return ranking_at(&activities, 0);
+}
+
+static bool is_one_process(const GArray *probes)
+{
+    const Process *first = g_array_index(probes, Probe, 0).wait->holder->process;
+    for (guint i = 0; i < probes->len; i++) {
+        const Wait *wait = g_array_index(probes, Probe, i).wait;
+        if (!(wait->flags & WAIT_HOLDER_IS_PROCESS) || wait->holder->process->pid != first->pid)
+            return false;
+    }
+    return true;
 }
 
 /* Returns one link, and leaves in `probes` those for the next. */
@@ -230,17 +289,22 @@ static Holding *explain_link(Holders *holders, GArray *probes)
     if (scattered)
         chief = rank_activities(holders, probes, findings, false);
     const Activity *activity = chief.key;
-    Sighting typical = typical_holder(probes, findings, activity);
-    follow_holders(probes, findings, activity);
+    g_auto(Ranking) resources = rank_resources(probes, findings, activity);
+    Ranked resource = ranking_at(&resources, 0);
+    Sighting typical = typical_holder(probes, findings, activity, resource.key);
     Holding holding = {
         .thread = typical.thread,
         .threads = ranking_size(&tids),
+        .is_one_process = is_one_process(probes),
         .held_ns = tids.total,
+        .resources =
+            share_of(resource.weight, resources.total) >= ONE_RESOURCE_SHARE ? 1 : ranking_size(&resources),
         .scattered = scattered,
         .sample = typical.sample,
         .state = typical.sample ? "" : activity->what,
         .doing_ns = chief.weight,
     };
+    follow_holders(probes, findings, activity);
     return g_memdup2(&holding, sizeof holding);
 }
 

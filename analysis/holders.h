@@ -8,10 +8,12 @@ typedef struct Holding Holding;
 struct Holding {
     const Thread *thread; /* the one that held it longest */
     guint threads;        /* how many took turns */
+    bool is_one_process;  /* they only stand for their process, which is the same */
     uint64_t held_ns;     /* the part of the wait whose holder is known */
     const Sample *sample; /* typical of that thing; NULL if the holder was not sampled */
     const char *state;    /* of a holder that was not sampled; may be empty */
     uint64_t doing_ns;    /* the part of the wait that went on that thing */
+    guint resources;      /* how many that thing was spread over; `sample` has the chief one */
     bool scattered;       /* no one place stood out, so that thing is only running, or a system call */
     Holding *next;        /* who held the holder up meanwhile, or NULL */
 };

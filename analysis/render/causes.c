@@ -23,6 +23,14 @@ char *wait_text(const Page *page, const Wait *wait, const char *resource, int co
     return g_strdup_printf("%s %s%s", call, fitted, gloss);
 }
 
+char *wait_text_of_several(const Page *page, const Wait *wait, const char *resource, guint resources,
+                           int columns)
+{
+    g_autofree char *others = resources > 1 ? g_strdup_printf(" and %u more", resources - 1) : g_strdup("");
+    g_autofree char *call = wait_text(page, wait, resource, columns - text_columns(others));
+    return g_strconcat(call, others, NULL);
+}
+
 static const char *relation_to(const Wait *wait)
 {
     switch (wait->kind) {
@@ -43,25 +51,36 @@ static char *fitted_thread_text(const Page *page, const Thread *thread)
     return page_fit(page, text, page->width * 2 / 5);
 }
 
+static char *fitted_process_text(const Page *page, const Process *process)
+{
+    g_autofree char *text = g_strdup_printf("%s (pid %u)", process_label(process), process->pid);
+    return page_fit(page, text, page->width * 2 / 5);
+}
+
 /* "running", or "in fsync /path" with the resource left out if there is no room for it. */
 static void append_doing(GString *text, const Page *page, const Holding *link)
 {
     const Sample *sample = link->sample;
-    g_string_append(text, sample->wait ? "in " : "running");
-    if (!sample->wait)
+    if (!sample->wait || sample->wait->kind == WAIT_STOPPED) {
+        g_string_append(text, sample->wait ? "stopped" : "running");
         return;
+    }
+    g_string_append(text, "in ");
     int room = page->width - text_columns(text->str);
-    g_autofree char *whole = wait_text(page, sample->wait, sample->wait->resource, room);
+    g_autofree char *whole =
+        wait_text_of_several(page, sample->wait, sample->wait->resource, link->resources, room);
     g_autofree char *call = wait_text(page, sample->wait, NULL, room);
     g_string_append(text, link->scattered || (page->cuts && text_columns(whole) > room) ? call : whole);
 }
 
 static void link_print(Page *page, const char *lead, const Holding *link, HoldingStyle style)
 {
-    g_autofree char *who = fitted_thread_text(page, link->thread);
+    bool names_process = link->threads > 1 && link->is_one_process;
+    g_autofree char *who = names_process ? fitted_process_text(page, link->thread->process)
+                                         : fitted_thread_text(page, link->thread);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%*s%s " BOLD "%s" PLAIN, style.indent, "", lead, who);
-    if (link->threads > 1)
+    if (link->threads > 1 && !names_process)
         g_string_append_printf(text, " and %u more", link->threads - 1);
     if (link->sample || *link->state) {
         g_string_append(text, ", ");

@@ -82,6 +82,8 @@ static void append_callers(GString *text, const Page *page, const Group *group, 
 {
     if (system_is_subject(query))
         append_program(text, page, group);
+    if (group_is_stopped_all_over(group))
+        g_string_append(text, "such as ");
     const Row *typical = group->typical;
     const Frame *call = stack_library_call(typical->stack);
     if (call && (!typical->wait || tells_more_than(call, typical->wait))) {
@@ -114,15 +116,15 @@ static void append_wait(GString *text, const Page *page, const Group *group)
         wait.syscall = library_call->function;
     if (thread_is_kernel(group->typical->thread))
         wait.syscall = row_kernel_wait(group->typical) ?: "a kernel thread's wait";
+    if (group_is_stopped_all_over(group))
+        wait.syscall = "in several places";
     g_string_append_printf(text, CYAN "%-5s" PLAIN "  ",
                            group->typical->role == ROLE_IDLE ? "idle" : wait_kind_name(wait.kind));
     g_auto(Ranking) resources = rows_rank(group->rows, row_resource);
-    g_autofree char *others = ranking_size(&resources) > 1
-                                  ? g_strdup_printf(" and %u more", ranking_size(&resources) - 1)
-                                  : g_strdup("");
-    g_autofree char *call = wait_text(page, &wait, ranking_at(&resources, 0).key,
-                                      page->width - text_columns(text->str) - text_columns(others));
-    g_string_append_printf(text, "%s%s", call, others);
+    g_autofree char *call =
+        wait_text_of_several(page, &wait, ranking_at(&resources, 0).key, ranking_size(&resources),
+                             page->width - text_columns(text->str));
+    g_string_append(text, call);
 }
 
 void wait_line_print(Page *page, const Group *group, const char *indent)

@@ -265,6 +265,64 @@ TEST(a_snapshot_needs_the_cycle_in_both_looks)
     }
 }
 
+TEST(a_process_is_represented_by_its_worker_rather_than_by_who_waits_for_that)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId tar = script_thread(script, 1, 1, "tar"), xz = script_thread(script, 5, 5, "xz");
+    script_block(script, tar, 1000, "emit",
+                 (WaitSpec){WAIT_PIPE, "write", .flags = WAIT_HOLDER_IS_PROCESS, xz});
+    script_block(script, xz, 500, "collect", (WaitSpec){WAIT_CONDITION, .syscall = "futex"});
+    script_run(script, xz, 300, "refill");
+    script_block(script, xz, 200, "collect", (WaitSpec){WAIT_CONDITION, .syscall = "futex"});
+    script_run(script, script_thread(script, 5, 6, "xz"), 1000, "encode");
+    script_end(script, 1000);
+    g_autoptr(Holding) holding = holding_of(script, "emit");
+    assert_int_equal(holding->thread->tid, 6);
+    assert_int_equal(holding->doing_ns, 700 * MS);
+}
+
+TEST(a_holder_that_goes_through_many_files_is_not_said_to_be_on_one)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId writer = script_thread(script, 1, 1, "writer");
+    script_block(script, writer, 100, "flush", (WaitSpec){WAIT_DISK, "fsync", .resource = "/var/first"});
+    script_block(script, writer, 300, "flush", syncing);
+    script_block(script, writer, 100, "flush", (WaitSpec){WAIT_DISK, "fsync", .resource = "/var/last"});
+    script_block(script, script_thread(script, 1, 2, "teller"), 500, "transfer", lock("ledger_lock", writer));
+    script_end(script, 500);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "held by writer (pid 1), 100% in fsync /var/ledger and 2 more\n");
+}
+
+TEST(a_server_with_a_thread_for_each_request_goes_by_its_pid)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId client = script_thread(script, 1, 1, "client"), server = script_thread(script, 5, 5, "server");
+    script_block(script, client, 1000, "fetch",
+                 (WaitSpec){WAIT_NETWORK, "read", .flags = WAIT_HOLDER_IS_PROCESS, server});
+    script_block(script, server, 1000, "keep_alive", (WaitSpec){WAIT_NETWORK, "read", .flags = WAIT_INBOUND});
+    for (uint32_t i = 0; i < 2; i++) {
+        ThreadId handler = script_thread(script, 5, 6 + i, "handler");
+        script_skip(script, handler, 500 * i);
+        script_block(script, handler, 500, "back_off", (WaitSpec){WAIT_SLEEP, .syscall = "nanosleep"});
+    }
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "other end: server (pid 5), 100% in nanosleep\n");
+}
+
+TEST(a_stopped_holder_is_said_to_be_so)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId writer = script_thread(script, 1, 1, "writer");
+    script_block(script, writer, 200, "pace", (WaitSpec){WAIT_SLEEP, .syscall = "nanosleep"});
+    script_block(script, writer, 800, "pace", (WaitSpec){WAIT_STOPPED, .syscall = "nanosleep"});
+    script_block(script, script_thread(script, 2, 2, "teller"), 1000, "transfer",
+                 process_lock("/ledger", writer));
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}), "held by writer (pid 1), 80% stopped\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +340,10 @@ int main(void)
         cmocka_unit_test(a_process_with_a_free_thread_can_still_release),
         cmocka_unit_test(a_thread_that_nothing_can_wake_does_not_hide_a_deadlock),
         cmocka_unit_test(a_snapshot_needs_the_cycle_in_both_looks),
+        cmocka_unit_test(a_process_is_represented_by_its_worker_rather_than_by_who_waits_for_that),
+        cmocka_unit_test(a_holder_that_goes_through_many_files_is_not_said_to_be_on_one),
+        cmocka_unit_test(a_server_with_a_thread_for_each_request_goes_by_its_pid),
+        cmocka_unit_test(a_stopped_holder_is_said_to_be_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,6 +71,30 @@ TEST(the_next_step_is_never_cut_and_counts_the_lines_that_it_wraps_to)
     assert_next_steps(NULL, "Next: add -o FILE to keep the recording for `wallprof report FILE`\n", 2);
 }
 
+TEST(a_stopped_program_is_one_entry)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "cache"), 1000, "main;serve",
+                 (WaitSpec){WAIT_STOPPED, .syscall = "epoll_wait", .flags = WAIT_LISTENING});
+    script_block(script, script_thread(script, 1, 2, "cache"), 1000, "evict",
+                 (WaitSpec){WAIT_STOPPED, .syscall = "futex"});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "  2.0 s 100%  stopped  in several places  [2 x cache]\n              such as serve\n");
+}
+
+TEST(waits_that_ended_unnamed_join_those_on_many_files)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "copy");
+    script_block(script, thread, 500, "main;store", (WaitSpec){WAIT_DISK, .syscall = "fsync"});
+    for (char path[] = "/a"; path[1] <= 'e'; path[1]++)
+        script_block(script, thread, 100, "main;store", (WaitSpec){WAIT_DISK, "fsync", .resource = path});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "  1.0 s 100%  disk   fsync /a and 4 more\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -78,6 +102,8 @@ int main(void)
         cmocka_unit_test(a_shell_whose_child_is_not_profiled_keeps_its_entry),
         cmocka_unit_test(the_idle_line_names_a_place_once),
         cmocka_unit_test(the_next_step_is_never_cut_and_counts_the_lines_that_it_wraps_to),
+        cmocka_unit_test(a_stopped_program_is_one_entry),
+        cmocka_unit_test(waits_that_ended_unnamed_join_those_on_many_files),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
