@@ -48,6 +48,17 @@ void means_clear(Means *means)
     fd_close(&means->perf_keepalive);
 }
 
+void means_pause(Means *means)
+{
+    fd_close(&means->perf_keepalive);
+}
+
+void means_resume(Means *means)
+{
+    if (means->perf_access != PERF_NONE)
+        perf_probe(&means->perf_keepalive);
+}
+
 static void note_missing_perf(const Means *means, const SamplerOptions *options, Journal *journal)
 {
     const char *loss = options->stop_mode == STOP_NEVER

@@ -18,6 +18,10 @@ typedef struct {
 Means means_gather(const SamplerOptions *options);
 void means_clear(Means *means);
 
+/* perf's hooks tax every context switch on the machine a little, so a pause lets go of them. */
+void means_pause(Means *means);
+void means_resume(Means *means);
+
 void means_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal);
 
 /* Asks that this thread, and those that it starts, get a CPU promptly when they wake: by a short slice, and

@@ -197,10 +197,12 @@ static void pause_sampling(Sampler *sampler)
     sampler->last_tick_ns = 0;
     tick_close_all(&sampler->session, sampler->paused_since_ns);
     journal_flush(sampler->session.journal);
+    means_pause(&sampler->means);
 }
 
 static void resume_sampling(Sampler *sampler)
 {
+    means_resume(&sampler->means);
     read_cpus(sampler, clock_now_ns());
     sampler->session.totals.paused_ns += clock_now_ns() - sampler->paused_since_ns;
     sampler->paused_since_ns = 0;

@@ -192,6 +192,7 @@ def test_time_is_not_counted_while_sampling_is_paused(lab):
     recorder.send_signal(signal.SIGUSR1)
     wait_for_recorded_second(lab)
     wait_for_recorded_second(lab)
+    assert "perf_event" not in lab.run("ls", "-l", f"/proc/{recorder.pid}/fd").stdout
     recorder.send_signal(signal.SIGUSR1)
     wait_for_recorded_second(lab)
     recorder.terminate()
