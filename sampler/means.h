@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sampler/naming/journal.h"
-#include "sampler/perf.h"
 #include "sampler/sampler.h"
+#include "sampler/tick/perf.h"
 
 typedef struct {
     PerfAccess perf_access;

@@ -2,14 +2,14 @@
 
 #include "base/clock.h"
 #include "sampler/counters/counting.h"
-#include "sampler/discovery.h"
 #include "sampler/means.h"
-#include "sampler/pending.h"
-#include "sampler/schedule.h"
 #include "sampler/signals.h"
 #include "sampler/system_cpus.h"
 #include "sampler/system_gaps.h"
-#include "sampler/tick.h"
+#include "sampler/tick/discovery.h"
+#include "sampler/tick/pending.h"
+#include "sampler/tick/schedule.h"
+#include "sampler/tick/tick.h"
 
 #include <sys/socket.h>
 #include <sys/timerfd.h>

@@ -1,5 +1,5 @@
-#include "sampler/ledger.h"
-#include "sampler/schedule.h"
+#include "sampler/tick/ledger.h"
+#include "sampler/tick/schedule.h"
 #include "tests/unit/unit.h"
 
 static Reading reading(uint64_t time_ns, uint64_t running_ns, uint64_t runnable_ns, uint64_t runs)

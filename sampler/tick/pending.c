@@ -1,8 +1,8 @@
-#include "sampler/pending.h"
+#include "sampler/tick/pending.h"
 
 #include "base/clock.h"
-#include "sampler/capture_perf.h"
-#include "sampler/capture_stop.h"
+#include "sampler/tick/capture_perf.h"
+#include "sampler/tick/capture_stop.h"
 
 #include <poll.h>
 #include <sys/timerfd.h>

@@ -1,7 +1,7 @@
 /* One tick: every thread of every process is accounted for. */
 #pragma once
 
-#include "sampler/session.h"
+#include "sampler/tick/session.h"
 
 /* Whatever has come or gone since the last tick is taken to have done so at `midpoint_ns`. */
 void tick_visit_all(Session *session, uint64_t midpoint_ns);

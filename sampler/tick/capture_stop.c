@@ -1,8 +1,8 @@
-#include "sampler/capture_stop.h"
+#include "sampler/tick/capture_stop.h"
 
 #include "base/clock.h"
-#include "sampler/capture_perf.h"
 #include "sampler/diagnosis.h"
+#include "sampler/tick/capture_perf.h"
 
 #include <errno.h>
 

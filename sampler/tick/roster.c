@@ -1,4 +1,4 @@
-#include "sampler/roster.h"
+#include "sampler/tick/roster.h"
 
 #include "sampler/diagnosis.h"
 #include "sampler/listing.h"

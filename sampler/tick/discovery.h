@@ -2,7 +2,7 @@
  * at those that are new since the last one. */
 #pragma once
 
-#include "sampler/roster.h"
+#include "sampler/tick/roster.h"
 
 typedef struct Discovery Discovery;
 

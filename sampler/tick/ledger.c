@@ -1,4 +1,4 @@
-#include "sampler/ledger.h"
+#include "sampler/tick/ledger.h"
 
 #include "base/clock.h"
 

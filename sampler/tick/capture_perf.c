@@ -1,7 +1,7 @@
-#include "sampler/capture_perf.h"
+#include "sampler/tick/capture_perf.h"
 
 #include "base/clock.h"
-#include "sampler/sleeper.h"
+#include "sampler/tick/sleeper.h"
 
 #include <errno.h>
 

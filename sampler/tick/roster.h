@@ -1,12 +1,12 @@
 /* The processes and threads being profiled. It tells the journal who they are. */
 #pragma once
 
-#include "sampler/ledger.h"
 #include "sampler/naming/journal.h"
-#include "sampler/quota.h"
-#include "sampler/recall.h"
 #include "sampler/stop/rules.h"
-#include "sampler/thread_files.h"
+#include "sampler/tick/ledger.h"
+#include "sampler/tick/quota.h"
+#include "sampler/tick/recall.h"
+#include "sampler/tick/thread_files.h"
 
 typedef struct Capture Capture;
 

@@ -1,7 +1,7 @@
 /* One tick's look at one thread. */
 #pragma once
 
-#include "sampler/session.h"
+#include "sampler/tick/session.h"
 
 typedef enum {
     VISIT_STILL, /* it has not run since its last sample */

@@ -1,4 +1,4 @@
-#include "sampler/perf.h"
+#include "sampler/tick/perf.h"
 
 #include "base/clock.h"
 #include "sampler/perf_ring.h"

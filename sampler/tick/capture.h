@@ -2,7 +2,7 @@
  * does not move, so the samples of several ticks can share one capture. */
 #pragma once
 
-#include "sampler/session.h"
+#include "sampler/tick/session.h"
 
 /* Why a thread in state R is not on a CPU. */
 typedef enum {

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sampler/roster.h"
+#include "sampler/tick/roster.h"
 
 typedef struct Walker Walker;
 

@@ -1,4 +1,4 @@
-#include "sampler/walker.h"
+#include "sampler/tick/walker.h"
 
 enum {
     FIRST_COPY_SIZE = 16 * 1024,

@@ -2,7 +2,7 @@
  * as safely as a blocked one; only its registers are out of reach. */
 #pragma once
 
-#include "sampler/capture.h"
+#include "sampler/tick/capture.h"
 
 /* Sets the capture's `absence` and early copy, and SAMPLE_NEVER_SLEPT. True if that was enough to find the
  * stack: the thread is in a system call, at a place where it has been seen before. */

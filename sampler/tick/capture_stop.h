@@ -1,7 +1,7 @@
 /* Takes a thread's stack with a ptrace stop, where the rules allow one. */
 #pragma once
 
-#include "sampler/capture.h"
+#include "sampler/tick/capture.h"
 
 /* Whether a running thread should be stopped now. */
 bool capture_stop_suits_running(Session *session, Thread *thread);

@@ -1,4 +1,4 @@
-#include "sampler/quota.h"
+#include "sampler/tick/quota.h"
 
 #include "base/clock.h"
 #include "base/fd.h"

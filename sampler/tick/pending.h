@@ -1,7 +1,7 @@
 /* Sleeps between ticks, and finishes captures as their stacks arrive. */
 #pragma once
 
-#include "sampler/session.h"
+#include "sampler/tick/session.h"
 
 /* Returns at `deadline_ns`, or earlier when something has happened. True if `signals` can be read; it may be
  * -1. `timer` is a timerfd, which unlike a timeout is never merged with the target's own timers. */

@@ -1,4 +1,4 @@
-#include "sampler/dormant.h"
+#include "sampler/tick/dormant.h"
 
 #include "base/clock.h"
 

@@ -1,7 +1,7 @@
 /* Looks at a blocked thread through /proc, which neither stops nor wakes it. */
 #pragma once
 
-#include "sampler/session.h"
+#include "sampler/tick/session.h"
 
 /* Fills in the stack, the kernel's side and the cause, for an observation whose `call` has just been read.
  * `runs` is the thread's count from before that. */

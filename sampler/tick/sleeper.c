@@ -1,4 +1,4 @@
-#include "sampler/sleeper.h"
+#include "sampler/tick/sleeper.h"
 
 #include "kernel-syms/kernel_stack.h"
 

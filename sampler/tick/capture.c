@@ -1,7 +1,7 @@
-#include "sampler/capture.h"
+#include "sampler/tick/capture.h"
 
 #include "base/clock.h"
-#include "sampler/sleeper.h"
+#include "sampler/tick/sleeper.h"
 
 #include <string.h>
 

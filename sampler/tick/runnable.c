@@ -1,4 +1,4 @@
-#include "sampler/runnable.h"
+#include "sampler/tick/runnable.h"
 
 #include "kernel-syms/scheduler_frames.h"
 

@@ -1,4 +1,4 @@
-#include "sampler/recall.h"
+#include "sampler/tick/recall.h"
 
 #include <string.h>
 

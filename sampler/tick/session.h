@@ -1,11 +1,11 @@
 /* What the parts of the tick share while a recording runs. */
 #pragma once
 
-#include "sampler/perf.h"
-#include "sampler/roster.h"
 #include "sampler/sampler.h"
 #include "sampler/stop/tracers.h"
-#include "sampler/walker.h"
+#include "sampler/tick/perf.h"
+#include "sampler/tick/roster.h"
+#include "sampler/tick/walker.h"
 
 typedef struct {
     StopMode stop_mode;

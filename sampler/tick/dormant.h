@@ -2,7 +2,7 @@
  * threads' running times, so if the active threads explain all of it, no sleeper has run. */
 #pragma once
 
-#include "sampler/roster.h"
+#include "sampler/tick/roster.h"
 
 typedef struct {
     uint64_t time_ns;

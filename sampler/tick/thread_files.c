@@ -1,4 +1,4 @@
-#include "sampler/thread_files.h"
+#include "sampler/tick/thread_files.h"
 
 static const char *const names[FILE_COUNT] = {
     [FILE_SCHEDSTAT] = "schedstat", [FILE_STAT] = "stat",   [FILE_SYSCALL] = "syscall",

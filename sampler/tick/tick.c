@@ -1,8 +1,8 @@
-#include "sampler/tick.h"
+#include "sampler/tick/tick.h"
 
 #include "base/clock.h"
-#include "sampler/dormant.h"
-#include "sampler/visit.h"
+#include "sampler/tick/dormant.h"
+#include "sampler/tick/visit.h"
 
 static void end_thread(Session *session, Thread *thread, uint64_t time_ns)
 {

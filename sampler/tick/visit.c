@@ -1,12 +1,12 @@
-#include "sampler/visit.h"
+#include "sampler/tick/visit.h"
 
 #include "base/clock.h"
-#include "sampler/capture_perf.h"
-#include "sampler/capture_stop.h"
-#include "sampler/dormant.h"
-#include "sampler/quota.h"
-#include "sampler/runnable.h"
-#include "sampler/sleeper.h"
+#include "sampler/tick/capture_perf.h"
+#include "sampler/tick/capture_stop.h"
+#include "sampler/tick/dormant.h"
+#include "sampler/tick/quota.h"
+#include "sampler/tick/runnable.h"
+#include "sampler/tick/sleeper.h"
 
 /* Above this share of running time, a thread's perf event is armed before its state is read. */
 static const double BUSY_SHARE = 0.1;

@@ -1,4 +1,4 @@
-#include "sampler/discovery.h"
+#include "sampler/tick/discovery.h"
 
 #include "sampler/listing.h"
 

@@ -1,7 +1,7 @@
 /* Takes a running thread's stack with perf, which the thread cannot notice. */
 #pragma once
 
-#include "sampler/capture.h"
+#include "sampler/tick/capture.h"
 
 /* NULL if perf cannot be used on the thread. This takes longer than a short burst of work, so do it before
  * looking at a thread that is likely to be running: its state and its sample are then of nearly the same

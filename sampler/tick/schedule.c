@@ -1,4 +1,4 @@
-#include "sampler/schedule.h"
+#include "sampler/tick/schedule.h"
 
 #include "base/clock.h"
 #include "sampler/proc.h"
