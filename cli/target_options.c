@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/message.h"
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "sampler/means.h"
 
 #include "base/clock.h"
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 
 #include <errno.h>
 #include <linux/sched.h>

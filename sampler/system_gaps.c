@@ -1,6 +1,6 @@
 #include "sampler/system_gaps.h"
 
-#include "sampler/privileges.h"
+#include "sampler/access/privileges.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

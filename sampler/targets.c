@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 #include "sampler/listing.h"
 #include "sampler/proc.h"
 #include "unwind/address_space.h"

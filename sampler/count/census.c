@@ -1,9 +1,9 @@
 #include "sampler/count/census.h"
 
 #include "base/error.h"
+#include "sampler/access/diagnosis.h"
 #include "sampler/count/attach.h"
 #include "sampler/count/planting.h"
-#include "sampler/diagnosis.h"
 
 #include <errno.h>
 #include <sys/resource.h>

@@ -1,10 +1,10 @@
 #include "sampler/count/planting.h"
 
 #include "base/error.h"
+#include "sampler/access/diagnosis.h"
 #include "sampler/count/definitions.h"
 #include "sampler/count/events.h"
 #include "sampler/count/quirks.h"
-#include "sampler/diagnosis.h"
 
 #include <errno.h>
 #include <sched.h>

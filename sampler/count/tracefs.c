@@ -1,7 +1,7 @@
 #include "sampler/count/tracefs.h"
 
 #include "base/error.h"
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "sampler/counters/kinds.h"
 
 #include "base/error.h"
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 #include "sampler/perf_ring.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "sampler/counters/meters.h"
 
+#include "sampler/access/diagnosis.h"
 #include "sampler/counters/notice.h"
-#include "sampler/diagnosis.h"
 #include "sampler/listing.h"
 
 #include <errno.h>

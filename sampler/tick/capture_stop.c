@@ -1,7 +1,7 @@
 #include "sampler/tick/capture_stop.h"
 
 #include "base/clock.h"
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 #include "sampler/tick/capture_perf.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "sampler/tick/roster.h"
 
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 #include "sampler/listing.h"
 
 #include <errno.h>

@@ -1,11 +1,11 @@
-#include "sampler/probe.h"
+#include "sampler/access/probe.h"
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "kernel-syms/kallsyms.h"
+#include "sampler/access/diagnosis.h"
+#include "sampler/access/probe_perf.h"
 #include "sampler/count/tracefs.h"
-#include "sampler/diagnosis.h"
-#include "sampler/probe_perf.h"
 #include "sampler/proc.h"
 
 #include <errno.h>

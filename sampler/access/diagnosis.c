@@ -1,4 +1,4 @@
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 
 #include <errno.h>
 #include <glib.h>

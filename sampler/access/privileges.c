@@ -1,4 +1,4 @@
-#include "sampler/privileges.h"
+#include "sampler/access/privileges.h"
 
 #include "base/fd.h"
 #include "sampler/proc.h"

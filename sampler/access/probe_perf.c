@@ -1,8 +1,8 @@
-#include "sampler/probe_perf.h"
+#include "sampler/access/probe_perf.h"
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "sampler/diagnosis.h"
+#include "sampler/access/diagnosis.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
