@@ -51,9 +51,11 @@ static Key key_by_stack(const Row *row)
     return key;
 }
 
+/* Threads often wait each on a futex of its own, whose address says nothing. */
 static Key key_by_resource(const Row *row)
 {
-    return (Key){.parts = {row_resource(row)}};
+    bool is_bare = row->wait->kind == WAIT_CONDITION && g_str_has_prefix(row->wait->resource, "futex at 0x");
+    return (Key){.parts = {is_bare ? NULL : row_resource(row)}};
 }
 
 static Key key_by_stack_and_resource(const Row *row)

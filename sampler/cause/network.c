@@ -83,8 +83,8 @@ static pid_t find_other_end(const Completion *completion, const SocketWait *wait
     return found;
 }
 
-pid_t network_find_server(const Completion *completion, const SocketId *socket, const Connection *connection,
-                          bool one_of_several)
+pid_t network_find_other_end(const Completion *completion, const SocketId *socket,
+                             const Connection *connection, bool one_of_several)
 {
     g_auto(Descriptor) own = descriptor_of_socket(socket->inode);
     own.number = socket->number;

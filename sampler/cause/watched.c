@@ -9,7 +9,7 @@
 
 /* What is most likely to be the reason for the wait comes first. */
 typedef enum {
-    RANK_ASKED, /* a server that was called, or a child */
+    RANK_ASKED, /* a server that was called, a child, or a client that is slow to read */
     RANK_SERVED,
     RANK_NAMED,
     RANK_PLUMBING,
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     Item first; /* without its label */
     unsigned count;
-    bool is_one_server; /* they are all connections to one local listener */
+    bool is_one_party; /* one local client, or connections to one local listener */
 } Asked;
 
 enum {
@@ -46,6 +46,11 @@ void watched_add(WatchedSet *set, Watched watched)
         set->items[set->count++] = watched;
 }
 
+static bool is_slow_client(const Item *item)
+{
+    return item->flags & WAIT_INBOUND && item->flags & WAIT_WRITING;
+}
+
 static bool label_socket(SocketCache *cache, pid_t tid, Item *item)
 {
     g_auto(Connection) connection = {0};
@@ -57,6 +62,11 @@ static bool label_socket(SocketCache *cache, pid_t tid, Item *item)
     item->listener = connection.listener;
     item->rank =
         connection.flags & WAIT_OUTBOUND ? RANK_ASKED : (connection.flags ? RANK_SERVED : RANK_PLUMBING);
+    if (is_slow_client(item)) {
+        g_free(item->label);
+        item->label = g_strconcat(connection.text, " (full)", NULL);
+        item->rank = RANK_ASKED;
+    }
     return looked;
 }
 
@@ -114,19 +124,22 @@ static Item item_for(const Cause *alone, const Descriptor *descriptor)
 
 static void asked_add(Asked *asked, const Item *item)
 {
-    if (asked->count++ == 0)
-        *asked = (Asked){{.socket = item->socket, .peer = item->peer, .listener = item->listener}, 1, true};
-    asked->is_one_server &= item->listener && item->listener == asked->first.listener;
+    if (asked->count++ > 0) {
+        asked->is_one_party &= item->listener && item->listener == asked->first.listener;
+        return;
+    }
+    asked->first = (Item){.socket = item->socket, .peer = item->peer, .listener = item->listener};
+    asked->is_one_party = is_slow_client(item) ? item->peer : item->listener;
 }
 
-/* An event loop that has called only one server can be waiting for no other. True if that is so. */
-static bool name_server(const Completion *completion, const Asked *asked)
+/* An event loop that needs something of only one process can be waiting for no other. True if that is so. */
+static bool name_holder(const Completion *completion, const Asked *asked)
 {
-    if (!asked->is_one_server)
+    if (!asked->is_one_party)
         return false;
     Connection connection = {.peer = asked->first.peer, .listener = asked->first.listener};
-    pid_t server = network_find_server(completion, &asked->first.socket, &connection, asked->count > 1);
-    cause_set_holder(completion->cause, server, 0, false);
+    pid_t holder = network_find_other_end(completion, &asked->first.socket, &connection, asked->count > 1);
+    cause_set_holder(completion->cause, holder, 0, false);
     return true;
 }
 
@@ -149,7 +162,7 @@ static bool complete(const Completion *completion, const void *subject)
             asked_add(&asked, &item);
     }
     cause_set_resource(completion->cause, name_list_text(labels));
-    return unfinished || (summary->len < WATCHED_MOST && name_server(completion, &asked));
+    return unfinished || (summary->len < WATCHED_MOST && name_holder(completion, &asked));
 }
 
 static void clear(void *subject)

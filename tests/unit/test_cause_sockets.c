@@ -32,6 +32,7 @@ typedef enum {
     ACCEPT_WHEN_TOLD,
     ACCEPT_AND_READ,
     ACCEPT_AND_WATCH,
+    ACCEPT_AND_FLOOD,
 } Serving;
 
 typedef enum {
@@ -41,6 +42,7 @@ typedef enum {
     CONNECT_MORE,
     WATCH,
     WATCH_TWO,
+    IGNORE,
 } Calling;
 
 typedef union {
@@ -85,6 +87,15 @@ static void watch_all(Board *board, int listener, int connection)
     epoll_wait(epoll, &(struct epoll_event){0}, 1, -1);
 }
 
+static void flood(Board *board, int listener, int connection)
+{
+    static char bytes[1 << 16];
+    board->holder = getpid();
+    for (;;)
+        if (send(connection, bytes, sizeof bytes, MSG_DONTWAIT) < 0)
+            poll((struct pollfd[]){{listener, POLLIN, 0}, {connection, POLLOUT, 0}}, 2, -1);
+}
+
 static void serve(Board *board)
 {
     int listener = listen_locally(board);
@@ -97,6 +108,8 @@ static void serve(Board *board)
         ((serving == ACCEPT_IN_CHILD || serving == ACCEPT_WHEN_TOLD) && fork() != 0))
         sleep_forever();
     int connection = accept(listener, NULL, NULL);
+    if (serving == ACCEPT_AND_FLOOD)
+        flood(board, listener, connection);
     if (serving == ACCEPT_AND_WATCH)
         watch_all(board, listener, connection);
     if (serving == ACCEPT_IN_CHILD || serving == ACCEPT_WHEN_TOLD)
@@ -137,6 +150,8 @@ static void call(Board *board)
     case WATCH_TWO:
         watch_calls(board, fd);
         break;
+    case IGNORE:
+        sleep_forever();
     case WRITE:
         while (send(fd, bytes, sizeof bytes, 0) > 0) {
         }
@@ -293,6 +308,14 @@ SCENE_TEST(an_event_loop_with_several_calls_names_a_server_that_takes_them_itsel
     assert_cause(cause, WAIT_POLL, loop_text_for(board), 0);
 }
 
+SCENE_TEST(an_event_loop_names_the_client_that_does_not_read)
+{
+    board->variant = UNIX;
+    pid_t client = start_both(scene, board, ACCEPT_AND_FLOOD, IGNORE);
+    g_autofree char *text = g_strdup_printf("unix %s (full), unix %s", board->path, board->path);
+    assert_cause(scene_look(scene, board->holder), WAIT_POLL, text, client);
+}
+
 static void call_in_own_network(Board *board)
 {
     board->step = unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0;
@@ -376,6 +399,7 @@ int main(void)
         scene_test(an_event_loop_names_its_clients_by_their_listener),
         scene_test(an_event_loop_with_one_call_names_who_serves_it),
         scene_test(an_event_loop_with_several_calls_names_a_server_that_takes_them_itself),
+        scene_test(an_event_loop_names_the_client_that_does_not_read),
         scene_test(a_target_in_another_network_namespace_gets_its_own_sockets),
         scene_test(a_dump_of_some_ports_has_both_ends_of_those_and_no_others),
         cmocka_unit_test(the_proc_files_describe_the_same_connections),

@@ -95,6 +95,18 @@ TEST(waits_that_ended_unnamed_join_those_on_many_files)
                     "  1.0 s 100%  disk   fsync /a and 4 more\n");
 }
 
+TEST(threads_with_a_futex_each_are_one_entry)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 2, "db"), 1000, "commit;log_lock",
+                 (WaitSpec){WAIT_CONDITION, "futex", .resource = "futex at 0x10"});
+    script_block(script, script_thread(script, 1, 3, "db"), 1000, "commit;log_lock",
+                 (WaitSpec){WAIT_CONDITION, "futex", .resource = "futex at 0x20"});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "  2.0 s 100%  condition  futex at 0x10 and 1 more  [2 x db]\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +116,7 @@ int main(void)
         cmocka_unit_test(the_next_step_is_never_cut_and_counts_the_lines_that_it_wraps_to),
         cmocka_unit_test(a_stopped_program_is_one_entry),
         cmocka_unit_test(waits_that_ended_unnamed_join_those_on_many_files),
+        cmocka_unit_test(threads_with_a_futex_each_are_one_entry),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
