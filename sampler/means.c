@@ -59,6 +59,13 @@ void means_resume(Means *means)
         perf_probe(&means->perf_keepalive);
 }
 
+MeterOptions means_meter_options(const Means *means, const SamplerOptions *options)
+{
+    return (MeterOptions){.choice = options->counters,
+                          .follow_children = options->follow_children,
+                          .max_descriptors = means->spare_descriptors};
+}
+
 static void note_missing_perf(const Means *means, const SamplerOptions *options, Journal *journal)
 {
     const char *loss = options->stop_mode == STOP_NEVER

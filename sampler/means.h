@@ -1,6 +1,7 @@
 /* What the sampler has to work with here, and what it tells the user about the rest. */
 #pragma once
 
+#include "sampler/counters/meters.h"
 #include "sampler/naming/journal.h"
 #include "sampler/sampler.h"
 #include "sampler/tick/perf.h"
@@ -21,6 +22,9 @@ void means_clear(Means *means);
 /* perf's hooks tax every context switch on the machine a little, so a pause lets go of them. */
 void means_pause(Means *means);
 void means_resume(Means *means);
+
+/* How to count the events of -e. */
+MeterOptions means_meter_options(const Means *means, const SamplerOptions *options);
 
 void means_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal);
 

@@ -110,3 +110,8 @@ bool targets_add_name(Targets *targets, const char *name, GError **error)
         error_fail(error, "no process is named '%s'; see the names with `ps -e`, or use -p PID", name);
     return found;
 }
+
+pid_t targets_launched_pid(const Targets *targets)
+{
+    return targets->is_launched ? g_array_index(targets->pids, pid_t, 0) : 0;
+}

@@ -13,3 +13,6 @@ bool targets_add_pid(Targets *targets, pid_t pid, GError **error);
 /* Every process with that name, as `ps` shows it or as its file has it. Fails only if none can be profiled.
  */
 bool targets_add_name(Targets *targets, const char *name, GError **error);
+
+/* 0 unless a command was launched. */
+pid_t targets_launched_pid(const Targets *targets);

@@ -1,9 +1,9 @@
 /* What the parts of the tick share while a recording runs. */
 #pragma once
 
-#include "sampler/sampler.h"
+#include "sampler/means.h"
 #include "sampler/stop/tracers.h"
-#include "sampler/tick/perf.h"
+#include "sampler/tick/discovery.h"
 #include "sampler/tick/roster.h"
 #include "sampler/tick/walker.h"
 
@@ -13,7 +13,9 @@ typedef struct {
     bool reads_kernel_stacks;
     bool is_root;
     Journal *journal;
+    ModuleCache *modules;
     Roster *roster;
+    Discovery *discovery;
     CauseFinder *finder;
     Walker *walker;
     Tracers *tracers;
@@ -21,3 +23,8 @@ typedef struct {
     guint max_captures;  /* as descriptors allow */
     ProgressEvent totals;
 } Session;
+
+/* Starts the naming thread. The roster is still empty. */
+void session_open(Session *session, const SamplerOptions *options, const Means *means, const Targets *targets,
+                  EventSink *sink);
+void session_close(Session *session);

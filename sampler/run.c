@@ -1,0 +1,254 @@
+#include "sampler/run.h"
+
+#include "base/clock.h"
+#include "sampler/system_cpus.h"
+#include "sampler/system_gaps.h"
+#include "sampler/tick/pending.h"
+#include "sampler/tick/schedule.h"
+#include "sampler/tick/tick.h"
+
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+
+enum {
+    SECOND_LOOK_NS = 10 * NS_PER_MS
+};
+
+struct Run {
+    const SamplerOptions *options;
+    const Targets *targets;
+    Means *means;
+    Session session;
+    Counting *counting; /* NULL without -e */
+    CpuMeter *cpus;     /* NULL unless the whole system is recorded */
+    Fd timer;
+    Schedule schedule;
+    uint64_t last_tick_ns; /* 0 before the first tick, and while paused */
+    uint64_t paused_since_ns;
+    uint64_t next_progress_ns;
+    uint64_t end_ns;
+    bool is_over;
+    SamplerEnd end;
+};
+
+void run_finish(Run *run, SamplerEnd end)
+{
+    if (!run->is_over)
+        run->end = end;
+    run->is_over = true;
+}
+
+bool run_is_over(const Run *run)
+{
+    return run->is_over;
+}
+
+static void read_cpus(Run *run, uint64_t now_ns)
+{
+    if (!run->cpus)
+        return;
+    g_autoptr(GArray) cpus = cpu_meter_read(run->cpus, now_ns);
+    for (guint i = 0; i < cpus->len && !run->paused_since_ns; i++)
+        journal_cpu(run->session.journal, g_array_index(cpus, CpuEvent, i));
+}
+
+static void report_progress(Run *run, EventType type, uint64_t now_ns)
+{
+    read_cpus(run, now_ns);
+    ProgressEvent progress = run->session.totals;
+    progress.time_ns = now_ns;
+    progress.paused_ns += run->paused_since_ns ? now_ns - run->paused_since_ns : 0;
+    journal_progress(run->session.journal, type, progress);
+    run->next_progress_ns = now_ns + NS_PER_S;
+}
+
+static void tick(Run *run)
+{
+    Session *session = &run->session;
+    uint64_t now_ns = clock_now_ns();
+    uint64_t cpu_ns = clock_own_cpu_ns();
+    /* With no tick before this one, a newcomer's time simply begins here. */
+    uint64_t midpoint_ns = run->last_tick_ns ? (run->last_tick_ns + now_ns) / 2 : 0;
+    discovery_add_newcomers(session->discovery, midpoint_ns);
+    if (now_ns >= run->next_progress_ns)
+        discovery_sweep(session->discovery, midpoint_ns);
+    tick_visit_all(session, midpoint_ns);
+    run->last_tick_ns = now_ns;
+    schedule_advance(&run->schedule, clock_now_ns(), clock_own_cpu_ns() - cpu_ns);
+    if (session->roster->processes->len == 0 && !run->targets->whole_system)
+        run_finish(run, SAMPLER_TARGET_EXITED);
+}
+
+void run_pause(Run *run)
+{
+    pending_settle(&run->session, run->timer);
+    if (run->counting)
+        collector_pause(counting_collector(run->counting), true);
+    read_cpus(run, clock_now_ns());
+    run->paused_since_ns = clock_now_ns();
+    run->last_tick_ns = 0;
+    tick_close_all(&run->session, run->paused_since_ns);
+    journal_flush(run->session.journal);
+    means_pause(run->means);
+}
+
+void run_resume(Run *run)
+{
+    means_resume(run->means);
+    read_cpus(run, clock_now_ns());
+    run->session.totals.paused_ns += clock_now_ns() - run->paused_since_ns;
+    run->paused_since_ns = 0;
+    if (run->counting)
+        collector_pause(counting_collector(run->counting), false);
+}
+
+bool run_is_paused(const Run *run)
+{
+    return run->paused_since_ns;
+}
+
+static void do_round(Run *run, uint64_t now_ns)
+{
+    Session *session = &run->session;
+    if (!run->paused_since_ns) {
+        tick(run);
+        session->totals.ticks++;
+    }
+    if (now_ns >= run->next_progress_ns) {
+        tick_tidy_up(session, now_ns);
+        report_progress(run, EVENT_PROGRESS, clock_now_ns());
+    }
+    if (!journal_end_round(session->journal))
+        run_finish(run, SAMPLER_SINK_FAILED);
+}
+
+bool run_wait(Run *run, Fd signals)
+{
+    uint64_t next_round_ns = run->paused_since_ns ? run->next_progress_ns : run->schedule.next_ns;
+    schedule_note_sleep(&run->schedule);
+    return pending_wait(&run->session, run->timer, signals, MIN(next_round_ns, run->end_ns));
+}
+
+void run_advance(Run *run)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns >= run->end_ns)
+        run_finish(run, SAMPLER_TIME_UP);
+    bool is_due =
+        run->paused_since_ns ? now_ns >= run->next_progress_ns : schedule_is_due(&run->schedule, now_ns);
+    if (is_due && !run->is_over)
+        do_round(run, now_ns);
+}
+
+static void count_events_of_roster(Run *run)
+{
+    Roster *roster = run->session.roster;
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    for (guint i = 0; i < roster->processes->len; i++)
+        g_array_append_val(pids, ((Process *)roster->processes->pdata[i])->pid);
+    MeterOptions options = means_meter_options(run->means, run->options);
+    if (!run->counting)
+        run->counting = counting_start(&options, pids);
+    roster->spare_descriptors -= counting_descriptors(run->counting);
+}
+
+static void enrol_targets(Run *run)
+{
+    Session *session = &run->session;
+    if (run->targets->whole_system)
+        system_note_gaps(run->means, run->options, session->journal);
+    for (guint i = 0; i < run->targets->pids->len; i++)
+        roster_add_process(session->roster, g_array_index(run->targets->pids, pid_t, i), 0);
+    if (!run->targets->is_launched || run->targets->whole_system)
+        discovery_sweep(session->discovery, 0);
+    if (session->roster->processes->len == 0 && !run->targets->whole_system)
+        journal_note(session->journal, "empty",
+                     "The target exited before the first sample; give it more to do.");
+    if (!run->targets->whole_system)
+        means_note_gaps(run->means, run->options, session->journal);
+    if (run->options->counters.count)
+        count_events_of_roster(run);
+}
+
+static void start_time(Run *run)
+{
+    Session *session = &run->session;
+    struct utsname system;
+    uname(&system);
+    uint64_t origin_ns = clock_now_ns();
+    StartEvent event = {
+        .unix_time_ns = (uint64_t)g_get_real_time() * NS_PER_US,
+        .rate_hz = run->options->rate_hz,
+        .stop_mode = run->options->stop_mode,
+        .architecture = system.machine,
+        .kernel_release = system.release,
+        .target = run->targets->description,
+        .flags = run->targets->whole_system ? START_WHOLE_SYSTEM : 0,
+    };
+    journal_start(session->journal, event, origin_ns);
+    if (run->counting)
+        counting_join(run->counting, session->journal, origin_ns);
+    tick_open_all(session, origin_ns);
+    if (run->targets->whole_system && run->options->rate_hz)
+        run->cpus = cpu_meter_new(origin_ns);
+    uint64_t interval_ns = run->options->rate_hz ? NS_PER_S / run->options->rate_hz : NS_PER_S;
+    run->schedule = schedule_start(origin_ns, interval_ns);
+    run->next_progress_ns = origin_ns + NS_PER_S;
+}
+
+static uint64_t find_end_ns(const Run *run)
+{
+    if (run->options->rate_hz == 0)
+        return clock_now_ns() + SECOND_LOOK_NS;
+    return run->options->duration_ns ? run->schedule.origin_ns + run->options->duration_ns : UINT64_MAX;
+}
+
+Run *run_start(const SamplerOptions *options, Means *means, const Targets *targets, Counting *counting,
+               EventSink *sink)
+{
+    Run *run = g_new(Run, 1);
+    *run = (Run){
+        .options = options,
+        .targets = targets,
+        .means = means,
+        .counting = counting,
+        .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+    };
+    session_open(&run->session, options, means, targets, sink);
+    means_request_promptness();
+    enrol_targets(run);
+    start_time(run);
+    do_round(run, clock_now_ns());
+    run->end_ns = find_end_ns(run);
+    return run;
+}
+
+/* One more tick books what the scheduler has counted since the last. */
+static void conclude(Run *run)
+{
+    Session *session = &run->session;
+    if (run->counting)
+        collector_finish(counting_collector(run->counting));
+    if (!run->paused_since_ns)
+        tick(run);
+    uint64_t end_ns = clock_now_ns();
+    pending_settle(session, run->timer);
+    tick_tidy_up(session, end_ns);
+    if (run->targets->is_launched && run->end == SAMPLER_TARGET_EXITED)
+        session->totals.flags |= PROGRESS_WHOLE_COMMAND;
+    report_progress(run, EVENT_END, end_ns);
+    journal_flush(session->journal);
+}
+
+SamplerEnd run_close(Run *run)
+{
+    conclude(run);
+    SamplerEnd end = run->end;
+    schedule_clear(&run->schedule);
+    session_close(&run->session);
+    g_clear_pointer(&run->counting, counting_free);
+    g_clear_pointer(&run->cpus, cpu_meter_free);
+    fd_close(&run->timer);
+    g_free(run);
+    return end;
+}

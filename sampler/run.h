@@ -1,0 +1,30 @@
+/* One recording, from START to END: when it ticks, pauses and reports its progress. */
+#pragma once
+
+#include "sampler/counters/counting.h"
+#include "sampler/means.h"
+
+typedef struct Run Run;
+
+/* Enrols the targets and takes the first tick. `counting` is NULL without -e or if it has yet to begin, and
+ * is taken over. The rest must outlive the run. */
+Run *run_start(const SamplerOptions *options, Means *means, const Targets *targets, Counting *counting,
+               EventSink *sink);
+
+/* Sleeps until something is due or has happened. True if `signals` can be read. */
+bool run_wait(Run *run, Fd signals);
+
+/* Does what is due, if anything. */
+void run_advance(Run *run);
+
+/* A pause lets go of every thread, and its time is left out of the profile. */
+void run_pause(Run *run);
+void run_resume(Run *run);
+bool run_is_paused(const Run *run);
+
+/* Of several reasons to end, the first counts. */
+void run_finish(Run *run, SamplerEnd end);
+bool run_is_over(const Run *run);
+
+/* Sends END and frees the run. */
+SamplerEnd run_close(Run *run);
