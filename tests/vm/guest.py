@@ -177,6 +177,10 @@ class Guest(Lab):
     def kill(self, pid, number=signal.SIGKILL):
         self.machine.ask(SIGNAL, number, pid)
 
+    def be_nice(self, pid):
+        """Lets wallprof go before a computing process, which makes a recording several times quicker."""
+        self.shell(f"renice -n 19 -p $(ls /proc/{pid}/task)")
+
     def state(self, tid):
         """A thread's state letter. X if it is gone."""
         try:

@@ -31,6 +31,7 @@ def test_page_faults_land_in_the_function_that_touches_fresh_memory(guest):
 @pytest.mark.only_on("aarch64")
 def test_cycles_land_in_the_function_that_computes(guest):
     chain = guest.start(guest.build("chain.c"), ready=True)
+    guest.be_nice(chain.pid)
     recorder = guest.start_recording("-e", "cycles", "-p", chain.pid)
     guest.wait_until_recorded(";compute", event="cycles")
     guest.finish_recording(recorder)

@@ -17,6 +17,7 @@ SYSCALL_ENTRY = {"x86_64": "entry_SYSCALL_64_after_hwframe_[k]", "aarch64": "el0
 def start_chain(guest, *flags):
     chain = guest.start(guest.build("chain.c", *flags), ready=True)
     guest.wait_for_state(chain.pid, "S")
+    guest.be_nice(chain.pid)
     return chain
 
 
@@ -43,6 +44,7 @@ def assert_enters_kernel(guest, folded, caller, *functions):
 def test_each_stop_mode_gives_whole_user_and_kernel_stacks(guest, mode):
     chain = start_chain(guest)
     rereader = guest.start(guest.build("rereader.c"), "/dev/urandom", ready=True)
+    guest.be_nice(rereader.pid)
     recorder = guest.start_recording("--stop", mode, "-p", f"{chain.pid},{rereader.pid}")
     guest.wait_until_recorded(";pipe_read", ";compute", ";get_random_bytes_user")
     guest.finish_recording(recorder)
