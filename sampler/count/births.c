@@ -2,7 +2,7 @@
 
 enum {
     RING_SIZE = 8 << 20,
-    RECORD_SIZE = 32,
+    RECORD_SIZE = 40,
 };
 
 struct Births {

@@ -112,7 +112,7 @@ size_t ring_set_size(const RingSet *rings)
 bool ring_set_feed(RingSet *rings, GArray *events, struct perf_event_attr attributes, Seat seat,
                    const char *filter, void *tag)
 {
-    attributes.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attributes.sample_type |= ORIGIN_SAMPLE_TYPE;
     attributes.sample_id_all = true;
     for (guint i = 0; i < rings->rings->len; i++) {
         const CpuRing *ring = &g_array_index(rings->rings, CpuRing, i);

@@ -113,13 +113,13 @@ static guint thin_out(Thinning *thinning, Pace *pace)
 static void take_coarse_sample(Drain *drain, RecordOrigin origin, guint index, Cursor *body)
 {
     Collector *collector = drain->collector;
-    const Meter *meter = meters_at(collector->meters, index);
+    Meter *meter = meters_at(collector->meters, index);
     Pace *pace = &collector->paces[meter->kind];
     if (meter->fds[TIER_FINE]->len && !outage_covers(pace->switched_off, origin.time_ns) &&
         !outage_covers(*drain->overflow, origin.time_ns))
         return;
     bool is_hardware = collector->meters->options.choice.kinds[meter->kind]->is_hardware;
-    uint64_t period = is_hardware ? cursor_u64(body) : METER_COARSE_PERIOD;
+    uint64_t period = is_hardware ? cursor_u64(body) : periods_note_sample(&meter->periods, origin);
     guint weight = thin_out(&collector->thinnings[index], pace);
     if (weight)
         keep_sample(collector, origin, index, (Claim){.events = period * weight}, body);
@@ -181,6 +181,12 @@ static void throttle_fine_tier(Collector *collector)
         pace->switched_off = (Outage){clock_now_ns(), UINT64_MAX};
         meters_switch(collector->meters, kind, TIER_FINE, false);
     }
+}
+
+static void vary_periods(const Meters *meters)
+{
+    for (guint i = 0; i < meters->meters->len; i++)
+        periods_vary(&meters_at(meters, i)->periods, meters_at(meters, i)->fds[TIER_COARSE]);
 }
 
 static void renew_pace(Collector *collector, guint kind, uint64_t events)
@@ -262,6 +268,7 @@ static gpointer collect(gpointer data)
         }
         drain_rings(collector);
         throttle_fine_tier(collector);
+        vary_periods(collector->meters);
     }
 }
 

@@ -63,10 +63,7 @@ static void add_sample(Counting *counting, Notice *notice)
     SampleNotice *sample = &notice->sample;
     Claimant claimant = {lineage_task(counting->lineage, notice->pid, notice->tid),
                          .time_ns = notice->time_ns, .claim = sample->claim};
-    /* All programs start alike, so the first period would always end at the same place in the loader. */
-    bool is_first = task_note_sample(claimant.task, meters_at(counting->meters, sample->meter)->kind);
-    if (sample->claim.is_exact || !is_first)
-        claimant.observation = observe(counting, claimant.task, sample);
+    claimant.observation = observe(counting, claimant.task, sample);
     g_array_append_val(counting->accounts[sample->meter].claimants, claimant);
 }
 

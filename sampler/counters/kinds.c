@@ -5,6 +5,7 @@
 #include "sampler/perf_ring.h"
 
 #include <errno.h>
+#include <time.h>
 
 const CounterKind counter_kinds[COUNTER_KIND_COUNT] = {
     {"cycles", "cpu-cycles", PERF_COUNT_HW_CPU_CYCLES, .is_hardware = true},
@@ -37,6 +38,15 @@ struct perf_event_attr counter_kind_attributes(const CounterKind *kind, bool see
         .exclude_kernel = !sees_kernel,
         .exclude_hv = !sees_kernel,
     };
+}
+
+struct perf_event_attr counter_idle_attributes(void)
+{
+    struct perf_event_attr attributes =
+        counter_kind_attributes(&(CounterKind){.config = PERF_COUNT_SW_DUMMY}, false);
+    attributes.use_clockid = true;
+    attributes.clockid = CLOCK_MONOTONIC;
+    return attributes;
 }
 
 /* 0, or the errno of an attempt on ourselves. */

@@ -27,7 +27,6 @@ struct Task {
     Identity identity;
     pid_t tid;
     Program *program;
-    uint32_t unsampled_kinds; /* a bit for each, from an exec on */
 };
 
 struct Lineage {
@@ -177,8 +176,7 @@ static void follow_exec(Lineage *lineage, const Notice *notice)
     pid_t parent_pid = find_task(lineage, notice->pid, notice->tid)->program->parent_pid;
     Program *program = program_new(notice->pid, parent_pid, notice->name,
                                    address_space_replay_exec(lineage->modules, notice->pid));
-    list_task(lineage, task_new(list_program(lineage, program), notice->tid, notice->name))->unsampled_kinds =
-        UINT32_MAX;
+    list_task(lineage, task_new(list_program(lineage, program), notice->tid, notice->name));
 }
 
 static void follow_name(Lineage *lineage, const Notice *notice)
@@ -242,13 +240,6 @@ void lineage_follow(Lineage *lineage, const Notice *notice)
 AddressSpace *task_space(const Task *task)
 {
     return task->program->space;
-}
-
-bool task_note_sample(Task *task, guint kind)
-{
-    bool is_first = task->unsampled_kinds & 1U << kind;
-    task->unsampled_kinds &= ~(1U << kind);
-    return is_first;
 }
 
 /* Whether it must be sent. Clears an id that is void. */

@@ -30,8 +30,5 @@ void task_release(Task *task);
 
 AddressSpace *task_space(const Task *task);
 
-/* Notes a sample of a kind of event. True if it is the first since the task called exec. */
-bool task_note_sample(Task *task, guint kind);
-
 /* Defines it if it is new or renamed, or has not been defined in this `epoch`, which counts from 1. */
 ThreadId task_id(Task *task, Cast *cast, unsigned epoch);

@@ -69,7 +69,7 @@ static bool kernel_tells_losses(const CounterKind *kind)
 static void ask_for_samples(struct perf_event_attr *attributes, const Meters *meters, Tier tier)
 {
     attributes->sample_type = NOTICE_SAMPLE_TYPE;
-    attributes->sample_period = tier == TIER_FINE ? 1 : METER_COARSE_PERIOD;
+    attributes->sample_period = tier == TIER_FINE ? 1 : FIRST_PERIOD;
     if (attributes->type == PERF_TYPE_HARDWARE) {
         attributes->sample_type |= PERF_SAMPLE_PERIOD;
         attributes->freq = true;
@@ -111,12 +111,13 @@ static void clear_meter(void *data)
 {
     for (Tier tier = 0; tier < TIER_COUNT; tier++)
         g_array_unref(((Meter *)data)->fds[tier]);
+    periods_clear(&((Meter *)data)->periods);
 }
 
 /* Returns 0 or an errno. */
 static int add_meter(Meters *meters, const Candidate *thread, guint kind)
 {
-    Meter meter = {.pid = thread->pid, .tid = thread->tid, .kind = kind};
+    Meter meter = {.pid = thread->pid, .tid = thread->tid, .kind = kind, .periods = periods_init()};
     if (!has_room_for(meters, 1))
         return EMFILE;
     Fd fd = open_event(meters, &meter, TIER_TOTAL, -1);
@@ -178,12 +179,26 @@ static int open_tier(Meters *meters, guint index, Tier tier)
     return meter->fds[tier]->len || !meters->rings.cpus->len ? 0 : errno;
 }
 
+static bool is_software(const Meters *meters, guint index)
+{
+    return !meters->options.choice.kinds[meters_at(meters, index)->kind]->is_hardware;
+}
+
+static int open_coarse_tier(Meters *meters, guint index)
+{
+    Meter *meter = meters_at(meters, index);
+    const GArray *cpus = meters->rings.cpus;
+    if (is_software(meters, index) && cpus->len && has_room_for(meters, cpus->len + 1))
+        meters->descriptors += periods_anchor(&meter->periods, meter->tid, &g_array_index(cpus, CpuRings, 0));
+    return open_tier(meters, index, TIER_COARSE);
+}
+
 static void open_samplers(Meters *meters)
 {
     guint count = meters->meters->len, sampled = 0;
     int refusal = 0;
     for (; sampled < count && has_room_for(meters, meters->rings.cpus->len); sampled++) {
-        int error_number = open_tier(meters, sampled, TIER_COARSE);
+        int error_number = open_coarse_tier(meters, sampled);
         refusal = error_number && error_number != ESRCH ? error_number : refusal;
     }
     if (refusal)
@@ -195,7 +210,7 @@ static void open_samplers(Meters *meters)
                 "`ulimit -n`.",
                 (count - sampled) * meters->rings.cpus->len);
     for (guint i = 0; i < sampled && has_room_for(meters, meters->rings.cpus->len); i++)
-        if (!meters->options.choice.kinds[meters_at(meters, i)->kind]->is_hardware)
+        if (is_software(meters, i))
             open_tier(meters, i, TIER_FINE);
 }
 

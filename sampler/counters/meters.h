@@ -1,18 +1,15 @@
 /* The perf events on the target. A meter measures one kind of event in one thread and all that it starts
  * later. It has a counter for the exact total, and on each CPU up to two events that take samples:
  *
- * - The coarse one samples a software event at a fixed period. The kernel's own control of the frequency
+ * - The coarse one samples a software event once in a period. The kernel's own control of the frequency
  *   would charge a burst with the quiet events that follow it.
  * - The fine one samples every software event. It is switched off while they come fast. */
 #pragma once
 
 #include "sampler/counters/kinds.h"
+#include "sampler/counters/periods.h"
 #include "sampler/counters/rings.h"
 #include "sampler/counters/shares.h"
-
-enum {
-    METER_COARSE_PERIOD = 61 /* a prime, to stay out of step with the program */
-};
 
 typedef enum {
     TIER_TOTAL,
@@ -27,6 +24,7 @@ typedef struct {
     guint kind;              /* its place in the choice */
     GArray *fds[TIER_COUNT]; /* of Fd; a tier may be empty */
     MeterReading reading;    /* the latest */
+    Periods periods;
 } Meter;
 
 typedef struct {

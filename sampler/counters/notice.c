@@ -13,25 +13,26 @@ void notice_free(Notice *notice)
     g_free(notice);
 }
 
-static void take_task_and_time(Cursor *cursor, RecordOrigin *origin)
+static void take_shared_fields(Cursor *cursor, RecordOrigin *origin)
 {
     origin->pid = (pid_t)cursor_u32(cursor);
     origin->tid = (pid_t)cursor_u32(cursor);
     origin->time_ns = cursor_u64(cursor);
+    origin->copy_id = cursor_u64(cursor);
 }
 
 RecordOrigin record_take_origin(PerfRecord *record)
 {
     Cursor *body = &record->body;
-    const size_t trailer_size = 3 * sizeof(uint64_t);
+    const size_t trailer_size = 4 * sizeof(uint64_t);
     RecordOrigin origin = {0};
     if (record->type == PERF_RECORD_SAMPLE) {
         origin.event_id = cursor_u64(body);
-        take_task_and_time(body, &origin);
+        take_shared_fields(body, &origin);
     } else if (body->left >= trailer_size) {
         body->left -= trailer_size;
         Cursor trailer = cursor_over(body->next + body->left, trailer_size);
-        take_task_and_time(&trailer, &origin);
+        take_shared_fields(&trailer, &origin);
         origin.event_id = cursor_u64(&trailer);
     }
     return origin;

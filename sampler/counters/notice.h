@@ -6,11 +6,14 @@
 #include "sampler/proc.h"
 #include "unwind/maps.h"
 
+/* What record_take_origin() reads. */
+#define ORIGIN_SAMPLE_TYPE                                                                                   \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID)
+
 /* What the records of every sampling event hold. A hardware event adds PERF_SAMPLE_PERIOD, which would make a
  * software event ignore its period. */
 #define NOTICE_SAMPLE_TYPE                                                                                   \
-    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |                   \
-     PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+    (ORIGIN_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 typedef enum {
     NOTICE_SAMPLE,
@@ -60,6 +63,7 @@ void notice_free(Notice *notice);
 /* The first fields of a sample, from which it can be judged before its stack is copied. */
 typedef struct {
     uint64_t event_id;
+    uint64_t copy_id; /* of the inherited copy that wrote it, or else the same */
     pid_t pid;
     pid_t tid;
     uint64_t time_ns;

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -36,12 +35,9 @@ static size_t choose_size(size_t cpus)
 /* A ring belongs to an idle event of our own, so that it outlasts any thread of the target. */
 static SharedRing open_ring(int cpu, size_t size)
 {
-    static const CounterKind nothing = {.config = PERF_COUNT_SW_DUMMY};
-    struct perf_event_attr attributes = counter_kind_attributes(&nothing, false);
+    struct perf_event_attr attributes = counter_idle_attributes();
     attributes.watermark = true;
     attributes.wakeup_watermark = size / 4;
-    attributes.use_clockid = true;
-    attributes.clockid = CLOCK_MONOTONIC;
     Fd owner = perf_open(attributes, getpid(), cpu);
     return (SharedRing){owner, owner < 0 ? NULL : perf_ring_map(owner, size)};
 }

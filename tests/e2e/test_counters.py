@@ -115,6 +115,13 @@ def test_short_lives_are_counted_and_named(lab, scenario, caller):
     assert ("worker" if scenario == "threads" else "exe") in names
 
 
+def test_short_processes_that_are_alike_are_not_all_sampled_at_one_place(lab):
+    record_launched(lab, "faults", "twins", 1000)
+    folded = counts(lab, "faults")
+    steps = [count_under(folded, f"{when}_step") for when in ("early", "middle", "late")]
+    assert min(steps) > max(steps) / 6, steps  # they are equal
+
+
 @needs_root
 def test_libraries_that_had_one_address_in_turn_keep_their_own_events(lab):
     names = ["wait_in_a", "wait_in_b"]

@@ -11,6 +11,7 @@
 enum {
     BURST_PAGES = 4000,
     TRICKLE_PAGES = 200,
+    STEP_PAGES = 20,
     MAX_THREADS = 2000,
 };
 
@@ -87,6 +88,35 @@ static void start_children(long count)
     }
 }
 
+static FRAME void early_step(void)
+{
+    touch(STEP_PAGES, 0);
+}
+
+static FRAME void middle_step(void)
+{
+    touch(STEP_PAGES, 0);
+}
+
+static FRAME void late_step(void)
+{
+    touch(STEP_PAGES, 0);
+}
+
+static void start_twins(long count)
+{
+    while (count-- > 0) {
+        if (fork() == 0) {
+            burst(3L * STEP_PAGES);
+            early_step();
+            middle_step();
+            late_step();
+            _exit(0);
+        }
+        CHECK(wait(NULL) > 0);
+    }
+}
+
 /* Its threads are there before anyone attaches. */
 static void run_crowd(long count)
 {
@@ -114,6 +144,7 @@ int main(int argc, char **argv)
                      {"alternate", alternate},
                      {"threads", start_threads},
                      {"children", start_children},
+                     {"twins", start_twins},
                      {"crowd", run_crowd}};
     if (argc < 3) {
         burst(TRICKLE_PAGES);
