@@ -19,7 +19,7 @@ static inline struct timespec timespec_from_ns(uint64_t ns)
 }
 
 /* The CPU time that the calling thread has used. */
-static inline uint64_t clock_own_cpu_ns(void)
+static inline uint64_t clock_thread_cpu_ns(void)
 {
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
@@ -31,11 +31,4 @@ static inline uint64_t clock_now_ns(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return timespec_to_ns(now);
-}
-
-static inline uint64_t clock_thread_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return timespec_to_ns(used);
 }

@@ -66,7 +66,7 @@ static void tick(Run *run)
 {
     Session *session = &run->session;
     uint64_t now_ns = clock_now_ns();
-    uint64_t cpu_ns = clock_own_cpu_ns();
+    uint64_t cpu_ns = clock_thread_cpu_ns();
     /* With no tick before this one, a newcomer's time simply begins here. */
     uint64_t midpoint_ns = run->last_tick_ns ? (run->last_tick_ns + now_ns) / 2 : 0;
     discovery_add_newcomers(session->discovery, midpoint_ns);
@@ -74,7 +74,7 @@ static void tick(Run *run)
         discovery_sweep(session->discovery, midpoint_ns);
     tick_visit_all(session, midpoint_ns);
     run->last_tick_ns = now_ns;
-    schedule_advance(&run->schedule, clock_now_ns(), clock_own_cpu_ns() - cpu_ns);
+    schedule_advance(&run->schedule, clock_now_ns(), clock_thread_cpu_ns() - cpu_ns);
     if (session->roster->processes->len == 0 && !run->targets->whole_system)
         run_finish(run, SAMPLER_TARGET_EXITED);
 }

@@ -23,7 +23,7 @@ static Spending begin(Budget *budget, uint64_t (*clock_ns)(void))
 
 Spending budget_spend(Budget *budget)
 {
-    return begin(budget, clock_own_cpu_ns);
+    return begin(budget, clock_thread_cpu_ns);
 }
 
 Spending budget_spend_waiting(Budget *budget)

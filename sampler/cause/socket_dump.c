@@ -25,7 +25,7 @@ typedef struct {
 
 static bool has_time(const Dump *dump)
 {
-    return clock_own_cpu_ns() < dump->deadline_ns;
+    return clock_thread_cpu_ns() < dump->deadline_ns;
 }
 
 static void add_inet(SocketTable *table, const struct nlmsghdr *header)
@@ -191,7 +191,7 @@ static void read_proc_file(const Dump *dump, pid_t tid, const char *suffix)
 SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, uint64_t longest_ns)
 {
     g_autoptr(SocketTable) table = socket_table_new(family);
-    Dump dump = {table, family, ports, clock_own_cpu_ns() + longest_ns};
+    Dump dump = {table, family, ports, clock_thread_cpu_ns() + longest_ns};
     g_auto(Fd) netlink = open_netlink_for(tid);
     if (netlink >= 0 && ask_netlink(&dump, netlink))
         return g_steal_pointer(&table);

@@ -31,10 +31,10 @@ char *text_cache_get(GHashTable *cache, Opening about, char *(*make)(Opening abo
     if (!entry || now_ns >= entry->expires_ns) {
         if (g_hash_table_size(cache) >= MOST_ENTRIES)
             g_hash_table_remove_all(cache);
-        uint64_t used_ns = clock_own_cpu_ns();
+        uint64_t used_ns = clock_thread_cpu_ns();
         entry = g_new(Entry, 1);
         entry->text = make(about);
-        entry->expires_ns = now_ns + (clock_own_cpu_ns() - used_ns) * LIFE_PER_COST;
+        entry->expires_ns = now_ns + (clock_thread_cpu_ns() - used_ns) * LIFE_PER_COST;
         g_hash_table_insert(cache, opening_key(about), entry);
     }
     return g_strdup(entry->text);
