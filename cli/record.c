@@ -8,7 +8,6 @@
 #include "cli/show.h"
 #include "cli/target_options.h"
 #include "sampler/launch.h"
-#include "sampler/signals.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -114,11 +113,8 @@ static int record(const Request *request)
     if (launch) {
         if (!recording.shows_progress && isatty(STDERR_FILENO))
             message_print("Recording %s until it ends", request->target.command[0]);
-        sampler_await_exec(sampler, &targets, launch_pid(launch));
-        if (!launch_start(launch, &error))
+        if (!sampler_launch(sampler, launch, &targets, &error))
             return message_error(error);
-        g_array_append_val(targets.pids, (pid_t){launch_pid(launch)});
-        targets.is_launched = true;
     }
     SamplerEnd end = sampler_run(sampler, &targets, &recording.sink);
     return launch ? conclude_launch(request, &recording, launch, end) : conclude(request, &recording);

@@ -34,14 +34,24 @@ void sampler_free(Sampler *sampler)
     g_free(sampler);
 }
 
-void sampler_await_exec(Sampler *sampler, const Targets *targets, pid_t pid)
+static void count_events_from_exec(Sampler *sampler, pid_t pid)
 {
-    if (!sampler->options.counters.count || targets->whole_system)
-        return;
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof pid);
     MeterOptions options = means_meter_options(&sampler->means, &sampler->options);
     options.starts_at_exec = true;
     sampler->counting = counting_start(&options, g_array_append_val(pids, pid));
+}
+
+bool sampler_launch(Sampler *sampler, Launch *launch, Targets *targets, GError **error)
+{
+    pid_t pid = launch_pid(launch);
+    if (sampler->options.counters.count && !targets->whole_system)
+        count_events_from_exec(sampler, pid);
+    if (!launch_start(launch, error))
+        return false;
+    g_array_append_val(targets->pids, pid);
+    targets->is_launched = true;
+    return true;
 }
 
 static void suspend(Run *run)

@@ -3,6 +3,7 @@
 
 #include "recording/event.h"
 #include "sampler/counters/kinds.h"
+#include "sampler/launch.h"
 #include "sampler/signals.h"
 
 #include <glib.h>
@@ -47,8 +48,8 @@ Sampler *sampler_new(const SamplerOptions *options);
 void sampler_free(Sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
 
-/* For a command that has yet to call exec, so that its events are counted from the first. */
-void sampler_await_exec(Sampler *sampler, const Targets *targets, pid_t pid);
+/* Starts a prepared command, with its events counted from the first, and makes it the target. */
+bool sampler_launch(Sampler *sampler, Launch *launch, Targets *targets, GError **error);
 
 /* The sink is called on another thread, and has had END by the time this returns. Call it once. */
 SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink);

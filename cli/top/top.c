@@ -1,6 +1,7 @@
 /* `wallprof top TARGET` and `wallprof top FILE`. */
 #include "base/clock.h"
 #include "cli/command.h"
+#include "cli/command_end.h"
 #include "cli/filters.h"
 #include "cli/message.h"
 #include "cli/show.h"
@@ -16,7 +17,6 @@
 enum {
     DEFAULT_WINDOW_S = 10,
     MAX_WINDOW_S = 3600,
-    SIGNAL_GRACE_MS = 1000, /* for a command to end on a signal */
 };
 
 enum {
@@ -121,17 +121,13 @@ static int browse(const Request *request, Browser *browser)
 static void conclude_launch(Watch *watch, bool had_screen)
 {
     const Browser *browser = watch->browser;
-    pid_t pid = launch_pid(watch->launch);
     if (browser->ends_command && browser->command)
-        kill(pid, SIGTERM);
-    watch_await_command(watch, browser->ends_command || watch->ended_by ? SIGNAL_GRACE_MS : 0);
-    if (browser->command && (had_screen || watch->ended_by == SIGNAL_FINISH)) {
-        message_print("%s (pid %d) is left running", browser->command, pid);
-    } else if (browser->command) {
-        message_print("the sampling is over; waiting for %s (pid %d) to end", browser->command, pid);
-        signals_release_for_waiting();
-        watch_await_command(watch, -1);
-    }
+        kill(launch_pid(watch->launch), SIGTERM);
+    watch_await_command(watch, browser->ends_command || watch->ended_by ? COMMAND_END_GRACE_MS : 0);
+    if (browser->command && (had_screen || watch->ended_by == SIGNAL_FINISH))
+        watch->command_status = command_end_leave(watch->launch, browser->command);
+    else if (browser->command)
+        watch->command_status = command_end_stay(watch->launch, browser->command, "sampling");
 }
 
 static bool prepare_launch(char **command, CommandLog **log, Launch **launch, GError **error)
@@ -159,20 +155,21 @@ static int sample(const Request *request, Browser *browser)
     g_auto(Fd) resizes = watch_open_resizes();
     g_autoptr(Live) live = live_new(request->target.sampler, request->window_s * NS_PER_S,
                                     writer ? writer_sink(writer) : NULL, &error);
-    if (live && launch)
-        sampler_await_exec(live_sampler(live), &targets, launch_pid(launch));
-    if (!live || (launch && !launch_start(launch, &error)))
+    if (!live || (launch && !sampler_launch(live_sampler(live), launch, &targets, &error)))
         return message_error(error);
     if (launch) {
-        g_array_append_val(targets.pids, (pid_t){launch_pid(launch)});
-        targets.is_launched = true;
         browser->command = command[0];
         browser->output_path = log ? command_log_path(log) : NULL;
     }
     live_start(live, &targets);
     Watch watch = {
-        browser,          .signals = live_signals(live),           .resizes = resizes, .live = live,
-        .launch = launch, .copy_path = request->target.output_path};
+        .browser = browser,
+        .signals = live_signals(live),
+        .resizes = resizes,
+        .live = live,
+        .launch = launch,
+        .copy_path = request->target.output_path,
+    };
     run_on_screen(&watch, launch ? log != NULL : terminal_is_available());
     live_finish(live);
     bool is_written = !writer || writer_finish(writer, &error);
