@@ -189,8 +189,12 @@ void call_tree_free(CallTree *tree)
 
 const CallNode *call_node_next(const CallNode *node, uint64_t least_ns)
 {
-    if (call_node_reaches(node->first_child, least_ns))
-        return node->first_child;
+    return call_node_reaches(node->first_child, least_ns) ? node->first_child
+                                                          : call_node_skip(node, least_ns);
+}
+
+const CallNode *call_node_skip(const CallNode *node, uint64_t least_ns)
+{
     while (node && !call_node_reaches(node->next_sibling, least_ns))
         node = node->parent;
     return node ? node->next_sibling : NULL;

@@ -35,6 +35,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
  * Trees can be 32,768 nodes deep, so walk them with this and not by recursion. */
 const CallNode *call_node_next(const CallNode *node, uint64_t least_ns);
 
+/* The same, but past all that lies below `node`. */
+const CallNode *call_node_skip(const CallNode *node, uint64_t least_ns);
+
 static inline bool call_node_reaches(const CallNode *node, uint64_t least_ns)
 {
     return node && times_wall(node->cost.total) >= least_ns;

@@ -23,13 +23,6 @@ static GHashTable *find_paths(const Listing *listing, const CallTree *tree)
     return paths;
 }
 
-static const CallNode *skip_callees(const CallNode *node)
-{
-    while (node && !call_node_reaches(node->next_sibling, 1))
-        node = node->parent;
-    return node ? node->next_sibling : NULL;
-}
-
 typedef struct {
     uint64_t path_hash;
     int indent;
@@ -71,6 +64,6 @@ void tree_pane_list(Listing *listing)
         g_array_append_val(levels, level);
         bool expanded = g_hash_table_contains(paths, node) && listing_has_room(listing) &&
                         list_node(listing, &table, node, level);
-        node = expanded ? call_node_next(node, 1) : skip_callees(node);
+        node = expanded ? call_node_next(node, 1) : call_node_skip(node, 1);
     }
 }
