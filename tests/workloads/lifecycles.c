@@ -144,14 +144,20 @@ static FRAME void *wake_on_input(void *unused)
     return spin_for_ever(unused);
 }
 
+/* Each thread gets the barrier, at which the caller has to wait too. */
+static void start_many(const char *how_many, void *(*run)(void *), pthread_barrier_t *started)
+{
+    unsigned count = strtoul(how_many, NULL, 10);
+    pthread_barrier_init(started, NULL, count + 1);
+    for (unsigned i = 0; i < count; i++)
+        start_thread(run, started);
+}
+
 /* As many sleepers as the argument says, beside a busy thread and one that sleeps until it has input. */
 static void crowd(char **arguments)
 {
-    unsigned count = strtoul(arguments[0], NULL, 10);
     pthread_barrier_t started;
-    pthread_barrier_init(&started, NULL, count + 1);
-    for (unsigned i = 0; i < count; i++)
-        start_thread(sleep_for_ever, &started);
+    start_many(arguments[0], sleep_for_ever, &started);
     pthread_barrier_wait(&started);
     CHECK(pthread_setname_np(start_thread(wake_on_input, NULL), "late") == 0);
     announce_ready();
@@ -167,11 +173,8 @@ static void *spin_once_all_are_there(void *started)
 /* As many spinners as the argument says. */
 static void mob(char **arguments)
 {
-    unsigned count = strtoul(arguments[0], NULL, 10);
     pthread_barrier_t started;
-    pthread_barrier_init(&started, NULL, count + 1);
-    for (unsigned i = 0; i < count; i++)
-        start_thread(spin_once_all_are_there, &started);
+    start_many(arguments[0], spin_once_all_are_there, &started);
     announce_ready();
     pthread_barrier_wait(&started);
     await_input();
