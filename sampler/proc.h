@@ -25,7 +25,6 @@ typedef struct {
 
 enum {
     PROC_EXITING = 0x4,
-    PROC_IO_WORKER = 0x10,
     PROC_FORKED_WITHOUT_EXEC = 0x40,
     PROC_KERNEL_THREAD = 0x200000,
 };

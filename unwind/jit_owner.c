@@ -1,7 +1,5 @@
 #include "unwind/jit_owner.h"
 
-#include "base/clock.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

@@ -18,6 +18,3 @@ void diff_html(FILE *out, const Diff *diff, const DiffOptions *options); /* in a
 
 /* "sleep clock_nanosleep in retry", "computing in parse", or "the total". */
 char *change_text(const Change *change);
-
-/* What the numbers are, in a sentence or two. */
-char *diff_measure_text(const Diff *diff);

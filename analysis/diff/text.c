@@ -35,7 +35,8 @@ char *change_text(const Change *change)
                            function);
 }
 
-char *diff_measure_text(const Diff *diff)
+/* What the numbers are, in a sentence or two. */
+static char *measure_text(const Diff *diff)
 {
     if (diff_event(diff))
         return g_strdup_printf("Measure: %s%s. 100%% is all of them before.", diff_event(diff),
@@ -72,7 +73,7 @@ static void print_heading(Page *page, const Diff *diff, const DiffOptions *optio
         page_line(page, "%-7s" BOLD "%s" PLAIN ", %s of %s", side == BEFORE ? "Before" : "After",
                   options->paths[side], duration_text(diff->duration_ns[side]).text,
                   diff->queries[side]->profile->start.target);
-    g_autofree char *measure = diff_measure_text(diff);
+    g_autofree char *measure = measure_text(diff);
     page_paragraph(page, "%s", measure);
     const Change *total = &diff->total;
     page_paragraph(

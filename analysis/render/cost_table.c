@@ -1,6 +1,5 @@
 #include "analysis/render/cost_table.h"
 
-#include "analysis/ranking.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/words.h"
 

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "sampler/cause/budget.h"
 #include "sampler/cause/process.h"
 
 #include <netinet/tcp.h>

@@ -1,7 +1,6 @@
 #include "sampler/cause/text_cache.h"
 
 #include "base/clock.h"
-#include "sampler/cause/budget.h"
 
 enum {
     LIFE_PER_COST = 200,
