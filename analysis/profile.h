@@ -53,7 +53,7 @@ struct Stack {
     const Stack *caller;
     bool truncated;          /* its outermost frame is "[truncated]" */
     guint lines_hash;        /* equal wherever stack_same_lines holds */
-    struct UsualWait *usual; /* private */
+    struct UsualWait *usual; /* for usual_wait.h */
 };
 
 typedef struct {
@@ -141,9 +141,6 @@ const char *profile_early_end(const Profile *profile);
 
 /* The mean time between ticks; at least 1. */
 uint64_t profile_period_ns(const Profile *profile);
-
-/* What the waits at this stack have in common, with no holder. NULL if nothing waited there. */
-const Wait *stack_usual_wait(const Stack *stack);
 
 /* The title if the program has set one, else the name. */
 const char *process_label(const Process *process);

@@ -2,6 +2,7 @@
 
 #include "analysis/frames.h"
 #include "analysis/role_rules.h"
+#include "analysis/usual_wait.h"
 
 enum {
     NEAR_NAMES = 3,
