@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-char *wait_text(const Page *page, const Wait *wait, const char *resource, int columns)
+/* "fsync /var/log/app", fitted to `columns` by shortening the resource. */
+static char *wait_text(const Page *page, const Wait *wait, const char *resource, int columns)
 {
     const char *call = *wait->syscall             ? wait->syscall
                        : wait->kind == WAIT_OTHER ? "an unknown call"

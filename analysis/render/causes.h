@@ -5,9 +5,6 @@
 #include "analysis/render/json.h"
 #include "analysis/render/page.h"
 
-/* "fsync /var/log/app", fitted to `columns` by shortening the resource. */
-char *wait_text(const Page *page, const Wait *wait, const char *resource, int columns);
-
 /* The same, with "and 3 more" if `resource` is the chief one of several. */
 char *wait_text_of_several(const Page *page, const Wait *wait, const char *resource, guint resources,
                            int columns);
