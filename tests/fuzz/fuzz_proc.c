@@ -2,7 +2,6 @@
 #include "kernel-syms/kernel_stack.h"
 #include "sampler/proc.h"
 #include "tests/fuzz/fuzz.h"
-#include "unwind/maps.h"
 
 #include <string.h>
 
@@ -45,23 +44,11 @@ static void check_wchan(const char *text)
         check_function(function, text);
 }
 
-static void check_maps(const char *text)
-{
-    g_autofree char *copy = g_strdup(text);
-    g_autoptr(GArray) maps = maps_parse(copy);
-    for (size_t i = 0; i < maps->len; i++) {
-        const Mapping *mapping = &g_array_index(maps, Mapping, i);
-        g_assert(mapping->start < mapping->end && !strchr(mapping->path, '\n'));
-        g_assert(maps_find(maps, mapping->start) == mapping && maps_find(maps, mapping->end - 1) == mapping);
-    }
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = fuzz_text(data, size);
     check_thread_files(text);
     check_kernel_stack(text);
     check_wchan(text);
-    check_maps(text);
     return 0;
 }

@@ -13,6 +13,7 @@ static void check_maps(const char *text)
     g_autoptr(GArray) maps = maps_parse(copy);
     for (guint i = 0; i < maps->len; i++) {
         const Mapping *mapping = &g_array_index(maps, Mapping, i);
+        g_assert(mapping->start < mapping->end);
         g_assert(maps_find(maps, mapping->start) == mapping && maps_find(maps, mapping->end - 1) == mapping);
         g_assert(strstr(text, mapping->path) && !strchr(mapping->path, '\n'));
     }
