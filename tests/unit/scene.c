@@ -99,8 +99,11 @@ void await_program(pid_t pid, const char *name)
 
 void sleep_forever(void)
 {
+    /* Unlike pause, this is the same system call on every CPU. */
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     for (;;)
-        pause();
+        sigsuspend(&blocked);
 }
 
 pid_t scene_start(Scene *scene, Actor *actor)

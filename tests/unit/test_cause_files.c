@@ -227,7 +227,7 @@ SCENE_TEST(flock_names_the_path_and_follows_the_holder)
     const Cause *cause = scene_play(scene, take_flock);
     assert_cause(cause, WAIT_LOCK, board->path, first);
     assert_int_equal(cause->flags, WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
-    assert_string_equal(cause->holder_state, "sleeping in pause");
+    assert_string_equal(cause->holder_state, "sleeping in rt_sigsuspend");
     kill(first, SIGKILL);
     scene_expect_in_time(scene, board->path, second);
 }

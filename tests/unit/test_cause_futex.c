@@ -165,7 +165,7 @@ SCENE_TEST(a_shared_mutex_names_the_other_process)
     const Cause *cause = scene_play(scene, take_shared_mutex);
     assert_cause(cause, WAIT_LOCK, at("mutex", shared_mutex), holder);
     assert_int_equal(cause->holder_pid, holder);
-    assert_string_equal(cause->holder_state, "sleeping in pause");
+    assert_string_equal(cause->holder_state, "sleeping in rt_sigsuspend");
 }
 
 static void wait_in_pid_namespace(Board *board)

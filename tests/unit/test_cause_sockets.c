@@ -205,7 +205,7 @@ SCENE_TEST(a_client_names_the_address_and_the_server)
         const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT, READ));
         assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->holder);
         assert_int_equal(cause->flags, WAIT_OUTBOUND | WAIT_HOLDER_IS_PROCESS);
-        assert_string_equal(cause->holder_state, "sleeping in pause");
+        assert_string_equal(cause->holder_state, "sleeping in rt_sigsuspend");
     }
 }
 
