@@ -14,6 +14,8 @@ nobody:x:65534:65534::/tmp:/bin/sh' >/etc/passwd
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
+mkdir /dev/pts
+mount -t devpts devpts /dev/pts
 ip link set lo up
 for module in /modules/*; do
     insmod "$module"
