@@ -14,7 +14,6 @@
 enum {
     NEAR_CALLERS = 3,
     MANY_RESOURCES = 6, /* so many that at least two with a name are left for the rest */
-    PREFETCH_ROWS = 12,
 };
 
 typedef struct {
@@ -130,17 +129,6 @@ static Key key_by_kernel_wait(const Row *row)
     return (Key){.parts = {row_kernel_wait(row), row_program(row), row->wait->syscall}};
 }
 
-/* For a pass in order. A group's rows lie far apart, and waiting for memory would take most of the time. */
-static const Row *next_row(const GPtrArray *rows, guint index)
-{
-    if (index + PREFETCH_ROWS < rows->len) {
-        const Row *later = rows->pdata[index + PREFETCH_ROWS];
-        __builtin_prefetch(later);
-        __builtin_prefetch(&later->role);
-    }
-    return rows->pdata[index];
-}
-
 static void group_free(void *group)
 {
     g_ptr_array_unref(((Group *)group)->rows);
@@ -165,7 +153,7 @@ static GPtrArray *group_by(const GPtrArray *rows, bool waiting, KeyMaker *key_of
     GPtrArray *groups = groups_new();
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
     for (guint i = 0; i < rows->len; i++) {
-        const Row *row = next_row(rows, i);
+        const Row *row = rows_next(rows, i);
         if ((row->wait != NULL) != waiting)
             continue;
         Key key = key_of(row);
@@ -230,7 +218,7 @@ static const Row *typical_row(const Group *group)
     const Stack *stack = ranking_at(&stacks, 0).key;
     const Row *typical = NULL;
     for (guint i = 0; i < group->rows->len; i++) {
-        const Row *row = next_row(group->rows, i);
+        const Row *row = rows_next(group->rows, i);
         if (row_code(row) == stack && (!typical || times_wall(row->times) > times_wall(typical->times)))
             typical = row;
     }
@@ -283,7 +271,7 @@ uint32_t group_common_depth(const Group *group)
     g_autofree uint64_t *parted_ns =
         g_new0(uint64_t, typical->depth + 1); /* by the depth at which they part */
     for (guint i = 0; i < group->rows->len; i++) {
-        const Row *row = next_row(group->rows, i);
+        const Row *row = rows_next(group->rows, i);
         uint32_t depth = 0;
         for (const Stack *a = typical, *b = stack_own_code(row_code(row));
              a && b && frame_function_key(a->frame) == frame_function_key(b->frame);
@@ -302,7 +290,7 @@ bool group_has_common_line(const Group *group)
     Key typical = key_by_line(group->typical);
     uint64_t same_ns = 0;
     for (guint i = 0; i < group->rows->len; i++) {
-        const Row *row = next_row(group->rows, i);
+        const Row *row = rows_next(group->rows, i);
         Key key = key_by_line(row);
         same_ns += key_equal(&key, &typical) ? times_wall(row->times) : 0;
     }
@@ -320,56 +308,4 @@ bool group_is_stopped_all_over(const Group *group)
             return true;
     }
     return false;
-}
-
-const Stack *row_code(const Row *row)
-{
-    return thread_is_kernel(row->thread) ? kernel_stack_reason(row->kernel_stack) : row->stack;
-}
-
-static const void *unless_empty(const char *text)
-{
-    return *text ? text : NULL;
-}
-
-const void *row_resource(const Row *row)
-{
-    return row->wait ? unless_empty(row->wait->resource) : NULL;
-}
-
-const void *row_wchan(const Row *row)
-{
-    return row->wait ? unless_empty(row->wait->wchan) : NULL;
-}
-
-const void *row_kernel_wait(const Row *row)
-{
-    return row->wait ? unless_empty(kernel_wait_name(row->kernel_stack, row->wait)) : NULL;
-}
-
-const void *row_thread(const Row *row)
-{
-    return row->thread;
-}
-
-const void *row_pid(const Row *row)
-{
-    return GUINT_TO_POINTER(row->thread->process->pid);
-}
-
-const void *row_program(const Row *row)
-{
-    return row->thread->process->name;
-}
-
-Ranking rows_rank(const GPtrArray *rows, RowTrait *trait)
-{
-    Ranking ranking = {0};
-    for (guint i = 0; i < rows->len; i++) {
-        const Row *row = next_row(rows, i);
-        const void *key = trait(row);
-        if (key)
-            ranking_add(&ranking, key, times_wall(row->times));
-    }
-    return ranking;
 }

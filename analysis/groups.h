@@ -1,8 +1,7 @@
 /* Merges a query's rows into the entries that a reader wants ranked. */
 #pragma once
 
-#include "analysis/query.h"
-#include "analysis/ranking.h"
+#include "analysis/row_traits.h"
 
 typedef struct {
     const Row *typical; /* the heaviest row of the heaviest stack */
@@ -37,13 +36,3 @@ bool group_has_common_line(const Group *group);
 
 /* Whether it is of stopped threads that were caught in different places, so that none is typical. */
 bool group_is_stopped_all_over(const Group *group);
-
-/* The stack that says where a row is: its user stack, or for a kernel thread the only one that it has. */
-const Stack *row_code(const Row *row);
-
-/* What rows can be ranked by. Text is interned, and NULL where it is empty. */
-typedef const void *RowTrait(const Row *row);
-RowTrait row_resource, row_wchan, row_kernel_wait, row_thread, row_pid, row_program;
-
-/* Leaves out the rows whose trait is NULL. */
-Ranking rows_rank(const GPtrArray *rows, RowTrait *trait);
