@@ -23,12 +23,3 @@ void wait_line_print(Page *page, const Group *group, const char *indent);
 
 /* "worker", or "3 x worker"; "3 threads" if their names have nothing in common. */
 char *group_threads_text(const Group *group);
-
-/* Whether it is a launcher's wait for children that are profiled themselves. */
-bool row_is_launching(const Row *row);
-
-/* One line that names the launchers, in place of their waits. Nothing if those are ranked with the rest. */
-void launchers_line_print(Page *page, const Query *query);
-
-/* One line on where the folded idle waits are. Nothing if there are none. */
-void idle_line_print(Page *page, const Query *query);

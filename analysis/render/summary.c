@@ -3,6 +3,7 @@
 #include "analysis/render/entries.h"
 #include "analysis/render/event_totals.h"
 #include "analysis/render/heading.h"
+#include "analysis/render/idle_lines.h"
 #include "analysis/render/remarks.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/views.h"

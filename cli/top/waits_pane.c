@@ -2,6 +2,7 @@
 #include "analysis/frames.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
+#include "analysis/render/idle_lines.h"
 #include "analysis/render/views.h"
 #include "analysis/system.h"
 #include "cli/top/details.h"
