@@ -3,27 +3,14 @@
 #include "analysis/frames.h"
 #include "analysis/hash.h"
 #include "analysis/holder_index.h"
-
-#include <math.h>
+#include "analysis/wait_probes.h"
 
 #define LATEST UINT64_MAX
 #define ONE_PLACE_SHARE 0.3
 #define ONE_RESOURCE_SHARE 0.9
-#define GOLDEN_RATIO 0.6180339887498949
 enum {
-    MAX_PROBES_PER_SPAN = 512,
-    MAX_PROBES = 4000, /* for one wait: enough for a share that is good to two points */
-    MAX_CHAIN = 16,
+    MAX_CHAIN = 16
 };
-
-/* One instant of a wait, standing for some of its time. */
-typedef struct {
-    const Thread *origin; /* the first waiter of the chain */
-    const Thread *waiter;
-    const Wait *wait;
-    uint64_t time_ns;
-    uint64_t weight_ns;
-} Probe;
 
 typedef struct {
     const Thread *thread;
@@ -43,66 +30,6 @@ struct Holders {
     GHashTable *probes;     /* Group -> GArray of Probe */
     GHashTable *activities; /* each one once, so that they compare as pointers */
 };
-
-typedef struct {
-    GHashTable *probes_by_row;
-    uint64_t period_ns;
-} Collector;
-
-/* From 0 up to 1, in no rhythm that a holder could be in step with. */
-static double uneven_fraction(guint index)
-{
-    return fmod(index * GOLDEN_RATIO, 1);
-}
-
-/* A long span gets a probe for each tick, up to a limit. */
-static void collect_probes(const Span *span, const Row *row, void *context)
-{
-    const Collector *collector = context;
-    GArray *probes = g_hash_table_lookup(collector->probes_by_row, row);
-    if (!probes)
-        return;
-    uint64_t length_ns = range_length(span->range), left_ns = times_wall(span->times);
-    uint64_t ticks = MAX(length_ns / collector->period_ns, 1), count = MIN(ticks, MAX_PROBES_PER_SPAN);
-    for (uint64_t i = 0; i < count; i++) {
-        double offset = count < ticks ? uneven_fraction(probes->len) : 0.5;
-        Probe probe = {
-            .origin = row->thread,
-            .waiter = row->thread,
-            .wait = row->wait,
-            .time_ns =
-                span->range.begin_ns + (uint64_t)(((double)i + offset) / (double)count * (double)length_ns),
-            .weight_ns = left_ns / (count - i),
-        };
-        left_ns -= probe.weight_ns;
-        g_array_append_val(probes, probe);
-    }
-}
-
-static void collect(Holders *holders, const GPtrArray *groups)
-{
-    g_autoptr(GHashTable) probes_by_row = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) waiters = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < groups->len; i++) {
-        Group *group = groups->pdata[i];
-        GArray *probes = g_array_new(FALSE, FALSE, sizeof(Probe));
-        g_hash_table_insert(holders->probes, group, probes);
-        for (guint j = 0; j < group->rows->len; j++) {
-            Row *row = group->rows->pdata[j];
-            if (row->wait && row->wait->holder) {
-                g_hash_table_insert(probes_by_row, row, probes);
-                g_hash_table_add(waiters, (Thread *)row->thread);
-            }
-        }
-    }
-    const Query *query = holders->query;
-    Collector collector = {probes_by_row, profile_period_ns(query->profile)};
-    for (guint i = 0; i < query->threads->len; i++) {
-        const ThreadTotal *total = query->threads->pdata[i];
-        if (g_hash_table_contains(waiters, total->thread))
-            query_walk_timeline(query, total, collect_probes, &collector);
-    }
-}
 
 /* How little a thread says about why its process is slow. */
 typedef enum {
@@ -329,25 +256,9 @@ static Holding *explain_chain(Holders *holders, GArray *probes)
     return chain;
 }
 
-/* One probe from each run of `stride` stands for the whole run. */
-static GArray *thin_out(const GArray *probes)
-{
-    guint stride = probes->len / MAX_PROBES + 1;
-    GArray *kept = g_array_new(FALSE, FALSE, sizeof(Probe));
-    for (guint first = 0; first < probes->len; first += stride) {
-        guint count = MIN(stride, probes->len - first);
-        Probe probe = g_array_index(probes, Probe, first + (guint)(uneven_fraction(kept->len) * count));
-        probe.weight_ns = 0;
-        for (guint i = first; i < first + count; i++)
-            probe.weight_ns += g_array_index(probes, Probe, i).weight_ns;
-        g_array_append_val(kept, probe);
-    }
-    return kept;
-}
-
 Holding *holders_explain(Holders *holders, const Group *group)
 {
-    g_autoptr(GArray) probes = thin_out(g_hash_table_lookup(holders->probes, group));
+    g_autoptr(GArray) probes = wait_probes_thin_out(g_hash_table_lookup(holders->probes, group));
     return explain_chain(holders, probes);
 }
 
@@ -373,11 +284,9 @@ Holders *holders_new(const Query *query, const GPtrArray *groups)
     *holders = (Holders){
         .query = query,
         .index = holder_index_new(query->profile),
-        .probes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .probes = wait_probes_collect(query, groups),
         .activities = g_hash_table_new_full(activity_hash, activity_equal, g_free, NULL),
     };
-    if (groups)
-        collect(holders, groups);
     return holders;
 }
 
