@@ -178,7 +178,6 @@ static void announce(const Run *run, const Targets *targets)
 
 static int count_and_report(Run *run)
 {
-
     SamplerEnd end = watch(run);
     if (run->launch && run->command_status < 0)
         command_end_allow(run->launch, end, &run->command_status);

@@ -161,6 +161,19 @@ static bool explain_no_file(const ProbeText *probe, const char *path, const Code
                       probe->text, path ?: command ?: "the target");
 }
 
+/* After an upgrade, the file at a path is no longer the one that the process runs. */
+static void note_if_unmapped(Search *search, CodeFiles *files, const CodeFile *file)
+{
+    const Scope *scope = code_files_scope(files);
+    if (scope->command || scope->whole_system)
+        return;
+    g_autoptr(GPtrArray) mapped = code_files_of_target(files);
+    if (!g_ptr_array_find(mapped, file, NULL))
+        search_note(search,
+                    "the target has not loaded the file that is now at %s; it counts only if loaded later",
+                    file->path);
+}
+
 bool find_user_functions(Search *search, Fd tracefs, CodeFiles *files, GError **error)
 {
     const ProbeText *probe = search->probe;
@@ -170,7 +183,8 @@ bool find_user_functions(Search *search, Fd tracefs, CodeFiles *files, GError **
             probe->text);
     g_autofree char *path = g_strndup(probe->path, probe->path_length);
     g_autoptr(GPtrArray) searched = path ? code_files_named(files, path) : code_files_of_target(files);
-    if (searched->len > 0)
-        return find_in_files(search, searched, error);
-    return explain_no_file(probe, path, files, error);
+    if (searched->len == 0)
+        return explain_no_file(probe, path, files, error);
+    note_if_unmapped(search, files, searched->pdata[0]);
+    return find_in_files(search, searched, error);
 }

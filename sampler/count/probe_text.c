@@ -10,11 +10,11 @@ const char *const probe_prefixes[] = {
     NULL,
 };
 
-/* A path ends at the first colon that is not half of C++'s "::". */
+/* A path ends at the first colon that is not half of C++'s "::", nor in its "[abi:TAG]". */
 static void split_off_path(ProbeText *probe)
 {
     const char *colon = strchr(probe->pattern, ':');
-    if (!colon || colon[1] == ':')
+    if (!colon || colon[1] == ':' || g_strstr_len(probe->pattern, colon - probe->pattern, "[abi"))
         return;
     probe->path = probe->pattern;
     probe->path_length = (size_t)(colon - probe->path);

@@ -21,6 +21,16 @@ static void near_miss_clear(NearMiss *miss)
     g_free(miss->name);
 }
 
+/* "take" of "shop::take<int>(long)": what is left when the scope or the decoration is not quite right. NULL
+ * if that is all of it, and for Go, whose brackets come before the name. */
+static char *stem_of(const char *typed)
+{
+    g_autofree char *name = g_strndup(typed, strcspn(typed, "(<["));
+    const char *scope_end = g_strrstr(name, "::");
+    const char *stem = scope_end ? scope_end + strlen("::") : name;
+    return *stem && !strchr(stem, '.') && strcmp(stem, typed) != 0 ? g_strdup(stem) : NULL;
+}
+
 Search search_init(const ProbeText *probe, GPtrArray *notes)
 {
     Search search = {
@@ -28,6 +38,7 @@ Search search_init(const ProbeText *probe, GPtrArray *notes)
         .taps = taps_new(),
         .notes = notes,
         .pattern = g_pattern_spec_new(probe->pattern),
+        .stem = stem_of(probe->pattern),
         .near_misses = g_array_new(FALSE, FALSE, sizeof(NearMiss)),
     };
     g_array_set_clear_func(search.near_misses, (GDestroyNotify)near_miss_clear);
@@ -38,6 +49,7 @@ void search_clear(Search *search)
 {
     g_ptr_array_unref(search->taps);
     g_pattern_spec_free(search->pattern);
+    g_free(search->stem);
     g_array_unref(search->near_misses);
 }
 
@@ -91,6 +103,8 @@ static int distance_to(const char *typed, const char *name)
 static void keep_if_near(Search *search, const char *name)
 {
     int distance = distance_to(search->probe->pattern, name);
+    if (distance == FAR && search->stem)
+        distance = distance_to(search->stem, name);
     GArray *misses = search->near_misses;
     guint rank = 0;
     for (; rank < misses->len && g_array_index(misses, NearMiss, rank).distance <= distance; rank++)

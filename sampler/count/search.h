@@ -8,6 +8,7 @@ typedef struct {
     GPtrArray *taps;  /* what it has found */
     GPtrArray *notes; /* sentences for the user, owned by the caller */
     GPatternSpec *pattern;
+    char *stem; /* of the pattern, for near misses; or NULL */
     GArray *near_misses;
 } Search;
 

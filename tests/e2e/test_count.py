@@ -106,11 +106,6 @@ def test_calls_are_not_lost_when_the_kernel_would_swap_events(lab, known_calls):
     assert count(lab, "user:counted", "--", known_calls, "relay") == {"user:counted": RELAY_CALLS}
 
 
-def test_the_whole_system_for_a_program_of_our_own(lab, known_calls):
-    probe = f"user:{shutil.copy(known_calls, lab.directory)}:counted"
-    assert count(lab, probe, "-a", "--", "./known_calls", "family") == {probe: FAMILY_CALLS}
-
-
 def test_a_wildcard_counts_each_match_and_lists_those_that_were_called(lab, known_calls):
     counts = count(lab, "syscall:get*", "user:*_round", "syscall:getppid", "--", known_calls, "round")
     assert (counts["syscall:getppid"], counts["syscall:getpgid"], counts["user:play_round"]) == (ROUND, 0, 1)
@@ -140,6 +135,16 @@ def test_a_program_that_only_its_own_mount_namespace_has(lab, known_calls):
     assert count_to_its_end(lab, target, *probes, "-p", target.pid) == dict.fromkeys(probes, FAMILY_CALLS)
 
 
+def test_a_path_whose_file_was_replaced_explains_its_zero(lab, known_calls):
+    target = lab.start(shutil.copy(known_calls, lab.directory / "service"), "family", ready=True)
+    os.rename(shutil.copy(known_calls, lab.directory / "upgrade"), lab.directory / "service")
+    counter = start_count(lab, "--json", "user:counted", "user:./service:counted", "-p", target.pid)
+    target.stdin.close()
+    output = output_of(counter)
+    assert counts_in(output) == {"user:counted": FAMILY_CALLS, "user:./service:counted": 0}
+    assert sum("has not loaded" in note for note in result_in(output)["notes"]) == 1
+
+
 def test_clones_add_up_while_fragments_aliases_and_resolvers_do_not(lab):
     names = ["cloned", "split*", "partly_inlined", "strrchr"]
     run = lab.wallprof(
@@ -163,6 +168,13 @@ def test_cpp_names(lab):
         100,
         100,
     ]
+
+
+@pytest.mark.parametrize("name", ["shop::Till::add(int)", "shop::add", "add[abi:cxx11]"])
+def test_a_cpp_name_with_the_wrong_scope_or_decoration_gets_the_right_one(lab, name):
+    require("g++")
+    run = lab.wallprof("count", f"user:{name}", "--", lab.build("overloads.cpp", compiler="g++"), status=1)
+    assert_one_line(run, "did you mean user:shop::Till::add")
 
 
 def test_a_go_function_that_grows_its_stack_counts_once_a_call(lab):

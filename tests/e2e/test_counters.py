@@ -55,6 +55,11 @@ def total(lab, event="page-faults"):
     return next(entry for entry in lab.report()["events"] if entry["event"] == event)
 
 
+def count_lost(lab, folded):
+    """Only a recorder that is kept from its CPU loses samples, and it says so."""
+    return count_under(folded, "[no stack]") if total(lab)["lost_samples"] else 0
+
+
 def faults_so_far(pid):
     """By the kernel's own books, with those of its dead threads and children."""
     return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[7:11]))
@@ -92,16 +97,14 @@ def test_page_faults_land_in_the_function_that_touches_fresh_memory(lab, ordinar
     assert count_under(folded) == counted["count"]
     assert counted["count"] >= 20000 and abs(counted["count"] - happened) <= SLACK
     assert counted["user_only"] == (ordinary or (os.geteuid() != 0 and paranoia() > 1))
-    # Only a recorder that is kept from its CPU loses samples, and it says so.
-    unplaced = count_under(folded, "[no stack]") if counted["lost_samples"] else 0
-    assert count_under(folded, "main", "burst") + unplaced >= 19500
+    assert count_under(folded, "main", "burst") + count_lost(lab, folded) >= 19500
     assert count_under(folded, "main", "burst") >= 2000
 
 
 def test_a_burst_is_not_charged_with_the_quiet_faults_that_follow(lab):
     record_launched(lab, "faults", "alternate", 20)
     folded = counts(lab, "faults")
-    assert 1600 <= count_under(folded, "trickle") <= 8000  # of 4,000, beside 80,000
+    assert 1600 - count_lost(lab, folded) <= count_under(folded, "trickle") <= 8000  # of 4,000, beside 80,000
 
 
 @pytest.mark.parametrize("scenario, caller", [("threads", "work"), ("children", "main")])

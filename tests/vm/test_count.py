@@ -55,8 +55,8 @@ def test_calls_are_not_lost_when_the_kernel_swaps_events(guest, known_calls):
 
 def test_the_whole_system_is_counted_without_wallprof_itself(guest, known_calls):
     """Only wallprof calls rt_sigtimedwait, as it waits for the command."""
-    counts = count(guest, "syscall:getppid", "syscall:rt_sigtimedwait", "-a", "--", known_calls, "round")
-    assert counts == {"syscall:getppid": ROUND, "syscall:rt_sigtimedwait": 0}
+    expected = {f"user:{known_calls}:counted": ROUND, "syscall:getppid": ROUND, "syscall:rt_sigtimedwait": 0}
+    assert count(guest, *expected, "-a", "--", known_calls, "round") == expected
 
 
 @pytest.mark.only_on("x86_64")
@@ -65,6 +65,7 @@ def test_the_next_run_removes_what_a_killed_sweeper_left(guest):
     counter = start_count(guest, "kernel:vfs_read", "-p", sleeper.pid)
     (sweeper,) = guest.read(f"/proc/{counter.pid}/task/{counter.pid}/children").split()
     guest.kill(int(sweeper))
+    guest.wait_for_state(int(sweeper), "Z")  # until then it holds the lock of a live run
     counter.send_signal(signal.SIGKILL)
     counter.wait()
     assert "wallprof_" in defined_probes(guest)

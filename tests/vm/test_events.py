@@ -32,7 +32,9 @@ def test_page_faults_land_in_the_function_that_touches_fresh_memory(guest):
 def test_cycles_land_in_the_function_that_computes(guest):
     chain = guest.start(guest.build("chain.c"), ready=True)
     guest.be_nice(chain.pid)
-    recorder = guest.start_recording("-e", "cycles", "-p", chain.pid)
+    # QEMU can add 2^31 cycles to any thread that runs, so the blocked one must not be woken.
+    guest.wait_for_state(chain.pid, "S")
+    recorder = guest.start_recording("-e", "cycles", "--stop", "never", "-p", chain.pid)
     guest.wait_until_recorded(";compute", event="cycles")
     guest.finish_recording(recorder)
     total, stack = event_report(guest, "cycles")
