@@ -71,7 +71,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static void parse_request(Request *request, int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"window", OPTION_WINDOW, "SECONDS", .doc = "Show this much of the past (10)"},
+        {"window", OPTION_WINDOW, "SECONDS", .doc = "Show this much of the past (default: 10)"},
         {"idle", OPTION_IDLE, "show|hide", .doc = "Whether to list threads that only wait for work"},
         {0},
     };
