@@ -5,7 +5,6 @@
 #include "cli/message.h"
 #include "sampler/access/diagnosis.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {

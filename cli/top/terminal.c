@@ -1,6 +1,5 @@
 #include "cli/top/terminal.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>

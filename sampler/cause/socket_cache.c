@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "sampler/cause/process.h"
 
-#include <string.h>
-
 #define UNSETTLED_LIFE_NS (5 * NS_PER_MS)
 #define MISSING_LIFE_NS NS_PER_S
 #define UDP_LIFE_NS NS_PER_S /* such a socket can connect again */

@@ -2,7 +2,6 @@
 #include "tests/workloads/workload.h"
 
 #include <alloca.h>
-#include <string.h>
 
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
