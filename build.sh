@@ -47,6 +47,7 @@ lld                   has_program ld.lld
 mold                  has_program mold
 musl-tools            has_program musl-gcc
 libc6-dbg             has_package libc6-dbg
+libdebuginfod1        has_package libdebuginfod1
 elfutils              has_program eu-strip
 xz-utils              has_program xz
 dwz                   has_program dwz
