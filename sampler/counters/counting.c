@@ -64,6 +64,8 @@ static void add_sample(Counting *counting, Notice *notice)
     Claimant claimant = {lineage_task(counting->lineage, notice->pid, notice->tid),
                          .time_ns = notice->time_ns, .claim = sample->claim};
     claimant.observation = observe(counting, claimant.task, sample);
+    if (sample->is_lost)
+        counting->lost_samples[meters_at(counting->meters, sample->meter)->kind]++;
     g_array_append_val(counting->accounts[sample->meter].claimants, claimant);
 }
 

@@ -48,7 +48,7 @@ Notice *notice_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *
 {
     Notice *notice = notice_new(NOTICE_SAMPLE, origin);
     SampleNotice *sample = &notice->sample;
-    *sample = (SampleNotice){.meter = meter, .claim = claim};
+    *sample = (SampleNotice){.meter = meter, .claim = claim, .is_lost = body->left == 0};
     size_t depth;
     const uint64_t *addresses = perf_take_kernel_chain(body, &depth);
     if (addresses)

@@ -29,6 +29,7 @@ typedef enum {
 typedef struct {
     guint meter;
     Claim claim;
+    bool is_lost;             /* all but its weight */
     GBytes *kernel_addresses; /* uint64_t, innermost first; NULL in user code */
     GBytes *stack;            /* from sp up; NULL if there are no registers */
     Registers registers;
@@ -72,7 +73,7 @@ typedef struct {
 /* Takes a sample's from its start, and any other record's from its end. */
 RecordOrigin record_take_origin(PerfRecord *record);
 
-/* `body` must be at the call chain. */
+/* `body` must be at the call chain, or empty for a sample that is lost. */
 Notice *notice_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *body);
 
 /* For any other record. NULL if it is of no interest. */
