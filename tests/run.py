@@ -113,7 +113,7 @@ def run_linters(tally):
     tally.check("clang-format", ["clang-format", "--dry-run", "--Werror", *sources("*.[ch]", "*.cpp")])
     tally.check("black", ["black", "--quiet", "--check", "--diff", *sources("*.py")])
     tally.check("flake8", ["flake8", *sources("*.py")])
-    tally.check("shellcheck", ["shellcheck", ".ci/run", *sources("*.sh")])
+    tally.check("shellcheck", ["shellcheck", ".ci/run", *sources("*.sh", "*.bash")])
     tally.check("tsc", ["tsc", "--project", PAGE])
     # A Node that is not Debian's does not look for Debian's modules by itself.
     tally.check("eslint", ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix", PAGE])
