@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/option_list.h"
 #include "kernel-syms/syscalls.h"
-#include "sampler/count/probe_text.h"
+#include "sampler/census/probe_text.h"
 #include "sampler/counters/kinds.h"
 #include "sampler/listing.h"
 #include "sampler/proc.h"

@@ -5,7 +5,7 @@
 #include "kernel-syms/kallsyms.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/access/probe_perf.h"
-#include "sampler/count/tracefs.h"
+#include "sampler/census/tracefs.h"
 #include "sampler/proc.h"
 
 #include <errno.h>

@@ -1,0 +1,14 @@
+/* Prints the results of `wallprof count` on standard output. */
+#pragma once
+
+#include "sampler/census/census.h"
+
+/* The calls in a span of time. */
+typedef struct {
+    const uint64_t *counts; /* one for each tap */
+    uint64_t duration_ns;
+    uint64_t end_ns; /* since the start of the count */
+} CountSpan;
+
+void count_print_interval(const Census *census, CountSpan span, bool is_first, bool json);
+void count_print_total(const Census *census, CountSpan span, bool json);

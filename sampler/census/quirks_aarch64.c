@@ -1,0 +1,10 @@
+#include "sampler/census/quirks.h"
+
+#include <glib.h>
+
+const char quirks_return_address[] = "%x30";
+
+bool quirks_uprobe_may_corrupt(G_GNUC_UNUSED Cursor instruction)
+{
+    return false;
+}
