@@ -54,7 +54,7 @@ static void clear_task(void *task)
     g_rc_box_release_full(((Task *)task)->program, clear_program);
 }
 
-Task *task_acquire(Task *task)
+static Task *task_acquire(Task *task)
 {
     return g_rc_box_acquire(task);
 }

@@ -25,7 +25,6 @@ Task *lineage_task(Lineage *lineage, pid_t pid, pid_t tid);
 /* Stands for whichever threads of the task's process, or of any process if that is NULL. */
 Task *task_new_unknown(const Task *sibling);
 
-Task *task_acquire(Task *task);
 void task_release(Task *task);
 
 AddressSpace *task_space(const Task *task);
