@@ -208,6 +208,9 @@ bool stop_rules_allow_sleeping(const StopHistory *history, const Observation *wa
     const CallRule *rule = wait->has_call ? find_rule(wait->call.number) : NULL;
     if (mode == STOP_NEVER || !rule || wait->state != 'S' || wait->cause_is_late)
         return false;
+    /* It could wake and begin its next transfer just as the stop arrives. */
+    if (history->is_fragile)
+        return false;
     if (mode == STOP_ALWAYS)
         return survives(wait, rule) || can_be_repaired(history, wait);
     return survives(wait, rule) && wait->call.sp != history->taught_sp && history->lessons < MAX_LESSONS;

@@ -88,9 +88,11 @@ TEST(a_write_cut_short_is_counted_and_ends_all_stops_of_its_thread)
     g_auto(Fd) writer = ends[1];
     ProcSyscall call = {.number = SYS_write, .arguments = {writer, 0, LARGE}};
     StopHistory history = {0};
-    assert_true(allows_running(&history, NOW_NS));
+    Observation nap = asleep_in(SYS_nanosleep, WAIT_SLEEP, WAIT_TIMED);
+    assert_true(allows_running(&history, NOW_NS) && stop_rules_allow_sleeping(&history, &nap, STOP_ALWAYS));
     assert_true(disturbs(&history, call, 65536));
     assert_false(allows_running(&history, NOW_NS + 3600 * NS_PER_S));
+    assert_false(stop_rules_allow_sleeping(&history, &nap, STOP_ALWAYS));
 
     /* A program that does not block expects short writes. */
     fcntl(writer, F_SETFL, O_NONBLOCK);
