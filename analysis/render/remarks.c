@@ -66,7 +66,7 @@ static void command_line_print(Page *page, const char *text)
 void next_steps_print(Page *page, const char *path, const char *event)
 {
     if (!path) {
-        command_line_print(page, "Next: add -o FILE to keep the recording for `wallprof report FILE`");
+        command_line_print(page, "Next: add -o FILE, then run `wallprof report FILE`");
         return;
     }
     g_autofree char *quoted = text_shell_word(path);

@@ -68,7 +68,7 @@ TEST(the_next_step_is_never_cut_and_counts_the_lines_that_it_wraps_to)
 {
     assert_next_steps(DEFAULT_RECORDING, "Next: wallprof report --view waits\n", 1);
     assert_next_steps("/var/tmp/friday.data", "Next: wallprof report /var/tmp/friday.data --view waits\n", 2);
-    assert_next_steps(NULL, "Next: add -o FILE to keep the recording for `wallprof report FILE`\n", 2);
+    assert_next_steps(NULL, "Next: add -o FILE, then run `wallprof report FILE`\n", 2);
 }
 
 TEST(a_stopped_program_is_one_entry)

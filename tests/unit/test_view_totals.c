@@ -63,9 +63,8 @@ static void assert_fits(const Query *query, const ViewOptions *options, const Vi
     assert_null(strchr(text, '\033'));
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
-        bool is_one_word = !strchr(*line, ' ');              /* which a paragraph never breaks */
-        bool is_command = g_str_has_prefix(*line, "Next: "); /* which the terminal wraps */
-        assert_true(text_columns(*line) <= width || is_one_word || is_command);
+        bool is_one_word = !strchr(*line, ' '); /* which a paragraph never breaks */
+        assert_true(text_columns(*line) <= width || is_one_word);
     }
 }
 
