@@ -4,6 +4,7 @@
 #include "sampler/access/diagnosis.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -25,16 +26,25 @@ static long raise_descriptor_limit(void)
     return (long)MIN(limit.rlim_cur, MAX_DESCRIPTORS);
 }
 
+/* Once there is a second thread, each doubling of the table waits for RCU: some 10 ms, in mid-tick. */
+static void grow_descriptor_table(long size)
+{
+    g_auto(Fd) any = fd_open("/proc/self/stat");
+    g_auto(Fd) last = fcntl(any, F_DUPFD_CLOEXEC, size - 1);
+}
+
 Means means_gather(const SamplerOptions *options)
 {
     g_autofree char *own_kernel_stack = fd_read_file(NULL, "/proc/self/stack");
     int stack_error_number = errno;
+    long descriptors = raise_descriptor_limit();
+    grow_descriptor_table(descriptors);
     /* Half are left for perf events, stops and files that are open only for a moment. */
     Means means = {
         .perf_keepalive = -1,
         .reads_kernel_stacks = own_kernel_stack != NULL,
         .stack_error_number = stack_error_number,
-        .spare_descriptors = (raise_descriptor_limit() - MIN_RESERVED_DESCRIPTORS) / 2,
+        .spare_descriptors = (descriptors - MIN_RESERVED_DESCRIPTORS) / 2,
     };
     if (options->use_perf) {
         means.perf_access = perf_probe(&means.perf_keepalive);
