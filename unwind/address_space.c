@@ -28,7 +28,7 @@ static void set_maps(AddressSpace *space, char *text)
 static bool read_maps(AddressSpace *space)
 {
     uint64_t start_ns = clock_now_ns();
-    if (space->is_replay || space->read_in_walk == space->walk)
+    if (space->is_replay || space->is_guessing || space->read_in_walk == space->walk)
         return false;
     space->is_behind = space->reads_paid_at_ns > start_ns + REREAD_BURST_MS * NS_PER_MS;
     if (space->is_behind)

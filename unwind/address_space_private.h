@@ -23,6 +23,7 @@ struct AddressSpace {
     uint64_t read_at_ns;
     uint64_t reads_paid_at_ns;
     bool is_behind;
+    bool is_guessing; /* so a bad address does not suggest that the maps are old */
 
     /* See replay.h. */
     bool is_replay;

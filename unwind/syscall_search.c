@@ -81,7 +81,9 @@ bool backtrace_search_syscall(Backtrace *trace, AddressSpace *space, const Stack
             continue;
         if (++trials > MAX_TRIALS)
             return false;
+        space->is_guessing = true;
         backtrace_walk(trace, space, &inside, copy);
+        space->is_guessing = false;
         if (trace->end != BACKTRACE_COMPLETE || !passes_through(trace, outer_slot) ||
             !calls_agree(trace, space))
             continue;
