@@ -16,7 +16,7 @@ bool dormant_is(const Thread *thread, uint64_t now_ns)
 {
     const Ledger *ledger = &thread->ledger;
     return ledger->is_open && ledger->state == SAMPLE_BLOCKED && !thread->capture &&
-           ledger->last.time_ns + DORMANT_AFTER_NS < now_ns;
+           (ledger->is_as_found || ledger->last.time_ns + DORMANT_AFTER_NS < now_ns);
 }
 
 void dormant_note_company(Process *process, guint process_count)

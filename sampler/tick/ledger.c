@@ -56,6 +56,7 @@ SampleEvent ledger_enter(Ledger *ledger, const Reading *now, SampleState state)
         book_deltas(ledger, now, &sample);
     else if (ledger->born_ns)
         estimate(&sample, state, &now->schedstat, growth(ledger->born_ns, now->time_ns));
+    ledger->is_as_found &= !ledger->is_open;
     ledger->is_open = true;
     ledger->state = state;
     ledger->last = *now;

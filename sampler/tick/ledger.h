@@ -15,9 +15,10 @@ typedef struct {
 
 /* It starts zeroed, but for `born_ns`. */
 typedef struct {
-    uint64_t
-        born_ns; /* the estimated birth of a thread that is new since the last tick, until its first sample */
-    bool is_open; /* time is passing: it has a sample, and that was not SAMPLE_GONE */
+    /* The estimated birth of a thread that is new since the last tick, until its first sample. */
+    uint64_t born_ns;
+    bool is_as_found; /* it was there at the start, and has had no second sample */
+    bool is_open;     /* time is passing: it has a sample, and that was not SAMPLE_GONE */
     SampleState state;
     Reading last;      /* at its last sample */
     uint64_t seen_ns;  /* when it was last known to be as that sample says */

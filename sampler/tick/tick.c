@@ -97,7 +97,7 @@ void tick_open_all(Session *session, uint64_t time_ns)
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, session->roster->threads);
     for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);)
-        ((Thread *)thread)->ledger.born_ns = time_ns;
+        ((Thread *)thread)->ledger = (Ledger){.born_ns = time_ns, .is_as_found = true};
 }
 
 void tick_close_all(Session *session, uint64_t time_ns)
