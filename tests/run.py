@@ -1,7 +1,6 @@
 """Runs the linters and every test, and ends with the line `N passed, N failed, N skipped`."""
 
 import argparse
-import contextlib
 import os
 import platform
 import re
@@ -17,7 +16,6 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parents[1]
 MAKE = ["make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "WERROR=1"]
 PAGE = "analysis/html/page"
-MAKE_FUZZERS = [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]
 CPUS = ("x86_64", "aarch64")
 FUZZ_RUNS = 20000
 HANG_S = 1200
@@ -131,7 +129,7 @@ def run_unit_tests(tally):
 
 
 def run_fuzzers(tally):
-    if tally.check("make build/fuzz", MAKE_FUZZERS):
+    if tally.check("make build/fuzz", [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]):
         for source in sources("tests/fuzz/fuzz_*.c"):
             program = f"build/fuzz/{source.stem}"
             options = ["-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=15", "-timeout=30"]
@@ -168,19 +166,6 @@ STAGES = {
     "vm": run_guests,
 }
 
-# What make can do early for the stages that follow e2e-asan, which leaves a core free and measures no time.
-HEAD_STARTS = {"vm": [*MAKE, "guests"], "lint": [*MAKE, "tidy"], "fuzz": MAKE_FUZZERS}
-
-
-@contextlib.contextmanager
-def head_start(stages):
-    """Takes only CPU time that nothing else wants. A stage runs its make again, and reports any failure."""
-    with ThreadPoolExecutor(max_workers=1) as pool:
-        for stage, command in HEAD_STARTS.items():
-            if stage in stages:
-                pool.submit(execute, ["chrt", "--idle", "0", *command])
-        yield
-
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -191,8 +176,7 @@ def main():
 
     tally = Tally()
     for stage in stages:
-        with head_start(stages if stage == "e2e-asan" else ()):
-            STAGES[stage](tally)
+        STAGES[stage](tally)
     for name in tally.failures:
         print(f"FAILED: {name}")
     print(describe(tally.counts))

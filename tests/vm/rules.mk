@@ -3,16 +3,10 @@ CROSS_GOALS ?= all
 CROSS_TRIPLET := $(OTHER_ARCHS)-linux-gnu
 FETCH := /usr/bin/python3 tests/vm/debian_archive.py
 
-.PHONY: test-vm guests guest-packages cross tidy-cross tidy-own-cpu
+.PHONY: test-vm cross tidy-cross tidy-own-cpu
 
 test-vm:
 	@/usr/bin/python3 tests/run.py vm
-
-# Does ahead of time what test-vm would.
-guests: cross guest-packages
-
-guest-packages:
-	@for cpu in $(ARCH) $(OTHER_ARCHS); do $(FETCH) $$cpu kernel && $(FETCH) $$cpu base || exit; done
 
 # -Og is quick to compile, and its code is quick enough to emulate.
 cross:
