@@ -16,7 +16,8 @@ enum {
     KEY_STOP = 0x200,
     KEY_NO_PERF,
     KEY_NO_CHILDREN,
-    KEY_DEBUGINFOD
+    KEY_DEBUGINFOD,
+    KEY_RISK_FREEZE,
 };
 
 static const char *const stop_modes[] = {
@@ -131,6 +132,9 @@ static error_t parse_attach_option(int key, char *argument, struct argp_state *s
     case KEY_NO_PERF:
         options->sampler.use_perf = false;
         return 0;
+    case KEY_RISK_FREEZE:
+        options->sampler.risks_freeze = true;
+        return 0;
     case KEY_DEBUGINFOD:
         options->sampler.use_debuginfod = true;
         return 0;
@@ -154,6 +158,11 @@ const struct argp attach_parser = {
             {.name = "no-perf",
              .key = KEY_NO_PERF,
              .doc = "Do not use perf events; running threads are then stopped for their stacks"},
+            {.name = "risk-freeze",
+             .key = KEY_RISK_FREEZE,
+             .doc =
+                 "Read /proc/PID/syscall under a CPU quota on Linux 6.12 to 6.17, where that can freeze the "
+                 "target for good. Only for a kernel that you know to be fixed"},
             {.name = "debuginfod",
              .key = KEY_DEBUGINFOD,
              .doc = "Fetch missing debug info from the servers in DEBUGINFOD_URLS"},

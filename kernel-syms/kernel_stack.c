@@ -1,5 +1,7 @@
 #include "kernel-syms/kernel_stack.h"
 
+#include "kernel-syms/syscalls.h"
+
 #include <string.h>
 
 /* A system call with no arguments is one function under an x86 kernel's 32-bit and 64-bit names, and the
@@ -50,4 +52,29 @@ size_t kernel_stack_parse(char *text, KernelSymbol *frames, size_t capacity)
 const char *kernel_wchan_parse(char *text)
 {
     return take_function(text);
+}
+
+/* A call's entry point leaves no frame if it ends by jumping to the function that does the work. */
+static const char *syscall_served_by(const char *function)
+{
+    static const char *const prefixes[] = {"__x64_sys_", "__arm64_sys_", "__do_sys_",
+                                           "__se_sys_",  "__sys_",       "ksys_"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(function, prefixes[i]))
+            return function + strlen(prefixes[i]);
+    if (g_str_equal(function, "do_readv") || g_str_equal(function, "do_writev"))
+        return function + strlen("do_");
+    return g_str_has_suffix(function, "_restart") || g_str_equal(function, "do_restart_poll")
+               ? "restart_syscall"
+               : NULL;
+}
+
+bool kernel_stack_syscall(char *text, long *number)
+{
+    KernelSymbol frames[64];
+    const char *name = NULL;
+    for (size_t i = kernel_stack_parse(text, frames, G_N_ELEMENTS(frames)); !name && i-- > 0;)
+        name = syscall_served_by(frames[i].function);
+    *number = name ? syscall_number(name) : -1;
+    return *number >= 0;
 }

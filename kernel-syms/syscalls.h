@@ -7,3 +7,6 @@ enum {
 
 /* NULL for a number that the build's headers did not know. */
 const char *syscall_name(long number);
+
+/* -1 for a name that they did not know. */
+long syscall_number(const char *name);

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "sampler/access/diagnosis.h"
+#include "sampler/sched_attr.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -111,19 +111,11 @@ void means_note_gaps(const Means *means, const SamplerOptions *options, Journal 
 
 void means_request_promptness(void)
 {
-    /* sched_setattr(2)'s structure, which older C libraries lack. Linux before 6.12 ignores the slice. */
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice_ns, deadline_ns, period_ns;
-    } attributes;
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
-        attributes.policy != SCHED_NORMAL)
+    SchedAttr attributes;
+    if (!sched_attr_get(&attributes) || attributes.policy != SCHED_NORMAL)
         return;
     attributes.slice_ns = SLICE_NS;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    sched_attr_set(&attributes);
     if (attributes.nice == 0)
         setpriority(PRIO_PROCESS, 0, PROMPT_NICE);
 }

@@ -1,9 +1,11 @@
 #include "sampler/proc.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool next_number(const char **text, int base, uint64_t *value)
 {
@@ -36,6 +38,7 @@ bool proc_parse_stat(const char *text, ProcStat *stat)
         GROUP = 5,
         SESSION = 6,
         FLAGS = 9,
+        MINOR_FAULTS = 10,
         USER = 14,
         SYSTEM = 15,
         THREADS = 20,
@@ -54,6 +57,7 @@ bool proc_parse_stat(const char *text, ProcStat *stat)
         .group = (pid_t)field[GROUP],
         .session = (pid_t)field[SESSION],
         .flags = (unsigned)field[FLAGS],
+        .minor_faults = field[MINOR_FAULTS],
         .user_ticks = field[USER],
         .system_ticks = field[SYSTEM],
         .thread_count = (unsigned)field[THREADS],
@@ -96,6 +100,11 @@ bool proc_parse_field(const char *text, const char *key, int base, uint64_t *val
             return next_number(&number, base, value);
     }
     return false;
+}
+
+uint64_t proc_ticks_ns(uint64_t ticks)
+{
+    return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 bool proc_read_stat(pid_t pid, pid_t tid, ProcStat *stat)

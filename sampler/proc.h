@@ -16,6 +16,7 @@ typedef struct {
     pid_t group;
     pid_t session;
     unsigned flags; /* the kernel's PF_ bits */
+    uint64_t minor_faults;
     uint64_t user_ticks;
     uint64_t system_ticks;
     unsigned thread_count;
@@ -36,7 +37,8 @@ typedef struct {
 } ProcSchedstat;
 
 enum {
-    PROC_NO_SYSCALL = -1
+    PROC_NO_SYSCALL = -1,
+    PROC_UNKNOWN_SYSCALL = -2, /* not from /proc: it is in a call, whose number was not seen */
 };
 
 typedef struct {
@@ -54,6 +56,9 @@ bool proc_parse_syscall(const char *text, ProcSyscall *call);
 /* The number on the line "KEY: NUMBER" or "KEY NUMBER", as in status, fdinfo and cpu.stat. `key` includes any
  * colon. */
 bool proc_parse_field(const char *text, const char *key, int base, uint64_t *value);
+
+/* For the times in a ProcStat. */
+uint64_t proc_ticks_ns(uint64_t ticks);
 
 /* Reads and parses /proc/PID/task/TID/stat. */
 bool proc_read_stat(pid_t pid, pid_t tid, ProcStat *stat);

@@ -219,6 +219,9 @@ Run *run_start(const SamplerOptions *options, Means *means, const Targets *targe
     enrol_targets(run);
     start_time(run);
     do_round(run, clock_now_ns());
+    /* Of just two looks, the second has to find what the stops of the first have taught. */
+    if (options->rate_hz == 0 && run->session.has_withheld_calls)
+        pending_settle(&run->session, run->timer);
     run->end_ns = find_end_ns(run);
     return run;
 }

@@ -21,6 +21,7 @@ typedef struct {
     bool use_perf;
     bool follow_children;
     bool use_debuginfod;
+    bool risks_freeze; /* of freeze_bug.h */
     CounterChoice counters;
 } SamplerOptions;
 

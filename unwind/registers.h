@@ -18,6 +18,9 @@ typedef struct {
 /* From /proc/PID/syscall. `arguments` are the call's six, or NULL outside a system call. */
 Registers registers_from_proc(uint64_t sp, uint64_t pc, const uint64_t *arguments);
 
+/* The reverse, for a thread that is in a system call. */
+void registers_syscall_arguments(const Registers *registers, uint64_t arguments[6]);
+
 /* From PTRACE_GETREGSET's NT_PRSTATUS. False for a thread of another word size. */
 bool registers_from_ptrace(Registers *registers, const void *regset, size_t size);
 

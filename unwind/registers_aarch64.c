@@ -35,6 +35,11 @@ Registers registers_from_proc(uint64_t sp, uint64_t pc, const uint64_t *argument
     return registers;
 }
 
+void registers_syscall_arguments(const Registers *registers, uint64_t arguments[6])
+{
+    memcpy(arguments, &registers->value[X0], SYSCALL_ARGUMENTS * sizeof *arguments);
+}
+
 static Registers all_from(const void *values)
 {
     Registers registers = {.known = ALL_REGISTERS};

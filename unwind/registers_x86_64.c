@@ -38,15 +38,22 @@ static const struct {
     {R15, PERF_REG_X86_R15, IN_REGSET(r15)},
 };
 
+static const unsigned argument_registers[] = {RDI, RSI, RDX, R10, R8, R9};
+
 Registers registers_from_proc(uint64_t sp, uint64_t pc, const uint64_t *arguments)
 {
-    static const unsigned argument_registers[] = {RDI, RSI, RDX, R10, R8, R9};
     Registers registers = {0};
     registers_set(&registers, RSP, sp);
     registers_set(&registers, RIP, pc);
     for (size_t i = 0; arguments && i < G_N_ELEMENTS(argument_registers); i++)
         registers_set(&registers, argument_registers[i], arguments[i]);
     return registers;
+}
+
+void registers_syscall_arguments(const Registers *registers, uint64_t arguments[6])
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(argument_registers); i++)
+        arguments[i] = registers->value[argument_registers[i]];
 }
 
 bool registers_from_ptrace(Registers *registers, const void *regset, size_t size)

@@ -6,6 +6,7 @@
 #include "sampler/access/diagnosis.h"
 #include "sampler/access/probe_perf.h"
 #include "sampler/census/tracefs.h"
+#include "sampler/freeze_bug.h"
 #include "sampler/proc.h"
 
 #include <errno.h>
@@ -67,6 +68,18 @@ static char *try_schedstat(G_GNUC_UNUSED pid_t tid)
     return g_strdup("this kernel keeps no /proc/PID/schedstat; use one built with CONFIG_SCHED_INFO");
 }
 
+/* This one cannot be tried. Asked about no process, it answers for any that has a quota. */
+static char *try_system_calls(pid_t tid)
+{
+    if (tid == getppid())
+        return freeze_bug_is_suspected()
+                   ? freeze_bug_explain(FREEZE_UNDER_QUOTA, "a container's process often")
+                   : NULL;
+    FreezeRisk risk = freeze_bug_risk(tid);
+    g_autofree char *subject = g_strdup_printf("process %d", tid);
+    return risk == FREEZE_IMPOSSIBLE ? NULL : freeze_bug_explain(risk, subject);
+}
+
 static char *try_kernel_stack(pid_t tid)
 {
     g_autofree char *text = fd_read_file(NULL, "/proc/%d/stack", tid);
@@ -106,6 +119,12 @@ const Probe probes[] = {
         .gives = "exact running and runnable time",
         .without = "running time cannot be told from waiting for a CPU",
         .attempt = try_schedstat,
+    },
+    {
+        .name = "system calls",
+        .gives = "the call that a blocked thread is in, without a stop",
+        .without = "under a CPU quota, waits may lack their stack, resource or holder",
+        .attempt = try_system_calls,
     },
     {
         .name = "perf",

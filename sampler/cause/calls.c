@@ -162,7 +162,7 @@ void calls_inquire(const Inquiry *inquiry)
         inquire_stop(inquiry);
     else if (call && call->number >= 0)
         inquire_call(inquiry, call->number == SYS_restart_syscall ? restarted_number(inquiry) : call->number);
-    else if (call && call->pc)
+    else if (call && call->number == PROC_NO_SYSCALL && call->pc)
         files_page_fault(inquiry);
     if (inquiry->cause->kind == WAIT_OTHER)
         inquiry->cause->kind = wchan_wait_kind(waiter->wchan);

@@ -86,15 +86,6 @@ static Opening find_in_list(const Completion *completion, const FileLockWait *wa
     return find_heir(completion, wait);
 }
 
-static uint64_t runs_of(pid_t tid)
-{
-    char text[128];
-    ProcSchedstat schedstat;
-    return process_read(tid, "schedstat", text, sizeof text) > 0 && proc_parse_schedstat(text, &schedstat)
-               ? schedstat.runs
-               : 0;
-}
-
 static bool complete(const Completion *completion, const void *subject)
 {
     const FileLockWait *wait = subject;
@@ -107,7 +98,7 @@ static bool complete(const Completion *completion, const void *subject)
     if (holder.pid && holder.number >= 0)
         contenders_note(contenders, wait->file.inode, holder);
     /* If the waiter has run since, this is the holder of a later moment. */
-    if (runs_of(completion->tid) == wait->runs)
+    if (process_runs(completion->tid) == wait->runs)
         cause_set_holder(completion->cause, holder.pid, 0, true);
     return true;
 }
@@ -132,7 +123,7 @@ static void look(const Inquiry *inquiry, const void *subject)
     if (holder.pid)
         contenders_note(inquiry->finder->contenders, wait.file.inode, holder);
     else
-        wait.runs = runs_of(inquiry->waiter->tid);
+        wait.runs = process_runs(inquiry->waiter->tid);
     cause_set_resource(inquiry->cause, descriptor_name(&wait.file));
     cause_set_holder(inquiry->cause, holder.pid, 0, true);
     inquiry_follow_up(inquiry, &follow_up, &wait);

@@ -4,6 +4,7 @@
 #include "sampler/cause/name_list.h"
 #include "sampler/cause/process.h"
 #include "sampler/cause/text_cache.h"
+#include "sampler/freeze_bug.h"
 
 #include <string.h>
 
@@ -34,7 +35,8 @@ static void add_call(NameList *calls, pid_t tid)
 {
     char text[256];
     ProcSyscall call;
-    if (process_read(tid, "syscall", text, sizeof text) > 0 && proc_parse_syscall(text, &call))
+    if (freeze_bug_risk(tid) == FREEZE_IMPOSSIBLE && process_read(tid, "syscall", text, sizeof text) > 0 &&
+        proc_parse_syscall(text, &call))
         name_list_add(calls, 0, syscall_name(call.number));
 }
 

@@ -44,6 +44,15 @@ uint64_t process_status_field(pid_t tid, const char *key)
     return proc_parse_field(status, key, 10, &value) ? value : 0;
 }
 
+uint64_t process_runs(pid_t tid)
+{
+    char text[128];
+    ProcSchedstat schedstat;
+    return process_read(tid, "schedstat", text, sizeof text) > 0 && proc_parse_schedstat(text, &schedstat)
+               ? schedstat.runs
+               : 0;
+}
+
 uint64_t process_descriptor_count(pid_t tid)
 {
     char path[SHORT_PATH_SIZE];

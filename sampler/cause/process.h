@@ -21,6 +21,9 @@ ssize_t process_read(pid_t tid, const char *file, char *text, size_t size);
 /* A number from the status file, such as "Tgid:". 0 if unknown. */
 uint64_t process_status_field(pid_t tid, const char *key);
 
+/* How often it has been given a CPU. 0 if unknown. */
+uint64_t process_runs(pid_t tid);
+
 /* How many descriptors it has open, or before Linux 6.2 has room for. */
 uint64_t process_descriptor_count(pid_t tid);
 

@@ -56,7 +56,7 @@ static WaitEvent name_call(Namer *namer, const Observation *observation)
     WaitEvent wait = {.kind = observation->cause.kind, .flags = observation->cause.flags};
     wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
     wait.wchan = catalog_string(namer->catalog, observation->wchan);
-    if (observation->has_call && observation->call.number != PROC_NO_SYSCALL) {
+    if (observation->has_call && observation->call.number >= 0) {
         const char *name = syscall_name(observation->call.number);
         g_autofree char *numbered = name ? NULL : g_strdup_printf("syscall_%ld", observation->call.number);
         wait.syscall = catalog_string(namer->catalog, name ? name : numbered);

@@ -11,7 +11,6 @@
 
 enum {
     ATOMIC_SIZE = PIPE_BUF, /* a transfer up to this size is whole or nothing */
-    BULK_WRITE_SIZE = 32 * 1024,
     MAX_LESSONS = 64,
     LATELY_NS = 2 * NS_PER_S,
 };
@@ -104,6 +103,8 @@ bool stop_rules_takes_descriptor(long syscall_number)
 
 bool stop_rules_resumes_as_other_call(const ProcSyscall *call)
 {
+    if (call->number == PROC_UNKNOWN_SYSCALL)
+        return true;
 #ifdef SYS_poll
     if (!call->running && call->number == SYS_poll)
         return true;
@@ -159,36 +160,51 @@ bool stop_rules_was_refused(const StopHistory *history, uint64_t now_ns)
     return was_lately(history->refused_ns, now_ns);
 }
 
+static bool has_known_call(const Observation *wait)
+{
+    return wait->has_call && wait->call.number != PROC_UNKNOWN_SYSCALL;
+}
+
+static bool sleeps_in(const Observation *wait, const char *const *prefixes)
+{
+    for (; wait->wchan && *prefixes; prefixes++)
+        if (g_str_has_prefix(wait->wchan, *prefixes))
+            return true;
+    return false;
+}
+
+/* Kernel functions in which only calls sleep that survive a stop. */
+static bool wchan_survives(const Observation *wait)
+{
+    return sleeps_in(wait, (const char *const[]){"hrtimer_nanosleep", "do_nanosleep", "futex_", "do_select",
+                                                 "do_poll", "do_sys_poll", "poll_schedule_timeout", "do_wait",
+                                                 "pipe_read", "anon_pipe_read", "locks_lock_inode_wait",
+                                                 "sigsuspend", NULL});
+}
+
+/* And those in which a transfer or a connect is half done. */
+static bool wchan_is_fragile(const Observation *wait)
+{
+    return sleeps_in(wait,
+                     (const char *const[]){"pipe_write", "anon_pipe_write", "pipe_wait", "sk_stream_wait",
+                                           "sock_alloc_send", "sock_wait_for_wmem", "unix_wait_for_peer",
+                                           "inet_wait_for_connect", "__inet_stream_connect", NULL});
+}
+
 void stop_rules_note_wait(StopHistory *history, const Observation *wait)
 {
-    if (wait->has_call && wait->call.number == SYS_connect)
+    if (has_known_call(wait) ? wait->call.number == SYS_connect : wchan_is_fragile(wait))
         history->connect_ns = wait->sample.time_ns;
     if (!history->is_fragile && wait->has_call)
         history->is_fragile = can_be_cut(wait->tid, &wait->call);
 }
 
-/* The kernel's I/O counters can show large writes before any stop has had to find one. */
-static void review_writes(StopHistory *history, pid_t pid, pid_t tid)
+bool stop_rules_allow_running(StopHistory *history, TransferSize size, StopMode mode, uint64_t now_ns)
 {
-    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/io", pid, tid);
-    char text[512];
-    uint64_t calls, bytes, file_bytes;
-    if (fd_read_text(fd, text, sizeof text) <= 0 || !proc_parse_field(text, "syscw:", 10, &calls) ||
-        !proc_parse_field(text, "wchar:", 10, &bytes) ||
-        !proc_parse_field(text, "write_bytes:", 10, &file_bytes) || calls == history->write_calls)
-        return;
-    int64_t new_bytes = (int64_t)(bytes - file_bytes - history->stream_bytes);
-    history->writes_in_bulk = new_bytes / (int64_t)(calls - history->write_calls) >= BULK_WRITE_SIZE;
-    history->write_calls = calls;
-    history->stream_bytes = bytes - file_bytes;
-}
-
-bool stop_rules_allow_running(StopHistory *history, pid_t pid, pid_t tid, uint64_t now_ns)
-{
-    if (history->is_fragile || was_lately(history->connect_ns, now_ns))
-        return false;
-    review_writes(history, pid, tid);
-    return !history->writes_in_bulk;
+    if (size == TRANSFERS_LARGE)
+        history->bulk_ns = now_ns;
+    return !history->is_fragile && !was_lately(history->connect_ns, now_ns) &&
+           !was_lately(history->bulk_ns, now_ns) && (size == TRANSFERS_SMALL || mode == STOP_ALWAYS);
 }
 
 static bool survives(const Observation *wait, const CallRule *rule)
@@ -205,11 +221,13 @@ static bool can_be_repaired(const StopHistory *history, const Observation *wait)
 
 bool stop_rules_allow_sleeping(const StopHistory *history, const Observation *wait, StopMode mode)
 {
-    const CallRule *rule = wait->has_call ? find_rule(wait->call.number) : NULL;
-    if (mode == STOP_NEVER || !rule || wait->state != 'S' || wait->cause_is_late)
+    /* A fragile thread could wake and begin its next transfer just as the stop arrives. */
+    if (mode == STOP_NEVER || wait->state != 'S' || wait->cause_is_late || history->is_fragile)
         return false;
-    /* It could wake and begin its next transfer just as the stop arrives. */
-    if (history->is_fragile)
+    if (!wait->has_call)
+        return wchan_survives(wait) && !was_lately(history->connect_ns, wait->sample.time_ns);
+    const CallRule *rule = find_rule(wait->call.number);
+    if (!rule)
         return false;
     if (mode == STOP_ALWAYS)
         return survives(wait, rule) || can_be_repaired(history, wait);
@@ -232,7 +250,7 @@ bool stop_rules_note_stop(StopHistory *history, const Stop *stop, uint64_t now_n
         return false;
     const TraceeState *state = &stop->state;
     bool was_asleep = !stop->expected.running;
-    if (was_asleep) {
+    if (was_asleep && stop->expected.number != PROC_UNKNOWN_SYSCALL) {
         history->taught_sp = state->call.sp;
         history->lessons++;
     }

@@ -3,15 +3,15 @@
 
 #include "sampler/observation.h"
 #include "sampler/stop/stop.h"
+#include "sampler/stop/transfer_risk.h"
 
 /* What stopping one thread has taught. It starts zeroed. */
 typedef struct {
     bool is_fragile;     /* seen in a transfer that a stop could cut short, or given an EINTR beyond repair */
-    uint64_t connect_ns; /* when it was last seen waiting in connect */
+    uint64_t connect_ns; /* when it was last seen waiting in connect, or in what may have been worse */
     uint64_t refused_ns; /* when ptrace was last refused */
-    bool writes_in_bulk; /* its latest writes were large, and not to a file */
-    uint64_t write_calls; /* the totals behind that verdict */
-    uint64_t stream_bytes;
+    uint64_t bulk_ns;    /* when its counters last showed large transfers */
+    TransferRisk transfers;
     uint64_t fragile_sp; /* where a stop woke it with EINTR */
     uint64_t taught_sp;  /* where it was last stopped to finish a stack, and how often in all */
     unsigned lessons;
@@ -27,13 +27,14 @@ bool stop_rules_survives(long syscall_number);
 /* Whether it can be restarted, and its first argument is a descriptor. */
 bool stop_rules_takes_descriptor(long syscall_number);
 
-/* Whether the kernel would resume the wait as restart_syscall. */
+/* Whether the kernel might resume the wait as restart_syscall. */
 bool stop_rules_resumes_as_other_call(const ProcSyscall *call);
 
 /* For every wait that is seen. */
 void stop_rules_note_wait(StopHistory *history, const Observation *wait);
 
-bool stop_rules_allow_running(StopHistory *history, pid_t pid, pid_t tid, uint64_t now_ns);
+/* `size` is as transfer_risk.h has just judged it. */
+bool stop_rules_allow_running(StopHistory *history, TransferSize size, StopMode mode, uint64_t now_ns);
 bool stop_rules_allow_sleeping(const StopHistory *history, const Observation *wait, StopMode mode);
 
 /* For every stop that was tried. True if the program could tell. */

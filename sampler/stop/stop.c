@@ -1,6 +1,7 @@
 #include "sampler/stop/stop.h"
 
 #include "base/fd.h"
+#include "sampler/cause/process.h"
 #include "sampler/stop/rules.h"
 
 #include <errno.h>
@@ -22,12 +23,10 @@ void stop_free(Stop *stop)
 
 static bool is_where_expected(const Stop *stop)
 {
-    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/syscall", stop->pid, stop->tid);
-    char text[256];
-    ProcSyscall call;
-    return fd_read_text(fd, text, sizeof text) > 0 && proc_parse_syscall(text, &call) &&
-           call.running == stop->expected.running && call.sp == stop->expected.sp &&
-           call.pc == stop->expected.pc;
+    ProcStat stat;
+    if (!proc_read_stat(stop->pid, stop->tid, &stat) || stat.state != (stop->expected.running ? 'R' : 'S'))
+        return false;
+    return stop->expected.running || process_runs(stop->tid) == stop->runs;
 }
 
 /* A seccomp filter may punish restart_syscall, which the program itself never calls. */

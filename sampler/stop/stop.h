@@ -16,7 +16,8 @@ typedef enum {
 typedef struct {
     pid_t pid;
     pid_t tid;
-    ProcSyscall expected; /* running, or asleep at this sp and pc */
+    ProcSyscall expected; /* running, or asleep in this call, of which nothing may be known */
+    uint64_t runs;        /* of a sleeper, when it was seen there */
     uint64_t stack_end;   /* where its stack ended the last time, or 0 */
     atomic_bool cancelled;
 

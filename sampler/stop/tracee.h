@@ -8,6 +8,7 @@
 
 /* The kernel's own results for an interrupted call, which no header has. */
 enum {
+    ERESTARTSYS = 512,
     ERESTARTNOHAND = 514,
     ERESTART_RESTARTBLOCK = 516,
 };
@@ -18,6 +19,13 @@ typedef struct {
     int64_t result;   /* of that call */
     bool is_doubtful; /* the call's first argument may be wrong, so it cannot start again */
 } TraceeState;
+
+/* Whether the stop found it asleep in a call that the kernel will take up again. */
+static inline bool tracee_will_restart(const TraceeState *state)
+{
+    return state->call.number >= 0 && state->result <= -ERESTARTSYS &&
+           state->result >= -ERESTART_RESTARTBLOCK;
+}
 
 /* `expected` is what /proc showed just before. False if the thread has gone, or is of another word size. */
 bool tracee_read(pid_t tid, Fd memory, const ProcSyscall *expected, TraceeState *state);

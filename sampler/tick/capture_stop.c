@@ -3,18 +3,39 @@
 #include "base/clock.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/tick/capture_perf.h"
+#include "sampler/tick/current_call.h"
 
 #include <errno.h>
 
 enum {
     EXEC_EXPECTED_NS = 2 * NS_PER_MS, /* of CPU time, after a fork */
     LONG_WAIT_NS = 10 * NS_PER_MS,
+    VERY_LONG_WAIT_NS = 100 * NS_PER_MS, /* for a stop that adds only the resource and the holder */
 };
 
 static bool can_stop(const Session *session, const Thread *thread)
 {
     return session->captures->len <= session->max_captures && thread->process->space && !thread->stop &&
            !stop_rules_was_refused(&thread->stop_history, thread->ledger.seen_ns);
+}
+
+static bool has_whole_stack(const Observation *observation)
+{
+    return observation->stack && observation->stack->end == BACKTRACE_COMPLETE;
+}
+
+static void note_sparing(Session *session, Thread *thread)
+{
+    if (stop_rules_allow_running(&thread->stop_history, TRANSFERS_SMALL, STOP_AUTO, thread->ledger.seen_ns))
+        journal_note(
+            session->journal, "doubt",
+            "Some running time has no stack: a thread that is new or busy in the kernel is not stopped, "
+            "as that could cut a transfer short; --stop always takes that risk.");
+    else
+        journal_note(session->journal, "transfers",
+                     "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short or "
+                     "fail its connect; perf would see it.",
+                     thread->name, thread->tid);
 }
 
 bool capture_stop_suits_running(Session *session, Thread *thread)
@@ -27,24 +48,24 @@ bool capture_stop_suits_running(Session *session, Thread *thread)
     if (!session->is_root && thread->process->awaits_exec && thread->tid == thread->process->pid &&
         thread->ledger.last.schedstat.running_ns < EXEC_EXPECTED_NS)
         return false;
-    if (stop_rules_allow_running(&thread->stop_history, thread->process->pid, thread->tid,
-                                 thread->ledger.seen_ns))
+    StopHistory *history = &thread->stop_history;
+    TransferSize size = transfer_risk_review(&history->transfers, thread->process->pid, thread->tid,
+                                             thread->ledger.last.schedstat.runs, thread->ledger.seen_ns);
+    if (stop_rules_allow_running(history, size, session->stop_mode, thread->ledger.seen_ns))
         return true;
     if (session->perf_access == PERF_NONE)
-        journal_note(session->journal, "transfers",
-                     "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short or "
-                     "fail its connect; "
-                     "perf would see it.",
-                     thread->name, thread->tid);
+        note_sparing(session, thread);
     return false;
 }
 
 bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, const Observation *wait)
 {
-    if (!wait->stack || !can_stop(session, thread))
-        return false;
-    bool is_wanted = session->stop_mode == STOP_ALWAYS || wait->stack->end == BACKTRACE_NEEDS_REGISTERS;
-    return is_wanted && stop_rules_allow_sleeping(&thread->stop_history, wait, session->stop_mode);
+    bool is_always = session->stop_mode == STOP_ALWAYS;
+    bool is_wanted = thread->withheld && !wait->has_call
+                         ? is_always || !has_whole_stack(wait) || wait->cause.kind != WAIT_SLEEP
+                         : wait->stack && (is_always || wait->stack->end == BACKTRACE_NEEDS_REGISTERS);
+    return is_wanted && can_stop(session, thread) &&
+           stop_rules_allow_sleeping(&thread->stop_history, wait, session->stop_mode);
 }
 
 void capture_stop_start(Session *session, Capture *capture)
@@ -54,7 +75,12 @@ void capture_stop_start(Session *session, Capture *capture)
     stop->pid = thread->process->pid;
     stop->tid = thread->tid;
     stop->expected = capture_observation(capture)->call;
+    stop->runs = thread->ledger.last.schedstat.runs;
     stop->stack_end = thread->stack_end;
+    if (!stop->expected.running && !capture_observation(capture)->has_call) {
+        stop->expected.number = PROC_UNKNOWN_SYSCALL;
+        current_call_expect_stop(thread);
+    }
     thread->stop = stop;
     capture->awaits_stop = true;
     tracers_submit(session->tracers, stop);
@@ -62,7 +88,8 @@ void capture_stop_start(Session *session, Capture *capture)
 
 void capture_stop_defer(Capture *capture)
 {
-    capture->check_ns = capture->started_ns + LONG_WAIT_NS;
+    capture->check_ns = capture->started_ns +
+                        (has_whole_stack(capture_observation(capture)) ? VERY_LONG_WAIT_NS : LONG_WAIT_NS);
 }
 
 void capture_stop_check(Session *session, Capture *capture)
@@ -81,18 +108,24 @@ void capture_stop_check(Session *session, Capture *capture)
 static void use_for_sleeper(Session *session, Capture *capture, const Stop *stop)
 {
     const ProcSyscall *call = &stop->state.call;
-    if (call->sp != stop->expected.sp || call->pc != stop->expected.pc)
-        return;
     Observation *observation = capture_observation(capture);
+    if (observation->has_call ? call->sp != stop->expected.sp || call->pc != stop->expected.pc
+                              : !tracee_will_restart(&stop->state))
+        return;
+    if (!observation->has_call) {
+        observation->has_call = true;
+        observation->call = *call;
+        current_call_keep_stop(capture->thread, stop);
+    }
     capture_walk(session, capture, &stop->state.registers, &stop->stack);
-    recall_keep_call(&capture->thread->recall, call->sp, observation->stack);
+    recall_keep_wait(&capture->thread->recall, call->sp, observation->stack, observation->wchan);
 }
 
 static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
 {
     /* Kernel frames belong with the user stack of their own instant. */
     Observation *observation = capture_observation(capture);
-    if (observation->kernel_addresses && observation->stack && observation->stack->end == BACKTRACE_COMPLETE)
+    if (observation->kernel_addresses && has_whole_stack(observation))
         return;
     capture_walk(session, capture, &stop->state.registers, &stop->stack);
     const ProcSyscall *call = &stop->state.call;

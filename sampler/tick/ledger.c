@@ -1,9 +1,6 @@
 #include "sampler/tick/ledger.h"
 
-#include "base/clock.h"
-
 #include <glib.h>
-#include <unistd.h>
 
 bool ledger_is_still(const Ledger *ledger, const ProcSchedstat *now)
 {
@@ -34,11 +31,10 @@ static void estimate(SampleEvent *sample, SampleState state, const ProcSchedstat
 static void book_deltas(Ledger *ledger, const Reading *now, SampleEvent *sample)
 {
     const Reading *last = &ledger->last;
-    uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     sample->running_ns = growth(last->schedstat.running_ns, now->schedstat.running_ns);
     sample->runnable_ns = growth(last->schedstat.runnable_ns, now->schedstat.runnable_ns);
-    sample->user_ns = growth(last->user_ticks, now->user_ticks) * tick_ns;
-    sample->system_ns = growth(last->system_ticks, now->system_ticks) * tick_ns;
+    sample->user_ns = proc_ticks_ns(growth(last->user_ticks, now->user_ticks));
+    sample->system_ns = proc_ticks_ns(growth(last->system_ticks, now->system_ticks));
 
     /* A thread that has woken looks still until it gets a CPU, and only then is its delay booked. */
     uint64_t interval_ns = growth(last->time_ns, now->time_ns);

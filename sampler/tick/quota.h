@@ -1,4 +1,5 @@
-/* CPU quotas of cgroups, v1 and v2. A throttled thread is runnable although CPUs may be idle. */
+/* Whether a process is being throttled by a CPU quota. Its threads are then runnable although CPUs may be
+ * idle. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,8 +12,8 @@ typedef struct Quota Quota;
 Quotas *quotas_new(void);
 void quotas_free(Quotas *quotas);
 
-/* NULL if neither the process's cgroup nor one above it has a quota. It lives as long as `quotas`. */
-Quota *quotas_find(Quotas *quotas, pid_t pid);
+/* NULL if neither the thread's cgroup nor one above it has a quota now. It lives as long as `quotas`. */
+Quota *quotas_find(Quotas *quotas, pid_t tid);
 
 /* Whether the cgroup was throttled just before `now_ns`. False for NULL. */
 bool quota_was_hit(Quota *quota, uint64_t now_ns);

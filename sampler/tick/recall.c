@@ -15,7 +15,7 @@ static bool have_same_callers(const CallStack *a, const CallStack *b)
     return a->count == b->count && call_stack_frames_equal(a->frames + 1, b->frames + 1, a->count - 1);
 }
 
-static void keep(Recalled *list, uint64_t sp, CallStack *stack)
+static void keep(Recalled *list, uint64_t sp, CallStack *stack, GQuark wchan)
 {
     if (!stack || stack->end != BACKTRACE_COMPLETE || stack->count < 2)
         return;
@@ -24,18 +24,25 @@ static void keep(Recalled *list, uint64_t sp, CallStack *stack)
            !have_same_callers(list[leaving].stack, stack))
         leaving++;
     g_autoptr(CallStack) replaced = list[leaving].stack;
+    if (!wchan && replaced && have_same_callers(replaced, stack))
+        wchan = list[leaving].wchan;
     memmove(&list[1], &list[0], leaving * sizeof *list);
-    list[0] = (Recalled){.sp = sp, .stack = call_stack_ref(stack)};
+    list[0] = (Recalled){.sp = sp, .stack = call_stack_ref(stack), .wchan = wchan};
 }
 
 void recall_keep_call(Recall *recall, uint64_t sp, CallStack *stack)
 {
-    keep(recall->calls, sp, stack);
+    keep(recall->calls, sp, stack, 0);
+}
+
+void recall_keep_wait(Recall *recall, uint64_t sp, CallStack *stack, const char *wchan)
+{
+    keep(recall->calls, sp, stack, g_quark_from_string(wchan));
 }
 
 void recall_keep_computation(Recall *recall, CallStack *stack)
 {
-    keep(recall->computations, 0, stack);
+    keep(recall->computations, 0, stack, 0);
 }
 
 CallStack *recall_call_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy)
@@ -57,6 +64,15 @@ static CallStack *latest_in_place(const Recalled *list, const StackCopy *copy)
 CallStack *recall_call_in(const Recall *recall, const StackCopy *copy)
 {
     return latest_in_place(recall->calls, copy);
+}
+
+CallStack *recall_wait_in(const Recall *recall, const StackCopy *copy, const char *wchan)
+{
+    GQuark wanted = g_quark_try_string(wchan);
+    for (const Recalled *call = recall->calls; call < recall->calls + RECALL_CAPACITY && call->stack; call++)
+        if (wanted && call->wchan == wanted && call_stack_is_in_place(call->stack, copy))
+            return call->stack;
+    return NULL;
 }
 
 CallStack *recall_computation_in(const Recall *recall, const StackCopy *copy)

@@ -12,6 +12,7 @@ enum {
 typedef struct {
     uint64_t sp;
     CallStack *stack;
+    GQuark wchan; /* 0 unless a stop found it waiting there */
 } Recalled;
 
 /* It starts zeroed. Each list has the latest first. */
@@ -22,13 +23,15 @@ typedef struct {
 
 void recall_clear(Recall *recall);
 
-/* Both keep only complete stacks. */
+/* These keep only complete stacks. `wchan` may be NULL. */
 void recall_keep_call(Recall *recall, uint64_t sp, CallStack *stack);
+void recall_keep_wait(Recall *recall, uint64_t sp, CallStack *stack, const char *wchan);
 void recall_keep_computation(Recall *recall, CallStack *stack);
 
-/* These three return a stack that `copy` bears out and the recall owns, or NULL. */
+/* These four return a stack that `copy` bears out and the recall owns, or NULL. */
 CallStack *recall_call_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy);
 CallStack *recall_call_in(const Recall *recall, const StackCopy *copy);
+CallStack *recall_wait_in(const Recall *recall, const StackCopy *copy, const char *wchan);
 CallStack *recall_computation_in(const Recall *recall, const StackCopy *copy);
 
 /* Whether the thread was somewhere other than in `stack` when `copy` was taken. */

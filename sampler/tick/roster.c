@@ -2,6 +2,7 @@
 
 #include "sampler/access/diagnosis.h"
 #include "sampler/listing.h"
+#include "sampler/tick/current_call.h"
 
 #include <errno.h>
 #include <string.h>
@@ -14,6 +15,7 @@ static void thread_free(gpointer data)
 {
     Thread *thread = data;
     thread_files_close(&thread->files);
+    g_clear_pointer(&thread->withheld, withheld_call_free);
     observation_free(thread->wait);
     recall_clear(&thread->recall);
     g_free(thread);

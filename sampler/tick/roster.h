@@ -9,6 +9,7 @@
 #include "sampler/tick/thread_files.h"
 
 typedef struct Capture Capture;
+typedef struct WithheldCall WithheldCall;
 
 /* One program in one process: an exec replaces it. */
 typedef struct {
@@ -31,7 +32,8 @@ typedef struct {
     bool leader_has_exited;
     bool is_known_current;    /* on this tick, it has been found not to have called exec */
     uint64_t departed_cpu_ns; /* the part of its CPU clock that no living thread accounts for */
-    Quota *quota;             /* NULL if it has none */
+    Quota *quota;             /* NULL if it had none at `quota_read_ns` */
+    uint64_t quota_read_ns;
 } Process;
 
 typedef struct {
@@ -50,7 +52,8 @@ typedef struct {
     uint64_t stack_end;  /* where its last complete walk ended, or 0 */
     uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
     Recall recall;
-    Stop *stop; /* under way */
+    WithheldCall *withheld; /* NULL unless its /proc/PID/syscall must not be read */
+    Stop *stop;             /* under way */
     StopHistory stop_history;
 } Thread;
 

@@ -2,10 +2,6 @@
 
 #include "kernel-syms/scheduler_frames.h"
 
-enum {
-    EARLY_COPY_MARGIN = 4096
-}; /* the stack may turn out a little deeper than any seen so far */
-
 /* A thread has had one switch off a CPU for each run, unless it is on one now. */
 static Absence count_switches(Thread *thread, bool was_running, Observation *observation)
 {
@@ -25,10 +21,7 @@ static Absence count_switches(Thread *thread, bool was_running, Observation *obs
 
 static void take_early_copy(Session *session, Capture *capture)
 {
-    uint64_t lowest = recall_lowest_slot(&capture->thread->recall);
-    if (lowest == UINT64_MAX)
-        return;
-    capture->early_copy = walker_copy(session->walker, capture->thread, lowest - EARLY_COPY_MARGIN);
+    capture->early_copy = walker_copy_recalled(session->walker, capture->thread);
     capture->early_copy.bytes = g_memdup2(capture->early_copy.bytes, capture->early_copy.size);
 }
 

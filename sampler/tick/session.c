@@ -19,6 +19,7 @@ void session_open(Session *session, const SamplerOptions *options, const Means *
         .perf_access = means->perf_access,
         .reads_kernel_stacks = means->reads_kernel_stacks,
         .is_root = geteuid() == 0,
+        .risks_freeze = options->risks_freeze,
         .finder = cause_finder_new(),
         .walker = walker_new(),
         .tracers = tracers_new(),

@@ -1,6 +1,7 @@
 #include "sampler/tick/sleeper.h"
 
 #include "kernel-syms/kernel_stack.h"
+#include "sampler/tick/current_call.h"
 
 #include <string.h>
 #include <sys/syscall.h>
@@ -56,7 +57,7 @@ static bool copy_steadily(Session *session, Thread *thread, const ProcSyscall *c
     if (now.runs == *runs)
         return true;
     ProcSyscall again;
-    if (!thread_files_syscall(&thread->files, &again) || again.sp != call->sp || again.pc != call->pc ||
+    if (!current_call_read(session, thread, &again) || again.sp != call->sp || again.pc != call->pc ||
         memcmp(again.arguments, call->arguments, sizeof again.arguments) != 0)
         return false;
     *runs = now.runs;
@@ -68,13 +69,26 @@ CallStack *sleeper_stack(Session *session, Thread *thread)
 {
     ProcSchedstat before;
     ProcSyscall call;
-    if (!thread_files_schedstat(&thread->files, &before) || !thread_files_syscall(&thread->files, &call) ||
+    if (!thread_files_schedstat(&thread->files, &before) || !current_call_read(session, thread, &call) ||
         !has_user_stack(thread, &call))
         return NULL;
     StackCopy copy;
     if (!copy_steadily(session, thread, &call, &before.runs, &copy))
         return salvage(thread, &call, &copy);
     return walk(session, thread, &call, &copy, before.runs);
+}
+
+/* With no registers, only a copy of the stack can show where the thread is. Page faults leave no trace there,
+ * and no trace of one call is believed for a wait in the kernel function of another. */
+static CallStack *recall_wait(Session *session, Thread *thread, uint64_t runs, const Observation *wait)
+{
+    if (wait->state != 'S' || wait->cause.kind == WAIT_PAGE_FAULT || !wait->wchan)
+        return NULL;
+    StackCopy copy = walker_copy_recalled(session->walker, thread);
+    if (has_run_since(thread, runs))
+        return NULL;
+    CallStack *known = call_stack_ref(recall_wait_in(&thread->recall, &copy, wait->wchan));
+    return known ? known : walker_search_syscall(session->walker, thread, &copy);
 }
 
 static void read_kernel_side(Session *session, Thread *thread, uint64_t runs, Observation *observation)
@@ -142,6 +156,8 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
     if (has_stack)
         observation->stack =
             is_torn ? salvage(thread, call, &copy) : walk(session, thread, call, &copy, runs);
+    else if (thread->withheld && !observation->has_call)
+        observation->stack = recall_wait(session, thread, runs, observation);
     thread->wait_lacked_maps = has_stack && observation->stack->end != BACKTRACE_COMPLETE &&
                                address_space_is_behind(thread->process->space) &&
                                runs != thread->runs_before_wait;

@@ -58,12 +58,6 @@ bool thread_files_stat(ThreadFiles *files, ProcStat *stat)
     return thread_files_read(files, FILE_STAT, text, sizeof text) && proc_parse_stat(text, stat);
 }
 
-bool thread_files_syscall(ThreadFiles *files, ProcSyscall *call)
-{
-    char text[256];
-    return thread_files_read(files, FILE_SYSCALL, text, sizeof text) && proc_parse_syscall(text, call);
-}
-
 bool thread_files_switches(ThreadFiles *files, Switches *switches)
 {
     char text[8192];

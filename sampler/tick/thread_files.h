@@ -8,7 +8,7 @@
 typedef enum {
     FILE_SCHEDSTAT,
     FILE_STAT,
-    FILE_SYSCALL,
+    FILE_SYSCALL, /* only for current_call.c, which knows when that is safe */
     FILE_WCHAN,
     FILE_STACK,
     FILE_STATUS,
@@ -36,5 +36,4 @@ void thread_files_trim(ThreadFiles *files);
 bool thread_files_read(ThreadFiles *files, ThreadFile file, char *text, size_t size);
 bool thread_files_schedstat(ThreadFiles *files, ProcSchedstat *schedstat);
 bool thread_files_stat(ThreadFiles *files, ProcStat *stat);
-bool thread_files_syscall(ThreadFiles *files, ProcSyscall *call);
 bool thread_files_switches(ThreadFiles *files, Switches *switches);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "sampler/tick/capture_perf.h"
 #include "sampler/tick/capture_stop.h"
+#include "sampler/tick/current_call.h"
 #include "sampler/tick/dormant.h"
 #include "sampler/tick/quota.h"
 #include "sampler/tick/runnable.h"
@@ -11,12 +12,29 @@
 /* Above this share of running time, a thread's perf event is armed before its state is read. */
 static const double BUSY_SHARE = 0.1;
 
-static Observation *observe(Thread *thread, const Reading *reading, SampleState state)
+enum {
+    THROTTLE_LIKE_NS = 5 * NS_PER_MS, /* of waiting for a CPU */
+    QUOTA_LASTS_NS = 100 * NS_PER_MS,
+};
+
+/* A quota can be set, or the process moved, at any time. That matters only once it has waited for a CPU. */
+static bool was_throttled(Session *session, Thread *thread, const SampleEvent *sample)
+{
+    Process *process = thread->process;
+    if (sample->runnable_ns >= THROTTLE_LIKE_NS &&
+        sample->time_ns >= process->quota_read_ns + QUOTA_LASTS_NS) {
+        process->quota = quotas_find(session->roster->quotas, thread->tid);
+        process->quota_read_ns = sample->time_ns;
+    }
+    return quota_was_hit(process->quota, sample->time_ns);
+}
+
+static Observation *observe(Session *session, Thread *thread, const Reading *reading, SampleState state)
 {
     Observation *observation = g_new0(Observation, 1);
     observation->tid = thread->tid;
     observation->sample = ledger_enter(&thread->ledger, reading, state);
-    if (quota_was_hit(thread->process->quota, reading->time_ns))
+    if (was_throttled(session, thread, &observation->sample))
         observation->sample.flags |= SAMPLE_THROTTLED;
     return observation;
 }
@@ -25,7 +43,7 @@ static void sample_running(Session *session, Thread *thread, const Reading *read
 {
     g_autoptr(PerfShot) shot = armed ? armed : capture_perf_arm(session, thread);
     bool was_running = thread->ledger.is_open && thread->ledger.state == SAMPLE_RUNNING;
-    Observation *observation = observe(thread, reading, SAMPLE_RUNNING);
+    Observation *observation = observe(session, thread, reading, SAMPLE_RUNNING);
     observation->call.running = true;
     Capture *capture = capture_begin(session, thread, observation);
 
@@ -47,7 +65,7 @@ static void sample_running(Session *session, Thread *thread, const Reading *read
 static void sample_blocked(Session *session, Thread *thread, const Reading *reading, char state,
                            const ProcSyscall *call)
 {
-    Observation *observation = observe(thread, reading, SAMPLE_BLOCKED);
+    Observation *observation = observe(session, thread, reading, SAMPLE_BLOCKED);
     observation->state = state;
     observation->has_call = call != NULL;
     observation->call = call ? *call : (ProcSyscall){0};
@@ -68,7 +86,8 @@ static void sample_blocked(Session *session, Thread *thread, const Reading *read
 
 static void sample_exiting(Session *session, Thread *thread, const Reading *reading, char state)
 {
-    Observation *observation = observe(thread, reading, state == 'R' ? SAMPLE_RUNNING : SAMPLE_BLOCKED);
+    Observation *observation =
+        observe(session, thread, reading, state == 'R' ? SAMPLE_RUNNING : SAMPLE_BLOCKED);
     observation->state = state;
     observation->transition = TRANSITION_EXIT;
     if (state == 'R' && session->perf_access == PERF_WITH_KERNEL)
@@ -85,9 +104,8 @@ static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat
     if (!thread_files_schedstat(&thread->files, &reading.schedstat))
         return VISIT_GONE;
 
-    /* A 32-bit program has no address space here, and its calls have other numbers. */
     ProcSyscall call;
-    bool has_call = thread->process->space && thread_files_syscall(&thread->files, &call);
+    bool has_call = current_call_read(session, thread, &call);
     if (stat->flags & PROC_EXITING)
         sample_exiting(session, thread, &reading, stat->state);
     else if (has_call ? call.running : stat->state == 'R')
@@ -114,23 +132,27 @@ void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns)
         repeat_wait(session, thread, now_ns, SAMPLE_BLOCKED);
 }
 
+static bool is_running(Thread *thread)
+{
+    ProcStat stat;
+    return thread_files_stat(&thread->files, &stat) && stat.state == 'R';
+}
+
 /* A wake-up does not show in the scheduler's counts until the thread has had a CPU. Among many long sleepers
  * that is not worth a second read for each. */
 static bool has_been_woken(Thread *thread, uint64_t now_ns)
 {
-    ProcStat stat;
     return thread->ledger.state == SAMPLE_WOKEN ||
-           (!dormant_is_in_crowd(thread, now_ns) && thread_files_stat(&thread->files, &stat) &&
-            stat.state == 'R');
+           (!dormant_is_in_crowd(thread, now_ns) && is_running(thread));
 }
 
 /* A runnable thread that has had no CPU is where its stack will show it. */
-static void extend_capture(Thread *thread, const ProcSchedstat *schedstat)
+static void extend_capture(Session *session, Thread *thread, const ProcSchedstat *schedstat)
 {
     Reading reading = thread->ledger.last;
     reading.time_ns = clock_now_ns();
     reading.schedstat = *schedstat;
-    Observation *observation = observe(thread, &reading, SAMPLE_RUNNING);
+    Observation *observation = observe(session, thread, &reading, SAMPLE_RUNNING);
     observation->sample.flags |= SAMPLE_NEVER_SLEPT;
     g_ptr_array_add(thread->capture->observations, observation);
 }
@@ -140,22 +162,24 @@ static bool continue_capture(Session *session, Thread *thread, const ProcSchedst
 {
     Capture *capture = thread->capture;
     if (thread->ledger.state == SAMPLE_BLOCKED) {
-        if (capture->awaits_stop || ledger_is_still(&thread->ledger, schedstat))
+        bool is_still = ledger_is_still(&thread->ledger, schedstat);
+        if (is_still)
+            thread->ledger.seen_ns = clock_now_ns();
+        if (capture->awaits_stop || is_still)
             return true;
         capture_finish(session, capture);
         return false;
     }
 
-    ProcSyscall call;
     if (capture->shot && !capture->awaits_stop && capture_perf_collect(session, capture)) {
         capture_finish(session, capture);
         return false;
     }
-    if (!thread_files_syscall(&thread->files, &call) || !call.running) {
+    if (!is_running(thread)) {
         capture_finish_in_wait(session, capture);
         return false;
     }
-    extend_capture(thread, schedstat);
+    extend_capture(session, thread, schedstat);
     return true;
 }
 
@@ -203,6 +227,7 @@ void visit_close_thread(Session *session, Thread *thread, uint64_t time_ns)
         capture_finish_in_wait(session, capture);
     if (thread->stop)
         tracers_cancel(session->tracers, thread->stop);
+    g_clear_pointer(&thread->withheld, withheld_call_free);
     if (!thread->ledger.is_open)
         return;
     Observation *observation = g_new0(Observation, 1);

@@ -3,6 +3,7 @@
 enum {
     FIRST_COPY_SIZE = 16 * 1024,
     MAX_COPY_SIZE = 128 * 1024,
+    RECALL_MARGIN = 4096, /* the stack may turn out a little deeper than any seen so far */
 };
 
 struct Walker {
@@ -28,6 +29,12 @@ StackCopy walker_copy(Walker *walker, const Thread *thread, uint64_t start)
     size_t mapped = address_space_stack_size(space, start);
     size = address_space_read(space, start, walker->bytes, MIN(size, mapped));
     return (StackCopy){.start = start, .bytes = walker->bytes, .size = size};
+}
+
+StackCopy walker_copy_recalled(Walker *walker, const Thread *thread)
+{
+    uint64_t lowest = recall_lowest_slot(&thread->recall);
+    return lowest == UINT64_MAX ? (StackCopy){0} : walker_copy(walker, thread, lowest - RECALL_MARGIN);
 }
 
 CallStack *walker_walk(Walker *walker, Thread *thread, const Registers *registers, const StackCopy *copy,

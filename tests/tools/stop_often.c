@@ -1,5 +1,6 @@
 /* stop_often PID TID REPAIRS: stops a thread without pause, whatever it is doing, until that many interrupted
  * calls have been restarted. Prints the stops made, and the EINTRs that were left. */
+#include "sampler/cause/process.h"
 #include "sampler/stop/stop.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         g_autoptr(Stop) stop = g_new0(Stop, 1);
         stop->pid = pid;
         stop->tid = tid;
+        stop->runs = process_runs(tid);
         g_autofree char *call = fd_read_file(NULL, "/proc/%d/syscall", tid);
         if (!call || !proc_parse_syscall(call, &stop->expected))
             return 1;

@@ -33,7 +33,7 @@ static bool allows(StopMode mode, Observation wait)
 
 static bool allows_running(StopHistory *history, uint64_t now_ns)
 {
-    return stop_rules_allow_running(history, getpid(), gettid(), now_ns);
+    return stop_rules_allow_running(history, TRANSFERS_SMALL, STOP_AUTO, now_ns);
 }
 
 /* Whether a stop that finds a running thread returning from the call counts as a disturbance. */

@@ -4,9 +4,8 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "guest")
 
-from debian_archive import Unavailable  # noqa: E402
-from guest import Guest  # noqa: E402
-from machine import BOARDS, prepared_machine  # noqa: E402
+from guest import Guest, machine_or_skip  # noqa: E402
+from machine import BOARDS  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -29,12 +28,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session", params=BOARDS)
 def machine(request):
-    try:
-        with prepared_machine(request.param) as machine:
-            machine.image.make("wallprof")
-            yield machine
-    except Unavailable as reason:
-        pytest.skip(str(reason))
+    yield from machine_or_skip(request.param)
 
 
 @pytest.fixture(autouse=True)

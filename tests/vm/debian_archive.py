@@ -37,27 +37,44 @@ Dir::State::status "/dev/null";
 Dir::Cache "{state}";
 Dir::Cache::pkgcache "packages.bin";
 """
+OWN_SOURCES = """
+Dir::Etc::SourceList "{state}/sources.list";
+Dir::Etc::SourceParts "/dev/null";
+"""
 
 
 class Unavailable(Exception):
     """This machine has no way to get Debian's packages."""
 
 
-class Archive:
-    """The packages for one CPU. Each method returns a directory, and fetches only if that is missing."""
+def debian_mirror():
+    """The address from which this machine gets Debian's own packages."""
+    command = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+    mirrors = subprocess.run(command, capture_output=True, text=True).stdout.split()
+    if not mirrors:
+        raise Unavailable("this machine's apt sources name no Debian mirror; try `apt-get update`")
+    return mirrors[0]
 
-    def __init__(self, cpu):
+
+class Archive:
+    """The packages for one CPU. Each method returns a directory, and fetches only if that is missing.
+
+    With `suite`, they come from that suite of this machine's Debian mirror, for the sake of `kernel_package`.
+    """
+
+    def __init__(self, cpu, suite=None, kernel_package=None):
         self.architecture = DEBIAN_NAMES[cpu]
-        self.directory = STORE / self.architecture
+        self.suite = suite
+        self.directory = STORE / "-".join(filter(None, [self.architecture, suite]))
         self.state = self.directory / "apt"
-        self.kernel_package = f"linux-image-cloud-{self.architecture}"
+        self.kernel_package = kernel_package or f"linux-image-cloud-{self.architecture}"
         self.updated = False
 
     def sysroot(self):
         return self._tree(SYSROOT_PACKAGES, lambda names: names)
 
     def kernel(self):
-        return self._tree([self.kernel_package], self._direct_dependencies)
+        return self._tree([self.kernel_package], list if self.suite else self._direct_dependencies)
 
     def base(self):
         return self.programs("busybox-static", "libc6")
@@ -95,7 +112,11 @@ class Archive:
         if not shutil.which("apt-get"):
             raise Unavailable("there is no apt to fetch Debian's packages with")
         (self.state / "lists" / "partial").mkdir(parents=True, exist_ok=True)
-        (self.state / "apt.conf").write_text(APT_SETTINGS.format(**vars(self)))
+        settings = APT_SETTINGS
+        if self.suite:
+            (self.state / "sources.list").write_text(f"deb {debian_mirror()} {self.suite} main\n")
+            settings += OWN_SOURCES
+        (self.state / "apt.conf").write_text(settings.format(**vars(self)))
         # A third party's source may fail, or lack this architecture, at no loss to us.
         complaints = self._run("apt-get", "update", "-qq").stderr
         if not self._run("apt-cache", "show", self.kernel_package).stdout:

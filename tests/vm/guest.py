@@ -9,15 +9,27 @@ import time
 from pathlib import Path, PurePosixPath
 
 import harness
+import pytest
+from debian_archive import Unavailable
 from harness import NOBODY, Lab
-from machine import DEADLINE_S, READ, SIGNAL, START, WAIT, WRITE
+from machine import DEADLINE_S, READ, SIGNAL, START, WAIT, WRITE, prepared_machine
 
 serial_numbers = itertools.count()
 
 
-def wait_until(condition, what):
+def machine_or_skip(cpu, kernel=()):
+    """The body of a `machine` fixture."""
+    try:
+        with prepared_machine(cpu, kernel) as machine:
+            machine.image.make("wallprof")
+            yield machine
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+
+
+def wait_until(condition, what, deadline_s=DEADLINE_S):
     """Each look costs the guest time, so it looks less often than the host's tests do."""
-    return harness.wait_until(lambda: condition() or time.sleep(0.05), what, DEADLINE_S)
+    return harness.wait_until(lambda: condition() or time.sleep(0.05), what, deadline_s)
 
 
 class Process:
@@ -117,7 +129,10 @@ class Guest(Lab):
         return [self.copy_in(path) for path in self.machine.image.make(*targets)]
 
     def install_wallprof(self):
-        self.write(self.wallprof_path, self.machine.image.make("wallprof")[0].read_bytes(), 0o755)
+        """For this machine's own CPU, WALLPROF can name another, as in the end-to-end tests."""
+        image = self.machine.image
+        program = harness.BUILT_WALLPROF if image.is_native else image.make("wallprof")[0]
+        self.write(self.wallprof_path, program.read_bytes(), 0o755)
 
     def install(self, *packages):
         """Unpacks Debian packages and their dependencies for the rest of the boot. No script is run."""

@@ -24,14 +24,16 @@ def make(*arguments):
 
 
 class Image:
-    def __init__(self, cpu):
+    def __init__(self, cpu, kernel=()):
+        """`kernel` is a Debian suite and a package in it, if the machine's own suite is not to be used."""
         self.cpu = cpu
         self.is_native = cpu == platform.machine()
         self.compiler = "cc" if self.is_native else f"{cpu}-linux-gnu-gcc"
         self.archive = Archive(cpu)
+        self.kernel_archive = Archive(cpu, *kernel)
 
     def kernel(self):
-        return next(self.archive.kernel().glob("boot/vmlinuz-*"))
+        return next(self.kernel_archive.kernel().glob("boot/vmlinuz-*"))
 
     def make(self, *targets):
         """Builds targets such as "wallprof" or "unit/test_format" for the guest, and returns their paths."""
@@ -42,11 +44,15 @@ class Image:
 
     def modules(self, *names):
         """The code of these kernel modules by name, each after those that it needs."""
-        files = self.archive.kernel().rglob("*.ko*")
+        files = self.kernel_archive.kernel().rglob("*.ko*")
         paths = {path.name.partition(".")[0].replace("-", "_"): path for path in files}
+        listing = next(self.kernel_archive.kernel().rglob("modules.builtin")).read_text()
+        built_in = {Path(line).stem.replace("-", "_") for line in listing.split()}
         found = {}
 
         def add(name):
+            if name in built_in:
+                return
             code = paths[name].read_bytes()
             code = lzma.decompress(code) if paths[name].suffix == ".xz" else code
             for needed in re.findall(r"[^,]+", re.search(rb"\0depends=([^\0]*)", code)[1].decode()):

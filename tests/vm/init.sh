@@ -18,7 +18,7 @@ mkdir /dev/pts
 mount -t devpts devpts /dev/pts
 ip link set lo up
 for module in /modules/*; do
-    insmod "$module"
+    [ ! -e "$module" ] || insmod "$module" # there are none if all are built in
 done
 # The device file is there before it can be opened. The name comes later.
 until [ -e /sys/class/virtio-ports/vport0p1/name ]; do

@@ -29,10 +29,10 @@ START, WAIT, SIGNAL, READ, WRITE = range(5)
 
 
 class Machine:
-    def __init__(self, cpu, directory):
+    def __init__(self, cpu, directory, kernel):
         self.cpu = cpu
         self.directory = directory
-        self.image = Image(cpu)
+        self.image = Image(cpu, kernel)
         self.emulator = f"qemu-system-{cpu}"
         self.qemu = None
         self.is_up = False
@@ -114,9 +114,9 @@ class Machine:
 
 
 @contextlib.contextmanager
-def prepared_machine(cpu):
+def prepared_machine(cpu, kernel=()):
     with tempfile.TemporaryDirectory(prefix="wallprof-guest-") as name:
-        machine = Machine(cpu, Path(name))
+        machine = Machine(cpu, Path(name), kernel)
         machine.prepare()
         try:
             yield machine

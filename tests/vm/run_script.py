@@ -16,6 +16,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cpu", choices=BOARDS)
     parser.add_argument("script")
+    parser.add_argument("--kernel", nargs=2, default=(), metavar=("SUITE", "PACKAGE"), help="boot this one")
     for flag, name, text in [
         ("--build", "'FILE FLAG...'", "compile a file of tests/workloads/ into the script's directory"),
         ("--copy", "FILE", "copy a file into the script's directory"),
@@ -52,7 +53,7 @@ def run_script(guest, arguments):
 def main():
     arguments = parse_arguments()
     try:
-        with prepared_machine(arguments.cpu) as machine:
+        with prepared_machine(arguments.cpu, arguments.kernel) as machine:
             machine.boot()
             return run_script(Guest(machine), arguments)
     except Unavailable as reason:
