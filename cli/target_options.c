@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/message.h"
 #include "sampler/access/diagnosis.h"
+#include "sampler/access/resource_limits.h"
 
 #include <string.h>
 
@@ -280,6 +281,8 @@ bool target_options_resolve(const TargetOptions *options, Targets *targets, GErr
     g_autofree char *proc_problem = diagnose_proc();
     if (proc_problem)
         return error_fail(error, "%s", proc_problem);
+    if (!resource_limits_check(error))
+        return false;
     targets->whole_system = options->whole_system;
     g_autoptr(GString) description = g_string_new(options->whole_system ? "-a" : NULL);
     if (options->command)

@@ -3,9 +3,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "sampler/cause/process.h"
+#include "sampler/proc.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +16,7 @@
 struct Launch {
     const char *program;
     pid_t pid;
+    bool adopts_orphans;
     Fd channel; /* takes a byte to start the child; gives the exec's errno, or closes on success */
 };
 
@@ -81,6 +85,26 @@ pid_t launch_pid(const Launch *launch)
     return launch->pid;
 }
 
+bool launch_adopt_orphans(Launch *launch)
+{
+    /* An init gets strangers' orphans too, and so does a process that had children before its exec. */
+    g_autoptr(PidList) children = process_children_of_thread(getpid());
+    launch->adopts_orphans = getpid() != 1 && children->len == 1 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+    return launch->adopts_orphans;
+}
+
+void launch_reap_orphans(pid_t command_pid)
+{
+    g_autoptr(PidList) children = process_children_of_thread(getpid());
+    for (unsigned i = 0; i < children->len; i++) {
+        /* A wait for one that lives could take a ptrace stop from the tracer that expects it. */
+        pid_t pid = pid_list_at(children, i);
+        ProcStat stat;
+        if (pid != command_pid && proc_read_stat(pid, pid, &stat) && proc_has_exited(&stat))
+            waitpid(pid, NULL, WNOHANG);
+    }
+}
+
 bool launch_wait(Launch *launch, int timeout_ms, int *status)
 {
     sigset_t child;
@@ -89,9 +113,12 @@ bool launch_wait(Launch *launch, int timeout_ms, int *status)
     struct timespec timeout = timespec_from_ns((uint64_t)MAX(timeout_ms, 0) * NS_PER_MS);
     int raw;
     pid_t reaped;
-    while ((reaped = TEMP_FAILURE_RETRY(waitpid(launch->pid, &raw, timeout_ms < 0 ? 0 : WNOHANG))) == 0)
-        if (sigtimedwait(&child, NULL, &timeout) < 0)
+    while ((reaped = waitpid(launch->pid, &raw, WNOHANG)) == 0) {
+        if (launch->adopts_orphans)
+            launch_reap_orphans(launch->pid);
+        if (sigtimedwait(&child, NULL, timeout_ms < 0 ? NULL : &timeout) < 0 && timeout_ms >= 0)
             return false;
+    }
     if (reaped < 0)
         return false;
     *status = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);

@@ -20,5 +20,11 @@ bool launch_start(Launch *launch, GError **error);
 
 pid_t launch_pid(const Launch *launch);
 
-/* Waits for its exit, for at most `timeout_ms` unless that is negative. The status is as a shell gives it. */
+/* Makes wallprof the parent of the command's orphans, which is what proves their descent. False if others
+ * could become its children too. Each SIGCHLD then calls for launch_reap_orphans. */
+bool launch_adopt_orphans(Launch *launch);
+void launch_reap_orphans(pid_t command_pid);
+
+/* Waits for its exit, for at most `timeout_ms` unless that is negative. The status is as a shell gives it.
+ * SIGCHLD must be blocked. */
 bool launch_wait(Launch *launch, int timeout_ms, int *status);

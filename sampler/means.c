@@ -2,43 +2,26 @@
 
 #include "base/clock.h"
 #include "sampler/access/diagnosis.h"
+#include "sampler/access/resource_limits.h"
 #include "sampler/sched_attr.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 enum {
-    MAX_DESCRIPTORS = 64 * 1024,
     MIN_RESERVED_DESCRIPTORS = 32,
     SLICE_NS = 500 * NS_PER_US,
     PROMPT_NICE = -10,
+    AMPLE_MEMORY = 1 << 30,
 };
-
-static long raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, MAX_DESCRIPTORS));
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return (long)MIN(limit.rlim_cur, MAX_DESCRIPTORS);
-}
-
-/* Once there is a second thread, each doubling of the table waits for RCU: some 10 ms, in mid-tick. */
-static void grow_descriptor_table(long size)
-{
-    g_auto(Fd) any = fd_open("/proc/self/stat");
-    g_auto(Fd) last = fcntl(any, F_DUPFD_CLOEXEC, size - 1);
-}
 
 Means means_gather(const SamplerOptions *options)
 {
     g_autofree char *own_kernel_stack = fd_read_file(NULL, "/proc/self/stack");
     int stack_error_number = errno;
-    long descriptors = raise_descriptor_limit();
-    grow_descriptor_table(descriptors);
+    long descriptors = resource_limits_raise();
     /* Half are left for perf events, stops and files that are open only for a moment. */
     Means means = {
         .perf_keepalive = -1,
@@ -103,6 +86,11 @@ void means_note_gaps(const Means *means, const SamplerOptions *options, Journal 
     if (means->perf_access == PERF_NONE)
         note_missing_perf(means, options, journal);
     note_missing_kernel_frames(means, journal);
+    uint64_t memory = resource_limits_memory();
+    if (memory && memory < AMPLE_MEMORY)
+        journal_note(journal, "memory",
+                     "Memory is limited to %d MiB, so a large program may lack names; raise `ulimit -v -d`.",
+                     (int)(memory >> 20));
     if (options->stop_mode == STOP_ALWAYS)
         journal_note(journal, "always",
                      "--stop always can restart a call's timeout or cut a large transfer short; the default "

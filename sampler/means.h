@@ -15,7 +15,7 @@ typedef struct {
     long spare_descriptors; /* that may be held open for long */
 } Means;
 
-/* Tries each thing, and raises the limit on descriptors as far as it goes. */
+/* Tries each thing, and raises the resource limits. */
 Means means_gather(const SamplerOptions *options);
 void means_clear(Means *means);
 

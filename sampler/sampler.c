@@ -1,5 +1,6 @@
 #include "sampler/sampler.h"
 
+#include "sampler/access/resource_limits.h"
 #include "sampler/run.h"
 #include "sampler/targets.h"
 
@@ -45,6 +46,10 @@ static void count_events_from_exec(Sampler *sampler, pid_t pid)
 bool sampler_launch(Sampler *sampler, Launch *launch, Targets *targets, GError **error)
 {
     pid_t pid = launch_pid(launch);
+    if (!resource_limits_check_threads(error))
+        return false;
+    targets->adopts_orphans =
+        sampler->options.follow_children && !targets->whole_system && launch_adopt_orphans(launch);
     if (sampler->options.counters.count && !targets->whole_system)
         count_events_from_exec(sampler, pid);
     if (!launch_start(launch, error))
@@ -93,6 +98,8 @@ static void obey(Run *run, const Targets *targets, SignalMeaning meaning)
         suspend(run);
         break;
     case SIGNAL_CHILD:
+        if (targets->adopts_orphans)
+            launch_reap_orphans(targets_launched_pid(targets));
         if (command_has_exited(targets))
             run_finish(run, SAMPLER_TARGET_EXITED);
         break;

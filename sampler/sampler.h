@@ -26,9 +26,10 @@ typedef struct {
 } SamplerOptions;
 
 typedef struct {
-    GArray *pids;      /* pid_t, of processes that targets.h has checked or launch.h has started */
-    bool is_launched;  /* the recording ends when the one process does */
-    bool whole_system; /* every process that /proc shows; `pids` then holds only a launched command */
+    GArray *pids;        /* pid_t, of processes that targets.h has checked or launch.h has started */
+    bool is_launched;    /* the recording ends when the one process does */
+    bool adopts_orphans; /* every child of wallprof descends from that process */
+    bool whole_system;   /* every process that /proc shows; `pids` then holds only a launched command */
     char *description;
 } Targets;
 

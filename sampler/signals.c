@@ -64,6 +64,7 @@ void signals_release_for_waiting(void)
 {
     sigset_t kept;
     sigemptyset(&kept);
+    sigaddset(&kept, SIGCHLD);
     sigaddset(&kept, SIGINT);
     sigaddset(&kept, SIGQUIT);
     sigaddset(&kept, SIGUSR1);

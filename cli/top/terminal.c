@@ -93,6 +93,12 @@ void terminal_leave(Terminal *terminal)
         endwin();
 }
 
+void terminal_abandon(void)
+{
+    if (stdscr && !isendwin())
+        endwin();
+}
+
 void terminal_close(Terminal *terminal)
 {
     terminal_leave(terminal);

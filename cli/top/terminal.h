@@ -39,3 +39,6 @@ void terminal_flush(void);
 
 /* For when something else has written to it. */
 void terminal_repaint(void);
+
+/* Gives the screen back, if any terminal is open, for a process that is about to die. */
+void terminal_abandon(void);

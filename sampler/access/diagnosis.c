@@ -24,7 +24,10 @@ static bool seccomp_may_explain(const Privileges *own, int error_number)
 
 static char *explain_other_error(int error_number)
 {
-    const char *fix = error_number == EMFILE ? "raise `ulimit -n`" : "see `wallprof doctor`";
+    const char *fix = error_number == EMFILE   ? "raise `ulimit -n`"
+                      : error_number == EAGAIN ? "raise `ulimit -u`, or the cgroup's pids.max"
+                      : error_number == ENOMEM ? "raise `ulimit -v`, or free some memory"
+                                               : "see `wallprof doctor`";
     return g_strdup_printf("%s; %s", g_strerror(error_number), fix);
 }
 
@@ -83,11 +86,24 @@ static char *explain_missing_capability(const Privileges *own, const Protections
     return NULL;
 }
 
+static char *explain_tracer(const Protections *target)
+{
+    if (!target->tracer_pid)
+        return g_strdup_printf("another profiler or debugger was tracing process %d just then; run one at a "
+                               "time, or use `--stop never`",
+                               target->pid);
+    return g_strdup_printf(
+        "process %d is already traced by PID %d; detach that debugger, or use `--stop never`", target->pid,
+        target->tracer_pid);
+}
+
 char *diagnosis_of_access(const Privileges *own, const Protections *target, int error_number)
 {
     char *line = explain_absence(target);
     if (line)
         return line;
+    if (error_number == EBUSY)
+        return explain_tracer(target);
     if (!is_refusal(error_number) && !seccomp_may_explain(own, error_number))
         return explain_other_error(error_number);
     if (own->yama_scope >= YAMA_NOBODY)
@@ -99,9 +115,7 @@ char *diagnosis_of_access(const Privileges *own, const Protections *target, int 
 
     /* ptrace fails with EPERM and /proc with EACCES, and a tracer gets in the way of ptrace only. */
     if (target->tracer_pid && error_number == EPERM)
-        return g_strdup_printf(
-            "process %d is already traced by PID %d; detach that debugger, or use `--stop never`",
-            target->pid, target->tracer_pid);
+        return explain_tracer(target);
     if (!own->can_ptrace && own->yama_scope == YAMA_DESCENDANTS) {
         g_autofree char *fix = how_to_gain(own, "SYS_PTRACE");
         return g_strdup_printf(
@@ -128,25 +142,37 @@ char *diagnosis_of_access(const Privileges *own, const Protections *target, int 
         target->pid);
 }
 
+/* Debian and Ubuntu add the levels above 2, at which only CAP_SYS_ADMIN counts. */
+static bool needs_admin_for_perf(const Privileges *own)
+{
+    return own->perf_paranoid > PARANOID_USER_ONLY;
+}
+
+static const char *perf_capability(const Privileges *own)
+{
+    return needs_admin_for_perf(own) ? "SYS_ADMIN" : "PERFMON";
+}
+
 static char *explain_paranoia(const Privileges *own)
 {
-    g_autofree char *fix = how_to_gain(own, "PERFMON");
-    return g_strdup_printf(
-        "kernel.perf_event_paranoid is %d, which %s; %s, or run `sudo sysctl "
-        "kernel.perf_event_paranoid=1`",
-        own->perf_paranoid,
-        own->perf_paranoid > PARANOID_USER_ONLY ? "forbids perf" : "keeps perf out of the kernel", fix);
+    g_autofree char *fix = how_to_gain(own, perf_capability(own));
+    return g_strdup_printf("kernel.perf_event_paranoid is %d, which %s; %s, or run `sudo sysctl "
+                           "kernel.perf_event_paranoid=1`",
+                           own->perf_paranoid,
+                           needs_admin_for_perf(own) ? "forbids perf" : "keeps perf out of the kernel", fix);
 }
 
 char *diagnosis_of_perf(const Privileges *own, int error_number)
 {
     if (seccomp_may_explain(own, error_number))
-        return g_strdup(
-            "a seccomp filter forbids perf_event_open; start the container with `--cap-add PERFMON`, or "
-            "run wallprof on the host");
+        return g_strdup_printf(
+            "a seccomp filter forbids perf_event_open; start the container with `--cap-add %s`, or "
+            "run wallprof on the host",
+            perf_capability(own));
     if (error_number == ENOSYS || own->perf_paranoid == SETTING_ABSENT)
         return g_strdup("this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
-    if (error_number == EACCES && !own->can_perf && own->perf_paranoid >= PARANOID_USER_ONLY)
+    bool is_exempt = needs_admin_for_perf(own) ? own->can_admin : own->can_perf;
+    if (error_number == EACCES && !is_exempt && own->perf_paranoid >= PARANOID_USER_ONLY)
         return explain_paranoia(own);
     if (error_number == EPERM)
         return g_strdup("perf may lock no more memory; raise `ulimit -l` or kernel.perf_event_mlock_kb");

@@ -1,5 +1,6 @@
 #include "sampler/naming/namer.h"
 
+#include "kernel-syms/kernel_stack.h"
 #include "kernel-syms/syscalls.h"
 #include "sampler/naming/kernel_frames.h"
 #include "sampler/naming/user_frames.h"
@@ -56,9 +57,11 @@ static WaitEvent name_call(Namer *namer, const Observation *observation)
     WaitEvent wait = {.kind = observation->cause.kind, .flags = observation->cause.flags};
     wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
     wait.wchan = catalog_string(namer->catalog, observation->wchan);
-    if (observation->has_call && observation->call.number >= 0) {
-        const char *name = syscall_name(observation->call.number);
-        g_autofree char *numbered = name ? NULL : g_strdup_printf("syscall_%ld", observation->call.number);
+    long number = observation->has_call ? observation->call.number : PROC_UNKNOWN_SYSCALL;
+    g_autofree char *kernel_text = number == PROC_UNKNOWN_SYSCALL ? g_strdup(observation->kernel_text) : NULL;
+    if (number >= 0 || kernel_stack_syscall(kernel_text, &number)) {
+        const char *name = syscall_name(number);
+        g_autofree char *numbered = name ? NULL : g_strdup_printf("syscall_%ld", number);
         wait.syscall = catalog_string(namer->catalog, name ? name : numbered);
     }
     return wait;

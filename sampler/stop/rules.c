@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -165,10 +166,10 @@ static bool has_known_call(const Observation *wait)
     return wait->has_call && wait->call.number != PROC_UNKNOWN_SYSCALL;
 }
 
-static bool sleeps_in(const Observation *wait, const char *const *prefixes)
+static bool sleeps_in(const Observation *wait, const char *const *parts)
 {
-    for (; wait->wchan && *prefixes; prefixes++)
-        if (g_str_has_prefix(wait->wchan, *prefixes))
+    for (; wait->wchan && *parts; parts++)
+        if (strstr(wait->wchan, *parts))
             return true;
     return false;
 }
@@ -176,19 +177,19 @@ static bool sleeps_in(const Observation *wait, const char *const *prefixes)
 /* Kernel functions in which only calls sleep that survive a stop. */
 static bool wchan_survives(const Observation *wait)
 {
-    return sleeps_in(wait, (const char *const[]){"hrtimer_nanosleep", "do_nanosleep", "futex_", "do_select",
-                                                 "do_poll", "do_sys_poll", "poll_schedule_timeout", "do_wait",
-                                                 "pipe_read", "anon_pipe_read", "locks_lock_inode_wait",
-                                                 "sigsuspend", NULL});
+    static const char *const parts[] = {"nanosleep", "futex_",      "poll_schedule_timeout", "do_select",
+                                        "do_poll",   "do_sys_poll", "locks_lock_inode_wait", "sigsuspend",
+                                        "sys_pause", NULL};
+    static const char *const names[] = {"do_wait", "pipe_read", "anon_pipe_read", NULL};
+    return sleeps_in(wait, parts) || (wait->wchan && g_strv_contains(names, wait->wchan));
 }
 
 /* And those in which a transfer or a connect is half done. */
 static bool wchan_is_fragile(const Observation *wait)
 {
-    return sleeps_in(wait,
-                     (const char *const[]){"pipe_write", "anon_pipe_write", "pipe_wait", "sk_stream_wait",
-                                           "sock_alloc_send", "sock_wait_for_wmem", "unix_wait_for_peer",
-                                           "inet_wait_for_connect", "__inet_stream_connect", NULL});
+    static const char *const parts[] = {"pipe_write",    "pipe_wait",     "sk_stream_wait", "sock_alloc_send",
+                                        "wait_for_wmem", "wait_for_peer", "connect",        NULL};
+    return sleeps_in(wait, parts);
 }
 
 void stop_rules_note_wait(StopHistory *history, const Observation *wait)
@@ -244,8 +245,11 @@ static bool is_short(const TraceeState *state)
 
 bool stop_rules_note_stop(StopHistory *history, const Stop *stop, uint64_t now_ns)
 {
-    if (stop->outcome == STOP_REFUSED)
+    /* Another wallprof holds a thread for only a moment. */
+    bool is_busy = stop->outcome == STOP_REFUSED && stop->error_number == EBUSY;
+    if (stop->outcome == STOP_REFUSED && (!is_busy || history->was_busy))
         history->refused_ns = now_ns;
+    history->was_busy = is_busy;
     if (stop->outcome != STOP_TAKEN)
         return false;
     const TraceeState *state = &stop->state;

@@ -54,13 +54,22 @@ static void copy_stack(Stop *stop, Fd memory, uint8_t *bytes)
     stop->stack.size = (size_t)MAX(copied, 0);
 }
 
+/* Opening the memory has passed the same checks as PTRACE_SEIZE. So unless a seccomp filter of ours refuses
+ * every request, EPERM comes from another tracer, which may have let go by now. */
+static int explain_refusal(int error_number, Fd memory)
+{
+    bool is_traced =
+        error_number == EPERM && memory >= 0 && ptrace(PTRACE_SEIZE, 0, NULL, NULL) != 0 && errno == ESRCH;
+    return is_traced ? EBUSY : error_number;
+}
+
 static StopOutcome take_snapshot(Stop *stop, Fd memory, uint8_t *bytes)
 {
     bool filtered = is_filtered(stop);
     if ((filtered && stop_rules_resumes_as_other_call(&stop->expected)) || !is_where_expected(stop))
         return STOP_SPARED;
     if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) != 0) {
-        stop->error_number = errno;
+        stop->error_number = explain_refusal(errno, memory);
         return STOP_REFUSED;
     }
     g_auto(Stopped) stopped = stopped_by_interrupt(stop->tid, &stop->cancelled);

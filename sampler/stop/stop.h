@@ -9,7 +9,7 @@
 typedef enum {
     STOP_TAKEN,
     STOP_SPARED,  /* it was left alone: it had moved on, or its seccomp filter might not survive the stop */
-    STOP_REFUSED, /* see `error_number` */
+    STOP_REFUSED, /* see `error_number`; EBUSY stands for another tracer */
     STOP_LOST,    /* the thread exited, or the stop was cancelled */
 } StopOutcome;
 

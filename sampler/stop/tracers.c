@@ -1,5 +1,6 @@
 #include "sampler/stop/tracers.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -108,9 +109,9 @@ Fd tracers_fd(const Tracers *tracers)
     return tracers->finished_fd;
 }
 
-static void drop(Tracers *tracers, Stop *stop)
+static void drop(Tracers *tracers, Stop *stop, StopOutcome outcome)
 {
-    stop->outcome = STOP_LOST;
+    stop->outcome = outcome;
     g_queue_push_tail(&tracers->dropped, stop);
     eventfd_write(tracers->finished_fd, 1);
 }
@@ -123,7 +124,8 @@ static void assign_waiting(Tracers *tracers)
                              ? g_ptr_array_steal_index(tracers->idle, tracers->idle->len - 1)
                              : tracer_new(tracers->finished_fd);
         if (!tracer) {
-            drop(tracers, stop);
+            stop->error_number = EAGAIN;
+            drop(tracers, stop, STOP_REFUSED);
             continue;
         }
         tracer->stop = stop;
@@ -167,7 +169,7 @@ void tracers_cancel(Tracers *tracers, Stop *stop)
 {
     stop->cancelled = true;
     if (g_queue_remove(&tracers->waiting, stop))
-        drop(tracers, stop);
+        drop(tracers, stop, STOP_LOST);
     for (guint i = 0; i < tracers->busy->len; i++) {
         Tracer *tracer = tracers->busy->pdata[i];
         if (tracer->stop == stop)

@@ -2,8 +2,10 @@
 
 #include "sampler/listing.h"
 
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* Past this many new PIDs, or when they wrap around, a sweep is cheaper than trying each. */
@@ -14,18 +16,29 @@ enum {
 struct Discovery {
     Roster *roster;
     DiscoveryReach reach;
-    Fd loadavg;
+    Fd last_pid_file;
     pid_t last_pid;
     bool needs_sweep;
     GHashTable *strangers; /* PIDs that the last sweep found to be none of ours */
 };
 
+/* Both end with the last PID of our namespace. lxcfs puts the host's in its loadavg. */
+static Fd open_last_pid_file(void)
+{
+    Fd exact = fd_open("/proc/sys/kernel/ns_last_pid");
+    if (exact >= 0)
+        return exact;
+    g_auto(Fd) loadavg = fd_open("/proc/loadavg");
+    struct statfs mount;
+    return fstatfs(loadavg, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC ? fd_steal(&loadavg) : -1;
+}
+
+/* 0 if unknown. */
 static pid_t read_last_pid(const Discovery *discovery)
 {
     char text[128];
-    fd_read_text(discovery->loadavg, text, sizeof text);
-    const char *last_field = strrchr(text, ' ');
-    return last_field ? (pid_t)strtol(last_field, NULL, 10) : 0;
+    fd_read_text(discovery->last_pid_file, text, sizeof text);
+    return (pid_t)strtol(strrchr(text, ' ') ?: text, NULL, 10);
 }
 
 Discovery *discovery_new(Roster *roster, DiscoveryReach reach, pid_t last_pid)
@@ -34,7 +47,7 @@ Discovery *discovery_new(Roster *roster, DiscoveryReach reach, pid_t last_pid)
     *discovery = (Discovery){
         .roster = roster,
         .reach = reach,
-        .loadavg = fd_open("/proc/loadavg"),
+        .last_pid_file = open_last_pid_file(),
         .needs_sweep = true,
         .strangers = g_hash_table_new(NULL, NULL),
     };
@@ -44,31 +57,18 @@ Discovery *discovery_new(Roster *roster, DiscoveryReach reach, pid_t last_pid)
 
 void discovery_free(Discovery *discovery)
 {
-    fd_close(&discovery->loadavg);
+    fd_close(&discovery->last_pid_file);
     g_hash_table_unref(discovery->strangers);
     g_free(discovery);
 }
 
-/* A child whose parent exited before we saw it has been handed to a reaper outside its session. It is ours if
- * it shares a process group with one of ours, or if one of ours leads its session. */
-static bool is_our_orphan(const Roster *roster, pid_t pid)
+/* An orphan has lost its parent's PID. But a session can be entered only by a fork, so all in it descend from
+ * its leader. To share a session or a process group with one of ours proves nothing. */
+static bool is_wanted(const Discovery *discovery, const ProcStat *stat)
 {
-    ProcStat child, reaper;
-    if (!proc_read_stat(pid, pid, &child) || child.group == 0 || child.session == pid ||
-        (child.parent_pid != 1 &&
-         (!proc_read_stat(child.parent_pid, child.parent_pid, &reaper) || reaper.session == child.session)))
-        return false;
-    for (guint i = 0; i < roster->processes->len; i++) {
-        const Process *process = roster->processes->pdata[i];
-        if (process->group == child.group || process->pid == child.session)
-            return true;
-    }
-    return false;
-}
-
-static bool is_wanted(const Discovery *discovery, pid_t parent_pid)
-{
-    return discovery->reach == DISCOVER_EVERYTHING || roster_process(discovery->roster, parent_pid);
+    return discovery->reach == DISCOVER_EVERYTHING || roster_process(discovery->roster, stat->parent_pid) ||
+           roster_process(discovery->roster, stat->session) ||
+           (discovery->reach == DISCOVER_ORPHANS && stat->parent_pid == getpid());
 }
 
 /* A shell that is profiled has wallprof among its children. */
@@ -84,10 +84,11 @@ static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
     if (roster_thread(discovery->roster, tid) || !listing_lineage(tid, &pid, &parent_pid))
         return;
     Process *process = roster_process(discovery->roster, pid);
+    ProcStat stat;
     if (process && tid != pid)
         roster_add_thread(discovery->roster, process, tid, born_ns);
     else if (!process && tid == pid && discovery->reach != DISCOVER_THREADS &&
-             (is_wanted(discovery, parent_pid) || is_our_orphan(discovery->roster, pid)))
+             proc_read_stat(pid, pid, &stat) && is_wanted(discovery, &stat))
         adopt(discovery, pid, born_ns);
 }
 
@@ -95,7 +96,6 @@ void discovery_add_newcomers(Discovery *discovery, uint64_t born_ns)
 {
     pid_t first = discovery->last_pid + 1;
     pid_t last = read_last_pid(discovery);
-    /* A container may fake the file, with 0 in this field. */
     if (last != 0 && last == discovery->last_pid)
         return;
     discovery->last_pid = last;
@@ -110,7 +110,7 @@ void discovery_add_newcomers(Discovery *discovery, uint64_t born_ns)
 
 typedef struct {
     pid_t pid;
-    pid_t parent_pid;
+    ProcStat stat;
 } Candidate;
 
 /* Returns the processes that are new to us, and starts the set of strangers afresh with all that are not
@@ -128,7 +128,7 @@ static GArray *list_candidates(Discovery *discovery)
         g_hash_table_add(discovery->strangers, GINT_TO_POINTER(pid));
         ProcStat stat;
         if (!g_hash_table_contains(known, GINT_TO_POINTER(pid)) && proc_read_stat(pid, pid, &stat))
-            g_array_append_val(candidates, ((Candidate){.pid = pid, .parent_pid = stat.parent_pid}));
+            g_array_append_val(candidates, ((Candidate){.pid = pid, .stat = stat}));
     }
     return candidates;
 }
@@ -144,8 +144,7 @@ void discovery_sweep(Discovery *discovery, uint64_t born_ns)
         added = false;
         for (guint i = 0; i < candidates->len; i++) {
             Candidate candidate = g_array_index(candidates, Candidate, i);
-            if (!roster_process(discovery->roster, candidate.pid) &&
-                is_wanted(discovery, candidate.parent_pid))
+            if (!roster_process(discovery->roster, candidate.pid) && is_wanted(discovery, &candidate.stat))
                 added |= adopt(discovery, candidate.pid, born_ns);
         }
     }

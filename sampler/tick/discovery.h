@@ -9,6 +9,7 @@ typedef struct Discovery Discovery;
 typedef enum {
     DISCOVER_THREADS, /* of the processes in the roster */
     DISCOVER_CHILDREN,
+    DISCOVER_ORPHANS, /* too: wallprof's own children */
     DISCOVER_EVERYTHING,
 } DiscoveryReach;
 

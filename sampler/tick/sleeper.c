@@ -54,7 +54,7 @@ static bool copy_steadily(Session *session, Thread *thread, const ProcSyscall *c
     ProcSchedstat now;
     if (!thread_files_schedstat(&thread->files, &now))
         return false;
-    if (now.runs == *runs)
+    if (now.runs == *runs && now.runs > 0)
         return true;
     ProcSyscall again;
     if (!current_call_read(session, thread, &again) || again.sp != call->sp || again.pc != call->pc ||
@@ -167,8 +167,19 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
         observation->transition = TRANSITION_EXEC;
 }
 
+/* wchan is 0 while a sleeper is still on its runqueue. Without the call, nothing else tells the kind of wait.
+ */
+static bool has_gained_wchan(Thread *thread)
+{
+    char wchan[256];
+    return thread->withheld && thread->wait && !thread->wait->has_call && !thread->wait->wchan &&
+           thread_files_read(&thread->files, FILE_WCHAN, wchan, sizeof wchan) && kernel_wchan_parse(wchan);
+}
+
 bool sleeper_needs_second_look(Thread *thread)
 {
+    if (has_gained_wchan(thread))
+        return true;
     return thread->wait_lacked_maps && thread->process->space &&
            address_space_catch_up(thread->process->space);
 }

@@ -1,5 +1,7 @@
 #include "sampler/tick/thread_files.h"
 
+#include <errno.h>
+
 static const char *const names[FILE_COUNT] = {
     [FILE_SCHEDSTAT] = "schedstat", [FILE_STAT] = "stat",   [FILE_SYSCALL] = "syscall",
     [FILE_WCHAN] = "wchan",         [FILE_STACK] = "stack", [FILE_STATUS] = "status",
@@ -48,8 +50,13 @@ bool thread_files_read(ThreadFiles *files, ThreadFile file, char *text, size_t s
 bool thread_files_schedstat(ThreadFiles *files, ProcSchedstat *schedstat)
 {
     char text[96];
-    return thread_files_read(files, FILE_SCHEDSTAT, text, sizeof text) &&
-           proc_parse_schedstat(text, schedstat);
+    if (thread_files_read(files, FILE_SCHEDSTAT, text, sizeof text))
+        return proc_parse_schedstat(text, schedstat);
+    ProcStat stat;
+    if (errno != ENOENT || !thread_files_stat(files, &stat))
+        return false;
+    *schedstat = (ProcSchedstat){0};
+    return true;
 }
 
 bool thread_files_stat(ThreadFiles *files, ProcStat *stat)

@@ -34,6 +34,9 @@ void thread_files_close(ThreadFiles *files);
 void thread_files_trim(ThreadFiles *files);
 
 bool thread_files_read(ThreadFiles *files, ThreadFile file, char *text, size_t size);
+
+/* All zeros where the kernel has no such file, as from one that keeps no statistics. */
 bool thread_files_schedstat(ThreadFiles *files, ProcSchedstat *schedstat);
+
 bool thread_files_stat(ThreadFiles *files, ProcStat *stat);
 bool thread_files_switches(ThreadFiles *files, Switches *switches);

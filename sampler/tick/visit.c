@@ -103,6 +103,10 @@ static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat
         .time_ns = clock_now_ns(), .user_ticks = stat->user_ticks, .system_ticks = stat->system_ticks};
     if (!thread_files_schedstat(&thread->files, &reading.schedstat))
         return VISIT_GONE;
+    if (reading.schedstat.runs == 0 && (stat->state != 'R' || stat->user_ticks + stat->system_ticks > 0))
+        journal_note(session->journal, "schedstat",
+                     "This kernel keeps no /proc/PID/schedstat, so times are estimated from the samples, and "
+                     "running includes waiting for a CPU.");
 
     ProcSyscall call;
     bool has_call = current_call_read(session, thread, &call);
