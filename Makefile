@@ -71,5 +71,5 @@ $(OUT)/generated/page_files.inc: $(PAGE_FILES) analysis/html/page
 clean:
 	$(RM) -r build
 
-include packaging/rules.mk tests/rules.mk tests/vm/rules.mk
+include packaging/rules.mk tests/rules.mk tests/tsan/rules.mk tests/vm/rules.mk
 -include $(shell find $(OUT)/objects -name '*.d' 2>/dev/null)

@@ -1,6 +1,7 @@
 #include "sampler/run.h"
 
 #include "base/clock.h"
+#include "sampler/freeze_bug.h"
 #include "sampler/system_cpus.h"
 #include "sampler/system_gaps.h"
 #include "sampler/tick/pending.h"
@@ -196,6 +197,29 @@ static void start_time(Run *run)
     run->next_progress_ns = origin_ns + NS_PER_S;
 }
 
+static bool withholds_calls(const Run *run)
+{
+    const GPtrArray *processes = run->session.roster->processes;
+    for (guint i = 0; i < processes->len && !run->options->risks_freeze; i++)
+        if (freeze_bug_risk(((const Process *)processes->pdata[i])->pid) != FREEZE_IMPOSSIBLE)
+            return true;
+    return false;
+}
+
+/* A look that is not recorded, for the stops that tell the sleepers' calls. A deadlock needs two looks that
+ * agree.
+ */
+static void rehearse(Run *run)
+{
+    Session *session = &run->session;
+    journal_drop_samples(session->journal, true);
+    tick_visit_all(session, 0);
+    pending_settle(session, run->timer);
+    /* The stopped threads have yet to go back to sleep. */
+    pending_wait(session, run->timer, -1, clock_now_ns() + SECOND_LOOK_NS);
+    journal_drop_samples(session->journal, false);
+}
+
 static uint64_t find_end_ns(const Run *run)
 {
     if (run->options->rate_hz == 0)
@@ -217,11 +241,10 @@ Run *run_start(const SamplerOptions *options, Means *means, const Targets *targe
     session_open(&run->session, options, means, targets, sink);
     means_request_promptness();
     enrol_targets(run);
+    if (options->rate_hz == 0 && withholds_calls(run))
+        rehearse(run);
     start_time(run);
     do_round(run, clock_now_ns());
-    /* Of just two looks, the second has to find what the stops of the first have taught. */
-    if (options->rate_hz == 0 && run->session.has_withheld_calls)
-        pending_settle(&run->session, run->timer);
     run->end_ns = find_end_ns(run);
     return run;
 }

@@ -19,6 +19,11 @@ PAGE = "analysis/html/page"
 CPUS = ("x86_64", "aarch64")
 FUZZ_RUNS = 20000
 HANG_S = 1200
+# Where wallprof's threads have most to do with each other.
+THREADED_TESTS = "counters lifecycles quota recording safety system top waits".split()
+SANITIZABLE = ["-m", "not slow and not unsanitized"]
+# In CI any other skip is a failure. A machine has hardware counters or it has not.
+EXPECTED_SKIPS = {"this machine has hardware counters", "this machine has no hardware counters"}
 
 
 def sources(*patterns):
@@ -43,10 +48,21 @@ def execute(command, capture=True, **environment):
     return result.returncode, (result.stdout or b"").decode(errors="replace")
 
 
+def judge_skip(test, reason):
+    if not os.environ.get("CI") or reason in EXPECTED_SKIPS:
+        return "skipped"
+    print(f"{test} may not be skipped in CI: {reason}")
+    return "failed"
+
+
 def count_tap(output):
     """cmocka's results. It marks a skipped test "not ok"."""
     return Counter(
-        "skipped" if "# SKIP" in line else "failed" if line.startswith("not") else "passed"
+        judge_skip(line, "see the test")
+        if "# SKIP" in line
+        else "failed"
+        if line.startswith("not")
+        else "passed"
         for line in re.findall(r"^(?:not )?ok \d+ .*", output, re.MULTILINE)
     )
 
@@ -54,18 +70,19 @@ def count_tap(output):
 def count_junit(path):
     counts = Counter()
     for case in ElementTree.parse(path).iter("testcase") if path.exists() else []:
-        marks = {child.tag for child in case}
-        counts[
-            "failed" if marks & {"failure", "error"} else "skipped" if "skipped" in marks else "passed"
-        ] += 1
+        marks = {child.tag: child.get("message") for child in case}
+        if marks.keys() & {"failure", "error"}:
+            counts["failed"] += 1
+        else:
+            counts[judge_skip(case.get("name"), marks["skipped"]) if "skipped" in marks else "passed"] += 1
     return counts
 
 
-def run_pytest(*arguments, **options):
+def run_pytest(*arguments, prefix=(), **options):
     """The exit status, the output and the counts."""
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory) / "report.xml"
-        command = [sys.executable, "-m", "pytest", "-q", "-rsfE", f"--junitxml={report}", *arguments]
+        command = [*prefix, sys.executable, "-m", "pytest", "-q", "-rsfE", f"--junitxml={report}", *arguments]
         return *execute(command, **options), count_junit(report)
 
 
@@ -145,7 +162,20 @@ def run_end_to_end(tally):
 
 def run_end_to_end_sanitized(tally):
     if tally.check("make build/asan/wallprof", [*MAKE, "VARIANT=asan"]):
-        tally.pytest("end to end, sanitized", "-m", "not slow", WALLPROF=str(ROOT / "build/asan/wallprof"))
+        tally.pytest("end to end, sanitized", *SANITIZABLE, WALLPROF=str(ROOT / "build/asan/wallprof"))
+
+
+def run_end_to_end_for_races(tally):
+    if not tally.check("make build/tsan/wallprof", [*MAKE, "VARIANT=tsan", "all", "build/tsan/one_race"]):
+        return
+    # GCC 12's ThreadSanitizer cannot start where the kernel randomises 32 bits of each address.
+    fixed_addresses = ["setarch", "--addr-no-randomize"]
+    _, output = execute([*fixed_addresses, "build/tsan/one_race"])
+    is_seen = set(re.findall(r"Location is global '(\w+)'", output)) == {"unguarded"}
+    tally.add("a planted race is seen", not is_seen, output, Counter(passed=is_seen))
+    files = [f"tests/e2e/test_{name}.py" for name in THREADED_TESTS]
+    program = str(ROOT / "build/tsan/wallprof")
+    tally.pytest("end to end, for races", *SANITIZABLE, *files, prefix=fixed_addresses, WALLPROF=program)
 
 
 def run_guests(tally):
@@ -161,6 +191,7 @@ STAGES = {
     "unit": run_unit_tests,
     "e2e": run_end_to_end,
     "e2e-asan": run_end_to_end_sanitized,
+    "e2e-tsan": run_end_to_end_for_races,
     "lint": run_linters,
     "fuzz": run_fuzzers,
     "vm": run_guests,

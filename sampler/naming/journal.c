@@ -35,6 +35,7 @@ typedef struct {
 struct Journal {
     uint64_t origin_ns;
     uint64_t progress_ns[2]; /* the last two, of which the earlier is the oldest that a sample may be */
+    bool drops_samples;
     Batch *open_batch;
     unsigned held_rounds; /* of the open batch */
     unsigned calm_rounds; /* since the last entry that could not wait */
@@ -213,8 +214,17 @@ void journal_thread_ended(Journal *journal, pid_t tid)
     add(journal, (Entry){.kind = ENTRY_THREAD_ENDED, .pid = tid});
 }
 
+void journal_drop_samples(Journal *journal, bool drops)
+{
+    journal->drops_samples = drops;
+}
+
 void journal_sample(Journal *journal, Observation *observation)
 {
+    if (journal->drops_samples) {
+        observation_free(observation);
+        return;
+    }
     uint64_t *time_ns = &observation->sample.time_ns;
     *time_ns = MAX(*time_ns - journal->origin_ns, journal->progress_ns[0]);
     add(journal, (Entry){.kind = ENTRY_SAMPLE, .observation = observation});

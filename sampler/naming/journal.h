@@ -39,6 +39,7 @@ void journal_thread_ended(Journal *journal, pid_t tid);
 
 /* Takes the observation. */
 void journal_sample(Journal *journal, Observation *observation);
+void journal_drop_samples(Journal *journal, bool drops);
 
 /* `type` is EVENT_PROGRESS or EVENT_END. */
 void journal_progress(Journal *journal, EventType type, ProgressEvent progress);

@@ -196,6 +196,7 @@ void stop_rules_note_wait(StopHistory *history, const Observation *wait)
 {
     if (has_known_call(wait) ? wait->call.number == SYS_connect : wchan_is_fragile(wait))
         history->connect_ns = wait->sample.time_ns;
+    history->serves_sockets |= wait->cause.kind == WAIT_NETWORK || (wait->cause.flags & WAIT_LISTENING);
     if (!history->is_fragile && wait->has_call)
         history->is_fragile = can_be_cut(wait->tid, &wait->call);
 }
@@ -205,7 +206,8 @@ bool stop_rules_allow_running(StopHistory *history, TransferSize size, StopMode 
     if (size == TRANSFERS_LARGE)
         history->bulk_ns = now_ns;
     return !history->is_fragile && !was_lately(history->connect_ns, now_ns) &&
-           !was_lately(history->bulk_ns, now_ns) && (size == TRANSFERS_SMALL || mode == STOP_ALWAYS);
+           !was_lately(history->bulk_ns, now_ns) &&
+           (size == TRANSFERS_SMALL || history->serves_sockets || mode == STOP_ALWAYS);
 }
 
 static bool survives(const Observation *wait, const CallRule *rule)

@@ -10,6 +10,8 @@ typedef struct {
     bool is_fragile;     /* seen in a transfer that a stop could cut short, or given an EINTR beyond repair */
     uint64_t connect_ns; /* when it was last seen waiting in connect, or in what may have been worse */
     uint64_t refused_ns; /* when ptrace was last refused */
+    bool serves_sockets; /* it has waited on them, so small calls that no counter shows explain its kernel
+                            time */
     bool was_busy;       /* the last attempt met another tracer */
     uint64_t bulk_ns;    /* when its counters last showed large transfers */
     TransferRisk transfers;

@@ -99,7 +99,6 @@ bool current_call_read(Session *session, Thread *thread, ProcSyscall *call)
         return false;
     if (!thread->withheld) {
         thread->withheld = withheld_call_new(session, thread);
-        session->has_withheld_calls = true;
         g_autofree char *reason = freeze_bug_explain(risk, thread->process->name);
         journal_note(session->journal, "freeze", "Waits may lack their stack, resource or holder: %s.",
                      reason);

@@ -21,11 +21,13 @@ static void estimate(SampleEvent *sample, SampleState state, const ProcSchedstat
         *(state == SAMPLE_BLOCKED ? &sample->still_ns : &sample->runnable_ns) = duration_ns;
         return;
     }
+    sample->flags |= SAMPLE_NEVER_SLEPT;
+    if (life->runs == 0) /* any figure would pass for the scheduler's */
+        return;
     uint64_t active_ns = life->running_ns + life->runnable_ns;
     double waiting_share = active_ns > 0 ? (double)life->runnable_ns / (double)active_ns : 0;
     sample->runnable_ns = (uint64_t)((double)duration_ns * waiting_share);
     sample->running_ns = duration_ns - sample->runnable_ns;
-    sample->flags |= SAMPLE_NEVER_SLEPT;
 }
 
 static void book_deltas(Ledger *ledger, const Reading *now, SampleEvent *sample)

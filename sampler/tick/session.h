@@ -13,7 +13,6 @@ typedef struct {
     bool reads_kernel_stacks;
     bool is_root;
     bool risks_freeze;
-    bool has_withheld_calls; /* of any thread, so far */
     Journal *journal;
     ModuleCache *modules;
     Roster *roster;

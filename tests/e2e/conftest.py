@@ -34,6 +34,7 @@ def no_sanitizer_report(monkeypatch):
         Path(name).chmod(0o1777)
         monkeypatch.setenv("ASAN_OPTIONS", f"log_path={name}/report")
         monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={name}/report:print_stacktrace=1")
+        monkeypatch.setenv("TSAN_OPTIONS", f"log_path={name}/report")
         monkeypatch.setenv("G_SLICE", "always-malloc")
         yield
         reports = [path.read_text(errors="replace") for path in Path(name).iterdir()]

@@ -4,16 +4,17 @@ import contextlib
 import json
 import os
 import re
+import statistics
 from pathlib import Path
 
 import pytest
-from harness import needs_root, require, seconds_under, wait_until
+from harness import needs_root, require, seconds_under
 from servers import Redis
 
 TOLERANCE = 0.025
 RATE_HZ = 500
-SAMPLES = 4000
-ATTEMPTS = 3
+SAMPLES = 2000
+RUNS = 3
 
 
 def get_ahead_of_other_sessions():
@@ -23,25 +24,26 @@ def get_ahead_of_other_sessions():
 
 
 def measure_phases(lab, options, unit_us, *period_us):
+    """By how much each phase's share is off."""
     workload = [lab.build("phases.c"), SAMPLES / RATE_HZ, unit_us, *period_us]
     record = ["record", "-F", RATE_HZ, *options, "--", *workload]
     truth = json.loads(lab.wallprof(*record, preexec_fn=get_ahead_of_other_sessions).stdout)
     main = next(thread for thread in lab.report()["threads"] if thread["tid"] == thread["pid"])
-    assert main["running_s"] + main["runnable_s"] + main["blocked_s"] == pytest.approx(main["wall_s"])
+    # The thread's life is the phases, and the few milliseconds in which it is loaded and ends.
+    assert main["wall_s"] == pytest.approx(sum(truth.values()), rel=0.02)
 
     folded = lab.folded()
-    shares = {phase: seconds_under(folded, phase) / main["wall_s"] for phase in truth}
-    true_shares = {phase: seconds / sum(truth.values()) for phase, seconds in truth.items()}
-    return shares, pytest.approx(true_shares, abs=TOLERANCE)
+    return {
+        phase: seconds_under(folded, phase) / main["wall_s"] - seconds / sum(truth.values())
+        for phase, seconds in truth.items()
+    }
 
 
 def check_phases(lab, options, *workload):
-    """Chance or a burst of other work can break the tolerance once; a bias breaks it every time."""
-    for _ in range(ATTEMPTS):
-        shares, truth = measure_phases(lab, options, *workload)
-        if shares == truth:
-            break
-    assert shares == truth
+    """Chance evens out over the runs; a bias does not."""
+    errors = [measure_phases(lab, options, *workload) for _ in range(RUNS)]
+    mean_errors = {phase: statistics.mean(run[phase] for run in errors) for phase in errors[0]}
+    assert mean_errors == pytest.approx(dict.fromkeys(mean_errors, 0), abs=TOLERANCE), errors
 
 
 @pytest.mark.slow
@@ -122,37 +124,6 @@ def test_redis_syncing_every_write_is_explained_on_the_first_screen(lab):
     assert sync["wchan"] and "flushAppendOnlyFile" in [frame["function"] for frame in sync["stack"]]
     assert report["quality"]["complete_stacks"] >= 0.99
     assert report["quality"]["stops"] == 0
-
-
-@pytest.fixture(params=["v1", "v2"])
-def quota(request):
-    """A new cgroup with a fifth of a CPU."""
-    name, text = {"v1": ("cpu.cfs_quota_us", "20000"), "v2": ("cpu.max", "20000 100000")}[request.param]
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    for root in (Path(mount[1]) for mount in mounts if mount[2].startswith("cgroup")):
-        cgroup = root / f"wallprof-test-{os.getpid()}"
-        try:
-            cgroup.mkdir()
-        except OSError:
-            continue
-        if (cgroup / name).exists():
-            (cgroup / name).write_text(text)
-            yield cgroup
-            wait_until(lambda: not (cgroup / "cgroup.procs").read_text(), "the cgroup is empty")
-            cgroup.rmdir()
-            return
-        cgroup.rmdir()
-    pytest.skip(f"no cgroup {request.param} CPU controller can be used here")
-
-
-def test_time_lost_to_a_cpu_quota_is_named_as_such(quota, lab):
-    spinner = lab.start(lab.build("lifecycles.c"), "spin", ready=True)
-    assert "quota" not in lab.wallprof("-p", spinner.pid, "-d", 0.3).stdout
-    (quota / "cgroup.procs").write_text(str(spinner.pid))
-    assert "quota" in lab.wallprof("-p", spinner.pid, "-d", 1.5).stdout
-    [thread] = lab.report()["threads"]
-    assert thread["runnable_s"] > 0.7 * thread["wall_s"]
-    assert seconds_under(lab.folded(), "spin_for_ever") > 0.9 * thread["wall_s"]
 
 
 @needs_root

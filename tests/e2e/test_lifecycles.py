@@ -225,3 +225,40 @@ def test_a_vfork_parent_is_not_given_the_exec_of_its_child(lab):
     lab.wallprof("record", "-F", 999, "--", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", loop)
     in_clone = [frames for frames, _ in lab.folded() if "kernel_clone_[k]" in frames]
     assert in_clone and not [frames for frames in in_clone if "execve" in frames]
+
+
+def test_an_orphan_that_only_shares_the_process_group_is_left_out(lab):
+    script = f"""
+        sleep 600 & target=$!
+        {lab.wallprof_path} record -p $target & recorder=$!
+        until [ -e wallprof.data ]; do :; done
+        ({lab.build("successor.c")} &) | cat
+        kill $target; wait $recorder
+    """
+    lab.run("sh", "-c", script)
+    assert len({thread["pid"] for thread in lab.report()["threads"]}) == 1
+    assert seconds_under(lab.folded(), "after_exec") == 0
+
+
+def test_a_launched_daemon_is_followed_and_reaped(lab):
+    script = f"(setsid {lab.build('successor.c')} & echo $! > pid) | cat; while [ -e /proc/$(cat pid) ]; do :; done"
+    lab.wallprof("record", "-F", 20, "--", "sh", "-c", script)
+    assert seconds_under(lab.folded(), "after_exec") > 0.15
+
+
+def test_the_orphans_of_a_child_that_wallprof_inherits_are_left_out(lab):
+    os.mkfifo(lab.directory / "go")
+    os.mkfifo(lab.directory / "done")
+    stranger = f"read _ < go; ({lab.build('successor.c')} &) | cat; echo > done"
+    lab.run("sh", "-c", f"({stranger}) & exec {lab.wallprof_path} record -- sh -c 'echo > go; read _ < done'")
+    assert [thread["name"] for thread in lab.report()["threads"]] == ["sh"]
+
+
+@needs_root
+@pytest.mark.parametrize("hides_last_pid", [False, True])
+def test_short_children_are_found_although_loadavg_is_the_hosts(lab, hides_last_pid):
+    (lab.directory / "loadavg").write_text("0.00 0.00 0.00 1/100 4000000\n")
+    hide = "mount -t tmpfs none /proc/sys/kernel &&" if hides_last_pid else ""
+    record = f"{lab.wallprof_path} record -- sh -c 'for i in $(seq 10); do sleep 0.1; done'"
+    lab.run("unshare", "--mount", "sh", "-c", f"mount --bind loadavg /proc/loadavg && {hide} exec {record}")
+    assert len([thread for thread in lab.report()["threads"] if thread["name"] == "sleep"]) >= 8

@@ -193,11 +193,10 @@ def test_a_thread_in_state_d_holds_nobody_up(lab):
     assert seconds_under(folded, "wait_uninterruptibly") > 0.9 * duration_s
 
 
-@pytest.mark.parametrize("options", [["--no-perf"], ["--stop", "always"]], ids=" ".join)
+@pytest.mark.parametrize("options", [["--no-perf"], []], ids=" ".join)
 def test_execs_during_stops_hang_nobody(lab, options):
-    lab.wallprof(
-        "record", "-F", 2000, *options, "--", lab.build("lifecycles.c"), "exec-again", 200, timeout=60
-    )
+    workload = [lab.build("lifecycles.c"), "exec-again", 200]
+    lab.wallprof("record", "-F", 2000, "--stop", "always", *options, "--", *workload, timeout=60)
     assert lab.report()["quality"]["stops"] > 0
 
 
@@ -289,3 +288,51 @@ def test_a_wait_on_a_ring_after_a_submission_does_not_return_early(lab):
     if lab.run(*workload, status=None).returncode == 77:
         pytest.skip("io_uring is not available")
     lab.wallprof("record", "--stop", "always", "--", *workload)
+
+
+def without_perf(lab):
+    return [lab.build("forbid.c"), "perf", "refuse", lab.wallprof_path]
+
+
+def test_without_perf_dd_still_writes_its_whole_file(lab):
+    dd = ["dd", "if=/dev/urandom", "of=random", "bs=16M", "count=6"]
+    lab.run(*without_perf(lab), "record", "-F", 999, "--", *dd)
+    assert (lab.directory / "random").stat().st_size == 6 << 24
+    assert any("transfer" in note for note in lab.report()["quality"]["notes"])
+
+
+@pytest.mark.parametrize(
+    "source, kib, compute_ms, rounds",
+    [
+        ("getrandom", 16384, 0, 10),
+        ("getrandom", 16384, 10, 10),
+        ("/dev/zero", 4096, 5, 100),
+        ("/dev/urandom", 64, 2, 200),
+    ],
+)
+def test_without_perf_no_large_read_is_cut_short(lab, source, kib, compute_ms, rounds):
+    workload = [lab.build("large_reads.c"), source, kib, compute_ms, rounds]
+    lab.run(*without_perf(lab), "record", "-F", 999, "--", *workload)
+    assert lab.report()["quality"]["disturbed_calls"] == 0
+
+
+def test_without_perf_large_reads_of_a_file_cost_no_stacks(lab):
+    (lab.directory / "file").write_bytes(bytes(50 << 16))
+    lab.run(*without_perf(lab), "record", "--", lab.build("large_reads.c"), "file", 64, 30, 50)
+    running = lab.folded("--state", "running")
+    assert seconds_under(running, "compute") > 0.8 * seconds_under(running)
+
+
+def test_two_wallprofs_that_stop_one_thread_name_the_real_cause(lab):
+    spinner = lab.start(lab.build("lifecycles.c"), "spin", ready=True)
+    record = [lab.wallprof_path, "record", "--no-perf", "-F", 2000, "-d", 1, "-p", spinner.pid, "-o"]
+
+    def notes_of_a_collision():
+        for recorder in [lab.start(*record, name) for name in ("a", "b")]:
+            assert recorder.wait(DEADLINE_S) == 0
+        notes = [note for name in "ab" for note in lab.report(name)["quality"]["notes"]]
+        return [note for note in notes if "could not be stopped" in note]
+
+    for note in wait_until(notes_of_a_collision, "their stops collide"):
+        assert "another profiler" in note or "already traced" in note
+    assert all(seconds_under(lab.folded(name), "spin_for_ever") > 0 for name in "ab")

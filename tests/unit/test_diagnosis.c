@@ -1,4 +1,5 @@
 #include "sampler/access/diagnosis.h"
+#include "sampler/freeze_bug.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -104,12 +105,33 @@ TEST(nothing_protects_us_from_ourselves)
     assert_int_equal(protections_of(INT_MAX).presence, PRESENCE_GONE);
 }
 
+TEST(every_kernel_that_delays_dequeues_is_suspected_of_freezing_until_its_fix)
+{
+    const char *suspected[] = {"6.12",
+                               "6.12.0-55.el10.x86_64",
+                               "6.12.43+deb12-cloud-amd64",
+                               "6.12.56",
+                               "6.14.0-37-generic",
+                               "6.16.12+deb14-amd64",
+                               "6.17.13",
+                               "2.6.72",
+                               ""};
+    const char *sound[] = {"6.12.57+deb12-cloud-amd64", "6.12.300", "6.18.0-rc1", "6.19", "7.0.1"};
+    for (size_t i = 0; i < G_N_ELEMENTS(suspected); i++)
+        assert_true(freeze_bug_may_be_in(suspected[i], false));
+    for (size_t i = 0; i < G_N_ELEMENTS(sound); i++)
+        assert_false(freeze_bug_may_be_in(sound[i], true));
+    assert_false(freeze_bug_may_be_in("5.14.0-570.el9", false) || freeze_bug_may_be_in("6.11.11", false));
+    assert_true(freeze_bug_may_be_in("6.6.104-backported", true));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_refused_access_has_its_own_cause_and_fix),
         cmocka_unit_test(each_refused_kernel_feature_has_its_own_cause_and_fix),
         cmocka_unit_test(nothing_protects_us_from_ourselves),
+        cmocka_unit_test(every_kernel_that_delays_dequeues_is_suspected_of_freezing_until_its_fix),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -126,6 +126,55 @@ TEST(a_thread_seen_connecting_is_left_alone_for_a_while)
     assert_true(allows_running(&history, NOW_NS + 3 * NS_PER_S));
 }
 
+TEST(in_doubt_only_a_server_is_stopped_unless_the_user_insists)
+{
+    StopHistory history = {0};
+    assert_false(stop_rules_allow_running(&history, TRANSFERS_UNKNOWN, STOP_AUTO, NOW_NS));
+    assert_true(stop_rules_allow_running(&history, TRANSFERS_UNKNOWN, STOP_ALWAYS, NOW_NS));
+    Observation wait = asleep_in(SYS_accept4, WAIT_NETWORK, WAIT_LISTENING);
+    stop_rules_note_wait(&history, &wait);
+    assert_true(stop_rules_allow_running(&history, TRANSFERS_UNKNOWN, STOP_AUTO, NOW_NS));
+    assert_false(stop_rules_allow_running(&history, TRANSFERS_LARGE, STOP_ALWAYS, NOW_NS));
+    assert_false(allows_running(&history, NOW_NS + NS_PER_S));
+}
+
+static TransferSize size_after(ThreadUsage usage, bool has_device)
+{
+    TransferRisk risk = {.has_device = has_device};
+    transfer_risk_update(&risk, &usage);
+    return transfer_risk_size(&risk);
+}
+
+TEST(the_counters_foretell_large_transfers)
+{
+    assert_int_equal(size_after((ThreadUsage){0}, false), TRANSFERS_UNKNOWN);
+    assert_int_equal(size_after((ThreadUsage){.user_ns = 10 * NS_PER_MS}, false), TRANSFERS_SMALL);
+    assert_int_equal(size_after((ThreadUsage){.system_ns = 10 * NS_PER_MS}, false), TRANSFERS_UNKNOWN);
+
+    ThreadUsage half_in_kernel = {.user_ns = NS_PER_S, .system_ns = NS_PER_S};
+    assert_int_equal(size_after(half_in_kernel, false), TRANSFERS_UNKNOWN);
+    half_in_kernel.reads = half_in_kernel.read_bytes = 100000;
+    assert_int_equal(size_after(half_in_kernel, true), TRANSFERS_SMALL);
+
+    ThreadUsage reader = {.user_ns = NS_PER_S, .reads = 1, .read_bytes = LARGE};
+    assert_int_equal(size_after(reader, false), TRANSFERS_SMALL);
+    assert_int_equal(size_after(reader, true), TRANSFERS_LARGE);
+    assert_int_equal(
+        size_after((ThreadUsage){.user_ns = NS_PER_S, .writes = 1, .stream_bytes = LARGE}, false),
+        TRANSFERS_LARGE);
+}
+
+TEST(with_its_call_unknown_a_sleeper_is_stopped_only_where_every_call_survives)
+{
+    Observation wait = {.state = 'S', .wchan = "futex_wait_queue"};
+    assert_true(allows(STOP_AUTO, wait));
+    const char *others[] = {NULL, "ep_poll", "do_epoll_wait", "pipe_write", "sk_wait_data", "do_wait_intr"};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        wait.wchan = (char *)others[i];
+        assert_false(allows(STOP_ALWAYS, wait));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +186,9 @@ int main(void)
         cmocka_unit_test(a_short_read_is_ordinary_unless_all_was_asked_for),
         cmocka_unit_test(connect_and_close_are_never_restarted),
         cmocka_unit_test(a_thread_seen_connecting_is_left_alone_for_a_while),
+        cmocka_unit_test(in_doubt_only_a_server_is_stopped_unless_the_user_insists),
+        cmocka_unit_test(the_counters_foretell_large_transfers),
+        cmocka_unit_test(with_its_call_unknown_a_sleeper_is_stopped_only_where_every_call_survives),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,7 +47,11 @@ def assert_runs_on(guest, pool):
 def test_record_stacks_and_top_freeze_nobody(guest, pool, mode):
     target = ["--stop", mode, "-p", pool.pid]
     outputs = []
-    for command in (["record", "-F", 999, "-d", SECONDS], ["top", "-F", 999, "-d", SECONDS], *[["stacks"]] * 3):
+    for command in (
+        ["record", "-F", 999, "-d", SECONDS],
+        ["top", "-F", 999, "-d", SECONDS],
+        *[["stacks"]] * 3,
+    ):
         result = guest.wallprof(*command, *target)
         outputs.append(result.stdout + result.stderr)
         assert_runs_on(guest, pool)

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-static inline void forbid_syscall(uint32_t call, uint32_t verdict)
+static inline int filter_syscall(uint32_t call, uint32_t verdict, unsigned flags)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -21,5 +21,12 @@ static inline void forbid_syscall(uint32_t call, uint32_t verdict)
     struct sock_fprog program = {.len = sizeof filter / sizeof *filter, .filter = filter};
     CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0);
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+    long result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+    CHECK(result >= 0);
+    return (int)result;
+}
+
+static inline void forbid_syscall(uint32_t call, uint32_t verdict)
+{
+    filter_syscall(call, verdict, 0);
 }
