@@ -56,6 +56,11 @@ WRAP(gpointer, g_async_queue_try_pop, GAsyncQueue *queue)
     return acquired(__real_g_async_queue_try_pop(queue));
 }
 
+WRAP(gpointer, g_async_queue_timeout_pop, GAsyncQueue *queue, guint64 timeout_us)
+{
+    return acquired(__real_g_async_queue_timeout_pop(queue, timeout_us));
+}
+
 /* The thread that drops the last reference runs `clear`, after all that the others did. */
 static _Thread_local GDestroyNotify pending_clear;
 
