@@ -9,6 +9,7 @@ enum {
     MAX_STACK_SWITCHES = 64,
     /* The kernel's signal frame, with the largest set of vector registers. */
     MAX_SIGNAL_FRAME_SIZE = 16 * 1024,
+    MAX_SYSCALL_SIZE = 4, /* of the instruction */
 };
 
 static void add_frame(Backtrace *trace, const Frame *frame)
@@ -81,16 +82,20 @@ bool backtrace_frame_is_linked(const BacktraceFrame *caller)
     return cpu_has_link() && caller->pc_slot == 0;
 }
 
+/* Only the code tells. With FRED, the syscall instruction leaves no return address in rcx. */
 bool backtrace_made_syscall(AddressSpace *space, const Registers *registers)
 {
-    if (!registers_suggest_syscall(registers))
+    if (!space)
         return false;
-    ModuleAddress place =
-        space ? address_space_probe_code(space, registers_pc(registers)) : (ModuleAddress){0};
-    if (!place.module || !place.module->walk_file)
-        return true;
-    Code code = elf_file_code_around(place.module->walk_file, place.address);
-    return code_follows_syscall(&code, place.address);
+    uint64_t pc = registers_pc(registers);
+    ModuleAddress place = address_space_probe_code(space, pc);
+    if (place.module && place.module->walk_file) {
+        Code code = elf_file_code_around(place.module->walk_file, place.address);
+        return code_follows_syscall(&code, place.address);
+    }
+    uint8_t bytes[MAX_SYSCALL_SIZE];
+    Code code = {pc - sizeof bytes, bytes, address_space_read(space, pc - sizeof bytes, bytes, sizeof bytes)};
+    return code_follows_syscall(&code, pc);
 }
 
 bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b)

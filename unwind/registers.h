@@ -33,6 +33,3 @@ uint64_t registers_pc(const Registers *registers);
 
 /* The address in a return address that the CPU may have signed. */
 uint64_t registers_strip_signature(uint64_t word);
-
-/* For the user registers of a thread in the kernel: false if it cannot have got there by a system call. */
-bool registers_suggest_syscall(const Registers *registers);

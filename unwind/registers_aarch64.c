@@ -10,7 +10,6 @@
 
 enum {
     SYSCALL_ARGUMENTS = 6,
-    SYSCALL_LIMIT = 1024,
 };
 
 const Cpu cpu = {
@@ -80,9 +79,4 @@ uint64_t registers_strip_signature(uint64_t word)
     register uint64_t link __asm__("x30") = word;
     __asm__("hint #7" : "+r"(link));
     return link;
-}
-
-bool registers_suggest_syscall(const Registers *registers)
-{
-    return registers->value[X8] < SYSCALL_LIMIT;
 }

@@ -99,9 +99,3 @@ uint64_t registers_strip_signature(uint64_t word)
 {
     return word;
 }
-
-bool registers_suggest_syscall(const Registers *registers)
-{
-    /* The syscall instruction leaves its return address in rcx. */
-    return registers->value[RCX] == registers_pc(registers);
-}
