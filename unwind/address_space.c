@@ -237,6 +237,16 @@ ModuleAddress address_space_probe_code(AddressSpace *space, uint64_t address)
     return locate_as_mapped(space, address, true, &stale);
 }
 
+bool address_space_lacks_code(AddressSpace *space, uint64_t address)
+{
+    const Mapping *mapping = maps_find(space->maps, address);
+    /* Since old maps were read, code may have been loaded, or anonymous memory made executable. */
+    if (mapping)
+        return !mapping->executable && (!space->is_behind || mapping->inode != 0);
+    return !space->is_behind ||
+           (address_space_read(space, address, &(char){0}, 1) == 0 && !space->memory.gone);
+}
+
 const char *address_space_file_at(AddressSpace *space, uint64_t address)
 {
     address_space_begin_walk(space);

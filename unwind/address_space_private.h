@@ -43,6 +43,10 @@ ModuleAddress address_space_locate_code(AddressSpace *space, uint64_t address);
 /* The same by what is already known, for an address that may well be no code at all. */
 ModuleAddress address_space_probe_code(AddressSpace *space, uint64_t address);
 
+/* For an address that address_space_locate_code has just found no module for: whether nothing can run there,
+ * as opposed to our not knowing what does. */
+bool address_space_lacks_code(AddressSpace *space, uint64_t address);
+
 /* The mapping of the start of the file that `code` is part of, or NULL. */
 const Mapping *address_space_header_of(const AddressSpace *space, const Mapping *code);
 

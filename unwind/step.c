@@ -222,8 +222,10 @@ static bool locate_caller(AddressSpace *space, Frame *caller)
     registers_set(&caller->registers, cpu.pc, pc);
     caller->code = address_space_locate_code(space, pc - !caller->interrupted);
     const Module *module = caller->code.module;
-    if (!module || caller->interrupted || is_generated(caller->code))
-        return module != NULL;
+    if (!module)
+        return caller->interrupted && address_space_lacks_code(space, pc);
+    if (caller->interrupted || is_generated(caller->code))
+        return true;
 
     Code code = code_around(caller->code);
     uint64_t address = caller->code.address + 1;
@@ -248,6 +250,28 @@ static bool moves_outward(const Frame *frame, const Frame *caller)
     return caller->may_be_on_other_stack || caller_sp > sp || (caller_sp == sp && frame->interrupted);
 }
 
+/* A call through a wild pointer faults before any instruction has run, so the return address is where the
+ * call put it. A return to a wild address leaves that address below sp, and no caller to be found. */
+static bool out_of_wild_call(StackMemory *stack, const Frame *frame, Frame *caller)
+{
+    uint64_t sp = registers_sp(&frame->registers), pc, below;
+    *caller = (Frame){.registers = frame->registers, .base = cpu.sp, .pc_slot = cpu_has_link() ? 0 : sp};
+    caller->registers.known &= cpu.callee_saved;
+    if (cpu_has_link())
+        pc = frame->registers.value[cpu.link];
+    else if (!stack_memory_read(stack, sp, &pc))
+        return false;
+    registers_set(&caller->registers, cpu.pc, pc);
+    registers_set(&caller->registers, cpu.sp, sp + (uint64_t)cpu_call_size());
+    if (!locate_caller(stack->space, caller))
+        return false;
+    bool may_have_returned = !cpu_has_link() && stack_memory_read(stack, sp - sizeof below, &below) &&
+                             below == registers_pc(&frame->registers);
+    /* Unused stack is full of null words. */
+    return !may_have_returned || below == 0 ||
+           step_call_returning_to(stack->space, pc, &(ModuleAddress){0}).kind != CALL_DIRECT;
+}
+
 StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
 {
     static StepResult (*const means[])(const Step *, Frame *) = {
@@ -264,6 +288,8 @@ StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
         at_thread_start,
         to_thread_start,
     };
+    if (!frame->code.module)
+        return out_of_wild_call(stack, frame, caller) ? STEP_DONE : STEP_FAILED;
     Step step = {stack, frame, frame->code.module, code_around(frame->code),
                  frame->code.address + !frame->interrupted};
     for (size_t i = 0; i < G_N_ELEMENTS(means); i++) {

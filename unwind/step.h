@@ -4,7 +4,8 @@
 #include "unwind/code.h"
 #include "unwind/frame.h"
 
-/* `frame` must have a module. On STEP_NEEDS_REGISTERS, `caller->base` is the register that it lacks. */
+/* `frame` must have a module, unless it is one that this gave. On STEP_NEEDS_REGISTERS, `caller->base` is the
+ * register that it lacks. */
 StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller);
 
 /* The call that `word` would be the return address of, with `place` inside that call. Generated code is not

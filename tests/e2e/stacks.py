@@ -12,6 +12,15 @@ TOOLS = BUILT_WALLPROF.parent / "tools"  # built by `make tools`
 
 x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="is written for x86-64")
 
+# The arguments of wild_call.c, and what must come before the wild address in its stack.
+WILD_CALLS = [
+    (("call", 0), "_start;.*;main;serve;dispatch"),
+    (("call", 0x1235), "_start;.*;main;serve;dispatch"),
+    (("call", "data"), "_start;.*;main;serve;dispatch"),
+    (("tail", 0), "_start;.*;main;serve"),
+    (("return", 0x1234), r"\[truncated\]"),
+]
+
 
 def wait_until_blocked(pid):
     wait_until(lambda: thread_states(pid)[pid] in "SD", f"{pid} blocks")

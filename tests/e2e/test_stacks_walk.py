@@ -8,6 +8,7 @@ from harness import require, wait_until
 from servers import children_of
 from stacks import (
     TOOLS,
+    WILD_CALLS,
     assert_complete,
     frames_now,
     functions_of,
@@ -107,6 +108,13 @@ def test_a_handler_is_followed_by_the_interrupted_function(lab, how, on_other_st
     assert re.match(
         r"_start;.*;main;in_handler;interrupted;[^;]+;handler;block;", stack_when_blocked(lab, pid)
     )
+
+
+@pytest.mark.parametrize("how", ["cc", "cc -O0", "musl-gcc"])
+@pytest.mark.parametrize("arguments, callers", WILD_CALLS)
+def test_a_crash_at_a_wild_address_has_its_callers(lab, how, arguments, callers):
+    pid = lab.start(build(lab, "wild_call.c", how), *arguments, ready=True).pid
+    assert re.match(rf"{callers};\[unknown\]\+0x\w+;[^;]+;on_crash;", stack_when_blocked(lab, pid))
 
 
 @pytest.mark.parametrize("how", ["cc", "cc -O0"])

@@ -8,7 +8,7 @@ import pytest
 from guest import wait_until
 from harness import ROOT, WORKLOADS, require
 from loops import assert_loop_shapes
-from stacks import assert_complete, line_of, recorded_stacks
+from stacks import WILD_CALLS, assert_complete, line_of, recorded_stacks
 
 pytestmark = pytest.mark.only_on("aarch64")
 
@@ -83,6 +83,10 @@ def test_signed_return_addresses_are_followed(guest, mode):
             "_start;.*;in_handler;interrupted;__kernel_rt_sigreturn;handler;block;",
         ),
         ("awkward.c", ["alloca"], "_start;.*;main;in_alloca;with_alloca;read$"),
+        *(
+            ("wild_call.c", arguments, rf"{callers};\[unknown\]\+0x\w+;__kernel_rt_sigreturn;on_crash;")
+            for arguments, callers in WILD_CALLS
+        ),
         ("awkward.c", ["coroutine"], "libc[^;]*;coroutine;block;"),
         ("leaves_aarch64.c", ["generated"], r"_start;.*;main;generated;\[jit\][^;]*;sleep;"),
     ],
