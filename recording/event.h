@@ -78,6 +78,7 @@ enum {
     FRAME_JIT = 1 << 2,
     FRAME_UNNAMED = 1 << 3,   /* `function` is "module+0xOFFSET" */
     FRAME_TRUNCATED = 1 << 4, /* "[truncated]", the root of a stack that could not be finished */
+    FRAME_SIGNAL = 1 << 5,    /* what a signal handler returns to; its caller was interrupted */
 };
 
 typedef struct {

@@ -136,6 +136,7 @@ const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code,
     if (jit)
         g_array_index(lines, SourceLine, 0).function = g_strdup(jit_name_at(symbolizer, code));
 
+    Code bytes = names ? elf_file_code_around(code.module->name_file, code.address) : (Code){0};
     g_array_set_size(symbolizer->frames, 0);
     for (guint i = 0; i < lines->len; i++) {
         SourceLine *line = &g_array_index(lines, SourceLine, i);
@@ -143,6 +144,7 @@ const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code,
                              .line = line->line,
                              .unnamed = !line->function,
                              .inlined = i + 1 < lines->len,
+                             .signal = code_is_signal_return(&bytes, code.address),
                              .jit = jit};
         if (frame.unnamed)
             line->function = name_by_offset(symbolizer, code);

@@ -15,7 +15,8 @@ typedef struct {
     uint32_t line;
     bool unnamed;
     bool inlined;
-    bool jit; /* code can be replaced at this address, so the answer holds only for now */
+    bool signal; /* the trampoline that a signal handler returns to */
+    bool jit;    /* code can be replaced at this address, so the answer holds only for now */
 } SourceFrame;
 
 /* Free it before the modules' cache. */

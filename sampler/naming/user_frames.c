@@ -99,7 +99,7 @@ static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
         frame.function = catalog_string(frames->catalog, source->function);
         frame.file = catalog_string(frames->catalog, source->file);
         frame.flags = (source->inlined ? FRAME_INLINED : 0) | (source->jit ? FRAME_JIT : 0) |
-                      (source->unnamed ? FRAME_UNNAMED : 0);
+                      (source->unnamed ? FRAME_UNNAMED : 0) | (source->signal ? FRAME_SIGNAL : 0);
         named->frames[i] = catalog_frame(frames->catalog, frame);
     }
     g_hash_table_add(frames->named, named);
