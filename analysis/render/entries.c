@@ -85,13 +85,16 @@ static void append_callers(GString *text, const Page *page, const Group *group, 
         g_string_append(text, "such as ");
     const Row *typical = group->typical;
     const Frame *call = stack_library_call(typical->stack);
-    if (call && (!typical->wait || tells_more_than(call, typical->wait))) {
+    if (call && !(call->flags & FRAME_SIGNAL) && (!typical->wait || tells_more_than(call, typical->wait))) {
         g_autofree char *name = short_function_name(call->function);
         g_autofree char *fitted = page_fit(page, name, page->width / 3);
         g_string_append_printf(text, "%s < ", fitted);
     }
 
     const Stack *own = stack_own_code(row_code(typical));
+    for (const Stack *inner = row_code(typical); inner != own; inner = inner->caller)
+        if (inner->frame->flags & FRAME_SIGNAL)
+            g_string_append(text, SIGNAL_MARK " < ");
     Frame frame;
     Stack common;
     if (own) {

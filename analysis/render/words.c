@@ -122,6 +122,8 @@ static void frame_print(Page *page, const Frame *frame, int indent, uint32_t rep
     g_autofree char *name = short_function_name(frame->function);
     g_autofree char *fitted = page_fit(page, name, page->width - indent - text_columns(place));
     g_autoptr(GString) remarks = g_string_new(NULL);
+    if (frame->flags & FRAME_SIGNAL)
+        g_string_append(remarks, " " SIGNAL_MARK);
     if (repeats > 1)
         g_string_append_printf(remarks, " (%u times)", repeats);
     if (names_module && !*place && !(frame->flags & FRAME_UNNAMED) && *frame->module->name)
@@ -166,10 +168,11 @@ static bool append_callers(GString *text, const Stack *stack, uint32_t depth, in
     const char *previous = stack->frame->function;
     for (stack = stack->caller; stack && depth > 1; stack = stack->caller, depth--) {
         const Frame *frame = stack->frame;
-        if (frame->function == previous || frame->wrapper ||
-            (frame->flags & FRAME_UNNAMED && unnamed_callers-- <= 0))
+        bool is_signal = frame->flags & FRAME_SIGNAL;
+        if (!is_signal && (frame->function == previous || frame->wrapper ||
+                           (frame->flags & FRAME_UNNAMED && unnamed_callers-- <= 0)))
             continue;
-        previous = frame->function;
+        previous = is_signal ? SIGNAL_MARK : frame->function;
         g_autofree char *name = short_function_name(previous);
         if (text_columns(text->str) + text_columns(" < ") + text_columns(name) > columns)
             return false;

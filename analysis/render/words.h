@@ -4,6 +4,9 @@
 #include "analysis/query.h"
 #include "analysis/render/page.h"
 
+/* Stands between a signal handler and the function that the signal interrupted. */
+#define SIGNAL_MARK "[signal]"
+
 /* Returned by value, for use in an argument list: `duration_text(ns).text`. */
 typedef struct {
     char text[32];

@@ -110,6 +110,12 @@ def test_a_handler_is_followed_by_the_interrupted_function(lab, how, on_other_st
     )
 
 
+@pytest.mark.parametrize("how", ["cc", "cc -static", "musl-gcc"])
+def test_the_summary_marks_where_a_signal_interrupted(lab, how):
+    stack_when_blocked(lab, start_awkward(lab, "handler", 0, how=how))
+    assert " < handler < [signal] < interrupted < in_handler" in lab.wallprof("report").stdout
+
+
 @pytest.mark.parametrize("how", ["cc", "cc -O0", "musl-gcc"])
 @pytest.mark.parametrize("arguments, callers", WILD_CALLS)
 def test_a_crash_at_a_wild_address_has_its_callers(lab, how, arguments, callers):
