@@ -17,6 +17,7 @@ enum {
 struct ModuleCache {
     GPtrArray *modules;
     GHashTable *by_file; /* file_key to the latest Module; the path tells hard links apart */
+    TargetRoots *roots;
 };
 
 static void module_free(Module *module)
@@ -40,6 +41,7 @@ ModuleCache *module_cache_new(void)
     ModuleCache *cache = g_new0(ModuleCache, 1);
     cache->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
     cache->by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    cache->roots = target_roots_new();
     return cache;
 }
 
@@ -49,6 +51,7 @@ void module_cache_free(ModuleCache *cache)
         return;
     g_hash_table_unref(cache->by_file);
     g_ptr_array_unref(cache->modules);
+    target_roots_free(cache->roots);
     g_free(cache);
 }
 
@@ -210,6 +213,13 @@ static bool has_descriptors_to_spare(void)
     return true;
 }
 
+/* Names are sought later, when the process may have gone. */
+static char *hold_root(ModuleCache *cache, const ProcessMemory *memory)
+{
+    g_autofree char *root = target_file_root(memory->tid);
+    return target_roots_hold(cache->roots, root);
+}
+
 static char *file_key(const Mapping *code)
 {
     return g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%s", code->device, code->inode,
@@ -236,7 +246,7 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     if (!has_descriptors_to_spare())
         return (LoadedModule){.unsettled = true};
     bool is_alive = process_memory_is_current(memory);
-    g_autofree char *root = target_file_root(memory->tid);
+    g_autofree char *root = hold_root(cache, memory);
     loaded = search_for_module(&(Search){memory, code, header, root});
     Module *module = loaded.module;
     if (!module)
@@ -258,7 +268,7 @@ Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, co
     module->name = g_strdup("[jit]");
     module->path = g_strdup_printf("/tmp/perf-%d.map", module->jit.inner_pid);
     module->build_id = g_strdup("");
-    module->root = target_file_root(memory->tid);
+    module->root = hold_root(cache, memory);
     module->rules = rules_new(module);
     g_ptr_array_add(cache->modules, module);
     return module;

@@ -5,11 +5,12 @@ import http.server
 import os
 import random
 import re
+import signal
 import threading
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, needs_root, require, wait_until
+from harness import NOBODY, needs_root, read_line, require, wait_until
 from servers import children_of
 from stacks import (
     assert_complete,
@@ -246,16 +247,12 @@ def test_mini_debug_info_gives_names(lab):
     assert functions_of(frames_of(lab, program))[1:4] == ["block", "hidden", "main"]
 
 
-def test_debuginfod_is_asked_only_on_request(lab):
-    program = install(lab, lab.build("chain.c"))
-    wanted = f"/buildid/{build_id_of(lab, program)}/debuginfo"
-    split_debug_file(lab, program, lab.directory / "served" / wanted[1:])
-    strip(lab, program)
-    requests = []
+def serve_debug_files(lab, on_request):
+    """Serves the folder `served` as debuginfod would. Returns an environment that points there."""
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def log_message(self, *_):
-            requests.append(self.path)
+            on_request(self.path)
 
     server = http.server.HTTPServer(
         ("127.0.0.1", 0), lambda *given: Handler(*given, directory=lab.directory / "served")
@@ -265,6 +262,53 @@ def test_debuginfod_is_asked_only_on_request(lab):
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     environment["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{server.server_port}"
     environment["DEBUGINFOD_CACHE_PATH"] = str(lab.directory / "cache")
+    return environment
+
+
+@needs_root
+def test_a_containers_debug_files_outlast_its_first_process(lab):
+    library = install(lab, build_plugin(lab, "wait_in_a"), "root/a.so")
+    build_id = build_id_of(lab, library)
+    debug_files = lab.directory / "root/usr/lib/debug/.build-id"
+    split_debug_file(lab, library, debug_files / build_id[:2] / f"{build_id[2:]}.debug")
+    strip(lab, library)
+    host = install(lab, lab.build("plugin_host.c"), "root/host")
+    for needed in re.findall(r"/\S+", lab.run("ldd", host).stdout):
+        install(lab, needed, f"root{needed}")
+
+    # A download for the shell holds back all later names until the container has gone.
+    asked, gone = threading.Event(), threading.Event()
+    lab.cleanups.append(gone.set)
+    environment = serve_debug_files(lab, lambda _: (asked.set(), gone.wait()))
+    shell = install(lab, "/bin/sh", "shell")
+    strip(lab, shell)
+    script = "echo ready; read line; chroot root /host /a.so; echo gone; read line"
+    job = start_blocked(lab, shell, "-c", script)
+    options = ["--debuginfod", "--stop", "never"]
+    recorder = lab.start(lab.wallprof_path, "record", "-p", job.pid, *options, env=environment)
+    wait_until(asked.is_set, "the download starts")
+    recorder.send_signal(signal.SIGSTOP)  # so that it first sees the library in its wait
+    os.write(job.stdin.fileno(), b"\n")
+    assert read_line(job) == "ready"
+    wait_until_blocked(*children_of(job.pid))
+    recorder.send_signal(signal.SIGCONT)
+    wait_until(lambda: str(library) in Path(f"/proc/{recorder.pid}/maps").read_text(), "the library is seen")
+    os.write(job.stdin.fileno(), b"x")
+    assert read_line(job) == "gone"
+    held = lab.run("find", f"/proc/{recorder.pid}/fd", "-lname", library.parent, status=None).stdout.split()
+    gone.set()
+    lab.finish_recording(recorder)
+    stacks_with(recorded_stacks(lab), "plugin_run;wait_in_a;await_input")
+    assert len(held) == 1
+
+
+def test_debuginfod_is_asked_only_on_request(lab):
+    program = install(lab, lab.build("chain.c"))
+    wanted = f"/buildid/{build_id_of(lab, program)}/debuginfo"
+    split_debug_file(lab, program, lab.directory / "served" / wanted[1:])
+    strip(lab, program)
+    requests = []
+    environment = serve_debug_files(lab, requests.append)
     pid = start_blocked(lab, program, "block").pid
 
     lab.wallprof("record", "-p", pid, "-d", 0.05, env=environment)
