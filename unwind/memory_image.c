@@ -1,12 +1,10 @@
 #include "unwind/memory_image.h"
 
-#include <elf.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
-    MAX_SEGMENTS = 64,
     MAX_SEGMENT_SIZE = 64 << 20,
     MAX_DYNAMIC_ENTRIES = 512,
 };
@@ -37,14 +35,11 @@ static bool copy_dynamic(ProcessMemory *memory, const Elf64_Phdr *segment, uint6
     return pwrite(image, entries, size, (off_t)segment->p_offset) == (ssize_t)size;
 }
 
-static bool copy_segments(ProcessMemory *memory, uint64_t start, const Elf64_Phdr *segments, size_t count,
-                          Fd image)
+static bool copy_segments(ProcessMemory *memory, const LoadedHeaders *headers, Fd image)
 {
-    uint64_t bias = 0;
-    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++)
-        if (segment->p_type == PT_LOAD && segment->p_offset == 0)
-            bias = start - segment->p_vaddr;
-    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+    uint64_t bias = headers->bias;
+    for (size_t i = 0; i < headers->file.e_phnum; i++) {
+        const Elf64_Phdr *segment = &headers->segments[i];
         if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && segment->p_filesz > 0 &&
             !copy_range(memory, bias + segment->p_vaddr, segment->p_filesz, image, segment->p_offset))
             return false;
@@ -54,22 +49,33 @@ static bool copy_segments(ProcessMemory *memory, uint64_t start, const Elf64_Phd
     return true;
 }
 
+bool memory_image_read_headers(ProcessMemory *memory, uint64_t start, LoadedHeaders *headers)
+{
+    Elf64_Ehdr *file = &headers->file;
+    if (process_memory_read(memory, start, file, sizeof *file) != sizeof *file ||
+        memcmp(file->e_ident, ELFMAG, SELFMAG) != 0 || file->e_phnum > MAX_LOADED_SEGMENTS)
+        return false;
+    size_t size = file->e_phnum * sizeof *headers->segments;
+    if (process_memory_read(memory, start + file->e_phoff, headers->segments, size) != size)
+        return false;
+    headers->bias = 0;
+    for (const Elf64_Phdr *segment = headers->segments; segment < headers->segments + file->e_phnum;
+         segment++)
+        if (segment->p_type == PT_LOAD && segment->p_offset == 0)
+            headers->bias = start - segment->p_vaddr;
+    return true;
+}
+
 Fd memory_image_of_module(ProcessMemory *memory, uint64_t start)
 {
-    Elf64_Ehdr header;
-    Elf64_Phdr segments[MAX_SEGMENTS];
-    if (process_memory_read(memory, start, &header, sizeof header) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MAX_SEGMENTS)
+    LoadedHeaders headers;
+    if (!memory_image_read_headers(memory, start, &headers))
         return -1;
-    size_t size = header.e_phnum * sizeof *segments;
-    if (process_memory_read(memory, start + header.e_phoff, segments, size) != size)
-        return -1;
-
     g_auto(Fd) image = memfd_create("image", MFD_CLOEXEC);
     /* Section headers are not loaded. */
-    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-    if (!copy_segments(memory, start, segments, header.e_phnum, image) ||
-        pwrite(image, &header, sizeof header, 0) != sizeof header)
+    headers.file.e_shoff = headers.file.e_shnum = headers.file.e_shstrndx = 0;
+    if (!copy_segments(memory, &headers, image) ||
+        pwrite(image, &headers.file, sizeof headers.file, 0) != sizeof headers.file)
         return -1;
     return fd_steal(&image);
 }

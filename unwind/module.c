@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_FINGERPRINT_SIZE = 4096
+    MAX_FINGERPRINT_SIZE = 4096,
+    MAX_SEARCHED_DESCRIPTORS = 4096,
 };
 
 struct ModuleCache {
@@ -180,6 +181,38 @@ static Fd open_in_its_root(const Search *search)
                                                      : -1;
 }
 
+/* `link` is in /proc, and may lead to the file itself or to a folder above it. */
+static Fd open_through_link(const Search *search, const char *link)
+{
+    g_autofree char *target = g_file_read_link(link, NULL);
+    if (!target || !g_str_has_prefix(search->code->path, maps_trim_path(target)))
+        return -1;
+    g_autofree char *path = g_strconcat(link, search->code->path + strlen(target), NULL);
+    return open_if_same_inode(search, "", path);
+}
+
+/* What the process has open still leads to a memfd, to a deleted file, or past a folder that is closed to us.
+ */
+static Fd open_through_descriptors(const Search *search)
+{
+    /* Generated code in a memfd is not worth the search. */
+    if (!search->header ||
+        !memory_image_read_headers(search->memory, search->header->start, &(LoadedHeaders){0}))
+        return -1;
+    g_autofree char *working_directory = g_strdup_printf("/proc/%d/cwd", search->memory->tid);
+    Fd fd = open_through_link(search, working_directory);
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", search->memory->tid);
+    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
+    const char *name;
+    for (int i = 0;
+         fd < 0 && descriptors && i < MAX_SEARCHED_DESCRIPTORS && (name = g_dir_read_name(descriptors));
+         i++) {
+        g_autofree char *link = g_build_filename(folder, name, NULL);
+        fd = open_through_link(search, link);
+    }
+    return fd;
+}
+
 static Fd open_memory_image(const Search *search)
 {
     return search->header ? memory_image_of_module(search->memory, search->header->start) : -1;
@@ -188,13 +221,15 @@ static Fd open_memory_image(const Search *search)
 static LoadedModule search_for_module(const Search *search)
 {
     static Fd (*const sources[])(const Search *) = {
-        open_vdso, open_mapped_file, open_program, open_in_our_root, open_in_its_root, open_memory_image,
+        open_vdso,        open_mapped_file,         open_program,      open_in_our_root,
+        open_in_its_root, open_through_descriptors, open_memory_image,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
         g_auto(Fd) fd = sources[i](search);
         g_autoptr(Module) module = module_from_file(fd);
         LoadedModule loaded = place(module, search->code, search->memory);
         if (loaded.module) {
+            module->is_from_memory = sources[i] == open_memory_image;
             module = NULL;
             return loaded;
         }

@@ -148,6 +148,10 @@ const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code,
                              .jit = jit};
         if (frame.unnamed)
             line->function = name_by_offset(symbolizer, code);
+        if (frame.unnamed && names && code.module->is_from_memory)
+            add_note(symbolizer, g_strdup_printf("Only the exported functions of %s have names: its file is "
+                                                 "deleted or out of reach. Root can still read it.",
+                                                 code.module->name));
         frame.function = line->function;
         if (!frame.unnamed || !frame.inlined)
             g_array_append_val(symbolizer->frames, frame);

@@ -93,6 +93,29 @@ def test_a_replaced_library_keeps_its_names(any_lab, flags):
     assert_complete(record_stacks(any_lab, host.pid, seconds=0.05), "main;plugin_run;wait_in_a")
 
 
+def record_pathless_library(lab, how):
+    """As an ordinary user. The function that waits is not exported."""
+    (lab.directory / "exports").write_text("{ global: plugin_run; local: *; };")
+    plugin = build_plugin(lab, "wait_in_a", f"-Wl,--version-script={lab.directory / 'exports'}")
+    lab.drop_privileges()
+    library = lab.directory / "outer/inner/a.so"
+    lab.run("install", "-D", plugin, library)
+    lab.cleanups.append(lambda: (lab.directory / "outer").chmod(0o755))
+    return record_stacks(
+        lab, start_blocked(lab, lab.build("pathless_host.c"), how, library).pid, seconds=0.05
+    )
+
+
+@pytest.mark.parametrize("how", ["memfd", "open", "cwd", "folder"])
+def test_a_library_with_no_path_is_read_through_what_its_process_has_open(lab, how):
+    assert_complete(record_pathless_library(lab, how), "main;plugin_run;wait_in_a;await_input")
+
+
+def test_a_library_out_of_all_reach_has_its_exported_names_and_a_note(lab):
+    stacks_with(record_pathless_library(lab, "closed"), "main;plugin_run;a.so+0x")
+    assert any("exported functions of a.so" in note for note in lab.report()["quality"]["notes"])
+
+
 @pytest.mark.parametrize("flags", [(), (NO_BUILD_ID,)])
 def test_libraries_loaded_at_one_address_keep_their_own_names(any_lab, flags):
     names = ["wait_in_a", "wait_in_b"]
