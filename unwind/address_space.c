@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "unwind/address_space_private.h"
+#include "unwind/copied_code.h"
 
 #include <errno.h>
 #include <string.h>
@@ -154,19 +155,35 @@ const Mapping *address_space_header_of(const AddressSpace *space, const Mapping 
     return header;
 }
 
+static bool is_anonymous(const Mapping *mapping)
+{
+    return mapping->inode == 0 && strcmp(mapping->path, "[vdso]") != 0;
+}
+
+static Resolution resolve(AddressSpace *space, const Mapping *code)
+{
+    LoadedModule loaded = {0};
+    if (!space->is_replay && copied_code_is_possible(space, code))
+        loaded = copied_code_find_original(space, code);
+    bool may_be_copy = loaded.module != NULL;
+    if (!may_be_copy && !loaded.unsettled && !is_anonymous(code))
+        loaded = space->is_replay ? address_space_replay_load(space, code)
+                                  : module_cache_load(space->cache, &space->memory, code,
+                                                      address_space_header_of(space, code));
+    return (Resolution){.loaded = loaded, .searched = !loaded.unsettled, .may_be_copy = may_be_copy};
+}
+
 /* Sets `stale` if finding none may only mean that the maps are out of date. */
 static LoadedModule module_of(AddressSpace *space, const Mapping *code, bool *stale)
 {
-    if (!code->executable || (code->inode == 0 && strcmp(code->path, "[vdso]") != 0))
+    if (!code->executable)
         return (LoadedModule){0};
     Resolution *resolution = &space->resolutions[code - first_mapping(space)];
     if (!resolution->searched) {
-        resolution->loaded = space->is_replay ? address_space_replay_load(space, code)
-                                              : module_cache_load(space->cache, &space->memory, code,
-                                                                  address_space_header_of(space, code));
-        resolution->searched = !resolution->loaded.unsettled;
+        *resolution = resolve(space, code);
         /* The maps may be older than a dlclose. */
-        *stale |= !resolution->loaded.module && (space->read_in_walk != space->walk || !resolution->searched);
+        *stale |= !resolution->loaded.module &&
+                  (!resolution->searched || (!is_anonymous(code) && space->read_in_walk != space->walk));
     } else if (resolution->loaded.module && resolution->checked_in_walk != space->walk &&
                !module_is_loaded(resolution->loaded, &space->memory)) {
         *stale = true;
@@ -176,7 +193,8 @@ static LoadedModule module_of(AddressSpace *space, const Mapping *code, bool *st
     return resolution->loaded;
 }
 
-/* Data, .bss and code moved to huge pages are found from the module's mapped code nearby. */
+/* Data and .bss are found from the module's code nearby. Code that is not mapped from the module's file
+ * counts only where it has the file's bytes. */
 static ModuleAddress locate_in_module(AddressSpace *space, const Mapping *mapping, uint64_t address,
                                       bool *stale)
 {
@@ -186,11 +204,21 @@ static ModuleAddress locate_in_module(AddressSpace *space, const Mapping *mappin
         if (near < 0 || near >= space->maps->len)
             continue;
         const Mapping *code = first_mapping(space) + near;
-        if (mapping->inode != 0 && !mapping_same_file(mapping, code))
+        bool is_related = mapping->inode == 0 || mapping_same_file(mapping, code) ||
+                          (!mapping->executable && copied_code_is_possible(space, code));
+        if (!is_related || (code != mapping && mapping->executable && is_anonymous(code)))
             continue;
         LoadedModule loaded = module_of(space, code, stale);
-        if (loaded.module && elf_file_segment_at(loaded.module->walk_file, address - loaded.bias))
+        const Elf64_Phdr *segment =
+            loaded.module ? elf_file_segment_at(loaded.module->walk_file, address - loaded.bias) : NULL;
+        if (!segment)
+            continue;
+        bool is_copy = segment->p_flags & PF_X && (code != mapping || space->resolutions[near].may_be_copy);
+        if (!is_copy || copied_code_matches(space, loaded, address))
             return (ModuleAddress){loaded.module, address - loaded.bias};
+        /* With the process gone, it cannot be called generated code either. */
+        *stale |= space->memory.gone;
+        break;
     }
     return (ModuleAddress){.address = address};
 }

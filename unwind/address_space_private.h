@@ -8,6 +8,7 @@
 typedef struct {
     LoadedModule loaded;
     bool searched;
+    bool may_be_copy; /* of the module's code: the mapping is not of its file */
     uint64_t checked_in_walk;
 } Resolution;
 

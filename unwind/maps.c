@@ -30,6 +30,7 @@ static bool parse_line(char *line, Mapping *mapping)
         strnlen(line, permissions_size) < permissions_size)
         return false;
     mapping->executable = line[2] == 'x';
+    mapping->read_only = g_str_has_prefix(line, "r--");
     line += permissions_size;
     if (!take_number(&line, 16, ' ', &mapping->offset) || !take_number(&line, 16, ':', &major) ||
         !take_number(&line, 16, ' ', &minor))

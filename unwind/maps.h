@@ -13,6 +13,7 @@ typedef struct {
     uint64_t inode;
     uint64_t generation; /* tells files apart that had the inode in turn; 0 if unknown */
     bool executable;
+    bool read_only;
     const char *path; /* without " (deleted)"; or a name such as "[vdso]"; or empty */
 } Mapping;
 

@@ -122,7 +122,7 @@ static LoadedModule place(Module *module, const Mapping *code, ProcessMemory *me
 {
     for (size_t i = 0; module && i < module->walk_file->segment_count; i++) {
         const Elf64_Phdr *segment = &module->walk_file->segments[i];
-        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+        if (segment->p_type != PT_LOAD || (code->executable && !(segment->p_flags & PF_X)) ||
             segment->p_offset >= code->offset + (code->end - code->start) ||
             segment->p_offset + segment->p_filesz <= code->offset)
             continue;

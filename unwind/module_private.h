@@ -43,7 +43,7 @@ typedef struct {
     bool unsettled; /* no module was found, but that says nothing about what is mapped */
 } LoadedModule;
 
-/* The module behind an executable mapping; none if that is not ELF. `header` is the mapping of the file's
+/* The module behind a mapping; none if that is not ELF. `header` is the mapping of the file's
  * start, or NULL. */
 LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const Mapping *code,
                                const Mapping *header);
