@@ -8,7 +8,10 @@ enum {
     FLAG_WRITES_SP = 2,
     PCDATA_INLINE_INDEX = 2,
     FUNCDATA_INLINE_TREE = 3,
+    MODULEDATA_MINPC_WORD = 20,
     MODULEDATA_TEXT_WORD = 22,
+    MODULEDATA_WORDS = 64,
+    CHECKED_INLINE_TREES = 32,
     WORD = sizeof(uint64_t),
 };
 #define NO_OFFSET UINT32_MAX
@@ -16,14 +19,13 @@ enum {
 typedef struct {
     uint32_t magic;
     size_t function_flags_offset;
-    size_t moduledata_funcdata_word;
     size_t inlined_call_size;
     size_t inlined_name_offset; /* the address of the call comes next */
 } Layout;
 
 static const Layout layouts[] = {
-    {0xfffffff0, 37, 38, 20, 12}, /* Go 1.18 */
-    {0xfffffff1, 41, 40, 16, 4},  /* Go 1.20 */
+    {0xfffffff0, 37, 20, 12}, /* Go 1.18 */
+    {0xfffffff1, 41, 16, 4},  /* Go 1.20 */
 };
 
 struct GoTable {
@@ -116,20 +118,6 @@ static Cursor find_moduledata(const ElfFile *file, uint64_t header)
     return (Cursor){0};
 }
 
-GoTable *go_table_new(const ElfFile *file)
-{
-    GoTable table = {0};
-    uint64_t header = elf_file_section(file, ".go.buildinfo", NULL) ? find_header(&table, file) : 0;
-    if (header == 0)
-        return NULL;
-    Cursor moduledata = find_moduledata(file, header);
-    table.text_start = table.text_start ?: word_at(moduledata, MODULEDATA_TEXT_WORD);
-    uint64_t funcdata = word_at(moduledata, table.layout->moduledata_funcdata_word);
-    if (funcdata != 0)
-        table.funcdata = elf_file_at(file, funcdata);
-    return table.text_start != 0 ? g_memdup2(&table, sizeof table) : NULL;
-}
-
 static bool read_function(const GoTable *table, Cursor record, GoFunction *function)
 {
     Cursor rest = skip(record, table->layout->function_flags_offset);
@@ -155,6 +143,15 @@ static bool read_function(const GoTable *table, Cursor record, GoFunction *funct
     return function->name && !rest.failed;
 }
 
+/* The table has pairs of a start and a record's offset; one more start marks the end. */
+static bool function_number(const GoTable *table, uint64_t number, GoFunction *function)
+{
+    uint32_t record = u32_at(table->functions, number * WORD + sizeof(uint32_t));
+    bool found = read_function(table, skip(table->functions, record), function);
+    function->end = table->text_start + u32_at(table->functions, (number + 1) * WORD);
+    return found && function->entry == table->text_start + u32_at(table->functions, number * WORD);
+}
+
 uint64_t go_table_start(const GoTable *table)
 {
     return table->text_start + u32_at(table->functions, 0);
@@ -162,7 +159,6 @@ uint64_t go_table_start(const GoTable *table)
 
 bool go_table_function_at(const GoTable *table, uint64_t address, GoFunction *function)
 {
-    /* Pairs of a start and a record's offset; one more start marks the end. */
     uint64_t offset = address - table->text_start, low = 0, high = table->function_count;
     if (offset < u32_at(table->functions, 0) || offset >= u32_at(table->functions, high * WORD))
         return false;
@@ -173,10 +169,7 @@ bool go_table_function_at(const GoTable *table, uint64_t address, GoFunction *fu
         else
             high = middle;
     }
-    uint32_t record = u32_at(table->functions, low * WORD + sizeof(uint32_t));
-    bool found = read_function(table, skip(table->functions, record), function);
-    function->end = table->text_start + u32_at(table->functions, high * WORD);
-    return found;
+    return function_number(table, low, function);
 }
 
 /* A table is pairs of a change in the value and the length of code that the value holds for. -1 if none. */
@@ -201,21 +194,26 @@ int32_t go_table_frame_size(const GoTable *table, const GoFunction *function, ui
     return value_at(table, function, function->frame_sizes, address);
 }
 
+/* False unless it names a function, and a call inside this one. */
+static bool read_inlined_call(const GoTable *table, const GoFunction *function, int32_t index, GoLine *line)
+{
+    const Layout *layout = table->layout;
+    Cursor call = skip(table->funcdata, function->inline_tree + index * layout->inlined_call_size +
+                                            layout->inlined_name_offset);
+    uint32_t name_offset = cursor_u32(&call);
+    *line = (GoLine){.function = text_at(table->names, name_offset),
+                     .inlined_at = function->entry + cursor_u32(&call)};
+    return !call.failed && line->function && (name_offset == 0 || line->function[-1] == '\0') &&
+           line->inlined_at < function->end;
+}
+
 GoLine go_table_line(const GoTable *table, const GoFunction *function, uint64_t address)
 {
     GoLine line = {.function = function->name};
     int32_t inlined = value_at(table, function, function->inline_indexes, address);
-    if (inlined >= 0) {
-        const Layout *layout = table->layout;
-        Cursor call = skip(table->funcdata, function->inline_tree + inlined * layout->inlined_call_size +
-                                                layout->inlined_name_offset);
-        const char *name = text_at(table->names, cursor_u32(&call));
-        uint32_t call_offset = cursor_u32(&call);
-        /* The line would belong to a function other than the one named. */
-        if (!name || call.failed)
-            return line;
-        line = (GoLine){.function = name, .inlined_at = function->entry + call_offset};
-    }
+    /* The line would belong to a function other than the one named. */
+    if (inlined >= 0 && !read_inlined_call(table, function, inlined, &line))
+        return (GoLine){.function = function->name};
     int32_t file = value_at(table, function, function->files, address);
     int32_t number = value_at(table, function, function->lines, address);
     if (file >= 0 && number > 0) {
@@ -224,4 +222,85 @@ GoLine go_table_line(const GoTable *table, const GoFunction *function, uint64_t 
         line.line = (uint32_t)number;
     }
     return line;
+}
+
+/* The first call in each tree is made by the function itself. Zeros would pass for that, but name only one.
+ */
+static bool has_sound_inline_trees(const GoTable *table)
+{
+    unsigned checked = 0;
+    bool names_vary = false;
+    for (uint64_t i = 0; i < table->function_count && checked < CHECKED_INLINE_TREES; i++) {
+        GoFunction function;
+        GoLine call;
+        if (!function_number(table, i, &function))
+            return false;
+        if (function.inline_tree == NO_OFFSET)
+            continue;
+        if (!read_inlined_call(table, &function, 0, &call) ||
+            value_at(table, &function, function.inline_indexes, call.inlined_at) >= 0)
+            return false;
+        names_vary |= call.function != (const char *)table->names.next;
+        checked++;
+    }
+    return names_vary;
+}
+
+/* moduledata.gofunc moves between releases that have one magic number, so it is known by what it points to.
+ */
+static Cursor find_funcdata(GoTable table, const ElfFile *file, Cursor moduledata)
+{
+    for (size_t word = MODULEDATA_TEXT_WORD; word < MODULEDATA_WORDS; word++) {
+        table.funcdata = elf_file_at(file, word_at(moduledata, word));
+        if (table.funcdata.left > 0 && has_sound_inline_trees(&table))
+            return table.funcdata;
+    }
+    return (Cursor){0};
+}
+
+/* A release could change the records and keep the magic number. runtime.goexit shows where the flags are. */
+static bool has_sound_records(const GoTable *table)
+{
+    bool has_goexit = false;
+    for (uint64_t i = 0; i < table->function_count; i++) {
+        GoFunction function;
+        if (!function_number(table, i, &function))
+            return false;
+        if (strcmp(function.name, "runtime.goexit") != 0)
+            continue;
+        if (function.is_root && go_table_frame_size(table, &function, function.entry) == 0)
+            return true;
+        has_goexit = true;
+    }
+    return !has_goexit;
+}
+
+static bool is_go(const ElfFile *file)
+{
+    return elf_file_section(file, ".go.buildinfo", NULL);
+}
+
+GoTable *go_table_new(const ElfFile *file)
+{
+    g_autofree GoTable *table = g_new0(GoTable, 1);
+    uint64_t header = is_go(file) ? find_header(table, file) : 0;
+    if (header == 0)
+        return NULL;
+    Cursor moduledata = find_moduledata(file, header);
+    if (table->text_start == 0) {
+        table->text_start = word_at(moduledata, MODULEDATA_TEXT_WORD);
+        if (go_table_start(table) != word_at(moduledata, MODULEDATA_MINPC_WORD))
+            return NULL;
+    }
+    if (elf_file_code_around(file, go_table_start(table)).size == 0 || !has_sound_records(table))
+        return NULL;
+    table->funcdata = find_funcdata(*table, file, moduledata);
+    return g_steal_pointer(&table);
+}
+
+const char *go_table_loss(const GoTable *table, const ElfFile *file)
+{
+    if (!table)
+        return is_go(file) ? "its stacks may be cut short or lack names" : NULL;
+    return table->funcdata.left > 0 ? NULL : "its inlined functions are not shown";
 }

@@ -62,6 +62,11 @@ void module_names_free(ModuleNames *names)
     g_free(names);
 }
 
+const char *module_names_go_loss(const ModuleNames *names)
+{
+    return go_table_loss(names->go_table, names->module->name_file);
+}
+
 const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind)
 {
     const ElfFile *files[] = {names->module->name_file, names->debug_file, names->packed_symbols};

@@ -89,6 +89,11 @@ static ModuleNames *elf_names_of(Symbolizer *symbolizer, Module *module)
     if (!names) {
         names = module_names_new(module, symbolizer->use_debuginfod);
         g_hash_table_insert(symbolizer->elf_names, module, names);
+        const char *loss = module_names_go_loss(names);
+        if (loss)
+            add_note(symbolizer,
+                     g_strdup_printf("%s was built by a Go whose tables this wallprof does not know, so %s.",
+                                     module->name, loss));
     }
     return names;
 }

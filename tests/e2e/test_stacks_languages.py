@@ -1,11 +1,12 @@
 """Programs in other languages show their own functions, both computing and blocked."""
 
+import ctypes
 import os
 import re
 from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, require
+from harness import WORKLOADS, read_line, require, wait_until
 from stacks import assert_complete, assert_lines, frames_now, record_stacks, stacks_with, start_blocked
 
 pytestmark = pytest.mark.slow
@@ -67,6 +68,60 @@ def test_go(lab, flags):
     assert quality(lab)["complete_stacks"] > 0.95
     (frames,) = [wait["stack"] for wait in lab.report("--idle", "show")["waits"] if wait["syscall"] == "read"]
     assert_lines(frames, "shop.go", {"main.(*Queue).poll": "poll", "main.(*Queue).take": "take"})
+
+
+def start_disguised(lab, program, changes):
+    """Writes words, given by address, to the program's file, and starts it with the true ones in memory."""
+    ptrace, trace_me, detach = ctypes.CDLL(None).ptrace, 0, 17
+    contents = bytearray(program.read_bytes())
+    originals = {}
+    for address, word in changes.items():
+        offset = file_offset_of(lab, program, address)
+        originals[address] = contents[offset : offset + 8]
+        contents[offset : offset + 8] = word.to_bytes(8, "little")
+    program.write_bytes(contents)
+    process = lab.start(program, preexec_fn=lambda: ptrace(trace_me, 0, None, None))
+    os.waitpid(process.pid, 0)
+    with open(f"/proc/{process.pid}/mem", "r+b") as memory:
+        for address, original in originals.items():
+            os.pwrite(memory.fileno(), original, address)
+    assert ptrace(detach, process.pid, None, None) == 0
+    assert read_line(process) == "ready"
+    return process.pid
+
+
+def file_offset_of(lab, program, address):
+    loads = re.findall(r"LOAD +(\w+) (\w+)", lab.run("readelf", "-lW", program).stdout)
+    start, offset = max(
+        (int(start, 16), int(offset, 16)) for offset, start in loads if int(start, 16) <= address
+    )
+    return offset + address - start
+
+
+@pytest.mark.parametrize(
+    "change, callees, loss",
+    [
+        ("gofunc moves", "main.(*Queue).take;main.(*Queue).poll;syscall.Read;", None),
+        ("gofunc is gone", "main.(*Queue).take;syscall.read;", "inlined functions are not shown"),
+        ("the magic is new", "syscall.Syscall", "may be cut short"),
+    ],
+)
+def test_another_layout_of_gos_tables_is_read_or_noted(lab, change, callees, loss):
+    program = build_go(lab, "shop.go")
+    symbols = re.findall(r"^(\w+) \w (.*)", lab.run("nm", program).stdout, re.M)
+    symbols = {name.replace(":", "."): int(address, 16) for address, name in symbols}
+    moduledata, gofunc = symbols["runtime.firstmoduledata"], symbols["go.func.*"]
+    words = program.read_bytes()[file_offset_of(lab, program, moduledata) :]
+    field = moduledata + words.index(gofunc.to_bytes(8, "little"))
+    changes = {
+        "gofunc moves": {field: symbols["runtime.rodata"], field + 24: gofunc},  # as in Go 1.27
+        "gofunc is gone": {field: gofunc + 4},
+        "the magic is new": {symbols["runtime.pclntab"]: 0x0801_0000_FFFFFFE0},
+    }
+    pid = start_disguised(lab, program, changes[change])
+    wait_until(lambda: callees in " ".join(record_stacks(lab, pid)), "the read blocks", deadline_s=20)
+    notes = [note for note in quality(lab)["notes"] if "built by a Go" in note]
+    assert [loss in note for note in notes] == [True] if loss else notes == []
 
 
 def test_go_blocked_in_c(lab):
