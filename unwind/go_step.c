@@ -59,19 +59,30 @@ static void recover_frame_pointer(const GoStep *step, Frame *caller)
         registers_set(&caller->registers, cpu.frame_pointer, value);
 }
 
-/* The size of the caller's frame if `slot` holds the return address of a call to this function, else -1. */
-static int32_t calling_frame_size(const GoStep *step, uint64_t slot)
+/* The call that the word in `slot` returns from, and its last byte in the module. */
+static Call call_returning_through(const GoStep *step, uint64_t slot, uint64_t *address)
 {
     const Frame *frame = step->frame;
-    uint64_t bias = registers_pc(&frame->registers) - !frame->interrupted - frame->code.address, pc;
-    if (!stack_memory_read(step->stack, slot, &pc))
-        return -1;
-    Call call = code_call_before(step->code, pc - bias);
-    GoFunction calling;
+    uint64_t bias = registers_pc(&frame->registers) - !frame->interrupted - frame->code.address, pc = 0;
+    bool is_read = stack_memory_read(step->stack, slot, &pc);
+    *address = pc - bias - 1;
+    return is_read ? code_call_before(step->code, pc - bias) : (Call){.kind = CALL_NONE};
+}
+
+/* The size of the caller's frame if `slot` holds the return address of a call to this function, else -1. */
+static int32_t calling_frame_size(const GoStep *step, uint64_t slot, GoFunction *calling)
+{
+    uint64_t address;
+    Call call = call_returning_through(step, slot, &address);
     if (call.kind != CALL_DIRECT || call.address != step->function.entry ||
-        !go_table_function_at(step->table, pc - bias - 1, &calling))
+        !go_table_function_at(step->table, address, calling))
         return -1;
-    return go_table_frame_size(step->table, &calling, pc - bias - 1);
+    return go_table_frame_size(step->table, calling, address);
+}
+
+static bool is_called_through(const GoStep *step, uint64_t slot)
+{
+    return calling_frame_size(step, slot, &(GoFunction){0}) >= 0;
 }
 
 /* The frame pointer still points into the goroutine's stack: at this function's frame, or if that has none,
@@ -83,13 +94,18 @@ static StepResult return_to_goroutine(const GoStep *step, Frame *caller)
     if (!registers_has(&step->frame->registers, cpu.frame_pointer))
         return STEP_NEEDS_REGISTERS;
     uint64_t frame_pointer = step->frame->registers.value[cpu.frame_pointer];
-    /* With a link register, Go may have switched the frame pointer too. */
-    if (cpu_has_link() && calling_frame_size(step, frame_pointer + WORD) < 0)
+    /* Go may have switched the frame pointer too, or the goroutine may have gone on before it is read. */
+    if ((cpu_has_link() || step->size > 0) && !is_called_through(step, frame_pointer + WORD))
         return STEP_FAILED;
     if (step->size > 0)
         return return_through(step, frame_pointer + WORD, caller);
+    /* Earlier calls have left their return addresses too, so the caller must be whom its own caller called.
+     */
+    Call outer = call_returning_through(step, frame_pointer + WORD, &(uint64_t){0});
+    GoFunction calling;
     for (int32_t size = WORD; size <= MAX_SWITCHING_FRAME_SIZE; size += WORD)
-        if (calling_frame_size(step, frame_pointer - size) == size)
+        if (calling_frame_size(step, frame_pointer - size, &calling) == size &&
+            (outer.kind != CALL_DIRECT || outer.address == calling.entry))
             return return_through(step, frame_pointer - size, caller);
     return STEP_FAILED;
 }
@@ -112,7 +128,11 @@ static StepResult undo_injection(const GoStep *step, Frame *caller)
 static StepResult leave_function(const GoStep *step, Frame *caller)
 {
     bool is_in_link = cpu_has_link() && step->size == 0;
-    bool has_switched = step->function.switches_stack && calling_frame_size(step, return_slot(step)) < 0;
+    /* It jumps where it need not switch. The top of a system stack can hold an old return address of it. */
+    bool must_have_switched =
+        !step->frame->interrupted && strcmp(step->function.name, "runtime.systemstack") == 0;
+    bool has_switched =
+        step->function.switches_stack && (must_have_switched || !is_called_through(step, return_slot(step)));
     bool is_clone = strcmp(step->function.name, "runtime.clone") == 0;
     /* The new thread has a stack of its own; a frameless parent is told from it by making no call. */
     if (has_switched && is_clone && !(is_in_link && step->frame->interrupted))

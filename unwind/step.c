@@ -94,6 +94,15 @@ static StepResult by_go_table(const Step *step, Frame *caller)
     return table ? go_step(table, &step->code, step->stack, step->frame, caller) : STEP_FAILED;
 }
 
+/* Every other means would read the new stack as if it were the old. */
+static bool switches_go_stack(const Step *step)
+{
+    const GoTable *table = rules_go_table(step->module->rules);
+    GoFunction function;
+    return table && go_table_function_at(table, step->frame->code.address, &function) &&
+           function.switches_stack;
+}
+
 /* It begins where its parent's clone returns, with that one's link register but 0 for a result. */
 static StepResult in_new_thread(const Step *step, G_GNUC_UNUSED Frame *caller)
 {
@@ -298,6 +307,8 @@ StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
         if (result == STEP_DONE ? moves_outward(frame, caller) && locate_caller(stack->space, caller)
                                 : result != STEP_FAILED)
             return result;
+        if (means[i] == by_go_table && switches_go_stack(&step))
+            break;
     }
     return STEP_FAILED;
 }
