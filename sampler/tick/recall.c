@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+enum {
+    /* The loader's root and the program's are some words apart, on one stack. */
+    SAME_ROOT_DISTANCE = 1024
+};
+
 void recall_clear(Recall *recall)
 {
     for (size_t i = 0; i < RECALL_CAPACITY; i++) {
@@ -15,10 +20,21 @@ static bool have_same_callers(const CallStack *a, const CallStack *b)
     return a->count == b->count && call_stack_frames_equal(a->frames + 1, b->frames + 1, a->count - 1);
 }
 
-static void keep(Recalled *list, uint64_t sp, CallStack *stack, GQuark wchan)
+static bool is_on_other_stack(const Recall *recall, const BacktraceFrame *root)
+{
+    return root->pc_slot && recall->root_slot &&
+           MAX(root->pc_slot, recall->root_slot) - MIN(root->pc_slot, recall->root_slot) > SAME_ROOT_DISTANCE;
+}
+
+static void keep(Recall *recall, Recalled *list, uint64_t sp, CallStack *stack, GQuark wchan)
 {
     if (!stack || stack->end != BACKTRACE_COMPLETE || stack->count < 2)
         return;
+    const BacktraceFrame *root = &stack->frames[stack->count - 1];
+    const char *go_root = backtrace_go_function(root);
+    recall->switches_stacks |= go_root || is_on_other_stack(recall, root);
+    recall->root_slot = root->pc_slot ?: recall->root_slot;
+
     size_t leaving = 0;
     while (leaving < RECALL_CAPACITY - 1 && list[leaving].stack &&
            !have_same_callers(list[leaving].stack, stack))
@@ -27,22 +43,25 @@ static void keep(Recalled *list, uint64_t sp, CallStack *stack, GQuark wchan)
     if (!wchan && replaced && have_same_callers(replaced, stack))
         wchan = list[leaving].wchan;
     memmove(&list[1], &list[0], leaving * sizeof *list);
-    list[0] = (Recalled){.sp = sp, .stack = call_stack_ref(stack), .wchan = wchan};
+    list[0] = (Recalled){.sp = sp,
+                         .stack = call_stack_ref(stack),
+                         .wchan = wchan,
+                         .is_goroutine = g_strcmp0(go_root, "runtime.goexit") == 0};
 }
 
 void recall_keep_call(Recall *recall, uint64_t sp, CallStack *stack)
 {
-    keep(recall->calls, sp, stack, 0);
+    keep(recall, recall->calls, sp, stack, 0);
 }
 
 void recall_keep_wait(Recall *recall, uint64_t sp, CallStack *stack, const char *wchan)
 {
-    keep(recall->calls, sp, stack, g_quark_from_string(wchan));
+    keep(recall, recall->calls, sp, stack, g_quark_from_string(wchan));
 }
 
 void recall_keep_computation(Recall *recall, CallStack *stack)
 {
-    keep(recall->computations, 0, stack, 0);
+    keep(recall, recall->computations, 0, stack, 0);
 }
 
 CallStack *recall_call_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy)
@@ -56,7 +75,7 @@ CallStack *recall_call_at(const Recall *recall, uint64_t sp, uint64_t pc, const 
 static CallStack *latest_in_place(const Recalled *list, const StackCopy *copy)
 {
     for (size_t i = 0; i < RECALL_CAPACITY && list[i].stack; i++)
-        if (call_stack_is_in_place(list[i].stack, copy))
+        if (!list[i].is_goroutine && call_stack_is_in_place(list[i].stack, copy))
             return list[i].stack;
     return NULL;
 }
@@ -70,18 +89,21 @@ CallStack *recall_wait_in(const Recall *recall, const StackCopy *copy, const cha
 {
     GQuark wanted = g_quark_try_string(wchan);
     for (const Recalled *call = recall->calls; call < recall->calls + RECALL_CAPACITY && call->stack; call++)
-        if (wanted && call->wchan == wanted && call_stack_is_in_place(call->stack, copy))
+        if (wanted && call->wchan == wanted && !call->is_goroutine &&
+            call_stack_is_in_place(call->stack, copy))
             return call->stack;
     return NULL;
 }
 
 CallStack *recall_computation_in(const Recall *recall, const StackCopy *copy)
 {
-    return latest_in_place(recall->computations, copy);
+    return recall->switches_stacks ? NULL : latest_in_place(recall->computations, copy);
 }
 
 bool recall_rules_out(const Recall *recall, const CallStack *stack, const StackCopy *copy)
 {
+    if (recall->switches_stacks)
+        return false;
     if (!call_stack_is_in_place(stack, copy))
         return true;
     /* One indirect call leaves the same return address whichever function it calls. */
@@ -90,14 +112,18 @@ bool recall_rules_out(const Recall *recall, const CallStack *stack, const StackC
            backtrace_functions_differ(&stack->frames[0], &call->frames[call->count - stack->count]);
 }
 
-/* Both lists as one. NULL for an empty place. */
+/* Both lists as one. NULL for an empty place, or one that a copy alone cannot bear out. */
 static const CallStack *stack_at(const Recall *recall, size_t index)
 {
-    return (index % 2 ? recall->calls : recall->computations)[index / 2].stack;
+    if (index % 2)
+        return recall->calls[index / 2].is_goroutine ? NULL : recall->calls[index / 2].stack;
+    return recall->switches_stacks ? NULL : recall->computations[index / 2].stack;
 }
 
 CallStack *recall_outer_frames(const Recall *recall, const StackCopy *copy)
 {
+    if (recall->switches_stacks)
+        return NULL;
     const BacktraceFrame *best = NULL;
     size_t best_count = 0;
     for (size_t i = 0; i < 2 * RECALL_CAPACITY; i++) {

@@ -1,6 +1,10 @@
 /* The stacks that one thread has been seen with. When its stack cannot be walked, a copy of the memory can
  * still show that the thread is in one of them: each function's slot holds the return address of its latest
- * call, so a chain whose return addresses are all in place has not been left for another. */
+ * call, so a chain whose return addresses are all in place has not been left for another.
+ *
+ * A goroutine or coroutine that its thread has left keeps its return addresses. So for such a thread, a copy
+ * without sp bears out only whole system calls, and not those of a goroutine, which may be on another thread.
+ */
 #pragma once
 
 #include "sampler/call_stack.h"
@@ -13,12 +17,15 @@ typedef struct {
     uint64_t sp;
     CallStack *stack;
     GQuark wchan; /* 0 unless a stop found it waiting there */
+    bool is_goroutine;
 } Recalled;
 
 /* It starts zeroed. Each list has the latest first. */
 typedef struct {
     Recalled calls[RECALL_CAPACITY]; /* where it made system calls */
     Recalled computations[RECALL_CAPACITY];
+    uint64_t root_slot; /* of the latest stack */
+    bool switches_stacks;
 } Recall;
 
 void recall_clear(Recall *recall);

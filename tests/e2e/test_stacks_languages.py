@@ -124,6 +124,19 @@ def test_another_layout_of_gos_tables_is_read_or_noted(lab, change, callees, los
     assert [loss in note for note in notes] == [True] if loss else notes == []
 
 
+@pytest.mark.parametrize("is_privileged", [True, False])
+def test_the_go_schedulers_time_is_not_given_to_a_parked_goroutine(lab, is_privileged):
+    program = build_go(lab, "sleepy_server.go")
+    if not is_privileged:
+        lab.drop_privileges()
+    stacks = record_stacks(lab, lab.start(program, ready=True).pid, seconds=1.5)
+    stacks_with(stacks, "runtime.schedule")
+    stacks_with(stacks, "runtime.goexit;net/http.")
+    # The wrapper of a `go` statement only makes one call, which for these lasts as long as the connection.
+    wrapper = r"runtime.goexit;net/http.[^;]*\.(Serve|dialConn)\.(func|gowrap)\d+"
+    assert [stack for stack in stacks if re.fullmatch(wrapper, stack)] == []
+
+
 def test_go_blocked_in_c(lab):
     pid = lab.start(build_go(lab, "shop_cgo.go"), ready=True).pid
     for stack in stacks_with(record_stacks(lab, pid), "wait_in_c"):

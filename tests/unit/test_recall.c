@@ -66,6 +66,19 @@ TEST(an_unfinished_stack_is_not_kept)
     assert_null(recall_call_in(&recall, MEMORY(INNER_CALL)));
 }
 
+TEST(a_thread_with_several_stacks_is_recalled_only_in_whole_calls)
+{
+    const BacktraceFrame frames[] = {{.pc = LEAF_PC}, {.pc = ROOT_CALL, .pc_slot = 2 * BASE}};
+    g_autoptr(CallStack) coroutine = call_stack_new(frames, G_N_ELEMENTS(frames), BACKTRACE_COMPLETE);
+    const StackCopy *memory = MEMORY(INNER_CALL, OUTER_CALL, ROOT_CALL);
+    Recall recall = seen_in_call();
+    recall_keep_computation(&recall, coroutine);
+    assert_null(recall_outer_frames(&recall, memory));
+    assert_false(recall_rules_out(&recall, coroutine, memory));
+    assert_non_null(recall_call_in(&recall, memory));
+    recall_clear(&recall);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -73,6 +86,7 @@ int main(void)
         cmocka_unit_test(known_registers_must_match_too),
         cmocka_unit_test(outer_frames_end_at_the_first_call_that_differs),
         cmocka_unit_test(an_unfinished_stack_is_not_kept),
+        cmocka_unit_test(a_thread_with_several_stacks_is_recalled_only_in_whole_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
