@@ -1,7 +1,7 @@
 /* Puts a copy of its own code where that was mapped, as servers do to get huge pages, and then waits for a
  * lock. As a library, it does so in plugin_run. The environment says how:
  *   MOVE=page|code|all   the page of `block`, its segment, or all the segments
- *   ONTO=anonymous|memfd
+ *   ONTO=anonymous|memfd|huge, the last with MOVE=page and -DALIGNMENT=the size of a huge page
  *   ALTER=1              changes the bytes around `block` */
 #include "tests/workloads/workload.h"
 
@@ -11,9 +11,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum {
-    ALIGNMENT = 64 * 1024 /* the largest size of a page */
-};
+#ifndef ALIGNMENT
+#define ALIGNMENT (64 * 1024) /* the largest size of an ordinary page */
+#endif
 
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
@@ -34,13 +34,14 @@ static bool is_set(const char *name, const char *value)
 
 static void move(uintptr_t start, uintptr_t end, int protection)
 {
-    uintptr_t page = (uintptr_t)getpagesize();
+    uintptr_t page = is_set("ONTO", "huge") ? ALIGNMENT : (uintptr_t)getpagesize();
     start &= -page;
     size_t size = (end - start + page - 1) & -page;
     int file = is_set("ONTO", "memfd") ? memfd_create("huge", 0) : -1;
     CHECK(file < 0 || ftruncate(file, (off_t)size) == 0);
-    char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED,
-                      file, 0);
+    int flags =
+        (file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED) | (is_set("ONTO", "huge") ? MAP_HUGETLB : 0);
+    char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, file, 0);
     CHECK(copy != MAP_FAILED);
     memcpy(copy, (void *)start, size);
     uintptr_t last_of_page = (uintptr_t)block + 4095 - start;
