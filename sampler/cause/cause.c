@@ -15,14 +15,16 @@
 CauseFinder *cause_finder_new(void)
 {
     CauseFinder *finder = g_new0(CauseFinder, 1);
+    finder->routes = socket_routes_new();
     finder->tick.calls = calls_by_number();
     finder->tick.pids = pid_map_new();
     finder->tick.sockets =
-        socket_cache_new(budget_new(4, 20 * NS_PER_MS), 4 * NS_PER_MS, &finder->busy_ports);
+        socket_cache_new(budget_new(4, 20 * NS_PER_MS), 4 * NS_PER_MS, &finder->busy_ports, finder->routes);
     finder->tick.epolls = epoll_cache_new();
     finder->tick.locks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     finder->later.owners = owners_new();
-    finder->later.sockets = socket_cache_new(budget_new(2, NS_PER_S), 2 * NS_PER_S, &finder->busy_ports);
+    finder->later.sockets =
+        socket_cache_new(budget_new(2, NS_PER_S), 2 * NS_PER_S, &finder->busy_ports, finder->routes);
     finder->later.delegating_listeners = g_hash_table_new(NULL, NULL);
     finder->later.states = text_cache_new();
     finder->later.mapped_files = text_cache_new();
@@ -47,6 +49,7 @@ void cause_finder_free(CauseFinder *finder)
     g_hash_table_unref(finder->later.mapped_files);
     g_hash_table_unref(finder->later.rings);
     contenders_free(finder->contenders);
+    socket_routes_free(finder->routes);
     g_free(finder);
 }
 

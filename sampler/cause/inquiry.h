@@ -33,6 +33,7 @@ struct CauseFinder {
     /* Both halves use these: */
     Contenders *contenders;
     BusyPorts busy_ports;
+    SocketRoutes *routes;
 };
 
 /* One look at one waiter, on the tick. */

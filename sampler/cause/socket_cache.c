@@ -36,6 +36,8 @@ struct SocketCache {
     Budget budget;
     uint64_t longest_ns;
     BusyPorts *busy;
+    SocketRoutes *routes;
+    Budget route_budget;   /* apart, so that neither way starves the other */
     GHashTable *snapshots; /* by namespace and family */
     GHashTable *missing; /* inode -> when a new snapshot lacked it: it is unbound, or of another namespace */
 };
@@ -48,13 +50,15 @@ static void snapshots_free(void *data)
     g_free(snapshots);
 }
 
-SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns, BusyPorts *busy)
+SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns, BusyPorts *busy, SocketRoutes *routes)
 {
     SocketCache *cache = g_new(SocketCache, 1);
     *cache = (SocketCache){
         .budget = budget,
         .longest_ns = longest_ns,
         .busy = busy,
+        .routes = routes,
+        .route_budget = budget_new(2, 20 * NS_PER_MS),
         .snapshots = g_hash_table_new_full(NULL, NULL, NULL, snapshots_free),
         .missing = g_hash_table_new(NULL, NULL),
     };
@@ -166,6 +170,15 @@ static bool find_on_busy_ports(const Search *search, Snapshots *snapshots, Conne
            retake(search, &snapshots->busy, ports) && describe(search, &snapshots->busy, connection);
 }
 
+static bool find_on_routes(const Search *search, uint64_t namespace, Connection *connection)
+{
+    if (search->socket->family != SOCKET_TCP)
+        return false;
+    g_auto(Spending) spending = budget_spend(&search->cache->route_budget);
+    return spending_allowed(&spending) && socket_routes_find(search->cache->routes, namespace, search->tid,
+                                                             search->socket->inode, connection);
+}
+
 static bool is_open(const Search *search)
 {
     g_auto(Descriptor) socket = descriptor_of_socket(search->socket->inode);
@@ -179,17 +192,23 @@ static bool look_up(const Search *search, Connection *connection)
         return true;
     Snapshots *snapshots = snapshots_for(search->cache, namespace, search->socket->family);
     if (recall(search, &snapshots->whole, connection) || recall(search, &snapshots->busy, connection) ||
-        is_known_missing(search) || !is_open(search))
+        is_known_missing(search) || !is_open(search) || find_on_routes(search, namespace, connection))
         return true;
-    /* It may well close during one search, and then is not worth the next. */
-    if (find_on_busy_ports(search, snapshots, connection) || !is_open(search))
-        return true;
-    if (!retake(search, &snapshots->whole, NULL))
-        return false;
-    if (!describe(search, &snapshots->whole, connection))
-        note_missing(search);
-    else if (search->socket->family == SOCKET_TCP)
-        note_busy(search->cache->busy, connection->port);
+    if (!find_on_busy_ports(search, snapshots, connection)) {
+        /* It may well close during one search, and then is not worth the next. */
+        if (!is_open(search))
+            return true;
+        if (!retake(search, &snapshots->whole, NULL))
+            return false;
+        if (!describe(search, &snapshots->whole, connection)) {
+            note_missing(search);
+            return true;
+        }
+    }
+    if (search->socket->family == SOCKET_TCP) {
+        note_busy(search->cache->busy, connection->server.port);
+        socket_routes_learn(search->cache->routes, namespace, connection);
+    }
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "sampler/cause/budget.h"
 #include "sampler/cause/descriptor.h"
 #include "sampler/cause/socket_dump.h"
+#include "sampler/cause/socket_routes.h"
 
 typedef struct SocketCache SocketCache;
 
@@ -15,7 +16,7 @@ typedef struct {
 } BusyPorts;
 
 /* A snapshot that takes more than `longest_ns` is abandoned. */
-SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns, BusyPorts *busy);
+SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns, BusyPorts *busy, SocketRoutes *routes);
 void socket_cache_free(SocketCache *cache);
 
 /* What has to be noted about a socket while it is certain to be open. */

@@ -1,7 +1,6 @@
 #include "sampler/cause/socket_dump.h"
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "sampler/cause/process.h"
 
 #include <netinet/tcp.h>
@@ -157,7 +156,7 @@ static void *open_netlink_beside(void *tid)
 }
 
 /* A socket stays in the namespace where it was made, so a thread of its own enters it and need not return. */
-static Fd open_netlink_for(pid_t tid)
+Fd socket_dump_open(pid_t tid)
 {
     if (process_namespace(tid, "net") == process_namespace(gettid(), "net"))
         return open_netlink();
@@ -191,7 +190,7 @@ SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, 
 {
     g_autoptr(SocketTable) table = socket_table_new(family);
     Dump dump = {table, family, ports, clock_thread_cpu_ns() + longest_ns};
-    g_auto(Fd) netlink = open_netlink_for(tid);
+    g_auto(Fd) netlink = socket_dump_open(tid);
     if (netlink >= 0 && ask_netlink(&dump, netlink))
         return g_steal_pointer(&table);
 
@@ -199,4 +198,31 @@ SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, 
     if (family != SOCKET_UNIX)
         read_proc_file(&dump, tid, "6");
     return has_time(&dump) ? g_steal_pointer(&table) : NULL;
+}
+
+uint64_t socket_dump_inode(Fd netlink, const Endpoint *local, const Endpoint *remote)
+{
+    bool v4 = IN6_IS_ADDR_V4MAPPED(&local->host);
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 one;
+    } request = {
+        {.nlmsg_len = sizeof request, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+        {v4 ? AF_INET : AF_INET6, IPPROTO_TCP,
+         .id = {htons(local->port), htons(remote->port),
+                .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}},
+    };
+    size_t size = v4 ? sizeof(struct in_addr) : sizeof(struct in6_addr), skipped = sizeof local->host - size;
+    memcpy(request.one.id.idiag_src, local->host.s6_addr + skipped, size);
+    memcpy(request.one.id.idiag_dst, remote->host.s6_addr + skipped, size);
+
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_msg socket;
+    } answer;
+    bool is_found = send(netlink, &request, sizeof request, 0) > 0 &&
+                    recv(netlink, &answer, sizeof answer, MSG_DONTWAIT) == sizeof answer &&
+                    answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+    /* For lack of a connection, the kernel answers with the listener that would take it. */
+    return is_found && answer.socket.id.idiag_dport ? answer.socket.idiag_inode : 0;
 }

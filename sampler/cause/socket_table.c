@@ -230,7 +230,8 @@ static Connection describe_inet(const SocketTable *table, const SocketEntry *ent
                                 endpoint_text(&entry->remote, !ours).text),
         .service = ours ? g_strdup_printf("%s %s", protocol, endpoint_text(&ours->local, true).text) : NULL,
         .flags = ours ? WAIT_INBOUND : (outbound ? WAIT_OUTBOUND : 0),
-        .port = ours ? entry->local.port : entry->remote.port,
+        .client = ours ? entry->remote : entry->local,
+        .server = ours ? entry->local : entry->remote,
         .peer = peer ? peer->inode : 0,
         .listener = theirs ? theirs->inode : 0,
     };

@@ -56,8 +56,9 @@ typedef struct {
     uint32_t flags;    /* WAIT_LISTENING, WAIT_INBOUND or WAIT_OUTBOUND */
     uint64_t peer;     /* the inode of the other end, if that is in this namespace and accepted */
     uint64_t listener; /* the inode of the one local listener that an outbound connection leads to */
-    uint16_t port;     /* the server's, of a TCP or UDP connection */
-    bool settled;      /* a later snapshot will say the same */
+    Endpoint client;   /* both are of a TCP or UDP connection */
+    Endpoint server;
+    bool settled; /* a later snapshot will say the same */
 } Connection;
 
 void connection_clear(Connection *connection);
