@@ -78,7 +78,9 @@ SocketId socket_id_of(pid_t tid, const Descriptor *socket)
     descriptor_protocol(tid, socket->number, id.protocol, sizeof id.protocol);
     for (char *letter = id.protocol; *letter; letter++)
         *letter = g_ascii_tolower(*letter);
-    while (id.family < SOCKET_FAMILY_COUNT && !g_str_has_prefix(id.protocol, socket_family_name(id.family)))
+    /* An MPTCP socket's subflows are TCP sockets, which the kernel lists under its inode. */
+    const char *carrier = g_str_has_prefix(id.protocol, "mptcp") ? "tcp" : id.protocol;
+    while (id.family < SOCKET_FAMILY_COUNT && !g_str_has_prefix(carrier, socket_family_name(id.family)))
         id.family++;
     if (id.family < SOCKET_FAMILY_COUNT)
         g_strlcpy(id.protocol, socket_family_name(id.family), sizeof id.protocol);
