@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_EXAMINED_TAPS = 512 /* for inlined calls; a search that finds more is refused anyway */
+    MAX_EXAMINED_TAPS = 512,     /* for inlined calls; a search that finds more is refused anyway */
+    MAX_SCANNED_BYTES = 1 << 30, /* for later entries, each of which takes a pass over the file */
 };
 
 static bool matches(Search *search, const FunctionEntry *entry)
@@ -45,17 +46,34 @@ static bool leave_out(Search *search, const FunctionEntry *entry, const char *re
     return true;
 }
 
+/* `entry`, or a later instruction that stands in for it. 0 if there is none. */
+static uint64_t probe_offset(const CodeFile *file, uint64_t entry, guint earlier_candidates)
+{
+    if (!quirks_uprobe_may_corrupt(function_list_bytes_at(file->functions, entry)))
+        return entry;
+    Cursor bytes = function_list_bytes_at(file->functions, 0);
+    uint64_t later =
+        earlier_candidates * bytes.left > MAX_SCANNED_BYTES ? 0 : quirks_later_entry(bytes, entry);
+    const GArray *entries = function_list_entries(file->functions);
+    for (guint i = 0; i < entries->len && later; i++) {
+        uint64_t other = g_array_index(entries, FunctionEntry, i).file_offset;
+        later = other > entry && other <= later ? 0 : later;
+    }
+    return later;
+}
+
 static bool add_candidate(Search *search, GArray *candidates, const CodeFile *file,
                           const FunctionEntry *entry, uint64_t file_offset, GError **error)
 {
-    if (quirks_uprobe_may_corrupt(function_list_bytes_at(file->functions, file_offset)))
+    uint64_t offset = probe_offset(file, file_offset, candidates->len);
+    if (!offset)
         return leave_out(search, entry,
                          "it begins with a vector instruction that a probe may corrupt; count its callers",
                          error);
     bool by_symbol = strcmp(entry->symbol, search->probe->pattern) == 0;
     /* The kernel looks the path up as us, and cannot take a space in it. */
     Candidate candidate = {g_strdup(by_symbol ? entry->symbol : entry->name), g_strdup(entry->symbol),
-                           g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64, file->fd, file_offset)};
+                           g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64, file->fd, offset)};
     g_array_append_val(candidates, candidate);
     return true;
 }

@@ -8,3 +8,8 @@ bool quirks_uprobe_may_corrupt(G_GNUC_UNUSED Cursor instruction)
 {
     return false;
 }
+
+uint64_t quirks_later_entry(G_GNUC_UNUSED Cursor file, G_GNUC_UNUSED uint64_t entry)
+{
+    return 0;
+}

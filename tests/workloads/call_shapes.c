@@ -70,9 +70,10 @@ void indirect(void) __attribute__((ifunc("choose")));
 
 #if defined(__x86_64__)
 /* Never called: their first instructions cannot be probed. */
-__asm__(".pushsection .text; .type vectorised, @function; vectorised: vpcmpeqb %xmm1, %xmm1, %xmm0; ret;"
-        ".size vectorised, . - vectorised;"
-        ".type locked, @function; locked: lock incl (%rdi); ret; .size locked, . - locked; .popsection");
+__asm__(
+    ".pushsection .text; .type vectorised, @function; vectorised: vpcmpeqb %xmm1, %xmm1, %xmm0; 1: jmp 1b;"
+    ".size vectorised, . - vectorised;"
+    ".type locked, @function; locked: lock incl (%rdi); ret; .size locked, . - locked; .popsection");
 #endif
 
 static char *(*volatile find_last)(const char *, int) = strrchr;
