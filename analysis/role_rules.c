@@ -13,6 +13,11 @@
 
 #define INTERPRETERS "python*|libpython*|ruby*|libruby*|perl*|libperl*|libjvm.so|libcoreclr.so|libmono*"
 
+#define POSTGRES_LATCH "WaitLatch|WaitLatchOrSocket|WaitEventSetWait"
+#define POSTGRES_QUERIES                                                                                     \
+    "PostgresMain|ParallelWorkerMain|AutoVacWorkerMain|StartAutoVacWorker|SPI_*|*ExecutorRun|*"              \
+    "ProcessUtility"
+
 #define PARKED_SHARE 0.98
 #define SPARE_SHARE 0.9
 #define LEADER_SHARE 0.8
@@ -21,6 +26,7 @@ enum {
     POOL_THREADS = 3,
     DEEP_NAMES = 6,
     DEEP_FRAMES = 12,
+    MAIN_LOOP_FRAMES = 2, /* the main function, and its loop or a function that naps */
 };
 
 static bool is_first_thread(const Thread *thread)
@@ -162,6 +168,22 @@ static bool awaits_orders(const Case *c)
            (!writer || writer->pid == process->parent_pid);
 }
 
+/* Each kind of PostgreSQL process has a function such as IoWorkerMain, or an extension's autoprewarm_main,
+ * which sleeps on its latch between jobs. A wait in the middle of a job lies deeper. */
+static bool awaits_latch_in_main_loop(const Case *c)
+{
+    const Stack *caller = NULL;
+    for (const Stack *stack = c->stack; stack; stack = stack->caller)
+        if (name_matches(stack->frame->function, POSTGRES_LATCH))
+            caller = stack->caller;
+    for (int frames = 0; caller && frames < MAIN_LOOP_FRAMES; caller = caller->caller) {
+        if (name_matches(caller->frame->function, "*Main|*_main"))
+            return true;
+        frames += !(caller->frame->flags & FRAME_INLINED);
+    }
+    return false;
+}
+
 enum {
     CHILD = 1 << WAIT_CHILD,
     CONDITION = 1 << WAIT_CONDITION,
@@ -189,7 +211,9 @@ const Rule role_rules[] = {
     {ROLE_IDLE, POLL | SLEEP,
      .frames = "secure_read|CheckpointerMain|BackgroundWriterMain|WalWriterMain|AutoVacLauncherMain|"
                "ApplyLauncherMain|PgArchiverMain|SysLoggerMain|WalSndWaitForWal"},
-    {ROLE_IDLE, POLL, .frames = "StartAutoVacLauncher|SysLogger_Start"},
+    {ROLE_IDLE, POLL, .frames = "StartAutoVacLauncher|SysLogger_Start|WalSummarizerMain"},
+    {ROLE_IDLE, POLL, .no_flag = WAIT_WRITING, .frames = POSTGRES_QUERIES, .without = true,
+     .test = awaits_latch_in_main_loop},
 
     /* Python takes its interpreter lock on the way out of every other wait. */
     {ROLE_ACTIVE, CONDITION, .frames = "take_gil|PyEval_RestoreThread|PyEval_AcquireThread", .near = true},
