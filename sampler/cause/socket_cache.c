@@ -7,11 +7,13 @@
 #define MISSING_LIFE_NS NS_PER_S
 #define UDP_LIFE_NS NS_PER_S /* such a socket can connect again */
 #define TOO_LARGE_PAUSE_NS NS_PER_S
+#define SUCCESSORS_PAUSE_NS (100 * NS_PER_MS)
 
 enum {
     MOST_SNAPSHOTS = 64,
     MOST_MISSING = 4096,
     MANY_SOCKETS = 500,
+    SUCCESSORS = 64,
 };
 
 typedef struct {
@@ -187,29 +189,55 @@ static bool is_open(const Search *search)
     return descriptor_is_same(&socket, search->tid, search->socket->number);
 }
 
+static void learn_from(const Search *search, uint64_t namespace, const Connection *connection)
+{
+    if (search->socket->family != SOCKET_TCP)
+        return;
+    note_busy(search->cache->busy, connection->server.port);
+    socket_routes_learn(search->cache->routes, namespace, connection);
+}
+
+/* A dump can take longer than a connection lasts. The sockets made just after it, which have the next inodes,
+ * then show where to look for later ones. */
+static void learn_from_successors(const Search *search, uint64_t namespace, const SocketTable *table)
+{
+    for (uint64_t later = 1; later <= SUCCESSORS; later++) {
+        g_auto(Connection) connection = {0};
+        if (socket_table_describe(table, search->socket->inode + later, NULL, &connection))
+            learn_from(search, namespace, &connection);
+    }
+}
+
+/* A socket may well close during one search, and then is seldom worth the next. */
+static bool is_worth_a_dump(const Search *search, const Snapshot *whole)
+{
+    return is_open(search) ||
+           (search->socket->family == SOCKET_TCP && clock_now_ns() - whole->taken_ns > SUCCESSORS_PAUSE_NS);
+}
+
 static bool look_up(const Search *search, Connection *connection)
 {
     uint64_t namespace = process_namespace(search->tid, "net");
     if (!namespace)
         return true;
     Snapshots *snapshots = snapshots_for(search->cache, namespace, search->socket->family);
-    if (recall(search, &snapshots->whole, connection) || recall(search, &snapshots->busy, connection) ||
-        is_known_missing(search) || !is_open(search) || find_on_routes(search, namespace, connection))
+    Snapshot *whole = &snapshots->whole;
+    if (recall(search, whole, connection) || recall(search, &snapshots->busy, connection) ||
+        is_known_missing(search) || (is_open(search) && find_on_routes(search, namespace, connection)))
         return true;
-    if (!find_on_busy_ports(search, snapshots, connection)) {
-        /* It may well close during one search, and then is not worth the next. */
-        if (!is_open(search))
-            return true;
-        if (!retake(search, &snapshots->whole, NULL))
-            return false;
-        if (!describe(search, &snapshots->whole, connection)) {
-            note_missing(search);
-            return true;
-        }
+    if (is_open(search) && find_on_busy_ports(search, snapshots, connection)) {
+        learn_from(search, namespace, connection);
+        return true;
     }
-    if (search->socket->family == SOCKET_TCP) {
-        note_busy(search->cache->busy, connection->server.port);
-        socket_routes_learn(search->cache->routes, namespace, connection);
+    if (!is_worth_a_dump(search, whole))
+        return true;
+    if (!retake(search, whole, NULL))
+        return false;
+    if (describe(search, whole, connection)) {
+        learn_from(search, namespace, connection);
+    } else {
+        note_missing(search);
+        learn_from_successors(search, namespace, whole->table);
     }
     return true;
 }

@@ -149,21 +149,18 @@ static Fd open_netlink(void)
     return socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
 }
 
-static void *open_netlink_beside(void *tid)
-{
-    g_auto(Fd) namespace = fd_open("/proc/%d/ns/net", GPOINTER_TO_INT(tid));
-    return GINT_TO_POINTER(setns(namespace, CLONE_NEWNET) == 0 ? open_netlink() : -1);
-}
-
-/* A socket stays in the namespace where it was made, so a thread of its own enters it and need not return. */
+/* A socket stays in the namespace where it was made, so this thread enters that for a moment. Entering its
+ * own first shows that it will be allowed back. */
 Fd socket_dump_open(pid_t tid)
 {
     if (process_namespace(tid, "net") == process_namespace(gettid(), "net"))
         return open_netlink();
-    if (geteuid() != 0)
+    g_auto(Fd) ours = fd_open("/proc/thread-self/ns/net");
+    g_auto(Fd) theirs = fd_open("/proc/%d/ns/net", tid);
+    if (setns(ours, CLONE_NEWNET) != 0 || setns(theirs, CLONE_NEWNET) != 0)
         return -1;
-    GThread *thread = g_thread_try_new("netns", open_netlink_beside, GINT_TO_POINTER(tid), NULL);
-    return thread ? GPOINTER_TO_INT(g_thread_join(thread)) : -1;
+    g_auto(Fd) netlink = open_netlink();
+    return setns(ours, CLONE_NEWNET) == 0 ? fd_steal(&netlink) : -1;
 }
 
 /* Listing even an empty namespace's TCP sockets takes milliseconds. */
