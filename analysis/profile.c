@@ -1,15 +1,22 @@
 #include "analysis/profile.h"
 
 #include "base/clock.h"
+#include "recording/reader.h"
+
+bool profile_read_file(Profile *profile, const char *path, GError **error)
+{
+    struct stat file;
+    if (!reader_read_and_stat(path, profile_sink(profile), &file, error))
+        return false;
+    profile->author = S_ISREG(file.st_mode) && !(file.st_mode & (S_IWGRP | S_IWOTH)) ? file.st_uid : ANY_USER;
+    if (!profile->ended && profile->notes->len)
+        profile->early_end = profile->notes->pdata[profile->notes->len - 1];
+    return true;
+}
 
 uint64_t profile_end_ns(const Profile *profile)
 {
     return MAX(profile->progress.time_ns, profile->last_sample_ns);
-}
-
-const char *profile_early_end(const Profile *profile)
-{
-    return profile->ended || profile->notes->len == 0 ? NULL : profile->notes->pdata[profile->notes->len - 1];
 }
 
 uint64_t profile_period_ns(const Profile *profile)

@@ -99,12 +99,16 @@ typedef struct {
     uint8_t flags;
 } Sample;
 
+#define ANY_USER UINT32_MAX
+
 typedef struct Profile Profile;
 struct Profile {
     EventSink sink;
     StartEvent start;
     ProgressEvent progress; /* the latest */
     bool ended;
+    const char *early_end; /* the note that says that its file is cut or damaged, or NULL */
+    uint32_t author;       /* the one user but root who could have written its file, or ANY_USER */
     bool has_schedstat;
     GPtrArray *notes;  /* of text */
     GArray *cpu_times; /* of CpuEvent */
@@ -133,11 +137,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 EventSink *profile_sink(Profile *profile);
 
+/* Fills a new profile from a recording. */
+bool profile_read_file(Profile *profile, const char *path, GError **error);
+
 /* The latest time that any event has told of. */
 uint64_t profile_end_ns(const Profile *profile);
-
-/* The note that says why a recording has no end: it is cut or damaged. NULL for a whole one. */
-const char *profile_early_end(const Profile *profile);
 
 /* The mean time between ticks; at least 1. */
 uint64_t profile_period_ns(const Profile *profile);

@@ -122,6 +122,8 @@ static Query *read_side(const char *path, Profile *profile, const Filter *filter
 {
     if (!filters_read_profile(filter, path, profile, error))
         return NULL;
+    if (profile->early_end)
+        message_print("%s: %s", path, profile->early_end);
     if (!profile->last_sample_ns && !filter->event) {
         error_fail(error, "%s holds no time; record a longer run", path);
         return NULL;
@@ -130,8 +132,6 @@ static Query *read_side(const char *path, Profile *profile, const Filter *filter
         error_fail(error, "%s ends before --from; give an earlier time", path);
         return NULL;
     }
-    if (profile_early_end(profile))
-        message_print("%s: %s", path, profile_early_end(profile));
     return query_new(profile, filter);
 }
 

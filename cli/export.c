@@ -100,7 +100,7 @@ int command_export(int argc, char **argv)
     if (!filters_read_profile(&input.filter, input.paths[0], profile, &error))
         return message_error(error);
     g_autoptr(Query) query = query_new(profile, &input.filter);
-    if (!filters_explain_empty(query) && profile_early_end(profile))
-        message_print("%s", profile_early_end(profile));
+    if (!filters_explain_empty(query) && profile->early_end)
+        message_print("%s", profile->early_end);
     return write_export(&request, query);
 }

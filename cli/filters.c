@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/message.h"
-#include "recording/reader.h"
 #include "sampler/counters/kinds.h"
 
 #include <math.h>
@@ -176,7 +175,7 @@ const struct argp filters_parser = {.options = options, .parser = parse_option};
 
 bool filters_read_profile(const Filter *filter, const char *path, Profile *profile, GError **error)
 {
-    if (!reader_read_file(path, profile_sink(profile), error))
+    if (!profile_read_file(profile, path, error))
         return false;
     if (!filter->event || counter_find(profile, filter->event))
         return true;
@@ -219,9 +218,11 @@ bool filters_explain_empty(const Query *query)
     const Filter *filter = query->filter;
     uint64_t end_ns = profile_end_ns(query->profile);
     const char *stripped = find_stripped_module(query);
-    if (profile_early_end(query->profile) && !filter_is_set(filter))
-        message_print("%s", profile_early_end(query->profile));
-    else if (filter->from_ns && filter->from_ns >= end_ns)
+    if (query->profile->early_end)
+        message_print("%s", query->profile->early_end);
+    if (query->profile->early_end && !filter_is_set(filter))
+        return true;
+    if (filter->from_ns && filter->from_ns >= end_ns)
         message_print("nothing matches the filters: the recording ends at %.3f s", (double)end_ns / NS_PER_S);
     else if (filter->event && filter->state > STATE_RUNNING)
         message_print("nothing matches the filters: events happen only while a thread runs; drop --state");

@@ -1,6 +1,7 @@
 #include "cli/show.h"
 
 #include "analysis/render/event_totals.h"
+#include "analysis/render/heading.h"
 #include "cli/filters.h"
 #include "cli/message.h"
 
@@ -69,8 +70,10 @@ int show_view(const Profile *profile, const Filter *filter, const View *view, co
     Page page = show_page();
     if (json) {
         g_autoptr(json_object) document = chosen.json(query, options);
+        json_set_early_end(document, profile);
         json_print(stdout, document);
     } else if (!empty) {
+        early_end_print(&page, profile);
         chosen.print(&page, query, options);
     } else if (!filter->event && !filter_is_set(filter)) {
         event_totals_print(&page, query); /* a command too short to be sampled has still been counted */

@@ -178,8 +178,13 @@ static bool report_early_end(const Reader *reader, bool damaged, GError **error)
 
 bool reader_read_file(const char *path, EventSink *sink, GError **error)
 {
+    return reader_read_and_stat(path, sink, &(struct stat){0}, error);
+}
+
+bool reader_read_and_stat(const char *path, EventSink *sink, struct stat *status, GError **error)
+{
     g_autoptr(FILE) file = fopen(path, "re");
-    if (!file)
+    if (!file || fstat(fileno(file), status) != 0)
         return fail_to_read(path, errno, error);
     if (!read_file_header(path, file, error))
         return false;

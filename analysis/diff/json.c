@@ -47,6 +47,7 @@ json_object *diff_json(const Diff *diff, const DiffOptions *options)
         json_set_text(recording, "file", options->paths[side]);
         json_set_text(recording, "target", diff->queries[side]->profile->start.target);
         json_set_seconds(recording, "duration_s", diff->duration_ns[side]);
+        json_set_early_end(recording, diff->queries[side]->profile);
     }
     json_set(document, "failed",
              json_object_new_boolean(diff_first_above(diff, options->limit_percent) != NULL));

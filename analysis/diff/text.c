@@ -1,5 +1,6 @@
 #include "analysis/diff/render.h"
 #include "analysis/frames.h"
+#include "analysis/render/heading.h"
 #include "analysis/render/words.h"
 #include "base/clock.h"
 
@@ -69,10 +70,12 @@ static ShortText signed_text(const Change *change, double ns)
 
 static void print_heading(Page *page, const Diff *diff, const DiffOptions *options)
 {
-    for (Side side = BEFORE; side < SIDE_COUNT; side++)
+    for (Side side = BEFORE; side < SIDE_COUNT; side++) {
         page_line(page, "%-7s" BOLD "%s" PLAIN ", %s of %s", side == BEFORE ? "Before" : "After",
                   options->paths[side], duration_text(diff->duration_ns[side]).text,
                   diff->queries[side]->profile->start.target);
+        early_end_print(page, diff->queries[side]->profile);
+    }
     g_autofree char *measure = measure_text(diff);
     page_paragraph(page, "%s", measure);
     const Change *total = &diff->total;

@@ -157,6 +157,8 @@ void callgrind_write(FILE *out, const Query *query)
 
     fprintf(out, "# callgrind format\nversion: 1\ncreator: " EXPORTER "\ncmd: %s\npositions: line\n",
             name_or_placeholder(query->profile->start.target));
+    if (query->profile->early_end)
+        fprintf(out, "desc: Incomplete: %s\n", query->profile->early_end);
     write_events(out, query);
     fputs("summary:", out);
     write_costs(out, query, query->times);

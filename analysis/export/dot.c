@@ -144,6 +144,8 @@ void dot_write(FILE *out, const Query *query)
           "  graph [fontname=Helvetica fontsize=10 labelloc=t\n"
           "         label=\"",
           out);
+    if (query->profile->early_end)
+        write_label_line(out, query->profile->early_end);
     if (query->counter)
         write_label_line(out, query->counter->name);
     else

@@ -256,6 +256,8 @@ static void add_header(Encoder *encoder, const Query *query)
     protobuf_number(profile, PROFILE_TIME, start->unix_time_ns + query->range.begin_ns);
     protobuf_number(profile, PROFILE_DURATION, range_length(query->range));
     put_text(encoder, profile, PROFILE_COMMENT, start->target);
+    if (query->profile->early_end)
+        put_text(encoder, profile, PROFILE_COMMENT, query->profile->early_end);
     define_main_mapping(encoder, query);
 }
 

@@ -162,6 +162,8 @@ void trace_write(FILE *out, const Query *query)
 {
     json_stream_text(out, "{\"otherData\":{\"version\":", EXPORTER);
     json_stream_text(out, ",\"target\":", query->profile->start.target);
+    if (query->profile->early_end)
+        json_stream_text(out, ",\"incomplete\":", query->profile->early_end);
     fputs("},\"traceEvents\":[", out);
     g_autoptr(Registry) tracks = REGISTRY_OF(Track);
     for (guint i = 0; i < query->threads->len; i++) {

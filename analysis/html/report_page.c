@@ -183,6 +183,7 @@ void html_write(FILE *out, const Query *query)
     write_printed(&report, ",\"runQueue\":", print_run_queue);
     write_printed(&report, ",\"deadlocks\":", print_deadlocks);
     write_printed(&report, ",\"notes\":", print_notes);
+    json_stream_text(report.json, ",\"incomplete\":", query->profile->early_end ?: "");
     json_stream_text(report.json, ",\"target\":", query->profile->start.target);
     json_stream_text(report.json, ",\"state\":", states[query->filter->state]);
     fprintf(report.json, ",\"begin\":%" PRIu64 ",\"end\":%" PRIu64 ",\"slice\":%" PRIu64 ",\"foldsIdle\":%s",

@@ -115,8 +115,15 @@ void heading_print(Page *page, const Query *query)
     page_line(page, "%s", text->str);
 }
 
+void early_end_print(Page *page, const Profile *profile)
+{
+    if (profile->early_end)
+        page_paragraph(page, "%s", profile->early_end);
+}
+
 void notes_print(Page *page, const Profile *profile)
 {
     for (guint i = 0; i < profile->notes->len; i++)
-        page_paragraph(page, "Note: %s", (const char *)profile->notes->pdata[i]);
+        if (profile->notes->pdata[i] != profile->early_end)
+            page_paragraph(page, "Note: %s", (const char *)profile->notes->pdata[i]);
 }

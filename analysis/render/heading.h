@@ -10,5 +10,8 @@ void title_print(Page *page, const Query *query);
 /* The title, then the shares of running, runnable and blocked time. */
 void heading_print(Page *page, const Query *query);
 
-/* The recording's notes. */
+/* That the recording is cut or damaged, if it is. Whatever shows a recording begins with this. */
+void early_end_print(Page *page, const Profile *profile);
+
+/* The other notes. */
 void notes_print(Page *page, const Profile *profile);

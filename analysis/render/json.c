@@ -80,6 +80,12 @@ void json_set_notes(json_object *object, const Profile *profile)
         json_append(notes, json_object_new_string(profile->notes->pdata[i]));
 }
 
+void json_set_early_end(json_object *object, const Profile *profile)
+{
+    if (profile->early_end)
+        json_set_text(object, "incomplete", profile->early_end);
+}
+
 static void release(void *object)
 {
     json_object_put(object);

@@ -31,6 +31,9 @@ void json_set_wait(json_object *object, const Wait *wait);
 
 void json_set_notes(json_object *object, const Profile *profile);
 
+/* "incomplete", only if the recording is cut or damaged. */
+void json_set_early_end(json_object *object, const Profile *profile);
+
 /* Makes each frame's object once, however many stacks hold it. */
 typedef GHashTable JsonFrames;
 JsonFrames *json_frames_new(void);

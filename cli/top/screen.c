@@ -52,6 +52,8 @@ static void draw_head(Area *area, const Browser *browser)
     print_tabs(page, browser);
     if (browser->ending)
         page_line(page, RED "%s", browser->ending);
+    if (browser->profile)
+        early_end_print(page, browser->profile);
     if (browser_has_time(browser)) {
         heading_print(page, browser->query);
         run_queue_print(page, browser->query);

@@ -8,7 +8,6 @@
 #include "cli/target_options.h"
 #include "cli/top/command_log.h"
 #include "cli/top/watch.h"
-#include "recording/reader.h"
 #include "recording/writer.h"
 
 #include <signal.h>
@@ -107,7 +106,7 @@ static int browse(const Request *request, Browser *browser)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) profile = profile_new();
-    if (!reader_read_file(request->recording_path, profile_sink(profile), &error))
+    if (!profile_read_file(profile, request->recording_path, &error))
         return message_error(error);
     browser->path = request->recording_path;
     browser_show_profile(browser, g_steal_pointer(&profile));

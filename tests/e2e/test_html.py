@@ -251,3 +251,10 @@ def test_a_differential_flame_graph_of_an_event_has_counts(lab, browser):
     browser.open(lab.directory / "diff.html")
     before, after = (lab.report(name)["events"][0]["count"] for name in ("before", "after"))
     assert f"{before} page-faults before, {after} page-faults after" in browser.all("#details")[0]
+
+
+def test_a_cut_recording_says_so_at_the_top(lab, page, awkward_recording):
+    assert page.all("#incomplete", "offsetHeight") == [0]
+    (lab.directory / "wallprof.data").write_bytes(awkward_recording[:-1])
+    show(lab, page)
+    assert "The recording is cut" in page.all("header + #incomplete", "innerText")[0]

@@ -24,6 +24,7 @@
  * @property {string} runQueue why it waited for a CPU, or ""
  * @property {string} deadlocks
  * @property {string} notes
+ * @property {string} incomplete that the recording is cut or damaged, or ""
  * @property {string} state the only one exported, or ""
  * @property {number} begin
  * @property {number} end

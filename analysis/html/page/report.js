@@ -31,6 +31,7 @@ function start(data) {
   byId("target").textContent = `Target: ${data.target}`;
   byId("run-queue").textContent = data.runQueue && `Overall, ${data.runQueue.trim()}.`;
   byId("deadlocks").textContent = data.deadlocks.trim();
+  byId("incomplete").textContent = data.incomplete;
   byId("notes").textContent = data.notes;
   byId("legend").append(...ACTIVITIES.map(({ name, colour }) => element("span", {}, swatch(colour), name)));
 
