@@ -104,7 +104,7 @@ enum {
     PROCESS_KERNEL = 1 << 1,  /* a kernel thread, which has no user stack */
 };
 
-/* An exec begins a new ProcessId. Sent again with the same id when the name or title changes. */
+/* An exec begins a new ProcessId. Sent again with the same id when the name, title or user changes. */
 typedef struct {
     ProcessId id;
     uint32_t pid;
@@ -112,6 +112,9 @@ typedef struct {
     const char *name;
     const char *title; /* what `ps` shows, if the program has rewritten its arguments; else empty */
     uint32_t flags;
+    /* Its UID, GID and other groups, as in "1000 1000 27". Empty or NULL if they are not known, or do not
+     * tell which of the recorder's files it may read. */
+    const char *user;
 } ProcessEvent;
 
 /* Sent again with the same id when the name changes. */

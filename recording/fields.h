@@ -51,7 +51,7 @@ static inline bool field_set_number(const Field *field, Event *event, uint64_t v
 
 static inline const char *field_text(const Field *field, const Event *event)
 {
-    return *(const char *const *)((const char *)event + field->offset);
+    return *(const char *const *)((const char *)event + field->offset) ?: "";
 }
 
 static inline void field_set_text(const Field *field, Event *event, const char *text)

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "sampler/proc.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,40 @@ uint64_t process_runs(pid_t tid)
     return process_read(tid, "schedstat", text, sizeof text) > 0 && proc_parse_schedstat(text, &schedstat)
                ? schedstat.runs
                : 0;
+}
+
+static bool shares_our_root(pid_t tid)
+{
+    char path[SHORT_PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/root", tid);
+    struct statx ours, theirs;
+    return statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, STATX_INO, &ours) == 0 &&
+           statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &theirs) == 0 &&
+           ours.stx_ino == theirs.stx_ino && ours.stx_dev_major == theirs.stx_dev_major &&
+           ours.stx_dev_minor == theirs.stx_dev_minor;
+}
+
+/* The real, effective, saved and file system ID, if they are all the same. */
+static bool parse_id(const char *status, const char *key, unsigned *id)
+{
+    const char *line = strstr(status, key);
+    unsigned others[3];
+    return line && sscanf(line + strlen(key), "%u %u %u %u", id, &others[0], &others[1], &others[2]) == 4 &&
+           *id == others[0] && *id == others[1] && *id == others[2];
+}
+
+char *process_user(pid_t tid)
+{
+    char status[4096];
+    process_read(tid, "status", status, sizeof status);
+    unsigned uid, gid;
+    if (!parse_id(status, "\nUid:", &uid) || !parse_id(status, "\nGid:", &gid) || !shares_our_root(tid))
+        return g_strdup("");
+    const char *line = strstr(status, "\nGroups:\t");
+    const char *groups = line ? line + strlen("\nGroups:\t") : "";
+    const char *end = strchr(groups, '\n');
+    return end ? g_strchomp(g_strdup_printf("%u %u %.*s", uid, gid, (int)(end - groups), groups))
+               : g_strdup_printf("%u", uid);
 }
 
 uint64_t process_descriptor_count(pid_t tid)

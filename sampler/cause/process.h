@@ -24,6 +24,10 @@ uint64_t process_status_field(pid_t tid, const char *key);
 /* How often it has been given a CPU. 0 if unknown. */
 uint64_t process_runs(pid_t tid);
 
+/* For ProcessEvent's `user`. Empty if it has several identities, as a setuid program has, or another root
+ * directory, as in a container. */
+char *process_user(pid_t tid);
+
 /* How many descriptors it has open, or before Linux 6.2 has room for. */
 uint64_t process_descriptor_count(pid_t tid);
 

@@ -200,6 +200,7 @@ void journal_process(Journal *journal, ProcessEvent process, bool is_new)
 {
     process.name = keep_text(journal, process.name);
     process.title = keep_text(journal, process.title);
+    process.user = keep_text(journal, process.user ?: "");
     add(journal, (Entry){.kind = ENTRY_PROCESS, .event.process = process, .is_new = is_new});
 }
 

@@ -52,7 +52,7 @@ static void define_program(Server *server, uint32_t threads)
             id <= TRUNK_DEPTH ? id - 1 : (StackId)g_rand_int_range(server->random, TRUNK_DEPTH, (int)id);
         send_event(server, (Event){EVENT_STACK, .stack = {id, caller, 1 + id % FUNCTIONS}});
     }
-    send_event(server, (Event){EVENT_PROCESS, .process = {1, PID, 1, "server", "", 0}});
+    send_event(server, (Event){EVENT_PROCESS, .process = {1, PID, 1, "server", "", 0, ""}});
     for (ThreadId id = 1; id <= threads; id++)
         send_event(server, (Event){EVENT_THREAD, .thread = {id, 1, PID + id - 1, "worker"}});
     for (WaitId id = 1; id <= WAITS; id++) {
