@@ -1,6 +1,7 @@
 #include "sampler/tick/roster.h"
 
 #include "sampler/access/diagnosis.h"
+#include "sampler/cause/process.h"
 #include "sampler/listing.h"
 #include "sampler/tick/current_call.h"
 
@@ -27,6 +28,7 @@ static void process_free(gpointer data)
     g_ptr_array_unref(process->threads);
     g_clear_pointer(&process->space, address_space_free);
     g_free(process->title);
+    g_free(process->user);
     g_free(process);
 }
 
@@ -70,6 +72,7 @@ static void announce_process(Roster *roster, const Process *process, bool is_new
                           .parent_pid = process->parent_pid,
                           .name = process->name,
                           .title = process->title,
+                          .user = process->user,
                           .flags = process->is_kernel_thread ? PROCESS_KERNEL : 0};
     journal_process(roster->journal, event, is_new);
 }
@@ -173,6 +176,7 @@ Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns)
     };
     copy_lasting_name(process->name, process, leader.name);
     process->title = read_title(process, tid);
+    process->user = process_user(tid);
     g_ptr_array_add(roster->processes, process);
     g_hash_table_insert(roster->by_pid, GINT_TO_POINTER(pid), process);
     announce_process(roster, process, true);
@@ -213,6 +217,18 @@ void roster_update_name(Roster *roster, Thread *thread, const char *current)
     }
 }
 
+/* A server drops its privileges some time after it starts. One that is exiting has no root, and so no user.
+ */
+static void review_user(Roster *roster, Process *process, pid_t tid)
+{
+    g_autofree char *user = process_user(tid);
+    if (*user == '\0' || strcmp(user, process->user) == 0)
+        return;
+    g_free(process->user);
+    process->user = g_steal_pointer(&user);
+    announce_process(roster, process, false);
+}
+
 void roster_review_process(Roster *roster, Process *process)
 {
     if (!process->has_run || process->is_kernel_thread || process->threads->len == 0)
@@ -221,6 +237,7 @@ void roster_review_process(Roster *roster, Process *process)
     pid_t tid = ((Thread *)process->threads->pdata[0])->tid;
     if (!process->space)
         open_memory(roster, process, tid);
+    review_user(roster, process, tid);
     g_autofree char *title = read_title(process, tid);
     if (*title == '\0' || strcmp(title, process->title) == 0)
         return;

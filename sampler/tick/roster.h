@@ -19,6 +19,7 @@ typedef struct {
     uint64_t start_ticks;
     char name[PROC_NAME_SIZE];
     char *title;
+    char *user; /* as in ProcessEvent */
     bool is_kernel_thread;
     bool is_among_many;    /* so many others are profiled that even one sleeper counts as a crowd */
     clockid_t cpu_clock;   /* 0 until it is needed */
