@@ -145,7 +145,7 @@ void dot_write(FILE *out, const Query *query)
           "         label=\"",
           out);
     if (query->profile->early_end)
-        write_label_line(out, query->profile->early_end);
+        write_label_line(out, "The recording is cut or damaged.");
     if (query->counter)
         write_label_line(out, query->counter->name);
     else

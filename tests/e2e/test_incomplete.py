@@ -49,7 +49,8 @@ def test_every_export_says_so(lab, notice):
     for name in listed(lab, "export", "Formats"):
         assert notice in lab.wallprof("export", "broken.data", "--format", name, "-o", name).stderr
         written = unpacked(name, (lab.directory / name).read_bytes())
-        assert (notice.encode() in written) != (name in FORMATS_WITHOUT_A_PLACE), name
+        said = "The recording is cut or damaged" if name == "dot" else notice
+        assert (said.encode() in written) != (name in FORMATS_WITHOUT_A_PLACE), name
 
 
 def test_diff_and_top_say_so(lab, notice):
