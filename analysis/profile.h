@@ -63,6 +63,7 @@ typedef struct {
     uint32_t flags;
     const char *name;
     const char *title;
+    const char *user;   /* as in ProcessEvent */
     GPtrArray *threads; /* of Thread */
 } Process;
 

@@ -106,6 +106,7 @@ static void add_process(Profile *profile, const ProcessEvent *event)
     process->flags = event->flags;
     process->name = intern(profile, event->name);
     process->title = intern(profile, event->title);
+    process->user = intern(profile, event->user ?: "");
 }
 
 static void add_thread(Profile *profile, const ThreadEvent *event)

@@ -77,7 +77,8 @@ static void parse_arguments(int argc, char **argv, Request *request)
         {"json", OPTION_JSON, .doc = "Write JSON"},
         {"min-percent", OPTION_MIN_PERCENT, "PERCENT", .doc = "Leave out smaller rows (default: 0.5)"},
         {"kernel", OPTION_KERNEL, .doc = "In tree, callers and flat, follow stacks into the kernel"},
-        {"source-dir", OPTION_SOURCE_DIR, "DIR", .doc = "Look for moved sources here; may be repeated"},
+        {"source-dir", OPTION_SOURCE_DIR, "DIR",
+         .doc = "Look for sources here, whoever may read them; may be repeated"},
         {0},
     };
     g_autoptr(GString) doc =

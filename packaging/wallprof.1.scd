@@ -94,7 +94,8 @@ Say where a recording's time went.
 	In *tree*, *callers* and *flat*, follow stacks into the kernel.
 
 *--source-dir* _DIR_
-	Look for moved sources here. May be repeated.
+	Look for moved sources here, and show them even if the program's user may
+	not read them. May be repeated.
 
 ## wallprof export
 

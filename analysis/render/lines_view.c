@@ -3,6 +3,7 @@
 #include "analysis/frames.h"
 #include "analysis/ranking.h"
 #include "analysis/render/cost_table.h"
+#include "analysis/render/source_access.h"
 #include "analysis/render/source_file.h"
 #include "analysis/render/words.h"
 #include "base/clock.h"
@@ -31,9 +32,11 @@ typedef struct {
 typedef struct {
     CostTable table;
     char *const *directories;
+    GHashTable *processes; /* from file to the set of those whose stacks name it */
     guint files_shown;
     guint library_files_skipped;
     bool lacks_source;
+    bool withholds_source;
 } Listing;
 
 static bool has_line(const Frame *frame)
@@ -104,6 +107,37 @@ static GHashTable *split_by_file(const GArray *rows)
         ((Lines *)g_hash_table_lookup(files, row->frame->file))->end = row + 1;
     }
     return files;
+}
+
+static GHashTable *processes_by_file(const CostTable *table)
+{
+    GHashTable *files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    for (guint i = 0; i < table->query->rows->len; i++) {
+        const Row *row = table->query->rows->pdata[i];
+        const char *previous = NULL;
+        for (const Stack *stack = row->stack; stack; previous = stack->frame->file, stack = stack->caller) {
+            if (stack->frame->file == previous)
+                continue;
+            GHashTable *processes = g_hash_table_lookup(files, stack->frame->file);
+            if (!processes)
+                g_hash_table_insert(files, (char *)stack->frame->file,
+                                    processes = g_hash_table_new(NULL, NULL));
+            g_hash_table_add(processes, (Process *)row->thread->process);
+        }
+    }
+    return files;
+}
+
+static SourceFile *find_source(const Listing *listing, const char *path, GError **error)
+{
+    g_autoptr(GHashTable) users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *named_by = g_hash_table_lookup(listing->processes, path);
+    g_autoptr(GList) processes = named_by ? g_hash_table_get_keys(named_by) : NULL;
+    for (const GList *process = processes; process; process = process->next)
+        source_access_add_users(users, listing->table.query->profile, process->data);
+    if (!processes) /* only a kernel stack names it */
+        g_hash_table_add(users, g_strdup(""));
+    return source_file_find(path, listing->directories, users, error);
 }
 
 /* The stretches to show: each heavy line with `context` lines around it, and all of the filter's range. */
@@ -207,14 +241,16 @@ static void print_file(Listing *listing, Lines lines)
         return;
     g_autoptr(GError) error = NULL;
     const char *path = lines.first->frame->file;
-    g_autoptr(SourceFile) source = source_file_find(path, listing->directories, &error);
-    if (!source && is_library(table->query->filter, lines)) {
+    g_autoptr(SourceFile) source = find_source(listing, path, &error);
+    bool is_withheld = g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_ACCES);
+    if (!source && !is_withheld && is_library(table->query->filter, lines)) {
         listing->library_files_skipped++;
         return;
     }
     if (listing->files_shown++ == 0)
         print_header(table);
-    listing->lacks_source |= !source;
+    listing->lacks_source |= !source && !is_withheld;
+    listing->withholds_source |= is_withheld;
     g_autofree char *reason = source ? g_strdup("") : g_strdup_printf(" (%s)", error->message);
     g_autofree char *title =
         page_fit(table->page, source ? source->path : path, table->page->width - text_columns(reason));
@@ -257,6 +293,7 @@ void lines_print(Page *page, const Query *query, const ViewOptions *options)
     Listing listing = {.table = cost_table_begin(page, query, options, SELF_TIME, WANTED_LABEL_WIDTH),
                        .directories = options->source_directories};
     CostTable *table = &listing.table;
+    g_autoptr(GHashTable) processes = listing.processes = processes_by_file(table);
     g_autoptr(GArray) lines = sampled_lines(query, table->scope);
     g_autoptr(GHashTable) by_file = split_by_file(lines);
     g_auto(Ranking) files = rank_files(table, lines);
@@ -275,6 +312,11 @@ void lines_print(Page *page, const Query *query, const ViewOptions *options)
                        count_text(listing.library_files_skipped, "file").text);
     if (listing.lacks_source)
         page_paragraph(page, "If missing sources have moved, name their folder with --source-dir.");
+    if (listing.withholds_source)
+        page_paragraph(page,
+                       "A program can name any file as its source. So a file is shown only if the "
+                       "program's user and whoever could write the recording may read it, or every user "
+                       "if those are not known. To allow more, name the folder with --source-dir.");
 }
 
 json_object *lines_json(const Query *query, G_GNUC_UNUSED const ViewOptions *options)

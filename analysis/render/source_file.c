@@ -1,6 +1,6 @@
 #include "analysis/render/source_file.h"
 
-#include "base/fd.h"
+#include "analysis/render/source_access.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -17,15 +17,27 @@ enum {
     TAB_WIDTH = 4,
 };
 
-static char *locate(const char *recorded_path, char *const *directories)
+/* An O_PATH descriptor and the path that led to it, or -1. */
+static Fd locate(const char *recorded_path, char *const *directories, GHashTable *users, char **found,
+                 GError **error)
 {
+    g_autoptr(GError) refusal = NULL;
     for (const char *tail = recorded_path; tail && directories; tail = strchr(tail + 1, '/'))
         for (char *const *directory = directories; *directory; directory++) {
             g_autofree char *path = g_build_filename(*directory, tail, NULL);
-            if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-                return g_steal_pointer(&path);
+            if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+                continue;
+            Fd file = source_access_open_within(path, directories, refusal ? NULL : &refusal);
+            if (file >= 0) {
+                *found = g_steal_pointer(&path);
+                return file;
+            }
         }
-    return g_strdup(recorded_path);
+    *found = g_strdup(recorded_path);
+    Fd file = source_access_open(recorded_path, users, refusal ? NULL : &refusal);
+    if (file < 0)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    return file;
 }
 
 /* A line ends with LF, CR LF or CR, as it does for a compiler. */
@@ -41,13 +53,14 @@ static GArray *find_line_starts(const char *bytes, size_t size)
 }
 
 /* Opening a FIFO or a device can block or have effects, and a file in /proc may have no end. */
-static char *read_regular_file(const char *path, struct stat *status, GError **error)
+static char *read_regular_file(Fd place, struct stat *status, GError **error)
 {
-    const char *obstacle = stat(path, status) != 0                  ? g_strerror(errno)
+    const char *obstacle = fstat(place, status) != 0                ? g_strerror(errno)
                            : !S_ISREG(status->st_mode)              ? "Not a regular file"
                            : status->st_size > (MAX_FILE_MIB << 20) ? "Larger than 32 MiB"
                                                                     : NULL;
     if (!obstacle) {
+        g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", place);
         g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
         g_autofree char *bytes = g_malloc0(status->st_size + 1);
         if (fd >= 0 && (status->st_size = read(fd, bytes, status->st_size)) >= 0)
@@ -58,11 +71,13 @@ static char *read_regular_file(const char *path, struct stat *status, GError **e
     return NULL;
 }
 
-SourceFile *source_file_find(const char *recorded_path, char *const *directories, GError **error)
+SourceFile *source_file_find(const char *recorded_path, char *const *directories, GHashTable *users,
+                             GError **error)
 {
-    g_autofree char *path = locate(recorded_path, directories);
+    g_autofree char *path = NULL;
+    g_auto(Fd) place = locate(recorded_path, directories, users, &path, error);
     struct stat status;
-    char *bytes = read_regular_file(path, &status, error);
+    char *bytes = place >= 0 ? read_regular_file(place, &status, error) : NULL;
     if (!bytes)
         return NULL;
     SourceFile file = {text_printable(path), status.st_mtime, bytes, find_line_starts(bytes, status.st_size)};

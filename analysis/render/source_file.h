@@ -12,8 +12,9 @@ typedef struct {
 } SourceFile;
 
 /* Looks in each of `directories` (NULL, or ended by NULL) for ever shorter ends of the path, and then at the
- * path itself. Fails with a few words on why not. */
-SourceFile *source_file_find(const char *recorded_path, char *const *directories, GError **error);
+ * path itself, if `users` may read it (see source_access.h). Fails with a few words on why not. */
+SourceFile *source_file_find(const char *recorded_path, char *const *directories, GHashTable *users,
+                             GError **error);
 void source_file_free(SourceFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceFile, source_file_free)
 

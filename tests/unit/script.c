@@ -78,6 +78,7 @@ static ProcessId add_process(Script *script, ProcessEvent process)
 {
     process.id = script->profile->processes->len + 1;
     process.title = process.title ?: "";
+    process.user = process.user ?: "0 0";
     script_send(script, (Event){EVENT_PROCESS, .process = process});
     return process.id;
 }

@@ -76,10 +76,16 @@ TEST(a_missing_source_keeps_its_times)
     assert_contains(text, "--source-dir");
 }
 
+static SourceFile *find(const char *path, char *const *directories, GError **error)
+{
+    g_autoptr(GHashTable) no_users = g_hash_table_new(NULL, NULL);
+    return source_file_find(path, directories, no_users, error);
+}
+
 static void assert_lines(const char *bytes, size_t size, const char *expected)
 {
     g_auto(MemoryFile) file = memory_file_new(bytes, size);
-    g_autoptr(SourceFile) read = source_file_find(file.path, NULL, NULL);
+    g_autoptr(SourceFile) read = find(file.path, NULL, NULL);
     g_autoptr(GString) joined = g_string_new(NULL);
     for (uint32_t number = 1; number <= source_file_line_count(read); number++) {
         g_autofree char *line = source_file_line(read, number);
@@ -109,7 +115,7 @@ TEST(any_bytes_become_printable_lines)
 static void assert_refused(const char *path, const char *reason)
 {
     g_autoptr(GError) error = NULL;
-    assert_null(source_file_find(path, NULL, &error));
+    assert_null(find(path, NULL, &error));
     assert_contains(error->message, reason);
 }
 
@@ -131,15 +137,14 @@ TEST(only_regular_files_of_a_sane_size_are_read)
 
 TEST(a_moved_source_is_found_by_the_longest_end_of_its_path)
 {
-    g_auto(MemoryFile) file = memory_file_new("x\n", 2);
-    g_autofree char *recorded = g_strdup_printf("/build/tree/fd/%d", file.fd);
-    char *directories[] = {"/nowhere", "/proc/self/fd", "/proc/self", NULL};
-    g_autoptr(SourceFile) found = source_file_find(recorded, directories, NULL);
-    assert_string_equal(found->path, file.path);
+    char *directories[] = {"/nowhere", "/proc/self/net", "/proc/self", NULL};
+    g_autoptr(SourceFile) found = find("/build/tree/dev", directories, NULL);
+    assert_string_equal(found->path, "/proc/self/net/dev");
 
-    g_autofree char *in_info = g_strdup_printf("/build/tree/fdinfo/%d", file.fd);
-    g_autoptr(SourceFile) other = source_file_find(in_info, directories, NULL);
-    assert_contains(other->path, "/proc/self/fdinfo/");
+    char *nested[] = {"/proc/self", "/proc/self/task", NULL};
+    g_autofree char *recorded = g_strdup_printf("/build/tree/%d/status", getpid());
+    g_autoptr(SourceFile) other = find(recorded, nested, NULL);
+    assert_contains(other->path, "/proc/self/task/");
 }
 
 int main(void)
