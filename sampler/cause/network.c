@@ -18,6 +18,7 @@ typedef struct {
 static void apply(Cause *cause, SocketWait *wait, Connection *connection)
 {
     cause_set_resource(cause, g_steal_pointer(&connection->text));
+    cause->resource_is_vague = connection->is_unknown;
     if (!(cause->flags & WAIT_WRITING))
         cause->flags |= connection->flags;
     wait->peer = connection->peer;

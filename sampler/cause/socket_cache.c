@@ -251,6 +251,7 @@ bool socket_cache_describe(SocketCache *cache, pid_t tid, const SocketId *socket
     if (!connection->text)
         *connection = (Connection){
             .text = g_strdup_printf("%s%ssocket", socket->protocol, socket->protocol[0] ? " " : ""),
+            .is_unknown = socket->family != SOCKET_FAMILY_COUNT,
             .settled = looked,
         };
     return looked;

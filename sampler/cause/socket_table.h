@@ -58,7 +58,8 @@ typedef struct {
     uint64_t listener; /* the inode of the one local listener that an outbound connection leads to */
     Endpoint client;   /* both are of a TCP or UDP connection */
     Endpoint server;
-    bool settled; /* a later snapshot will say the same */
+    bool is_unknown; /* the socket was not found, and `text` is only its protocol */
+    bool settled;    /* a later snapshot will say the same */
 } Connection;
 
 void connection_clear(Connection *connection);

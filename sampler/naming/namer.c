@@ -95,7 +95,8 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
     g_autofree char *variable =
         cause->variable.module ? symbolizer_variable(namer->symbolizer, cause->variable) : NULL;
     wait.resource = catalog_string(namer->catalog, variable ? variable : cause->resource);
-    remember_wait(namer, &observation->sample, &wait);
+    if (!cause->resource_is_vague)
+        remember_wait(namer, &observation->sample, &wait);
 
     bool is_outside;
     wait.flags = cause->flags;
