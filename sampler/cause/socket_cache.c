@@ -60,7 +60,7 @@ SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns, BusyPorts *bus
         .longest_ns = longest_ns,
         .busy = busy,
         .routes = routes,
-        .route_budget = budget_new(2, 20 * NS_PER_MS),
+        .route_budget = budget_new(4, 20 * NS_PER_MS),
         .snapshots = g_hash_table_new_full(NULL, NULL, NULL, snapshots_free),
         .missing = g_hash_table_new(NULL, NULL),
     };
@@ -197,14 +197,18 @@ static void learn_from(const Search *search, uint64_t namespace, const Connectio
     socket_routes_learn(search->cache->routes, namespace, connection);
 }
 
-/* A dump can take longer than a connection lasts. The sockets made just after it, which have the next inodes,
- * then show where to look for later ones. */
+/* A dump can take longer than a connection lasts. The socket that has taken over its descriptor, and those
+ * made about then, which have nearly the same inode, show where to look for later ones. */
 static void learn_from_successors(const Search *search, uint64_t namespace, const SocketTable *table)
 {
-    for (uint64_t later = 1; later <= SUCCESSORS; later++) {
+    g_auto(Descriptor) latest = descriptor_identify(search->tid, search->socket->number);
+    for (uint64_t step = 0; step < SUCCESSORS; step++) {
         g_auto(Connection) connection = {0};
-        if (socket_table_describe(table, search->socket->inode + later, NULL, &connection))
+        if (socket_table_describe(table, latest.inode - step, NULL, &connection) ||
+            socket_table_describe(table, search->socket->inode + step, NULL, &connection)) {
             learn_from(search, namespace, &connection);
+            return;
+        }
     }
 }
 

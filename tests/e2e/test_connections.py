@@ -14,21 +14,28 @@ def start_calls(lab, host, protocol, delay_s, others=0, prefix=()):
     return client.pid, *map(int, read_line(client).split())
 
 
-def named_share(lab, client, resource, server):
-    lab.wallprof("record", "-d", 1.5, "--no-children", "-p", client)
-    waits = [wait for wait in lab.report()["waits"] if wait["syscall"] == "recvfrom"]
+def named_share(lab, pid, resource, peer, after_s=0):
+    lab.wallprof("record", "-d", after_s + 1.5, "--no-children", "-p", pid)
+    waits = [wait for wait in lab.report("--from", after_s)["waits"] if wait["syscall"] == "recvfrom"]
     named = [wait for wait in waits if wait["resource"] == resource]
-    assert {wait["holder"]["pid"] for wait in named if wait["holder"]} == {server}
+    assert {wait["holder"]["pid"] for wait in named if wait["holder"]} == {peer}
     return sum(wait["seconds"] for wait in named) / sum(wait["seconds"] for wait in waits)
 
 
 @needs_root
-@pytest.mark.parametrize("host, text", [("127.0.0.1", "127.0.0.1"), ("::1", "[::1]")])
-def test_short_connections_have_their_address_where_a_dump_is_too_slow_for_each(lab, host, text):
+@pytest.mark.parametrize(
+    "host, text, side", [("127.0.0.1", "127.0.0.1", "client"), ("::1", "[::1]", "server")]
+)
+def test_short_connections_have_their_address_where_a_dump_is_too_slow_for_each(lab, host, text, side):
     require("ip", "unshare")
     prefix = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    client, server, port = start_calls(lab, host, socket.IPPROTO_TCP, 0.004, others=3000, prefix=prefix)
-    assert named_share(lab, client, f"tcp {text} -> {text}:{port}", server) > 0.8
+    client, server, port = start_calls(lab, host, socket.IPPROTO_TCP, 0.004, others=6000, prefix=prefix)
+    sides = {
+        "client": (client, f"tcp {text} -> {text}:{port}", server),
+        "server": (server, f"tcp {text}:{port} <- {text}", client),
+    }
+    # The first dump has to wait for the naming thread, which starts by loading symbols.
+    assert named_share(lab, *sides[side], after_s=1.5) > 0.8
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Calls a server in a child process, with a new connection for each request, and prints the child's PID and
-port. Arguments: the host, the protocol's number, the seconds that an answer takes, and a number of other
-connections to leave open."""
+port. Arguments: the host, the protocol's number, the seconds that each side takes to speak, and a number of
+other connections to leave open."""
 
 import os
 import resource
@@ -32,6 +32,7 @@ def connect(listener):
 def serve(listener):
     while True:
         with listener.accept()[0] as connection:
+            connection.recv(1)
             time.sleep(delay_s)
             connection.send(b"x")
 
@@ -48,4 +49,6 @@ print(server, address[1], flush=True)
 while True:
     with new_socket() as client:
         client.connect(address)
+        time.sleep(delay_s)
+        client.send(b"x")
         client.recv(1)
