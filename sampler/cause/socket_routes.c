@@ -21,10 +21,10 @@ typedef struct {
     uint64_t namespace;
     Endpoint client; /* of the latest */
     Endpoint server;
-    uint32_t flags;
     uint64_t listener;
     char text[TEXT_SIZE];
     char service[TEXT_SIZE];
+    uint32_t flags;
     bool is_predictable; /* a client on another machine may pick its ports in any way */
     uint64_t dumped_ns;
     uint64_t used_ns;
