@@ -18,7 +18,9 @@ def named_share(lab, pid, resource, peer, after_s=0):
     lab.wallprof("record", "-d", after_s + 1.5, "--no-children", "-p", pid)
     waits = [wait for wait in lab.report("--from", after_s)["waits"] if wait["syscall"] == "recvfrom"]
     named = [wait for wait in waits if wait["resource"] == resource]
-    assert {wait["holder"]["pid"] for wait in named if wait["holder"]} == {peer}
+    holders = {wait["holder"]["pid"] for wait in named if wait["holder"]}
+    # Only a search of all processes finds a client, and a short connection is over before that.
+    assert holders <= {peer} if "<-" in resource else holders == {peer}
     return sum(wait["seconds"] for wait in named) / sum(wait["seconds"] for wait in waits)
 
 
