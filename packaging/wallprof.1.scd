@@ -74,6 +74,11 @@ recording whole, and SIGUSR1 pauses and resumes it.
 *--no-perf*
 	Do not use perf events. Running threads are then stopped for their stacks.
 
+*--risk-freeze*
+	Read /proc/PID/syscall although the target is, or may be, under a CPU quota
+	on Linux 6.12 to 6.17, where that can freeze it for good. Linux 6.12.57 and
+	6.18 are fixed. Use it only on a kernel that you know to have the fix.
+
 *--debuginfod*
 	Fetch missing debug info from the servers in *DEBUGINFOD_URLS*.
 
@@ -131,7 +136,7 @@ Say which functions and waits grew or shrank between two recordings.
 
 Show what every thread is doing now: its stack, what it waits for, who holds
 that, and any deadlock. It takes any target but a command, and *--stop*,
-*--no-perf* and *--debuginfod* as *record* does.
+*--no-perf*, *--risk-freeze* and *--debuginfod* as *record* does.
 
 *--json*
 	Print JSON.

@@ -105,8 +105,17 @@ void address_space_release_descriptors(AddressSpace *space)
     process_memory_release(&space->memory);
 }
 
+static bool is_device_at(const AddressSpace *space, uint64_t address)
+{
+    const Mapping *mapping = maps_find(space->maps, address);
+    return mapping && mapping_is_device(mapping);
+}
+
 size_t address_space_read(AddressSpace *space, uint64_t address, void *bytes, size_t size)
 {
+    /* /proc/PID/mem reaches into those too, through the driver's vm_ops->access. */
+    if (is_device_at(space, address) || is_device_at(space, address + size - 1))
+        return 0;
     return process_memory_read(&space->memory, address, bytes, size);
 }
 

@@ -28,7 +28,8 @@ bool address_space_catch_up(AddressSpace *space);
 /* Closes its descriptors, for when they are scarce. The next use opens them again. */
 void address_space_release_descriptors(AddressSpace *space);
 
-/* Reads up to `size` bytes and returns how many it got. Never waits for a userfaultfd page. */
+/* Reads up to `size` bytes and returns how many it got. Never waits for a userfaultfd page, and never reads a
+ * device's. */
 size_t address_space_read(AddressSpace *space, uint64_t address, void *bytes, size_t size);
 
 /* How many bytes lie between `sp` and the end of its mapping; 0 if it has none. */

@@ -86,3 +86,13 @@ const Mapping *maps_find(const GArray *maps, uint64_t address)
 {
     return maps->len ? bsearch(&address, maps->data, maps->len, sizeof(Mapping), compare_with_mapping) : NULL;
 }
+
+bool mapping_is_device(const Mapping *mapping)
+{
+    static const char *const plain_memory[] = {"/dev/shm/", "/dev/zero", "/dev/hugepages"};
+    for (size_t i = 0; i < G_N_ELEMENTS(plain_memory); i++)
+        if (g_str_has_prefix(mapping->path, plain_memory[i]))
+            return false;
+    return g_str_has_prefix(mapping->path, "/dev/") || g_str_has_prefix(mapping->path, "/sys/") ||
+           g_str_has_prefix(mapping->path, "anon_inode:");
+}

@@ -29,6 +29,9 @@ void maps_overlay(GArray *maps, const Mapping *mapping);
 /* NULL if nothing is mapped at `address`. */
 const Mapping *maps_find(const GArray *maps, uint64_t address);
 
+/* Whether its pages may be a device's registers, which a read can change. */
+bool mapping_is_device(const Mapping *mapping);
+
 static inline bool mapping_same_file(const Mapping *a, const Mapping *b)
 {
     return a->device == b->device && a->inode == b->inode;

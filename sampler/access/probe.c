@@ -72,9 +72,7 @@ static char *try_schedstat(G_GNUC_UNUSED pid_t tid)
 static char *try_system_calls(pid_t tid)
 {
     if (tid == getppid())
-        return freeze_bug_is_suspected()
-                   ? freeze_bug_explain(FREEZE_UNDER_QUOTA, "a container's process often")
-                   : NULL;
+        return freeze_bug_is_suspected() ? freeze_bug_explain(FREEZE_UNDER_QUOTA, "many a container") : NULL;
     FreezeRisk risk = freeze_bug_risk(tid);
     g_autofree char *subject = g_strdup_printf("process %d", tid);
     return risk == FREEZE_IMPOSSIBLE ? NULL : freeze_bug_explain(risk, subject);

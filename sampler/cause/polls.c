@@ -2,6 +2,7 @@
 
 #include "sampler/cause/descriptor.h"
 #include "sampler/cause/name_list.h"
+#include "sampler/cause/process.h"
 #include "sampler/cause/text_cache.h"
 #include "sampler/cause/watched.h"
 
@@ -77,10 +78,22 @@ static const char *operation_name(unsigned long operation)
     return operation < G_N_ELEMENTS(names) ? names[operation] : NULL;
 }
 
+/* Printing an IORING_SETUP_SQPOLL ring races with the exit of its thread, which has crashed kernels
+ * (CVE-2023-46862, CVE-2025-38106). */
+static bool has_polling_thread(pid_t tid)
+{
+    g_autoptr(DIR) threads = process_open_folder(tid, "task");
+    ProcStat stat;
+    for (pid_t other; (other = process_next_number(threads)) >= 0;)
+        if (proc_read_stat(other, other, &stat) && g_str_has_prefix(stat.name, "iou-sqp"))
+            return true;
+    return false;
+}
+
 /* The kernel lists the operations that wait in a ring, but not their descriptors. */
 static char *ring_text(Opening ring)
 {
-    g_autofree char *info = descriptor_info(ring.pid, ring.number);
+    g_autofree char *info = has_polling_thread(ring.pid) ? NULL : descriptor_info(ring.pid, ring.number);
     g_autoptr(NameList) operations = name_list_new();
     const char *list = info ? strstr(info, "\nPollList:") : NULL;
     const char *end = list ? strstr(list, "\nCqOverflowList:") : NULL;

@@ -9,7 +9,8 @@ from harness import ROOT, seconds_under
 
 
 @pytest.fixture
-def tally():
+def tally(monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
     spec = importlib.util.spec_from_file_location("run", ROOT / "tests" / "run.py")
     run = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(run)
@@ -54,6 +55,16 @@ def test_the_runner_counts_a_crash_or_silence_as_a_failure(tmp_path, tally, scri
     program.chmod(0o755)
     assert tally.cmocka(program) == ("failed" not in counts)
     assert tally.counts == counts
+
+
+@pytest.mark.parametrize(
+    "reason, outcome", [("this machine has no hardware counters", "skipped"), ("needs root", "failed")]
+)
+def test_in_ci_only_an_expected_skip_is_one(tmp_path, tally, monkeypatch, reason, outcome):
+    monkeypatch.setenv("CI", "true")
+    (tmp_path / "test_it.py").write_text(f"import pytest\ndef test_it(): pytest.skip({reason!r})\n")
+    tally.pytest("it", tmp_path / "test_it.py")
+    assert tally.counts == {outcome: 1}
 
 
 def test_the_runner_counts_a_missing_or_failing_tool_as_a_failure(tally):

@@ -1,3 +1,4 @@
+#include "sampler/cause/process.h"
 #include "tests/unit/scene.h"
 
 #include <fcntl.h>
@@ -173,6 +174,32 @@ SCENE_TEST(io_uring_names_its_waiting_operations)
     assert_cause(cause, WAIT_POLL, "io_uring: read", 0);
 }
 
+static bool has_polling_thread(void)
+{
+    char name[32];
+    g_autoptr(DIR) threads = process_open_folder(getpid(), "task");
+    for (pid_t tid; (tid = process_next_number(threads)) >= 0;)
+        if (process_read(tid, "comm", name, sizeof name) > 0 && g_str_has_prefix(name, "iou-sqp"))
+            return true;
+    return false;
+}
+
+static void wait_beside_polled_ring(Board *board)
+{
+    if (syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){.flags = IORING_SETUP_SQPOLL}) >= 0)
+        while (!has_polling_thread())
+            sched_yield();
+    wait_in_ring(board);
+}
+
+SCENE_TEST(no_ring_is_printed_in_a_process_with_a_polling_thread)
+{
+    const Cause *cause = scene_play(scene, wait_beside_polled_ring);
+    if (!board->step)
+        skip();
+    assert_cause(cause, WAIT_POLL, "io_uring", 0);
+}
+
 static void touch_missing_page(Board *board)
 {
     int fd = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
@@ -313,6 +340,7 @@ int main(void)
         scene_test(sendfile_names_the_side_that_blocks),
         scene_test(poll_select_and_epoll_name_what_they_watch),
         scene_test(io_uring_names_its_waiting_operations),
+        scene_test(no_ring_is_printed_in_a_process_with_a_polling_thread),
         scene_test(a_wait_outside_any_call_is_a_page_fault),
         scene_test(a_thread_in_a_debugger_is_held_by_it),
         scene_test(flock_names_the_path_and_follows_the_holder),

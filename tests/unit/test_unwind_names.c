@@ -177,9 +177,22 @@ static void descriptors_come_back_after_a_release(void **state)
     assert_int_equal(copy, word);
 }
 
+TEST(memory_that_may_be_a_device_is_told_from_the_rest)
+{
+    const char *devices[] = {"/dev/mem", "/dev/uio0", "/sys/devices/pci0000:00/0000:00:03.0/resource0",
+                             "anon_inode:[vfio-device]"};
+    const char *others[] = {
+        "", "[stack]", "/dev/shm/locks", "/dev/zero", "/dev/hugepages/heap", "/develop/a.out"};
+    for (size_t i = 0; i < G_N_ELEMENTS(devices); i++)
+        assert_true(mapping_is_device(&(Mapping){.path = devices[i]}));
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        assert_false(mapping_is_device(&(Mapping){.path = others[i]}));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(memory_that_may_be_a_device_is_told_from_the_rest),
         cmocka_unit_test(maps_keep_odd_paths_whole),
         cmocka_unit_test(a_range_that_changed_while_the_maps_were_read_takes_the_later_line),
         cmocka_unit_test(a_perf_map_prefers_later_lines_and_waits_for_whole_ones),
