@@ -8,8 +8,12 @@ OTHER_ARCHS := $(filter-out $(ARCH),x86_64 aarch64)
 PACKAGES := glib-2.0 libdw libelf libunwind-ptrace libunwind-generic liblz4 json-c zlib liblzma capstone ncursesw
 CFLAGS ?= $(if $(VARIANT),-O1 -g1,-O2 -g)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+# GCC 10 gives this warning even for designated initializers.
+WARNINGS += $(if $(filter 10 10.%,$(shell $(CC) -dumpversion)),-Wno-missing-field-initializers)
 INCLUDES := -I. -I$(OUT)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES)))
-LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES)
+OLDEST_GLIB := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66 \
+	-include base/glib_backports.h
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES) $(OLDEST_GLIB)
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 # Where static libraries exist, as on Debian, the program needs only libc and can be copied to a server.

@@ -1,5 +1,7 @@
 #include "base/fd.h"
 
+#include "base/kernel_abi.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -13,6 +15,14 @@ void fd_close(Fd *fd)
     int saved_errno = errno;
     close(fd_steal(fd));
     errno = saved_errno;
+}
+
+void fd_close_from(Fd first)
+{
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    for (long fd = first, limit = sysconf(_SC_OPEN_MAX); fd < limit; fd++)
+        close((Fd)fd);
 }
 
 Fd fd_steal(Fd *fd)

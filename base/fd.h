@@ -12,6 +12,9 @@ void fd_close(Fd *fd);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fd, fd_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
+/* Closes `first` and every higher descriptor. Safe between fork and exec. */
+void fd_close_from(Fd first);
+
 /* Takes the descriptor out of its guard. */
 Fd fd_steal(Fd *fd);
 

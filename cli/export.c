@@ -19,7 +19,7 @@ typedef struct {
     const Format *format;
 } Request;
 
-static G_NORETURN void refuse_format(const struct argp_state *state, const char *name)
+static _Noreturn void refuse_format(const struct argp_state *state, const char *name)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (const Format *format = formats; format->name; format++)

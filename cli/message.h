@@ -14,7 +14,7 @@ void message_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int message_error(const GError *error);
 
 /* Prints one line that ends by pointing to the command's --help, and exits with EXIT_USAGE. */
-G_NORETURN void message_usage(const struct argp_state *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
+_Noreturn void message_usage(const struct argp_state *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* argp_parse in order, with --help and --version, and one-line errors. */
 void message_parse_arguments(const struct argp *parser, int argc, char **argv, void *input);

@@ -20,7 +20,7 @@ struct Launch {
     Fd channel; /* takes a byte to start the child; gives the exec's errno, or closes on success */
 };
 
-G_NORETURN static void run_child(char **command, Fd channel)
+static _Noreturn void run_child(char **command, Fd channel)
 {
     char go;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {

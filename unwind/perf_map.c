@@ -97,7 +97,8 @@ static void read_new_lines(PerfMap *map, Fd fd)
     char last_bytes[sizeof map->last_bytes];
     read_last_bytes(map, fd, last_bytes);
     if (memcmp(last_bytes, map->last_bytes, sizeof last_bytes) != 0) {
-        g_tree_remove_all(map->entries);
+        g_tree_unref(map->entries);
+        map->entries = g_tree_new_full(compare_ranges, NULL, NULL, g_free);
         map->consumed = 0;
     }
     g_autofree char *chunk = g_malloc(CHUNK_SIZE);

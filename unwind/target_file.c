@@ -1,5 +1,7 @@
 #include "unwind/target_file.h"
 
+#include "base/kernel_abi.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>

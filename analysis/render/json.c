@@ -112,7 +112,7 @@ static json_object *frame_json(const Frame *frame, JsonFrames *frames)
 
 void json_set_stack(json_object *object, const char *key, const Stack *stack, JsonFrames *frames)
 {
-    json_object *array = json_set(object, key, json_object_new_array_ext(stack ? (int)stack->depth : 1));
+    json_object *array = json_set(object, key, json_object_new_array());
     for (; stack; stack = stack->caller)
         json_append(array, frame_json(stack->frame, frames));
 }

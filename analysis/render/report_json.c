@@ -48,7 +48,7 @@ static json_object *wait_json(const Group *group, Holders *holders, JsonFrames *
     json_set_text(object, "wchan", ranking_at(&wchans, 0).key);
     json_set(object, "idle", json_object_new_boolean(typical->role == ROLE_IDLE));
     json_set_seconds(object, "uninterruptible_s", uninterruptible_ns(group));
-    json_object *tids = json_set(object, "tids", json_object_new_array_ext((int)ranking_size(&threads)));
+    json_object *tids = json_set(object, "tids", json_object_new_array());
     for (guint i = 0; i < ranking_size(&threads); i++)
         json_append(tids, json_object_new_int64(((const Thread *)ranking_at(&threads, i).key)->tid));
     json_set_stack(object, "stack", typical->stack, frames);

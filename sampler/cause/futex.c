@@ -1,6 +1,7 @@
 #include "sampler/cause/futex.h"
 
 #include "base/fd.h"
+#include "base/kernel_abi.h"
 #include "sampler/cause/libc_sync.h"
 #include "sampler/cause/pid_map.h"
 #include "sampler/cause/process.h"

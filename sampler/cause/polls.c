@@ -1,5 +1,6 @@
 #include "sampler/cause/polls.h"
 
+#include "base/kernel_abi.h"
 #include "sampler/cause/descriptor.h"
 #include "sampler/cause/name_list.h"
 #include "sampler/cause/process.h"

@@ -49,7 +49,7 @@ static bool remove_groups(Fd tracefs, Fd commands, const char *group_prefix)
 }
 
 /* It leaves our session and our name behind, to be spared by whatever kills wallprof. */
-G_NORETURN static void run_sweeper(const Definitions *definitions, Fd lifeline)
+static _Noreturn void run_sweeper(const Definitions *definitions, Fd lifeline)
 {
     sigset_t all;
     sigfillset(&all);
@@ -63,7 +63,7 @@ G_NORETURN static void run_sweeper(const Definitions *definitions, Fd lifeline)
         kept[i] = fcntl(kept[i], F_DUPFD, count);
     for (Fd i = 0; i < count; i++)
         kept[i] = dup2(kept[i], i);
-    closefrom(count);
+    fd_close_from(count);
 
     char byte;
     TEMP_FAILURE_RETRY(read(kept[0], &byte, 1));

@@ -1,5 +1,7 @@
 #include "sampler/census/gauge.h"
 
+#include "base/kernel_abi.h"
+
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -43,7 +45,7 @@ struct perf_event_attr gauge_following(const Scope *scope, struct perf_event_att
     if (scope->whole_system)
         return attributes;
     attributes.inherit = true;
-    attributes.inherit_thread = !scope->follow_children;
+    perf_set_inherit_thread(&attributes, !scope->follow_children);
     attributes.disabled = attributes.enable_on_exec = scope->command != NULL;
     return attributes;
 }

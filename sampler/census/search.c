@@ -118,7 +118,7 @@ static void keep_if_near(Search *search, const char *name)
 
 bool search_matches(Search *search, const char *name)
 {
-    if (g_pattern_spec_match_string(search->pattern, name))
+    if (g_pattern_match_string(search->pattern, name))
         return true;
     keep_if_near(search, name);
     return false;

@@ -1,5 +1,6 @@
 #include "sampler/counters/meters.h"
 
+#include "base/kernel_abi.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/counters/notice.h"
 #include "sampler/listing.h"
@@ -91,7 +92,7 @@ static Fd open_event(const Meters *meters, const Meter *meter, Tier tier, int cp
     struct perf_event_attr attributes =
         counter_kind_attributes(options->choice.kinds[meter->kind], meters->sees_kernel);
     attributes.inherit = true;
-    attributes.inherit_thread = !options->follow_children;
+    perf_set_inherit_thread(&attributes, !options->follow_children);
     attributes.enable_on_exec = options->starts_at_exec;
     if (tier == TIER_TOTAL)
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;

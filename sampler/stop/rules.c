@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/kernel_abi.h"
 #include "sampler/cause/descriptor.h"
 
 #include <errno.h>

@@ -2,6 +2,7 @@
  * is to go on, pc is already back on the svc; otherwise the result has replaced the first argument. */
 #include "sampler/stop/tracee.h"
 
+#include "base/kernel_abi.h"
 #include "sampler/cause/descriptor.h"
 #include "sampler/stop/rules.h"
 #include "unwind/encoding_aarch64.h"

@@ -1,3 +1,4 @@
+#include "base/kernel_abi.h"
 #include "sampler/cause/process.h"
 #include "sampler/cause/shell.h"
 #include "tests/unit/scene.h"

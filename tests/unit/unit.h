@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+/* What cmocka 2 would have us use does not exist in cmocka 1. */
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
 #include <glib.h>
 

@@ -1,6 +1,7 @@
 /* Sits in, and races through, the system calls that a ptrace stop disturbs and some that it does not. Once
  * its input closes, it prints what it noticed as JSON. With an argument, only the calls whose names hold it
  * run. */
+#include "base/kernel_abi.h"
 #include "tests/workloads/fragile_calls.h"
 
 #include <stdatomic.h>
