@@ -16,10 +16,11 @@ OLDEST_GLIB := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66 -DGLIB_VERSION_MAX_
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES) $(OLDEST_GLIB)
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
-# Where static libraries exist, as on Debian, the program needs only libc and can be copied to a server.
+# With static libraries the program needs only libc, and can be copied to a server. Only a link shows whether
+# they are whole: Debian 13's libdw.a calls eu_tsearch, which no archive defines.
 ARCHIVES := $(shell for name in $(filter-out -lm -lpthread -ldl,$(filter -l%,$(LIBS) \
 	$(shell pkg-config --static --libs $(PACKAGES)))); do $(CC) -print-file-name=lib$${name#-l}.a; done)
-STATIC ?= $(if $(VARIANT)$(filter-out /%,$(ARCHIVES)),no,yes)
+STATIC ?= $(if $(VARIANT)$(filter-out /%,$(ARCHIVES)),no,try)
 # Debian builds its libunwind archives without -fPIC.
 PROGRAM_LIBS_yes := -no-pie -Wl,--gc-sections,--start-group $(sort $(ARCHIVES)) -Wl,--end-group -lm -pthread
 PROGRAM_LIBS_no := $(LIBS)
@@ -45,7 +46,13 @@ GENERATED := $(OUT)/generated/syscall_names.inc $(OUT)/generated/page_files.inc
 all: $(OUT)/wallprof
 
 $(OUT)/wallprof: $(call objects_of,$(CLI_SOURCES)) $(OUT)/libwallprof.a
+ifeq ($(STATIC),try)
+	$(LINK) -o $@ $^ $(PROGRAM_LIBS_yes) 2>$(OUT)/static-link.log || { \
+		echo "using shared libraries, as the static ones do not link; see $(OUT)/static-link.log"; \
+		$(LINK) -o $@ $^ $(PROGRAM_LIBS_no); }
+else
 	$(LINK) -o $@ $^ $(PROGRAM_LIBS_$(STATIC))
+endif
 
 $(OUT)/libwallprof.a: $(call objects_of,$(LIBRARY_SOURCES))
 	$(RM) $@
