@@ -14,15 +14,16 @@ INCLUDES := -I. -I$(OUT)/generated $(patsubst -I%,-isystem %,$(shell pkg-config 
 OLDEST_GLIB := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66 \
 	-include base/glib_backports.h
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES) $(OLDEST_GLIB)
-LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
+LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -ldl -lm -pthread
 
 # With static libraries the program needs only libc, and can be copied to a server. Only a link shows whether
 # they are whole: Debian 13's libdw.a calls eu_tsearch, which no archive defines.
 ARCHIVES := $(shell for name in $(filter-out -lm -lpthread -ldl,$(filter -l%,$(LIBS) \
 	$(shell pkg-config --static --libs $(PACKAGES)))); do $(CC) -print-file-name=lib$${name#-l}.a; done)
 STATIC ?= $(if $(VARIANT)$(filter-out /%,$(ARCHIVES)),no,try)
-# Debian builds its libunwind archives without -fPIC.
-PROGRAM_LIBS_yes := -no-pie -Wl,--gc-sections,--start-group $(sort $(ARCHIVES)) -Wl,--end-group -lm -pthread
+# Debian builds its libunwind archives without -fPIC. zlib is first, as libelf.a has a crc32 of its own.
+PROGRAM_LIBS_yes := -no-pie -Wl,--gc-sections,--start-group $(filter %/libz.a,$(sort $(ARCHIVES))) \
+	$(sort $(ARCHIVES)) -Wl,--end-group -ldl -lm -pthread
 PROGRAM_LIBS_no := $(LIBS)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -46,7 +46,10 @@ STATIC_FLAGS += $(foreach name,getpwuid getpwuid_r getpwnam_r,-Wl,--wrap=$(name)
 $(OUT)/static/wallprof: $(call objects_of,packaging/static.c) $(PROGRAM_OBJECTS)
 	$(if $(filter-out /%,$(ARCHIVES)),$(error install the static libraries $(filter-out /%,$(ARCHIVES))))
 	@mkdir -p $(@D)
-	$(LINK) $(STATIC_FLAGS) -o $@ $^ $(PROGRAM_LIBS_yes)
+	$(LINK) $(STATIC_FLAGS) -o $@ $^ $(PROGRAM_LIBS_yes) 2>$(@D)/link.log || { \
+		grep -m3 -v 'in function' $(@D)/link.log; \
+		echo "this system's static libraries do not link ($(@D)/link.log). Debian 13's libdw.a is incomplete;"; \
+		echo "build the static file on Debian 12, from where it runs on any Linux"; exit 1; } >&2
 
 $(call objects_of,packaging/static.c) build/tidy/packaging/static.ok: $(OUT)/generated/xterm.inc
 tidy: build/tidy/packaging/static.ok
