@@ -1,3 +1,4 @@
+#include "unwind/glibc.h"
 #include "unwind/jit_owner.h"
 #include "unwind/memory_image.h"
 #include "unwind/module_private.h"
@@ -289,6 +290,7 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     module->name = g_path_get_basename(code->path);
     module->path = g_strdup(code->path);
     module->root = g_steal_pointer(&root);
+    module->glibc_release = glibc_find_release(module->name, module->walk_file);
     module->rules = rules_new(module);
     module->is_runtime = jit_advice_for(code->path) != NULL;
     g_ptr_array_add(cache->modules, module);

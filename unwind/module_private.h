@@ -20,7 +20,8 @@ struct Module {
     char *name;
     char *path;
     char *build_id;
-    char *root; /* of the first process seen to map it; see target_file.h */
+    char *root;        /* of the first process seen to map it; see target_file.h */
+    int glibc_release; /* see glibc.h */
     JitOwner jit;
     bool is_from_memory; /* its file was out of reach, so it has only what is loaded */
     bool is_runtime; /* its code without unwind rules keeps frame pointers, as the code that it generates does
