@@ -15,7 +15,8 @@
     "recv|recvfrom|recvmsg|send|sendto|sendmsg|accept|accept4|connect|poll|ppoll|select|pselect|epoll_wait|" \
     "epoll_pwait|fsync|fdatasync|flock|fcntl|wait4|waitpid|pause|sleep|usleep|nanosleep|clock_nanosleep|"    \
     "std::*|<std::*|core::*|<core::*|<alloc::*|syscall.*|runtime.*|runtime/internal/*|internal/*|os.(*|"     \
-    "uv_cond_*|uv_mutex_*|uv_sem_*|os::Platform*|Parker::park*|WaitEventSetWait*|WaitLatch*"
+    "__internal_syscall*|uv_cond_*|uv_mutex_*|uv_sem_*|os::Platform*|Parker::park*|WaitEventSetWait*|"       \
+    "WaitLatch*"
 
 /* How the kernel sleeps, as opposed to why. */
 #define KERNEL_PLUMBING                                                                                      \

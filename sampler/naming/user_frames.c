@@ -1,11 +1,13 @@
 #include "sampler/naming/user_frames.h"
 
+#include "unwind/glibc.h"
 #include "unwind/loops/loop_finder.h"
 
 /* A function and all that is inlined at one address in it. */
 typedef struct {
     ModuleAddress code;
     bool lasts; /* false for JIT code, which is replaced as the program runs */
+    CancellationFrame cancellation;
     size_t count;
     FrameId frames[]; /* outermost first */
 } NamedAddress;
@@ -93,6 +95,7 @@ static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
     const SourceFrame *sources = symbolizer_frames(frames->symbolizer, code, &count);
     named = g_malloc(sizeof *named + count * sizeof *named->frames);
     *named = (NamedAddress){.code = code, .lasts = !sources[0].jit, .count = count};
+    named->cancellation = glibc_cancellation_frame(frames->symbolizer, code, &sources[count - 1]);
     for (size_t i = 0; i < count; i++) {
         const SourceFrame *source = &sources[count - 1 - i];
         FrameEvent frame = {.module = module, .line = source->line, .address = code.address, .loop = loop};
@@ -124,6 +127,19 @@ static size_t frames_that_fit(UserFrames *frames, const CallStack *stack)
     return stack->count;
 }
 
+/* How many of the innermost frames are left out. The C library's outermost frame always stays. */
+static size_t count_cancellation_frames(UserFrames *frames, const CallStack *stack, size_t count)
+{
+    size_t i = 0;
+    for (; i < MOST_CANCELLATION_FRAMES && i + 1 < count; i++) {
+        CancellationFrame frame = name_address(frames, stack->frames[i].code)->cancellation;
+        if (frame == CANCELLATION_NO || (frame == CANCELLATION_IF_CALLING_ONE && i == 0) ||
+            stack->frames[i + 1].code.module != stack->frames[i].code.module)
+            break;
+    }
+    return i;
+}
+
 StackId user_frames_name(UserFrames *frames, const Observation *observation)
 {
     if (observation->transition != TRANSITION_NONE)
@@ -135,7 +151,7 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation)
     size_t count = frames_that_fit(frames, stack);
     bool complete = stack->end == BACKTRACE_COMPLETE && count == stack->count;
     StackId id = complete ? 0 : marker(frames->catalog, "[truncated]", FRAME_TRUNCATED);
-    while (count-- > 0) {
+    for (size_t left_out = count_cancellation_frames(frames, stack, count); count-- > left_out;) {
         const NamedAddress *named = name_address(frames, stack->frames[count].code);
         for (size_t i = 0; i < named->count; i++)
             id = catalog_stack(frames->catalog, id, named->frames[i]);
