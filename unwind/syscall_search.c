@@ -69,6 +69,7 @@ bool backtrace_search_syscall(Backtrace *trace, AddressSpace *space, const Stack
 {
     address_space_begin_walk(space);
     Registers found = {0};
+    uint64_t found_slot = 0;
     unsigned trials = 0;
     uint64_t word;
     for (uint64_t slot = outer_slot; slot - copy->start + sizeof word <= copy->size && slot >= copy->start &&
@@ -87,9 +88,14 @@ bool backtrace_search_syscall(Backtrace *trace, AddressSpace *space, const Stack
         if (trace->end != BACKTRACE_COMPLETE || !passes_through(trace, outer_slot) ||
             !calls_agree(trace, space))
             continue;
+        /* A wrapper may make the call itself or through another, as glibc's __internal_syscall_cancel does.
+         * Either way the thread is in it. */
+        if (found.known && trace->count > 2 && trace->frames[2].pc_slot == found_slot)
+            continue;
         if (found.known)
             return false;
         found = inside;
+        found_slot = slot;
     }
     if (found.known)
         backtrace_walk(trace, space, &found, copy);
