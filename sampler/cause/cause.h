@@ -30,6 +30,7 @@ typedef struct {
     pid_t holder_tid;
     char *holder_name;   /* both are for a holder that turns out not to be profiled */
     char *holder_state;  /* "running", "sleeping in nanosleep" */
+    const char *note;    /* for the user, on what could not be found out; a constant, or NULL */
     CauseDetail *detail; /* private: what refreshing and completing need */
 } Cause;
 

@@ -12,6 +12,7 @@ struct Namer {
     Symbolizer *symbolizer;
     UserFrames *user_frames;
     KernelFrames *kernel_frames;
+    const char *last_note;
     GHashTable *usual_waits; /* thread and stack, to the WaitEvent that all its waits there have in common */
 };
 
@@ -91,6 +92,9 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
 {
     Cause *cause = &observation->cause;
     cause_complete(namer->finder, cause);
+    if (cause->note && cause->note != namer->last_note)
+        catalog_send(namer->catalog,
+                     &(Event){.type = EVENT_NOTE, .note.text = namer->last_note = cause->note});
     WaitEvent wait = name_call(namer, observation);
     g_autofree char *variable =
         cause->variable.module ? symbolizer_variable(namer->symbolizer, cause->variable) : NULL;
