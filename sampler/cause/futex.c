@@ -5,10 +5,10 @@
 #include "sampler/cause/libc_sync.h"
 #include "sampler/cause/pid_map.h"
 #include "sampler/cause/process.h"
+#include "unwind/glibc.h"
 
 #include <inttypes.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -17,6 +17,10 @@
 enum {
     /* In glibc's thread descriptor, the head of the robust list lies this far behind the TID. */
     TID_TO_ROBUST_LIST = 16,
+    /* Its futex_offset leads from a mutex's place in that list to its lock word. */
+    ROBUST_FUTEX_OFFSET = -32,
+    /* The descriptor goes on for more than this behind the TID. */
+    DESCRIPTOR_REACH = 1024,
     SMALLEST_PAGE = 4096,
 };
 
@@ -58,12 +62,35 @@ static pid_t thread_with_tid_at(const Inquiry *inquiry, uint64_t address)
     return tid && tid_address(tid) == address && is_thread_of(inquiry->waiter->pid, tid) ? tid : 0;
 }
 
+static pid_t thread_with_descriptor(const Inquiry *inquiry, uint64_t descriptor)
+{
+    static const uint64_t tid_offsets[] = {720 /* x86-64 */, 208 /* arm64 */};
+    pid_t tid = 0;
+    for (size_t i = 0; descriptor && !tid && i < G_N_ELEMENTS(tid_offsets); i++)
+        tid = thread_with_tid_at(inquiry, descriptor + tid_offsets[i]);
+    return tid;
+}
+
+/* The thread whose descriptor holds `address` behind its TID; 0 if there is none. */
+static pid_t thread_with_field_at(const Inquiry *inquiry, uint64_t address)
+{
+    int64_t words[DESCRIPTOR_REACH / sizeof(int64_t)];
+    uint64_t start = address - address % sizeof *words - sizeof words;
+    if (!inquiry_read(inquiry, start, words, sizeof words))
+        return 0;
+    size_t from_tid = TID_TO_ROBUST_LIST + offsetof(struct robust_list_head, futex_offset);
+    pid_t tid = 0;
+    for (size_t i = from_tid / sizeof *words; !tid && i < G_N_ELEMENTS(words); i++)
+        if (words[i] == ROBUST_FUTEX_OFFSET)
+            tid = thread_with_tid_at(inquiry, start + i * sizeof *words - from_tid);
+    return tid;
+}
+
 static Owner resolve_owner(const Inquiry *inquiry, const LockWait *lock, uint64_t field)
 {
     const Waiter *waiter = inquiry->waiter;
     if (lock->object.owner_field == OWNER_DESCRIPTOR) {
-        uint64_t tid_offset = tid_address(0) - (uintptr_t)pthread_self();
-        pid_t tid = field ? thread_with_tid_at(inquiry, field + tid_offset) : 0;
+        pid_t tid = thread_with_descriptor(inquiry, field);
         return (Owner){field, tid ? waiter->pid : 0, tid};
     }
     pid_t tid = pid_map_translate(inquiry->finder->tick.pids, waiter->tid, (pid_t)field);
@@ -162,24 +189,32 @@ static bool read_around(const Inquiry *inquiry, FutexWait *wait)
     return inquiry_read(inquiry, wait->address - before, wait->around + SYNC_REACH - before, before + after);
 }
 
-/* Other libraries call futex through glibc's `syscall`, whose few instructions are the same in our own copy.
- */
 static bool is_generic_call(const Inquiry *inquiry)
 {
-    enum {
-        FUNCTION_SIZE = 48
-    };
-    uint8_t code[12];
+    uint8_t code[GENERIC_CALL_SIZE];
     return inquiry_read(inquiry, inquiry->waiter->call->pc - sizeof code, code, sizeof code) &&
-           memmem((const void *)syscall, FUNCTION_SIZE, code, sizeof code);
+           libc_sync_is_generic_call(code);
 }
 
-static bool is_in_glibc(const Inquiry *inquiry)
+static const Module *calling_module(const Inquiry *inquiry)
 {
-    const Module *module = address_space_locate(inquiry->waiter->space, inquiry->waiter->call->pc).module;
-    const char *name = module ? module_name(module) : "";
-    return strcmp(name, "libc.so.6") == 0 || g_str_has_prefix(name, "libpthread") ||
-           g_str_has_prefix(name, "libc-2.");
+    return address_space_locate(inquiry->waiter->space, inquiry->waiter->call->pc).module;
+}
+
+static bool is_in_known_glibc(const Inquiry *inquiry)
+{
+    int release = module_glibc_release(calling_module(inquiry));
+    return release >= OLDEST_KNOWN_GLIBC && release <= NEWEST_KNOWN_GLIBC;
+}
+
+static void note_unknown_library(const Inquiry *inquiry)
+{
+    if (module_is_c_library(calling_module(inquiry)) && !is_in_known_glibc(inquiry) &&
+        !is_generic_call(inquiry))
+        inquiry->cause->note =
+            "Some locks and joins may lack their holders, and deadlocks be missed: the C library "
+            "is not one of glibc 2." G_STRINGIFY(OLDEST_KNOWN_GLIBC) " to 2." G_STRINGIFY(
+                NEWEST_KNOWN_GLIBC) ".";
 }
 
 static void name_object(const Inquiry *inquiry, const SyncObject *object, bool with_address)
@@ -194,9 +229,13 @@ static void name_object(const Inquiry *inquiry, const SyncObject *object, bool w
         cause->variable = place;
 }
 
+/* A join waits on the word that the kernel clears as the thread exits: the TID, or since glibc 2.43
+ * `joinstate`. The kernel's wake-up is not private, unlike those of the descriptor's other futexes. */
 static bool name_join(const Inquiry *inquiry, const FutexWait *wait)
 {
-    pid_t tid = wait->is_private || !wait->expected ? 0 : thread_with_tid_at(inquiry, wait->address);
+    if (wait->is_private || !wait->expected)
+        return false;
+    pid_t tid = thread_with_tid_at(inquiry, wait->address) ?: thread_with_field_at(inquiry, wait->address);
     if (!tid)
         return false;
     cause_set_resource(inquiry->cause, g_strdup("thread exit"));
@@ -211,8 +250,8 @@ static bool name_libc_object(const Inquiry *inquiry, const FutexWait *wait)
         return false;
     bool has_owner = object.owner_field != OWNER_NOWHERE;
     LockWait lock = has_owner ? find_owner(inquiry, wait, &object) : (LockWait){0};
-    /* In a static program, only a live owner tells a lock from what another C library lays out. */
-    if (object.is_lock && !object.is_certain && !lock.owner.tid && !is_in_glibc(inquiry)) {
+    /* In a static program or an unknown library, only a live owner tells a lock from other layouts. */
+    if (object.is_lock && !object.is_certain && !lock.owner.tid && !is_in_known_glibc(inquiry)) {
         clear(&lock);
         return false;
     }
@@ -238,5 +277,6 @@ void futex_inquire(const Inquiry *inquiry)
         wait.command = FUTEX_LOCK_PI;
     if (!read_around(inquiry, &wait) || name_join(inquiry, &wait) || name_libc_object(inquiry, &wait))
         return;
+    note_unknown_library(inquiry);
     name_object(inquiry, &(SyncObject){.noun = "futex", .start = wait.address}, true);
 }

@@ -138,7 +138,8 @@ static bool recognize_condition(const FutexWait *wait, SyncObject *object)
     bool is_new = unsignalled > 0 && unsignalled < 1 << 30 && is_condition(wait, signals, NEW_SIZE);
     *object = (SyncObject){.noun = "condition variable",
                            .start = wait->address + signals - (is_old ? OLD_SIZE : NEW_SIZE)};
-    return wait->command == FUTEX_WAIT_BITSET && (is_old || is_new);
+    /* Until glibc 2.32, a wait with no timeout uses FUTEX_WAIT. */
+    return wait->command == FUTEX_WAIT_BITSET ? is_old || is_new : wait->command == FUTEX_WAIT && is_old;
 }
 
 static bool recognize_semaphore(const FutexWait *wait, SyncObject *object)
@@ -176,6 +177,21 @@ bool libc_sync_recognize(const FutexWait *wait, SyncObject *object)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(recognizers); i++)
         if (recognizers[i](wait, object))
+            return true;
+    return false;
+}
+
+bool libc_sync_is_generic_call(const uint8_t code[static GENERIC_CALL_SIZE])
+{
+    /* It is written in assembly, and is the same in every release. */
+    static const uint8_t endings[][GENERIC_CALL_SIZE] = {
+        /* x86-64: mov %r8,%r10; mov %r9,%r8; mov 8(%rsp),%r9; syscall */
+        {0x89, 0xc2, 0x4d, 0x89, 0xc8, 0x4c, 0x8b, 0x4c, 0x24, 0x08, 0x0f, 0x05},
+        /* arm64: mov x5, x6; mov x6, x7; svc 0 */
+        {0xe5, 0x03, 0x06, 0xaa, 0xe6, 0x03, 0x07, 0xaa, 0x01, 0x00, 0x00, 0xd4},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (memcmp(code, endings[i], GENERIC_CALL_SIZE) == 0)
             return true;
     return false;
 }

@@ -7,8 +7,13 @@
 #include <stdint.h>
 
 enum {
-    SYNC_REACH = 64 /* bytes to each side of the word */
+    SYNC_REACH = 64, /* bytes to each side of the word */
+    GENERIC_CALL_SIZE = 12,
 };
+
+/* The releases of glibc 2 whose layouts these are. */
+#define OLDEST_KNOWN_GLIBC 25
+#define NEWEST_KNOWN_GLIBC 43
 
 typedef struct {
     uint64_t address;
@@ -36,3 +41,7 @@ typedef struct {
 } SyncObject;
 
 bool libc_sync_recognize(const FutexWait *wait, SyncObject *object);
+
+/* Whether the code that ends in a system call is that of glibc's `syscall`, through which other libraries
+ * wait on their own objects. */
+bool libc_sync_is_generic_call(const uint8_t code[static GENERIC_CALL_SIZE]);

@@ -254,6 +254,26 @@ SCENE_TEST(a_join_names_the_thread)
     assert_cause(scene_play(scene, join), WAIT_CONDITION, "thread exit", board->holder);
 }
 
+/* glibc 2.43 joins on a field that lies 840 bytes behind the head of the thread's robust list. */
+static void wait_in_descriptor(Board *board)
+{
+    start_holder(board, just_exist);
+    char *head;
+    MUST(syscall(SYS_get_robust_list, board->holder, &head, &(size_t){0}) == 0);
+    uint32_t *joinstate = (uint32_t *)(head + 840);
+    *joinstate = 2;
+    board->ready = true;
+    syscall(SYS_futex, joinstate, board->variant, 2, NULL, NULL, FUTEX_BITSET_MATCH_ANY);
+}
+
+SCENE_TEST(a_join_on_another_field_names_the_thread)
+{
+    board->variant = FUTEX_WAIT_BITSET;
+    assert_cause(scene_play(scene, wait_in_descriptor), WAIT_CONDITION, "thread exit", board->holder);
+    board->variant = FUTEX_WAIT_BITSET_PRIVATE;
+    assert_int_equal(scene_play(scene, wait_in_descriptor)->holder_tid, 0);
+}
+
 static void *signal_once(void *board)
 {
     pthread_mutex_lock(&mutex);
@@ -335,6 +355,7 @@ int main(void)
         scene_test(an_rwlock_has_one_name_and_only_a_writer_holds_it),
         scene_test(a_stream_lock_names_its_owner),
         scene_test(a_join_names_the_thread),
+        scene_test(a_join_on_another_field_names_the_thread),
         scene_test(a_condition_is_one_variable_and_has_no_holder),
         scene_test(a_semaphore_has_no_holder),
         scene_test(a_futex_of_another_library_gets_no_holder),
