@@ -4,11 +4,13 @@
 set -eu
 cd "$(dirname "$0")"
 
-usage="usage: ./build.sh [demo | test | bench]
+usage="usage: ./build.sh [demo | test | bench | distros]
   ./build.sh        build build/wallprof
   ./build.sh demo   also profile a small I/O-bound program and print the summary
   ./build.sh test   also run the linters and every test
-  ./build.sh bench  also measure wallprof beside perf, offcputime, eu-stack and gdb (as root; ten minutes)"
+  ./build.sh bench  also measure wallprof beside perf, offcputime, eu-stack and gdb (as root; ten minutes)
+  ./build.sh distros [RELEASE...]
+                    build and test in trees of other Debian releases (as root; about 1.5 GB each)"
 
 # A Debian package, then the command that tells whether it, or something that serves as well, is here.
 build_needs='
@@ -96,6 +98,23 @@ linux-perf    has_program perf
 libbpf-tools  has_program offcputime
 gdb           has_program gdb
 '
+distro_needs='
+python3                 has_file /usr/bin/python3
+mmdebstrap              has_program mmdebstrap
+debian-archive-keyring  has_package debian-archive-keyring
+mount                   has_program mount
+'
+
+# Names for pkg-config. docs/install.md states the same; the Makefile holds the code to this GLib.
+oldest_libraries='
+glib-2.0          2.66
+libdw             0.183
+libelf            0.183
+libunwind-ptrace  1.3
+liblz4            1.9
+json-c            0.14
+capstone          4.0
+'
 
 has_program() { command -v "$1" || test -x "/usr/sbin/$1"; }
 has_library() { pkg-config --exists "$1"; }
@@ -162,8 +181,31 @@ provide_for_guests() {
     esac || say "going on; the tests in guests that need those packages will be skipped"
 }
 
+compiles() { printf '%s\n' "$@" | ${CC:-cc} -E - >/dev/null 2>&1; }
+
+too_old() {
+    echo "$oldest_libraries" | while read -r library oldest; do
+        [ -z "$library" ] || pkg-config --atleast-version="$oldest" "$library" ||
+            echo "  $library $oldest or later; this system has $(pkg-config --modversion "$library")"
+    done
+    compiles '#if __GNUC__ < 10 && __clang_major__ < 14' '#error' '#endif' ||
+        echo "  GCC 10 or Clang 14, or later; set CC to one"
+    compiles '#include <features.h>' '#if !__GLIBC_PREREQ(2, 31)' '#error' '#endif' ||
+        echo "  glibc 2.31 or later"
+    compiles '#include <linux/version.h>' '#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)' '#error' '#endif' ||
+        echo "  the headers of Linux 5.10 or later"
+}
+
+check_versions() {
+    wanted=$(too_old)
+    [ -z "$wanted" ] || fail "building wallprof needs
+$wanted
+Upgrade, or run \`make static\` on Debian 12 and copy build/static/wallprof here."
+}
+
 build() {
     provide "$build_needs"
+    check_versions
     make -s -j"$(nproc)" all "$@"
     say "built build/wallprof"
 }
@@ -179,6 +221,7 @@ demo)
     ;;
 test)
     provide "$build_needs$test_needs"
+    check_versions
     provide_for_guests
     exec /usr/bin/python3 tests/run.py
     ;;
@@ -186,6 +229,11 @@ bench)
     provide "$build_needs$test_needs$bench_needs"
     build tools
     exec make -s bench
+    ;;
+distros | 'distros '*)
+    shift
+    provide "$distro_needs"
+    exec env PYTHONPATH=tests /usr/bin/python3 tests/distros/check.py "$@"
     ;;
 -h | --help)
     echo "$usage"

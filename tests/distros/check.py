@@ -1,0 +1,63 @@
+"""Builds wallprof in trees of other Debian releases, and runs the tests of stacks, locks and deadlocks there.
+
+Usage: check.py [RELEASE...]. It ends with the line `N passed, N failed, N skipped`.
+"""
+
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+import trees
+from run import MAKE, ROOT, Tally, count_junit, count_tap, describe, execute
+
+UNIT_TESTS = ["cause_futex", "cause_files", "cause_children", "libc_sync", "recall", "unwind_names"]
+END_TO_END = ["test_stacks_*.py", "test_libc.py", "test_waits.py"]
+# The trees have none of the compilers, runtimes and servers that these need.
+LEFT_OUT = "clang lld mold rust node java redis nginx postgres sqlite".split()
+
+
+def run_in(tree, *command):
+    return execute([ROOT / "tests/distros/enter.sh", tree, *command])
+
+
+def check_release(tally, release):
+    try:
+        tree = trees.provide(release)
+    except trees.Unavailable as error:
+        tally.add(f"{release}: tree", 1, f"{error}\n", Counter())
+        return
+    programs = [f"build/unit/test_{name}" for name in UNIT_TESTS]
+    status, output = run_in(tree, *MAKE, "CFLAGS=-O2 -g1", "all", "tools", *programs)
+    if not tally.add(f"{release}: make", status, output, Counter(passed=status == 0)):
+        return
+    for program in programs:
+        status, output = run_in(tree, "CMOCKA_MESSAGE_OUTPUT=TAP", program)
+        tally.add(f"{release}: {program}", status, output, count_tap(output))
+
+    report = tree / "out/report.xml"
+    report.unlink(missing_ok=True)
+    files = sorted(path.relative_to(ROOT) for name in END_TO_END for path in ROOT.glob(f"tests/e2e/{name}"))
+    options = ["-q", "-rsfE", "--junitxml=build/report.xml", "-k", f"not ({' or '.join(LEFT_OUT)})"]
+    status, output = run_in(tree, "python3", "-m", "pytest", *options, *files)
+    if tally.add(f"{release}: end to end", status, output, count_junit(report)):
+        print(*(line for line in output.splitlines(True) if line.startswith("SKIPPED")), sep="", end="")
+
+
+def main():
+    if os.geteuid() != 0:
+        sys.exit(f"{Path(__file__).name}: making and entering the trees needs root; use sudo")
+    tally = Tally()
+    try:
+        for release in sys.argv[1:] or trees.releases():
+            check_release(tally, release)
+    except trees.Unavailable as error:
+        tally.add("archive", 1, f"{error}\n", Counter())
+    for name in tally.failures:
+        print(f"FAILED: {name}")
+    print(describe(tally.counts))
+    return 1 if tally.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
