@@ -10,7 +10,7 @@ usage="usage: ./build.sh [demo | test | bench | distros]
   ./build.sh test   also run the linters and every test
   ./build.sh bench  also measure wallprof beside perf, offcputime, eu-stack and gdb (as root; ten minutes)
   ./build.sh distros [RELEASE...]
-                    build and test in trees of other Debian releases (as root; about 1.5 GB each)"
+                    build and test in trees of other Debian releases (as root; 800 MB each)"
 
 # A Debian package, then the command that tells whether it, or something that serves as well, is here.
 build_needs='

@@ -24,7 +24,7 @@ fuzz:
 
 $(OUT)/unit/%: $(call objects_of,tests/unit/%.c $(UNIT_SUPPORT)) $(OUT)/libwallprof.a
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka -lutil
 
 # It looks up the members of its own variables.
 $(call objects_of,tests/unit/test_unwind_names.c): CFLAGS += -g2

@@ -13,8 +13,8 @@ from run import MAKE, ROOT, Tally, count_junit, count_tap, describe, execute
 
 UNIT_TESTS = ["cause_futex", "cause_files", "cause_children", "libc_sync", "recall", "unwind_names"]
 END_TO_END = ["test_stacks_*.py", "test_libc.py", "test_waits.py"]
-# The trees have none of the compilers, runtimes and servers that these need.
-LEFT_OUT = "clang lld mold rust node java redis nginx postgres sqlite".split()
+# The trees have none of the compilers, runtimes, servers and tools that these need.
+LEFT_OUT = "clang lld mold rust node java redis nginx postgres sqlite network_namespace".split()
 
 
 def run_in(tree, *command):
@@ -28,7 +28,7 @@ def check_release(tally, release):
         tally.add(f"{release}: tree", 1, f"{error}\n", Counter())
         return
     programs = [f"build/unit/test_{name}" for name in UNIT_TESTS]
-    status, output = run_in(tree, *MAKE, "CFLAGS=-O2 -g1", "all", "tools", *programs)
+    status, output = run_in(tree, "CFLAGS=-O2 -g1", *MAKE, "all", "tools", *programs)
     if not tally.add(f"{release}: make", status, output, Counter(passed=status == 0)):
         return
     for program in programs:
