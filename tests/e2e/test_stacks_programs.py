@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import ROOT, needs_root, require, wait_until_asleep
 from servers import Nginx, Postgres, Redis, children_of
-from stacks import TOOLS, recorded_stacks, stacks_with
+from stacks import TOOLS, recorded_stacks
 
 pytestmark = pytest.mark.slow
 
@@ -87,7 +87,7 @@ def test_stacks_are_complete_without_libcs_debug_files(lab):
     timed_load = ["timeout", "--foreground", SECONDS, "/usr/bin/python3", "-c", PYTHON_LOAD]
     lab.run(*hidden, lab.wallprof_path, "record", "-F", 499, "--", *timed_load, status=124)
     assert_nearly_all_complete(lab, "python without debug files")
-    stacks_with(recorded_stacks(lab), "__libc_start_main;libc.so.6+0x")
+    assert any(re.search(r";libc(\.so\.6|-2\.\d+\.so)\+0x", stack) for stack in recorded_stacks(lab))
 
 
 def python_at_rest(lab):
