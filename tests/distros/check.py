@@ -18,6 +18,11 @@ LEFT_OUT = "clang lld mold rust node java redis nginx postgres sqlite network_na
 
 # What a release cannot pass, and why. Each is shown, and counted as skipped.
 SHORTFALLS = {
+    "bullseye": {
+        "test_stacks_walk.py::test_no_instruction_gives_a_wrong_stack[cc-1]": (
+            "walks from two instructions of glibc 2.31's loader, which has no unwind rules, end unfinished"
+        ),
+    },
     "sid": {
         "test_stacks_walk.py::test_no_instruction_gives_a_wrong_stack[musl-gcc -static-0.9]": (
             "printf has a frame of varying size since musl 1.2.6, so more walks from sp and pc end unfinished"
@@ -46,13 +51,16 @@ def check_release(tally, release):
 
     report = tree / "out/report.xml"
     report.unlink(missing_ok=True)
-    files = sorted(path.relative_to(ROOT) for name in END_TO_END for path in ROOT.glob(f"tests/e2e/{name}"))
-    options = ["-q", "-rsfE", "--junitxml=build/report.xml", "-k", f"not ({' or '.join(LEFT_OUT)})"]
+    files = sorted(
+        f"/src/tests/e2e/{path.name}" for name in END_TO_END for path in ROOT.glob(f"tests/e2e/{name}")
+    )
+    options = ["-q", "-rsfE", "--junitxml=report.xml", "-k", f"not ({' or '.join(LEFT_OUT)})"]
     for test, reason in SHORTFALLS.get(release, {}).items():
         options.append(f"--deselect=tests/e2e/{test}")
         tally.counts["skipped"] += 1
         print(f"SKIPPED {test}: {reason}")
-    status, output = run_in(tree, "python3", "-m", "pytest", *options, *files)
+    # The sources are read-only, and GCC 10 writes split DWARF into the working directory.
+    status, output = run_in(tree, "env", "--chdir=build", "python3", "-m", "pytest", *options, *files)
     if tally.add(f"{release}: end to end", status, output, count_junit(report)):
         print(*(line for line in output.splitlines(True) if line.startswith("SKIPPED")), sep="", end="")
 

@@ -16,7 +16,7 @@ NEW_RELEASES = ["trixie", "sid"]
 PACKAGES = """
     gcc make pkg-config libc6-dev libglib2.0-dev libdw-dev libelf-dev libunwind-dev liblz4-dev libjson-c-dev
     zlib1g-dev liblzma-dev libbz2-dev libcapstone-dev libncurses-dev libiberty-dev
-    libcmocka-dev python3-pytest g++ musl-tools golang-go libc6-dbg elfutils libdebuginfod1 dwz xz-utils
+    libcmocka-dev python3-pytest g++ musl-tools libc6-dbg elfutils libdebuginfod1 dwz xz-utils
     mount procps ?exact-name(binutils-gold)
 """.split()
 UNUSED_FOLDERS = ["doc", "info", "locale", "man", "go-*/test"]
@@ -44,8 +44,13 @@ def is_served(release):
         return subprocess.run(command, capture_output=True).returncode == 0
 
 
+def packages_of(release):
+    """Debian 11's Go 1.15 cannot build the Go workloads, so their tests skip."""
+    return PACKAGES + ([] if release == "bullseye" else ["golang-go"])
+
+
 def path_of(release):
-    return STORE / f"{release}-{hashlib.sha1(' '.join(PACKAGES).encode()).hexdigest()[:8]}"
+    return STORE / f"{release}-{hashlib.sha1(' '.join(packages_of(release)).encode()).hexdigest()[:8]}"
 
 
 def releases():
@@ -72,7 +77,7 @@ def provide(release):
         "--dpkgopt=force-unsafe-io",
         *(f"--dpkgopt=path-exclude=/usr/share/{folder}/*" for folder in UNUSED_FOLDERS),
         *(f"--aptopt={line}" for line in settings if not line.startswith("Acquire::IndexTargets")),
-        *(f"--include={package}" for package in PACKAGES),
+        *(f"--include={package}" for package in packages_of(release)),
     ]
     command = ["unshare", "--mount", "mmdebstrap", *options, release, scratch, find_mirror()]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)

@@ -31,7 +31,7 @@ def start(lab, situation, library="shared"):
     program = lab.build("libc_waits.c", *(["-static"] if library == "static" else []))
     environment = dict(os.environ)
     if "imitation" in library:
-        flags = ["-shared", "-fPIC", "-U_FORTIFY_SOURCE", *(["-s"] if "stripped" in library else [])]
+        flags = ["-shared", "-fPIC", *(["-s"] if "stripped" in library else [])]
         imitation = shutil.copy(lab.build("cancellable_x86_64.c", *flags), lab.directory / "libc.so.6.41")
         environment["LD_PRELOAD"] = str(imitation)
     return lab.start(program, situation, ready=True, env=environment)

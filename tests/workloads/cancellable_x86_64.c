@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 typedef long Call(long fd, void *bytes, size_t size, long number);
+typedef ssize_t Read(int fd, void *bytes, size_t size);
 #define INNER(name) __asm__(name) __attribute__((visibility("hidden")))
 Call enter_kernel INNER("__syscall_cancel_arch");
 Call choose_way INNER("__internal_syscall_cancel");
@@ -34,7 +35,9 @@ FRAME long set_errno(long fd, void *bytes, size_t size, long number)
     return result < 0 ? -1 : result;
 }
 
-ssize_t read(int fd, void *bytes, size_t size)
+Read imitated_read __asm__("read");
+
+ssize_t imitated_read(int fd, void *bytes, size_t size)
 {
     return set_errno(fd, bytes, size, SYS_read);
 }
