@@ -29,7 +29,9 @@ static gpointer examine_kernel(G_GNUC_UNUSED gpointer unused)
     struct utsname system;
     uname(&system);
     SchedAttr own;
-    return GINT_TO_POINTER(freeze_bug_may_be_in(system.release, sched_attr_get(&own) && own.slice_ns > 0));
+    /* A real-time thread is not told its slice. */
+    bool lacks_slice = sched_attr_get(&own) && own.priority == 0 && own.slice_ns == 0;
+    return GINT_TO_POINTER(freeze_bug_may_be_in(system.release, !lacks_slice));
 }
 
 bool freeze_bug_is_suspected(void)

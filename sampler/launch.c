@@ -110,12 +110,14 @@ bool launch_wait(Launch *launch, int timeout_ms, int *status)
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
-    struct timespec timeout = timespec_from_ns((uint64_t)MAX(timeout_ms, 0) * NS_PER_MS);
+    uint64_t deadline_ns = clock_now_ns() + (uint64_t)MAX(timeout_ms, 0) * NS_PER_MS;
     int raw;
     pid_t reaped;
     while ((reaped = waitpid(launch->pid, &raw, WNOHANG)) == 0) {
         if (launch->adopts_orphans)
             launch_reap_orphans(launch->pid);
+        uint64_t now_ns = clock_now_ns();
+        struct timespec timeout = timespec_from_ns(deadline_ns - MIN(now_ns, deadline_ns));
         if (sigtimedwait(&child, NULL, timeout_ms < 0 ? NULL : &timeout) < 0 && timeout_ms >= 0)
             return false;
     }

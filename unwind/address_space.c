@@ -92,6 +92,11 @@ bool address_space_is_behind(const AddressSpace *space)
     return space->is_behind;
 }
 
+uint64_t address_space_maps_read_ns(const AddressSpace *space)
+{
+    return space->read_at_ns;
+}
+
 bool address_space_catch_up(AddressSpace *space)
 {
     address_space_begin_walk(space);

@@ -25,6 +25,9 @@ bool address_space_is_behind(const AddressSpace *space);
 /* Makes up for that if it is time. True if it is not behind any more. */
 bool address_space_catch_up(AddressSpace *space);
 
+/* When it last read the maps, which is how it learns of new code. */
+uint64_t address_space_maps_read_ns(const AddressSpace *space);
+
 /* Closes its descriptors, for when they are scarce. The next use opens them again. */
 void address_space_release_descriptors(AddressSpace *space);
 

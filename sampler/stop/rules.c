@@ -185,19 +185,32 @@ static bool wchan_survives(const Observation *wait)
     return sleeps_in(wait, parts) || (wait->wchan && g_strv_contains(names, wait->wchan));
 }
 
-/* And those in which a transfer or a connect is half done. */
+/* And those in which a transfer may be half done. Whether a receive has MSG_WAITALL does not show. */
 static bool wchan_is_fragile(const Observation *wait)
 {
-    static const char *const parts[] = {"pipe_write",    "pipe_wait",     "sk_stream_wait", "sock_alloc_send",
-                                        "wait_for_wmem", "wait_for_peer", "connect",        NULL};
+    static const char *const parts[] = {"pipe_write",
+                                        "pipe_wait",
+                                        "sk_stream_wait_memory",
+                                        "sock_alloc_send",
+                                        "wait_for_wmem",
+                                        "unix_stream_data_wait",
+                                        "unix_stream_read",
+                                        "sk_wait_data",
+                                        "wait_woken",
+                                        NULL};
     return sleeps_in(wait, parts);
 }
 
 void stop_rules_note_wait(StopHistory *history, const Observation *wait)
 {
-    if (has_known_call(wait) ? wait->call.number == SYS_connect : wchan_is_fragile(wait))
+    bool is_known = has_known_call(wait);
+    if (is_known ? wait->call.number == SYS_connect
+                 : sleeps_in(wait, (const char *const[]){"connect", "wait_for_peer", NULL}))
         history->connect_ns = wait->sample.time_ns;
-    history->serves_sockets |= wait->cause.kind == WAIT_NETWORK || (wait->cause.flags & WAIT_LISTENING);
+    history->serves_sockets |=
+        sleeps_in(wait, (const char *const[]){"accept", "ep_poll", "epoll", NULL}) ||
+        (is_known && (wait->cause.kind == WAIT_NETWORK || (wait->cause.flags & WAIT_LISTENING)));
+    history->is_fragile |= !is_known && wchan_is_fragile(wait);
     if (!history->is_fragile && wait->has_call)
         history->is_fragile = can_be_cut(wait->tid, &wait->call);
 }

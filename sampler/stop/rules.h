@@ -8,7 +8,7 @@
 /* What stopping one thread has taught. It starts zeroed. */
 typedef struct {
     bool is_fragile;     /* seen in a transfer that a stop could cut short, or given an EINTR beyond repair */
-    uint64_t connect_ns; /* when it was last seen waiting in connect, or in what may have been worse */
+    uint64_t connect_ns; /* when it was last seen waiting in connect */
     uint64_t refused_ns; /* when ptrace was last refused */
     bool serves_sockets; /* it has waited on them, so small calls that no counter shows explain its kernel
                             time */

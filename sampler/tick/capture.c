@@ -23,6 +23,7 @@ Observation *capture_observation(const Capture *capture)
 
 void capture_post(Session *session, Thread *thread, Observation *observation)
 {
+    roster_note_new_code(session->roster, thread);
     g_clear_pointer(&thread->wait, observation_free);
     if (observation->sample.state == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);

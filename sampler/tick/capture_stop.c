@@ -1,6 +1,7 @@
 #include "sampler/tick/capture_stop.h"
 
 #include "base/clock.h"
+#include "kernel-syms/syscalls.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/tick/capture_perf.h"
 #include "sampler/tick/current_call.h"
@@ -131,6 +132,9 @@ static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
     const ProcSyscall *call = &stop->state.call;
     if (call->number == PROC_NO_SYSCALL)
         recall_keep_computation(&capture->thread->recall, observation->stack);
+    /* A sleeper there is never stopped, so this is the one way to learn its stack. */
+    if (capture->thread->withheld && g_pattern_match_simple("epoll_*wait*", syscall_name(call->number) ?: ""))
+        recall_keep_wait(&capture->thread->recall, call->sp, observation->stack, "ep_poll");
     if (absence_may_be_wake_up(capture->absence) && call->number != PROC_NO_SYSCALL &&
         recall_call_at(&capture->thread->recall, call->sp, call->pc, &stop->stack))
         observation->sample.state = SAMPLE_WOKEN;

@@ -54,9 +54,15 @@ void recall_keep_call(Recall *recall, uint64_t sp, CallStack *stack)
     keep(recall, recall->calls, sp, stack, 0);
 }
 
+/* Some kernels have the one inlined into the other. */
+static GQuark wchan_key(const char *wchan)
+{
+    return g_quark_from_string(g_strcmp0(wchan, "do_epoll_wait") == 0 ? "ep_poll" : wchan);
+}
+
 void recall_keep_wait(Recall *recall, uint64_t sp, CallStack *stack, const char *wchan)
 {
-    keep(recall, recall->calls, sp, stack, g_quark_from_string(wchan));
+    keep(recall, recall->calls, sp, stack, wchan_key(wchan));
 }
 
 void recall_keep_computation(Recall *recall, CallStack *stack)
@@ -87,7 +93,7 @@ CallStack *recall_call_in(const Recall *recall, const StackCopy *copy)
 
 CallStack *recall_wait_in(const Recall *recall, const StackCopy *copy, const char *wchan)
 {
-    GQuark wanted = g_quark_try_string(wchan);
+    GQuark wanted = wchan_key(wchan);
     for (const Recalled *call = recall->calls; call < recall->calls + RECALL_CAPACITY && call->stack; call++)
         if (wanted && call->wchan == wanted && !call->is_goroutine &&
             call_stack_is_in_place(call->stack, copy))

@@ -229,6 +229,15 @@ static void review_user(Roster *roster, Process *process, pid_t tid)
     announce_process(roster, process, false);
 }
 
+void roster_note_new_code(Roster *roster, Thread *thread)
+{
+    Process *process = thread->process;
+    if (!process->space || process->user_covers_ns == address_space_maps_read_ns(process->space))
+        return;
+    process->user_covers_ns = address_space_maps_read_ns(process->space);
+    review_user(roster, process, thread->tid);
+}
+
 void roster_review_process(Roster *roster, Process *process)
 {
     if (!process->has_run || process->is_kernel_thread || process->threads->len == 0)

@@ -19,7 +19,8 @@ typedef struct {
     uint64_t start_ticks;
     char name[PROC_NAME_SIZE];
     char *title;
-    char *user; /* as in ProcessEvent */
+    char *user;              /* as in ProcessEvent */
+    uint64_t user_covers_ns; /* the read of its maps after which that was last checked */
     bool is_kernel_thread;
     bool is_among_many;    /* so many others are profiled that even one sleeper counts as a crowd */
     clockid_t cpu_clock;   /* 0 until it is needed */
@@ -87,6 +88,10 @@ void roster_remove_thread(Roster *roster, Thread *thread);
 void roster_remove_process(Roster *roster, Process *process);
 
 void roster_update_name(Roster *roster, Thread *thread, const char *current);
+
+/* Code that a process has loaded since it dropped its privileges must not be recorded under its former user.
+ */
+void roster_note_new_code(Roster *roster, Thread *thread);
 
 /* Reads the title of a process that has run, and tries again to open its memory if that failed. */
 void roster_review_process(Roster *roster, Process *process);

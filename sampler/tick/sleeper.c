@@ -78,17 +78,15 @@ CallStack *sleeper_stack(Session *session, Thread *thread)
     return walk(session, thread, &call, &copy, before.runs);
 }
 
-/* With no registers, only a copy of the stack can show where the thread is. Page faults leave no trace there,
- * and no trace of one call is believed for a wait in the kernel function of another. */
+/* With no registers, only a copy of the stack can show where the thread is. A call that has returned leaves
+ * its frames there, so only those count that were seen to wait in the same kernel function. */
 static CallStack *recall_wait(Session *session, Thread *thread, uint64_t runs, const Observation *wait)
 {
-    if (wait->state != 'S' || wait->cause.kind == WAIT_PAGE_FAULT || !wait->wchan)
+    if (wait->state != 'S' || !wait->wchan)
         return NULL;
     StackCopy copy = walker_copy_recalled(session->walker, thread);
-    if (has_run_since(thread, runs))
-        return NULL;
-    CallStack *known = call_stack_ref(recall_wait_in(&thread->recall, &copy, wait->wchan));
-    return known ? known : walker_search_syscall(session->walker, thread, &copy);
+    return has_run_since(thread, runs) ? NULL
+                                       : call_stack_ref(recall_wait_in(&thread->recall, &copy, wait->wchan));
 }
 
 static void read_kernel_side(Session *session, Thread *thread, uint64_t runs, Observation *observation)

@@ -70,7 +70,7 @@ static void sample_blocked(Session *session, Thread *thread, const Reading *read
     observation->has_call = call != NULL;
     observation->call = call ? *call : (ProcSyscall){0};
     sleeper_observe(session, thread, reading->schedstat.runs, observation);
-    if (session->stop_mode == STOP_ALWAYS || session->perf_access == PERF_NONE)
+    if (session->stop_mode == STOP_ALWAYS || session->perf_access == PERF_NONE || thread->withheld)
         stop_rules_note_wait(&thread->stop_history, observation);
 
     if (!capture_stop_suits_sleeping(session, thread, observation)) {

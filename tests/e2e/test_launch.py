@@ -151,3 +151,10 @@ def test_ctrl_backslash_is_the_commands_alone(lab):
     recorder.stdin.close()
     assert read_line(recorder) == "dumped"
     assert recorder.wait(DEADLINE_S) == 5
+
+
+def test_a_stream_of_orphans_does_not_keep_wallprof_from_ending(lab):
+    recorder = lab.start_recording("--", "sh", "-c", "while :; do (true &); sleep 0.1; done")
+    recorder.terminate()
+    assert recorder.wait(DEADLINE_S) == 0
+    os.killpg(recorder.pid, signal.SIGKILL)

@@ -10,7 +10,7 @@ from harness import read_line, require, seconds_under, wait_until, wait_until_as
 
 # A kernel that does not tell its release is taken to have the bug.
 ON_SUSPECT_KERNEL = ["setarch", "--uname-2.6"]
-LIMITS = {"cpu.cfs_quota_us": ("20000", "-1"), "cpu.max": ("20000 100000", "max")}
+NO_LIMIT = {"cpu.cfs_quota_us": "-1", "cpu.max": "max"}
 
 
 class Cgroup:
@@ -21,9 +21,9 @@ class Cgroup:
     def add(self, pid):
         (self.path / "cgroup.procs").write_text(str(pid))
 
-    def limit(self, is_on=True):
-        """To a fifth of a CPU."""
-        (self.path / self.limit_file).write_text(LIMITS[self.limit_file][not is_on])
+    def limit(self, percent=20):
+        """Of a CPU, in the default period. None lifts it."""
+        (self.path / self.limit_file).write_text(f"{percent}000" if percent else NO_LIMIT[self.limit_file])
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def cgroup():
             path.mkdir()
         except OSError:
             continue
-        if limit_files := [name for name in LIMITS if (path / name).exists()]:
+        if limit_files := [name for name in NO_LIMIT if (path / name).exists()]:
             yield Cgroup(path, *limit_files)
             wait_until(lambda: not (path / "cgroup.procs").read_text(), "the cgroup is empty")
             path.rmdir()
@@ -89,7 +89,7 @@ def test_on_a_suspect_kernel_the_file_is_read_only_without_a_quota_or_on_request
     assert syscall_files_read(lab, "doctor", "-p", holder.pid) == set()
     assert syscall_files_read(lab, "stacks", "--risk-freeze", "-p", holder.pid) == {holder.pid}
 
-    cgroup.limit(False)
+    cgroup.limit(None)
     assert syscall_files_read(lab, "stacks", "-p", waiter.pid) == {waiter.pid, holder.pid}
 
 
@@ -118,9 +118,31 @@ def test_there_perf_alone_or_stops_alone_give_the_stacks_of_waits(cgroup, lab, o
 
 def test_there_no_call_sees_a_difference(cgroup, lab):
     workload = lab.start(lab.build("fragile.c"), ready=True)
-    (cgroup.path / cgroup.limit_file).write_text("100000")
+    cgroup.limit(100)
     cgroup.add(workload.pid)
     lab.run(*ON_SUSPECT_KERNEL, lab.wallprof_path, "record", "-d", 2, "-F", 499, "-p", workload.pid)
     workload.stdin.close()
     calls = json.loads(read_line(workload))
     assert calls and not any(call["interrupted"] or call["cut_short"] or call["woken"] for call in calls)
+
+
+def record_withheld(lab, cgroup, scenario):
+    cgroup.limit(100)
+    workload = lab.start(lab.build("hidden_calls.c"), scenario, ready=True)
+    cgroup.add(workload.pid)
+    record = [*ON_SUSPECT_KERNEL, lab.wallprof_path, "record", "--no-perf", "--no-children", "-F", 499]
+    recorder = lab.start(*record, "-p", workload.pid)
+    wait_until((lab.directory / "wallprof.data").exists, "the recording starts")
+    workload.stdin.close()
+    assert (workload.wait(), recorder.wait()) == (0, 0)
+
+
+@pytest.mark.parametrize("scenario", ["write", "receive"])
+def test_there_a_transfer_that_was_seen_waiting_is_not_cut(cgroup, lab, scenario):
+    record_withheld(lab, cgroup, scenario)
+
+
+def test_there_the_frames_of_an_earlier_call_are_not_taken_for_a_wait(cgroup, lab):
+    record_withheld(lab, cgroup, "epoll")
+    polls = [wait for wait in lab.report("--idle", "show")["waits"] if wait["kind"] == "poll"]
+    assert polls and not [frame for wait in polls for frame in wait["stack"] if frame["function"] == "nap"]

@@ -127,3 +127,13 @@ def test_a_recording_without_users_shows_what_its_owner_or_everyone_may_read(lab
     source.chmod(0o600)
     os.chown(recording, NOBODY, NOBODY)
     assert SECRET in old_lines()
+
+
+def test_a_library_loaded_after_a_drop_of_privileges_is_not_roots(lab):
+    library = build(lab, write_file(lab, "a.c"), "-shared", "-fPIC")
+    script = (
+        f"import ctypes, os, time; time.sleep(0.1); os.setuid({NOBODY}); ctypes.CDLL('{library}').main(1)"
+    )
+    record = f'sleep 0.5 | {lab.wallprof_path} record -- /usr/bin/python3 -c "$0"'
+    lab.run("sh", "-c", record, script)
+    assert_withheld(lines(lab), "")
