@@ -1,14 +1,14 @@
 #include "cli/completion.h"
 
 #include "analysis/export/formats.h"
-#include "analysis/render/views.h"
+#include "analysis/render/views/views.h"
 #include "base/text.h"
 #include "cli/option_list.h"
 #include "kernel-syms/syscalls.h"
-#include "sampler/census/probe_text.h"
+#include "proc/listing.h"
+#include "proc/parsers.h"
 #include "sampler/counters/kinds.h"
-#include "sampler/listing.h"
-#include "sampler/proc.h"
+#include "sampler/probes/plan/probe_text.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/access/probe.h"
+#include "sampler/doctor/checks.h"
 
 #include <signal.h>
 #include <stdlib.h>

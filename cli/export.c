@@ -1,6 +1,6 @@
 /* `wallprof export`: a recording in another tool's format. */
 #include "analysis/export/formats.h"
-#include "analysis/render/views.h"
+#include "analysis/render/views/views.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/input_options.h"

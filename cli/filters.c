@@ -1,6 +1,6 @@
 #include "cli/filters.h"
 
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* What the commands that read a recording share. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 
 #include <argp.h>
 

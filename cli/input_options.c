@@ -1,6 +1,6 @@
 #include "cli/input_options.h"
 
-#include "analysis/render/views.h"
+#include "analysis/render/views/views.h"
 #include "cli/filters.h"
 #include "cli/message.h"
 #include "cli/out_file.h"

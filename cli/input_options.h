@@ -1,7 +1,7 @@
 /* The arguments shared by the commands that read recordings. */
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 #include <argp.h>
 

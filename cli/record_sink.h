@@ -1,7 +1,7 @@
 /* Where a recording's events go: to the file, to a profile if one is wanted, and to a progress line. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/model/profile.h"
 #include "recording/writer.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Prints a profile on standard output. Each returns the exit status. */
 #pragma once
 
-#include "analysis/render/views.h"
+#include "analysis/render/views/views.h"
 
 #include <argp.h>
 

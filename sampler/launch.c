@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "sampler/cause/process.h"
-#include "sampler/proc.h"
+#include "proc/parsers.h"
+#include "proc/process.h"
 
 #include <errno.h>
 #include <signal.h>

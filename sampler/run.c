@@ -1,7 +1,7 @@
 #include "sampler/run.h"
 
 #include "base/clock.h"
-#include "sampler/freeze_bug.h"
+#include "proc/freeze_bug.h"
 #include "sampler/system_cpus.h"
 #include "sampler/system_gaps.h"
 #include "sampler/tick/pending.h"

@@ -1,8 +1,8 @@
 /* One recording, from START to END: when it ticks, pauses and reports its progress. */
 #pragma once
 
+#include "sampler/capabilities.h"
 #include "sampler/counters/counting.h"
-#include "sampler/means.h"
 
 typedef struct Run Run;
 

@@ -1,7 +1,7 @@
 /* What a recording of the whole system cannot see. */
 #pragma once
 
-#include "sampler/means.h"
+#include "sampler/capabilities.h"
 
 /* Stands in for means_note_gaps. Call it before the roster has processes: its note on access replaces that on
  * the first of the many processes that may be refused. */

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "proc/listing.h"
+#include "proc/parsers.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/listing.h"
-#include "sampler/proc.h"
-#include "unwind/address_space.h"
+#include "unwind/target/address_space.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -7,12 +7,13 @@ from pathlib import Path
 
 MAY_INCLUDE = {
     "base": set(),
+    "proc": {"base"},
     "recording": {"base"},
-    "unwind": {"base"},
+    "unwind": {"base", "proc"},
     "kernel-syms": {"base"},
-    "sampler": {"base", "recording", "unwind", "kernel-syms"},
+    "sampler": {"base", "proc", "recording", "unwind", "kernel-syms"},
     "analysis": {"base", "recording"},
-    "cli": {"base", "recording", "unwind", "kernel-syms", "sampler", "analysis"},
+    "cli": {"base", "proc", "recording", "unwind", "kernel-syms", "sampler", "analysis"},
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

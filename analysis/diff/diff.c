@@ -1,7 +1,7 @@
 #include "analysis/diff/diff.h"
 
 #include "analysis/diff/tally.h"
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/diff/stable_names.h"
-#include "analysis/query.h"
-#include "analysis/registry.h"
+#include "analysis/model/registry.h"
+#include "analysis/query/query.h"
 
 typedef enum {
     BEFORE,

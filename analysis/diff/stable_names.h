@@ -1,7 +1,7 @@
 /* Names for functions that stay the same from one build or run to the next. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/model/profile.h"
 
 typedef struct StableNames StableNames;
 

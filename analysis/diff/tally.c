@@ -1,7 +1,7 @@
 #include "analysis/diff/tally.h"
 
-#include "analysis/frames.h"
-#include "analysis/stack_costs.h"
+#include "analysis/model/frames.h"
+#include "analysis/tables/stack_costs.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 #include "analysis/diff/render.h"
-#include "analysis/frames.h"
+#include "analysis/model/frames.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/words.h"
 #include "base/clock.h"

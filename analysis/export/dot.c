@@ -1,9 +1,9 @@
 /* The call graph for Graphviz: the functions with the most time, and the calls between them. */
 #include "analysis/export/formats.h"
 #include "analysis/export/path.h"
-#include "analysis/flat.h"
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
 #include "analysis/render/words.h"
+#include "analysis/tables/flat.h"
 
 #include <inttypes.h>
 

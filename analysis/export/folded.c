@@ -2,7 +2,7 @@
  * is its count. */
 #include "analysis/export/formats.h"
 #include "analysis/export/path.h"
-#include "analysis/row_traits.h"
+#include "analysis/query/row_traits.h"
 #include "base/clock.h"
 
 #include <inttypes.h>

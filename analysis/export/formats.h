@@ -1,7 +1,7 @@
 /* The formats of `wallprof export`. A new one is a file here, a declaration below and a row in formats.c. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 
 #include <stdio.h>
 

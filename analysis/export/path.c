@@ -1,6 +1,6 @@
 #include "analysis/export/path.h"
 
-#include "analysis/stack_costs.h"
+#include "analysis/tables/stack_costs.h"
 
 static const Module kernel = {.name = "[kernel]", .path = "", .build_id = ""};
 

@@ -2,8 +2,8 @@
  * wait channel. */
 #pragma once
 
-#include "analysis/query.h"
-#include "analysis/registry.h"
+#include "analysis/model/registry.h"
+#include "analysis/query/query.h"
 
 typedef struct {
     const Frame **frames; /* outermost first; they live as long as the Path and the profile */

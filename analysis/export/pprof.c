@@ -3,7 +3,7 @@
 #include "analysis/export/gzip.h"
 #include "analysis/export/path.h"
 #include "analysis/export/protobuf.h"
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
 #include "analysis/render/words.h"
 #include "base/clock.h"
 

@@ -2,8 +2,8 @@
 #include "analysis/export/formats.h"
 #include "analysis/export/json_stream.h"
 #include "analysis/export/path.h"
-#include "analysis/flat.h"
 #include "analysis/render/words.h"
+#include "analysis/tables/flat.h"
 #include "base/clock.h"
 
 #include <inttypes.h>

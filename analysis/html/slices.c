@@ -1,7 +1,7 @@
 #include "analysis/html/slices.h"
 
 #include "analysis/export/protobuf.h"
-#include "analysis/registry.h"
+#include "analysis/model/registry.h"
 #include "base/clock.h"
 
 enum {

@@ -2,7 +2,7 @@
  * that range would. page/threads.js describes the numbers. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 
 /* A round length that makes at most a few hundred slices. They begin at its multiples. */
 uint64_t slices_length_ns(Range range);

@@ -1,7 +1,7 @@
 #include "analysis/render/causes.h"
 
-#include "analysis/deadlocks.h"
-#include "analysis/frames.h"
+#include "analysis/blame/deadlocks.h"
+#include "analysis/model/frames.h"
 #include "analysis/render/words.h"
 
 #include <string.h>

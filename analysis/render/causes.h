@@ -1,7 +1,7 @@
 /* Holders and deadlocks, as text and as JSON. */
 #pragma once
 
-#include "analysis/holders.h"
+#include "analysis/blame/holders.h"
 #include "analysis/render/json.h"
 #include "analysis/render/page.h"
 

@@ -1,8 +1,8 @@
 /* The columns of times that the drill-down views share, as text and as JSON. */
 #pragma once
 
-#include "analysis/render/views.h"
-#include "analysis/stack_costs.h"
+#include "analysis/render/views/views.h"
+#include "analysis/tables/stack_costs.h"
 
 typedef enum {
     SELF_NONE,

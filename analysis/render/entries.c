@@ -1,9 +1,9 @@
 #include "analysis/render/entries.h"
 
-#include "analysis/frames.h"
+#include "analysis/model/frames.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/words.h"
-#include "analysis/system.h"
+#include "analysis/tables/system.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The ranked entries of the summary and the waits view. */
 #pragma once
 
-#include "analysis/holders.h"
+#include "analysis/blame/holders.h"
 #include "analysis/render/page.h"
 
 #define UNINTERRUPTIBLE_TITLE "Uninterruptible waits"

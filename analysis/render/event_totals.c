@@ -1,6 +1,6 @@
 #include "analysis/render/event_totals.h"
 
-#include "analysis/counter_totals.h"
+#include "analysis/query/counter_totals.h"
 #include "analysis/render/words.h"
 
 #include <math.h>

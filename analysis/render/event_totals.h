@@ -1,7 +1,7 @@
 /* The totals of the events that a recording counted, and how far they can be trusted. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 #include "analysis/render/json.h"
 #include "analysis/render/page.h"
 

@@ -1,10 +1,10 @@
 #include "analysis/render/heading.h"
 
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
 #include "analysis/render/event_totals.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/words.h"
-#include "analysis/system.h"
+#include "analysis/tables/system.h"
 
 /* The split into user and kernel time is shown if it is known for this share of the running time. */
 #define SPLIT_COVERAGE 0.9

@@ -1,7 +1,7 @@
 /* The lines that begin and end a view. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 #include "analysis/render/page.h"
 
 /* Who was profiled and for how long. */

@@ -1,8 +1,8 @@
 #include "analysis/render/idle_lines.h"
 
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
 #include "analysis/render/words.h"
-#include "analysis/system.h"
+#include "analysis/tables/system.h"
 
 /* A thread that idles for less of its time is not mentioned. */
 #define IDLE_MENTION_SHARE 0.01

@@ -1,7 +1,7 @@
 /* The lines that stand in for waits that are folded away. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 #include "analysis/render/page.h"
 
 /* Whether it is a launcher's wait for children that are profiled themselves. */

@@ -1,7 +1,7 @@
 /* Building blocks of the JSON forms, on json-c. docs/json.md lists every field. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 
 #include <json.h>
 #include <stdio.h>

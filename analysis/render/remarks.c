@@ -1,8 +1,8 @@
 #include "analysis/render/remarks.h"
 
-#include "analysis/quality.h"
-#include "analysis/ranking.h"
-#include "analysis/render/views.h"
+#include "analysis/model/ranking.h"
+#include "analysis/query/quality.h"
+#include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* The sentences around the summary's ranking. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 #include "analysis/render/page.h"
 
 /* Why it waited for a CPU, if it did so for long. */

@@ -1,7 +1,7 @@
 #include "analysis/render/system_cpus.h"
 
 #include "analysis/render/words.h"
-#include "analysis/system.h"
+#include "analysis/tables/system.h"
 
 enum {
     LISTED_CPUS = 4,

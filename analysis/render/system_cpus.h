@@ -1,7 +1,7 @@
 /* The CPUs' time in a recording of the whole system. Each adds nothing if there is none. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 #include "analysis/render/json.h"
 #include "analysis/render/page.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/render/words.h"
 
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
 #include "base/clock.h"
 
 #include <inttypes.h>

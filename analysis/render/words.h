@@ -1,7 +1,7 @@
 /* Numbers, names and stacks as short text. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 #include "analysis/render/page.h"
 
 /* Stands between a signal handler and the function that the signal interrupted. */

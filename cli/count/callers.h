@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/render/page.h"
-#include "sampler/census/callers.h"
+#include "sampler/probes/callers.h"
 
 /* `stacks` is from callers_of, and `total` is the exact count. */
 void count_print_callers(Page *page, const GPtrArray *stacks, uint64_t total);

@@ -5,8 +5,8 @@
 #include "cli/count/output.h"
 #include "cli/message.h"
 #include "cli/target_options.h"
-#include "sampler/census/probe_text.h"
 #include "sampler/launch.h"
+#include "sampler/probes/plan/probe_text.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Prints the results of `wallprof count` on standard output. */
 #pragma once
 
-#include "sampler/census/census.h"
+#include "sampler/probes/call_counter.h"
 
 /* The calls in a span of time. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "cli/top/bars.h"
 
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
 #include "cli/top/sheet.h"
 
 #include <math.h>

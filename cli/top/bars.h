@@ -1,7 +1,7 @@
 /* A thread's time as marks, which differ in shape as well as in colour. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 
 /* `cells` marks, shared out among running, runnable, blocked and idle. */
 char *bars_shares(const ThreadTotal *total, int cells, bool unicode);

@@ -1,8 +1,8 @@
 #include "cli/top/details.h"
 
-#include "analysis/flat.h"
 #include "analysis/render/entries.h"
 #include "analysis/render/words.h"
+#include "analysis/tables/flat.h"
 
 enum {
     INDENT = 4,

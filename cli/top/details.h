@@ -1,7 +1,7 @@
 /* What opening an entry shows. */
 #pragma once
 
-#include "analysis/holders.h"
+#include "analysis/blame/holders.h"
 #include "analysis/render/page.h"
 
 /* With its whole stack and the kernel's, and those of its holders. `holding` may be NULL. */

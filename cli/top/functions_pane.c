@@ -1,6 +1,6 @@
 /* The flat view: one line for each function. */
-#include "analysis/flat.h"
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
+#include "analysis/tables/flat.h"
 #include "cli/top/cost_rows.h"
 #include "cli/top/panes.h"
 

@@ -1,7 +1,7 @@
 /* What a pane lists: lines of text, of which some runs are entries that the cursor can rest on. */
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 #include "cli/top/sheet.h"
 
 /* What the user has asked to see. */

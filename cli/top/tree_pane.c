@@ -1,6 +1,6 @@
 /* The call tree, with the heavy paths open at first. A search shows the paths to what it finds. */
-#include "analysis/call_tree.h"
-#include "analysis/ranking.h"
+#include "analysis/model/ranking.h"
+#include "analysis/tables/call_tree.h"
 #include "cli/top/cost_rows.h"
 #include "cli/top/panes.h"
 

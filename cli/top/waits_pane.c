@@ -1,10 +1,10 @@
 /* The sections of the summary, with every entry that is not tiny. */
-#include "analysis/frames.h"
+#include "analysis/model/frames.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
 #include "analysis/render/idle_lines.h"
-#include "analysis/render/views.h"
-#include "analysis/system.h"
+#include "analysis/render/views/views.h"
+#include "analysis/tables/system.h"
 #include "cli/top/details.h"
 #include "cli/top/panes.h"
 

@@ -1,7 +1,7 @@
 #include "sampler/access/privileges.h"
 
 #include "base/fd.h"
-#include "sampler/proc.h"
+#include "proc/parsers.h"
 
 #include <errno.h>
 #include <linux/capability.h>

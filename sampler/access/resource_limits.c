@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "sampler/cause/process.h"
+#include "proc/process.h"
 
 #include <fcntl.h>
 #include <malloc.h>

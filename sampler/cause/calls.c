@@ -1,17 +1,17 @@
 #include "sampler/cause/calls.h"
 
 #include "kernel-syms/syscalls.h"
-#include "sampler/cause/children.h"
-#include "sampler/cause/epoll.h"
-#include "sampler/cause/file_locks.h"
-#include "sampler/cause/files.h"
-#include "sampler/cause/futex.h"
-#include "sampler/cause/network.h"
-#include "sampler/cause/polls.h"
-#include "sampler/cause/process.h"
-#include "sampler/cause/sysv.h"
-#include "sampler/cause/transfers.h"
-#include "sampler/cause/wchan.h"
+#include "proc/process.h"
+#include "sampler/cause/child/children.h"
+#include "sampler/cause/common/wchan.h"
+#include "sampler/cause/io/epoll.h"
+#include "sampler/cause/io/files.h"
+#include "sampler/cause/io/polls.h"
+#include "sampler/cause/io/transfers.h"
+#include "sampler/cause/locks/file_locks.h"
+#include "sampler/cause/locks/futex.h"
+#include "sampler/cause/locks/sysv.h"
+#include "sampler/cause/net/network.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>

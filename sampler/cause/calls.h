@@ -1,7 +1,7 @@
 /* From a waiter's state and system call to the kind of its wait, and to the file that knows more. */
 #pragma once
 
-#include "sampler/cause/inquiry.h"
+#include "sampler/cause/common/inquiry.h"
 
 /* The table's rows, indexed by this architecture's numbers. */
 GPtrArray *calls_by_number(void);

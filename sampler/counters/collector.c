@@ -1,7 +1,7 @@
 #include "sampler/counters/collector.h"
 
 #include "base/clock.h"
-#include "sampler/means.h"
+#include "sampler/capabilities.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>

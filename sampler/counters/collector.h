@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sampler/counters/meters.h"
-#include "sampler/counters/notice.h"
+#include "sampler/counters/records.h"
 
 typedef struct Collector Collector;
 

@@ -1,6 +1,6 @@
 #include "sampler/counters/counting.h"
 
-#include "sampler/counters/lineage.h"
+#include "sampler/counters/task_history.h"
 
 /* A sample that waits for the reading that it gets its share of. */
 typedef struct {

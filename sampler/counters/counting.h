@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sampler/counters/collector.h"
-#include "sampler/naming/journal.h"
+#include "sampler/naming/queue.h"
 
 typedef struct Counting Counting;
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/perf_ring.h"
+#include "sampler/perf/ring.h"
 
 #include <errno.h>
 #include <time.h>

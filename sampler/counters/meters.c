@@ -1,9 +1,9 @@
 #include "sampler/counters/meters.h"
 
 #include "base/kernel_abi.h"
+#include "proc/listing.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/counters/notice.h"
-#include "sampler/listing.h"
+#include "sampler/counters/records.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

@@ -5,7 +5,7 @@
  * the period of its birth, and a sample tells which that was by the id of its event, since ids only grow. */
 #pragma once
 
-#include "sampler/counters/notice.h"
+#include "sampler/counters/records.h"
 #include "sampler/counters/rings.h"
 
 enum {

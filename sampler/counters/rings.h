@@ -1,7 +1,7 @@
 /* The rings into which all sampling events write, two for each CPU. */
 #pragma once
 
-#include "sampler/perf_ring.h"
+#include "sampler/perf/ring.h"
 
 /* Events that write here must be on its CPU, and use CLOCK_MONOTONIC. */
 typedef struct {

@@ -1,8 +1,8 @@
 /* Turns kernel stacks into named ones, and reads from them what a runnable thread was doing. */
 #pragma once
 
-#include "sampler/naming/catalog.h"
-#include "sampler/observation.h"
+#include "sampler/naming/intern.h"
+#include "sampler/naming/observation.h"
 
 typedef struct KernelFrames KernelFrames;
 

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "sampler/naming/cast.h"
-#include "sampler/observation.h"
+#include "sampler/naming/observation.h"
+#include "sampler/naming/thread_ids.h"
 
 typedef struct Namer Namer;
 

@@ -1,9 +1,9 @@
 /* Turns user stacks into named ones. Each address is looked up once. */
 #pragma once
 
-#include "sampler/naming/catalog.h"
-#include "sampler/observation.h"
-#include "unwind/symbolizer.h"
+#include "sampler/naming/intern.h"
+#include "sampler/naming/observation.h"
+#include "unwind/symbols/symbolizer.h"
 
 typedef struct UserFrames UserFrames;
 

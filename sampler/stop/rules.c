@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/kernel_abi.h"
-#include "sampler/cause/descriptor.h"
+#include "proc/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* What a ptrace stop does to each system call, and so which threads may be stopped. See docs/safety.md. */
 #pragma once
 
-#include "sampler/observation.h"
+#include "sampler/naming/observation.h"
 #include "sampler/stop/stop.h"
 #include "sampler/stop/transfer_risk.h"
 

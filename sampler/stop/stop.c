@@ -1,7 +1,7 @@
 #include "sampler/stop/stop.h"
 
 #include "base/fd.h"
-#include "sampler/cause/process.h"
+#include "proc/process.h"
 #include "sampler/stop/rules.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sampler/stop/tracee.h"
-#include "unwind/backtrace.h"
+#include "unwind/walk/backtrace.h"
 
 #include <stdatomic.h>
 

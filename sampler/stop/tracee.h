@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/fd.h"
-#include "sampler/proc.h"
+#include "proc/parsers.h"
 #include "sampler/stop/stopped.h"
-#include "unwind/registers.h"
+#include "unwind/cpu/registers.h"
 
 /* The kernel's own results for an interrupted call, which no header has. */
 enum {

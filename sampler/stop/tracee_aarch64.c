@@ -3,9 +3,9 @@
 #include "sampler/stop/tracee.h"
 
 #include "base/kernel_abi.h"
-#include "sampler/cause/descriptor.h"
+#include "proc/descriptor.h"
 #include "sampler/stop/rules.h"
-#include "unwind/encoding_aarch64.h"
+#include "unwind/cpu/encoding_aarch64.h"
 
 #include <elf.h>
 #include <errno.h>

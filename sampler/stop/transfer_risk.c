@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "sampler/cause/descriptor.h"
-#include "sampler/cause/process.h"
-#include "sampler/proc.h"
+#include "proc/descriptor.h"
+#include "proc/parsers.h"
+#include "proc/process.h"
 
 #include <limits.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "sampler/tick/current_call.h"
 
 #include "kernel-syms/kernel_stack.h"
-#include "sampler/freeze_bug.h"
-#include "sampler/tick/switch_event.h"
+#include "proc/freeze_bug.h"
+#include "sampler/perf/switch_event.h"
 
 #include <string.h>
 

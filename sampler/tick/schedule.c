@@ -1,7 +1,7 @@
 #include "sampler/tick/schedule.h"
 
 #include "base/clock.h"
-#include "sampler/proc.h"
+#include "proc/parsers.h"
 
 enum {
     PROMPT_NS = 40 * NS_PER_US,

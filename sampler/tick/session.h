@@ -1,10 +1,10 @@
 /* What the parts of the tick share while a recording runs. */
 #pragma once
 
-#include "sampler/means.h"
+#include "sampler/capabilities.h"
 #include "sampler/stop/tracers.h"
-#include "sampler/tick/discovery.h"
-#include "sampler/tick/roster.h"
+#include "sampler/tasks/discovery.h"
+#include "sampler/tasks/task_table.h"
 #include "sampler/tick/walker.h"
 
 typedef struct {

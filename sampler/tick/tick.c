@@ -1,7 +1,7 @@
 #include "sampler/tick/tick.h"
 
 #include "base/clock.h"
-#include "sampler/tick/dormant.h"
+#include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/visit.h"
 
 static void end_thread(Session *session, Thread *thread, uint64_t time_ns)

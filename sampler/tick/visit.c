@@ -1,12 +1,12 @@
 #include "sampler/tick/visit.h"
 
 #include "base/clock.h"
+#include "sampler/tasks/quota.h"
 #include "sampler/tick/capture_perf.h"
 #include "sampler/tick/capture_stop.h"
 #include "sampler/tick/current_call.h"
-#include "sampler/tick/dormant.h"
-#include "sampler/tick/quota.h"
 #include "sampler/tick/runnable.h"
+#include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/sleeper.h"
 
 /* Above this share of running time, a thread's perf event is armed before its state is read. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sampler/tick/roster.h"
+#include "sampler/tasks/task_table.h"
 
 typedef struct Walker Walker;
 

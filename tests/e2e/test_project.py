@@ -21,15 +21,15 @@ def tally(monkeypatch):
     "include, allowed",
     [
         ('"base/fd.h"', True),
-        ('"sampler/proc.h"', False),
-        ("<sampler/proc.h>", False),
+        ('"proc/parsers.h"', False),
+        ("<proc/parsers.h>", False),
         ('"../sampler/proc.h"', False),
     ],
 )
 def test_the_include_check_keeps_analysis_away_from_the_sampler(tmp_path, include, allowed):
     for name, text in {
         "base/fd.h": "",
-        "sampler/proc.h": "",
+        "proc/parsers.h": "",
         "analysis/a.c": f"#include {include}\n",
     }.items():
         (tmp_path / name).parent.mkdir()

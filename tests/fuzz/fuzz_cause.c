@@ -1,9 +1,9 @@
 /* Everything in sampler/cause/ that parses what a target controls. */
-#include "sampler/cause/epoll.h"
-#include "sampler/cause/libc_sync.h"
-#include "sampler/cause/lock_list.h"
-#include "sampler/cause/shell.h"
-#include "sampler/cause/socket_table.h"
+#include "proc/lock_list.h"
+#include "sampler/cause/child/shell.h"
+#include "sampler/cause/io/epoll.h"
+#include "sampler/cause/locks/libc_sync.h"
+#include "sampler/cause/net/socket_table.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The parsers of a thread's /proc files. */
 #include "kernel-syms/kernel_stack.h"
-#include "sampler/proc.h"
+#include "proc/parsers.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

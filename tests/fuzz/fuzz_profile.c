@@ -2,7 +2,7 @@
  * choices, so that most of it becomes valid events. */
 #include "analysis/diff/render.h"
 #include "analysis/export/formats.h"
-#include "analysis/render/views.h"
+#include "analysis/render/views/views.h"
 #include "base/cursor.h"
 #include "base/fd.h"
 #include "recording/checker.h"

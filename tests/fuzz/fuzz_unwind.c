@@ -1,9 +1,9 @@
 /* The parsers of maps and perf maps, and the readers of machine code. */
+#include "proc/maps.h"
 #include "tests/fuzz/fuzz.h"
-#include "unwind/frame_size.h"
-#include "unwind/maps.h"
-#include "unwind/perf_map.h"
-#include "unwind/return_path.h"
+#include "unwind/symbols/perf_map.h"
+#include "unwind/walk/frame_size.h"
+#include "unwind/walk/return_path.h"
 
 #include <string.h>
 

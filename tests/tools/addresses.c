@@ -1,7 +1,7 @@
 /* addresses PID: prints the addresses on each blocked thread's stack as `eu-stack -q` does, with no stop. */
 #include "base/fd.h"
-#include "sampler/proc.h"
-#include "unwind/backtrace.h"
+#include "proc/parsers.h"
+#include "unwind/walk/backtrace.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /* single_step COMMAND...: runs the command one instruction at a time, keeps its true call stack, and compares
  * walks with that: one with all registers, as from perf, and one with only sp and pc, as from /proc. Prints
  * each wrong or unfinished walk, then the counts as JSON. */
-#include "unwind/backtrace.h"
-#include "unwind/call_graph.h"
-#include "unwind/cpu.h"
-#include "unwind/symbolizer.h"
+#include "unwind/cpu/cpu.h"
+#include "unwind/infer/call_graph.h"
+#include "unwind/symbols/symbolizer.h"
+#include "unwind/walk/backtrace.h"
 
 #include <elf.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* stop_often PID TID REPAIRS: stops a thread without pause, whatever it is doing, until that many interrupted
  * calls have been restarted. Prints the stops made, and the EINTRs that were left. */
-#include "sampler/cause/process.h"
+#include "proc/process.h"
 #include "sampler/stop/stop.h"
 
 #include <errno.h>

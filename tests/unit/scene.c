@@ -1,7 +1,7 @@
 #include "tests/unit/scene.h"
 
 #include "base/clock.h"
-#include "sampler/cause/process.h"
+#include "proc/process.h"
 
 #include <fcntl.h>
 #include <signal.h>

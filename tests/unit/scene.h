@@ -1,7 +1,7 @@
 /* Real processes that block, for the tests of sampler/cause/. The waiter is a process's first thread. */
 #pragma once
 
-#include "sampler/cause/cause.h"
+#include "sampler/cause/common/cause.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Builds a Profile from a hand-made event stream, and asks it things. The script owns all that it returns. */
 #pragma once
 
-#include "analysis/render/views.h"
+#include "analysis/render/views/views.h"
 #include "base/clock.h"
 
 #define MS NS_PER_MS

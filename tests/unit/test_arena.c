@@ -1,5 +1,5 @@
 /* Items that are freed together. */
-#include "analysis/arena.h"
+#include "base/arena.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

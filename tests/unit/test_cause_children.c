@@ -1,6 +1,6 @@
 #include "base/kernel_abi.h"
-#include "sampler/cause/process.h"
-#include "sampler/cause/shell.h"
+#include "proc/process.h"
+#include "sampler/cause/child/shell.h"
 #include "tests/unit/scene.h"
 
 #include <fcntl.h>

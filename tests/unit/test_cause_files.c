@@ -1,5 +1,5 @@
 #include "base/kernel_abi.h"
-#include "sampler/cause/process.h"
+#include "proc/process.h"
 #include "tests/unit/scene.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "sampler/cause/socket_dump.h"
+#include "sampler/cause/net/socket_dump.h"
 #include "tests/unit/scene.h"
 
 #include <arpa/inet.h>

@@ -1,5 +1,5 @@
 /* Holders and deadlocks. */
-#include "analysis/holders.h"
+#include "analysis/blame/holders.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 

@@ -1,9 +1,9 @@
 /* Sharing out a counter's total, and what the views make of counted events. */
 #include "analysis/diff/render.h"
+#include "proc/maps.h"
 #include "sampler/counters/shares.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
-#include "unwind/maps.h"
 
 enum {
     CYCLES = 1,

@@ -1,5 +1,5 @@
+#include "proc/freeze_bug.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/freeze_bug.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* What instructions are taken to do. The assembler encodes them, so the decoder is checked against it. */
 #include "tests/unit/unit.h"
+#include "unwind/cpu/registers_aarch64.h"
 #include "unwind/loops/listing.h"
-#include "unwind/registers_aarch64.h"
 
 enum {
     START = 0x10000

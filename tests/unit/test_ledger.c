@@ -1,4 +1,4 @@
-#include "sampler/tick/ledger.h"
+#include "sampler/tasks/time_account.h"
 #include "sampler/tick/schedule.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* Layouts and calls of glibc releases other than this machine's, made by hand. */
-#include "sampler/cause/libc_sync.h"
+#include "sampler/cause/locks/libc_sync.h"
 #include "tests/unit/unit.h"
 
 #include <linux/futex.h>

@@ -1,5 +1,5 @@
 /* The lines view, and the source files that it reads. */
-#include "analysis/render/source_file.h"
+#include "analysis/render/views/source_file.h"
 #include "tests/unit/memory_file.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"

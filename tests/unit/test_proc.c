@@ -1,4 +1,4 @@
-#include "sampler/proc.h"
+#include "proc/parsers.h"
 #include "tests/unit/unit.h"
 
 #include <unistd.h>

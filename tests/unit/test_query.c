@@ -1,5 +1,5 @@
 /* Filters, the merging of waits, and the folded export. */
-#include "analysis/groups.h"
+#include "analysis/tables/groups.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "sampler/tick/recall.h"
+#include "sampler/tasks/recent_stacks.h"
 #include "tests/unit/unit.h"
 
 enum {

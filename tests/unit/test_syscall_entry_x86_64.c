@@ -1,6 +1,6 @@
 /* Whether a thread in the kernel got there by a system call, whatever the CPU leaves in rcx. */
 #include "tests/unit/unit.h"
-#include "unwind/backtrace.h"
+#include "unwind/walk/backtrace.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* The whole system: its CPUs, what counts as idle there, and its first screen. */
-#include "analysis/system.h"
+#include "analysis/tables/system.h"
 #include "recording/window.h"
 #include "sampler/system_cpus.h"
 #include "tests/unit/script.h"

@@ -1,5 +1,5 @@
 /* How samples and the scheduler's totals become time. */
-#include "analysis/quality.h"
+#include "analysis/query/quality.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 

@@ -1,9 +1,9 @@
 /* Maps, perf maps, demangling, and names looked up in this very process. */
 #include "tests/unit/unit.h"
-#include "unwind/address_space.h"
-#include "unwind/demangle.h"
-#include "unwind/perf_map.h"
-#include "unwind/symbolizer.h"
+#include "unwind/elf/demangle.h"
+#include "unwind/symbols/perf_map.h"
+#include "unwind/symbols/symbolizer.h"
+#include "unwind/target/address_space.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* On random profiles under random filters, the views agree with the query and with a plain count of its rows.
  */
-#include "analysis/flat.h"
+#include "analysis/tables/flat.h"
 #include "tests/unit/event_log.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"

@@ -1,5 +1,5 @@
 /* The sliding window, and the recordings that it tells. */
-#include "analysis/query.h"
+#include "analysis/query/query.h"
 #include "base/clock.h"
 #include "recording/checker.h"
 #include "recording/clip.h"

@@ -1,7 +1,7 @@
 /* A whole function's instructions, with what the search for loops needs to know of each. */
 #pragma once
 
-#include "unwind/instruction.h"
+#include "unwind/cpu/instruction.h"
 
 #include <glib.h>
 

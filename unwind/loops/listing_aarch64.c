@@ -1,6 +1,6 @@
 #include "unwind/loops/listing.h"
 
-#include "unwind/encoding_aarch64.h"
+#include "unwind/cpu/encoding_aarch64.h"
 
 #include <string.h>
 

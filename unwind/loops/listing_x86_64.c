@@ -1,6 +1,6 @@
 #include "unwind/loops/listing.h"
 
-#include "unwind/decoder_x86_64.h"
+#include "unwind/cpu/decoder_x86_64.h"
 
 #include <string.h>
 

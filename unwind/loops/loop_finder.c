@@ -2,7 +2,7 @@
 
 #include "unwind/loops/flow_graph.h"
 #include "unwind/loops/loop_source.h"
-#include "unwind/module_private.h"
+#include "unwind/target/module_private.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
  * thread. */
 #pragma once
 
-#include "unwind/symbolizer.h"
+#include "unwind/symbols/symbolizer.h"
 
 typedef struct CodeLoop CodeLoop;
 struct CodeLoop {

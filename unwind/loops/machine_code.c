@@ -1,6 +1,6 @@
 #include "unwind/loops/machine_code.h"
 
-#include "unwind/module_private.h"
+#include "unwind/target/module_private.h"
 
 enum {
     MAX_FUNCTION_SIZE = 256 * 1024,

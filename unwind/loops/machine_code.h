@@ -2,7 +2,7 @@
 #pragma once
 
 #include "unwind/loops/listing.h"
-#include "unwind/symbolizer.h"
+#include "unwind/symbols/symbolizer.h"
 
 typedef struct MachineCode MachineCode;
 

@@ -1,0 +1,299 @@
+#include "analysis/blame/holders.h"
+
+#include "analysis/blame/holder_index.h"
+#include "analysis/blame/wait_probes.h"
+#include "analysis/model/frames.h"
+#include "base/hash.h"
+
+#define LATEST UINT64_MAX
+#define ONE_PLACE_SHARE 0.3
+#define ONE_RESOURCE_SHARE 0.9
+enum {
+    MAX_CHAIN = 16
+};
+
+typedef struct {
+    const Thread *thread;
+    const Sample *sample;
+} Sighting;
+
+/* What counts as the same thing to be doing. */
+typedef struct {
+    const char *what; /* a system call, an outsider's state, or NULL for running */
+    const char *function;
+    uint32_t line;
+} Activity;
+
+struct Holders {
+    const Query *query;
+    HolderIndex *index;
+    GHashTable *probes;     /* Group -> GArray of Probe */
+    GHashTable *activities; /* each one once, so that they compare as pointers */
+};
+
+/* How little a thread says about why its process is slow. */
+typedef enum {
+    TELLING,
+    PAUSING,    /* on a condition, so most likely for another thread; or asleep, perhaps only as a timer */
+    DELEGATING, /* to its own threads or children, or to a client */
+    ASLEEP,     /* which counts as idle on a whole machine */
+    IDLE,
+} Dullness;
+
+static Dullness dullness_of(const Query *query, const Thread *thread, const Sample *sample)
+{
+    const Wait *wait = sample->wait;
+    if (!wait)
+        return TELLING;
+    Role role = role_of(query->judge, thread, sample);
+    if (role == ROLE_IDLE)
+        return wait->kind == WAIT_SLEEP && wait->flags & WAIT_TIMED ? ASLEEP : IDLE;
+    if (role == ROLE_DELEGATING || (wait->kind == WAIT_NETWORK && wait->flags & WAIT_INBOUND))
+        return DELEGATING;
+    return wait->kind == WAIT_CONDITION || wait->kind == WAIT_SLEEP ? PAUSING : TELLING;
+}
+
+/* Of a process's threads, the one that has most to do with being slow. */
+static Sighting sight_holder(const Holders *holders, const Probe *probe)
+{
+    const Query *query = holders->query;
+    const GPtrArray *threads = holder_index_find(holders->index, probe->wait);
+    Sighting best = {.thread = probe->wait->holder};
+    Dullness least = IDLE;
+    for (guint i = 0; threads && i < threads->len; i++) {
+        const Thread *thread = threads->pdata[i];
+        const Sample *sample = probe->time_ns == LATEST
+                                   ? thread_last_sample(thread)
+                                   : timeline_sample_at(query->profile, thread, probe->time_ns);
+        if (!sample || (thread == probe->waiter && threads->len > 1))
+            continue;
+        Dullness dullness = threads->len > 1 ? dullness_of(query, thread, sample) : TELLING;
+        if (dullness <= least) {
+            best = (Sighting){thread, sample};
+            least = dullness;
+        }
+        if (dullness == TELLING && probe->time_ns != LATEST)
+            break;
+    }
+    return best;
+}
+
+static guint activity_hash(const void *key)
+{
+    const Activity *activity = key;
+    return hash_mix(HASH_POINTERS(activity->what, activity->function), activity->line);
+}
+
+static gboolean activity_equal(const void *left, const void *right)
+{
+    const Activity *a = left, *b = right;
+    return a->what == b->what && a->function == b->function && a->line == b->line;
+}
+
+static const char *doing_of(const Sample *sample)
+{
+    if (!sample->wait)
+        return NULL;
+    return sample->wait->kind == WAIT_STOPPED ? wait_kind_name(WAIT_STOPPED) : sample->wait->syscall;
+}
+
+static const Activity *activity_of(Holders *holders, const Probe *probe, const Sample *sample,
+                                   bool with_place)
+{
+    Activity key = {.what = sample ? doing_of(sample) : probe->wait->holder_state};
+    if (with_place && sample && sample->stack) {
+        const Frame *own = stack_own_code(sample->stack)->frame;
+        key.function = own->function;
+        key.line = sample->wait ? own->line : 0;
+    }
+    Activity *activity = g_hash_table_lookup(holders->activities, &key);
+    if (!activity) {
+        activity = g_memdup2(&key, sizeof key);
+        g_hash_table_add(holders->activities, activity);
+    }
+    return activity;
+}
+
+typedef struct {
+    Sighting holder;
+    const Activity *activity;
+} Finding;
+
+/* Leaves in `probes` the waits of the holders that were doing `activity`, unless they lead back to the start.
+ */
+static void follow_holders(GArray *probes, const Finding *findings, const Activity *activity)
+{
+    guint kept = 0;
+    for (guint i = 0; i < probes->len; i++) {
+        Probe probe = g_array_index(probes, Probe, i);
+        probe.waiter = findings[i].holder.thread;
+        probe.wait = findings[i].holder.sample ? findings[i].holder.sample->wait : NULL;
+        if (findings[i].activity == activity && probe.wait && probe.wait->holder &&
+            probe.wait->holder->tid != probe.origin->tid)
+            g_array_index(probes, Probe, kept++) = probe;
+    }
+    g_array_set_size(probes, kept);
+}
+
+static const char *resource_of(const Sample *sample)
+{
+    return sample && sample->wait && *sample->wait->resource ? sample->wait->resource : NULL;
+}
+
+static Ranking rank_resources(const GArray *probes, const Finding *findings, const Activity *activity)
+{
+    Ranking resources = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        const char *resource = resource_of(findings[i].holder.sample);
+        if (findings[i].activity == activity && resource)
+            ranking_add(&resources, resource, g_array_index(probes, Probe, i).weight_ns);
+    }
+    return resources;
+}
+
+/* Of the holders that were doing `activity`: the heaviest thread, and a sample with the heaviest stack among
+ * those on `resource`. */
+static Sighting typical_holder(const GArray *probes, const Finding *findings, const Activity *activity,
+                               const char *resource)
+{
+    g_auto(Ranking) threads = {0};
+    g_auto(Ranking) stacks = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        if (findings[i].activity != activity)
+            continue;
+        Sighting holder = findings[i].holder;
+        uint64_t weight_ns = g_array_index(probes, Probe, i).weight_ns;
+        ranking_add(&threads, holder.thread, weight_ns);
+        if (resource_of(holder.sample) == resource)
+            ranking_add(&stacks, holder.sample ? holder.sample->stack : NULL, weight_ns);
+    }
+    Sighting typical = {.thread = ranking_at(&threads, 0).key};
+    for (guint i = 0; i < probes->len && !typical.sample; i++) {
+        const Sample *sample = findings[i].holder.sample;
+        if (findings[i].activity == activity && sample && sample->stack == ranking_at(&stacks, 0).key &&
+            resource_of(sample) == resource)
+            typical.sample = sample;
+    }
+    return typical;
+}
+
+/* Notes each holder's activity, and returns the heaviest. */
+static Ranked rank_activities(Holders *holders, const GArray *probes, Finding *findings, bool with_place)
+{
+    g_auto(Ranking) activities = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        const Probe *probe = &g_array_index(probes, Probe, i);
+        findings[i].activity = activity_of(holders, probe, findings[i].holder.sample, with_place);
+        ranking_add(&activities, findings[i].activity, probe->weight_ns);
+    }
+    return ranking_at(&activities, 0);
+}
+
+static bool is_one_process(const GArray *probes)
+{
+    const Process *first = g_array_index(probes, Probe, 0).wait->holder->process;
+    for (guint i = 0; i < probes->len; i++) {
+        const Wait *wait = g_array_index(probes, Probe, i).wait;
+        if (!(wait->flags & WAIT_HOLDER_IS_PROCESS) || wait->holder->process->pid != first->pid)
+            return false;
+    }
+    return true;
+}
+
+/* Returns one link, and leaves in `probes` those for the next. */
+static Holding *explain_link(Holders *holders, GArray *probes)
+{
+    g_autofree Finding *findings = g_new(Finding, probes->len);
+    g_auto(Ranking) tids = {0};
+    for (guint i = 0; i < probes->len; i++) {
+        const Probe *probe = &g_array_index(probes, Probe, i);
+        findings[i].holder = sight_holder(holders, probe);
+        ranking_add(&tids, GUINT_TO_POINTER(findings[i].holder.thread->tid), probe->weight_ns);
+    }
+
+    Ranked chief = rank_activities(holders, probes, findings, true);
+    bool scattered = share_of(chief.weight, tids.total) < ONE_PLACE_SHARE;
+    if (scattered)
+        chief = rank_activities(holders, probes, findings, false);
+    const Activity *activity = chief.key;
+    g_auto(Ranking) resources = rank_resources(probes, findings, activity);
+    Ranked resource = ranking_at(&resources, 0);
+    Sighting typical = typical_holder(probes, findings, activity, resource.key);
+    Holding holding = {
+        .thread = typical.thread,
+        .threads = ranking_size(&tids),
+        .is_one_process = is_one_process(probes),
+        .held_ns = tids.total,
+        .resources =
+            share_of(resource.weight, resources.total) >= ONE_RESOURCE_SHARE ? 1 : ranking_size(&resources),
+        .scattered = scattered,
+        .sample = typical.sample,
+        .state = typical.sample ? "" : activity->what,
+        .doing_ns = chief.weight,
+    };
+    follow_holders(probes, findings, activity);
+    return g_memdup2(&holding, sizeof holding);
+}
+
+static bool repeats(const Holding *chain, const Holding *link)
+{
+    for (; chain; chain = chain->next)
+        if (chain->thread == link->thread)
+            return true;
+    return false;
+}
+
+static Holding *explain_chain(Holders *holders, GArray *probes)
+{
+    Holding *chain = NULL, **end = &chain;
+    for (int length = 0; probes->len && length < MAX_CHAIN; length++) {
+        g_autoptr(Holding) link = explain_link(holders, probes);
+        if (repeats(chain, link))
+            break;
+        *end = g_steal_pointer(&link);
+        end = &(*end)->next;
+    }
+    return chain;
+}
+
+Holding *holders_explain(Holders *holders, const Group *group)
+{
+    g_autoptr(GArray) probes = wait_probes_thin_out(g_hash_table_lookup(holders->probes, group));
+    return explain_chain(holders, probes);
+}
+
+Holding *holders_explain_latest(Holders *holders, const Row *row)
+{
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(Probe));
+    if (row->wait && row->wait->holder)
+        g_array_append_vals(probes, &(Probe){row->thread, row->thread, row->wait, LATEST, 1}, 1);
+    return explain_chain(holders, probes);
+}
+
+void holding_free(Holding *holding)
+{
+    for (Holding *next; holding; holding = next) {
+        next = holding->next;
+        g_free(holding);
+    }
+}
+
+Holders *holders_new(const Query *query, const GPtrArray *groups)
+{
+    Holders *holders = g_new(Holders, 1);
+    *holders = (Holders){
+        .query = query,
+        .index = holder_index_new(query->profile),
+        .probes = wait_probes_collect(query, groups),
+        .activities = g_hash_table_new_full(activity_hash, activity_equal, g_free, NULL),
+    };
+    return holders;
+}
+
+void holders_free(Holders *holders)
+{
+    holder_index_free(holders->index);
+    g_hash_table_unref(holders->probes);
+    g_hash_table_unref(holders->activities);
+    g_free(holders);
+}

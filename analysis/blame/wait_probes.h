@@ -1,0 +1,19 @@
+/* Chooses the instants of a wait at which to look at its holder. */
+#pragma once
+
+#include "analysis/tables/groups.h"
+
+/* One instant of a wait, standing for some of its time. */
+typedef struct {
+    const Thread *origin; /* the first waiter of the chain */
+    const Thread *waiter;
+    const Wait *wait;
+    uint64_t time_ns;
+    uint64_t weight_ns;
+} Probe;
+
+/* Group -> GArray of Probe, for the waits that have a holder. `groups` may be NULL for none. */
+GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups);
+
+/* A copy with at most a few thousand probes, of the same total weight. */
+GArray *wait_probes_thin_out(const GArray *probes);

@@ -1,0 +1,108 @@
+#include "analysis/model/frames.h"
+
+#include <string.h>
+
+#define WRAPPER_MODULES                                                                                      \
+    "libc.so*|libc-2*|libpthread*|ld-linux*|ld-musl*|libc.musl*|libstdc++*|libc++.so*|[vdso]"
+
+#define WRAPPER_FILES "/usr/include/*|*/include/c++/*|*/sysdeps/*|/rustc/*"
+
+/* For when the library is linked in or inlined, and for the layers that runtimes put over it. */
+#define WRAPPER_FUNCTIONS                                                                                    \
+    "__GI_*|__libc_*|__pthread_*|__futex_*|__lll_*|__new_sem_*|__clone*|__syscall*|_IO_*|_start|start_"      \
+    "thread|"                                                                                                \
+    "clone|clone3|pthread_*|futex_wait|lll_*|syscall|read|write|pread|pwrite|pread64|pwrite64|readv|writev|" \
+    "recv|recvfrom|recvmsg|send|sendto|sendmsg|accept|accept4|connect|poll|ppoll|select|pselect|epoll_wait|" \
+    "epoll_pwait|fsync|fdatasync|flock|fcntl|wait4|waitpid|pause|sleep|usleep|nanosleep|clock_nanosleep|"    \
+    "std::*|<std::*|core::*|<core::*|<alloc::*|syscall.*|runtime.*|runtime/internal/*|internal/*|os.(*|"     \
+    "__internal_syscall*|uv_cond_*|uv_mutex_*|uv_sem_*|os::Platform*|Parker::park*|WaitEventSetWait*|"       \
+    "WaitLatch*"
+
+/* How the kernel sleeps, as opposed to why. */
+#define KERNEL_PLUMBING                                                                                      \
+    "schedule*|__schedule*|io_schedule*|context_switch|finish_task_switch*|__switch_to*|preempt_schedule*|"  \
+    "__cond_resched|bit_wait*|__wait_on_bit*|out_of_line_wait_on_bit*|wait_woken|wait_for_completion*|"      \
+    "__wait_for_common|wait_for_common*|do_wait_for_common|folio_wait_bit*|wait_on_page_bit*|blk_wait_io|"   \
+    "blk_io_schedule|[kernel]"
+
+static bool matches_one(const char *name, size_t length, const char *pattern, size_t size)
+{
+    bool any_start = pattern[0] == '*';
+    bool any_end = size > any_start && pattern[size - 1] == '*';
+    pattern += any_start;
+    size -= any_start + any_end;
+    if (size > length || (!any_start && !any_end && size != length))
+        return false;
+    if (any_start && any_end)
+        return memmem(name, length, pattern, size);
+    return memcmp(any_start ? name + length - size : name, pattern, size) == 0;
+}
+
+bool name_matches(const char *name, const char *patterns)
+{
+    size_t length = strlen(name);
+    for (const char *end;; patterns = end + 1) {
+        end = strchrnul(patterns, '|');
+        if (matches_one(name, length, patterns, end - patterns))
+            return true;
+        if (!*end)
+            return false;
+    }
+}
+
+bool frame_is_wrapper(const Frame *frame)
+{
+    if (frame->flags & FRAME_KERNEL)
+        return false;
+    return name_matches(frame->module->name, WRAPPER_MODULES) || name_matches(frame->file, WRAPPER_FILES) ||
+           name_matches(frame->function, WRAPPER_FUNCTIONS);
+}
+
+const char *frame_function_key(const Frame *frame)
+{
+    bool is_bare_address = frame->flags & FRAME_UNNAMED && frame->flags & FRAME_JIT;
+    return is_bare_address ? frame->module->name : frame->function;
+}
+
+const Stack *stack_own_code(const Stack *stack)
+{
+    for (const Stack *own = stack; own && !(own->frame->flags & FRAME_TRUNCATED); own = own->caller)
+        if (!own->frame->wrapper)
+            return own;
+    return stack;
+}
+
+const Frame *stack_library_call(const Stack *stack)
+{
+    const Frame *call = NULL;
+    for (const Stack *own = stack_own_code(stack); stack != own; stack = stack->caller)
+        call = stack->frame;
+    return call;
+}
+
+bool stack_same_lines(const Stack *a, const Stack *b)
+{
+    for (; a && b && a != b; a = a->caller, b = b->caller)
+        if (a->frame->function != b->frame->function || a->frame->line != b->frame->line ||
+            a->frame->file != b->frame->file || a->frame->module->name != b->frame->module->name)
+            return false;
+    return a == b;
+}
+
+const Stack *kernel_stack_reason(const Stack *kernel_stack)
+{
+    while (kernel_stack && name_matches(kernel_stack->frame->function, KERNEL_PLUMBING))
+        kernel_stack = kernel_stack->caller;
+    return kernel_stack;
+}
+
+const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait)
+{
+    const Stack *reason = kernel_stack_reason(kernel_stack);
+    return reason ? reason->frame->function : wait->wchan;
+}
+
+bool kernel_wait_is_telling(const Wait *wait)
+{
+    return wait->kind == WAIT_DISK || wait->kind == WAIT_PAGE_FAULT || wait->kind == WAIT_OTHER;
+}

@@ -1,0 +1,35 @@
+/* Tells the frames that say something about a program from those that every program has. */
+#pragma once
+
+#include "analysis/model/profile.h"
+
+/* The only conditions in this variable are those of the global interpreter lock. */
+#define PYTHON_GIL "_PyRuntime*"
+
+/* `patterns` is a list like "futex_*|schedule": whole names, each of which may begin or end with a star. */
+bool name_matches(const char *name, const char *patterns);
+
+/* Works out Frame.wrapper. */
+bool frame_is_wrapper(const Frame *frame);
+
+/* Its function; but its module for generated code with no name, where each address would pass for a function.
+ */
+const char *frame_function_key(const Frame *frame);
+
+/* The stack from the program's own innermost frame outwards; all of it, if it has no such frame. */
+const Stack *stack_own_code(const Stack *stack);
+
+/* The wrapper that the program's own innermost frame called, or NULL. */
+const Frame *stack_library_call(const Stack *stack);
+
+/* Whether the two have the same functions and lines, whatever their addresses. */
+bool stack_same_lines(const Stack *a, const Stack *b);
+
+/* The stack without its innermost frames that only say how the kernel sleeps. */
+const Stack *kernel_stack_reason(const Stack *kernel_stack);
+
+/* The kernel function that best names a wait, or empty. */
+const char *kernel_wait_name(const Stack *kernel_stack, const Wait *wait);
+
+/* False for the kinds of wait whose kernel function only repeats the system call. */
+bool kernel_wait_is_telling(const Wait *wait);

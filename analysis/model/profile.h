@@ -1,0 +1,176 @@
+/* Everything that an event stream said, kept for queries.
+ *
+ * All text here has been through text_printable, is never NULL, and is interned: equal text is one pointer.
+ * Everything lives as long as the profile, but pointers to samples only until the next event. */
+#pragma once
+
+#include "base/arena.h"
+#include "recording/event.h"
+
+#include <glib.h>
+
+typedef struct {
+    ModuleId id; /* 0 for the empty module of a frame that has none */
+    const char *name;
+    const char *path;
+    const char *build_id;
+} Module;
+
+/* As LoopEvent. */
+typedef struct Loop Loop;
+struct Loop {
+    LoopId id;
+    const Loop *parent;
+    const char *function;
+    const Module *module;
+    const char *file;
+    uint32_t first_line;
+    uint32_t last_line;
+    uint64_t address;
+};
+
+typedef struct {
+    FrameId id;
+    uint32_t flags;
+    bool wrapper; /* of the C library or a language's standard library */
+    const char *function;
+    const Module *module;
+    const char *file;
+    uint32_t line;
+    uint64_t address;
+    const Loop *loop; /* NULL outside loops */
+} Frame;
+
+/* What views and exports show for a stack that could not be taken. */
+#define NO_STACK_NAME "[no stack]"
+
+/* A list, innermost frame first. NULL is the empty stack. */
+typedef struct Stack Stack;
+struct Stack {
+    StackId id;
+    uint32_t depth;
+    const Frame *frame;
+    const Stack *caller;
+    bool truncated;          /* its outermost frame is "[truncated]" */
+    guint lines_hash;        /* equal wherever stack_same_lines holds */
+    struct UsualWait *usual; /* for usual_wait.h */
+};
+
+typedef struct {
+    ProcessId id;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t flags;
+    const char *name;
+    const char *title;
+    const char *user;   /* as in ProcessEvent */
+    GPtrArray *threads; /* of Thread */
+} Process;
+
+typedef struct {
+    ThreadId id;
+    uint32_t tid;
+    const char *name;
+    const Process *process;
+    GArray *samples; /* of Sample, oldest first */
+} Thread;
+
+typedef struct {
+    WaitKind kind;
+    uint32_t flags;
+    const char *syscall;
+    const char *wchan;
+    const char *resource;
+    const Thread *holder; /* NULL if unknown */
+    const char *holder_state;
+} Wait;
+
+/* As SampleEvent. */
+typedef struct {
+    uint64_t time_ns;
+    uint64_t still_ns;
+    uint64_t running_ns;
+    uint64_t runnable_ns;
+    const Stack *stack;
+    const Stack *kernel_stack;
+    const Wait *wait; /* set if and only if it is blocked or woken, but its fields may be empty */
+    float user_ns;
+    float system_ns;
+    uint8_t state;
+    uint8_t flags;
+} Sample;
+
+#define ANY_USER UINT32_MAX
+
+typedef struct Profile Profile;
+struct Profile {
+    EventSink sink;
+    StartEvent start;
+    ProgressEvent progress; /* the latest */
+    bool ended;
+    const char *early_end; /* the note that says that its file is cut or damaged, or NULL */
+    uint32_t author;       /* the one user but root who could have written its file, or ANY_USER */
+    bool has_schedstat;
+    GPtrArray *notes;  /* of text */
+    GArray *cpu_times; /* of CpuEvent */
+
+    /* An item's index is its id less one. */
+    GPtrArray *strings;
+    GPtrArray *modules;
+    GPtrArray *loops;
+    GPtrArray *frames;
+    GPtrArray *stacks;
+    GPtrArray *processes;
+    GPtrArray *threads;
+    GPtrArray *waits;
+    GPtrArray *counters; /* see counter.h */
+
+    Arena items;
+    GStringChunk *text;
+    Module no_module;
+    Wait no_wait;
+    uint64_t last_sample_ns;
+};
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+EventSink *profile_sink(Profile *profile);
+
+/* Fills a new profile from a recording. */
+bool profile_read_file(Profile *profile, const char *path, GError **error);
+
+/* The latest time that any event has told of. */
+uint64_t profile_end_ns(const Profile *profile);
+
+/* The mean time between ticks; at least 1. */
+uint64_t profile_period_ns(const Profile *profile);
+
+/* The title if the program has set one, else the name. */
+const char *process_label(const Process *process);
+
+/* The thread's name, or its process's if it has none. */
+const char *thread_label(const Thread *thread);
+
+static inline const Sample *thread_sample(const Thread *thread, size_t index)
+{
+    return &g_array_index(thread->samples, Sample, index);
+}
+
+static inline bool thread_is_kernel(const Thread *thread)
+{
+    return thread->process->flags & PROCESS_KERNEL;
+}
+
+/* The process's label for its first thread, else the thread's. */
+const char *thread_title(const Thread *thread);
+
+/* "running", "runnable" or "blocked". */
+const char *sample_state_name(SampleState state);
+
+/* The last that is not SAMPLE_GONE, or NULL. */
+const Sample *thread_last_sample(const Thread *thread);
+
+/* "disk", "lock", "page fault". */
+const char *wait_kind_name(WaitKind kind);

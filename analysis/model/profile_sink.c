@@ -1,0 +1,302 @@
+/* Builds a profile from events. */
+#include "analysis/model/counter.h"
+#include "analysis/model/frames.h"
+#include "analysis/model/profile.h"
+#include "analysis/model/usual_wait.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+static const char *intern(Profile *profile, const char *bytes)
+{
+    g_autofree char *printable = text_printable(bytes);
+    return g_string_chunk_insert_const(profile->text, printable);
+}
+
+static void *item_by_id(const GPtrArray *table, uint32_t id)
+{
+    return id && id <= table->len ? table->pdata[id - 1] : NULL;
+}
+
+static const char *text_by_id(const Profile *profile, StringId id)
+{
+    return item_by_id(profile->strings, id) ?: profile->no_module.name;
+}
+
+static void *append(Profile *profile, GPtrArray *table, const void *item, size_t size)
+{
+    void *copy = arena_copy(&profile->items, item, size);
+    g_ptr_array_add(table, copy);
+    return copy;
+}
+
+static void add_start(Profile *profile, const StartEvent *event)
+{
+    profile->start = *event;
+    profile->start.architecture = intern(profile, event->architecture);
+    profile->start.kernel_release = intern(profile, event->kernel_release);
+    profile->start.target = intern(profile, event->target);
+}
+
+static void add_module(Profile *profile, const ModuleEvent *event)
+{
+    Module module = {
+        .id = event->id,
+        .name = intern(profile, event->name),
+        .path = intern(profile, event->path),
+        .build_id = intern(profile, event->build_id),
+    };
+    append(profile, profile->modules, &module, sizeof module);
+}
+
+static void add_loop(Profile *profile, const LoopEvent *event)
+{
+    Loop loop = {
+        .id = event->id,
+        .parent = item_by_id(profile->loops, event->parent),
+        .function = text_by_id(profile, event->function),
+        .module = item_by_id(profile->modules, event->module) ?: &profile->no_module,
+        .file = text_by_id(profile, event->file),
+        .first_line = event->first_line,
+        .last_line = event->last_line,
+        .address = event->address,
+    };
+    append(profile, profile->loops, &loop, sizeof loop);
+}
+
+static void add_frame(Profile *profile, const FrameEvent *event)
+{
+    Frame frame = {
+        .id = event->id,
+        .flags = event->flags,
+        .function = text_by_id(profile, event->function),
+        .module = item_by_id(profile->modules, event->module) ?: &profile->no_module,
+        .file = text_by_id(profile, event->file),
+        .line = event->line,
+        .address = event->address,
+        .loop = item_by_id(profile->loops, event->loop),
+    };
+    frame.wrapper = frame_is_wrapper(&frame);
+    append(profile, profile->frames, &frame, sizeof frame);
+}
+
+static void add_stack(Profile *profile, const StackEvent *event)
+{
+    const Stack *caller = item_by_id(profile->stacks, event->caller);
+    const Frame *frame = item_by_id(profile->frames, event->frame);
+    Stack stack = {
+        .id = event->id,
+        .depth = caller ? caller->depth + 1 : 1,
+        .frame = frame,
+        .caller = caller,
+        .truncated = caller ? caller->truncated : frame->flags & FRAME_TRUNCATED,
+        .lines_hash =
+            hash_mix(hash_mix(caller ? caller->lines_hash : 0, (uintptr_t)frame->function), frame->line),
+    };
+    append(profile, profile->stacks, &stack, sizeof stack);
+}
+
+static void add_process(Profile *profile, const ProcessEvent *event)
+{
+    Process *process = item_by_id(profile->processes, event->id);
+    if (!process) {
+        Process new = {.id = event->id, .pid = event->pid, .threads = g_ptr_array_new()};
+        process = append(profile, profile->processes, &new, sizeof new);
+    }
+    process->parent_pid = event->parent_pid;
+    process->flags = event->flags;
+    process->name = intern(profile, event->name);
+    process->title = intern(profile, event->title);
+    process->user = intern(profile, event->user ?: "");
+}
+
+static void add_thread(Profile *profile, const ThreadEvent *event)
+{
+    Thread *thread = item_by_id(profile->threads, event->id);
+    if (!thread) {
+        Process *process = item_by_id(profile->processes, event->process);
+        Thread new = {.id = event->id, .tid = event->tid, .process = process};
+        new.samples = g_array_new(FALSE, FALSE, sizeof(Sample));
+        thread = append(profile, profile->threads, &new, sizeof new);
+        g_ptr_array_add(process->threads, thread);
+    }
+    thread->name = intern(profile, event->name);
+}
+
+static Wait wait_from_event(const Profile *profile, const WaitEvent *event)
+{
+    return (Wait){
+        .kind = event->kind < WAIT_KIND_COUNT ? event->kind : WAIT_OTHER,
+        .flags = event->flags,
+        .syscall = text_by_id(profile, event->syscall),
+        .wchan = text_by_id(profile, event->wchan),
+        .resource = text_by_id(profile, event->resource),
+        .holder = item_by_id(profile->threads, event->holder),
+        .holder_state = text_by_id(profile, event->holder_state),
+    };
+}
+
+static void add_wait(Profile *profile, const WaitEvent *event)
+{
+    Wait wait = wait_from_event(profile, event);
+    append(profile, profile->waits, &wait, sizeof wait);
+}
+
+static void add_sample(Profile *profile, const SampleEvent *event)
+{
+    Sample sample = {
+        .time_ns = event->time_ns,
+        .still_ns = event->still_ns,
+        .running_ns = event->running_ns,
+        .runnable_ns = event->runnable_ns,
+        .stack = item_by_id(profile->stacks, event->stack),
+        .kernel_stack = item_by_id(profile->stacks, event->kernel_stack),
+        .user_ns = (float)event->user_ns,
+        .system_ns = (float)event->system_ns,
+        .state = event->state,
+        .flags = event->flags,
+    };
+    if (event->state == SAMPLE_BLOCKED || event->state == SAMPLE_WOKEN)
+        sample.wait = usual_wait_settle(profile, sample.stack, item_by_id(profile->waits, event->wait));
+    Thread *thread = item_by_id(profile->threads, event->thread);
+    g_array_append_val(thread->samples, sample);
+    profile->has_schedstat |= event->running_ns || event->runnable_ns;
+    /* A recording that was cut short has samples after its last PROGRESS. */
+    profile->last_sample_ns = MAX(profile->last_sample_ns, event->time_ns);
+}
+
+static void add_count(Profile *profile, const CountEvent *event)
+{
+    Occurrence occurrence = {
+        .stack = item_by_id(profile->stacks, event->stack),
+        .kernel_stack = item_by_id(profile->stacks, event->kernel_stack),
+        .time_ns = event->time_ns,
+        .count = event->count,
+    };
+    counter_add(item_by_id(profile->counters, event->counter), item_by_id(profile->threads, event->thread),
+                occurrence);
+}
+
+static void add_coverage(Profile *profile, const CoverageEvent *event)
+{
+    const Counter *counter = item_by_id(profile->counters, event->counter);
+    g_array_append_vals(counter->coverage, event, 1);
+}
+
+static void add_note(Profile *profile, const NoteEvent *event)
+{
+    const char *text = intern(profile, event->text);
+    if (!g_ptr_array_find(profile->notes, text, NULL))
+        g_ptr_array_add(profile->notes, (char *)text);
+}
+
+static bool accept_event(EventSink *sink, const Event *event)
+{
+    Profile *profile = (Profile *)sink;
+    switch (event->type) {
+    case EVENT_START:
+        add_start(profile, &event->start);
+        break;
+    case EVENT_STRING:
+        g_ptr_array_add(profile->strings, (char *)intern(profile, event->string.text));
+        break;
+    case EVENT_MODULE:
+        add_module(profile, &event->module);
+        break;
+    case EVENT_LOOP:
+        add_loop(profile, &event->loop);
+        break;
+    case EVENT_FRAME:
+        add_frame(profile, &event->frame);
+        break;
+    case EVENT_STACK:
+        add_stack(profile, &event->stack);
+        break;
+    case EVENT_PROCESS:
+        add_process(profile, &event->process);
+        break;
+    case EVENT_THREAD:
+        add_thread(profile, &event->thread);
+        break;
+    case EVENT_WAIT:
+        add_wait(profile, &event->wait);
+        break;
+    case EVENT_SAMPLE:
+        add_sample(profile, &event->sample);
+        break;
+    case EVENT_COUNTER:
+        g_ptr_array_add(profile->counters,
+                        counter_new(intern(profile, event->counter.name), event->counter.flags));
+        break;
+    case EVENT_COUNT:
+        add_count(profile, &event->count);
+        break;
+    case EVENT_COVERAGE:
+        add_coverage(profile, &event->coverage);
+        break;
+    case EVENT_CPU:
+        g_array_append_val(profile->cpu_times, event->cpu);
+        break;
+    case EVENT_NOTE:
+        add_note(profile, &event->note);
+        break;
+    case EVENT_PROGRESS:
+    case EVENT_END:
+        profile->progress = event->progress;
+        profile->ended = event->type == EVENT_END;
+        break;
+    }
+    return true;
+}
+
+static void process_clear(void *process)
+{
+    g_ptr_array_unref(((Process *)process)->threads);
+}
+
+static void thread_clear(void *thread)
+{
+    g_array_unref(((Thread *)thread)->samples);
+}
+
+Profile *profile_new(void)
+{
+    Profile *profile = g_new(Profile, 1);
+    *profile = (Profile){
+        .sink.accept = accept_event,
+        .notes = g_ptr_array_new(),
+        .cpu_times = g_array_new(FALSE, FALSE, sizeof(CpuEvent)),
+        .strings = g_ptr_array_new(),
+        .modules = g_ptr_array_new(),
+        .loops = g_ptr_array_new(),
+        .frames = g_ptr_array_new(),
+        .stacks = g_ptr_array_new(),
+        .processes = g_ptr_array_new_with_free_func(process_clear),
+        .threads = g_ptr_array_new_with_free_func(thread_clear),
+        .waits = g_ptr_array_new(),
+        .counters = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
+        .text = g_string_chunk_new(EVENT_MAX_TEXT),
+    };
+    const char *empty = intern(profile, "");
+    profile->start = (StartEvent){.architecture = empty, .kernel_release = empty, .target = empty};
+    profile->no_module = (Module){.name = empty, .path = empty, .build_id = empty};
+    profile->no_wait = wait_from_event(profile, &(WaitEvent){0});
+    return profile;
+}
+
+void profile_free(Profile *profile)
+{
+    GPtrArray *tables[] = {profile->notes,  profile->strings,   profile->modules, profile->frames,
+                           profile->stacks, profile->processes, profile->threads, profile->waits,
+                           profile->loops,  profile->counters};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_ptr_array_unref(tables[i]);
+    g_array_unref(profile->cpu_times);
+    arena_clear(&profile->items);
+    g_string_chunk_free(profile->text);
+    g_free(profile);
+}
+
+EventSink *profile_sink(Profile *profile)
+{
+    return &profile->sink;
+}

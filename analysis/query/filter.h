@@ -1,0 +1,58 @@
+/* Which part of a profile a query is about. A zeroed Filter keeps everything. */
+#pragma once
+
+#include "analysis/model/timeline.h"
+
+typedef enum {
+    STATE_ANY,
+    STATE_RUNNING,
+    STATE_RUNNABLE,
+    STATE_BLOCKED,
+} StateChoice;
+
+typedef enum {
+    IDLE_FOLD, /* idle waits count, but a view may fold them into one line */
+    IDLE_SHOW,
+    IDLE_HIDE, /* their time is left out altogether */
+} IdleChoice;
+
+/* The filters on frames keep a stack if any of its user or kernel frames matches. */
+typedef struct {
+    StateChoice state;
+    IdleChoice idle;
+    GArray *pids; /* of uint32_t */
+    char *thread; /* a TID, or a name in which * and ? match */
+    char *module; /* a name, the start of one up to a dot ("libc"), one without its brackets, or a path */
+    GRegex *focus;
+    GRegex *ignore;
+    char *file; /* a source path, or its last components */
+    uint32_t first_line;
+    uint32_t last_line;
+    uint64_t from_ns;
+    uint64_t to_ns; /* 0 for the end */
+    char *event;    /* a counter's name, to weigh by in place of time */
+} Filter;
+
+void filter_clear(Filter *filter);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Filter, filter_clear)
+
+/* Whether it can leave anything out. */
+bool filter_is_set(const Filter *filter);
+bool filter_picks_stacks(const Filter *filter);
+
+bool filter_keeps_thread(const Filter *filter, const Thread *thread);
+Times filter_times(const Filter *filter, Times times);
+
+/* Whether the filter's lines are in this file. */
+bool filter_has_file(const Filter *filter, const char *path);
+
+/* Whether the user asked about this frame: it matches the focus or, if there is none, the module. */
+bool filter_is_about(const Filter *filter, const Frame *frame);
+
+/* The filters on frames, worked out once for every stack of a profile. */
+typedef struct StackFilter StackFilter;
+StackFilter *stack_filter_new(const Filter *filter, const Profile *profile);
+void stack_filter_free(StackFilter *filter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackFilter, stack_filter_free)
+
+bool stack_filter_keeps(const StackFilter *filter, const Stack *stack, const Stack *kernel_stack);

@@ -1,0 +1,28 @@
+#include "analysis/query/quality.h"
+
+#include "analysis/model/ranking.h"
+#include "base/clock.h"
+
+#include <math.h>
+
+Quality quality_of(const Query *query)
+{
+    const ProgressEvent *progress = &query->profile->progress;
+    uint64_t unpaused_ns = progress->time_ns - MIN(progress->paused_ns, progress->time_ns);
+    Quality quality = {.rate_hz = share_of(progress->ticks, unpaused_ns) * NS_PER_S};
+
+    uint64_t complete_ns = 0;
+    for (guint i = 0; i < query->rows->len; i++) {
+        const Row *row = query->rows->pdata[i];
+        quality.samples += row->samples;
+        if (thread_is_kernel(row->thread) || (row->stack && !row->stack->truncated))
+            complete_ns += times_wall(row->times);
+    }
+    quality.complete_stacks = share_of(complete_ns, times_wall(query->times));
+
+    /* A share is least certain at one half. Threads move together, so only ticks count as independent. */
+    double ticks =
+        (double)progress->ticks * share_of(range_length(query->range), profile_end_ns(query->profile));
+    quality.sampling_error = ticks >= 1 ? 1.96 * 0.5 / sqrt(ticks) : 1;
+    return quality;
+}

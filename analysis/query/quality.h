@@ -1,0 +1,13 @@
+/* How far a query's numbers can be trusted. */
+#pragma once
+
+#include "analysis/query/query.h"
+
+typedef struct {
+    double rate_hz;         /* ticks per second of unpaused time */
+    double complete_stacks; /* the share of wall time whose stack exists and is not truncated */
+    double sampling_error;  /* of a share of the wall time, at 95% confidence and at worst */
+    uint64_t samples;
+} Quality;
+
+Quality quality_of(const Query *query);

@@ -1,0 +1,313 @@
+/* The first screen: the heaviest entries of each section, as many as fit. */
+#include "analysis/render/causes.h"
+#include "analysis/render/entries.h"
+#include "analysis/render/event_totals.h"
+#include "analysis/render/heading.h"
+#include "analysis/render/idle_lines.h"
+#include "analysis/render/remarks.h"
+#include "analysis/render/system_cpus.h"
+#include "analysis/render/views/views.h"
+#include "analysis/render/words.h"
+#include "analysis/tables/system.h"
+
+enum {
+    SCREEN_LINES = 23, /* one more is the shell's prompt */
+    LEAST_BODY_LINES = 12,
+    DEADLOCK_MEMBERS = 5,
+    CANDIDATES = 12,
+    PROGRAMS = 5,
+    UNINTERRUPTIBLE_WEIGHT = 10, /* against other time, in the contest for lines */
+};
+
+/* From this share of the time, waiting for a CPU is named in a title. */
+#define RUNNABLE_SHARE 0.1
+
+/* What a section leaves out gets a line from this share. */
+#define REST_SHARE 0.05
+
+typedef enum {
+    SECTION_UNINTERRUPTIBLE, /* only of the whole system */
+    SECTION_WAITS,
+    SECTION_WORK,
+    SECTION_DELEGATED,
+    SECTION_COUNT,
+} SectionKind;
+
+typedef struct {
+    const char *title;
+    EntryStyle style;
+    GPtrArray *candidates; /* of Group, longest first */
+    GPtrArray *holdings;   /* one for each candidate; NULL where no holder is known */
+    uint64_t total_ns;
+    guint total_count;
+    guint shown;
+    bool full; /* its next entry does not fit */
+    bool hides_holders;
+} Section;
+
+typedef struct {
+    const Query *query;
+    const ViewOptions *options;
+    Times active;
+    SortedWaits waits;
+    GPtrArray *hot_spots;
+    Section sections[SECTION_COUNT];
+} Summary;
+
+static void offer(Summary *summary, SectionKind kind, Group *group)
+{
+    Section *section = &summary->sections[kind];
+    section->total_ns += times_wall(group->times);
+    section->total_count++;
+    /* However much else goes on, it does not make an uninterruptible wait small. */
+    uint64_t whole_ns = kind == SECTION_UNINTERRUPTIBLE
+                            ? MIN(range_length(summary->query->range), times_wall(summary->active))
+                            : times_wall(summary->active);
+    if (section->candidates->len < CANDIDATES &&
+        share_of(times_wall(group->times), whole_ns) >= summary->options->min_share)
+        g_ptr_array_add(section->candidates, group);
+}
+
+static void offer_waits(Summary *summary)
+{
+    const Query *query = summary->query;
+    for (guint i = 0; i < summary->waits.uninterruptible->len; i++)
+        offer(summary, SECTION_UNINTERRUPTIBLE, summary->waits.uninterruptible->pdata[i]);
+    for (guint i = 0; i < summary->waits.others->len; i++) {
+        Group *group = summary->waits.others->pdata[i];
+        if (group->typical->role == ROLE_ACTIVE || !query_folds_idle(query))
+            offer(summary, SECTION_WAITS, group);
+        else if (group->typical->role == ROLE_DELEGATING && !row_is_launching(group->typical))
+            offer(summary, SECTION_DELEGATED, group);
+    }
+}
+
+static void find_holdings(Summary *summary)
+{
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new();
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
+        g_ptr_array_extend(candidates, summary->sections[kind].candidates, NULL, NULL);
+    g_autoptr(Holders) holders = holders_new(summary->query, candidates);
+    for (Section *section = summary->sections; section < summary->sections + SECTION_COUNT; section++)
+        for (guint i = 0; i < section->candidates->len; i++)
+            g_ptr_array_add(section->holdings, holders_explain(holders, section->candidates->pdata[i]));
+}
+
+static Section section_new(const char *title, const Query *query, uint64_t whole_ns)
+{
+    return (Section){
+        .title = title,
+        .style = {query, whole_ns, .brief = true},
+        .candidates = g_ptr_array_new(),
+        .holdings = g_ptr_array_new_with_free_func((GDestroyNotify)holding_free),
+    };
+}
+
+static Summary summary_new(const Query *query, const ViewOptions *options)
+{
+    Times active = query_active_times(query);
+    uint64_t whole_ns = times_wall(active);
+    bool starved = share_of(active.runnable_ns, whole_ns) >= RUNNABLE_SHARE;
+    Summary summary = {
+        .query = query,
+        .options = options,
+        .active = active,
+        .waits = system_sort_waits(query),
+        .hot_spots = groups_of_hot_spots(query->rows),
+        .sections =
+            {
+                section_new(UNINTERRUPTIBLE_TITLE, query, whole_ns),
+                section_new(system_is_subject(query) ? OTHER_WAITS_TITLE : "Where it waits", query, whole_ns),
+                section_new(starved ? "Where it computes or waits for a CPU" : "Where it computes", query,
+                            whole_ns),
+                section_new("Where it waits for its own threads and children", query, 0),
+            },
+    };
+    summary.sections[SECTION_DELEGATED].hides_holders = true;
+    offer_waits(&summary);
+    for (guint i = 0; i < summary.hot_spots->len; i++)
+        offer(&summary, SECTION_WORK, summary.hot_spots->pdata[i]);
+    find_holdings(&summary);
+    return summary;
+}
+
+static void summary_clear(Summary *summary)
+{
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) {
+        g_ptr_array_unref(summary->sections[kind].candidates);
+        g_ptr_array_unref(summary->sections[kind].holdings);
+    }
+    sorted_waits_clear(&summary->waits);
+    g_ptr_array_unref(summary->hot_spots);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Summary, summary_clear)
+
+/* With several programs at work, their shares say more than any one function's. */
+static void programs_print(Page *page, const Summary *summary)
+{
+    g_auto(Ranking) programs = {0};
+    for (guint i = 0; i < summary->query->rows->len; i++) {
+        const Row *row = summary->query->rows->pdata[i];
+        if (!row->wait)
+            ranking_add(&programs, row_program(row), times_wall(row->times));
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    uint64_t whole_ns = times_wall(summary->active);
+    for (guint i = 0; i < PROGRAMS && share_of(ranking_at(&programs, i).weight, whole_ns) >= 0.01; i++)
+        g_string_append_printf(text, "%s%s %s", i ? ", " : ": ", (const char *)ranking_at(&programs, i).key,
+                               percent_text(ranking_at(&programs, i).weight, whole_ns).text);
+    page_line(page, BOLD "%s" PLAIN "%s", summary->sections[SECTION_WORK].title,
+              ranking_size(&programs) > 1 ? text->str : "");
+}
+
+static void section_print(Page *page, const Summary *summary, SectionKind kind)
+{
+    const Section *section = &summary->sections[kind];
+    const char *view = kind == SECTION_WORK ? "tree" : "waits";
+    if (!section->shown && section->full)
+        page_line(page, BOLD "%s:" PLAIN " %s in %s" DIM " (--view %s)", section->title,
+                  duration_text(section->total_ns).text, count_text(section->total_count, "place").text,
+                  view);
+    if (!section->shown)
+        return;
+    if (kind == SECTION_WORK)
+        programs_print(page, summary);
+    else
+        page_line(page, BOLD "%s", section->title);
+
+    uint64_t rest_ns = section->total_ns;
+    for (guint i = 0; i < section->shown; i++) {
+        const Group *group = section->candidates->pdata[i];
+        rest_ns -= times_wall(group->times);
+        if (kind == SECTION_WORK)
+            hot_spot_print(page, group, section->style);
+        else if (!section->hides_holders)
+            wait_entry_print(page, group, section->holdings->pdata[i], section->style);
+        else
+            wait_entry_print(page, group, NULL, section->style);
+    }
+    if (share_of(rest_ns, section->style.whole_ns) >= REST_SHARE)
+        page_line(page, DIM "%7s %4s  in %s (--view %s)", duration_text(rest_ns).text,
+                  percent_text(rest_ns, section->style.whole_ns).text,
+                  count_text(section->total_count - section->shown, "more place").text, view);
+}
+
+static uint64_t entry_ns(const Section *section, guint index)
+{
+    return index < section->candidates->len
+               ? times_wall(((const Group *)section->candidates->pdata[index])->times)
+               : 0;
+}
+
+/* When the children's time is spread thin, the line that runs them is the answer. */
+static bool children_come_first(const Summary *summary)
+{
+    const Section *sections = summary->sections;
+    const GPtrArray *delegated = sections[SECTION_DELEGATED].candidates;
+    return delegated->len && ((const Group *)delegated->pdata[0])->typical->wait->kind == WAIT_CHILD &&
+           entry_ns(&sections[SECTION_DELEGATED], 0) / 3 >
+               MAX(entry_ns(&sections[SECTION_WAITS], 0), entry_ns(&sections[SECTION_WORK], 0));
+}
+
+static void system_body_print(Page *page, const Summary *summary)
+{
+    if (!summary->sections[SECTION_UNINTERRUPTIBLE].shown)
+        page_line(page, BOLD UNINTERRUPTIBLE_TITLE ":" PLAIN " %s",
+                  summary->sections[SECTION_UNINTERRUPTIBLE].total_count ? "only brief ones" : "none");
+    section_print(page, summary, SECTION_UNINTERRUPTIBLE);
+    cpus_print(page, summary->query);
+    section_print(page, summary, SECTION_WAITS);
+    section_print(page, summary, SECTION_WORK);
+}
+
+static void body_print(Page *page, const Summary *summary)
+{
+    if (system_is_subject(summary->query)) {
+        system_body_print(page, summary);
+        return;
+    }
+    bool waits_first = summary->sections[SECTION_WAITS].total_ns >= summary->sections[SECTION_WORK].total_ns;
+    if (children_come_first(summary))
+        section_print(page, summary, SECTION_DELEGATED);
+    section_print(page, summary, waits_first ? SECTION_WAITS : SECTION_WORK);
+    section_print(page, summary, waits_first ? SECTION_WORK : SECTION_WAITS);
+    if (!children_come_first(summary))
+        section_print(page, summary, SECTION_DELEGATED);
+}
+
+static int lines_of(void (*print)(Page *, const Summary *), const Page *page, const Summary *summary)
+{
+    Page trial = {.width = page->width, .cuts = page->cuts};
+    print(&trial, summary);
+    return trial.lines;
+}
+
+/* 0 if the section has no more to add. */
+static uint64_t next_ns(const Section *section)
+{
+    return section->full ? 0 : entry_ns(section, section->shown);
+}
+
+/* The whole system has so many sections that even their first entries may be too much. */
+static void shrink_to_fit(Summary *summary, const Page *page, int lines)
+{
+    summary->sections[SECTION_WAITS].hides_holders = lines_of(body_print, page, summary) > lines;
+    for (SectionKind kind = SECTION_WORK;
+         kind >= SECTION_WAITS && lines_of(body_print, page, summary) > lines; kind--) {
+        Section *section = &summary->sections[kind];
+        section->full = section->shown;
+        section->shown = 0;
+    }
+}
+
+/* Every section gets its first entry. Then the heaviest that is left goes in, while any fits. Waits for
+ * helpers only get the room that is left, since the helpers' own entries say more. */
+static void choose_entries(Summary *summary, const Page *page, int lines)
+{
+    Section *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
+    Section *uninterruptible = &summary->sections[SECTION_UNINTERRUPTIBLE];
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
+        summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
+    if (summary->sections[SECTION_UNINTERRUPTIBLE].shown)
+        shrink_to_fit(summary, page, lines);
+    for (;;) {
+        Section *section = next_ns(waits) >= next_ns(work) ? waits : work;
+        if (next_ns(uninterruptible) > next_ns(section) / UNINTERRUPTIBLE_WEIGHT)
+            section = uninterruptible;
+        if (!next_ns(section))
+            section = &summary->sections[SECTION_DELEGATED];
+        if (!next_ns(section))
+            return;
+        section->shown++;
+        section->full = lines_of(body_print, page, summary) > lines;
+        section->shown -= section->full;
+    }
+}
+
+static void footer_print(Page *page, const Summary *summary)
+{
+    launchers_line_print(page, summary->query);
+    idle_line_print(page, summary->query);
+    page_blank(page);
+    quality_print(page, summary->query);
+    notes_print(page, summary->query->profile);
+    next_steps_print(page, summary->options->recording_path, NULL);
+}
+
+void summary_print(Page *page, const Query *query, const ViewOptions *options)
+{
+    g_auto(Summary) summary = summary_new(query, options);
+    if (system_is_subject(query))
+        title_print(page, query);
+    else
+        heading_print(page, query);
+    event_totals_print(page, query);
+    run_queue_print(page, query);
+    deadlocks_print(page, query, DEADLOCK_MEMBERS);
+    page_blank(page);
+    int room = SCREEN_LINES - page->lines;
+    choose_entries(&summary, page,
+                   MAX(room - lines_of(footer_print, page, &summary), MIN(room, LEAST_BODY_LINES)));
+    body_print(page, &summary);
+    footer_print(page, &summary);
+}

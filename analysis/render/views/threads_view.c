@@ -1,0 +1,38 @@
+/* One line for each thread, the least idle first. */
+#include "analysis/model/ranking.h"
+#include "analysis/render/heading.h"
+#include "analysis/render/views/views.h"
+#include "analysis/render/words.h"
+
+#define COLUMNS "%7s %7s %8s %8s %8s %8s %5s  "
+
+static int compare_threads(const void *left, const void *right)
+{
+    const ThreadTotal *a = *(ThreadTotal **)left, *b = *(ThreadTotal **)right;
+    return heavier_first(times_wall(a->times) - a->idle_ns - a->delegating_ns,
+                         times_wall(b->times) - b->idle_ns - b->delegating_ns);
+}
+
+static void print_thread(Page *page, const ThreadTotal *total)
+{
+    const Thread *thread = total->thread;
+    uint64_t wall_ns = times_wall(total->times);
+    g_autofree char *pid = g_strdup_printf("%u", thread->process->pid);
+    g_autofree char *tid = g_strdup_printf("%u", thread->tid);
+    page_line(page, COLUMNS "%s", pid, tid, duration_text(wall_ns).text,
+              duration_text(total->times.running_ns).text, duration_text(total->times.runnable_ns).text,
+              duration_text(total->times.blocked_ns).text, percent_text(total->idle_ns, wall_ns).text,
+              thread_title(thread));
+}
+
+void threads_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOptions *options)
+{
+    heading_print(page, query);
+    page_blank(page);
+    page_line(page, BOLD COLUMNS "name", "pid", "tid", "wall", "running", "runnable", "blocked", "idle");
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    g_ptr_array_extend(threads, query->threads, NULL, NULL);
+    g_ptr_array_sort(threads, compare_threads);
+    for (guint i = 0; i < threads->len; i++)
+        print_thread(page, threads->pdata[i]);
+}

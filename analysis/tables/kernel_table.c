@@ -1,0 +1,109 @@
+#include "analysis/tables/kernel_table.h"
+
+#include "analysis/model/frames.h"
+#include "analysis/model/ranking.h"
+#include "base/hash.h"
+
+#include <string.h>
+
+enum {
+    MAX_SHARED_DEPTH = 16 /* more would not fit a line */
+};
+
+typedef struct {
+    const char *function;
+    const char *caller;
+    uintptr_t line;
+} Key;
+
+static guint key_hash(const void *pointer)
+{
+    const Key *key = pointer;
+    return hash_mix(HASH_POINTERS(key->function, key->caller), key->line);
+}
+
+static gboolean key_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(Key)) == 0;
+}
+
+/* A wait is in the kernel even if nothing tells where. */
+static KernelGroup describe(KernelKey kind, const Row *row)
+{
+    const char *function = row->wait ? row->wait->wchan : row->kernel_stack->frame->function;
+    if (row->wait || kind == KERNEL_BY_SWITCH)
+        function = kernel_wait_name(row->kernel_stack, &(Wait){.wchan = function});
+    const Stack *stack = row->kernel_stack;
+    while (stack && stack->frame->function != function)
+        stack = stack->caller;
+    return (KernelGroup){.function =
+                             *function && !g_str_equal(function, KERNEL_NAME) ? function : KERNEL_NAME,
+                         .module = stack ? stack->frame->module->name : KERNEL_NAME};
+}
+
+static Key key_of(KernelKey kind, const Row *row)
+{
+    if (kind != KERNEL_BY_CALL)
+        return (Key){.function = describe(kind, row).function};
+    if (!row->stack)
+        return (Key){0};
+    const Frame *own = stack_own_code(row->stack)->frame;
+    return (Key){(stack_library_call(row->stack) ?: own)->function, own->function, own->line};
+}
+
+static void group_free(void *group)
+{
+    g_ptr_array_unref(((KernelGroup *)group)->rows);
+    g_free(group);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    return heavier_first(times_wall((*(KernelGroup **)left)->times),
+                         times_wall((*(KernelGroup **)right)->times));
+}
+
+static uint32_t shared_depth(const Stack *a, const Stack *b, uint32_t limit)
+{
+    uint32_t depth = 0;
+    a = stack_own_code(a);
+    b = stack_own_code(b);
+    for (; depth < limit && a && b && a->frame->function == b->frame->function; a = a->caller, b = b->caller)
+        depth++;
+    return depth;
+}
+
+static void add_row(KernelGroup *group, const Row *row)
+{
+    group->shared_depth =
+        group->rows->len ? shared_depth(group->stack, row->stack, group->shared_depth) : MAX_SHARED_DEPTH;
+    times_add(&group->times, row->times);
+    g_ptr_array_add(group->rows, (Row *)row);
+    if (times_wall(row->times) > group->heaviest_ns) {
+        group->heaviest_ns = times_wall(row->times);
+        group->stack = row->stack;
+    }
+}
+
+GPtrArray *kernel_table(const GPtrArray *rows, KernelKey kind)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+    for (guint i = 0; i < rows->len; i++) {
+        const Row *row = rows->pdata[i];
+        if (!row->kernel_stack && !row->wait)
+            continue;
+        Key key = key_of(kind, row);
+        KernelGroup *group = g_hash_table_lookup(by_key, &key);
+        if (!group) {
+            KernelGroup first = describe(kind, row);
+            first.rows = g_ptr_array_new();
+            group = g_memdup2(&first, sizeof first);
+            g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), group);
+            g_ptr_array_add(groups, group);
+        }
+        add_row(group, row);
+    }
+    g_ptr_array_sort(groups, compare_groups);
+    return groups;
+}

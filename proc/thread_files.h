@@ -1,0 +1,42 @@
+/* One thread's files in /proc. Reading an open one is several times cheaper than opening it, so they stay
+ * open while descriptors last. A failed read means that the thread has gone, or that we may not look. */
+#pragma once
+
+#include "base/fd.h"
+#include "proc/parsers.h"
+
+typedef enum {
+    FILE_SCHEDSTAT,
+    FILE_STAT,
+    FILE_SYSCALL, /* only for current_call.c, which knows when that is safe */
+    FILE_WCHAN,
+    FILE_STACK,
+    FILE_STATUS,
+    FILE_COUNT,
+} ThreadFile;
+
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    Fd fds[FILE_COUNT];
+    long *spare_descriptors; /* shared by all threads */
+} ThreadFiles;
+
+typedef struct {
+    uint64_t voluntary;
+    uint64_t involuntary;
+} Switches;
+
+ThreadFiles thread_files_init(pid_t pid, pid_t tid, long *spare_descriptors);
+void thread_files_close(ThreadFiles *files);
+
+/* Closes all that a sleeping thread does not need. */
+void thread_files_trim(ThreadFiles *files);
+
+bool thread_files_read(ThreadFiles *files, ThreadFile file, char *text, size_t size);
+
+/* All zeros where the kernel has no such file, as from one that keeps no statistics. */
+bool thread_files_schedstat(ThreadFiles *files, ProcSchedstat *schedstat);
+
+bool thread_files_stat(ThreadFiles *files, ProcStat *stat);
+bool thread_files_switches(ThreadFiles *files, Switches *switches);

@@ -1,0 +1,106 @@
+/* What the files of this folder share. Each family of system calls is one file, which calls.c leads to. */
+#pragma once
+
+#include "base/budget.h"
+#include "base/clock.h"
+#include "sampler/cause/common/cause.h"
+#include "sampler/cause/net/socket_cache.h"
+
+typedef struct Contenders Contenders;
+typedef struct Owners Owners;
+typedef struct PidMap PidMap;
+
+struct CauseFinder {
+    struct {
+        GPtrArray *calls;
+        PidMap *pids;
+        SocketCache *sockets;
+        GHashTable *epolls;
+        GHashTable *locks; /* the owners that were read at `locks_read_ns` */
+        uint64_t locks_read_ns;
+    } tick;
+    struct {
+        Owners *owners;
+        SocketCache *sockets;
+        GHashTable *delegating_listeners; /* inodes of those whose connections other processes serve */
+        pid_t last_peer;
+        GHashTable *states; /* text caches, all three */
+        GHashTable *mapped_files;
+        GHashTable *rings;
+        Budget exec_waits;
+        Budget lock_lists;
+    } later;
+    /* Both halves use these: */
+    Contenders *contenders;
+    BusyPorts busy_ports;
+    SocketRoutes *routes;
+};
+
+/* One look at one waiter, on the tick. */
+typedef struct {
+    CauseFinder *finder;
+    const Waiter *waiter;
+    Cause *cause;
+} Inquiry;
+
+/* The slow half of the same. */
+typedef struct {
+    CauseFinder *finder;
+    pid_t pid;
+    pid_t tid;
+    Cause *cause;
+} Completion;
+
+/* What is left to do for a wait after the first look. `subject` is the family's own note of what is waited
+ * on. Every function is optional. */
+typedef struct {
+    size_t subject_size;
+    void (*clear)(void *subject);
+    /* Fills in a new cause and follows it up, at pauses that grow up to `longest_pause_ns`. */
+    void (*look)(const Inquiry *inquiry, const void *subject);
+    uint64_t longest_pause_ns;
+    /* Updates the cause on every tick. True if it changed. */
+    bool (*track)(const Inquiry *inquiry, void *subject, uint64_t now_ns);
+    /* True if the answer may change, so that it is worth completing again after a pause. */
+    bool (*complete)(const Completion *completion, const void *subject);
+} FollowUp;
+
+/* Shared by all looks at one wait. */
+typedef struct {
+    uint64_t pause_ns;
+    uint64_t due_ns;
+    _Atomic bool complete_again;
+} Schedule;
+
+/* Shared by a cause and its copies. */
+struct CauseDetail {
+    const FollowUp *follow_up;
+    pid_t pid;
+    pid_t tid;
+    Schedule *schedule;
+    _Alignas(uint64_t) char subject[];
+};
+
+/* Takes over `*subject`, with all that it owns. */
+void inquiry_follow_up(const Inquiry *inquiry, const FollowUp *follow_up, const void *subject);
+
+static inline uint64_t inquiry_argument(const Inquiry *inquiry, int index)
+{
+    return inquiry->waiter->call->arguments[index];
+}
+
+/* True if all `size` bytes of the waiter's memory could be read. */
+bool inquiry_read(const Inquiry *inquiry, uint64_t address, void *bytes, size_t size);
+
+/* NULL if it cannot be read or is longer than a path. */
+char *inquiry_read_string(const Inquiry *inquiry, uint64_t address);
+
+/* Whether the kernel function that the waiter sleeps in has `part` in its name. */
+bool inquiry_sleeps_in(const Inquiry *inquiry, const char *part);
+
+/* Takes over `resource`. */
+void cause_set_resource(Cause *cause, char *resource);
+
+/* A tid of 0 stands for any thread of the process, and a pid of 0 for no holder. `exclusive` is dropped from
+ * a wait with a timeout. */
+void cause_set_holder(Cause *cause, pid_t pid, pid_t tid, bool exclusive);

@@ -1,0 +1,216 @@
+#include "sampler/cause/common/owners.h"
+
+#include "base/budget.h"
+#include "base/clock.h"
+#include "proc/parsers.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* How long a list is trusted to be complete, and a fruitless search not repeated. */
+#define TRUST_NS (10 * NS_PER_S)
+
+enum {
+    MOST_REMEMBERED = 16 * 1024
+};
+
+typedef struct {
+    unsigned link_hash;
+    Opening opening;
+} Entry;
+
+/* A pass over all processes, which can be put down at any descriptor. */
+typedef struct {
+    DIR *processes; /* NULL between passes */
+    DIR *descriptors;
+    pid_t pid;
+    GArray *entries;
+} Sweep;
+
+struct Owners {
+    Budget sweeps;
+    Budget quick_searches;
+    Sweep sweep;
+    GArray *index; /* of Entry, by hash: the last finished pass */
+    uint64_t indexed_ns;
+    GHashTable *unowned; /* hashes of links that a pass made for their sake did not find, to when */
+    GHashTable *sockets; /* inode -> Opening, found by owners_find_quickly */
+};
+
+Owners *owners_new(void)
+{
+    Owners *owners = g_new0(Owners, 1);
+    owners->sweeps = budget_new(1, 500 * NS_PER_MS);
+    owners->quick_searches = budget_new(2, 50 * NS_PER_MS);
+    owners->sweep.entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    owners->index = g_array_new(FALSE, FALSE, sizeof(Entry));
+    owners->unowned = g_hash_table_new(NULL, NULL);
+    owners->sockets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return owners;
+}
+
+void owners_free(Owners *owners)
+{
+    g_clear_pointer(&owners->sweep.processes, closedir);
+    g_clear_pointer(&owners->sweep.descriptors, closedir);
+    g_array_unref(owners->sweep.entries);
+    g_array_unref(owners->index);
+    g_hash_table_unref(owners->unowned);
+    g_hash_table_unref(owners->sockets);
+    g_free(owners);
+}
+
+static void remember(GHashTable *table, uint64_t key, void *value)
+{
+    if (g_hash_table_size(table) >= MOST_REMEMBERED)
+        g_hash_table_remove_all(table);
+    g_hash_table_insert(table, GSIZE_TO_POINTER(key), value);
+}
+
+static bool next_entry(DIR *descriptors, pid_t pid, Entry *entry)
+{
+    int number = process_next_number(descriptors);
+    if (number < 0)
+        return false;
+    char name[16], link[PATH_MAX];
+    snprintf(name, sizeof name, "%d", number);
+    ssize_t length = readlinkat(dirfd(descriptors), name, link, sizeof link - 1);
+    link[MAX(length, 0)] = '\0';
+    *entry = (Entry){g_str_hash(link), {pid, number}};
+    return true;
+}
+
+/* False at the end of the pass. */
+static bool sweep_step(Sweep *sweep)
+{
+    Entry entry;
+    if (sweep->descriptors && next_entry(sweep->descriptors, sweep->pid, &entry)) {
+        g_array_append_val(sweep->entries, entry);
+        return true;
+    }
+    g_clear_pointer(&sweep->descriptors, closedir);
+    sweep->pid = process_next_number(sweep->processes);
+    if (sweep->pid < 0)
+        return false;
+    sweep->descriptors = process_open_folder(sweep->pid, "fd");
+    return true;
+}
+
+static int entry_compare(const void *left, const void *right)
+{
+    const Entry *a = left, *b = right;
+    return (a->link_hash > b->link_hash) - (a->link_hash < b->link_hash);
+}
+
+/* True if the pass was finished and is now the index. */
+static bool sweep_on(Owners *owners)
+{
+    g_auto(Spending) spending = budget_spend(&owners->sweeps);
+    Sweep *sweep = &owners->sweep;
+    if (!sweep->processes)
+        sweep->processes = opendir("/proc");
+    do {
+        if (!spending_allowed(&spending))
+            return false;
+    } while (sweep_step(sweep));
+
+    g_clear_pointer(&sweep->processes, closedir);
+    g_array_unref(owners->index);
+    owners->index = sweep->entries;
+    g_array_sort(owners->index, entry_compare);
+    owners->indexed_ns = clock_now_ns();
+    sweep->entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    return true;
+}
+
+static GArray *look_up(const Owners *owners, const OwnerQuery *query)
+{
+    GArray *openings = g_array_new(FALSE, FALSE, sizeof(Opening));
+    Entry wanted = {.link_hash = g_str_hash(query->descriptor->link)};
+    unsigned at;
+    if (!g_array_binary_search(owners->index, &wanted, entry_compare, &at))
+        return openings;
+
+    const Entry *entries = &g_array_index(owners->index, Entry, 0);
+    while (at > 0 && entries[at - 1].link_hash == wanted.link_hash)
+        at--;
+    for (; at < owners->index->len && entries[at].link_hash == wanted.link_hash; at++) {
+        Opening opening = entries[at].opening;
+        if ((!query->accept || query->accept(opening, query->context)) &&
+            descriptor_is_same(query->descriptor, opening.pid, opening.number))
+            g_array_append_val(openings, opening);
+    }
+    return openings;
+}
+
+GArray *owners_find(Owners *owners, const OwnerQuery *query)
+{
+    unsigned hash = g_str_hash(query->descriptor->link);
+    g_autoptr(GArray) known = look_up(owners, query);
+    uint64_t learnt_ns = known->len > 0
+                             ? owners->indexed_ns
+                             : GPOINTER_TO_SIZE(g_hash_table_lookup(owners->unowned, GSIZE_TO_POINTER(hash)));
+    if (learnt_ns && clock_now_ns() - learnt_ns < TRUST_NS)
+        return g_steal_pointer(&known);
+
+    bool from_the_start = !owners->sweep.processes;
+    if (!sweep_on(owners))
+        return known->len > 0 ? g_steal_pointer(&known) : NULL;
+    g_autoptr(GArray) found = look_up(owners, query);
+    if (found->len == 0 && !from_the_start)
+        return NULL;
+    /* Who has a file open changes far more freely than who has a pipe or socket. */
+    if (found->len == 0 && query->descriptor->link[0] != '/')
+        remember(owners->unowned, hash, GSIZE_TO_POINTER(owners->indexed_ns));
+    return g_steal_pointer(&found);
+}
+
+static bool search_process(Owners *owners, const Spending *spending, const Descriptor *socket, pid_t pid)
+{
+    unsigned hash = g_str_hash(socket->link);
+    g_autoptr(DIR) descriptors = process_open_folder(pid, "fd");
+    for (Entry entry; spending_allowed(spending) && next_entry(descriptors, pid, &entry);) {
+        if (entry.link_hash == hash && descriptor_is_same(socket, pid, entry.opening.number)) {
+            remember(owners->sockets, socket->inode, g_memdup2(&entry.opening, sizeof entry.opening));
+            return true;
+        }
+    }
+    return false;
+}
+
+pid_t owners_find_quickly(Owners *owners, const Descriptor *socket, const PidList *likely)
+{
+    const Opening *known = g_hash_table_lookup(owners->sockets, GSIZE_TO_POINTER(socket->inode));
+    if (known && descriptor_is_same(socket, known->pid, known->number))
+        return known->pid;
+
+    g_auto(Spending) spending = budget_spend(&owners->quick_searches);
+    for (unsigned i = 0; likely && i < likely->len && spending_allowed(&spending); i++)
+        if (search_process(owners, &spending, socket, pid_list_at(likely, i)))
+            return pid_list_at(likely, i);
+    return 0;
+}
+
+PidList *owners_at_work(const GArray *openings)
+{
+    g_autoptr(PidList) all = pid_list_new();
+    for (unsigned i = 0; i < openings->len; i++)
+        pid_list_add(all, g_array_index(openings, Opening, i).pid);
+    if (all->len == 1)
+        return g_steal_pointer(&all);
+
+    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < all->len; i++) {
+        ProcStat stat;
+        if (proc_read_stat(pid_list_at(all, i), pid_list_at(all, i), &stat))
+            g_hash_table_add(parents, GINT_TO_POINTER(stat.parent_pid));
+    }
+    PidList *working = pid_list_new();
+    for (unsigned i = 0; i < all->len; i++) {
+        pid_t pid = pid_list_at(all, i);
+        if (!g_hash_table_contains(parents, GINT_TO_POINTER(pid)) || !process_waits_for_child(pid))
+            g_array_append_val(working, pid);
+    }
+    return working;
+}

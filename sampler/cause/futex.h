@@ -1,6 +1,0 @@
-/* Waits on a futex: locks and their owners, joins, conditions and semaphores. */
-#pragma once
-
-#include "sampler/cause/inquiry.h"
-
-void futex_inquire(const Inquiry *inquiry);

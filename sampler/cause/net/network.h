@@ -1,0 +1,14 @@
+/* Waits on a socket, and the local process at its other end. */
+#pragma once
+
+#include "proc/descriptor.h"
+#include "sampler/cause/common/inquiry.h"
+
+void network_wait(const Inquiry *inquiry, const Descriptor *socket);
+
+void network_connect(const Inquiry *inquiry);
+
+/* The process at the other end of the waiter's `socket`, or 0. If `one_of_several` connections to
+ * that listener is meant, it must be known to serve them all. */
+pid_t network_find_other_end(const Completion *completion, const SocketId *socket,
+                             const Connection *connection, bool one_of_several);

@@ -1,9 +1,0 @@
-/* Waits on a pipe or FIFO, and the process at its other end. */
-#pragma once
-
-#include "sampler/cause/descriptor.h"
-#include "sampler/cause/inquiry.h"
-
-/* The cause's WAIT_WRITING says which end the waiter has. `only_way` is false if other events end the wait.
- */
-void pipes_wait(const Inquiry *inquiry, const Descriptor *pipe, bool only_way);

@@ -1,0 +1,80 @@
+/* What the kernel tells about the counted threads, copied out of its rings and counters. */
+#pragma once
+
+#include "proc/maps.h"
+#include "proc/parsers.h"
+#include "sampler/counters/shares.h"
+#include "sampler/perf/ring.h"
+
+/* What record_take_origin() reads. */
+#define ORIGIN_SAMPLE_TYPE                                                                                   \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID)
+
+/* What the records of every sampling event hold. A hardware event adds PERF_SAMPLE_PERIOD, which would make a
+ * software event ignore its period. */
+#define NOTICE_SAMPLE_TYPE                                                                                   \
+    (ORIGIN_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
+typedef enum {
+    NOTICE_SAMPLE,
+    NOTICE_MAPPING, /* of code */
+    NOTICE_BIRTH,   /* of a thread or a process */
+    NOTICE_NAME,
+    NOTICE_EXEC,
+    NOTICE_EXIT,
+    NOTICE_GAP,      /* notices were lost */
+    NOTICE_READINGS, /* of every meter */
+} NoticeKind;
+
+typedef struct {
+    guint meter;
+    Claim claim;
+    bool is_lost;             /* all but its weight */
+    GBytes *kernel_addresses; /* uint64_t, innermost first; NULL in user code */
+    GBytes *stack;            /* from sp up; NULL if there are no registers */
+    Registers registers;
+} SampleNotice;
+
+typedef struct {
+    NoticeKind kind;
+    uint64_t time_ns; /* of CLOCK_MONOTONIC */
+    pid_t pid;
+    pid_t tid;
+    union {
+        SampleNotice sample;
+        Mapping mapping; /* its path is interned */
+        struct {
+            pid_t pid;
+            pid_t tid;
+        } parent;
+        char name[PROC_NAME_SIZE];
+        struct {
+            guint meter; /* whose event was the first to get through again */
+            uint64_t lost;
+        } gap;
+        struct {
+            GArray *meters; /* of MeterReading */
+            bool is_last;
+        } readings;
+    };
+} Notice;
+
+void notice_free(Notice *notice);
+
+/* The first fields of a sample, from which it can be judged before its stack is copied. */
+typedef struct {
+    uint64_t event_id;
+    uint64_t copy_id; /* of the inherited copy that wrote it, or else the same */
+    pid_t pid;
+    pid_t tid;
+    uint64_t time_ns;
+} RecordOrigin;
+
+/* Takes a sample's from its start, and any other record's from its end. */
+RecordOrigin record_take_origin(PerfRecord *record);
+
+/* `body` must be at the call chain, or empty for a sample that is lost. */
+Notice *notice_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *body);
+
+/* For any other record. NULL if it is of no interest. */
+Notice *notice_of_record(RecordOrigin origin, PerfRecord *record);

@@ -1,0 +1,279 @@
+#include "sampler/counters/task_history.h"
+
+#include "unwind/target/replay.h"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define UNKNOWN_NAME "[unknown]"
+
+typedef struct {
+    uint32_t id;
+    unsigned epoch; /* of the id */
+    bool is_renamed;
+    char name[PROC_NAME_SIZE];
+} Identity;
+
+typedef struct {
+    Identity identity;
+    pid_t pid;
+    pid_t parent_pid;
+    char *title; /* or NULL */
+    AddressSpace *space;
+    GHashTable *listed_in; /* NULL once another has its PID */
+} Program;
+
+struct Task {
+    Identity identity;
+    pid_t tid;
+    Program *program;
+};
+
+struct Lineage {
+    ModuleCache *modules;
+    GHashTable *tasks;    /* by TID */
+    GHashTable *programs; /* by PID, while some task holds them */
+};
+
+static void unlist_program(void *program)
+{
+    ((Program *)program)->listed_in = NULL;
+}
+
+static void clear_program(void *data)
+{
+    Program *program = data;
+    if (program->listed_in)
+        g_hash_table_remove(program->listed_in, GINT_TO_POINTER(program->pid));
+    address_space_free(program->space);
+    g_free(program->title);
+}
+
+static void clear_task(void *task)
+{
+    g_rc_box_release_full(((Task *)task)->program, clear_program);
+}
+
+static Task *task_acquire(Task *task)
+{
+    return g_rc_box_acquire(task);
+}
+
+void task_release(Task *task)
+{
+    g_rc_box_release_full(task, clear_task);
+}
+
+static void set_name(Identity *identity, const char *name)
+{
+    g_strlcpy(identity->name, name, sizeof identity->name);
+    identity->is_renamed = true;
+}
+
+/* Takes the reference to the program. */
+static Task *task_new(Program *program, pid_t tid, const char *name)
+{
+    Task *task = g_rc_box_new(Task);
+    *task = (Task){.tid = tid, .program = program};
+    set_name(&task->identity, name);
+    return task;
+}
+
+static Program *program_new(pid_t pid, pid_t parent_pid, const char *name, AddressSpace *space)
+{
+    Program *program = g_rc_box_new(Program);
+    *program = (Program){.pid = pid, .parent_pid = parent_pid, .space = space};
+    set_name(&program->identity, name);
+    return program;
+}
+
+Task *task_new_unknown(const Task *sibling)
+{
+    return task_new(sibling ? g_rc_box_acquire(sibling->program) : program_new(0, 0, UNKNOWN_NAME, NULL), 0,
+                    UNKNOWN_NAME);
+}
+
+static Program *list_program(Lineage *lineage, Program *program)
+{
+    g_hash_table_insert(lineage->programs, GINT_TO_POINTER(program->pid), program);
+    program->listed_in = lineage->programs;
+    return program;
+}
+
+static Task *list_task(Lineage *lineage, Task *task)
+{
+    g_hash_table_insert(lineage->tasks, GINT_TO_POINTER(task->tid), task);
+    return task;
+}
+
+Lineage *lineage_new(void)
+{
+    Lineage *lineage = g_new(Lineage, 1);
+    *lineage = (Lineage){
+        .modules = module_cache_new(),
+        .tasks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)task_release),
+        .programs = g_hash_table_new_full(NULL, NULL, NULL, unlist_program),
+    };
+    /* The vDSO has no file, but ours serves for a process that is gone. */
+    g_autoptr(AddressSpace) own = address_space_open(lineage->modules, getpid(), getpid());
+    if (own)
+        address_space_locate(own, getauxval(AT_SYSINFO_EHDR));
+    return lineage;
+}
+
+void lineage_free(Lineage *lineage)
+{
+    g_hash_table_unref(lineage->tasks);
+    g_hash_table_unref(lineage->programs);
+    module_cache_free(lineage->modules);
+    g_free(lineage);
+}
+
+/* Returns a reference. */
+static Program *find_program(Lineage *lineage, pid_t pid, pid_t tid)
+{
+    Program *program = g_hash_table_lookup(lineage->programs, GINT_TO_POINTER(pid));
+    if (program)
+        return g_rc_box_acquire(program);
+    ProcStat stat;
+    if (!proc_read_stat(pid, pid, &stat))
+        stat = (ProcStat){.name = UNKNOWN_NAME};
+    return list_program(lineage, program_new(pid, stat.parent_pid, stat.name,
+                                             address_space_replay_from_now(lineage->modules, pid, tid)));
+}
+
+static Task *find_task(Lineage *lineage, pid_t pid, pid_t tid)
+{
+    Task *task = g_hash_table_lookup(lineage->tasks, GINT_TO_POINTER(tid));
+    if (task && task->program->pid == pid)
+        return task;
+    Program *program = find_program(lineage, pid, tid);
+    ProcStat stat;
+    return list_task(lineage, task_new(program, tid,
+                                       proc_read_stat(pid, tid, &stat) ? stat.name : program->identity.name));
+}
+
+Task *lineage_task(Lineage *lineage, pid_t pid, pid_t tid)
+{
+    return task_acquire(find_task(lineage, pid, tid));
+}
+
+static void follow_birth(Lineage *lineage, const Notice *notice)
+{
+    const Task *parent = find_task(lineage, notice->parent.pid, notice->parent.tid);
+    const char *name = parent->identity.name;
+    Program *program =
+        notice->pid == notice->parent.pid
+            ? g_rc_box_acquire(parent->program)
+            : list_program(lineage,
+                           program_new(notice->pid, notice->parent.pid, name,
+                                       address_space_replay_fork(parent->program->space, notice->pid)));
+    list_task(lineage, task_new(program, notice->tid, name));
+}
+
+static void follow_exec(Lineage *lineage, const Notice *notice)
+{
+    pid_t parent_pid = find_task(lineage, notice->pid, notice->tid)->program->parent_pid;
+    Program *program = program_new(notice->pid, parent_pid, notice->name,
+                                   address_space_replay_exec(lineage->modules, notice->pid));
+    list_task(lineage, task_new(list_program(lineage, program), notice->tid, notice->name));
+}
+
+static void follow_name(Lineage *lineage, const Notice *notice)
+{
+    Task *task = find_task(lineage, notice->pid, notice->tid);
+    set_name(&task->identity, notice->name);
+    if (notice->tid == notice->pid)
+        set_name(&task->program->identity, notice->name);
+}
+
+/* A program that is still what it was keeps its identity. */
+static gboolean refresh_task(G_GNUC_UNUSED gpointer tid, gpointer data, gpointer seen)
+{
+    const Task *task = data;
+    Program *program = task->program;
+    ProcStat stat;
+    if (!proc_read_stat(program->pid, task->tid, &stat) || !g_str_equal(stat.name, task->identity.name)) {
+        if (task->tid == program->pid && program->listed_in)
+            g_hash_table_remove(program->listed_in, GINT_TO_POINTER(program->pid));
+        return TRUE;
+    }
+    if (g_hash_table_add(seen, program))
+        address_space_replay_catch_up(program->space, task->tid);
+    return FALSE;
+}
+
+static void follow_gap(Lineage *lineage)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_hash_table_foreach_remove(lineage->tasks, refresh_task, seen);
+}
+
+void lineage_follow(Lineage *lineage, const Notice *notice)
+{
+    switch (notice->kind) {
+    case NOTICE_MAPPING:
+        address_space_replay_mapping(task_space(find_task(lineage, notice->pid, notice->tid)),
+                                     &notice->mapping);
+        break;
+    case NOTICE_BIRTH:
+        follow_birth(lineage, notice);
+        break;
+    case NOTICE_EXEC:
+        follow_exec(lineage, notice);
+        break;
+    case NOTICE_NAME:
+        follow_name(lineage, notice);
+        break;
+    case NOTICE_EXIT:
+        g_hash_table_remove(lineage->tasks, GINT_TO_POINTER(notice->tid));
+        break;
+    case NOTICE_GAP:
+        follow_gap(lineage);
+        break;
+    case NOTICE_SAMPLE:
+    case NOTICE_READINGS:
+        break;
+    }
+}
+
+AddressSpace *task_space(const Task *task)
+{
+    return task->program->space;
+}
+
+/* Whether it must be sent. Clears an id that is void. */
+static bool renew(Identity *identity, unsigned epoch)
+{
+    bool is_due = identity->is_renamed || identity->epoch != epoch;
+    identity->id = identity->epoch == epoch ? identity->id : 0;
+    identity->epoch = epoch;
+    identity->is_renamed = false;
+    return is_due;
+}
+
+/* The kernel sends no notice of a title, but the tick reads it. */
+static void update_title(Program *program, const Cast *cast)
+{
+    const char *title = cast_title(cast, program->pid);
+    if (!program->listed_in || !*title || g_strcmp0(title, program->title) == 0)
+        return;
+    g_free(program->title);
+    program->title = g_strdup(title);
+    program->identity.is_renamed = true;
+}
+
+ThreadId task_id(Task *task, Cast *cast, unsigned epoch)
+{
+    Program *program = task->program;
+    Identity *process = &program->identity, *thread = &task->identity;
+    update_title(program, cast);
+    if (renew(process, epoch))
+        process->id =
+            cast_unsampled_process(cast, (ProcessEvent){process->id, program->pid, program->parent_pid,
+                                                        process->name, .title = program->title});
+    if (renew(thread, epoch))
+        thread->id =
+            cast_unsampled_thread(cast, (ThreadEvent){thread->id, process->id, task->tid, thread->name});
+    return thread->id;
+}

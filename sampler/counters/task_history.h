@@ -1,0 +1,33 @@
+/* Who the counted threads are and what code they have mapped, as of the latest notice. So a sample gets the
+ * right names even if its process has called exec or exited long before. */
+#pragma once
+
+#include "sampler/counters/records.h"
+#include "sampler/naming/thread_ids.h"
+#include "unwind/target/address_space.h"
+
+typedef struct Lineage Lineage;
+
+/* One thread of one program. */
+typedef struct Task Task;
+
+Lineage *lineage_new(void);
+
+/* Every task must have been released. Stacks that were walked in its address spaces are then void. */
+void lineage_free(Lineage *lineage);
+
+/* Ignores samples and readings. */
+void lineage_follow(Lineage *lineage, const Notice *notice);
+
+/* Asks /proc about a thread that is new to it. The caller releases the task. */
+Task *lineage_task(Lineage *lineage, pid_t pid, pid_t tid);
+
+/* Stands for whichever threads of the task's process, or of any process if that is NULL. */
+Task *task_new_unknown(const Task *sibling);
+
+void task_release(Task *task);
+
+AddressSpace *task_space(const Task *task);
+
+/* Defines it if it is new or renamed, or has not been defined in this `epoch`, which counts from 1. */
+ThreadId task_id(Task *task, Cast *cast, unsigned epoch);

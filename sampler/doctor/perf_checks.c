@@ -1,0 +1,92 @@
+#include "sampler/doctor/perf_checks.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "sampler/access/diagnosis.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    THIS_THREAD = 0
+};
+
+/* Returns 0 or an errno. */
+static int open_and_close(struct perf_event_attr event, pid_t tid)
+{
+    event.size = sizeof event;
+    event.disabled = true;
+    g_auto(Fd) fd = (Fd)syscall(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? errno : 0;
+}
+
+/* Trying ourselves first tells what the system forbids from what the target's owner does. */
+static char *try_clock(pid_t tid, bool in_kernel)
+{
+    struct perf_event_attr clock = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = NS_PER_MS,
+        .sample_type = PERF_SAMPLE_CALLCHAIN,
+        .exclude_kernel = !in_kernel,
+        .exclude_callchain_kernel = !in_kernel,
+    };
+    int error_number = open_and_close(clock, THIS_THREAD);
+    if (error_number)
+        return diagnose_perf(error_number);
+    error_number = open_and_close(clock, tid);
+    return error_number ? diagnose_access(tid, error_number) : NULL;
+}
+
+char *probe_perf_user(pid_t tid)
+{
+    return try_clock(tid, false);
+}
+
+char *probe_perf_kernel(pid_t tid)
+{
+    return try_clock(tid, true);
+}
+
+char *probe_perf_hardware(G_GNUC_UNUSED pid_t tid)
+{
+    struct perf_event_attr cycles = {
+        .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
+    int error_number = open_and_close(cycles, THIS_THREAD);
+    return error_number ? diagnose_perf(error_number) : NULL;
+}
+
+/* `source` is "kprobe" or "uprobe", and `place` a function or a path. */
+static char *try_breakpoint(const char *source, const char *place)
+{
+    g_autofree char *type = fd_read_file(NULL, "/sys/bus/event_source/devices/%s/type", source);
+    if (!type) {
+        g_autofree char *option = g_ascii_strup(source, -1);
+        return g_strdup_printf("this kernel offers no %ss in /sys; use one built with CONFIG_%s_EVENTS",
+                               source, option);
+    }
+    struct perf_event_attr event = {.type = strtoul(type, NULL, 10), .config1 = (uintptr_t)place};
+    int error_number = open_and_close(event, THIS_THREAD);
+    return error_number ? diagnose_breakpoint(error_number) : NULL;
+}
+
+/* A kprobe patches the kernel for every process, so it goes on a function that hardly ever runs. */
+char *probe_perf_kprobe(G_GNUC_UNUSED pid_t tid)
+{
+    return try_breakpoint("kprobe", "kernel_restart");
+}
+
+/* A uprobe patches whoever maps the file, so it goes on a file that nobody maps. */
+char *probe_perf_uprobe(G_GNUC_UNUSED pid_t tid)
+{
+    g_auto(Fd) file = memfd_create("wallprof-doctor", MFD_CLOEXEC);
+    if (file < 0 || ftruncate(file, 16) != 0)
+        return g_strdup_printf("cannot make a file to try it on: %s; check `ulimit -f -n`",
+                               g_strerror(errno));
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+    return try_breakpoint("uprobe", path);
+}

@@ -1,0 +1,31 @@
+#include "sampler/naming/observation.h"
+
+Observation *observation_copy(const Observation *observation)
+{
+    Observation *copy = g_memdup2(observation, sizeof *observation);
+    call_stack_ref(copy->stack);
+    if (copy->kernel_addresses)
+        g_bytes_ref(copy->kernel_addresses);
+    copy->wchan = g_strdup(observation->wchan);
+    copy->kernel_text = g_strdup(observation->kernel_text);
+    copy->cause = cause_copy(&observation->cause);
+    return copy;
+}
+
+void observation_free(Observation *observation)
+{
+    if (!observation)
+        return;
+    call_stack_unref(observation->stack);
+    g_bytes_unref(observation->kernel_addresses);
+    g_free(observation->wchan);
+    g_free(observation->kernel_text);
+    cause_clear(&observation->cause);
+    g_free(observation);
+}
+
+void observation_set_stack(Observation *observation, CallStack *stack)
+{
+    g_autoptr(CallStack) replaced = observation->stack;
+    observation->stack = call_stack_ref(stack);
+}

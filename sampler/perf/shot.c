@@ -1,0 +1,128 @@
+#include "sampler/perf/shot.h"
+
+#include "base/clock.h"
+#include "sampler/perf/ring.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    SMALL_RING_SIZE = 32 * 1024,
+    LARGE_RING_SIZE = 64 * 1024,
+    RING_RESERVE = 2048, /* for the registers, the kernel's frames and some switch records */
+
+    /* The kernel's shortest period. Where it drops samples in the kernel the timer repeats, and a virtual
+     * machine can take that long over the interrupt alone. */
+    KERNEL_PERIOD_NS = 10 * NS_PER_US,
+    USER_PERIOD_NS = 20 * NS_PER_US,
+    LATE_NS = 2 * USER_PERIOD_NS,
+    FUTILE_NS = 200 * NS_PER_US,
+};
+
+struct PerfShot {
+    Fd fd;
+    PerfRing *ring;
+    bool has_switched;
+    PerfSample sample; /* as far as the ring has told */
+};
+
+static struct perf_event_attr describe_shot(PerfAccess access, size_t ring_size)
+{
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = access == PERF_WITH_KERNEL ? KERNEL_PERIOD_NS : USER_PERIOD_NS,
+        .sample_type =
+            PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = registers_perf_mask(),
+        .sample_stack_user = ring_size - RING_RESERVE,
+        .wakeup_events = 1,
+        .disabled = true,
+        .exclude_kernel = access != PERF_WITH_KERNEL,
+        .exclude_hv = true,
+        .exclude_callchain_kernel = access != PERF_WITH_KERNEL,
+        .exclude_callchain_user = true,
+        .context_switch = true,
+    };
+}
+
+PerfAccess perf_probe(Fd *keepalive)
+{
+    for (PerfAccess access = PERF_WITH_KERNEL; access != PERF_NONE; access--) {
+        struct perf_event_attr attributes = describe_shot(access, SMALL_RING_SIZE);
+        /* While any event asks for these records, every context switch on the machine looks for it. */
+        attributes.context_switch = false;
+        if ((*keepalive = perf_open(attributes, 0, -1)) >= 0)
+            return access;
+    }
+    return PERF_NONE;
+}
+
+PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size)
+{
+    size_t ring_size = stack_size + RING_RESERVE > SMALL_RING_SIZE ? LARGE_RING_SIZE : SMALL_RING_SIZE;
+    g_auto(Fd) fd = perf_open(describe_shot(access, ring_size), tid, -1);
+    if (fd < 0)
+        return NULL;
+    PerfRing *ring = perf_ring_map(fd, ring_size);
+    if (!ring) {
+        errno = ENOMEM; /* its EPERM means the limit on locked memory, not a refusal of this thread */
+        return NULL;
+    }
+    PerfShot *shot = g_new(PerfShot, 1);
+    *shot = (PerfShot){.fd = fd_steal(&fd), .ring = ring};
+    return shot;
+}
+
+void perf_shot_free(PerfShot *shot)
+{
+    perf_ring_free(shot->ring);
+    fd_close(&shot->fd);
+    g_free(shot);
+}
+
+void perf_shot_arm(PerfShot *shot)
+{
+    ioctl(shot->fd, PERF_EVENT_IOC_REFRESH, 1);
+}
+
+Fd perf_shot_fd(const PerfShot *shot)
+{
+    return shot->fd;
+}
+
+static void take_sample(PerfRecord *record, PerfSample *sample)
+{
+    sample->taken = true;
+    sample->in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    sample->is_late = cursor_u64(&record->body) > LATE_NS;
+    sample->kernel_addresses = perf_take_kernel_chain(&record->body, &sample->kernel_depth);
+    sample->has_registers = perf_take_user_stack(&record->body, &sample->registers, &sample->stack);
+}
+
+static void take_switch(const PerfRecord *record, PerfShot *shot)
+{
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        shot->sample.has_slept |= !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+    else
+        shot->sample.was_off_cpu |= !shot->has_switched;
+    shot->has_switched = true;
+}
+
+PerfSample perf_shot_read(PerfShot *shot)
+{
+    for (PerfRecord record; !shot->sample.taken && perf_ring_next(shot->ring, &record);) {
+        if (record.type == PERF_RECORD_SWITCH)
+            take_switch(&record, shot);
+        else if (record.type == PERF_RECORD_SAMPLE)
+            take_sample(&record, &shot->sample);
+    }
+    return shot->sample;
+}
+
+bool perf_shot_is_futile(const PerfShot *shot)
+{
+    uint64_t running_ns;
+    return read(shot->fd, &running_ns, sizeof running_ns) != sizeof running_ns || running_ns > FUTILE_NS;
+}

@@ -1,0 +1,48 @@
+/* One perf sample of one thread. An attached event taxes every context switch of its thread, so each event is
+ * opened, fired once and closed. It counts CPU time in software and needs no hardware counters. */
+#pragma once
+
+#include "base/fd.h"
+#include "unwind/walk/backtrace.h"
+
+typedef enum {
+    PERF_NONE,
+    PERF_USER_ONLY, /* the timer is ignored until it finds the thread in user code */
+    PERF_WITH_KERNEL,
+} PerfAccess;
+
+/* Tries what this user may do, and sets errno for PERF_NONE. While `*keepalive` is open the kernel keeps its
+ * scheduler hooks on; turning them on takes milliseconds. */
+PerfAccess perf_probe(Fd *keepalive);
+
+typedef struct PerfShot PerfShot;
+
+/* NULL and errno on failure. `stack_size` is how much stack the thread is expected to use. */
+PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size);
+void perf_shot_free(PerfShot *shot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfShot, perf_shot_free)
+
+/* The sample is taken once the thread has run for some microseconds more. */
+void perf_shot_arm(PerfShot *shot);
+
+/* Polls readable when the sample is there, and hangs up when the thread exits. */
+Fd perf_shot_fd(const PerfShot *shot);
+
+/* The pointers last as long as the shot. */
+typedef struct {
+    bool was_off_cpu; /* when the shot was armed */
+    bool has_slept;   /* since then, before any sample */
+    bool taken;       /* the rest is set only if so */
+    bool in_kernel;
+    bool is_late; /* the timer had to fire several times, so the thread was in the kernel when armed */
+    bool has_registers;
+    Registers registers;
+    StackCopy stack;
+    const uint64_t *kernel_addresses;
+    size_t kernel_depth;
+} PerfSample;
+
+PerfSample perf_shot_read(PerfShot *shot);
+
+/* True if the thread has run for so long without a sample that the timer is only slowing it down. */
+bool perf_shot_is_futile(const PerfShot *shot);

@@ -1,0 +1,166 @@
+#include "sampler/probes/attach.h"
+
+#include "base/clock.h"
+#include "proc/listing.h"
+#include "proc/parsers.h"
+#include "sampler/probes/births.h"
+
+#include <errno.h>
+
+enum {
+    PAUSE_US = 1000,
+    SETTLE_PAUSES = 10, /* for a fork that had begun before its parent's gauge was opened */
+    QUIET_ROUNDS = 2,
+    PATIENCE_S = 20,
+};
+
+typedef enum {
+    ROUND_QUIET,   /* every thread was covered already */
+    ROUND_CHANGED, /* so another is needed */
+    ROUND_IN_DOUBT,
+    ROUND_FAILED,
+} Round;
+
+typedef struct {
+    const Rig *rig;
+    GPtrArray *gauges;
+    GHashTable *by_tid; /* the threads that were given a Gauge of their own */
+    Births *births;     /* NULL on the first attempt, which bets that no thread is born */
+    uint64_t deadline_ns;
+} Attempt;
+
+static GArray *list_threads(const Scope *scope)
+{
+    g_autoptr(GArray) pids = scope_running_processes(scope);
+    GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    for (guint i = 0; i < pids->len; i++) {
+        g_autoptr(GArray) threads = listing_threads(g_array_index(pids, pid_t, i));
+        g_array_append_vals(tids, threads->data, threads->len);
+    }
+    return tids;
+}
+
+static bool is_undisturbed(const Attempt *attempt)
+{
+    return !attempt->births || births_listen(attempt->births);
+}
+
+static bool pause_briefly(const Attempt *attempt)
+{
+    g_usleep(PAUSE_US);
+    return is_undisturbed(attempt) && clock_now_ns() < attempt->deadline_ns;
+}
+
+/* A fork can take long to copy the memory map, and reading a command line waits for that. */
+static bool let_forks_finish(const Attempt *attempt)
+{
+    g_autoptr(GArray) pids = scope_running_processes(attempt->rig->scope);
+    for (guint i = 0; i < pids->len; i++)
+        g_free(fd_read_file(NULL, "/proc/%d/cmdline", g_array_index(pids, pid_t, i)));
+    for (int i = 0; i < SETTLE_PAUSES; i++)
+        if (!pause_briefly(attempt))
+            return false;
+    return true;
+}
+
+static Round give_gauge(Attempt *attempt, pid_t tid)
+{
+    Gauge *gauge = gauges_add(attempt->gauges);
+    g_hash_table_insert(attempt->by_tid, GINT_TO_POINTER(tid), gauge);
+    bool is_open = attempt->births ? births_open_gauge(attempt->births, gauge, tid)
+                                   : gauge_open(gauge, attempt->rig, (Seat){tid, ANY_CPU});
+    if (!is_open && errno != ESRCH)
+        return ROUND_FAILED;
+    return is_undisturbed(attempt) ? ROUND_CHANGED : ROUND_IN_DOUBT;
+}
+
+static bool is_alive(pid_t tid, ProcStat *stat)
+{
+    return proc_read_stat(tid, tid, stat) && !proc_has_exited(stat);
+}
+
+/* Its first run is counted a moment before its markers are written, so that alone does not do. */
+static bool has_surely_run(pid_t tid)
+{
+    ProcStat stat;
+    ProcSchedstat times;
+    g_autofree char *text = fd_read_file(NULL, "/proc/%d/schedstat", tid);
+    return !is_alive(tid, &stat) || stat.state != 'R' || !text || !proc_parse_schedstat(text, &times) ||
+           times.runs > 1 || times.running_ns > 10 * NS_PER_MS;
+}
+
+static gboolean is_same(G_GNUC_UNUSED void *tid, void *gauge, void *other)
+{
+    return gauge == other;
+}
+
+static Round cover_newcomer(Attempt *attempt, pid_t tid)
+{
+    if (!attempt->births)
+        return ROUND_IN_DOUBT;
+    while (!births_heritage(attempt->births, tid).is_whole && !has_surely_run(tid))
+        if (!pause_briefly(attempt))
+            return ROUND_IN_DOUBT;
+    if (!is_undisturbed(attempt))
+        return ROUND_IN_DOUBT;
+    Heritage heritage = births_heritage(attempt->births, tid);
+    if (heritage.is_whole)
+        return ROUND_QUIET;
+    ProcStat stat;
+    if (!heritage.gauge || !is_alive(tid, &stat))
+        return give_gauge(attempt, tid);
+    /* A part cannot be topped up, so the whole family starts over. */
+    gauge_close(heritage.gauge);
+    g_hash_table_foreach_remove(attempt->by_tid, is_same, heritage.gauge);
+    return ROUND_CHANGED;
+}
+
+/* Nothing can have been inherited by the threads of the first round. */
+static Round cover_threads(Attempt *attempt, bool is_first)
+{
+    g_autoptr(GArray) tids = list_threads(attempt->rig->scope);
+    Round round = ROUND_QUIET;
+    for (guint i = 0; i < tids->len && round < ROUND_IN_DOUBT; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
+        if (g_hash_table_contains(attempt->by_tid, GINT_TO_POINTER(tid)))
+            continue;
+        Round outcome = is_first ? give_gauge(attempt, tid) : cover_newcomer(attempt, tid);
+        round = MAX(round, outcome);
+    }
+    return round;
+}
+
+static AttachResult attempt_attach(const Rig *rig, GPtrArray *gauges, Births *births, uint64_t deadline_ns)
+{
+    g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
+    Attempt attempt = {rig, gauges, by_tid, births, deadline_ns};
+    Round round = cover_threads(&attempt, true);
+    for (int quiet = 0; quiet < QUIET_ROUNDS && round < ROUND_IN_DOUBT;) {
+        round = let_forks_finish(&attempt) ? cover_threads(&attempt, false) : ROUND_IN_DOUBT;
+        quiet = round == ROUND_QUIET ? quiet + 1 : 0;
+    }
+    return round == ROUND_QUIET ? ATTACH_EXACT : round == ROUND_FAILED ? ATTACH_FAILED : ATTACH_MAY_MISS;
+}
+
+static AttachResult attempt_with_markers(const Rig *rig, GPtrArray *gauges, uint64_t deadline_ns)
+{
+    g_autoptr(Births) births = births_new(rig);
+    return births ? attempt_attach(rig, gauges, births, deadline_ns) : ATTACH_FAILED;
+}
+
+AttachResult attach_to_threads(const Rig *rig, GPtrArray *gauges)
+{
+    uint64_t deadline_ns = clock_now_ns() + PATIENCE_S * NS_PER_S;
+    AttachResult result = attempt_attach(rig, gauges, NULL, deadline_ns);
+    if (result != ATTACH_MAY_MISS)
+        return result;
+    while (result == ATTACH_MAY_MISS && clock_now_ns() < deadline_ns) {
+        g_ptr_array_set_size(gauges, 0);
+        result = attempt_with_markers(rig, gauges, deadline_ns);
+    }
+    if (result == ATTACH_EXACT)
+        return result;
+    /* Markers take many descriptors, and there may be enough for the gauges alone. */
+    g_ptr_array_set_size(gauges, 0);
+    return attempt_attach(rig, gauges, NULL, G_MAXUINT64);
+}

@@ -1,0 +1,193 @@
+#include "sampler/probes/callers_private.h"
+
+#include "base/clock.h"
+#include "proc/listing.h"
+#include "sampler/probes/caller_names.h"
+#include "sampler/probes/code_history.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    STACK_COPY_SIZE = 4096,
+    RING_SIZE = 32 << 20,
+    MAX_SAMPLES_AT_ONCE = 4096,
+    MAX_CHAINS = 100000,
+    /* In a kprobe's record: after the fields that all events have, and the probe's own address. */
+    RAW_CALLER_OFFSET = 16,
+};
+
+struct Callers {
+    RingSet *rings;
+
+    CodeHistory *history;
+    KnownWalks *walks;
+    GHashTable *counts; /* a Chain to its number of calls */
+    CallerNames *names;
+    uint64_t start_ns;
+    uint64_t stop_ns;
+};
+
+static guint chain_hash(const void *key)
+{
+    const Chain *chain = key;
+    uint64_t hash = (uintptr_t)chain->tap;
+    for (size_t i = 0; i < chain->kernel_depth; i++)
+        hash = hash * 31 + chain->kernel[i];
+    for (size_t i = 0; i < chain->user_depth; i++)
+        hash = hash * 31 + chain->user[i].address;
+    return (guint)(hash ^ hash >> 32);
+}
+
+static gboolean chain_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(Chain)) == 0;
+}
+
+Callers *callers_new(void)
+{
+    Callers *callers = g_new0(Callers, 1);
+
+    callers->walks = known_walks_new();
+    callers->counts = g_hash_table_new_full(chain_hash, chain_equal, g_free, g_free);
+    callers->start_ns = callers->stop_ns = G_MAXUINT64;
+    if ((callers->history = code_history_new()) && (callers->rings = ring_set_new(RING_SIZE)))
+        return callers;
+    int cause = errno;
+    callers_free(callers);
+    errno = cause;
+    return NULL;
+}
+
+void callers_free(Callers *callers)
+{
+    g_clear_pointer(&callers->names, caller_names_free);
+    g_clear_pointer(&callers->history, code_history_free);
+    ring_set_free(callers->rings);
+    g_hash_table_unref(callers->counts);
+    known_walks_free(callers->walks);
+
+    g_free(callers);
+}
+
+static bool has_kernel_callers(const Tap *tap)
+{
+    return tap->kind == TAP_KERNEL || tap->kind == TAP_TRACEPOINT;
+}
+
+bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_attr attributes, Seat seat,
+                         const char *filter, Tap *tap)
+{
+    attributes.sample_period = 1;
+    attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                             (has_kernel_callers(tap) ? PERF_SAMPLE_CALLCHAIN : 0) |
+                             (tap->kind == TAP_KERNEL ? PERF_SAMPLE_RAW : 0);
+    attributes.sample_regs_user = registers_perf_mask();
+    attributes.sample_stack_user = STACK_COPY_SIZE;
+    attributes.exclude_callchain_user = true;
+    return ring_set_feed(callers->rings, events, attributes, seat, filter, tap);
+}
+
+bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr dummy, Seat seat)
+{
+    return code_history_watch(callers->history, events, dummy, seat);
+}
+
+void callers_learn_code(Callers *callers, const Scope *scope)
+{
+    code_history_advance(callers->history, clock_now_ns());
+    g_autoptr(GArray) pids = scope_running_processes(scope);
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i), tid = listing_living_thread(pid);
+        uint64_t version;
+        if (tid)
+            code_history_space(callers->history, pid, tid, &version);
+    }
+    callers_collect(callers);
+}
+
+void callers_start(Callers *callers)
+{
+    callers->start_ns = clock_now_ns();
+}
+
+void callers_stop(Callers *callers)
+{
+    callers->stop_ns = clock_now_ns();
+}
+
+static uint64_t take_return_address(Cursor *sample)
+{
+    uint32_t size = cursor_u32(sample);
+    Cursor raw = cursor_over(cursor_take(sample, size), size);
+    return !sample->failed && cursor_take(&raw, RAW_CALLER_OFFSET) ? cursor_u64(&raw) : 0;
+}
+
+static void take_kernel_callers(Cursor *sample, Chain *chain)
+{
+    size_t depth;
+    const uint64_t *addresses = perf_take_kernel_chain(sample, &depth);
+    size_t first = 0;
+    if (chain->tap->kind == TAP_KERNEL) {
+        /* A walk by frame pointers skips the caller of a function that has yet to make its frame. */
+        chain->kernel[chain->kernel_depth++] = take_return_address(sample);
+        first = depth > 1 && addresses[1] == chain->kernel[0] ? 2 : 1;
+    }
+    for (size_t i = first; i < depth && chain->kernel_depth < G_N_ELEMENTS(chain->kernel); i++)
+        chain->kernel[chain->kernel_depth++] = addresses[i];
+}
+
+static void count_chain(Callers *callers, const Chain *chain)
+{
+    uint64_t *count = g_hash_table_lookup(callers->counts, chain);
+    if (!count && g_hash_table_size(callers->counts) < MAX_CHAINS)
+        g_hash_table_insert(callers->counts, g_memdup2(chain, sizeof *chain), count = g_new0(uint64_t, 1));
+    if (count)
+        ++*count;
+}
+
+static void take_sample(Callers *callers, const Tap *tap, RecordOrigin origin, Cursor sample)
+{
+    Chain chain = {.tap = tap};
+    if (has_kernel_callers(chain.tap))
+        take_kernel_callers(&sample, &chain);
+
+    Registers registers;
+    StackCopy stack;
+    uint64_t version;
+    AddressSpace *space;
+    /* User frames after a kernel stack that was cut would look like its direct callers. */
+    if (chain.kernel_depth < G_N_ELEMENTS(chain.kernel) &&
+        perf_take_user_stack(&sample, &registers, &stack) &&
+        (space = code_history_space(callers->history, origin.pid, origin.tid, &version)))
+        chain.user_depth = known_walks_walk(callers->walks, space, version, &registers, &stack, chain.user);
+    count_chain(callers, &chain);
+}
+
+bool callers_collect(Callers *callers)
+{
+    uint64_t now_ns = clock_now_ns();
+    RingRecord next;
+    for (int taken = 0; taken < MAX_SAMPLES_AT_ONCE; taken++) {
+        if (!ring_set_next(callers->rings, &next)) {
+            code_history_advance(callers->history, now_ns);
+            return false;
+        }
+        if (next.origin.time_ns > callers->stop_ns)
+            return false;
+        code_history_advance(callers->history, next.origin.time_ns);
+        if (next.record.type == PERF_RECORD_SAMPLE && next.origin.time_ns >= callers->start_ns)
+            take_sample(callers, next.tag, next.origin, next.record.body);
+    }
+    return true;
+}
+
+GPtrArray *callers_of(Callers *callers, const Tap *tap)
+{
+    if (!callers->names) {
+        while (callers_collect(callers)) {
+        }
+        callers->names = caller_names_new();
+    }
+    return caller_names_stacks(callers->names, callers->counts, tap);
+}

@@ -1,0 +1,30 @@
+/* Who made the calls. Each call leaves its stack in a ring, and one that finds the ring full has no caller on
+ * record. The totals come from other events, and do not suffer. */
+#pragma once
+
+#include "sampler/probes/plan/probe.h"
+
+typedef struct Callers Callers;
+
+/* Only the calls between these two are kept. */
+void callers_start(Callers *callers);
+void callers_stop(Callers *callers);
+
+/* Call it every few milliseconds. True if it has left some for the next call. */
+bool callers_collect(Callers *callers);
+
+typedef struct {
+    const char *function;
+    const char *module;
+    const char *file; /* NULL if unknown */
+    uint32_t line;
+} CallerFrame;
+
+typedef struct {
+    uint64_t count;
+    GArray *frames; /* CallerFrame, from the direct caller outwards; never empty */
+} CallerStack;
+
+/* After callers_stop. An array of CallerStack, the most frequent first, which the caller frees. The names
+ * last as long as `callers`. */
+GPtrArray *callers_of(Callers *callers, const Tap *tap);

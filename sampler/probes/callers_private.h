@@ -1,0 +1,18 @@
+/* How the rest of this folder sets up the callers. */
+#pragma once
+
+#include "sampler/perf/event_list.h"
+#include "sampler/probes/callers.h"
+#include "sampler/probes/plan/scope.h"
+
+/* NULL and errno on failure. */
+Callers *callers_new(void);
+void callers_free(Callers *callers);
+
+/* These add events as events_open does. The attributes say what they watch and whom they follow. */
+bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_attr attributes, Seat seat,
+                         const char *filter, Tap *tap);
+bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr dummy, Seat seat);
+
+/* Once every seat is watched. */
+void callers_learn_code(Callers *callers, const Scope *scope);

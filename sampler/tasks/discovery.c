@@ -1,0 +1,151 @@
+#include "sampler/tasks/discovery.h"
+
+#include "proc/listing.h"
+
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Past this many new PIDs, or when they wrap around, a sweep is cheaper than trying each. */
+enum {
+    MAX_NEW_PIDS = 512
+};
+
+struct Discovery {
+    Roster *roster;
+    DiscoveryReach reach;
+    Fd last_pid_file;
+    pid_t last_pid;
+    bool needs_sweep;
+    GHashTable *strangers; /* PIDs that the last sweep found to be none of ours */
+};
+
+/* Both end with the last PID of our namespace. lxcfs puts the host's in its loadavg. */
+static Fd open_last_pid_file(void)
+{
+    Fd exact = fd_open("/proc/sys/kernel/ns_last_pid");
+    if (exact >= 0)
+        return exact;
+    g_auto(Fd) loadavg = fd_open("/proc/loadavg");
+    struct statfs mount;
+    return fstatfs(loadavg, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC ? fd_steal(&loadavg) : -1;
+}
+
+/* 0 if unknown. */
+static pid_t read_last_pid(const Discovery *discovery)
+{
+    char text[128];
+    fd_read_text(discovery->last_pid_file, text, sizeof text);
+    return (pid_t)strtol(strrchr(text, ' ') ?: text, NULL, 10);
+}
+
+Discovery *discovery_new(Roster *roster, DiscoveryReach reach, pid_t last_pid)
+{
+    Discovery *discovery = g_new(Discovery, 1);
+    *discovery = (Discovery){
+        .roster = roster,
+        .reach = reach,
+        .last_pid_file = open_last_pid_file(),
+        .needs_sweep = true,
+        .strangers = g_hash_table_new(NULL, NULL),
+    };
+    discovery->last_pid = last_pid ? last_pid : read_last_pid(discovery);
+    return discovery;
+}
+
+void discovery_free(Discovery *discovery)
+{
+    fd_close(&discovery->last_pid_file);
+    g_hash_table_unref(discovery->strangers);
+    g_free(discovery);
+}
+
+/* An orphan has lost its parent's PID. But a session can be entered only by a fork, so all in it descend from
+ * its leader. To share a session or a process group with one of ours proves nothing. */
+static bool is_wanted(const Discovery *discovery, const ProcStat *stat)
+{
+    return discovery->reach == DISCOVER_EVERYTHING || roster_process(discovery->roster, stat->parent_pid) ||
+           roster_process(discovery->roster, stat->session) ||
+           (discovery->reach == DISCOVER_ORPHANS && stat->parent_pid == getpid());
+}
+
+/* A shell that is profiled has wallprof among its children. */
+static bool adopt(Discovery *discovery, pid_t pid, uint64_t born_ns)
+{
+    return pid != getpid() && roster_add_process(discovery->roster, pid, born_ns);
+}
+
+static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
+{
+    pid_t pid, parent_pid;
+    g_hash_table_remove(discovery->strangers, GINT_TO_POINTER(tid));
+    if (roster_thread(discovery->roster, tid) || !listing_lineage(tid, &pid, &parent_pid))
+        return;
+    Process *process = roster_process(discovery->roster, pid);
+    ProcStat stat;
+    if (process && tid != pid)
+        roster_add_thread(discovery->roster, process, tid, born_ns);
+    else if (!process && tid == pid && discovery->reach != DISCOVER_THREADS &&
+             proc_read_stat(pid, pid, &stat) && is_wanted(discovery, &stat))
+        adopt(discovery, pid, born_ns);
+}
+
+void discovery_add_newcomers(Discovery *discovery, uint64_t born_ns)
+{
+    pid_t first = discovery->last_pid + 1;
+    pid_t last = read_last_pid(discovery);
+    if (last != 0 && last == discovery->last_pid)
+        return;
+    discovery->last_pid = last;
+    discovery->needs_sweep = true;
+    if (last < first || last - first > MAX_NEW_PIDS) {
+        discovery_sweep(discovery, born_ns);
+        return;
+    }
+    for (pid_t tid = first; tid <= last; tid++)
+        consider(discovery, tid, born_ns);
+}
+
+typedef struct {
+    pid_t pid;
+    ProcStat stat;
+} Candidate;
+
+/* Returns the processes that are new to us, and starts the set of strangers afresh with all that are not
+ * ours. */
+static GArray *list_candidates(Discovery *discovery)
+{
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    g_autoptr(GHashTable) known = discovery->strangers;
+    discovery->strangers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) pids = listing_processes();
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (roster_process(discovery->roster, pid))
+            continue;
+        g_hash_table_add(discovery->strangers, GINT_TO_POINTER(pid));
+        ProcStat stat;
+        if (!g_hash_table_contains(known, GINT_TO_POINTER(pid)) && proc_read_stat(pid, pid, &stat))
+            g_array_append_val(candidates, ((Candidate){.pid = pid, .stat = stat}));
+    }
+    return candidates;
+}
+
+void discovery_sweep(Discovery *discovery, uint64_t born_ns)
+{
+    if (discovery->reach == DISCOVER_THREADS || !discovery->needs_sweep)
+        return;
+    discovery->needs_sweep = false;
+    g_autoptr(GArray) candidates = list_candidates(discovery);
+    /* A child may have a lower PID than its parent, so go round until nothing is added. */
+    for (bool added = true; added;) {
+        added = false;
+        for (guint i = 0; i < candidates->len; i++) {
+            Candidate candidate = g_array_index(candidates, Candidate, i);
+            if (!roster_process(discovery->roster, candidate.pid) && is_wanted(discovery, &candidate.stat))
+                added |= adopt(discovery, candidate.pid, born_ns);
+        }
+    }
+}

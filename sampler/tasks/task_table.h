@@ -1,0 +1,103 @@
+/* The processes and threads being profiled. It tells the journal who they are. */
+#pragma once
+
+#include "proc/thread_files.h"
+#include "sampler/naming/queue.h"
+#include "sampler/stop/rules.h"
+#include "sampler/tasks/quota.h"
+#include "sampler/tasks/recent_stacks.h"
+#include "sampler/tasks/time_account.h"
+
+typedef struct Capture Capture;
+typedef struct WithheldCall WithheldCall;
+
+/* One program in one process: an exec replaces it. */
+typedef struct {
+    pid_t pid;
+    pid_t parent_pid;
+    pid_t group;
+    uint64_t start_ticks;
+    char name[PROC_NAME_SIZE];
+    char *title;
+    char *user;              /* as in ProcessEvent */
+    uint64_t user_covers_ns; /* the read of its maps after which that was last checked */
+    bool is_kernel_thread;
+    bool is_among_many;    /* so many others are profiled that even one sleeper counts as a crowd */
+    clockid_t cpu_clock;   /* 0 until it is needed */
+    uint64_t looks;        /* ticks on which it was visited */
+    uint64_t next_look_ns; /* ticks pass it over until then */
+    bool has_run;          /* since it was last reviewed */
+    bool awaits_exec;      /* it has forked and not called exec yet */
+    AddressSpace *space;   /* NULL if its memory cannot be read */
+    bool holds_descriptors;
+    GPtrArray *threads;
+    bool leader_has_exited;
+    bool is_known_current;    /* on this tick, it has been found not to have called exec */
+    uint64_t departed_cpu_ns; /* the part of its CPU clock that no living thread accounts for */
+    Quota *quota;             /* NULL if it had none at `quota_read_ns` */
+    uint64_t quota_read_ns;
+} Process;
+
+typedef struct {
+    Process *process;
+    pid_t tid;
+    uint64_t start_ticks;
+    char name[PROC_NAME_SIZE];
+    ThreadFiles files;
+    Ledger ledger;
+    Switches switches;     /* at its last running sample */
+    Observation *wait;     /* its last sample, if that was blocked */
+    Capture *capture;      /* samples that still wait for their stack */
+    bool wait_can_change;  /* while it sleeps; here, to spare each sleeper a cache miss on each tick */
+    bool wait_lacked_maps; /* so that its stack is short, and it is owed a second look */
+    uint64_t runs_before_wait;
+    uint64_t stack_end;  /* where its last complete walk ended, or 0 */
+    uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
+    Recall recall;
+    WithheldCall *withheld; /* NULL unless its /proc/PID/syscall must not be read */
+    Stop *stop;             /* under way */
+    StopHistory stop_history;
+} Thread;
+
+typedef struct {
+    GPtrArray *processes;
+    GHashTable *threads; /* by TID */
+    GHashTable *by_pid;  /* the processes again */
+    bool is_whole_system;
+    long spare_descriptors;
+    Quotas *quotas;
+    ModuleCache *modules;
+    Journal *journal;
+} Roster;
+
+Roster *roster_new(ModuleCache *modules, Journal *journal, long spare_descriptors);
+void roster_free(Roster *roster);
+
+Process *roster_process(const Roster *roster, pid_t pid);
+Thread *roster_thread(const Roster *roster, pid_t tid);
+
+/* Adds a process with all its threads. NULL if it has none that lives. `born_ns` is as in ledger.h, or 0. */
+Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns);
+
+/* Both skip what is already there. */
+void roster_add_thread(Roster *roster, Process *process, pid_t tid, uint64_t born_ns);
+void roster_add_threads(Roster *roster, Process *process, uint64_t born_ns);
+
+/* The thread must have no capture. Each moves the last element of its array into the gap. */
+void roster_remove_thread(Roster *roster, Thread *thread);
+void roster_remove_process(Roster *roster, Process *process);
+
+void roster_update_name(Roster *roster, Thread *thread, const char *current);
+
+/* Code that a process has loaded since it dropped its privileges must not be recorded under its former user.
+ */
+void roster_note_new_code(Roster *roster, Thread *thread);
+
+/* Reads the title of a process that has run, and tries again to open its memory if that failed. */
+void roster_review_process(Roster *roster, Process *process);
+
+/* Whether the program that `thread` belongs to has been replaced. `stat` is the thread's, just read. */
+bool process_has_called_exec(const Thread *thread, const ProcStat *stat);
+
+/* Closes the process's descriptors if they are scarce. Call it when done with the process for now. */
+void process_rest(Process *process);

@@ -1,0 +1,71 @@
+#include "sampler/tasks/time_account.h"
+
+#include <glib.h>
+
+bool ledger_is_still(const Ledger *ledger, const ProcSchedstat *now)
+{
+    /* A kernel that keeps no statistics says 0 runs for ever. */
+    return ledger->is_open && ledger->state != SAMPLE_RUNNING && now->runs > 0 &&
+           now->runs == ledger->last.schedstat.runs;
+}
+
+static uint64_t growth(uint64_t before, uint64_t after)
+{
+    return after > before ? after - before : 0;
+}
+
+/* Books a stretch that the scheduler was not asked about, in the state of the sample beside it. */
+static void estimate(SampleEvent *sample, SampleState state, const ProcSchedstat *life, uint64_t duration_ns)
+{
+    if (state != SAMPLE_RUNNING) {
+        *(state == SAMPLE_BLOCKED ? &sample->still_ns : &sample->runnable_ns) = duration_ns;
+        return;
+    }
+    sample->flags |= SAMPLE_NEVER_SLEPT;
+    if (life->runs == 0) /* any figure would pass for the scheduler's */
+        return;
+    uint64_t active_ns = life->running_ns + life->runnable_ns;
+    double waiting_share = active_ns > 0 ? (double)life->runnable_ns / (double)active_ns : 0;
+    sample->runnable_ns = (uint64_t)((double)duration_ns * waiting_share);
+    sample->running_ns = duration_ns - sample->runnable_ns;
+}
+
+static void book_deltas(Ledger *ledger, const Reading *now, SampleEvent *sample)
+{
+    const Reading *last = &ledger->last;
+    sample->running_ns = growth(last->schedstat.running_ns, now->schedstat.running_ns);
+    sample->runnable_ns = growth(last->schedstat.runnable_ns, now->schedstat.runnable_ns);
+    sample->user_ns = proc_ticks_ns(growth(last->user_ticks, now->user_ticks));
+    sample->system_ns = proc_ticks_ns(growth(last->system_ticks, now->system_ticks));
+
+    /* A thread that has woken looks still until it gets a CPU, and only then is its delay booked. */
+    uint64_t interval_ns = growth(last->time_ns, now->time_ns);
+    uint64_t inactive_ns = growth(sample->running_ns + sample->runnable_ns, interval_ns);
+    sample->still_ns = MIN(growth(last->time_ns, ledger->seen_ns), inactive_ns);
+
+    double share = (double)sample->running_ns / (double)MAX(interval_ns, 1);
+    ledger->busy_share += (MIN(share, 1) - ledger->busy_share) / 4;
+}
+
+SampleEvent ledger_enter(Ledger *ledger, const Reading *now, SampleState state)
+{
+    SampleEvent sample = {.time_ns = now->time_ns, .state = state};
+    if (ledger->is_open)
+        book_deltas(ledger, now, &sample);
+    else if (ledger->born_ns)
+        estimate(&sample, state, &now->schedstat, growth(ledger->born_ns, now->time_ns));
+    ledger->is_as_found &= !ledger->is_open;
+    ledger->is_open = true;
+    ledger->state = state;
+    ledger->last = *now;
+    ledger->seen_ns = now->time_ns;
+    return sample;
+}
+
+SampleEvent ledger_close(Ledger *ledger, uint64_t time_ns)
+{
+    SampleEvent sample = {.time_ns = MAX(time_ns, ledger->seen_ns), .state = SAMPLE_GONE};
+    estimate(&sample, ledger->state, &ledger->last.schedstat, sample.time_ns - ledger->last.time_ns);
+    ledger->is_open = false;
+    return sample;
+}

@@ -1,0 +1,35 @@
+/* One thread's account of time: what the scheduler has booked since each sample, and the two ends of its
+ * life, which no tick sees. It only does arithmetic. */
+#pragma once
+
+#include "proc/parsers.h"
+#include "recording/event.h"
+
+/* What /proc said at one moment. */
+typedef struct {
+    uint64_t time_ns;
+    ProcSchedstat schedstat;
+    uint64_t user_ticks;
+    uint64_t system_ticks;
+} Reading;
+
+/* It starts zeroed, but for `born_ns`. */
+typedef struct {
+    /* The estimated birth of a thread that is new since the last tick, until its first sample. */
+    uint64_t born_ns;
+    bool is_as_found; /* it was there at the start, and has had no second sample */
+    bool is_open;     /* time is passing: it has a sample, and that was not SAMPLE_GONE */
+    SampleState state;
+    Reading last;      /* at its last sample */
+    uint64_t seen_ns;  /* when it was last known to be as that sample says */
+    double busy_share; /* of its recent time, spent running */
+} Ledger;
+
+/* Whether the thread was blocked or woken, and has not had a CPU since. */
+bool ledger_is_still(const Ledger *ledger, const ProcSchedstat *now);
+
+/* Begins a sample with its time, state and deltas. */
+SampleEvent ledger_enter(Ledger *ledger, const Reading *now, SampleState state);
+
+/* The SAMPLE_GONE that closes the account. The thread is taken to have gone on as it was last seen. */
+SampleEvent ledger_close(Ledger *ledger, uint64_t time_ns);

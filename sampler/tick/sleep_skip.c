@@ -1,0 +1,120 @@
+#include "sampler/tick/sleep_skip.h"
+
+#include "base/clock.h"
+
+enum {
+    DORMANT_AFTER_NS = 200 * NS_PER_MS,
+    MIN_SLEEPERS = 32,
+    /* A thread's time is booked late, and not at all while it waits for a CPU, so each is also read in turn.
+     */
+    ROTATION_LOOKS = 256,
+    SLEEP_PER_GAP = 20,
+    MAX_GAP_NS = 200 * NS_PER_MS,
+};
+
+bool dormant_is(const Thread *thread, uint64_t now_ns)
+{
+    const Ledger *ledger = &thread->ledger;
+    return ledger->is_open && ledger->state == SAMPLE_BLOCKED && !thread->capture &&
+           (ledger->is_as_found || ledger->last.time_ns + DORMANT_AFTER_NS < now_ns);
+}
+
+void dormant_note_company(Process *process, guint process_count)
+{
+    process->is_among_many = process_count >= MIN_SLEEPERS;
+}
+
+static guint least_crowd(const Process *process)
+{
+    return process->is_among_many ? 1 : MIN_SLEEPERS;
+}
+
+bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns)
+{
+    return thread->process->threads->len >= least_crowd(thread->process) && dormant_is(thread, now_ns);
+}
+
+static guint count_sleepers(const Process *process, uint64_t now_ns)
+{
+    guint sleepers = 0;
+    for (guint i = 0; i < process->threads->len; i++)
+        sleepers += dormant_is(process->threads->pdata[i], now_ns);
+    return sleepers;
+}
+
+static uint64_t sum_running_times(const GPtrArray *threads)
+{
+    uint64_t sum_ns = 0;
+    for (guint i = 0; i < threads->len; i++) {
+        Thread *thread = threads->pdata[i];
+        ProcSchedstat schedstat = thread->ledger.last.schedstat;
+        thread_files_schedstat(&thread->files, &schedstat);
+        sum_ns += schedstat.running_ns;
+    }
+    return sum_ns;
+}
+
+static bool read_cpu_clock(Process *process, uint64_t *cpu_ns)
+{
+    struct timespec cpu;
+    if ((!process->cpu_clock && clock_getcpuclockid(process->pid, &process->cpu_clock) != 0) ||
+        clock_gettime(process->cpu_clock, &cpu) != 0)
+        return false;
+    *cpu_ns = timespec_to_ns(cpu);
+    return true;
+}
+
+DormantCheck dormant_check(Process *process, uint64_t now_ns)
+{
+    DormantCheck check = {.time_ns = now_ns};
+    if (process->threads->len < least_crowd(process))
+        return check;
+    g_autoptr(GPtrArray) active = g_ptr_array_new();
+    uint64_t slept_ns = 0;
+    for (guint i = 0; i < process->threads->len; i++) {
+        Thread *thread = process->threads->pdata[i];
+        if (dormant_is(thread, now_ns))
+            slept_ns += thread->ledger.last.schedstat.running_ns;
+        else
+            g_ptr_array_add(active, thread);
+    }
+    check.sleepers = process->threads->len - active->len;
+    /* The active threads are read twice more, which has to pay. */
+    if (check.sleepers < least_crowd(process) || check.sleepers < 3 * active->len)
+        return check;
+    uint64_t before_ns = slept_ns + sum_running_times(active);
+    uint64_t cpu_ns;
+    if (!read_cpu_clock(process, &cpu_ns))
+        return check;
+    uint64_t after_ns = slept_ns + sum_running_times(active);
+
+    uint64_t living_ns = cpu_ns - process->departed_cpu_ns;
+    check.all_slept = before_ns <= living_ns && living_ns <= after_ns;
+    check.is_exact = before_ns == after_ns;
+    check.unexplained_ns = cpu_ns - before_ns;
+    return check;
+}
+
+bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t look)
+{
+    return check->all_slept && dormant_is(thread, check->time_ns) &&
+           (look + thread->tid) % ROTATION_LOOKS != 0;
+}
+
+void dormant_learn(const DormantCheck *check, Process *process)
+{
+    if (check->is_exact && !check->all_slept && count_sleepers(process, check->time_ns) == check->sleepers)
+        process->departed_cpu_ns = check->unexplained_ns;
+}
+
+uint64_t dormant_next_look_ns(const Process *process, uint64_t now_ns)
+{
+    uint64_t gap_ns = MAX_GAP_NS;
+    for (guint i = 0; gap_ns && i < process->threads->len; i++) {
+        const Thread *thread = process->threads->pdata[i];
+        gap_ns = dormant_is(thread, now_ns)
+                     ? MIN(gap_ns, (now_ns - thread->ledger.last.time_ns) / SLEEP_PER_GAP)
+                     : 0;
+    }
+    return gap_ns ? now_ns + gap_ns : 0;
+}

@@ -1,0 +1,29 @@
+/* Spares the tick a read for each of a process's long sleepers. The process's CPU clock is the sum of its
+ * threads' running times, so if the active threads explain all of it, no sleeper has run. */
+#pragma once
+
+#include "sampler/tasks/task_table.h"
+
+typedef struct {
+    uint64_t time_ns;
+    bool all_slept;
+    bool is_exact;           /* no active thread's time moved while the clock was read */
+    uint64_t unexplained_ns; /* the clock, less the active threads and the sleepers' last known times */
+    guint sleepers;
+} DormantCheck;
+
+bool dormant_is(const Thread *thread, uint64_t now_ns);
+void dormant_note_company(Process *process, guint process_count);
+bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns);
+
+/* A zeroed check skips nobody. */
+DormantCheck dormant_check(Process *process, uint64_t now_ns);
+bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t look);
+
+/* After the visits. If no sleeper had run after all, what was unexplained belongs to threads that have
+ * exited. */
+void dormant_learn(const DormantCheck *check, Process *process);
+
+/* Until when a process that has just been visited may be passed over. That is while all its threads sleep,
+ * and for a small part of the time that they have slept. It blurs a wake-up, so only `-a` affords it. */
+uint64_t dormant_next_look_ns(const Process *process, uint64_t now_ns);

@@ -1,8 +1,0 @@
-/* Steps out of a Go function. That needs only sp, except from a system stack back to its goroutine. */
-#pragma once
-
-#include "unwind/frame.h"
-#include "unwind/go_table.h"
-
-StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const Frame *frame,
-                   Frame *caller);

@@ -1,0 +1,154 @@
+#include "unwind/symbols/module_names.h"
+
+#include "unwind/elf/demangle.h"
+#include "unwind/elf/frame_table.h"
+#include "unwind/elf/go_table.h"
+#include "unwind/elf/plt.h"
+#include "unwind/symbols/die.h"
+#include "unwind/symbols/member_path.h"
+#include "unwind/target/debug_file.h"
+
+#include <inttypes.h>
+
+struct ModuleNames {
+    const Module *module;
+    bool use_debuginfod;
+    ElfFile *debug_file;
+    ElfFile *shared_debug_file;
+    ElfFile *packed_symbols;
+    FrameTable frame_table;
+    GoTable *go_table;
+    SymbolTable *symbols[SYMBOL_KIND_COUNT];
+    bool sought_debug_info;
+    DebugInfo *debug_info;
+    GHashTable *variables;
+};
+
+static bool has_debug_info(const ElfFile *file)
+{
+    return file &&
+           (elf_file_section(file, ".debug_info", NULL) || elf_file_section(file, ".zdebug_info", NULL));
+}
+
+ModuleNames *module_names_new(const Module *module, bool use_debuginfod)
+{
+    const ElfFile *file = module->name_file;
+    ModuleNames *names = g_new0(ModuleNames, 1);
+    names->module = module;
+    names->use_debuginfod = use_debuginfod;
+    names->frame_table = frame_table_of(file);
+    names->go_table = go_table_new(file);
+    if (!has_debug_info(file)) {
+        names->debug_file = debug_file_find(module, file);
+        if (!names->debug_file && use_debuginfod)
+            names->debug_file = debug_file_download(elf_file_build_id(file, NULL));
+    }
+    if (!names->debug_file)
+        names->packed_symbols = debug_file_unpack_symbols(file);
+    return names;
+}
+
+void module_names_free(ModuleNames *names)
+{
+    g_clear_pointer(&names->variables, g_hash_table_unref);
+    debug_info_free(names->debug_info);
+    for (size_t kind = 0; kind < SYMBOL_KIND_COUNT; kind++)
+        symbol_table_free(names->symbols[kind]);
+    g_free(names->go_table);
+    frame_table_clear(&names->frame_table);
+    elf_file_free(names->packed_symbols);
+    elf_file_free(names->shared_debug_file);
+    elf_file_free(names->debug_file);
+    g_free(names);
+}
+
+const char *module_names_go_loss(const ModuleNames *names)
+{
+    return go_table_loss(names->go_table, names->module->name_file);
+}
+
+const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind)
+{
+    const ElfFile *files[] = {names->module->name_file, names->debug_file, names->packed_symbols};
+    if (!names->symbols[kind])
+        names->symbols[kind] = symbol_table_new(kind, files, G_N_ELEMENTS(files));
+    return names->symbols[kind];
+}
+
+DebugInfo *module_names_debug_info(ModuleNames *names)
+{
+    ElfFile *file = names->debug_file ?: names->module->name_file;
+    if (!names->sought_debug_info && has_debug_info(file)) {
+        names->shared_debug_file = debug_file_find_shared(names->module, file, names->use_debuginfod);
+        names->debug_info = debug_info_new(file, names->shared_debug_file);
+    }
+    names->sought_debug_info = true;
+    return names->debug_info;
+}
+
+static GArray *go_lines(const GoTable *table, const GoFunction *function, uint64_t address)
+{
+    GArray *lines = source_lines_new();
+    while (address != 0 && lines->len < DIE_MAX_DEPTH) {
+        GoLine line = go_table_line(table, function, address);
+        g_array_append_vals(lines, &(SourceLine){g_strdup(line.function), line.file, line.line}, 1);
+        address = line.inlined_at;
+    }
+    return lines;
+}
+
+bool module_names_function_at(ModuleNames *names, uint64_t address, CodeRange *function)
+{
+    GoFunction go_function;
+    if (names->go_table && go_table_function_at(names->go_table, address, &go_function)) {
+        *function = (CodeRange){go_function.entry, go_function.end};
+        return true;
+    }
+    if (frame_table_function_at(&names->frame_table, address, function))
+        return true;
+    const Symbol *symbol = symbol_table_find(module_names_symbols(names, SYMBOLS_OF_CODE), address, 0);
+    if (symbol)
+        *function = (CodeRange){symbol->address, symbol->address + symbol->size};
+    return symbol && symbol->size > 0;
+}
+
+static char *symbol_name_at(ModuleNames *names, uint64_t address)
+{
+    CodeRange function = {0};
+    bool has_rules = frame_table_function_at(&names->frame_table, address, &function);
+    const Symbol *symbol = symbol_table_find(module_names_symbols(names, SYMBOLS_OF_CODE), address,
+                                             has_rules ? function.start : 0);
+    return symbol ? demangle(symbol->name) : NULL;
+}
+
+GArray *module_names_lines(ModuleNames *names, uint64_t address)
+{
+    GoFunction go_function;
+    if (names->go_table && go_table_function_at(names->go_table, address, &go_function))
+        return go_lines(names->go_table, &go_function, address);
+
+    GArray *lines = debug_info_lines(module_names_debug_info(names), address);
+    /* DWARF knows a function by one name, which in a C library is seldom the public one. */
+    char *name = symbol_name_at(names, address) ?: plt_name_at(names->module->name_file, address);
+    if (name) {
+        g_array_set_size(lines, MAX(lines->len, 1));
+        SourceLine *outermost = &g_array_index(lines, SourceLine, lines->len - 1);
+        g_free(outermost->function);
+        outermost->function = name;
+    }
+    return lines;
+}
+
+char *module_names_variable(ModuleNames *names, uint64_t address)
+{
+    const Symbol *symbol = symbol_table_find(module_names_symbols(names, SYMBOLS_OF_DATA), address, 0);
+    if (!symbol)
+        return NULL;
+    if (!names->variables && module_names_debug_info(names))
+        names->variables = member_path_index(debug_info_dwarf(names->debug_info));
+    uint64_t offset = address - symbol->address;
+    g_autofree char *name = demangle(symbol->name);
+    g_autofree char *path = names->variables ? member_path(names->variables, symbol->address, offset) : NULL;
+    return path || offset == 0 ? g_strconcat(name, path, NULL)
+                               : g_strdup_printf("%s+0x%" PRIx64, name, offset);
+}

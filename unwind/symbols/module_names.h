@@ -1,0 +1,27 @@
+/* All sources of names for one ELF module, each loaded when first needed. It belongs to the naming thread. */
+#pragma once
+
+#include "unwind/elf/symbol_table.h"
+#include "unwind/symbols/debug_info.h"
+#include "unwind/target/module_private.h"
+
+typedef struct ModuleNames ModuleNames;
+
+ModuleNames *module_names_new(const Module *module, bool use_debuginfod);
+void module_names_free(ModuleNames *names);
+
+const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind);
+
+/* As go_table_loss. */
+const char *module_names_go_loss(const ModuleNames *names);
+
+/* NULL if there is none. */
+DebugInfo *module_names_debug_info(ModuleNames *names);
+
+/* As debug_info_lines, but with the best name that any source has for the function that holds the code. */
+GArray *module_names_lines(ModuleNames *names, uint64_t address);
+
+bool module_names_function_at(ModuleNames *names, uint64_t address, CodeRange *function);
+
+/* As symbolizer_variable. */
+char *module_names_variable(ModuleNames *names, uint64_t address);

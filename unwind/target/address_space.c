@@ -1,0 +1,299 @@
+#include "base/clock.h"
+#include "unwind/target/address_space_private.h"
+#include "unwind/target/copied_code.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    /* Reading the maps takes the target's mmap lock, so it gets a twentieth of the time, after a burst. */
+    REREAD_COST_FACTOR = 20,
+    REREAD_BURST_MS = 200,
+    /* How long the maps are trusted where nothing shows that they changed. */
+    FILE_NAME_TRUST_MS = 50,
+    /* How many mappings can lie between a module's code and its data. */
+    MODULE_REACH = 6,
+};
+
+static void set_maps(AddressSpace *space, char *text)
+{
+    g_free(space->maps_text);
+    g_free(space->resolutions);
+    g_clear_pointer(&space->maps, g_array_unref);
+    space->maps_text = text;
+    space->maps = maps_parse(text);
+    space->resolutions = g_new0(Resolution, space->maps->len);
+}
+
+/* False if it keeps the maps that it has. Otherwise every Mapping pointer is stale. */
+static bool read_maps(AddressSpace *space)
+{
+    uint64_t start_ns = clock_now_ns();
+    if (space->is_replay || space->is_guessing || space->read_in_walk == space->walk)
+        return false;
+    space->is_behind = space->reads_paid_at_ns > start_ns + REREAD_BURST_MS * NS_PER_MS;
+    if (space->is_behind)
+        return false;
+    space->read_in_walk = space->walk;
+
+    ProcessMemory *memory = &space->memory;
+    uint64_t cpu_start_ns = clock_thread_cpu_ns();
+    g_autofree char *text = NULL;
+    for (pid_t tried = 0; tried != memory->tid;) {
+        tried = memory->tid;
+        g_free(text);
+        text = fd_read_file(NULL, "/proc/%d/task/%d/maps", memory->pid, tried);
+        if (!process_memory_is_current(memory))
+            return false;
+    }
+    if (!text || !*text)
+        return false;
+    set_maps(space, g_steal_pointer(&text));
+    space->read_at_ns = start_ns;
+    space->reads_paid_at_ns =
+        MAX(space->reads_paid_at_ns, start_ns) + (clock_thread_cpu_ns() - cpu_start_ns) * REREAD_COST_FACTOR;
+    return true;
+}
+
+AddressSpace *address_space_open(ModuleCache *cache, pid_t pid, pid_t tid)
+{
+    AddressSpace *space = g_new0(AddressSpace, 1);
+    space->cache = cache;
+    set_maps(space, NULL);
+    if (!process_memory_open(&space->memory, pid, tid)) {
+        int cause = errno;
+        address_space_free(space);
+        errno = cause;
+        return NULL;
+    }
+    address_space_begin_walk(space);
+    read_maps(space);
+    return space;
+}
+
+void address_space_free(AddressSpace *space)
+{
+    if (!space)
+        return;
+    process_memory_release(&space->memory);
+    g_array_unref(space->maps);
+    g_free(space->maps_text);
+    g_free(space->resolutions);
+    g_free(space);
+}
+
+bool address_space_is_current(AddressSpace *space, uint64_t stack_start)
+{
+    return process_memory_is_current_at(&space->memory, stack_start);
+}
+
+bool address_space_is_behind(const AddressSpace *space)
+{
+    return space->is_behind;
+}
+
+uint64_t address_space_maps_read_ns(const AddressSpace *space)
+{
+    return space->read_at_ns;
+}
+
+bool address_space_catch_up(AddressSpace *space)
+{
+    address_space_begin_walk(space);
+    if (space->is_behind)
+        read_maps(space);
+    return !space->is_behind;
+}
+
+void address_space_release_descriptors(AddressSpace *space)
+{
+    process_memory_release(&space->memory);
+}
+
+static bool is_device_at(const AddressSpace *space, uint64_t address)
+{
+    const Mapping *mapping = maps_find(space->maps, address);
+    return mapping && mapping_is_device(mapping);
+}
+
+size_t address_space_read(AddressSpace *space, uint64_t address, void *bytes, size_t size)
+{
+    /* /proc/PID/mem reaches into those too, through the driver's vm_ops->access. */
+    if (is_device_at(space, address) || is_device_at(space, address + size - 1))
+        return 0;
+    return process_memory_read(&space->memory, address, bytes, size);
+}
+
+void address_space_begin_walk(AddressSpace *space)
+{
+    space->walk++;
+}
+
+bool address_space_was_started_in(const AddressSpace *space, uint64_t bias, uint64_t entry)
+{
+    for (size_t i = 0; i < space->starter_count; i++)
+        if (bias + entry >= space->starters[i].start && bias + entry < space->starters[i].end)
+            return true;
+    return bias + entry == process_memory_auxv(&space->memory, AT_ENTRY) ||
+           bias == process_memory_auxv(&space->memory, AT_BASE);
+}
+
+static const Mapping *find_mapping(AddressSpace *space, uint64_t address)
+{
+    const Mapping *mapping = maps_find(space->maps, address);
+    return mapping || !read_maps(space) ? mapping : maps_find(space->maps, address);
+}
+
+size_t address_space_stack_size(AddressSpace *space, uint64_t sp)
+{
+    address_space_begin_walk(space);
+    const Mapping *mapping = find_mapping(space, sp);
+    return mapping ? mapping->end - sp : 0;
+}
+
+static const Mapping *first_mapping(const AddressSpace *space)
+{
+    return &g_array_index(space->maps, Mapping, 0);
+}
+
+const Mapping *address_space_header_of(const AddressSpace *space, const Mapping *code)
+{
+    const Mapping *header = NULL;
+    for (ptrdiff_t i = code - first_mapping(space); i >= 0; i--) {
+        const Mapping *mapping = first_mapping(space) + i;
+        if (!mapping_same_file(mapping, code))
+            break;
+        if (mapping->offset == 0)
+            header = mapping;
+    }
+    return header;
+}
+
+static bool is_anonymous(const Mapping *mapping)
+{
+    return mapping->inode == 0 && strcmp(mapping->path, "[vdso]") != 0;
+}
+
+static Resolution resolve(AddressSpace *space, const Mapping *code)
+{
+    LoadedModule loaded = {0};
+    if (!space->is_replay && copied_code_is_possible(space, code))
+        loaded = copied_code_find_original(space, code);
+    bool may_be_copy = loaded.module != NULL;
+    if (!may_be_copy && !loaded.unsettled && !is_anonymous(code))
+        loaded = space->is_replay ? address_space_replay_load(space, code)
+                                  : module_cache_load(space->cache, &space->memory, code,
+                                                      address_space_header_of(space, code));
+    return (Resolution){.loaded = loaded, .searched = !loaded.unsettled, .may_be_copy = may_be_copy};
+}
+
+/* Sets `stale` if finding none may only mean that the maps are out of date. */
+static LoadedModule module_of(AddressSpace *space, const Mapping *code, bool *stale)
+{
+    if (!code->executable)
+        return (LoadedModule){0};
+    Resolution *resolution = &space->resolutions[code - first_mapping(space)];
+    if (!resolution->searched) {
+        *resolution = resolve(space, code);
+        /* The maps may be older than a dlclose. */
+        *stale |= !resolution->loaded.module &&
+                  (!resolution->searched || (!is_anonymous(code) && space->read_in_walk != space->walk));
+    } else if (resolution->loaded.module && resolution->checked_in_walk != space->walk &&
+               !module_is_loaded(resolution->loaded, &space->memory)) {
+        *stale = true;
+        return (LoadedModule){0};
+    }
+    resolution->checked_in_walk = space->walk;
+    return resolution->loaded;
+}
+
+/* Data and .bss are found from the module's code nearby. Code that is not mapped from the module's file
+ * counts only where it has the file's bytes. */
+static ModuleAddress locate_in_module(AddressSpace *space, const Mapping *mapping, uint64_t address,
+                                      bool *stale)
+{
+    ptrdiff_t index = mapping - first_mapping(space);
+    for (ptrdiff_t step = 0; step <= 2 * MODULE_REACH; step++) {
+        ptrdiff_t near = index + (step % 2 ? -(step + 1) / 2 : step / 2);
+        if (near < 0 || near >= space->maps->len)
+            continue;
+        const Mapping *code = first_mapping(space) + near;
+        bool is_related = mapping->inode == 0 || mapping_same_file(mapping, code) ||
+                          (!mapping->executable && copied_code_is_possible(space, code));
+        if (!is_related || (code != mapping && mapping->executable && is_anonymous(code)))
+            continue;
+        LoadedModule loaded = module_of(space, code, stale);
+        const Elf64_Phdr *segment =
+            loaded.module ? elf_file_segment_at(loaded.module->walk_file, address - loaded.bias) : NULL;
+        if (!segment)
+            continue;
+        bool is_copy = segment->p_flags & PF_X && (code != mapping || space->resolutions[near].may_be_copy);
+        if (!is_copy || copied_code_matches(space, loaded, address))
+            return (ModuleAddress){loaded.module, address - loaded.bias};
+        /* With the process gone, it cannot be called generated code either. */
+        *stale |= space->memory.gone;
+        break;
+    }
+    return (ModuleAddress){.address = address};
+}
+
+static ModuleAddress locate_as_mapped(AddressSpace *space, uint64_t address, bool only_code, bool *stale)
+{
+    const Mapping *mapping = maps_find(space->maps, address);
+    if (!mapping || (only_code && !mapping->executable)) {
+        *stale = true;
+        return (ModuleAddress){.address = address};
+    }
+    ModuleAddress place = locate_in_module(space, mapping, address, stale);
+    if (place.module || *stale || !mapping->executable)
+        return place;
+    if (!space->jit)
+        space->jit = module_cache_add_jit(space->cache, &space->memory, space->maps);
+    return (ModuleAddress){space->jit, address};
+}
+
+static ModuleAddress locate(AddressSpace *space, uint64_t address, bool only_code)
+{
+    bool stale = false;
+    ModuleAddress place = locate_as_mapped(space, address, only_code, &stale);
+    if (place.module || !stale || !read_maps(space))
+        return place;
+    stale = false;
+    return locate_as_mapped(space, address, only_code, &stale);
+}
+
+ModuleAddress address_space_locate(AddressSpace *space, uint64_t address)
+{
+    address_space_begin_walk(space);
+    return locate(space, address, false);
+}
+
+ModuleAddress address_space_locate_code(AddressSpace *space, uint64_t address)
+{
+    return locate(space, address, true);
+}
+
+ModuleAddress address_space_probe_code(AddressSpace *space, uint64_t address)
+{
+    bool stale = false;
+    return locate_as_mapped(space, address, true, &stale);
+}
+
+bool address_space_lacks_code(AddressSpace *space, uint64_t address)
+{
+    const Mapping *mapping = maps_find(space->maps, address);
+    /* Since old maps were read, code may have been loaded, or anonymous memory made executable. */
+    if (mapping)
+        return !mapping->executable && (!space->is_behind || mapping->inode != 0);
+    return !space->is_behind ||
+           (address_space_read(space, address, &(char){0}, 1) == 0 && !space->memory.gone);
+}
+
+const char *address_space_file_at(AddressSpace *space, uint64_t address)
+{
+    address_space_begin_walk(space);
+    if (clock_now_ns() - space->read_at_ns > FILE_NAME_TRUST_MS * NS_PER_MS)
+        read_maps(space);
+    const Mapping *mapping = find_mapping(space, address);
+    return mapping && mapping->inode != 0 ? mapping->path : NULL;
+}

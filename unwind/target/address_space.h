@@ -1,0 +1,45 @@
+/* The memory and mappings of one program in one process. It keeps up with dlopen and dlclose by itself; an
+ * exec needs a new one. Use it from the thread that walks stacks. */
+#pragma once
+
+#include "unwind/target/module.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct AddressSpace AddressSpace;
+
+/* `tid` is any live thread of the process, since its first thread may have exited. Fails, with errno set, if
+ * the memory cannot be opened, and with ENOEXEC for a program of another word size or architecture. */
+AddressSpace *address_space_open(ModuleCache *cache, pid_t pid, pid_t tid);
+void address_space_free(AddressSpace *space);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
+
+/* False once the process has called exec or exited. `stack_start` is as /proc/PID/stat has just given it
+ * while the first thread lives, which makes this one small read; else 0. */
+bool address_space_is_current(AddressSpace *space, uint64_t stack_start);
+
+/* Whether it has put off reading the maps, to spare the target, so that a walk may have ended early. */
+bool address_space_is_behind(const AddressSpace *space);
+
+/* Makes up for that if it is time. True if it is not behind any more. */
+bool address_space_catch_up(AddressSpace *space);
+
+/* When it last read the maps, which is how it learns of new code. */
+uint64_t address_space_maps_read_ns(const AddressSpace *space);
+
+/* Closes its descriptors, for when they are scarce. The next use opens them again. */
+void address_space_release_descriptors(AddressSpace *space);
+
+/* Reads up to `size` bytes and returns how many it got. Never waits for a userfaultfd page, and never reads a
+ * device's. */
+size_t address_space_read(AddressSpace *space, uint64_t address, void *bytes, size_t size);
+
+/* How many bytes lie between `sp` and the end of its mapping; 0 if it has none. */
+size_t address_space_stack_size(AddressSpace *space, uint64_t sp);
+
+/* For code or data, .bss included. */
+ModuleAddress address_space_locate(AddressSpace *space, uint64_t address);
+
+/* The path of the file mapped at `address`, or NULL. Valid until the next call on `space`. */
+const char *address_space_file_at(AddressSpace *space, uint64_t address);

@@ -1,0 +1,62 @@
+/* A module, as the rest of this folder sees it. Only `rules` changes after it is made. */
+#pragma once
+
+#include "proc/maps.h"
+#include "unwind/elf/elf_file.h"
+#include "unwind/target/module.h"
+#include "unwind/target/process_memory.h"
+
+typedef struct Rules Rules;
+
+/* Whose generated code a JIT module stands for. */
+typedef struct {
+    pid_t inner_pid; /* in its own PID namespace */
+    uid_t user;
+    int64_t start_unix_s;
+    const char *advice; /* how to make its runtime write a perf map, or NULL */
+} JitOwner;
+
+struct Module {
+    char *name;
+    char *path;
+    char *build_id;
+    char *root;        /* of the first process seen to map it; see target_file.h */
+    int glibc_release; /* see glibc.h */
+    JitOwner jit;
+    bool is_from_memory; /* its file was out of reach, so it has only what is loaded */
+    bool is_runtime; /* its code without unwind rules keeps frame pointers, as the code that it generates does
+                      */
+
+    /* libelf is not thread-safe, so each thread has its own handle. NULL for JIT code. */
+    ElfFile *walk_file;
+    ElfFile *name_file;
+    Rules *rules; /* the walking thread's */
+
+    /* Read-only bytes that tell this build from another: its build id, or else its first page. */
+    GBytes *fingerprint;
+    uint64_t fingerprint_address;
+};
+
+/* A module where one process has it. */
+typedef struct {
+    Module *module;
+    uint64_t bias;  /* the process's address minus the module's */
+    bool unsettled; /* no module was found, but that says nothing about what is mapped */
+} LoadedModule;
+
+/* The module behind a mapping; none if that is not ELF. `header` is the mapping of the file's
+ * start, or NULL. */
+LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const Mapping *code,
+                               const Mapping *header);
+
+/* The same, if the cache has it already. */
+LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const Mapping *code);
+
+/* A new module for the generated code of a process. */
+Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps);
+
+/* False if something else is now mapped there. True if the process has gone and cannot tell. */
+bool module_is_loaded(LoadedModule loaded, ProcessMemory *memory);
+
+/* False if the file behind one of the module's handles has been overwritten in place. */
+bool module_is_intact(const Module *module, const ElfFile *file);

@@ -1,0 +1,133 @@
+#include "unwind/target/process_memory.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool read_auxv(pid_t pid, pid_t tid, Auxv *auxv)
+{
+    *auxv = (Auxv){0};
+    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/auxv", pid, tid);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, auxv, sizeof *auxv);
+    if (size == 0)
+        errno = ESRCH;
+    return size > 0;
+}
+
+static bool out_of_descriptors(void)
+{
+    return errno == EMFILE || errno == ENFILE;
+}
+
+static bool read_auxv_of_any_thread(ProcessMemory *memory, Auxv *auxv)
+{
+    if (read_auxv(memory->pid, memory->tid, auxv))
+        return true;
+    if (out_of_descriptors())
+        return false;
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", memory->pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (const char *name; threads && (name = g_dir_read_name(threads));) {
+        memory->tid = (pid_t)strtol(name, NULL, 10);
+        if (read_auxv(memory->pid, memory->tid, auxv))
+            return true;
+    }
+    return false;
+}
+
+/* A 32-bit program's vector has a whole entry where ours has a type. */
+static bool is_native(const ProcessMemory *memory)
+{
+    return memory->auxv.entries[0].type <= UINT32_MAX;
+}
+
+/* An exec fills the vector in, entry by entry, only after it has replaced the memory. */
+static bool is_mid_exec(const ProcessMemory *memory)
+{
+    return is_native(memory) && process_memory_auxv(memory, AT_EXECFN) == 0;
+}
+
+static bool open_descriptor(ProcessMemory *memory)
+{
+    memory->fd = fd_open("/proc/%d/task/%d/mem", memory->pid, memory->tid);
+    return memory->fd >= 0;
+}
+
+bool process_memory_open(ProcessMemory *memory, pid_t pid, pid_t tid)
+{
+    *memory = (ProcessMemory){.pid = pid, .tid = tid, .fd = -1};
+    if (!open_descriptor(memory) || !read_auxv(pid, tid, &memory->auxv))
+        return false;
+    errno = ENOEXEC;
+    return is_native(memory);
+}
+
+void process_memory_release(ProcessMemory *memory)
+{
+    fd_close(&memory->fd);
+}
+
+/* The descriptor cannot tell this: after vfork and exec, it goes on reading the parent's memory. */
+static bool has_same_auxv(ProcessMemory *memory)
+{
+    Auxv auxv;
+    if (!read_auxv_of_any_thread(memory, &auxv))
+        /* A process that makes itself undumpable hides the vector, but an open descriptor still works. */
+        return out_of_descriptors() || (errno == EACCES && memory->fd >= 0);
+    if (is_mid_exec(memory))
+        memory->auxv = auxv;
+    return memcmp(&auxv, &memory->auxv, sizeof auxv) == 0 && is_native(memory);
+}
+
+/* An unmapped address gives an error; only memory that is no more gives nothing. */
+static bool has_vanished(const ProcessMemory *memory)
+{
+    char byte;
+    return memory->fd >= 0 && pread(memory->fd, &byte, 1, 0) == 0;
+}
+
+bool process_memory_is_current(ProcessMemory *memory)
+{
+    memory->gone = memory->gone || has_vanished(memory) || !has_same_auxv(memory);
+    return !memory->gone;
+}
+
+bool process_memory_is_current_at(ProcessMemory *memory, uint64_t stack_start)
+{
+    /* An exec that leaves the stack where it was, as without address randomisation, ends the old memory. */
+    bool is_unmoved = stack_start && stack_start == memory->stack_start && !is_mid_exec(memory);
+    if (is_unmoved && !memory->gone && memory->tid == memory->pid && memory->fd >= 0 && !has_vanished(memory))
+        return true;
+    memory->stack_start = stack_start;
+    return process_memory_is_current(memory);
+}
+
+static bool reopen(ProcessMemory *memory)
+{
+    if (process_memory_is_current(memory) && open_descriptor(memory) && process_memory_is_current(memory))
+        return true;
+    process_memory_release(memory);
+    return false;
+}
+
+size_t process_memory_read(ProcessMemory *memory, uint64_t address, void *bytes, size_t size)
+{
+    if (size == 0 || (memory->fd < 0 && !reopen(memory)))
+        return 0;
+    ssize_t got = pread(memory->fd, bytes, size, (off_t)address);
+    if (got == 0)
+        memory->gone = true;
+    return got > 0 ? (size_t)got : 0;
+}
+
+uint64_t process_memory_auxv(const ProcessMemory *memory, uint64_t type)
+{
+    for (size_t i = 0; i < AUXV_CAPACITY; i++)
+        if (memory->auxv.entries[i].type == type)
+            return memory->auxv.entries[i].value;
+    return 0;
+}

@@ -1,0 +1,119 @@
+#include "unwind/cpu/cpu.h"
+#include "unwind/target/address_space_private.h"
+#include "unwind/walk/rules.h"
+#include "unwind/walk/step.h"
+#include "unwind/walk/walk.h"
+
+enum {
+    /* Only across a switch can sp go down, so this is what ends a loop. */
+    MAX_STACK_SWITCHES = 64,
+    /* The kernel's signal frame, with the largest set of vector registers. */
+    MAX_SIGNAL_FRAME_SIZE = 16 * 1024,
+    MAX_SYSCALL_SIZE = 4, /* of the instruction */
+};
+
+static void add_frame(Backtrace *trace, const Frame *frame)
+{
+    trace->frames[trace->count++] =
+        (BacktraceFrame){frame->code, registers_pc(&frame->registers), frame->pc_slot};
+}
+
+static void note_stack_use(Walk *walk, const Frame *frame, const Frame *caller)
+{
+    uint64_t sp = registers_sp(&caller->registers);
+    if (caller->may_be_on_other_stack) {
+        walk->stack_switches++;
+        walk->left_first_stack |= sp - registers_sp(&frame->registers) > MAX_SIGNAL_FRAME_SIZE;
+    }
+    if (!walk->left_first_stack && sp > walk->stack->copy->start)
+        walk->trace->stack_used = sp - walk->stack->copy->start;
+}
+
+BacktraceEnd walk_callers(Walk *walk, Frame frame)
+{
+    while (walk->stack_switches < MAX_STACK_SWITCHES) {
+        Frame caller;
+        switch (step_to_caller(walk->stack, &frame, &caller)) {
+        case STEP_AT_ROOT:
+            return BACKTRACE_COMPLETE;
+        case STEP_FAILED:
+            return BACKTRACE_BROKEN;
+        case STEP_NEEDS_REGISTERS:
+            return caller.base == cpu.link ? walk_by_inferred_link(walk, &frame)
+                                           : walk_by_inference(walk, &frame, caller.base);
+        case STEP_DONE:
+            break;
+        }
+        if (walk->trace->count == BACKTRACE_MAX_FRAMES)
+            return BACKTRACE_TOO_DEEP;
+        walk_learn(walk, &frame, &caller);
+        note_stack_use(walk, &frame, &caller);
+        add_frame(walk->trace, &caller);
+        frame = caller;
+    }
+    return BACKTRACE_BROKEN;
+}
+
+void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *registers, const StackCopy *copy)
+{
+    address_space_begin_walk(space);
+    Frame frame = {
+        .registers = *registers,
+        .code = address_space_locate_code(space, registers_pc(registers)),
+        .interrupted = true,
+    };
+    trace->count = 0;
+    trace->stack_used = 0;
+    add_frame(trace, &frame);
+    trace->end = BACKTRACE_BROKEN;
+
+    StackMemory stack = {.space = space, .copy = copy};
+    if (frame.code.module) {
+        rules_trim(frame.code.module->rules);
+        trace->end = walk_callers(&(Walk){.trace = trace, .stack = &stack}, frame);
+    }
+    trace->read_live = stack.read_live;
+    if (trace->end == BACKTRACE_NEEDS_REGISTERS && registers_are_all_known(registers))
+        trace->end = BACKTRACE_BROKEN;
+}
+
+bool backtrace_frame_is_linked(const BacktraceFrame *caller)
+{
+    return cpu_has_link() && caller->pc_slot == 0;
+}
+
+const char *backtrace_go_function(const BacktraceFrame *frame)
+{
+    const Module *module = frame->code.module;
+    const GoTable *table = module && module->rules ? rules_go_table(module->rules) : NULL;
+    GoFunction function;
+    return table && go_table_function_at(table, frame->code.address, &function) ? function.name : NULL;
+}
+
+/* Only the code tells. With FRED, the syscall instruction leaves no return address in rcx. */
+bool backtrace_made_syscall(AddressSpace *space, const Registers *registers)
+{
+    if (!space)
+        return false;
+    uint64_t pc = registers_pc(registers);
+    ModuleAddress place = address_space_probe_code(space, pc);
+    if (place.module && place.module->walk_file) {
+        Code code = elf_file_code_around(place.module->walk_file, place.address);
+        return code_follows_syscall(&code, place.address);
+    }
+    uint8_t bytes[MAX_SYSCALL_SIZE];
+    Code code = {pc - sizeof bytes, bytes, address_space_read(space, pc - sizeof bytes, bytes, sizeof bytes)};
+    return code_follows_syscall(&code, pc);
+}
+
+bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b)
+{
+    Module *module = a->code.module;
+    if (module != b->code.module)
+        return true;
+    if (!module || !module->rules)
+        return false;
+    CfiRule rule = rules_site(module->rules, a->code.address)->cfi;
+    return rule.source != CFI_NONE &&
+           (b->code.address < rule.function.start || b->code.address >= rule.function.end);
+}

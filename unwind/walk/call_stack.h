@@ -1,0 +1,26 @@
+/* A finished backtrace, cut to size. It never changes, so threads share it by reference. */
+#pragma once
+
+#include "unwind/walk/backtrace.h"
+
+typedef struct {
+    BacktraceEnd end;
+    size_t count;
+    BacktraceFrame frames[]; /* innermost first */
+} CallStack;
+
+CallStack *call_stack_new(const BacktraceFrame *frames, size_t count, BacktraceEnd end);
+
+/* Both take NULL. */
+CallStack *call_stack_ref(CallStack *stack);
+void call_stack_unref(CallStack *stack);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallStack, call_stack_unref)
+
+bool call_stack_frames_equal(const BacktraceFrame *a, const BacktraceFrame *b, size_t count);
+
+/* How many of the outermost frames have their return address in place in `copy`. */
+size_t call_stack_frames_in_place(const CallStack *stack, const StackCopy *copy);
+
+/* Whether all its return addresses are. The innermost address is in a register, so memory says nothing of it.
+ */
+bool call_stack_is_in_place(const CallStack *stack, const StackCopy *copy);

@@ -1,0 +1,249 @@
+#include "unwind/walk/rules.h"
+
+#include "unwind/elf/symbol_table.h"
+#include "unwind/walk/frame_size.h"
+
+#include <string.h>
+
+enum {
+    MAX_ENTRIES = 100000
+};
+
+struct Rules {
+    const Module *module;
+    GHashTable *sites;
+    GHashTable *callers; /* a set of Edge */
+    GHashTable *calls;   /* Edge to KnownCalls */
+    GHashTable *instructions;
+    Cfi *cfi;
+    SymbolTable *symbols;
+    Decoder *decoder;
+    bool sought_go_table;
+    GoTable *go_table;
+};
+
+typedef struct {
+    uint64_t function;
+    ModuleAddress other; /* a call of it, or a function that it calls */
+} Edge;
+
+static guint edge_hash(gconstpointer key)
+{
+    const Edge *edge = key;
+    return (guint)(edge->function * 31 + edge->other.address);
+}
+
+static gboolean edge_equal(gconstpointer first, gconstpointer second)
+{
+    const Edge *a = first, *b = second;
+    return a->function == b->function && a->other.module == b->other.module &&
+           a->other.address == b->other.address;
+}
+
+static void site_free(Site *site)
+{
+    g_free(site->return_path);
+    g_free(site->correction);
+    g_clear_pointer(&site->jumps_out, g_array_unref);
+    g_free(site);
+}
+
+static void known_calls_free(KnownCalls *known)
+{
+    g_array_unref(known->return_addresses);
+    g_free(known);
+}
+
+Rules *rules_new(const Module *module)
+{
+    Rules *rules = g_new0(Rules, 1);
+    rules->module = module;
+    rules->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free);
+    rules->callers = g_hash_table_new_full(edge_hash, edge_equal, g_free, NULL);
+    rules->calls = g_hash_table_new_full(edge_hash, edge_equal, g_free, (GDestroyNotify)known_calls_free);
+    rules->instructions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return rules;
+}
+
+void rules_free(Rules *rules)
+{
+    if (!rules)
+        return;
+    g_hash_table_unref(rules->sites);
+    g_hash_table_unref(rules->callers);
+    g_hash_table_unref(rules->calls);
+    g_hash_table_unref(rules->instructions);
+    symbol_table_free(rules->symbols);
+    cfi_free(rules->cfi);
+    decoder_free(rules->decoder);
+    g_free(rules->go_table);
+    g_free(rules);
+}
+
+void rules_trim(Rules *rules)
+{
+    GHashTable *tables[] = {rules->sites, rules->callers, rules->calls, rules->instructions};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        if (g_hash_table_size(tables[i]) > MAX_ENTRIES)
+            g_hash_table_remove_all(tables[i]);
+}
+
+Cfi *rules_cfi(Rules *rules)
+{
+    return rules->cfi = rules->cfi ?: cfi_new(rules->module);
+}
+
+Decoder *rules_decoder(Rules *rules)
+{
+    return rules->decoder = rules->decoder ?: decoder_new();
+}
+
+const GoTable *rules_go_table(Rules *rules)
+{
+    if (!rules->sought_go_table && rules->module->walk_file)
+        rules->go_table = go_table_new(rules->module->walk_file);
+    rules->sought_go_table = true;
+    return rules->go_table;
+}
+
+Site *rules_site(Rules *rules, uint64_t address)
+{
+    Site *site = g_hash_table_lookup(rules->sites, GSIZE_TO_POINTER(address));
+    if (site)
+        return site;
+    site = g_new0(Site, 1);
+    if (rules->module->walk_file)
+        site->cfi = cfi_rule_at(rules_cfi(rules), address);
+    g_hash_table_insert(rules->sites, GSIZE_TO_POINTER(address), site);
+    return site;
+}
+
+/* For compiled code without rules. Empty if no symbol tells where calls enter it. */
+static CodeRange function_by_symbol(Rules *rules, uint64_t address)
+{
+    const ElfFile *file = rules->module->walk_file;
+    if (!file || rules->module->is_runtime)
+        return (CodeRange){0};
+    rules->symbols = rules->symbols ?: symbol_table_new(SYMBOLS_OF_CODE, &file, 1);
+    const Symbol *symbol = symbol_table_find(rules->symbols, address, 0);
+    if (!symbol || strstr(symbol->name, ".cold"))
+        return (CodeRange){0};
+    return (CodeRange){symbol->address, symbol->address + symbol->size};
+}
+
+static CodeRange compiled_function_at(Rules *rules, uint64_t address)
+{
+    const CfiRule *rule = &rules_site(rules, address)->cfi;
+    return rule->source == CFI_NONE ? function_by_symbol(rules, address) : rule->function;
+}
+
+CodeRange rules_function_at(Rules *rules, uint64_t address)
+{
+    GoFunction function;
+    const GoTable *go_table = rules_go_table(rules);
+    if (go_table && go_table_function_at(go_table, address, &function))
+        return (CodeRange){function.entry, function.end};
+    return compiled_function_at(rules, address);
+}
+
+static Listing listing_around(Rules *rules, uint64_t address)
+{
+    return (Listing){elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
+                     rules->instructions};
+}
+
+static ReturnPath *find_return_path(Rules *rules, const Frame *frame)
+{
+    uint64_t address = frame->code.address, pc = address + !frame->interrupted;
+    Listing listing = listing_around(rules, address);
+    ReturnPath path;
+    bool found = return_path_find(&path, &listing, pc, !frame->interrupted);
+    /* Where rules exist and have failed, the stack is at fault, and not worth loading symbols for. */
+    if (!found && rules_site(rules, address)->cfi.source == CFI_NONE) {
+        CodeRange function = function_by_symbol(rules, address);
+        found = address < function.end && return_path_retrace(&path, &listing, function.start, pc);
+    }
+    return found ? g_memdup2(&path, sizeof path) : NULL;
+}
+
+const ReturnPath *rules_return_path(Rules *rules, const Frame *frame)
+{
+    Site *site = rules_site(rules, frame->code.address);
+    if (!site->sought_return_path)
+        site->return_path = find_return_path(rules, frame);
+    site->sought_return_path = true;
+    return site->return_path;
+}
+
+static ReturnPath *find_correction(Rules *rules, const CfiRule *rule, uint64_t address)
+{
+    Listing listing = listing_around(rules, address);
+    ReturnPath path;
+    bool found = return_path_find_in_epilogue(&path, &listing, address);
+    if (!found && return_path_retrace_plainly(&path, &listing, rule->function.start, address)) {
+        bool has_no_frame = path.registers[cpu.pc].kind == VALUE_SUM && path.registers[cpu.sp].offset == 0;
+        found = has_no_frame != rule->is_frameless;
+    }
+    return found ? g_memdup2(&path, sizeof path) : NULL;
+}
+
+const ReturnPath *rules_correction(Rules *rules, uint64_t address)
+{
+    Site *site = rules_site(rules, address);
+    const CfiRule *rule = &site->cfi;
+    /* A function's cold part begins with the frame that its hot part has made. */
+    if (!site->sought_correction && rule->source != CFI_NONE && !rule->is_root && !rule->is_signal_frame &&
+        rules_site(rules, rule->function.start)->cfi.is_frameless)
+        site->correction = find_correction(rules, rule, address);
+    site->sought_correction = true;
+    return site->correction;
+}
+
+static int64_t find_frame_size(Rules *rules, uint64_t address)
+{
+    CodeRange function = compiled_function_at(rules, address);
+    if (address >= function.end)
+        return FRAME_SIZE_UNKNOWN;
+    Code code = elf_file_code_around(rules->module->walk_file, address);
+    return frame_size_at(rules_decoder(rules), &code, function, address);
+}
+
+int64_t rules_frame_size(Rules *rules, uint64_t address)
+{
+    Site *site = rules_site(rules, address);
+    if (!site->sought_frame_size)
+        site->frame_size = find_frame_size(rules, address);
+    site->sought_frame_size = true;
+    return site->frame_size;
+}
+
+KnownCalls *rules_known_calls(Rules *rules, uint64_t end, ModuleAddress callee)
+{
+    Edge edge = {end, callee};
+    KnownCalls *known = g_hash_table_lookup(rules->calls, &edge);
+    if (!known) {
+        known = g_new(KnownCalls, 1);
+        *known = (KnownCalls){g_array_new(false, false, sizeof(uint64_t)), SIZE_MAX};
+        g_hash_table_insert(rules->calls, g_memdup2(&edge, sizeof edge), known);
+    }
+    return known;
+}
+
+static Edge edge_to(Rules *rules, uint64_t address, ModuleAddress call)
+{
+    const CfiRule *rule = &rules_site(rules, address)->cfi;
+    return (Edge){rule->source == CFI_NONE ? address : rule->function.start, call};
+}
+
+void rules_add_caller(Rules *rules, uint64_t address, ModuleAddress call)
+{
+    Edge edge = edge_to(rules, address, call);
+    if (!g_hash_table_contains(rules->callers, &edge))
+        g_hash_table_add(rules->callers, g_memdup2(&edge, sizeof edge));
+}
+
+bool rules_has_caller(Rules *rules, uint64_t address, ModuleAddress call)
+{
+    Edge edge = edge_to(rules, address, call);
+    return g_hash_table_contains(rules->callers, &edge);
+}
