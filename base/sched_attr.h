@@ -24,3 +24,8 @@ static inline void sched_attr_set(const SchedAttr *attributes)
 {
     syscall(SYS_sched_setattr, 0, attributes, 0);
 }
+
+/* Asks that this thread, and those that it starts, get a CPU promptly when they wake: by a short slice, and
+ * by a higher priority if that is allowed and the user has not chosen one. Late ticks are biased, and slow
+ * tracers make long stops. */
+void sched_request_promptness(void);

@@ -2,12 +2,12 @@
 #include "analysis/diff/render.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/filters.h"
-#include "cli/input_options.h"
-#include "cli/message.h"
-#include "cli/out_file.h"
-#include "cli/show.h"
+#include "cli/common/command.h"
+#include "cli/common/filters.h"
+#include "cli/common/input_options.h"
+#include "cli/common/message.h"
+#include "cli/common/out_file.h"
+#include "cli/common/show.h"
 
 #include <stdlib.h>
 

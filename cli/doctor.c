@@ -1,5 +1,5 @@
-#include "cli/command.h"
-#include "cli/message.h"
+#include "cli/common/command.h"
+#include "cli/common/message.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/doctor/checks.h"
 

@@ -1,7 +1,7 @@
-#include "cli/command.h"
-#include "cli/completion.h"
-#include "cli/message.h"
-#include "cli/top/terminal.h"
+#include "cli/common/command.h"
+#include "cli/common/completion.h"
+#include "cli/common/message.h"
+#include "cli/top/screen/terminal.h"
 
 #include <locale.h>
 #include <stdlib.h>

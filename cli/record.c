@@ -1,12 +1,12 @@
 /* `wallprof record TARGET`, and `wallprof TARGET`, which also prints the summary. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/command_end.h"
-#include "cli/message.h"
+#include "cli/common/command.h"
+#include "cli/common/command_end.h"
+#include "cli/common/message.h"
+#include "cli/common/show.h"
+#include "cli/common/target_options.h"
 #include "cli/record_sink.h"
-#include "cli/show.h"
-#include "cli/target_options.h"
 #include "sampler/launch.h"
 
 #include <stdlib.h>

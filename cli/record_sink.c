@@ -1,7 +1,7 @@
 #include "cli/record_sink.h"
 
 #include "base/clock.h"
-#include "cli/message.h"
+#include "cli/common/message.h"
 
 #define ERASE_LINE "\r\033[K"
 

@@ -1,9 +1,9 @@
 /* `wallprof report`: one view of a recording. */
-#include "cli/command.h"
-#include "cli/filters.h"
-#include "cli/input_options.h"
-#include "cli/message.h"
-#include "cli/show.h"
+#include "cli/common/command.h"
+#include "cli/common/filters.h"
+#include "cli/common/input_options.h"
+#include "cli/common/message.h"
+#include "cli/common/show.h"
 
 enum {
     OPTION_VIEW = 0x100,

@@ -1,8 +1,8 @@
 /* `wallprof stacks`: every thread, now. */
-#include "cli/command.h"
-#include "cli/message.h"
-#include "cli/show.h"
-#include "cli/target_options.h"
+#include "cli/common/command.h"
+#include "cli/common/message.h"
+#include "cli/common/show.h"
+#include "cli/common/target_options.h"
 
 typedef struct {
     TargetOptions *target;

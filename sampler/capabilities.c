@@ -1,19 +1,13 @@
 #include "sampler/capabilities.h"
 
-#include "base/clock.h"
-#include "base/sched_attr.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/access/resource_limits.h"
 
 #include <errno.h>
-#include <linux/sched.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     MIN_RESERVED_DESCRIPTORS = 32,
-    SLICE_NS = 500 * NS_PER_US,
-    PROMPT_NICE = -10,
     AMPLE_MEMORY = 1 << 30,
 };
 
@@ -95,15 +89,4 @@ void means_note_gaps(const Means *means, const SamplerOptions *options, Journal 
         journal_note(journal, "always",
                      "--stop always can restart a call's timeout or cut a large transfer short; the default "
                      "does neither where perf works.");
-}
-
-void means_request_promptness(void)
-{
-    SchedAttr attributes;
-    if (!sched_attr_get(&attributes) || attributes.policy != SCHED_NORMAL)
-        return;
-    attributes.slice_ns = SLICE_NS;
-    sched_attr_set(&attributes);
-    if (attributes.nice == 0)
-        setpriority(PRIO_PROCESS, 0, PROMPT_NICE);
 }

@@ -27,8 +27,3 @@ void means_resume(Means *means);
 MeterOptions means_meter_options(const Means *means, const SamplerOptions *options);
 
 void means_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal);
-
-/* Asks that this thread, and those that it starts, get a CPU promptly when they wake: by a short slice, and
- * by a higher priority if that is allowed and the user has not chosen one. Late ticks are biased, and slow
- * tracers make long stops. */
-void means_request_promptness(void);

@@ -1,7 +1,9 @@
 #include "sampler/run.h"
 
 #include "base/clock.h"
+#include "base/sched_attr.h"
 #include "proc/freeze_bug.h"
+#include "sampler/session_setup.h"
 #include "sampler/system_cpus.h"
 #include "sampler/system_gaps.h"
 #include "sampler/tick/pending.h"
@@ -239,7 +241,7 @@ Run *run_start(const SamplerOptions *options, Means *means, const Targets *targe
         .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
     };
     session_open(&run->session, options, means, targets, sink);
-    means_request_promptness();
+    sched_request_promptness();
     enrol_targets(run);
     if (options->rate_hz == 0 && withholds_calls(run))
         rehearse(run);

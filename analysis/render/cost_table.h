@@ -1,7 +1,9 @@
 /* The columns of times that the drill-down views share, as text and as JSON. */
 #pragma once
 
-#include "analysis/render/views/views.h"
+#include "analysis/render/json.h"
+#include "analysis/render/page.h"
+#include "analysis/render/view_options.h"
 #include "analysis/tables/stack_costs.h"
 
 typedef enum {

@@ -9,6 +9,3 @@ void run_queue_print(Page *page, const Query *query);
 
 /* How far the numbers can be trusted. */
 void quality_print(Page *page, const Query *query);
-
-/* The command that shows more. `path` is the recording's, or NULL if none was kept. `event` may be NULL. */
-void next_steps_print(Page *page, const char *path, const char *event);

@@ -1,10 +1,10 @@
 /* `wallprof count PROBE... TARGET` */
 #include "base/clock.h"
-#include "cli/command.h"
-#include "cli/command_end.h"
+#include "cli/common/command.h"
+#include "cli/common/command_end.h"
+#include "cli/common/message.h"
+#include "cli/common/target_options.h"
 #include "cli/count/output.h"
-#include "cli/message.h"
-#include "cli/target_options.h"
 #include "sampler/launch.h"
 #include "sampler/probes/plan/probe_text.h"
 

@@ -4,8 +4,8 @@
 #include "analysis/render/words.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/common/show.h"
 #include "cli/count/callers.h"
-#include "cli/show.h"
 
 #include <inttypes.h>
 

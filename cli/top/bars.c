@@ -1,7 +1,7 @@
 #include "cli/top/bars.h"
 
 #include "analysis/model/ranking.h"
-#include "cli/top/sheet.h"
+#include "cli/top/screen/sheet.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "cli/message.h"
+#include "cli/common/message.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/top/browser.h"
-#include "cli/top/terminal.h"
+#include "cli/top/screen/terminal.h"
 
 /* The browser must have its listing. */
 void keys_press(Browser *browser, KeyCode key);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/query/query.h"
-#include "cli/top/sheet.h"
+#include "cli/top/screen/sheet.h"
 
 /* What the user has asked to see. */
 typedef struct {

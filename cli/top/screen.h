@@ -2,6 +2,6 @@
 #pragma once
 
 #include "cli/top/browser.h"
-#include "cli/top/terminal.h"
+#include "cli/top/screen/terminal.h"
 
 void screen_draw(const Terminal *terminal, Browser *browser);

@@ -1,6 +1,6 @@
 #include "cli/top/watch.h"
 
-#include "cli/show.h"
+#include "cli/common/show.h"
 #include "cli/top/keys.h"
 #include "cli/top/screen.h"
 

@@ -3,7 +3,7 @@
 
 #include "cli/top/browser.h"
 #include "cli/top/live.h"
-#include "cli/top/terminal.h"
+#include "cli/top/screen/terminal.h"
 #include "sampler/launch.h"
 
 typedef struct {

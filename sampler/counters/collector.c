@@ -1,7 +1,7 @@
 #include "sampler/counters/collector.h"
 
 #include "base/clock.h"
-#include "sampler/capabilities.h"
+#include "base/sched_attr.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -250,7 +250,7 @@ static GArray *list_polls(const Collector *collector)
 static gpointer collect(gpointer data)
 {
     Collector *collector = data;
-    means_request_promptness();
+    sched_request_promptness();
     g_autoptr(GArray) polls = list_polls(collector);
     const uint64_t interval_ns = READING_INTERVAL_MS * NS_PER_MS;
     for (uint64_t due_ns = clock_now_ns() + interval_ns;;) {

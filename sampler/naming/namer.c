@@ -2,6 +2,7 @@
 
 #include "kernel-syms/kernel_stack.h"
 #include "kernel-syms/syscalls.h"
+#include "sampler/cause/finder.h"
 #include "sampler/naming/kernel_frames.h"
 #include "sampler/naming/user_frames.h"
 

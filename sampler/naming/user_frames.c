@@ -1,7 +1,7 @@
 #include "sampler/naming/user_frames.h"
 
 #include "unwind/loops/loop_finder.h"
-#include "unwind/target/glibc.h"
+#include "unwind/symbols/cancellation.h"
 
 /* A function and all that is inlined at one address in it. */
 typedef struct {

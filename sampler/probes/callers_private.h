@@ -1,8 +1,8 @@
 /* How the rest of this folder sets up the callers. */
 #pragma once
 
-#include "sampler/perf/event_list.h"
 #include "sampler/probes/callers.h"
+#include "sampler/probes/event_list.h"
 #include "sampler/probes/plan/scope.h"
 
 /* NULL and errno on failure. */

@@ -2,7 +2,7 @@
  * walked after its process has exited or called exec. */
 #pragma once
 
-#include "sampler/perf/event_list.h"
+#include "sampler/probes/event_list.h"
 
 typedef struct CodeHistory CodeHistory;
 

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/perf/event_list.h"
 #include "sampler/probes/definitions.h"
+#include "sampler/probes/event_list.h"
 #include "sampler/probes/plan/quirks.h"
 
 #include <errno.h>

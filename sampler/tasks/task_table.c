@@ -3,7 +3,6 @@
 #include "proc/listing.h"
 #include "proc/process.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/tick/current_call.h"
 
 #include <errno.h>
 #include <string.h>

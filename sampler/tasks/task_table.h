@@ -7,9 +7,9 @@
 #include "sampler/tasks/quota.h"
 #include "sampler/tasks/recent_stacks.h"
 #include "sampler/tasks/time_account.h"
+#include "sampler/tasks/withheld_call.h"
 
 typedef struct Capture Capture;
-typedef struct WithheldCall WithheldCall;
 
 /* One program in one process: an exec replaces it. */
 typedef struct {

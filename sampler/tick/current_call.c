@@ -2,43 +2,13 @@
 
 #include "kernel-syms/kernel_stack.h"
 #include "proc/freeze_bug.h"
-#include "sampler/perf/switch_event.h"
 
 #include <string.h>
 
 enum {
-    COMPARED_SIZE = 512,
     /* The stop is one, and the next is the call's, if it goes on. */
     SLEEPS_PER_STOP = 2,
 };
-
-struct WithheldCall {
-    SwitchEvent *switches; /* NULL without perf */
-    long *spare_descriptors;
-
-    /* Of the last stop. */
-    ProcSyscall call;
-    uint64_t voluntary_switches; /* once the thread is back in the call */
-    size_t stack_size;           /* 0 if there was no stop */
-    uint8_t stack[COMPARED_SIZE];
-};
-
-static WithheldCall *withheld_call_new(Session *session, const Thread *thread)
-{
-    WithheldCall *withheld = g_new0(WithheldCall, 1);
-    withheld->spare_descriptors = &session->roster->spare_descriptors;
-    if (session->perf_access == PERF_WITH_KERNEL && *withheld->spare_descriptors > 0)
-        withheld->switches = switch_event_open(thread->tid);
-    *withheld->spare_descriptors -= withheld->switches != NULL;
-    return withheld;
-}
-
-void withheld_call_free(WithheldCall *withheld)
-{
-    *withheld->spare_descriptors += withheld->switches != NULL;
-    g_clear_pointer(&withheld->switches, switch_event_free);
-    g_free(withheld);
-}
 
 /* The registers no longer hold the call's number. */
 static long number_from_kernel_stack(const Session *session, Thread *thread)
@@ -70,7 +40,7 @@ static bool read_from_stop(Thread *thread, ProcSyscall *call)
 {
     const WithheldCall *last = thread->withheld;
     Switches now;
-    uint8_t stack[COMPARED_SIZE];
+    uint8_t stack[WITHHELD_STACK_SIZE];
     if (last->stack_size == 0 || !thread_files_switches(&thread->files, &now) ||
         now.voluntary != last->voluntary_switches ||
         address_space_read(thread->process->space, last->call.sp, stack, last->stack_size) !=
@@ -98,7 +68,8 @@ bool current_call_read(Session *session, Thread *thread, ProcSyscall *call)
     if (!thread_files_stat(&thread->files, &stat) || (stat.flags & PROC_EXITING))
         return false;
     if (!thread->withheld) {
-        thread->withheld = withheld_call_new(session, thread);
+        thread->withheld = withheld_call_new(thread->tid, session->perf_access == PERF_WITH_KERNEL,
+                                             &session->roster->spare_descriptors);
         g_autofree char *reason = freeze_bug_explain(risk, thread->process->name);
         journal_note(session->journal, "freeze", "Waits may lack their stack, resource or holder: %s.",
                      reason);

@@ -11,5 +11,3 @@ bool current_call_read(Session *session, Thread *thread, ProcSyscall *call);
 /* Before and after the stop of a sleeper whose call could not be told, which will go on with that call. */
 void current_call_expect_stop(Thread *thread);
 void current_call_keep_stop(Thread *thread, const Stop *stop);
-
-void withheld_call_free(WithheldCall *withheld);

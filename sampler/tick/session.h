@@ -1,7 +1,7 @@
 /* What the parts of the tick share while a recording runs. */
 #pragma once
 
-#include "sampler/capabilities.h"
+#include "sampler/perf/shot.h"
 #include "sampler/stop/tracers.h"
 #include "sampler/tasks/discovery.h"
 #include "sampler/tasks/task_table.h"
@@ -24,8 +24,3 @@ typedef struct {
     guint max_captures;  /* as descriptors allow */
     ProgressEvent totals;
 } Session;
-
-/* Starts the naming thread. The roster is still empty. */
-void session_open(Session *session, const SamplerOptions *options, const Means *means, const Targets *targets,
-                  EventSink *sink);
-void session_close(Session *session);

@@ -1,6 +1,7 @@
 #include "sampler/tick/sleeper.h"
 
 #include "kernel-syms/kernel_stack.h"
+#include "sampler/cause/finder.h"
 #include "sampler/tick/current_call.h"
 
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "proc/process.h"
+#include "sampler/cause/finder.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,5 +1,6 @@
 #include "base/kernel_abi.h"
 #include "proc/process.h"
+#include "sampler/cause/finder.h"
 #include "tests/unit/scene.h"
 
 #include <fcntl.h>

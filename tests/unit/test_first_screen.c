@@ -1,5 +1,6 @@
 /* What the summary leaves out, and the lines at its foot. */
 #include "analysis/render/remarks.h"
+#include "analysis/render/views/next_steps.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 

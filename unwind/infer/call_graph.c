@@ -16,7 +16,7 @@ Function call_graph_function_at(AddressSpace *space, uint64_t address)
     ModuleAddress place = address_space_probe_code(space, address);
     if (!place.module || !place.module->walk_file)
         return (Function){0};
-    CodeRange range = rules_function_at(place.module->rules, place.address);
+    CodeRange range = rules_function_at(rules_of(place.module), place.address);
     if (range.start == range.end || range.end - range.start > MAX_FUNCTION_SIZE)
         return (Function){0};
     return (Function){place.module, address - place.address, range};
@@ -31,13 +31,13 @@ static Code code_of(const Function *function)
 static bool read_next(const Function *function, const Code *code, Instruction *instruction)
 {
     return instruction->next < function->range.end &&
-           decoder_read(rules_decoder(function->module->rules), code, instruction->next, instruction);
+           decoder_read(rules_decoder(rules_of(function->module)), code, instruction->next, instruction);
 }
 
 static const GArray *jumps_out_of(const Function *function)
 {
     CodeRange range = function->range;
-    Site *site = rules_site(function->module->rules, range.start);
+    Site *site = rules_site(rules_of(function->module), range.start);
     if (site->jumps_out)
         return site->jumps_out;
     site->jumps_out = g_array_new(false, false, sizeof(uint64_t));
@@ -113,7 +113,7 @@ static size_t count_unbound_slots(AddressSpace *space, const Function *function)
 
 const GArray *call_graph_calls(AddressSpace *space, const Function *caller, const Function *callee)
 {
-    KnownCalls *known = rules_known_calls(caller->module->rules, caller->range.end,
+    KnownCalls *known = rules_known_calls(rules_of(caller->module), caller->range.end,
                                           (ModuleAddress){callee->module, callee->range.start});
     size_t unbound_slots = count_unbound_slots(space, caller);
     if (unbound_slots < known->unbound_slots) {

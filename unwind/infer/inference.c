@@ -30,7 +30,7 @@ void walk_learn(Walk *walk, const Frame *frame, const Frame *caller)
         (walk->taught >> caller->base & 1))
         return;
     walk->taught |= UINT64_C(1) << caller->base;
-    Rules *rules = frame->code.module->rules;
+    Rules *rules = rules_of(frame->code.module);
     Site *site = rules_site(rules, frame->code.address);
     uint64_t size = frame->registers.value[caller->base] - registers_sp(&frame->registers);
     site->seen = site->seen == SIZE_UNSEEN ? SIZE_STEADY : site->seen_size != size ? SIZE_VARIES : site->seen;
@@ -133,7 +133,7 @@ BacktraceEnd walk_by_inference(Walk *walk, const Frame *frame, unsigned base)
 {
     if (walk->inferring || registers_has(&frame->registers, base))
         return BACKTRACE_NEEDS_REGISTERS;
-    Rules *rules = frame->code.module->rules;
+    Rules *rules = rules_of(frame->code.module);
     Inference inference = {
         .walk = walk,
         .frame = frame,

@@ -12,7 +12,7 @@ enum {
 
 static CfiRule rule_at(ModuleAddress code)
 {
-    return code.module && code.module->walk_file ? rules_site(code.module->rules, code.address)->cfi
+    return code.module && code.module->walk_file ? rules_site(rules_of(code.module), code.address)->cfi
                                                  : (CfiRule){0};
 }
 

@@ -1,9 +1,9 @@
+#include "unwind/cpu/instruction.h"
 #include "unwind/target/glibc.h"
 #include "unwind/target/jit_owner.h"
 #include "unwind/target/memory_image.h"
 #include "unwind/target/module_private.h"
 #include "unwind/target/target_file.h"
-#include "unwind/walk/rules.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -24,7 +24,8 @@ struct ModuleCache {
 
 static void module_free(Module *module)
 {
-    rules_free(module->rules);
+    if (module->rules)
+        module->free_rules(module->rules);
     elf_file_free(module->walk_file);
     elf_file_free(module->name_file);
     g_bytes_unref(module->fingerprint);
@@ -291,7 +292,6 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     module->path = g_strdup(code->path);
     module->root = g_steal_pointer(&root);
     module->glibc_release = glibc_find_release(module->name, module->walk_file);
-    module->rules = rules_new(module);
     module->is_runtime = jit_advice_for(code->path) != NULL;
     g_ptr_array_add(cache->modules, module);
     g_hash_table_insert(cache->by_file, file_key(code), module);
@@ -306,7 +306,6 @@ Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, co
     module->path = g_strdup_printf("/tmp/perf-%d.map", module->jit.inner_pid);
     module->build_id = g_strdup("");
     module->root = hold_root(cache, memory);
-    module->rules = rules_new(module);
     g_ptr_array_add(cache->modules, module);
     return module;
 }

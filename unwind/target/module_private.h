@@ -30,7 +30,8 @@ struct Module {
     /* libelf is not thread-safe, so each thread has its own handle. NULL for JIT code. */
     ElfFile *walk_file;
     ElfFile *name_file;
-    Rules *rules; /* the walking thread's */
+    Rules *rules; /* the walking thread's, from rules_of */
+    void (*free_rules)(Rules *rules);
 
     /* Read-only bytes that tell this build from another: its build id, or else its first page. */
     GBytes *fingerprint;

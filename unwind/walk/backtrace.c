@@ -69,7 +69,7 @@ void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *regi
 
     StackMemory stack = {.space = space, .copy = copy};
     if (frame.code.module) {
-        rules_trim(frame.code.module->rules);
+        rules_trim(rules_of(frame.code.module));
         trace->end = walk_callers(&(Walk){.trace = trace, .stack = &stack}, frame);
     }
     trace->read_live = stack.read_live;
@@ -85,7 +85,7 @@ bool backtrace_frame_is_linked(const BacktraceFrame *caller)
 const char *backtrace_go_function(const BacktraceFrame *frame)
 {
     const Module *module = frame->code.module;
-    const GoTable *table = module && module->rules ? rules_go_table(module->rules) : NULL;
+    const GoTable *table = module ? rules_go_table(rules_of(module)) : NULL;
     GoFunction function;
     return table && go_table_function_at(table, frame->code.address, &function) ? function.name : NULL;
 }
@@ -111,9 +111,9 @@ bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b
     Module *module = a->code.module;
     if (module != b->code.module)
         return true;
-    if (!module || !module->rules)
+    if (!module)
         return false;
-    CfiRule rule = rules_site(module->rules, a->code.address)->cfi;
+    CfiRule rule = rules_site(rules_of(module), a->code.address)->cfi;
     return rule.source != CFI_NONE &&
            (b->code.address < rule.function.start || b->code.address >= rule.function.end);
 }

@@ -54,21 +54,8 @@ static void known_calls_free(KnownCalls *known)
     g_free(known);
 }
 
-Rules *rules_new(const Module *module)
+static void rules_free(Rules *rules)
 {
-    Rules *rules = g_new0(Rules, 1);
-    rules->module = module;
-    rules->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free);
-    rules->callers = g_hash_table_new_full(edge_hash, edge_equal, g_free, NULL);
-    rules->calls = g_hash_table_new_full(edge_hash, edge_equal, g_free, (GDestroyNotify)known_calls_free);
-    rules->instructions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return rules;
-}
-
-void rules_free(Rules *rules)
-{
-    if (!rules)
-        return;
     g_hash_table_unref(rules->sites);
     g_hash_table_unref(rules->callers);
     g_hash_table_unref(rules->calls);
@@ -78,6 +65,21 @@ void rules_free(Rules *rules)
     decoder_free(rules->decoder);
     g_free(rules->go_table);
     g_free(rules);
+}
+
+Rules *rules_of(const Module *module)
+{
+    if (module->rules)
+        return module->rules;
+    Module *owner = (Module *)module;
+    Rules *rules = owner->rules = g_new0(Rules, 1);
+    owner->free_rules = rules_free;
+    rules->module = module;
+    rules->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free);
+    rules->callers = g_hash_table_new_full(edge_hash, edge_equal, g_free, NULL);
+    rules->calls = g_hash_table_new_full(edge_hash, edge_equal, g_free, (GDestroyNotify)known_calls_free);
+    rules->instructions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return rules;
 }
 
 void rules_trim(Rules *rules)

@@ -32,8 +32,8 @@ typedef struct {
 } KnownCalls;
 
 /* It reads the module only when asked. */
-Rules *rules_new(const Module *module);
-void rules_free(Rules *rules);
+/* Made on first use, and freed with the module. */
+Rules *rules_of(const Module *module);
 
 /* Forgets what has grown too large. Call it while no Site is in use. */
 void rules_trim(Rules *rules);

@@ -34,7 +34,7 @@ static bool is_generated(ModuleAddress place)
 {
     const Module *module = place.module;
     return !module->walk_file ||
-           (module->is_runtime && rules_site(module->rules, place.address)->cfi.source == CFI_NONE);
+           (module->is_runtime && rules_site(rules_of(module), place.address)->cfi.source == CFI_NONE);
 }
 
 Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *place)
@@ -90,14 +90,14 @@ static StepResult at_coroutine_end(const Step *step, G_GNUC_UNUSED Frame *caller
 
 static StepResult by_go_table(const Step *step, Frame *caller)
 {
-    const GoTable *table = rules_go_table(step->module->rules);
+    const GoTable *table = rules_go_table(rules_of(step->module));
     return table ? go_step(table, &step->code, step->stack, step->frame, caller) : STEP_FAILED;
 }
 
 /* Every other means would read the new stack as if it were the old. */
 static bool switches_go_stack(const Step *step)
 {
-    const GoTable *table = rules_go_table(step->module->rules);
+    const GoTable *table = rules_go_table(rules_of(step->module));
     GoFunction function;
     return table && go_table_function_at(table, step->frame->code.address, &function) &&
            function.switches_stack;
@@ -114,14 +114,15 @@ static StepResult in_new_thread(const Step *step, G_GNUC_UNUSED Frame *caller)
 
 static StepResult by_corrected_cfi(const Step *step, Frame *caller)
 {
-    const ReturnPath *path =
-        cpu_has_link() && step->frame->interrupted ? rules_correction(step->module->rules, step->pc) : NULL;
+    const ReturnPath *path = cpu_has_link() && step->frame->interrupted
+                                 ? rules_correction(rules_of(step->module), step->pc)
+                                 : NULL;
     return path ? return_path_step(path, step->stack, step->frame, caller) : STEP_FAILED;
 }
 
 static StepResult by_cfi(const Step *step, Frame *caller)
 {
-    Rules *rules = step->module->rules;
+    Rules *rules = rules_of(step->module);
     const CfiRule *rule = &rules_site(rules, step->frame->code.address)->cfi;
     return rule->source == CFI_NONE ? STEP_FAILED
                                     : cfi_step(rules_cfi(rules), rule, step->stack, step->frame, caller);
@@ -137,7 +138,7 @@ static StepResult out_of_prologue_or_epilogue(const Step *step, Frame *caller)
     uint64_t pc = registers_pc(&frame->registers);
     Code code = {pc, bytes, address_space_read(step->stack->space, pc, bytes, sizeof bytes)};
     ReturnPath path;
-    if (!return_path_find_near(&path, rules_decoder(step->module->rules), &code, pc))
+    if (!return_path_find_near(&path, rules_decoder(rules_of(step->module)), &code, pc))
         return STEP_FAILED;
     return return_path_step(&path, step->stack, frame, caller);
 }
@@ -149,7 +150,7 @@ static void find_sp_from_record(AddressSpace *space, Registers *caller)
     ModuleAddress code = address_space_probe_code(space, registers_strip_signature(registers_pc(caller)) - 1);
     if (!code.module || is_generated(code) || !registers_has(caller, cpu.frame_pointer))
         return;
-    const CfiRule *rule = &rules_site(code.module->rules, code.address)->cfi;
+    const CfiRule *rule = &rules_site(rules_of(code.module), code.address)->cfi;
     uint64_t sp = caller->value[cpu.frame_pointer] + sizeof sp - (uint64_t)rule->return_slot;
     if (rule->base == cpu.sp && rule->return_slot > 0 && sp - registers_sp(caller) < MAX_ENTRY_FRAME_SIZE)
         registers_set(caller, cpu.sp, sp);
@@ -169,7 +170,7 @@ static StepResult by_frame_pointer(const Step *step, Frame *caller)
 static bool lacks_rules(const Step *step)
 {
     return !is_generated(step->frame->code) &&
-           rules_site(step->module->rules, step->frame->code.address)->cfi.source == CFI_NONE;
+           rules_site(rules_of(step->module), step->frame->code.address)->cfi.source == CFI_NONE;
 }
 
 static StepResult at_entry_point(const Step *step, G_GNUC_UNUSED Frame *caller)
@@ -190,7 +191,7 @@ static StepResult by_return_path(const Step *step, Frame *caller)
 {
     if (is_generated(step->frame->code))
         return STEP_FAILED;
-    const ReturnPath *path = rules_return_path(step->module->rules, step->frame);
+    const ReturnPath *path = rules_return_path(rules_of(step->module), step->frame);
     return path ? return_path_step(path, step->stack, step->frame, caller) : STEP_FAILED;
 }
 
@@ -248,7 +249,7 @@ static bool locate_caller(AddressSpace *space, Frame *caller)
     }
     /* Go plants return addresses too, and its table vouches for them. */
     GoFunction function;
-    const GoTable *go_table = rules_go_table(module->rules);
+    const GoTable *go_table = rules_go_table(rules_of(module));
     return go_table && go_table_function_at(go_table, caller->code.address, &function);
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/render/event_totals.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/remarks.h"
+#include "analysis/render/views/next_steps.h"
 #include "analysis/render/words.h"
 
 #include <math.h>

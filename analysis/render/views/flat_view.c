@@ -1,5 +1,6 @@
 /* One line for each function, by self time. */
 #include "analysis/render/cost_table.h"
+#include "analysis/render/views/views.h"
 #include "analysis/tables/flat.h"
 
 enum {

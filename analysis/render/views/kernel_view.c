@@ -1,6 +1,7 @@
 /* What the kernel ran or waited in, and which calls led there. */
 #include "analysis/model/frames.h"
 #include "analysis/render/views/modules_view.h"
+#include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 #include "analysis/tables/kernel_table.h"
 

@@ -4,6 +4,7 @@
 #include "analysis/render/cost_table.h"
 #include "analysis/render/views/source_access.h"
 #include "analysis/render/views/source_file.h"
+#include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 #include "analysis/tables/flat.h"
 #include "base/clock.h"

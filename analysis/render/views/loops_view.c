@@ -1,5 +1,6 @@
 /* One line for each loop, with those within it indented below. */
 #include "analysis/render/cost_table.h"
+#include "analysis/render/views/views.h"
 #include "analysis/tables/loop_table.h"
 
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 /* One line for each program and library, and for the kernel and its modules. */
 #include "analysis/render/views/modules_view.h"
 
+#include "analysis/render/views/views.h"
 #include "analysis/tables/flat.h"
 
 enum {

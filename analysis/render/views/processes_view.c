@@ -2,6 +2,7 @@
 #include "analysis/model/ranking.h"
 #include "analysis/render/cost_table.h"
 #include "analysis/render/heading.h"
+#include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 
 #define TIME_COLUMNS "%8s %8s %8s %8s %5s  "

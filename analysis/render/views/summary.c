@@ -6,6 +6,7 @@
 #include "analysis/render/idle_lines.h"
 #include "analysis/render/remarks.h"
 #include "analysis/render/system_cpus.h"
+#include "analysis/render/views/next_steps.h"
 #include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 #include "analysis/tables/system.h"

@@ -1,5 +1,6 @@
 /* The call tree, top-down and bottom-up. Only a fork indents: a lone child stands right below its parent. */
 #include "analysis/render/cost_table.h"
+#include "analysis/render/views/views.h"
 #include "analysis/tables/call_tree.h"
 
 #include <string.h>

@@ -1,27 +1,23 @@
-/* What the files of this folder share. Each family of system calls is one file, which calls.c leads to. */
+/* What the files of the folders beside this one share. Each family of system calls is one file, which calls.c
+ * leads to. */
 #pragma once
 
 #include "base/budget.h"
 #include "base/clock.h"
 #include "sampler/cause/common/cause.h"
-#include "sampler/cause/net/socket_cache.h"
-
-typedef struct Contenders Contenders;
-typedef struct Owners Owners;
-typedef struct PidMap PidMap;
 
 struct CauseFinder {
     struct {
         GPtrArray *calls;
-        PidMap *pids;
-        SocketCache *sockets;
+        struct PidMap *pids;
+        struct SocketCache *sockets;
         GHashTable *epolls;
         GHashTable *locks; /* the owners that were read at `locks_read_ns` */
         uint64_t locks_read_ns;
     } tick;
     struct {
-        Owners *owners;
-        SocketCache *sockets;
+        struct Owners *owners;
+        struct SocketCache *sockets;
         GHashTable *delegating_listeners; /* inodes of those whose connections other processes serve */
         pid_t last_peer;
         GHashTable *states; /* text caches, all three */
@@ -31,9 +27,9 @@ struct CauseFinder {
         Budget lock_lists;
     } later;
     /* Both halves use these: */
-    Contenders *contenders;
-    BusyPorts busy_ports;
-    SocketRoutes *routes;
+    struct Contenders *contenders;
+    struct BusyPorts *busy_ports;
+    struct SocketRoutes *routes;
 };
 
 /* One look at one waiter, on the tick. */

@@ -3,6 +3,7 @@
 
 #include "proc/descriptor.h"
 #include "sampler/cause/common/inquiry.h"
+#include "sampler/cause/net/socket_cache.h"
 
 void network_wait(const Inquiry *inquiry, const Descriptor *socket);
 

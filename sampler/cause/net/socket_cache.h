@@ -10,7 +10,7 @@ typedef struct SocketCache SocketCache;
 
 /* The server ports of the latest new connections. Among many sockets, the next one is sought there first. The
  * caches of several threads may share it. */
-typedef struct {
+typedef struct BusyPorts {
     _Atomic uint16_t ports[SOCKET_PORTS];
     _Atomic unsigned next;
 } BusyPorts;

@@ -1,4 +1,4 @@
-#include "cli/top/sheet.h"
+#include "cli/top/screen/sheet.h"
 
 #include <stdlib.h>
 

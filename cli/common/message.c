@@ -1,9 +1,9 @@
-#include "cli/message.h"
+#include "cli/common/message.h"
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/completion.h"
-#include "cli/option_list.h"
+#include "cli/common/completion.h"
+#include "cli/common/option_list.h"
 
 #include <errno.h>
 #include <stdlib.h>

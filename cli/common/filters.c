@@ -1,10 +1,10 @@
-#include "cli/filters.h"
+#include "cli/common/filters.h"
 
 #include "analysis/model/ranking.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/message.h"
+#include "cli/common/message.h"
 #include "sampler/counters/kinds.h"
 
 #include <math.h>

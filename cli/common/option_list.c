@@ -1,4 +1,4 @@
-#include "cli/option_list.h"
+#include "cli/common/option_list.h"
 
 static void add_options(GPtrArray *options, const struct argp *parser)
 {

@@ -1,5 +1,6 @@
-#include "sampler/tick/session.h"
+#include "sampler/session_setup.h"
 
+#include "sampler/cause/finder.h"
 #include "sampler/targets.h"
 
 #include <unistd.h>

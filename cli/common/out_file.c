@@ -1,4 +1,4 @@
-#include "cli/out_file.h"
+#include "cli/common/out_file.h"
 
 #include "base/error.h"
 #include "base/fd.h"

@@ -1,9 +1,9 @@
-#include "cli/show.h"
+#include "cli/common/show.h"
 
 #include "analysis/render/event_totals.h"
 #include "analysis/render/heading.h"
-#include "cli/filters.h"
-#include "cli/message.h"
+#include "cli/common/filters.h"
+#include "cli/common/message.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>

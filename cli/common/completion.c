@@ -1,9 +1,9 @@
-#include "cli/completion.h"
+#include "cli/common/completion.h"
 
 #include "analysis/export/formats.h"
 #include "analysis/render/views/views.h"
 #include "base/text.h"
-#include "cli/option_list.h"
+#include "cli/common/option_list.h"
 #include "kernel-syms/syscalls.h"
 #include "proc/listing.h"
 #include "proc/parsers.h"

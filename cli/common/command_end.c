@@ -1,6 +1,6 @@
-#include "cli/command_end.h"
+#include "cli/common/command_end.h"
 
-#include "cli/message.h"
+#include "cli/common/message.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
-#include "cli/target_options.h"
+#include "cli/common/target_options.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/message.h"
+#include "cli/common/message.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/access/resource_limits.h"
 

@@ -1,4 +1,4 @@
-#include "cli/top/terminal.h"
+#include "cli/top/screen/terminal.h"
 
 #include <signal.h>
 #include <stdlib.h>

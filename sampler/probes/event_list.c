@@ -1,4 +1,4 @@
-#include "sampler/perf/event_list.h"
+#include "sampler/probes/event_list.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
