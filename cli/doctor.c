@@ -28,10 +28,10 @@ static void print_detail(const char *label, int length, const char *text)
     printf("%*s  %.*s\n", NAME_WIDTH + 4, label, length, text);
 }
 
-/* `earlier` names a probe that failed for the same reason, or is NULL. */
-static void print_failure(const Probe *probe, const char *problem, const char *earlier)
+/* `earlier` names a check that failed for the same reason, or is NULL. */
+static void print_failure(const Check *check, const char *problem, const char *earlier)
 {
-    printf("NO  %-*s  %s\n", NAME_WIDTH, probe->name, probe->without);
+    printf("NO  %-*s  %s\n", NAME_WIDTH, check->name, check->without);
     if (earlier) {
         g_autofree char *reference = g_strconcat("the same as for ", earlier, NULL);
         print_detail("why:", -1, reference);
@@ -44,21 +44,21 @@ static void print_failure(const Probe *probe, const char *problem, const char *e
 }
 
 /* Returns whether everything essential works. */
-static bool run_probes(pid_t tid)
+static bool run_checks(pid_t tid)
 {
     g_autoptr(GHashTable) first_with_problem = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     bool usable = true;
-    for (const Probe *probe = probes; probe->name; probe++) {
-        g_autofree char *problem = probe_run(probe, tid);
+    for (const Check *check = checks; check->name; check++) {
+        g_autofree char *problem = check_run(check, tid);
         if (!problem) {
-            printf("ok  %-*s  %s\n", NAME_WIDTH, probe->name, probe->gives);
+            printf("ok  %-*s  %s\n", NAME_WIDTH, check->name, check->gives);
             continue;
         }
         const char *earlier = g_hash_table_lookup(first_with_problem, problem);
-        print_failure(probe, problem, earlier);
+        print_failure(check, problem, earlier);
         if (!earlier)
-            g_hash_table_insert(first_with_problem, g_steal_pointer(&problem), (char *)probe->name);
-        usable &= !probe->essential;
+            g_hash_table_insert(first_with_problem, g_steal_pointer(&problem), (char *)check->name);
+        usable &= !check->essential;
     }
     return usable;
 }
@@ -98,12 +98,12 @@ int command_doctor(int argc, char **argv)
         return EXIT_FAILURE;
     }
     g_autoptr(GError) error = NULL;
-    pid_t tid = pid ? probe_choose_thread(pid, &error) : getpid();
+    pid_t tid = pid ? check_choose_thread(pid, &error) : getpid();
     if (error)
         return message_error(error);
 
-    signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, the probes' exit statuses would be lost */
-    bool usable = run_probes(tid);
+    signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, the checks' exit statuses would be lost */
+    bool usable = run_checks(tid);
     print_verdict(pid, usable);
     return message_finish_output(usable || !pid ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -45,7 +45,7 @@ pid_t listing_living_thread(pid_t pid)
     return 0;
 }
 
-bool listing_lineage(pid_t tid, pid_t *pid, pid_t *parent_pid)
+bool listing_process_and_parent(pid_t tid, pid_t *pid, pid_t *parent_pid)
 {
     g_auto(Fd) fd = fd_open("/proc/%d/status", tid);
     char text[512];

@@ -12,4 +12,4 @@ GArray *listing_threads(pid_t pid);
 pid_t listing_living_thread(pid_t pid);
 
 /* The process that a thread belongs to, and that process's parent. False if there is no such thread. */
-bool listing_lineage(pid_t tid, pid_t *pid, pid_t *parent_pid);
+bool listing_process_and_parent(pid_t tid, pid_t *pid, pid_t *parent_pid);

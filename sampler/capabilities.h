@@ -13,17 +13,17 @@ typedef struct {
     bool reads_kernel_stacks;
     int stack_error_number;
     long spare_descriptors; /* that may be held open for long */
-} Means;
+} Capabilities;
 
 /* Tries each thing, and raises the resource limits. */
-Means means_gather(const SamplerOptions *options);
-void means_clear(Means *means);
+Capabilities capabilities_probe(const SamplerOptions *options);
+void capabilities_clear(Capabilities *capabilities);
 
 /* perf's hooks tax every context switch on the machine a little, so a pause lets go of them. */
-void means_pause(Means *means);
-void means_resume(Means *means);
+void capabilities_pause(Capabilities *capabilities);
+void capabilities_resume(Capabilities *capabilities);
 
 /* How to count the events of -e. */
-MeterOptions means_meter_options(const Means *means, const SamplerOptions *options);
+MeterOptions capabilities_meter_options(const Capabilities *capabilities, const SamplerOptions *options);
 
-void means_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal);
+void capabilities_note_gaps(const Capabilities *capabilities, const SamplerOptions *options, Queue *queue);

@@ -20,7 +20,7 @@ enum {
 struct Run {
     const SamplerOptions *options;
     const Targets *targets;
-    Means *means;
+    Capabilities *capabilities;
     Session session;
     Counting *counting; /* NULL without -e */
     CpuMeter *cpus;     /* NULL unless the whole system is recorded */
@@ -52,7 +52,7 @@ static void read_cpus(Run *run, uint64_t now_ns)
         return;
     g_autoptr(GArray) cpus = cpu_meter_read(run->cpus, now_ns);
     for (guint i = 0; i < cpus->len && !run->paused_since_ns; i++)
-        journal_cpu(run->session.journal, g_array_index(cpus, CpuEvent, i));
+        queue_cpu(run->session.queue, g_array_index(cpus, CpuEvent, i));
 }
 
 static void report_progress(Run *run, EventType type, uint64_t now_ns)
@@ -61,7 +61,7 @@ static void report_progress(Run *run, EventType type, uint64_t now_ns)
     ProgressEvent progress = run->session.totals;
     progress.time_ns = now_ns;
     progress.paused_ns += run->paused_since_ns ? now_ns - run->paused_since_ns : 0;
-    journal_progress(run->session.journal, type, progress);
+    queue_progress(run->session.queue, type, progress);
     run->next_progress_ns = now_ns + NS_PER_S;
 }
 
@@ -78,7 +78,7 @@ static void tick(Run *run)
     tick_visit_all(session, midpoint_ns);
     run->last_tick_ns = now_ns;
     schedule_advance(&run->schedule, clock_now_ns(), clock_thread_cpu_ns() - cpu_ns);
-    if (session->roster->processes->len == 0 && !run->targets->whole_system)
+    if (session->tasks->processes->len == 0 && !run->targets->whole_system)
         run_finish(run, SAMPLER_TARGET_EXITED);
 }
 
@@ -91,13 +91,13 @@ void run_pause(Run *run)
     run->paused_since_ns = clock_now_ns();
     run->last_tick_ns = 0;
     tick_close_all(&run->session, run->paused_since_ns);
-    journal_flush(run->session.journal);
-    means_pause(run->means);
+    queue_flush(run->session.queue);
+    capabilities_pause(run->capabilities);
 }
 
 void run_resume(Run *run)
 {
-    means_resume(run->means);
+    capabilities_resume(run->capabilities);
     read_cpus(run, clock_now_ns());
     run->session.totals.paused_ns += clock_now_ns() - run->paused_since_ns;
     run->paused_since_ns = 0;
@@ -121,7 +121,7 @@ static void do_round(Run *run, uint64_t now_ns)
         tick_tidy_up(session, now_ns);
         report_progress(run, EVENT_PROGRESS, clock_now_ns());
     }
-    if (!journal_end_round(session->journal))
+    if (!queue_end_round(session->queue))
         run_finish(run, SAMPLER_SINK_FAILED);
 }
 
@@ -143,34 +143,33 @@ void run_advance(Run *run)
         do_round(run, now_ns);
 }
 
-static void count_events_of_roster(Run *run)
+static void count_events_of_tasks(Run *run)
 {
-    Roster *roster = run->session.roster;
+    TaskTable *tasks = run->session.tasks;
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    for (guint i = 0; i < roster->processes->len; i++)
-        g_array_append_val(pids, ((Process *)roster->processes->pdata[i])->pid);
-    MeterOptions options = means_meter_options(run->means, run->options);
+    for (guint i = 0; i < tasks->processes->len; i++)
+        g_array_append_val(pids, ((Process *)tasks->processes->pdata[i])->pid);
+    MeterOptions options = capabilities_meter_options(run->capabilities, run->options);
     if (!run->counting)
         run->counting = counting_start(&options, pids);
-    roster->spare_descriptors -= counting_descriptors(run->counting);
+    tasks->spare_descriptors -= counting_descriptors(run->counting);
 }
 
 static void enrol_targets(Run *run)
 {
     Session *session = &run->session;
     if (run->targets->whole_system)
-        system_note_gaps(run->means, run->options, session->journal);
+        system_note_gaps(run->capabilities, run->options, session->queue);
     for (guint i = 0; i < run->targets->pids->len; i++)
-        roster_add_process(session->roster, g_array_index(run->targets->pids, pid_t, i), 0);
+        task_table_add_process(session->tasks, g_array_index(run->targets->pids, pid_t, i), 0);
     if (!run->targets->is_launched || run->targets->whole_system)
         discovery_sweep(session->discovery, 0);
-    if (session->roster->processes->len == 0 && !run->targets->whole_system)
-        journal_note(session->journal, "empty",
-                     "The target exited before the first sample; give it more to do.");
+    if (session->tasks->processes->len == 0 && !run->targets->whole_system)
+        queue_note(session->queue, "empty", "The target exited before the first sample; give it more to do.");
     if (!run->targets->whole_system)
-        means_note_gaps(run->means, run->options, session->journal);
+        capabilities_note_gaps(run->capabilities, run->options, session->queue);
     if (run->options->counters.count)
-        count_events_of_roster(run);
+        count_events_of_tasks(run);
 }
 
 static void start_time(Run *run)
@@ -188,9 +187,9 @@ static void start_time(Run *run)
         .target = run->targets->description,
         .flags = run->targets->whole_system ? START_WHOLE_SYSTEM : 0,
     };
-    journal_start(session->journal, event, origin_ns);
+    queue_start(session->queue, event, origin_ns);
     if (run->counting)
-        counting_join(run->counting, session->journal, origin_ns);
+        counting_join(run->counting, session->queue, origin_ns);
     tick_open_all(session, origin_ns);
     if (run->targets->whole_system && run->options->rate_hz)
         run->cpus = cpu_meter_new(origin_ns);
@@ -201,7 +200,7 @@ static void start_time(Run *run)
 
 static bool withholds_calls(const Run *run)
 {
-    const GPtrArray *processes = run->session.roster->processes;
+    const GPtrArray *processes = run->session.tasks->processes;
     for (guint i = 0; i < processes->len && !run->options->risks_freeze; i++)
         if (freeze_bug_risk(((const Process *)processes->pdata[i])->pid) != FREEZE_IMPOSSIBLE)
             return true;
@@ -214,12 +213,12 @@ static bool withholds_calls(const Run *run)
 static void rehearse(Run *run)
 {
     Session *session = &run->session;
-    journal_drop_samples(session->journal, true);
+    queue_drop_samples(session->queue, true);
     tick_visit_all(session, 0);
     pending_settle(session, run->timer);
     /* The stopped threads have yet to go back to sleep. */
     pending_wait(session, run->timer, -1, clock_now_ns() + SECOND_LOOK_NS);
-    journal_drop_samples(session->journal, false);
+    queue_drop_samples(session->queue, false);
 }
 
 static uint64_t find_end_ns(const Run *run)
@@ -229,18 +228,18 @@ static uint64_t find_end_ns(const Run *run)
     return run->options->duration_ns ? run->schedule.origin_ns + run->options->duration_ns : UINT64_MAX;
 }
 
-Run *run_start(const SamplerOptions *options, Means *means, const Targets *targets, Counting *counting,
-               EventSink *sink)
+Run *run_start(const SamplerOptions *options, Capabilities *capabilities, const Targets *targets,
+               Counting *counting, EventSink *sink)
 {
     Run *run = g_new(Run, 1);
     *run = (Run){
         .options = options,
         .targets = targets,
-        .means = means,
+        .capabilities = capabilities,
         .counting = counting,
         .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
     };
-    session_open(&run->session, options, means, targets, sink);
+    session_open(&run->session, options, capabilities, targets, sink);
     sched_request_promptness();
     enrol_targets(run);
     if (options->rate_hz == 0 && withholds_calls(run))
@@ -265,7 +264,7 @@ static void conclude(Run *run)
     if (run->targets->is_launched && run->end == SAMPLER_TARGET_EXITED)
         session->totals.flags |= PROGRESS_WHOLE_COMMAND;
     report_progress(run, EVENT_END, end_ns);
-    journal_flush(session->journal);
+    queue_flush(session->queue);
 }
 
 SamplerEnd run_close(Run *run)

@@ -8,8 +8,8 @@ typedef struct Run Run;
 
 /* Enrols the targets and takes the first tick. `counting` is NULL without -e or if it has yet to begin, and
  * is taken over. The rest must outlive the run. */
-Run *run_start(const SamplerOptions *options, Means *means, const Targets *targets, Counting *counting,
-               EventSink *sink);
+Run *run_start(const SamplerOptions *options, Capabilities *capabilities, const Targets *targets,
+               Counting *counting, EventSink *sink);
 
 /* Sleeps until something is due or has happened. True if `signals` can be read. */
 bool run_wait(Run *run, Fd signals);

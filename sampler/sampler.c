@@ -10,7 +10,7 @@
 
 struct Sampler {
     SamplerOptions options;
-    Means means;
+    Capabilities capabilities;
     Fd signals; /* or, once they are yielded, the far end of `relay` */
     Fd relay;
     Counting *counting; /* of a command that awaits its exec, until the run takes it over */
@@ -22,14 +22,14 @@ Sampler *sampler_new(const SamplerOptions *options)
     sampler->options = *options;
     sampler->signals = signals_open();
     sampler->relay = -1;
-    sampler->means = means_gather(options);
+    sampler->capabilities = capabilities_probe(options);
     return sampler;
 }
 
 void sampler_free(Sampler *sampler)
 {
     g_clear_pointer(&sampler->counting, counting_free);
-    means_clear(&sampler->means);
+    capabilities_clear(&sampler->capabilities);
     fd_close(&sampler->signals);
     fd_close(&sampler->relay);
     g_free(sampler);
@@ -38,7 +38,7 @@ void sampler_free(Sampler *sampler)
 static void count_events_from_exec(Sampler *sampler, pid_t pid)
 {
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof pid);
-    MeterOptions options = means_meter_options(&sampler->means, &sampler->options);
+    MeterOptions options = capabilities_meter_options(&sampler->capabilities, &sampler->options);
     options.starts_at_exec = true;
     sampler->counting = counting_start(&options, g_array_append_val(pids, pid));
 }
@@ -121,8 +121,8 @@ static void handle_signal(const Sampler *sampler, Run *run, const Targets *targe
 
 SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink)
 {
-    Run *run =
-        run_start(&sampler->options, &sampler->means, targets, g_steal_pointer(&sampler->counting), sink);
+    Run *run = run_start(&sampler->options, &sampler->capabilities, targets,
+                         g_steal_pointer(&sampler->counting), sink);
     while (!run_is_over(run)) {
         if (run_wait(run, sampler->signals))
             handle_signal(sampler, run, targets);

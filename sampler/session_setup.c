@@ -14,38 +14,38 @@ static DiscoveryReach choose_reach(const SamplerOptions *options, const Targets 
     return options->follow_children ? DISCOVER_CHILDREN : DISCOVER_THREADS;
 }
 
-void session_open(Session *session, const SamplerOptions *options, const Means *means, const Targets *targets,
-                  EventSink *sink)
+void session_open(Session *session, const SamplerOptions *options, const Capabilities *capabilities,
+                  const Targets *targets, EventSink *sink)
 {
     *session = (Session){
         .stop_mode = options->stop_mode,
-        .perf_access = means->perf_access,
-        .reads_kernel_stacks = means->reads_kernel_stacks,
+        .perf_access = capabilities->perf_access,
+        .reads_kernel_stacks = capabilities->reads_kernel_stacks,
         .is_root = geteuid() == 0,
         .risks_freeze = options->risks_freeze,
         .finder = cause_finder_new(),
         .walker = walker_new(),
         .tracers = tracers_new(),
         .captures = g_ptr_array_new(),
-        .max_captures = (guint)MAX(means->spare_descriptors / 2, 1),
+        .max_captures = (guint)MAX(capabilities->spare_descriptors / 2, 1),
     };
     session->modules = module_cache_new();
     NamingOptions naming = {.use_debuginfod = options->use_debuginfod,
                             .forget_every_ns = options->forget_every_ns,
                             .finds_loops = options->rate_hz > 0};
-    session->journal = journal_new(sink, session->finder, naming);
-    session->roster = roster_new(session->modules, session->journal, means->spare_descriptors);
-    session->roster->is_whole_system = targets->whole_system;
+    session->queue = queue_new(sink, session->finder, naming);
+    session->tasks = task_table_new(session->modules, session->queue, capabilities->spare_descriptors);
+    session->tasks->is_whole_system = targets->whole_system;
     session->discovery =
-        discovery_new(session->roster, choose_reach(options, targets), targets_launched_pid(targets));
+        discovery_new(session->tasks, choose_reach(options, targets), targets_launched_pid(targets));
 }
 
 void session_close(Session *session)
 {
     tracers_free(session->tracers);
-    journal_free(session->journal);
+    queue_free(session->queue);
     discovery_free(session->discovery);
-    roster_free(session->roster);
+    task_table_free(session->tasks);
     g_ptr_array_unref(session->captures);
     walker_free(session->walker);
     cause_finder_free(session->finder);

@@ -4,7 +4,7 @@
 #include "sampler/capabilities.h"
 #include "sampler/tick/session.h"
 
-/* Starts the naming thread. The roster is still empty. */
-void session_open(Session *session, const SamplerOptions *options, const Means *means, const Targets *targets,
-                  EventSink *sink);
+/* Starts the naming thread. The task table is still empty. */
+void session_open(Session *session, const SamplerOptions *options, const Capabilities *capabilities,
+                  const Targets *targets, EventSink *sink);
 void session_close(Session *session);

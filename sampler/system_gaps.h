@@ -3,6 +3,6 @@
 
 #include "sampler/capabilities.h"
 
-/* Stands in for means_note_gaps. Call it before the roster has processes: its note on access replaces that on
- * the first of the many processes that may be refused. */
-void system_note_gaps(const Means *means, const SamplerOptions *options, Journal *journal);
+/* Stands in for capabilities_note_gaps. Call it before the task table has processes: its note on access
+ * replaces that on the first of the many processes that may be refused. */
+void system_note_gaps(const Capabilities *capabilities, const SamplerOptions *options, Queue *queue);

@@ -54,7 +54,7 @@ static bool check_access(pid_t pid, GError **error)
 bool targets_add_pid(Targets *targets, pid_t tid, GError **error)
 {
     pid_t pid, parent_pid;
-    if (!listing_lineage(tid, &pid, &parent_pid)) {
+    if (!listing_process_and_parent(tid, &pid, &parent_pid)) {
         /* /proc may hide other users' processes. */
         if (kill(tid, 0) == 0 || errno == EPERM)
             return refuse_access(tid, ENOENT, error);

@@ -122,8 +122,8 @@ static void complete_option(const GPtrArray *options, const char *word)
 /* Functions and tracepoints are not offered: finding them takes root, and too long for a key. */
 static void complete_probe(const char *word)
 {
-    if (g_str_has_prefix(word, probe_prefixes[TAP_SYSCALL])) {
-        completion_begin_words(probe_prefixes[TAP_SYSCALL]);
+    if (g_str_has_prefix(word, probe_prefixes[PROBE_SYSCALL])) {
+        completion_begin_words(probe_prefixes[PROBE_SYSCALL]);
         for (long number = 0; number < SYSCALL_NUMBER_LIMIT; number++)
             completion_offer(syscall_name(number) ?: "", "");
         return;

@@ -24,7 +24,7 @@ enum {
 
 typedef struct {
     TargetOptions target;
-    GArray *probes; /* ProbeText */
+    GArray *probe_texts; /* ProbeText */
     uint64_t interval_ns;
     bool json;
     bool with_callers;
@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     const Request *request;
-    Census *census;
+    CallCounter *counter;
     Launch *launch; /* or NULL */
     Fd signals;
     uint64_t start_ns;
@@ -44,7 +44,7 @@ typedef struct {
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     Request *request = state->input;
-    ProbeText probe;
+    ProbeText probe_text;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->target;
@@ -61,13 +61,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_ARG:
         if (state->quoted && state->next > state->quoted)
             return ARGP_ERR_UNKNOWN;
-        if (!probe_text_parse(argument, &probe))
+        if (!probe_text_parse(argument, &probe_text))
             message_usage(state, "'%s' is no probe: give " PROBE_FORMS ", and put -- before a command",
                           argument);
-        g_array_append_val(request->probes, probe);
+        g_array_append_val(request->probe_texts, probe_text);
         return 0;
     case ARGP_KEY_END:
-        if (request->probes->len == 0)
+        if (request->probe_texts->len == 0)
             message_usage(state, "nothing to count: give " PROBE_FORMS);
         return 0;
     default:
@@ -99,12 +99,12 @@ static const struct argp parser = {
 
 static void report_interval(Run *run, uint64_t now_ns)
 {
-    guint tap_count = census_taps(run->census)->len;
-    uint64_t *counts = census_read(run->census);
-    g_autofree uint64_t *gained = g_new(uint64_t, tap_count);
-    for (guint i = 0; i < tap_count; i++)
+    guint probe_count = call_counter_probes(run->counter)->len;
+    uint64_t *counts = call_counter_read(run->counter);
+    g_autofree uint64_t *gained = g_new(uint64_t, probe_count);
+    for (guint i = 0; i < probe_count; i++)
         gained[i] = counts[i] - (run->reported ? run->reported[i] : 0);
-    count_print_interval(run->census, (CountSpan){gained, now_ns - run->reported_ns, now_ns}, !run->reported,
+    count_print_interval(run->counter, (CountSpan){gained, now_ns - run->reported_ns, now_ns}, !run->reported,
                          run->request->json);
     fflush(stdout);
     g_free(run->reported);
@@ -115,7 +115,7 @@ static void report_interval(Run *run, uint64_t now_ns)
 static bool target_has_exited(Run *run)
 {
     return run->launch ? launch_wait(run->launch, 0, &run->command_status)
-                       : census_target_has_exited(run->census);
+                       : call_counter_target_has_exited(run->counter);
 }
 
 static uint64_t next_report_ns(const Run *run)
@@ -126,7 +126,7 @@ static uint64_t next_report_ns(const Run *run)
 
 static SignalMeaning await_signal(const Run *run, uint64_t longest_ns)
 {
-    Callers *callers = census_callers(run->census);
+    Callers *callers = call_counter_callers(run->counter);
     uint64_t check_ms = !callers ? EXIT_CHECK_MS : callers_collect(callers) ? 0 : CALLER_CHECK_MS;
     struct timespec timeout = timespec_from_ns(MIN(longest_ns, check_ms * NS_PER_MS));
     ppoll(&(struct pollfd){.fd = run->signals, .events = POLLIN}, 1, &timeout, NULL);
@@ -157,19 +157,19 @@ static SamplerEnd watch(Run *run)
 
 static int report_total(Run *run)
 {
-    if (census_callers(run->census))
-        callers_stop(census_callers(run->census));
+    if (call_counter_callers(run->counter))
+        callers_stop(call_counter_callers(run->counter));
     uint64_t now_ns = clock_now_ns() - run->start_ns;
-    g_autofree uint64_t *counts = census_read(run->census);
+    g_autofree uint64_t *counts = call_counter_read(run->counter);
     if (run->reported && !run->request->json)
         putchar('\n');
-    count_print_total(run->census, (CountSpan){counts, now_ns, now_ns}, run->request->json);
+    count_print_total(run->counter, (CountSpan){counts, now_ns, now_ns}, run->request->json);
     return message_finish_output(EXIT_SUCCESS);
 }
 
 static void announce(const Run *run, const Targets *targets)
 {
-    const GPtrArray *notes = census_notes(run->census);
+    const GPtrArray *notes = call_counter_notes(run->counter);
     for (guint i = 0; i < notes->len; i++)
         message_print("%s", (const char *)notes->pdata[i]);
     if (!run->launch)
@@ -183,7 +183,7 @@ static int count_and_report(Run *run)
         command_end_allow(run->launch, end, &run->command_status);
     int status = report_total(run);
     /* The probes go before the wait for the command, which can be long. */
-    g_clear_pointer(&run->census, census_free);
+    g_clear_pointer(&run->counter, call_counter_free);
     if (run->launch && run->command_status < 0)
         run->command_status = command_end_await(run->launch, run->request->target.command[0], end, "count");
     return status != EXIT_SUCCESS ? status : MAX(run->command_status, 0);
@@ -191,7 +191,7 @@ static int count_and_report(Run *run)
 
 static void run_clear(Run *run)
 {
-    g_clear_pointer(&run->census, census_free);
+    g_clear_pointer(&run->counter, call_counter_free);
     g_clear_pointer(&run->launch, launch_free);
     fd_close(&run->signals);
     g_free(run->reported);
@@ -215,7 +215,7 @@ static int count(const Request *request)
         .whole_system = targets.whole_system,
         .follow_children = request->target.sampler.follow_children,
     };
-    if (!(run.census = census_start(request->probes, &scope, request->with_callers, &error)))
+    if (!(run.counter = call_counter_start(request->probe_texts, &scope, request->with_callers, &error)))
         return message_error(error);
     announce(&run, &targets);
     run.start_ns = clock_now_ns();
@@ -225,10 +225,10 @@ static int count(const Request *request)
 int command_count(int argc, char **argv)
 {
     Request request = {.target = target_options_init(),
-                       .probes = g_array_new(FALSE, FALSE, sizeof(ProbeText))};
+                       .probe_texts = g_array_new(FALSE, FALSE, sizeof(ProbeText))};
     message_parse_arguments(&parser, argc, argv, &request);
     int status = count(&request);
-    g_array_unref(request.probes);
+    g_array_unref(request.probe_texts);
     target_options_clear(&request.target);
     return status;
 }

@@ -12,7 +12,7 @@
 typedef struct {
     char *text;
     uint64_t count;
-    const Tap *tap;
+    const Probe *probe;
 } Line;
 
 static void row_clear(Line *row)
@@ -27,15 +27,15 @@ static int compare_counts(const void *left, const void *right)
 }
 
 /* The most called first. What only a wildcard matched is left out if it was never called. */
-static GArray *probe_rows(const Census *census, CountSpan span)
+static GArray *probe_rows(const CallCounter *counter, CountSpan span)
 {
-    const GPtrArray *taps = census_taps(census);
+    const GPtrArray *probes = call_counter_probes(counter);
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(Line));
     g_array_set_clear_func(rows, (GDestroyNotify)row_clear);
-    for (guint i = 0; i < taps->len; i++) {
-        const Tap *tap = taps->pdata[i];
-        if (tap->is_named || span.counts[i] > 0)
-            g_array_append_vals(rows, &(Line){text_printable(tap->name), span.counts[i], tap}, 1);
+    for (guint i = 0; i < probes->len; i++) {
+        const Probe *probe = probes->pdata[i];
+        if (probe->is_named || span.counts[i] > 0)
+            g_array_append_vals(rows, &(Line){text_printable(probe->name), span.counts[i], probe}, 1);
     }
     g_array_sort(rows, compare_counts);
     return rows;
@@ -46,31 +46,31 @@ static double rate_of(uint64_t count, CountSpan span)
     return (double)count * NS_PER_S / (double)MAX(span.duration_ns, 1);
 }
 
-static void print_callers(Page *page, Callers *callers, const Line *probe)
+static void print_callers(Page *page, Callers *callers, const Line *probe_text)
 {
-    g_autoptr(GPtrArray) stacks = callers_of(callers, probe->tap);
+    g_autoptr(GPtrArray) stacks = callers_of(callers, probe_text->probe);
     page_blank(page);
-    page_line(page, BOLD "Callers of %s" PLAIN, probe->text);
-    count_print_callers(page, stacks, probe->count);
+    page_line(page, BOLD "Callers of %s" PLAIN, probe_text->text);
+    count_print_callers(page, stacks, probe_text->count);
 }
 
-static void print_table(const Census *census, CountSpan span)
+static void print_table(const CallCounter *counter, CountSpan span)
 {
     Page page = show_page();
-    g_autoptr(GArray) rows = probe_rows(census, span);
+    g_autoptr(GArray) rows = probe_rows(counter, span);
     page_line(&page, BOLD "%12s  %12s  %s" PLAIN, "calls", "per second", "probe");
     for (guint i = 0; i < rows->len; i++) {
         const Line *row = &g_array_index(rows, Line, i);
         page_line(&page, "%12" PRIu64 "  %12.1f  %s", row->count, rate_of(row->count, span), row->text);
     }
-    guint uncalled = census_taps(census)->len - rows->len;
+    guint uncalled = call_counter_probes(counter)->len - rows->len;
     g_autofree char *rest =
         uncalled ? g_strdup_printf(" No calls of %s that matched.", count_text(uncalled, "probe").text)
                  : NULL;
     page_line(&page, DIM "Counted for %s.%s" PLAIN, duration_text(span.duration_ns).text, rest ?: "");
-    for (guint i = 0; census_callers(census) && i < rows->len; i++)
+    for (guint i = 0; call_counter_callers(counter) && i < rows->len; i++)
         if (g_array_index(rows, Line, i).count > 0)
-            print_callers(&page, census_callers(census), &g_array_index(rows, Line, i));
+            print_callers(&page, call_counter_callers(counter), &g_array_index(rows, Line, i));
 }
 
 static void set_printable(json_object *object, const char *key, const char *text)
@@ -79,9 +79,9 @@ static void set_printable(json_object *object, const char *key, const char *text
     json_set_text(object, key, printable);
 }
 
-static void set_callers(json_object *object, Callers *callers, const Tap *tap, uint64_t count)
+static void set_callers(json_object *object, Callers *callers, const Probe *probe, uint64_t count)
 {
-    g_autoptr(GPtrArray) stacks = callers_of(callers, tap);
+    g_autoptr(GPtrArray) stacks = callers_of(callers, probe);
     json_object *array = json_set(object, "callers", json_object_new_array());
     for (guint i = 0; i < stacks->len; i++) {
         const CallerStack *stack = stacks->pdata[i];
@@ -101,29 +101,29 @@ static void set_callers(json_object *object, Callers *callers, const Tap *tap, u
 }
 
 /* `callers` may be NULL. */
-static json_object *span_json(const Census *census, CountSpan span, Callers *callers)
+static json_object *span_json(const CallCounter *counter, CountSpan span, Callers *callers)
 {
-    const GPtrArray *taps = census_taps(census);
+    const GPtrArray *probes = call_counter_probes(counter);
     json_object *document = json_object_new_object();
     json_object *counts = json_set(document, "counts", json_object_new_array());
-    for (guint i = 0; i < taps->len; i++) {
-        const Tap *tap = taps->pdata[i];
+    for (guint i = 0; i < probes->len; i++) {
+        const Probe *probe = probes->pdata[i];
         json_object *entry = json_append(counts, json_object_new_object());
-        set_printable(entry, "probe", tap->name);
+        set_printable(entry, "probe", probe->name);
         json_set_count(entry, "count", span.counts[i]);
         if (callers)
-            set_callers(entry, callers, tap, span.counts[i]);
+            set_callers(entry, callers, probe, span.counts[i]);
     }
     json_set_seconds(document, "duration_s", span.duration_ns);
     return document;
 }
 
-static void print_interval_rows(const Census *census, CountSpan span, bool is_first)
+static void print_interval_rows(const CallCounter *counter, CountSpan span, bool is_first)
 {
     Page page = show_page();
     if (is_first)
         page_line(&page, BOLD "%10s  %12s  %12s  %s" PLAIN, "second", "calls", "per second", "probe");
-    g_autoptr(GArray) rows = probe_rows(census, span);
+    g_autoptr(GArray) rows = probe_rows(counter, span);
     for (guint i = 0; i < rows->len; i++) {
         const Line *row = &g_array_index(rows, Line, i);
         page_line(&page, "%10.2f  %12" PRIu64 "  %12.1f  %s", (double)span.end_ns / NS_PER_S, row->count,
@@ -131,26 +131,26 @@ static void print_interval_rows(const Census *census, CountSpan span, bool is_fi
     }
 }
 
-void count_print_interval(const Census *census, CountSpan span, bool is_first, bool json)
+void count_print_interval(const CallCounter *counter, CountSpan span, bool is_first, bool json)
 {
     if (json) {
-        g_autoptr(json_object) document = span_json(census, span, NULL);
+        g_autoptr(json_object) document = span_json(counter, span, NULL);
         json_set_seconds(document, "time_s", span.end_ns);
         json_print(stdout, document);
     } else {
-        print_interval_rows(census, span, is_first);
+        print_interval_rows(counter, span, is_first);
     }
 }
 
-void count_print_total(const Census *census, CountSpan span, bool json)
+void count_print_total(const CallCounter *counter, CountSpan span, bool json)
 {
     if (!json) {
-        print_table(census, span);
+        print_table(counter, span);
         return;
     }
-    g_autoptr(json_object) document = span_json(census, span, census_callers(census));
+    g_autoptr(json_object) document = span_json(counter, span, call_counter_callers(counter));
     json_object *array = json_set(document, "notes", json_object_new_array());
-    const GPtrArray *notes = census_notes(census);
+    const GPtrArray *notes = call_counter_notes(counter);
     for (guint i = 0; i < notes->len; i++) {
         g_autofree char *note = text_printable(notes->pdata[i]);
         json_append(array, json_object_new_string(note));

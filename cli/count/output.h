@@ -5,10 +5,10 @@
 
 /* The calls in a span of time. */
 typedef struct {
-    const uint64_t *counts; /* one for each tap */
+    const uint64_t *counts; /* one for each probe */
     uint64_t duration_ns;
     uint64_t end_ns; /* since the start of the count */
 } CountSpan;
 
-void count_print_interval(const Census *census, CountSpan span, bool is_first, bool json);
-void count_print_total(const Census *census, CountSpan span, bool json);
+void count_print_interval(const CallCounter *counter, CountSpan span, bool is_first, bool json);
+void count_print_total(const CallCounter *counter, CountSpan span, bool json);

@@ -43,7 +43,7 @@ struct Collector {
     Meters *meters;
     GThread *thread;
     Fd finish_signal;
-    GAsyncQueue *notices;
+    GAsyncQueue *kernel_records;
 
     GMutex lock; /* of the rest */
     bool is_paused;
@@ -52,7 +52,7 @@ struct Collector {
     uint64_t told_losses;
     Pace paces[COUNTER_KIND_COUNT];
     Outage *overflows;   /* the latest of each CPU's fine ring */
-    GPtrArray *waiting;  /* notices that may still have others come before them */
+    GPtrArray *waiting;  /* records that may still have others come before them */
     Thinning *thinnings; /* by meter */
 };
 
@@ -75,9 +75,9 @@ static bool fine_tier_is_off(const Pace *pace)
 static void keep_sample(Collector *collector, RecordOrigin origin, guint meter, Claim claim, Cursor *body)
 {
     /* Behind a sink that is stuck, only the weight is kept. */
-    if (g_async_queue_length(collector->notices) > MAX_QUEUED_SAMPLES)
+    if (g_async_queue_length(collector->kernel_records) > MAX_QUEUED_SAMPLES)
         *body = cursor_over(NULL, 0);
-    g_ptr_array_add(collector->waiting, notice_of_sample(origin, meter, claim, body));
+    g_ptr_array_add(collector->waiting, kernel_record_of_sample(origin, meter, claim, body));
 }
 
 static void visit_fine_record(PerfRecord *record, void *context)
@@ -136,18 +136,18 @@ static void visit_coarse_record(PerfRecord *record, void *context)
         take_coarse_sample(drain, origin, index, &record->body);
         return;
     }
-    Notice *notice = notice_of_record(origin, record);
-    if (notice && notice->kind == NOTICE_GAP) {
-        notice->gap.meter = index;
-        drain->collector->told_losses += notice->gap.lost;
+    KernelRecord *kernel_record = kernel_record_parse(origin, record);
+    if (kernel_record && kernel_record->kind == KERNEL_RECORD_GAP) {
+        kernel_record->gap.meter = index;
+        drain->collector->told_losses += kernel_record->gap.lost;
     }
-    if (notice)
-        g_ptr_array_add(drain->collector->waiting, notice);
+    if (kernel_record)
+        g_ptr_array_add(drain->collector->waiting, kernel_record);
 }
 
 static int compare_times(const void *left, const void *right)
 {
-    const Notice *a = *(Notice **)left, *b = *(Notice **)right;
+    const KernelRecord *a = *(KernelRecord **)left, *b = *(KernelRecord **)right;
     return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
@@ -167,8 +167,9 @@ static void drain_rings(Collector *collector)
     GPtrArray *waiting = collector->waiting;
     g_ptr_array_sort(waiting, compare_times);
     guint ready = 0;
-    for (; ready < waiting->len && ((const Notice *)waiting->pdata[ready])->time_ns <= horizon_ns; ready++)
-        g_async_queue_push(collector->notices, waiting->pdata[ready]);
+    for (; ready < waiting->len && ((const KernelRecord *)waiting->pdata[ready])->time_ns <= horizon_ns;
+         ready++)
+        g_async_queue_push(collector->kernel_records, waiting->pdata[ready]);
     g_ptr_array_remove_range(waiting, 0, ready);
 }
 
@@ -203,8 +204,8 @@ static void read_totals(Collector *collector, bool is_last)
 {
     Meters *meters = collector->meters;
     uint64_t events[COUNTER_KIND_COUNT] = {0};
-    Notice notice = {
-        .kind = NOTICE_READINGS,
+    KernelRecord kernel_record = {
+        .kind = KERNEL_RECORD_READINGS,
         .readings = {g_array_sized_new(FALSE, FALSE, sizeof(MeterReading), meters->meters->len), is_last}};
     for (guint i = 0; i < meters->meters->len; i++) {
         Meter *meter = meters_at(meters, i);
@@ -212,10 +213,10 @@ static void read_totals(Collector *collector, bool is_last)
         meter_read(meter);
         collector->thinnings[i] = (Thinning){0};
         events[meter->kind] += meter->reading.count - before;
-        g_array_append_val(notice.readings.meters, meter->reading);
+        g_array_append_val(kernel_record.readings.meters, meter->reading);
     }
-    notice.time_ns = clock_now_ns();
-    g_ptr_array_add(collector->waiting, g_memdup2(&notice, sizeof notice));
+    kernel_record.time_ns = clock_now_ns();
+    g_ptr_array_add(collector->waiting, g_memdup2(&kernel_record, sizeof kernel_record));
     for (guint kind = 0; kind < meters->options.choice.count; kind++)
         renew_pace(collector, kind, events[kind]);
 }
@@ -278,7 +279,7 @@ Collector *collector_start(Meters *meters)
     *collector = (Collector){
         .meters = meters,
         .finish_signal = eventfd(0, EFD_CLOEXEC),
-        .notices = g_async_queue_new_full((GDestroyNotify)notice_free),
+        .kernel_records = g_async_queue_new_full((GDestroyNotify)kernel_record_free),
         .overflows = g_new0(Outage, meters->rings.cpus->len),
         .waiting = g_ptr_array_new(),
         .thinnings = g_new0(Thinning, meters->meters->len),
@@ -296,7 +297,7 @@ void collector_pause(Collector *collector, bool is_paused)
     collector->is_paused = is_paused;
     switch_all(collector, !is_paused);
     /* Births and mappings went untold meanwhile. */
-    Notice gap = {.kind = NOTICE_GAP, .time_ns = clock_now_ns()};
+    KernelRecord gap = {.kind = KERNEL_RECORD_GAP, .time_ns = clock_now_ns()};
     if (!is_paused)
         g_ptr_array_add(collector->waiting, g_memdup2(&gap, sizeof gap));
 }
@@ -304,7 +305,7 @@ void collector_pause(Collector *collector, bool is_paused)
 /* A ring tells of a loss only with its next record, which may never come. */
 static void add_untold_losses(Collector *collector)
 {
-    Notice gap = {.kind = NOTICE_GAP, .time_ns = clock_now_ns()};
+    KernelRecord gap = {.kind = KERNEL_RECORD_GAP, .time_ns = clock_now_ns()};
     uint64_t sum = 0, most = 0;
     for (guint i = 0; i < collector->meters->meters->len; i++) {
         uint64_t lost = meter_read_losses(meters_at(collector->meters, i));
@@ -335,9 +336,9 @@ void collector_free(Collector *collector)
 {
     collector_finish(collector);
     g_thread_join(collector->thread);
-    g_ptr_array_set_free_func(collector->waiting, (GDestroyNotify)notice_free);
+    g_ptr_array_set_free_func(collector->waiting, (GDestroyNotify)kernel_record_free);
     g_ptr_array_unref(collector->waiting);
-    g_async_queue_unref(collector->notices);
+    g_async_queue_unref(collector->kernel_records);
     g_free(collector->thinnings);
     g_free(collector->overflows);
     g_mutex_clear(&collector->lock);
@@ -345,7 +346,7 @@ void collector_free(Collector *collector)
     g_free(collector);
 }
 
-Notice *collector_take(Collector *collector)
+KernelRecord *collector_take(Collector *collector)
 {
-    return g_async_queue_try_pop(collector->notices);
+    return g_async_queue_try_pop(collector->kernel_records);
 }

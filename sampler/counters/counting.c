@@ -25,7 +25,7 @@ struct Counting {
     uint64_t origin_ns;
 
     /* The naming thread's. */
-    Lineage *lineage;
+    TaskHistory *history;
     Account *accounts; /* by meter */
     Backtrace *trace;
     unsigned epoch;
@@ -44,7 +44,7 @@ static void clear_claimant(void *data)
     observation_free(claimant->observation);
 }
 
-static Observation *observe(Counting *counting, const Task *task, SampleNotice *sample)
+static Observation *observe(Counting *counting, const Task *task, SampleRecord *sample)
 {
     Observation *observation = g_new0(Observation, 1);
     observation->kernel_addresses = g_steal_pointer(&sample->kernel_addresses);
@@ -58,24 +58,24 @@ static Observation *observe(Counting *counting, const Task *task, SampleNotice *
     return observation;
 }
 
-static void add_sample(Counting *counting, Notice *notice)
+static void add_sample(Counting *counting, KernelRecord *kernel_record)
 {
-    SampleNotice *sample = &notice->sample;
-    Claimant claimant = {lineage_task(counting->lineage, notice->pid, notice->tid),
-                         .time_ns = notice->time_ns, .claim = sample->claim};
+    SampleRecord *sample = &kernel_record->sample;
+    Claimant claimant = {task_history_task(counting->history, kernel_record->pid, kernel_record->tid),
+                         .time_ns = kernel_record->time_ns, .claim = sample->claim};
     claimant.observation = observe(counting, claimant.task, sample);
     if (sample->is_lost)
         counting->lost_samples[meters_at(counting->meters, sample->meter)->kind]++;
     g_array_append_val(counting->accounts[sample->meter].claimants, claimant);
 }
 
-static void note_birth(Counting *counting, const Notice *notice)
+static void note_birth(Counting *counting, const KernelRecord *kernel_record)
 {
-    gpointer pid = GINT_TO_POINTER(notice->pid);
-    if (notice->pid != notice->parent.pid && !counting->anyone) {
+    gpointer pid = GINT_TO_POINTER(kernel_record->pid);
+    if (kernel_record->pid != kernel_record->parent.pid && !counting->anyone) {
         counting->anyone = task_new_unknown(NULL);
     } else if (!counting->anyone && !g_hash_table_contains(counting->stand_ins, pid)) {
-        Task *parent = lineage_task(counting->lineage, notice->pid, notice->parent.tid);
+        Task *parent = task_history_task(counting->history, kernel_record->pid, kernel_record->parent.tid);
         g_hash_table_insert(counting->stand_ins, pid, task_new_unknown(parent));
         task_release(parent);
     }
@@ -97,7 +97,7 @@ static void send_count(const Counting *counting, const Naming *naming, guint ind
 {
     CountEvent count = {
         .counter = meters_at(counting->meters, index)->kind + 1,
-        .thread = task_id(claimant->task, naming->cast, counting->epoch),
+        .thread = task_id(claimant->task, naming->thread_ids, counting->epoch),
         .count = claimant->claim.events,
         .time_ns = since_origin(counting, claimant->time_ns),
     };
@@ -106,10 +106,10 @@ static void send_count(const Counting *counting, const Naming *naming, guint ind
         count.stack = claimant->observation->sample.stack;
         count.kernel_stack = claimant->observation->sample.kernel_stack;
     }
-    catalog_send(naming->catalog, &(Event){.type = EVENT_COUNT, .count = count});
+    intern_send(naming->interner, &(Event){.type = EVENT_COUNT, .count = count});
 }
 
-static void settle(Counting *counting, const Naming *naming, guint index, const Notice *readings)
+static void settle(Counting *counting, const Naming *naming, guint index, const KernelRecord *readings)
 {
     Account *account = &counting->accounts[index];
     GArray *claimants = account->claimants;
@@ -133,13 +133,13 @@ static void settle(Counting *counting, const Naming *naming, guint index, const 
             &(Claimant){owner_of_rest(counting, index), .time_ns = readings->time_ns, .claim.events = rest});
 }
 
-static void add_readings(Counting *counting, const Naming *naming, const Notice *notice)
+static void add_readings(Counting *counting, const Naming *naming, const KernelRecord *kernel_record)
 {
     const CounterChoice *choice = &counting->meters->options.choice;
     CoverageEvent coverage[COUNTER_KIND_COUNT] = {0};
-    for (guint i = 0; i < notice->readings.meters->len; i++) {
+    for (guint i = 0; i < kernel_record->readings.meters->len; i++) {
         Account *account = &counting->accounts[i];
-        MeterReading reading = g_array_index(notice->readings.meters, MeterReading, i);
+        MeterReading reading = g_array_index(kernel_record->readings.meters, MeterReading, i);
         guint kind = meters_at(counting->meters, i)->kind;
         if (!choice->kinds[kind]->is_hardware)
             reading.counted_ns = reading.enabled_ns;
@@ -152,34 +152,35 @@ static void add_readings(Counting *counting, const Naming *naming, const Notice 
     }
     for (guint kind = 0; kind < choice->count; kind++) {
         coverage[kind].counter = kind + 1;
-        coverage[kind].time_ns = since_origin(counting, notice->time_ns);
+        coverage[kind].time_ns = since_origin(counting, kernel_record->time_ns);
         coverage[kind].lost_samples = counting->lost_samples[kind];
         counting->lost_samples[kind] = 0;
-        catalog_send(naming->catalog, &(Event){.type = EVENT_COVERAGE, .coverage = coverage[kind]});
+        intern_send(naming->interner, &(Event){.type = EVENT_COVERAGE, .coverage = coverage[kind]});
     }
-    for (guint i = 0; i < notice->readings.meters->len; i++)
-        settle(counting, naming, i, notice);
+    for (guint i = 0; i < kernel_record->readings.meters->len; i++)
+        settle(counting, naming, i, kernel_record);
 }
 
-static void define_counters(Counting *counting, Catalog *catalog)
+static void define_counters(Counting *counting, Interner *interner)
 {
     const CounterChoice *choice = &counting->meters->options.choice;
     for (guint kind = 0; kind < choice->count; kind++) {
         CounterEvent counter = {kind + 1, choice->kinds[kind]->name,
                                 counting->meters->sees_kernel ? 0 : COUNTER_USER_ONLY};
-        catalog_send(catalog, &(Event){.type = EVENT_COUNTER, .counter = counter});
+        intern_send(interner, &(Event){.type = EVENT_COUNTER, .counter = counter});
     }
     counting->defined_epoch = counting->epoch;
 }
 
 /* A meter that starts at an exec has not counted the program that it was opened on. */
-static void follow_exec(Counting *counting, const Notice *notice)
+static void follow_exec(Counting *counting, const KernelRecord *kernel_record)
 {
     for (guint i = 0; i < counting->meters->meters->len; i++) {
-        if (meters_at(counting->meters, i)->tid != notice->tid)
+        if (meters_at(counting->meters, i)->tid != kernel_record->tid)
             continue;
         task_release(counting->accounts[i].first_task);
-        counting->accounts[i].first_task = lineage_task(counting->lineage, notice->pid, notice->tid);
+        counting->accounts[i].first_task =
+            task_history_task(counting->history, kernel_record->pid, kernel_record->tid);
     }
 }
 
@@ -187,19 +188,21 @@ static void contribute(Contributor *contributor, const Naming *naming)
 {
     Counting *counting = (Counting *)contributor;
     if (counting->defined_epoch != counting->epoch)
-        define_counters(counting, naming->catalog);
-    for (Notice *notice; (notice = collector_take(counting->collector)); notice_free(notice)) {
-        lineage_follow(counting->lineage, notice);
-        if (notice->kind == NOTICE_SAMPLE)
-            add_sample(counting, notice);
-        else if (notice->kind == NOTICE_READINGS)
-            add_readings(counting, naming, notice);
-        else if (notice->kind == NOTICE_BIRTH)
-            note_birth(counting, notice);
-        else if (notice->kind == NOTICE_EXEC)
-            follow_exec(counting, notice);
-        else if (notice->kind == NOTICE_GAP && notice->gap.lost)
-            counting->lost_samples[meters_at(counting->meters, notice->gap.meter)->kind] += notice->gap.lost;
+        define_counters(counting, naming->interner);
+    for (KernelRecord *kernel_record; (kernel_record = collector_take(counting->collector));
+         kernel_record_free(kernel_record)) {
+        task_history_follow(counting->history, kernel_record);
+        if (kernel_record->kind == KERNEL_RECORD_SAMPLE)
+            add_sample(counting, kernel_record);
+        else if (kernel_record->kind == KERNEL_RECORD_READINGS)
+            add_readings(counting, naming, kernel_record);
+        else if (kernel_record->kind == KERNEL_RECORD_BIRTH)
+            note_birth(counting, kernel_record);
+        else if (kernel_record->kind == KERNEL_RECORD_EXEC)
+            follow_exec(counting, kernel_record);
+        else if (kernel_record->kind == KERNEL_RECORD_GAP && kernel_record->gap.lost)
+            counting->lost_samples[meters_at(counting->meters, kernel_record->gap.meter)->kind] +=
+                kernel_record->gap.lost;
     }
 }
 
@@ -216,7 +219,7 @@ Counting *counting_start(const MeterOptions *options, const GArray *pids)
         .contributor = {contribute, forget},
         .meters = meters,
         .collector = collector_start(meters),
-        .lineage = lineage_new(),
+        .history = task_history_new(),
         .accounts = g_new0(Account, meters->meters->len),
         .trace = g_new(Backtrace, 1),
         .epoch = 1,
@@ -225,7 +228,7 @@ Counting *counting_start(const MeterOptions *options, const GArray *pids)
     for (guint i = 0; i < meters->meters->len; i++) {
         Account *account = &counting->accounts[i];
         account->first_task =
-            lineage_task(counting->lineage, meters_at(meters, i)->pid, meters_at(meters, i)->tid);
+            task_history_task(counting->history, meters_at(meters, i)->pid, meters_at(meters, i)->tid);
         account->claimants = g_array_new(FALSE, FALSE, sizeof(Claimant));
         g_array_set_clear_func(account->claimants, clear_claimant);
     }
@@ -241,20 +244,20 @@ void counting_free(Counting *counting)
     }
     g_clear_pointer(&counting->anyone, task_release);
     g_hash_table_unref(counting->stand_ins);
-    lineage_free(counting->lineage);
+    task_history_free(counting->history);
     meters_free(counting->meters);
     g_free(counting->accounts);
     g_free(counting->trace);
     g_free(counting);
 }
 
-void counting_join(Counting *counting, Journal *journal, uint64_t origin_ns)
+void counting_join(Counting *counting, Queue *queue, uint64_t origin_ns)
 {
     counting->origin_ns = origin_ns;
-    journal_add_contributor(journal, &counting->contributor);
+    queue_add_contributor(queue, &counting->contributor);
     const GPtrArray *gaps = counting->meters->gaps;
     for (guint i = 0; i < gaps->len; i++)
-        journal_note(journal, gaps->pdata[i], "%s", (const char *)gaps->pdata[i]);
+        queue_note(queue, gaps->pdata[i], "%s", (const char *)gaps->pdata[i]);
 }
 
 long counting_descriptors(const Counting *counting)

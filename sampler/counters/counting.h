@@ -10,11 +10,11 @@ typedef struct Counting Counting;
 /* For the threads of these processes, and all that they start. */
 Counting *counting_start(const MeterOptions *options, const GArray *pids);
 
-/* After journal_free, if it has joined one. */
+/* After queue_free, if it has joined one. */
 void counting_free(Counting *counting);
 
-/* Has the journal take its results from now on, with times since `origin_ns`. Before the first flush. */
-void counting_join(Counting *counting, Journal *journal, uint64_t origin_ns);
+/* Has the queue take its results from now on, with times since `origin_ns`. Before the first flush. */
+void counting_join(Counting *counting, Queue *queue, uint64_t origin_ns);
 
 long counting_descriptors(const Counting *counting);
 

@@ -69,7 +69,7 @@ static bool kernel_tells_losses(const CounterKind *kind)
 
 static void ask_for_samples(struct perf_event_attr *attributes, const Meters *meters, Tier tier)
 {
-    attributes->sample_type = NOTICE_SAMPLE_TYPE;
+    attributes->sample_type = KERNEL_RECORD_SAMPLE_TYPE;
     attributes->sample_period = tier == TIER_FINE ? 1 : FIRST_PERIOD;
     if (attributes->type == PERF_TYPE_HARDWARE) {
         attributes->sample_type |= PERF_SAMPLE_PERIOD;

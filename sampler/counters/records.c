@@ -2,15 +2,15 @@
 
 #include <sys/sysmacros.h>
 
-void notice_free(Notice *notice)
+void kernel_record_free(KernelRecord *kernel_record)
 {
-    if (notice->kind == NOTICE_SAMPLE) {
-        g_bytes_unref(notice->sample.kernel_addresses);
-        g_bytes_unref(notice->sample.stack);
-    } else if (notice->kind == NOTICE_READINGS) {
-        g_array_unref(notice->readings.meters);
+    if (kernel_record->kind == KERNEL_RECORD_SAMPLE) {
+        g_bytes_unref(kernel_record->sample.kernel_addresses);
+        g_bytes_unref(kernel_record->sample.stack);
+    } else if (kernel_record->kind == KERNEL_RECORD_READINGS) {
+        g_array_unref(kernel_record->readings.meters);
     }
-    g_free(notice);
+    g_free(kernel_record);
 }
 
 static void take_shared_fields(Cursor *cursor, RecordOrigin *origin)
@@ -38,17 +38,18 @@ RecordOrigin record_take_origin(PerfRecord *record)
     return origin;
 }
 
-static Notice *notice_new(NoticeKind kind, RecordOrigin origin)
+static KernelRecord *kernel_record_new(KernelRecordKind kind, RecordOrigin origin)
 {
-    Notice notice = {.kind = kind, .time_ns = origin.time_ns, .pid = origin.pid, .tid = origin.tid};
-    return g_memdup2(&notice, sizeof notice);
+    KernelRecord kernel_record = {
+        .kind = kind, .time_ns = origin.time_ns, .pid = origin.pid, .tid = origin.tid};
+    return g_memdup2(&kernel_record, sizeof kernel_record);
 }
 
-Notice *notice_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *body)
+KernelRecord *kernel_record_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *body)
 {
-    Notice *notice = notice_new(NOTICE_SAMPLE, origin);
-    SampleNotice *sample = &notice->sample;
-    *sample = (SampleNotice){.meter = meter, .claim = claim, .is_lost = body->left == 0};
+    KernelRecord *kernel_record = kernel_record_new(KERNEL_RECORD_SAMPLE, origin);
+    SampleRecord *sample = &kernel_record->sample;
+    *sample = (SampleRecord){.meter = meter, .claim = claim, .is_lost = body->left == 0};
     size_t depth;
     const uint64_t *addresses = perf_take_kernel_chain(body, &depth);
     if (addresses)
@@ -56,7 +57,7 @@ Notice *notice_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *
     StackCopy copy;
     if (perf_take_user_stack(body, &sample->registers, &copy))
         sample->stack = g_bytes_new(copy.bytes, copy.size);
-    return notice;
+    return kernel_record;
 }
 
 static char *take_text(const Cursor *body)
@@ -79,54 +80,55 @@ static void read_mapping(Mapping *mapping, Cursor *body)
     mapping->path = g_intern_string(maps_trim_path(path));
 }
 
-static Notice *notice_of_life(NoticeKind kind, RecordOrigin origin, Cursor *body)
+static KernelRecord *kernel_record_of_life(KernelRecordKind kind, RecordOrigin origin, Cursor *body)
 {
-    Notice *notice = notice_new(kind, origin);
-    notice->pid = (pid_t)cursor_u32(body);
-    notice->parent.pid = (pid_t)cursor_u32(body);
-    notice->tid = (pid_t)cursor_u32(body);
-    notice->parent.tid = (pid_t)cursor_u32(body);
-    return notice;
+    KernelRecord *kernel_record = kernel_record_new(kind, origin);
+    kernel_record->pid = (pid_t)cursor_u32(body);
+    kernel_record->parent.pid = (pid_t)cursor_u32(body);
+    kernel_record->tid = (pid_t)cursor_u32(body);
+    kernel_record->parent.tid = (pid_t)cursor_u32(body);
+    return kernel_record;
 }
 
 /* One thread may rename another, so the origin does not tell whom it is about. */
-static Notice *notice_about_task(NoticeKind kind, RecordOrigin origin, Cursor *body)
+static KernelRecord *kernel_record_about_task(KernelRecordKind kind, RecordOrigin origin, Cursor *body)
 {
     origin.pid = (pid_t)cursor_u32(body);
     origin.tid = (pid_t)cursor_u32(body);
-    Notice *notice = notice_new(kind, origin);
-    if (kind == NOTICE_MAPPING) {
-        read_mapping(&notice->mapping, body);
+    KernelRecord *kernel_record = kernel_record_new(kind, origin);
+    if (kind == KERNEL_RECORD_MAPPING) {
+        read_mapping(&kernel_record->mapping, body);
     } else {
         g_autofree char *name = take_text(body);
-        g_strlcpy(notice->name, name, sizeof notice->name);
+        g_strlcpy(kernel_record->name, name, sizeof kernel_record->name);
     }
-    return notice;
+    return kernel_record;
 }
 
-static Notice *notice_of_gap(RecordOrigin origin, Cursor *body)
+static KernelRecord *kernel_record_of_gap(RecordOrigin origin, Cursor *body)
 {
-    Notice *notice = notice_new(NOTICE_GAP, origin);
+    KernelRecord *kernel_record = kernel_record_new(KERNEL_RECORD_GAP, origin);
     cursor_u64(body); /* the event's id again */
-    notice->gap.lost = cursor_u64(body);
-    return notice;
+    kernel_record->gap.lost = cursor_u64(body);
+    return kernel_record;
 }
 
-Notice *notice_of_record(RecordOrigin origin, PerfRecord *record)
+KernelRecord *kernel_record_parse(RecordOrigin origin, PerfRecord *record)
 {
     Cursor *body = &record->body;
     switch (record->type) {
     case PERF_RECORD_MMAP2:
-        return notice_about_task(NOTICE_MAPPING, origin, body);
+        return kernel_record_about_task(KERNEL_RECORD_MAPPING, origin, body);
     case PERF_RECORD_COMM:
-        return notice_about_task(record->misc & PERF_RECORD_MISC_COMM_EXEC ? NOTICE_EXEC : NOTICE_NAME,
-                                 origin, body);
+        return kernel_record_about_task(record->misc & PERF_RECORD_MISC_COMM_EXEC ? KERNEL_RECORD_EXEC
+                                                                                  : KERNEL_RECORD_NAME,
+                                        origin, body);
     case PERF_RECORD_FORK:
-        return notice_of_life(NOTICE_BIRTH, origin, body);
+        return kernel_record_of_life(KERNEL_RECORD_BIRTH, origin, body);
     case PERF_RECORD_EXIT:
-        return notice_of_life(NOTICE_EXIT, origin, body);
+        return kernel_record_of_life(KERNEL_RECORD_EXIT, origin, body);
     case PERF_RECORD_LOST:
-        return notice_of_gap(origin, body);
+        return kernel_record_of_gap(origin, body);
     default:
         return NULL;
     }

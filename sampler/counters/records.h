@@ -12,19 +12,19 @@
 
 /* What the records of every sampling event hold. A hardware event adds PERF_SAMPLE_PERIOD, which would make a
  * software event ignore its period. */
-#define NOTICE_SAMPLE_TYPE                                                                                   \
+#define KERNEL_RECORD_SAMPLE_TYPE                                                                            \
     (ORIGIN_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 typedef enum {
-    NOTICE_SAMPLE,
-    NOTICE_MAPPING, /* of code */
-    NOTICE_BIRTH,   /* of a thread or a process */
-    NOTICE_NAME,
-    NOTICE_EXEC,
-    NOTICE_EXIT,
-    NOTICE_GAP,      /* notices were lost */
-    NOTICE_READINGS, /* of every meter */
-} NoticeKind;
+    KERNEL_RECORD_SAMPLE,
+    KERNEL_RECORD_MAPPING, /* of code */
+    KERNEL_RECORD_BIRTH,   /* of a thread or a process */
+    KERNEL_RECORD_NAME,
+    KERNEL_RECORD_EXEC,
+    KERNEL_RECORD_EXIT,
+    KERNEL_RECORD_GAP,      /* records were lost */
+    KERNEL_RECORD_READINGS, /* of every meter */
+} KernelRecordKind;
 
 typedef struct {
     guint meter;
@@ -33,15 +33,15 @@ typedef struct {
     GBytes *kernel_addresses; /* uint64_t, innermost first; NULL in user code */
     GBytes *stack;            /* from sp up; NULL if there are no registers */
     Registers registers;
-} SampleNotice;
+} SampleRecord;
 
 typedef struct {
-    NoticeKind kind;
+    KernelRecordKind kind;
     uint64_t time_ns; /* of CLOCK_MONOTONIC */
     pid_t pid;
     pid_t tid;
     union {
-        SampleNotice sample;
+        SampleRecord sample;
         Mapping mapping; /* its path is interned */
         struct {
             pid_t pid;
@@ -57,9 +57,9 @@ typedef struct {
             bool is_last;
         } readings;
     };
-} Notice;
+} KernelRecord;
 
-void notice_free(Notice *notice);
+void kernel_record_free(KernelRecord *kernel_record);
 
 /* The first fields of a sample, from which it can be judged before its stack is copied. */
 typedef struct {
@@ -74,7 +74,7 @@ typedef struct {
 RecordOrigin record_take_origin(PerfRecord *record);
 
 /* `body` must be at the call chain, or empty for a sample that is lost. */
-Notice *notice_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *body);
+KernelRecord *kernel_record_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *body);
 
 /* For any other record. NULL if it is of no interest. */
-Notice *notice_of_record(RecordOrigin origin, PerfRecord *record);
+KernelRecord *kernel_record_parse(RecordOrigin origin, PerfRecord *record);

@@ -29,7 +29,7 @@ struct Task {
     Program *program;
 };
 
-struct Lineage {
+struct TaskHistory {
     ModuleCache *modules;
     GHashTable *tasks;    /* by TID */
     GHashTable *programs; /* by PID, while some task holds them */
@@ -93,98 +93,98 @@ Task *task_new_unknown(const Task *sibling)
                     UNKNOWN_NAME);
 }
 
-static Program *list_program(Lineage *lineage, Program *program)
+static Program *list_program(TaskHistory *history, Program *program)
 {
-    g_hash_table_insert(lineage->programs, GINT_TO_POINTER(program->pid), program);
-    program->listed_in = lineage->programs;
+    g_hash_table_insert(history->programs, GINT_TO_POINTER(program->pid), program);
+    program->listed_in = history->programs;
     return program;
 }
 
-static Task *list_task(Lineage *lineage, Task *task)
+static Task *list_task(TaskHistory *history, Task *task)
 {
-    g_hash_table_insert(lineage->tasks, GINT_TO_POINTER(task->tid), task);
+    g_hash_table_insert(history->tasks, GINT_TO_POINTER(task->tid), task);
     return task;
 }
 
-Lineage *lineage_new(void)
+TaskHistory *task_history_new(void)
 {
-    Lineage *lineage = g_new(Lineage, 1);
-    *lineage = (Lineage){
+    TaskHistory *history = g_new(TaskHistory, 1);
+    *history = (TaskHistory){
         .modules = module_cache_new(),
         .tasks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)task_release),
         .programs = g_hash_table_new_full(NULL, NULL, NULL, unlist_program),
     };
     /* The vDSO has no file, but ours serves for a process that is gone. */
-    g_autoptr(AddressSpace) own = address_space_open(lineage->modules, getpid(), getpid());
+    g_autoptr(AddressSpace) own = address_space_open(history->modules, getpid(), getpid());
     if (own)
         address_space_locate(own, getauxval(AT_SYSINFO_EHDR));
-    return lineage;
+    return history;
 }
 
-void lineage_free(Lineage *lineage)
+void task_history_free(TaskHistory *history)
 {
-    g_hash_table_unref(lineage->tasks);
-    g_hash_table_unref(lineage->programs);
-    module_cache_free(lineage->modules);
-    g_free(lineage);
+    g_hash_table_unref(history->tasks);
+    g_hash_table_unref(history->programs);
+    module_cache_free(history->modules);
+    g_free(history);
 }
 
 /* Returns a reference. */
-static Program *find_program(Lineage *lineage, pid_t pid, pid_t tid)
+static Program *find_program(TaskHistory *history, pid_t pid, pid_t tid)
 {
-    Program *program = g_hash_table_lookup(lineage->programs, GINT_TO_POINTER(pid));
+    Program *program = g_hash_table_lookup(history->programs, GINT_TO_POINTER(pid));
     if (program)
         return g_rc_box_acquire(program);
     ProcStat stat;
     if (!proc_read_stat(pid, pid, &stat))
         stat = (ProcStat){.name = UNKNOWN_NAME};
-    return list_program(lineage, program_new(pid, stat.parent_pid, stat.name,
-                                             address_space_replay_from_now(lineage->modules, pid, tid)));
+    return list_program(history, program_new(pid, stat.parent_pid, stat.name,
+                                             address_space_replay_from_now(history->modules, pid, tid)));
 }
 
-static Task *find_task(Lineage *lineage, pid_t pid, pid_t tid)
+static Task *find_task(TaskHistory *history, pid_t pid, pid_t tid)
 {
-    Task *task = g_hash_table_lookup(lineage->tasks, GINT_TO_POINTER(tid));
+    Task *task = g_hash_table_lookup(history->tasks, GINT_TO_POINTER(tid));
     if (task && task->program->pid == pid)
         return task;
-    Program *program = find_program(lineage, pid, tid);
+    Program *program = find_program(history, pid, tid);
     ProcStat stat;
-    return list_task(lineage, task_new(program, tid,
+    return list_task(history, task_new(program, tid,
                                        proc_read_stat(pid, tid, &stat) ? stat.name : program->identity.name));
 }
 
-Task *lineage_task(Lineage *lineage, pid_t pid, pid_t tid)
+Task *task_history_task(TaskHistory *history, pid_t pid, pid_t tid)
 {
-    return task_acquire(find_task(lineage, pid, tid));
+    return task_acquire(find_task(history, pid, tid));
 }
 
-static void follow_birth(Lineage *lineage, const Notice *notice)
+static void follow_birth(TaskHistory *history, const KernelRecord *kernel_record)
 {
-    const Task *parent = find_task(lineage, notice->parent.pid, notice->parent.tid);
+    const Task *parent = find_task(history, kernel_record->parent.pid, kernel_record->parent.tid);
     const char *name = parent->identity.name;
     Program *program =
-        notice->pid == notice->parent.pid
+        kernel_record->pid == kernel_record->parent.pid
             ? g_rc_box_acquire(parent->program)
-            : list_program(lineage,
-                           program_new(notice->pid, notice->parent.pid, name,
-                                       address_space_replay_fork(parent->program->space, notice->pid)));
-    list_task(lineage, task_new(program, notice->tid, name));
+            : list_program(history, program_new(kernel_record->pid, kernel_record->parent.pid, name,
+                                                address_space_replay_fork(parent->program->space,
+                                                                          kernel_record->pid)));
+    list_task(history, task_new(program, kernel_record->tid, name));
 }
 
-static void follow_exec(Lineage *lineage, const Notice *notice)
+static void follow_exec(TaskHistory *history, const KernelRecord *kernel_record)
 {
-    pid_t parent_pid = find_task(lineage, notice->pid, notice->tid)->program->parent_pid;
-    Program *program = program_new(notice->pid, parent_pid, notice->name,
-                                   address_space_replay_exec(lineage->modules, notice->pid));
-    list_task(lineage, task_new(list_program(lineage, program), notice->tid, notice->name));
+    pid_t parent_pid = find_task(history, kernel_record->pid, kernel_record->tid)->program->parent_pid;
+    Program *program = program_new(kernel_record->pid, parent_pid, kernel_record->name,
+                                   address_space_replay_exec(history->modules, kernel_record->pid));
+    list_task(history, task_new(list_program(history, program), kernel_record->tid, kernel_record->name));
 }
 
-static void follow_name(Lineage *lineage, const Notice *notice)
+static void follow_name(TaskHistory *history, const KernelRecord *kernel_record)
 {
-    Task *task = find_task(lineage, notice->pid, notice->tid);
-    set_name(&task->identity, notice->name);
-    if (notice->tid == notice->pid)
-        set_name(&task->program->identity, notice->name);
+    Task *task = find_task(history, kernel_record->pid, kernel_record->tid);
+    set_name(&task->identity, kernel_record->name);
+    if (kernel_record->tid == kernel_record->pid)
+        set_name(&task->program->identity, kernel_record->name);
 }
 
 /* A program that is still what it was keeps its identity. */
@@ -203,36 +203,36 @@ static gboolean refresh_task(G_GNUC_UNUSED gpointer tid, gpointer data, gpointer
     return FALSE;
 }
 
-static void follow_gap(Lineage *lineage)
+static void follow_gap(TaskHistory *history)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_hash_table_foreach_remove(lineage->tasks, refresh_task, seen);
+    g_hash_table_foreach_remove(history->tasks, refresh_task, seen);
 }
 
-void lineage_follow(Lineage *lineage, const Notice *notice)
+void task_history_follow(TaskHistory *history, const KernelRecord *kernel_record)
 {
-    switch (notice->kind) {
-    case NOTICE_MAPPING:
-        address_space_replay_mapping(task_space(find_task(lineage, notice->pid, notice->tid)),
-                                     &notice->mapping);
+    switch (kernel_record->kind) {
+    case KERNEL_RECORD_MAPPING:
+        address_space_replay_mapping(task_space(find_task(history, kernel_record->pid, kernel_record->tid)),
+                                     &kernel_record->mapping);
         break;
-    case NOTICE_BIRTH:
-        follow_birth(lineage, notice);
+    case KERNEL_RECORD_BIRTH:
+        follow_birth(history, kernel_record);
         break;
-    case NOTICE_EXEC:
-        follow_exec(lineage, notice);
+    case KERNEL_RECORD_EXEC:
+        follow_exec(history, kernel_record);
         break;
-    case NOTICE_NAME:
-        follow_name(lineage, notice);
+    case KERNEL_RECORD_NAME:
+        follow_name(history, kernel_record);
         break;
-    case NOTICE_EXIT:
-        g_hash_table_remove(lineage->tasks, GINT_TO_POINTER(notice->tid));
+    case KERNEL_RECORD_EXIT:
+        g_hash_table_remove(history->tasks, GINT_TO_POINTER(kernel_record->tid));
         break;
-    case NOTICE_GAP:
-        follow_gap(lineage);
+    case KERNEL_RECORD_GAP:
+        follow_gap(history);
         break;
-    case NOTICE_SAMPLE:
-    case NOTICE_READINGS:
+    case KERNEL_RECORD_SAMPLE:
+    case KERNEL_RECORD_READINGS:
         break;
     }
 }
@@ -252,10 +252,10 @@ static bool renew(Identity *identity, unsigned epoch)
     return is_due;
 }
 
-/* The kernel sends no notice of a title, but the tick reads it. */
-static void update_title(Program *program, const Cast *cast)
+/* The kernel sends no record of a title, but the tick reads it. */
+static void update_title(Program *program, const ThreadIds *thread_ids)
 {
-    const char *title = cast_title(cast, program->pid);
+    const char *title = thread_ids_title(thread_ids, program->pid);
     if (!program->listed_in || !*title || g_strcmp0(title, program->title) == 0)
         return;
     g_free(program->title);
@@ -263,17 +263,17 @@ static void update_title(Program *program, const Cast *cast)
     program->identity.is_renamed = true;
 }
 
-ThreadId task_id(Task *task, Cast *cast, unsigned epoch)
+ThreadId task_id(Task *task, ThreadIds *thread_ids, unsigned epoch)
 {
     Program *program = task->program;
     Identity *process = &program->identity, *thread = &task->identity;
-    update_title(program, cast);
+    update_title(program, thread_ids);
     if (renew(process, epoch))
-        process->id =
-            cast_unsampled_process(cast, (ProcessEvent){process->id, program->pid, program->parent_pid,
-                                                        process->name, .title = program->title});
+        process->id = thread_ids_unsampled_process(
+            thread_ids, (ProcessEvent){process->id, program->pid, program->parent_pid, process->name,
+                                       .title = program->title});
     if (renew(thread, epoch))
-        thread->id =
-            cast_unsampled_thread(cast, (ThreadEvent){thread->id, process->id, task->tid, thread->name});
+        thread->id = thread_ids_unsampled_thread(
+            thread_ids, (ThreadEvent){thread->id, process->id, task->tid, thread->name});
     return thread->id;
 }

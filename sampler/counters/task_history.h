@@ -1,4 +1,4 @@
-/* Who the counted threads are and what code they have mapped, as of the latest notice. So a sample gets the
+/* Who the counted threads are and what code they have mapped, as of the latest record. So a sample gets the
  * right names even if its process has called exec or exited long before. */
 #pragma once
 
@@ -6,21 +6,21 @@
 #include "sampler/naming/thread_ids.h"
 #include "unwind/target/address_space.h"
 
-typedef struct Lineage Lineage;
+typedef struct TaskHistory TaskHistory;
 
 /* One thread of one program. */
 typedef struct Task Task;
 
-Lineage *lineage_new(void);
+TaskHistory *task_history_new(void);
 
 /* Every task must have been released. Stacks that were walked in its address spaces are then void. */
-void lineage_free(Lineage *lineage);
+void task_history_free(TaskHistory *history);
 
 /* Ignores samples and readings. */
-void lineage_follow(Lineage *lineage, const Notice *notice);
+void task_history_follow(TaskHistory *history, const KernelRecord *kernel_record);
 
 /* Asks /proc about a thread that is new to it. The caller releases the task. */
-Task *lineage_task(Lineage *lineage, pid_t pid, pid_t tid);
+Task *task_history_task(TaskHistory *history, pid_t pid, pid_t tid);
 
 /* Stands for whichever threads of the task's process, or of any process if that is NULL. */
 Task *task_new_unknown(const Task *sibling);
@@ -30,4 +30,4 @@ void task_release(Task *task);
 AddressSpace *task_space(const Task *task);
 
 /* Defines it if it is new or renamed, or has not been defined in this `epoch`, which counts from 1. */
-ThreadId task_id(Task *task, Cast *cast, unsigned epoch);
+ThreadId task_id(Task *task, ThreadIds *thread_ids, unsigned epoch);

@@ -98,7 +98,7 @@ static char *try_tracefs(G_GNUC_UNUSED pid_t tid)
     return tracefs < 0 ? g_strdup(error->message) : NULL;
 }
 
-const Probe probes[] = {
+const Check checks[] = {
     {
         .name = "memory",
         .gives = "stacks of blocked threads, and what they wait on",
@@ -128,13 +128,13 @@ const Probe probes[] = {
         .name = "perf",
         .gives = "stacks of running threads, without stopping them",
         .without = "running threads have to be stopped briefly",
-        .attempt = probe_perf_user,
+        .attempt = check_perf_user,
     },
     {
         .name = "perf in kernel",
         .gives = "kernel frames of running threads",
         .without = "running threads show no kernel frames",
-        .attempt = probe_perf_kernel,
+        .attempt = check_perf_kernel,
     },
     {
         .name = "kernel stacks",
@@ -152,7 +152,7 @@ const Probe probes[] = {
         .name = "hardware counters",
         .gives = "cycles, instructions and cache misses",
         .without = "no counts of CPU events, which a profile does not need",
-        .attempt = probe_perf_hardware,
+        .attempt = check_perf_hardware,
     },
     {
         .name = "tracefs",
@@ -164,18 +164,18 @@ const Probe probes[] = {
         .name = "kprobes",
         .gives = "counts of calls to kernel functions",
         .without = "no counts of calls to kernel functions, which a profile does not need",
-        .attempt = probe_perf_kprobe,
+        .attempt = check_perf_kprobe,
     },
     {
         .name = "uprobes",
         .gives = "counts of calls to a program's functions",
         .without = "no counts of calls to a program's functions, which a profile does not need",
-        .attempt = probe_perf_uprobe,
+        .attempt = check_perf_uprobe,
     },
     {0},
 };
 
-pid_t probe_choose_thread(pid_t pid, GError **error)
+pid_t check_choose_thread(pid_t pid, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
@@ -190,7 +190,7 @@ pid_t probe_choose_thread(pid_t pid, GError **error)
     return 0;
 }
 
-char *probe_run(const Probe *probe, pid_t tid)
+char *check_run(const Check *check, pid_t tid)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -201,7 +201,7 @@ char *probe_run(const Probe *probe, pid_t tid)
     if (child < 0)
         return explain_failed_fork();
     if (child == 0)
-        _exit(dprintf(to_parent, "%s", probe->attempt(tid) ?: "") < 0);
+        _exit(dprintf(to_parent, "%s", check->attempt(tid) ?: "") < 0);
 
     fd_close(&to_parent);
     char problem[PIPE_BUF] = {0};

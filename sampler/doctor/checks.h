@@ -1,4 +1,4 @@
-/* What `wallprof doctor` checks. Each probe tries the thing instead of reading a version, and none stops or
+/* What `wallprof doctor` checks. Each check tries the thing instead of reading a version, and none stops or
  * signals the process that it is asked about. */
 #pragma once
 
@@ -12,14 +12,14 @@ typedef struct {
     const char *without; /* what is lost */
     bool essential;      /* a profile is of little use without it */
     char *(*attempt)(pid_t tid);
-} Probe;
+} Check;
 
 /* Ends with an entry that has no name. */
-extern const Probe probes[];
+extern const Check checks[];
 
-/* A live thread of the process, to probe. Fails if there is none. */
-pid_t probe_choose_thread(pid_t pid, GError **error);
+/* A live thread of the process, to check. Fails if there is none. */
+pid_t check_choose_thread(pid_t pid, GError **error);
 
 /* NULL if it works on that thread, else "CAUSE; FIX". The attempt is made by a child, which a seccomp filter
  * may kill, and to which the caller is like any process that it did not start. Call it with one thread. */
-char *probe_run(const Probe *probe, pid_t tid);
+char *check_run(const Check *check, pid_t tid);

@@ -42,17 +42,17 @@ static char *try_clock(pid_t tid, bool in_kernel)
     return error_number ? diagnose_access(tid, error_number) : NULL;
 }
 
-char *probe_perf_user(pid_t tid)
+char *check_perf_user(pid_t tid)
 {
     return try_clock(tid, false);
 }
 
-char *probe_perf_kernel(pid_t tid)
+char *check_perf_kernel(pid_t tid)
 {
     return try_clock(tid, true);
 }
 
-char *probe_perf_hardware(G_GNUC_UNUSED pid_t tid)
+char *check_perf_hardware(G_GNUC_UNUSED pid_t tid)
 {
     struct perf_event_attr cycles = {
         .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
@@ -75,13 +75,13 @@ static char *try_breakpoint(const char *source, const char *place)
 }
 
 /* A kprobe patches the kernel for every process, so it goes on a function that hardly ever runs. */
-char *probe_perf_kprobe(G_GNUC_UNUSED pid_t tid)
+char *check_perf_kprobe(G_GNUC_UNUSED pid_t tid)
 {
     return try_breakpoint("kprobe", "kernel_restart");
 }
 
 /* A uprobe patches whoever maps the file, so it goes on a file that nobody maps. */
-char *probe_perf_uprobe(G_GNUC_UNUSED pid_t tid)
+char *check_perf_uprobe(G_GNUC_UNUSED pid_t tid)
 {
     g_auto(Fd) file = memfd_create("wallprof-doctor", MFD_CLOEXEC);
     if (file < 0 || ftruncate(file, 16) != 0)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Every table maps a key that it owns to an id. */
-struct Catalog {
+struct Interner {
     EventSink *sink;
     bool sink_failed;
     GHashTable *strings;
@@ -33,10 +33,10 @@ static gboolean key_equal(gconstpointer a, gconstpointer b)
     return memcmp(a, b, sizeof(Key)) == 0;
 }
 
-Catalog *catalog_new(EventSink *sink)
+Interner *intern_new(EventSink *sink)
 {
-    Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){
+    Interner *interner = g_new(Interner, 1);
+    *interner = (Interner){
         .sink = sink,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -45,97 +45,97 @@ Catalog *catalog_new(EventSink *sink)
         .stacks = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
         .waits = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
     };
-    return catalog;
+    return interner;
 }
 
-void catalog_free(Catalog *catalog)
+void intern_free(Interner *interner)
 {
-    g_hash_table_unref(catalog->strings);
-    g_hash_table_unref(catalog->modules);
-    g_hash_table_unref(catalog->loops);
-    g_hash_table_unref(catalog->frames);
-    g_hash_table_unref(catalog->stacks);
-    g_hash_table_unref(catalog->waits);
-    g_free(catalog);
+    g_hash_table_unref(interner->strings);
+    g_hash_table_unref(interner->modules);
+    g_hash_table_unref(interner->loops);
+    g_hash_table_unref(interner->frames);
+    g_hash_table_unref(interner->stacks);
+    g_hash_table_unref(interner->waits);
+    g_free(interner);
 }
 
-void catalog_send(Catalog *catalog, const Event *event)
+void intern_send(Interner *interner, const Event *event)
 {
-    if (!catalog->sink_failed)
-        catalog->sink_failed = !catalog->sink->accept(catalog->sink, event);
+    if (!interner->sink_failed)
+        interner->sink_failed = !interner->sink->accept(interner->sink, event);
 }
 
-bool catalog_sink_failed(const Catalog *catalog)
+bool intern_sink_failed(const Interner *interner)
 {
-    return catalog->sink_failed;
+    return interner->sink_failed;
 }
 
 /* `id` points into `event`, which is sent if the key is new. */
-static uint32_t intern(Catalog *catalog, GHashTable *table, const void *key, size_t key_size, Event *event,
+static uint32_t intern(Interner *interner, GHashTable *table, const void *key, size_t key_size, Event *event,
                        uint32_t *id)
 {
     *id = GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
     if (*id == 0) {
         *id = g_hash_table_size(table) + 1;
         g_hash_table_insert(table, g_memdup2(key, key_size), GUINT_TO_POINTER(*id));
-        catalog_send(catalog, event);
+        intern_send(interner, event);
     }
     return *id;
 }
 
-StringId catalog_string(Catalog *catalog, const char *text)
+StringId intern_string(Interner *interner, const char *text)
 {
     if (!text || !*text)
         return 0;
     g_autofree char *cut = strlen(text) >= EVENT_MAX_TEXT ? g_strndup(text, EVENT_MAX_TEXT - 1) : NULL;
     Event event = {.type = EVENT_STRING, .string.text = cut ? cut : text};
-    return intern(catalog, catalog->strings, event.string.text, strlen(event.string.text) + 1, &event,
+    return intern(interner, interner->strings, event.string.text, strlen(event.string.text) + 1, &event,
                   &event.string.id);
 }
 
-ModuleId catalog_module(Catalog *catalog, ModuleEvent module)
+ModuleId intern_module(Interner *interner, ModuleEvent module)
 {
     g_autofree char *key = g_strjoin("\n", module.build_id, module.name, module.path, NULL);
     Event event = {.type = EVENT_MODULE, .module = module};
-    return intern(catalog, catalog->modules, key, strlen(key) + 1, &event, &event.module.id);
+    return intern(interner, interner->modules, key, strlen(key) + 1, &event, &event.module.id);
 }
 
-LoopId catalog_loop(Catalog *catalog, LoopEvent loop)
+LoopId intern_loop(Interner *interner, LoopEvent loop)
 {
     Key key = {{loop.parent, loop.function, loop.module, loop.file, loop.first_line, loop.last_line,
                 (uint32_t)loop.address, (uint32_t)(loop.address >> 32)}};
     Event event = {.type = EVENT_LOOP, .loop = loop};
-    return intern(catalog, catalog->loops, &key, sizeof key, &event, &event.loop.id);
+    return intern(interner, interner->loops, &key, sizeof key, &event, &event.loop.id);
 }
 
-FrameId catalog_frame(Catalog *catalog, FrameEvent frame)
+FrameId intern_frame(Interner *interner, FrameEvent frame)
 {
     Key key = {{frame.function, frame.module, frame.file, frame.line, frame.flags, (uint32_t)frame.address,
                 (uint32_t)(frame.address >> 32)}};
     Event event = {.type = EVENT_FRAME, .frame = frame};
-    return intern(catalog, catalog->frames, &key, sizeof key, &event, &event.frame.id);
+    return intern(interner, interner->frames, &key, sizeof key, &event, &event.frame.id);
 }
 
-StackId catalog_stack(Catalog *catalog, StackId caller, FrameId frame)
+StackId intern_stack(Interner *interner, StackId caller, FrameId frame)
 {
     Key key = {{caller, frame}};
     Event event = {.type = EVENT_STACK, .stack = {.caller = caller, .frame = frame}};
-    return intern(catalog, catalog->stacks, &key, sizeof key, &event, &event.stack.id);
+    return intern(interner, interner->stacks, &key, sizeof key, &event, &event.stack.id);
 }
 
-WaitId catalog_wait(Catalog *catalog, WaitEvent wait)
+WaitId intern_wait(Interner *interner, WaitEvent wait)
 {
     Key key = {
         {wait.kind, wait.flags, wait.syscall, wait.wchan, wait.resource, wait.holder, wait.holder_state}};
     Event event = {.type = EVENT_WAIT, .wait = wait};
-    return intern(catalog, catalog->waits, &key, sizeof key, &event, &event.wait.id);
+    return intern(interner, interner->waits, &key, sizeof key, &event, &event.wait.id);
 }
 
-void catalog_forget(Catalog *catalog, const GArray *living)
+void intern_forget(Interner *interner, const GArray *living)
 {
-    GHashTable *tables[] = {catalog->strings, catalog->modules, catalog->loops,
-                            catalog->frames,  catalog->stacks,  catalog->waits};
+    GHashTable *tables[] = {interner->strings, interner->modules, interner->loops,
+                            interner->frames,  interner->stacks,  interner->waits};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_remove_all(tables[i]);
-    catalog->sink->forget(catalog->sink, (const ThreadId *)living->data, living->len);
+    interner->sink->forget(interner->sink, (const ThreadId *)living->data, living->len);
 }

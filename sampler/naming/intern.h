@@ -6,24 +6,24 @@
 
 #include <glib.h>
 
-typedef struct Catalog Catalog;
+typedef struct Interner Interner;
 
-Catalog *catalog_new(EventSink *sink);
-void catalog_free(Catalog *catalog);
+Interner *intern_new(EventSink *sink);
+void intern_free(Interner *interner);
 
 /* Passes an event on, unless the sink has failed. */
-void catalog_send(Catalog *catalog, const Event *event);
-bool catalog_sink_failed(const Catalog *catalog);
+void intern_send(Interner *interner, const Event *event);
+bool intern_sink_failed(const Interner *interner);
 
 /* NULL and the empty string have no id. */
-StringId catalog_string(Catalog *catalog, const char *text);
-StackId catalog_stack(Catalog *catalog, StackId caller, FrameId frame);
+StringId intern_string(Interner *interner, const char *text);
+StackId intern_stack(Interner *interner, StackId caller, FrameId frame);
 
 /* These ignore the `id` that they are given. */
-ModuleId catalog_module(Catalog *catalog, ModuleEvent module);
-LoopId catalog_loop(Catalog *catalog, LoopEvent loop);
-FrameId catalog_frame(Catalog *catalog, FrameEvent frame);
-WaitId catalog_wait(Catalog *catalog, WaitEvent wait);
+ModuleId intern_module(Interner *interner, ModuleEvent module);
+LoopId intern_loop(Interner *interner, LoopEvent loop);
+FrameId intern_frame(Interner *interner, FrameEvent frame);
+WaitId intern_wait(Interner *interner, WaitEvent wait);
 
 /* Begins again at id 1, and tells the sink that, and which ThreadIds are still good. */
-void catalog_forget(Catalog *catalog, const GArray *living);
+void intern_forget(Interner *interner, const GArray *living);

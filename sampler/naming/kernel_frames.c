@@ -17,7 +17,7 @@ typedef struct {
 } Chain;
 
 struct KernelFrames {
-    Catalog *catalog;
+    Interner *interner;
     char *kallsyms_path; /* NULL once it has failed */
     Kallsyms *kallsyms;
     char *module_layout; /* just before `kallsyms` was loaded */
@@ -25,11 +25,11 @@ struct KernelFrames {
     GHashTable *sleeping_stacks; /* the text of /proc/PID/stack, to its StackId */
 };
 
-KernelFrames *kernel_frames_new(Catalog *catalog, const char *kallsyms_path)
+KernelFrames *kernel_frames_new(Interner *interner, const char *kallsyms_path)
 {
     KernelFrames *frames = g_new(KernelFrames, 1);
     *frames = (KernelFrames){
-        .catalog = catalog,
+        .interner = interner,
         .kallsyms_path = g_strdup(kallsyms_path),
         .sleeping_stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
@@ -64,28 +64,28 @@ static const Kallsyms *load_kallsyms(KernelFrames *frames)
     g_clear_pointer(&frames->kallsyms, kallsyms_free);
     g_autoptr(GError) error = NULL;
     if (!(frames->kallsyms = kallsyms_load(frames->kallsyms_path, &error))) {
-        catalog_send(frames->catalog, &(Event){.type = EVENT_NOTE, .note.text = error->message});
+        intern_send(frames->interner, &(Event){.type = EVENT_NOTE, .note.text = error->message});
         g_clear_pointer(&frames->kallsyms_path, g_free);
     }
     return frames->kallsyms;
 }
 
-static StackId name_chain(Catalog *catalog, const Chain *chain)
+static StackId name_chain(Interner *interner, const Chain *chain)
 {
     StackId id = 0;
     for (size_t i = chain->count; i-- > 0;) {
         const KernelSymbol *symbol = &chain->symbols[i];
         g_autofree char *module = g_strdup_printf("[%s]", symbol->module ? symbol->module : "kernel");
-        FrameEvent frame = {.function = catalog_string(catalog, symbol->function), .flags = FRAME_KERNEL};
-        frame.module = catalog_module(catalog, (ModuleEvent){.name = module, .path = "", .build_id = ""});
-        id = catalog_stack(catalog, id, catalog_frame(catalog, frame));
+        FrameEvent frame = {.function = intern_string(interner, symbol->function), .flags = FRAME_KERNEL};
+        frame.module = intern_module(interner, (ModuleEvent){.name = module, .path = "", .build_id = ""});
+        id = intern_stack(interner, id, intern_frame(interner, frame));
     }
     return id;
 }
 
-static StackId name_unseen_kernel(Catalog *catalog)
+static StackId name_unseen_kernel(Interner *interner)
 {
-    return name_chain(catalog, &(Chain){.symbols = {{.function = "[kernel]"}}, .count = 1});
+    return name_chain(interner, &(Chain){.symbols = {{.function = "[kernel]"}}, .count = 1});
 }
 
 static StackId name_sleeping_stack(KernelFrames *frames, const char *text)
@@ -96,7 +96,7 @@ static StackId name_sleeping_stack(KernelFrames *frames, const char *text)
     g_autofree char *parsed = g_strdup(text);
     Chain chain;
     chain.count = kernel_stack_parse(parsed, chain.symbols, MAX_DEPTH);
-    StackId id = name_chain(frames->catalog, &chain);
+    StackId id = name_chain(frames->interner, &chain);
     g_hash_table_insert(frames->sleeping_stacks, g_strdup(text), GUINT_TO_POINTER(id));
     return id;
 }
@@ -150,7 +150,7 @@ static StackId name_running_stack(KernelFrames *frames, Observation *observation
 {
     const Kallsyms *kallsyms = load_kallsyms(frames);
     if (!kallsyms)
-        return name_unseen_kernel(frames->catalog);
+        return name_unseen_kernel(frames->interner);
     Chain chain;
     find_symbols(kallsyms, observation->kernel_addresses, &chain);
     g_autofree char *names = join_names(&chain);
@@ -158,7 +158,7 @@ static StackId name_running_stack(KernelFrames *frames, Observation *observation
     find_transition(names, observation);
     if (observation->off_cpu && !explain_absence(names, &observation->sample))
         return 0;
-    return name_chain(frames->catalog, &chain);
+    return name_chain(frames->interner, &chain);
 }
 
 StackId kernel_frames_name(KernelFrames *frames, Observation *observation)
@@ -169,7 +169,7 @@ StackId kernel_frames_name(KernelFrames *frames, Observation *observation)
     }
     if (observation->kernel_addresses)
         return name_running_stack(frames, observation);
-    return observation->hidden_kernel ? name_unseen_kernel(frames->catalog) : 0;
+    return observation->hidden_kernel ? name_unseen_kernel(frames->interner) : 0;
 }
 
 void kernel_frames_forget(KernelFrames *frames)

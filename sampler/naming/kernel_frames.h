@@ -7,7 +7,7 @@
 typedef struct KernelFrames KernelFrames;
 
 /* Loads `kallsyms_path` when the first address needs it, and again when kernel modules have changed. */
-KernelFrames *kernel_frames_new(Catalog *catalog, const char *kallsyms_path);
+KernelFrames *kernel_frames_new(Interner *interner, const char *kallsyms_path);
 void kernel_frames_free(KernelFrames *frames);
 
 /* 0 if there is no kernel stack. May correct the observation: a thread that perf found on its way back to a

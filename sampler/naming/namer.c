@@ -7,8 +7,8 @@
 #include "sampler/naming/user_frames.h"
 
 struct Namer {
-    Catalog *catalog;
-    Cast *cast;
+    Interner *interner;
+    ThreadIds *thread_ids;
     CauseFinder *finder;
     Symbolizer *symbolizer;
     UserFrames *user_frames;
@@ -28,17 +28,17 @@ static guint site_hash(gconstpointer key)
     return (guint)(site + (site >> 32) * 65599);
 }
 
-Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, NamingOptions options)
+Namer *namer_new(Interner *interner, ThreadIds *thread_ids, CauseFinder *finder, NamingOptions options)
 {
     Namer *namer = g_new(Namer, 1);
     Symbolizer *symbolizer = symbolizer_new(options.use_debuginfod);
     *namer = (Namer){
-        .catalog = catalog,
-        .cast = cast,
+        .interner = interner,
+        .thread_ids = thread_ids,
         .finder = finder,
         .symbolizer = symbolizer,
-        .user_frames = user_frames_new(catalog, symbolizer, options.finds_loops),
-        .kernel_frames = kernel_frames_new(catalog, "/proc/kallsyms"),
+        .user_frames = user_frames_new(interner, symbolizer, options.finds_loops),
+        .kernel_frames = kernel_frames_new(interner, "/proc/kallsyms"),
         .usual_waits = g_hash_table_new_full(site_hash, NULL, NULL, g_free),
     };
     return namer;
@@ -58,13 +58,13 @@ static WaitEvent name_call(Namer *namer, const Observation *observation)
 {
     WaitEvent wait = {.kind = observation->cause.kind, .flags = observation->cause.flags};
     wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
-    wait.wchan = catalog_string(namer->catalog, observation->wchan);
+    wait.wchan = intern_string(namer->interner, observation->wchan);
     long number = observation->has_call ? observation->call.number : PROC_UNKNOWN_SYSCALL;
     g_autofree char *kernel_text = number == PROC_UNKNOWN_SYSCALL ? g_strdup(observation->kernel_text) : NULL;
     if (number >= 0 || kernel_stack_syscall(kernel_text, &number)) {
         const char *name = syscall_name(number);
         g_autofree char *numbered = name ? NULL : g_strdup_printf("syscall_%ld", number);
-        wait.syscall = catalog_string(namer->catalog, name ? name : numbered);
+        wait.syscall = intern_string(namer->interner, name ? name : numbered);
     }
     return wait;
 }
@@ -94,20 +94,20 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
     Cause *cause = &observation->cause;
     cause_complete(namer->finder, cause);
     if (cause->note && cause->note != namer->last_note)
-        catalog_send(namer->catalog,
-                     &(Event){.type = EVENT_NOTE, .note.text = namer->last_note = cause->note});
+        intern_send(namer->interner,
+                    &(Event){.type = EVENT_NOTE, .note.text = namer->last_note = cause->note});
     WaitEvent wait = name_call(namer, observation);
     g_autofree char *variable =
         cause->variable.module ? symbolizer_variable(namer->symbolizer, cause->variable) : NULL;
-    wait.resource = catalog_string(namer->catalog, variable ? variable : cause->resource);
+    wait.resource = intern_string(namer->interner, variable ? variable : cause->resource);
     if (!cause->resource_is_vague)
         remember_wait(namer, &observation->sample, &wait);
 
     bool is_outside;
     wait.flags = cause->flags;
-    wait.holder = cast_holder(namer->cast, cause, &is_outside);
-    wait.holder_state = is_outside ? catalog_string(namer->catalog, cause->holder_state) : 0;
-    return catalog_wait(namer->catalog, wait);
+    wait.holder = thread_ids_holder(namer->thread_ids, cause, &is_outside);
+    wait.holder_state = is_outside ? intern_string(namer->interner, cause->holder_state) : 0;
+    return intern_wait(namer->interner, wait);
 }
 
 static WaitId name_wait(Namer *namer, Observation *observation)
@@ -119,8 +119,8 @@ static WaitId name_wait(Namer *namer, Observation *observation)
         return 0;
     const WaitEvent *usual = usual_wait(namer, &observation->sample);
     if (usual)
-        return catalog_wait(namer->catalog, *usual);
-    return blocked ? catalog_wait(namer->catalog, name_call(namer, observation)) : 0;
+        return intern_wait(namer->interner, *usual);
+    return blocked ? intern_wait(namer->interner, name_call(namer, observation)) : 0;
 }
 
 void namer_name_stacks(Namer *namer, Observation *observation)
@@ -132,7 +132,7 @@ void namer_name_stacks(Namer *namer, Observation *observation)
 void namer_send_sample(Namer *namer, Observation *observation)
 {
     SampleEvent *sample = &observation->sample;
-    sample->thread = cast_thread_id(namer->cast, observation->tid);
+    sample->thread = thread_ids_find(namer->thread_ids, observation->tid);
     bool is_doubtful = observation->wake_is_unsure && sample->state == SAMPLE_WOKEN;
     namer_name_stacks(namer, observation);
     if (is_doubtful && !usual_wait(namer, sample)) {
@@ -141,10 +141,10 @@ void namer_send_sample(Namer *namer, Observation *observation)
         sample->flags |= observation->kernel_text ? SAMPLE_IN_KERNEL : 0;
     }
     sample->wait = name_wait(namer, observation);
-    catalog_send(namer->catalog, &(Event){.type = EVENT_SAMPLE, .sample = *sample});
+    intern_send(namer->interner, &(Event){.type = EVENT_SAMPLE, .sample = *sample});
 
     for (char *note; (note = symbolizer_take_note(namer->symbolizer)); g_free(note))
-        catalog_send(namer->catalog, &(Event){.type = EVENT_NOTE, .note.text = note});
+        intern_send(namer->interner, &(Event){.type = EVENT_NOTE, .note.text = note});
 }
 
 void namer_forget(Namer *namer)
@@ -152,6 +152,6 @@ void namer_forget(Namer *namer)
     g_hash_table_remove_all(namer->usual_waits);
     user_frames_forget(namer->user_frames);
     kernel_frames_forget(namer->kernel_frames);
-    g_autoptr(GArray) living = cast_forget(namer->cast);
-    catalog_forget(namer->catalog, living);
+    g_autoptr(GArray) living = thread_ids_forget(namer->thread_ids);
+    intern_forget(namer->interner, living);
 }

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t forget_every_ns;
 } NamingOptions;
 
-Namer *namer_new(Catalog *catalog, Cast *cast, CauseFinder *finder, NamingOptions options);
+Namer *namer_new(Interner *interner, ThreadIds *thread_ids, CauseFinder *finder, NamingOptions options);
 void namer_free(Namer *namer);
 
 /* Sets only the two stacks of the observation's sample. */
@@ -21,5 +21,5 @@ void namer_name_stacks(Namer *namer, Observation *observation);
 
 void namer_send_sample(Namer *namer, Observation *observation);
 
-/* Drops every id that it holds, and has the cast and the catalog do so. */
+/* Drops every id that it holds, and has thread_ids.h and the interner do so. */
 void namer_forget(Namer *namer);

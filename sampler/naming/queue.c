@@ -32,7 +32,7 @@ typedef struct {
     bool is_last;
 } Batch;
 
-struct Journal {
+struct Queue {
     uint64_t origin_ns;
     uint64_t progress_ns[2]; /* the last two, of which the earlier is the oldest that a sample may be */
     bool drops_samples;
@@ -72,208 +72,208 @@ static void batch_free(Batch *batch)
 }
 
 /* At a PROGRESS, every process that will be heard of again has a living thread. */
-static void forget_if_due(Journal *journal, const Event *event)
+static void forget_if_due(Queue *queue, const Event *event)
 {
-    if (event->type != EVENT_PROGRESS || !journal->forget_every_ns ||
-        event->progress.time_ns - journal->forgot_ns < journal->forget_every_ns)
+    if (event->type != EVENT_PROGRESS || !queue->forget_every_ns ||
+        event->progress.time_ns - queue->forgot_ns < queue->forget_every_ns)
         return;
-    journal->forgot_ns = event->progress.time_ns;
-    namer_forget(journal->naming.namer);
-    if (journal->contributor)
-        journal->contributor->forget(journal->contributor);
+    queue->forgot_ns = event->progress.time_ns;
+    namer_forget(queue->naming.namer);
+    if (queue->contributor)
+        queue->contributor->forget(queue->contributor);
 }
 
-static void take_contribution(Journal *journal)
+static void take_contribution(Queue *queue)
 {
-    if (journal->contributor)
-        journal->contributor->contribute(journal->contributor, &journal->naming);
+    if (queue->contributor)
+        queue->contributor->contribute(queue->contributor, &queue->naming);
 }
 
-static void deliver_event(Journal *journal, const Event *event)
+static void deliver_event(Queue *queue, const Event *event)
 {
     if (event->type == EVENT_PROGRESS || event->type == EVENT_END)
-        take_contribution(journal);
+        take_contribution(queue);
     if (event->type == EVENT_END)
-        journal->contributor = NULL;
-    catalog_send(journal->naming.catalog, event);
-    forget_if_due(journal, event);
+        queue->contributor = NULL;
+    intern_send(queue->naming.interner, event);
+    forget_if_due(queue, event);
 }
 
-static void deliver(Journal *journal, const Entry *entry)
+static void deliver(Queue *queue, const Entry *entry)
 {
     switch (entry->kind) {
     case ENTRY_EVENT:
-        deliver_event(journal, &entry->event);
+        deliver_event(queue, &entry->event);
         break;
     case ENTRY_PROCESS:
-        cast_process(journal->naming.cast, entry->event.process, entry->is_new);
+        thread_ids_process(queue->naming.thread_ids, entry->event.process, entry->is_new);
         break;
     case ENTRY_THREAD:
-        cast_thread(journal->naming.cast, entry->pid, entry->event.thread, entry->is_new);
+        thread_ids_thread(queue->naming.thread_ids, entry->pid, entry->event.thread, entry->is_new);
         break;
     case ENTRY_THREAD_ENDED:
-        cast_thread_ended(journal->naming.cast, entry->pid);
+        thread_ids_thread_ended(queue->naming.thread_ids, entry->pid);
         break;
     case ENTRY_SAMPLE:
-        namer_send_sample(journal->naming.namer, entry->observation);
+        namer_send_sample(queue->naming.namer, entry->observation);
         break;
     }
 }
 
 static gpointer deliver_batches(gpointer data)
 {
-    Journal *journal = data;
+    Queue *queue = data;
     /* A batch thread does not push the target off its CPU when it wakes. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     for (bool done = false; !done;) {
-        Batch *batch = g_async_queue_pop(journal->batches);
+        Batch *batch = g_async_queue_pop(queue->batches);
         for (guint i = 0; i < batch->entries->len; i++)
-            deliver(journal, &g_array_index(batch->entries, Entry, i));
-        take_contribution(journal);
-        journal->sink_failed = catalog_sink_failed(journal->naming.catalog);
+            deliver(queue, &g_array_index(batch->entries, Entry, i));
+        take_contribution(queue);
+        queue->sink_failed = intern_sink_failed(queue->naming.interner);
         done = batch->is_last;
         batch_free(batch);
     }
     return NULL;
 }
 
-Journal *journal_new(EventSink *sink, CauseFinder *finder, NamingOptions options)
+Queue *queue_new(EventSink *sink, CauseFinder *finder, NamingOptions options)
 {
-    Journal *journal = g_new0(Journal, 1);
-    journal->open_batch = batch_new();
-    journal->note_topics = g_hash_table_new(g_str_hash, g_str_equal);
-    journal->batches = g_async_queue_new();
-    journal->naming.catalog = catalog_new(sink);
-    journal->naming.cast = cast_new(journal->naming.catalog);
-    journal->naming.namer = namer_new(journal->naming.catalog, journal->naming.cast, finder, options);
-    journal->forget_every_ns = options.forget_every_ns;
-    journal->thread = g_thread_new("naming", deliver_batches, journal);
-    return journal;
+    Queue *queue = g_new0(Queue, 1);
+    queue->open_batch = batch_new();
+    queue->note_topics = g_hash_table_new(g_str_hash, g_str_equal);
+    queue->batches = g_async_queue_new();
+    queue->naming.interner = intern_new(sink);
+    queue->naming.thread_ids = thread_ids_new(queue->naming.interner);
+    queue->naming.namer = namer_new(queue->naming.interner, queue->naming.thread_ids, finder, options);
+    queue->forget_every_ns = options.forget_every_ns;
+    queue->thread = g_thread_new("naming", deliver_batches, queue);
+    return queue;
 }
 
-void journal_add_contributor(Journal *journal, Contributor *contributor)
+void queue_add_contributor(Queue *queue, Contributor *contributor)
 {
-    journal->contributor = contributor;
+    queue->contributor = contributor;
 }
 
-void journal_free(Journal *journal)
+void queue_free(Queue *queue)
 {
-    g_array_set_size(journal->open_batch->entries, 0);
-    journal->open_batch->is_last = true;
-    g_async_queue_push(journal->batches, journal->open_batch);
-    g_thread_join(journal->thread);
+    g_array_set_size(queue->open_batch->entries, 0);
+    queue->open_batch->is_last = true;
+    g_async_queue_push(queue->batches, queue->open_batch);
+    g_thread_join(queue->thread);
 
-    namer_free(journal->naming.namer);
-    cast_free(journal->naming.cast);
-    catalog_free(journal->naming.catalog);
-    g_async_queue_unref(journal->batches);
-    g_hash_table_unref(journal->note_topics);
-    g_free(journal);
+    namer_free(queue->naming.namer);
+    thread_ids_free(queue->naming.thread_ids);
+    intern_free(queue->naming.interner);
+    g_async_queue_unref(queue->batches);
+    g_hash_table_unref(queue->note_topics);
+    g_free(queue);
 }
 
-static void add(Journal *journal, Entry entry)
+static void add(Queue *queue, Entry entry)
 {
     /* Only a wait's peer or holder has to be looked for while it lasts. */
     const Cause *cause = entry.observation ? &entry.observation->cause : NULL;
     if (!cause || cause->detail || cause->holder_pid)
-        journal->calm_rounds = 0;
-    g_array_append_val(journal->open_batch->entries, entry);
+        queue->calm_rounds = 0;
+    g_array_append_val(queue->open_batch->entries, entry);
 }
 
-static const char *keep_text(Journal *journal, const char *text)
+static const char *keep_text(Queue *queue, const char *text)
 {
-    return g_string_chunk_insert_len(journal->open_batch->text, text,
+    return g_string_chunk_insert_len(queue->open_batch->text, text,
                                      (gssize)strnlen(text, EVENT_MAX_TEXT - 1));
 }
 
-void journal_start(Journal *journal, StartEvent start, uint64_t origin_ns)
+void queue_start(Queue *queue, StartEvent start, uint64_t origin_ns)
 {
-    journal->origin_ns = origin_ns;
-    start.architecture = keep_text(journal, start.architecture);
-    start.kernel_release = keep_text(journal, start.kernel_release);
-    start.target = keep_text(journal, start.target);
+    queue->origin_ns = origin_ns;
+    start.architecture = keep_text(queue, start.architecture);
+    start.kernel_release = keep_text(queue, start.kernel_release);
+    start.target = keep_text(queue, start.target);
     Entry entry = {.event = {.type = EVENT_START, .start = start}};
-    g_array_prepend_val(journal->open_batch->entries, entry);
+    g_array_prepend_val(queue->open_batch->entries, entry);
 }
 
-void journal_process(Journal *journal, ProcessEvent process, bool is_new)
+void queue_process(Queue *queue, ProcessEvent process, bool is_new)
 {
-    process.name = keep_text(journal, process.name);
-    process.title = keep_text(journal, process.title);
-    process.user = keep_text(journal, process.user ?: "");
-    add(journal, (Entry){.kind = ENTRY_PROCESS, .event.process = process, .is_new = is_new});
+    process.name = keep_text(queue, process.name);
+    process.title = keep_text(queue, process.title);
+    process.user = keep_text(queue, process.user ?: "");
+    add(queue, (Entry){.kind = ENTRY_PROCESS, .event.process = process, .is_new = is_new});
 }
 
-void journal_thread(Journal *journal, pid_t pid, ThreadEvent thread, bool is_new)
+void queue_thread(Queue *queue, pid_t pid, ThreadEvent thread, bool is_new)
 {
-    thread.name = keep_text(journal, thread.name);
-    add(journal, (Entry){.kind = ENTRY_THREAD, .event.thread = thread, .pid = pid, .is_new = is_new});
+    thread.name = keep_text(queue, thread.name);
+    add(queue, (Entry){.kind = ENTRY_THREAD, .event.thread = thread, .pid = pid, .is_new = is_new});
 }
 
-void journal_thread_ended(Journal *journal, pid_t tid)
+void queue_thread_ended(Queue *queue, pid_t tid)
 {
-    add(journal, (Entry){.kind = ENTRY_THREAD_ENDED, .pid = tid});
+    add(queue, (Entry){.kind = ENTRY_THREAD_ENDED, .pid = tid});
 }
 
-void journal_drop_samples(Journal *journal, bool drops)
+void queue_drop_samples(Queue *queue, bool drops)
 {
-    journal->drops_samples = drops;
+    queue->drops_samples = drops;
 }
 
-void journal_sample(Journal *journal, Observation *observation)
+void queue_sample(Queue *queue, Observation *observation)
 {
-    if (journal->drops_samples) {
+    if (queue->drops_samples) {
         observation_free(observation);
         return;
     }
     uint64_t *time_ns = &observation->sample.time_ns;
-    *time_ns = MAX(*time_ns - journal->origin_ns, journal->progress_ns[0]);
-    add(journal, (Entry){.kind = ENTRY_SAMPLE, .observation = observation});
+    *time_ns = MAX(*time_ns - queue->origin_ns, queue->progress_ns[0]);
+    add(queue, (Entry){.kind = ENTRY_SAMPLE, .observation = observation});
     /* So that debug info is loaded during a long first tick, and not after it. */
-    if (journal->open_batch->entries->len >= FULL_BATCH)
-        journal_flush(journal);
+    if (queue->open_batch->entries->len >= FULL_BATCH)
+        queue_flush(queue);
 }
 
-void journal_progress(Journal *journal, EventType type, ProgressEvent progress)
+void queue_progress(Queue *queue, EventType type, ProgressEvent progress)
 {
-    progress.time_ns -= journal->origin_ns;
-    journal->progress_ns[0] = journal->progress_ns[1];
-    journal->progress_ns[1] = progress.time_ns;
-    add(journal, (Entry){.event = {.type = type, .progress = progress}});
+    progress.time_ns -= queue->origin_ns;
+    queue->progress_ns[0] = queue->progress_ns[1];
+    queue->progress_ns[1] = progress.time_ns;
+    add(queue, (Entry){.event = {.type = type, .progress = progress}});
 }
 
-void journal_cpu(Journal *journal, CpuEvent cpu)
+void queue_cpu(Queue *queue, CpuEvent cpu)
 {
-    cpu.time_ns -= journal->origin_ns;
-    add(journal, (Entry){.event = {.type = EVENT_CPU, .cpu = cpu}});
+    cpu.time_ns -= queue->origin_ns;
+    add(queue, (Entry){.event = {.type = EVENT_CPU, .cpu = cpu}});
 }
 
-void journal_note(Journal *journal, const char *topic, const char *format, ...)
+void queue_note(Queue *queue, const char *topic, const char *format, ...)
 {
-    if (!g_hash_table_add(journal->note_topics, (gpointer)topic))
+    if (!g_hash_table_add(queue->note_topics, (gpointer)topic))
         return;
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    add(journal, (Entry){.event = {.type = EVENT_NOTE, .note.text = keep_text(journal, text)}});
+    add(queue, (Entry){.event = {.type = EVENT_NOTE, .note.text = keep_text(queue, text)}});
 }
 
-void journal_flush(Journal *journal)
+void queue_flush(Queue *queue)
 {
-    journal->held_rounds = 0;
-    if (journal->open_batch->entries->len > 0) {
-        g_async_queue_push(journal->batches, journal->open_batch);
-        journal->open_batch = batch_new();
+    queue->held_rounds = 0;
+    if (queue->open_batch->entries->len > 0) {
+        g_async_queue_push(queue->batches, queue->open_batch);
+        queue->open_batch = batch_new();
     }
 }
 
-bool journal_end_round(Journal *journal)
+bool queue_end_round(Queue *queue)
 {
     /* A process that has just come may soon go, and its files with it, so patience grows slowly. */
-    unsigned patience = MIN(journal->calm_rounds / MAX_HELD_ROUNDS, MAX_HELD_ROUNDS);
-    journal->calm_rounds++;
-    if (journal->held_rounds++ >= patience)
-        journal_flush(journal);
-    return !journal->sink_failed;
+    unsigned patience = MIN(queue->calm_rounds / MAX_HELD_ROUNDS, MAX_HELD_ROUNDS);
+    queue->calm_rounds++;
+    if (queue->held_rounds++ >= patience)
+        queue_flush(queue);
+    return !queue->sink_failed;
 }

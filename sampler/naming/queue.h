@@ -4,14 +4,14 @@
 
 #include "sampler/naming/namer.h"
 
-typedef struct Journal Journal;
+typedef struct Queue Queue;
 
-Journal *journal_new(EventSink *sink, CauseFinder *finder, NamingOptions options);
+Queue *queue_new(EventSink *sink, CauseFinder *finder, NamingOptions options);
 
 /* What turns observations into events. Only for the naming thread. */
 typedef struct {
-    Catalog *catalog;
-    Cast *cast;
+    Interner *interner;
+    ThreadIds *thread_ids;
     Namer *namer;
 } Naming;
 
@@ -24,34 +24,34 @@ struct Contributor {
 };
 
 /* At most one, before the first flush. */
-void journal_add_contributor(Journal *journal, Contributor *contributor);
+void queue_add_contributor(Queue *queue, Contributor *contributor);
 
 /* Waits until all that was flushed has reached the sink. */
-void journal_free(Journal *journal);
+void queue_free(Queue *queue);
 
 /* Goes before the entries made so far, which may be neither flushed nor timed. Later times are given as the
  * clock's, and stored as since `origin_ns`. */
-void journal_start(Journal *journal, StartEvent start, uint64_t origin_ns);
+void queue_start(Queue *queue, StartEvent start, uint64_t origin_ns);
 
-void journal_process(Journal *journal, ProcessEvent process, bool is_new);
-void journal_thread(Journal *journal, pid_t pid, ThreadEvent thread, bool is_new);
-void journal_thread_ended(Journal *journal, pid_t tid);
+void queue_process(Queue *queue, ProcessEvent process, bool is_new);
+void queue_thread(Queue *queue, pid_t pid, ThreadEvent thread, bool is_new);
+void queue_thread_ended(Queue *queue, pid_t tid);
 
 /* Takes the observation. */
-void journal_sample(Journal *journal, Observation *observation);
-void journal_drop_samples(Journal *journal, bool drops);
+void queue_sample(Queue *queue, Observation *observation);
+void queue_drop_samples(Queue *queue, bool drops);
 
 /* `type` is EVENT_PROGRESS or EVENT_END. */
-void journal_progress(Journal *journal, EventType type, ProgressEvent progress);
+void queue_progress(Queue *queue, EventType type, ProgressEvent progress);
 
-void journal_cpu(Journal *journal, CpuEvent cpu);
+void queue_cpu(Queue *queue, CpuEvent cpu);
 
-/* Only the first note on each `topic` is kept. The topic must outlive the journal. */
-void journal_note(Journal *journal, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Only the first note on each `topic` is kept. The topic must outlive the queue. */
+void queue_note(Queue *queue, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Hands over the entries made so far. */
-void journal_flush(Journal *journal);
+void queue_flush(Queue *queue);
 
 /* Flushes, unless all entries can wait a few ticks: waking the other thread costs more than naming one
  * sample. False once the sink has failed. */
-bool journal_end_round(Journal *journal);
+bool queue_end_round(Queue *queue);

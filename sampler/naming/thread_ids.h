@@ -4,31 +4,31 @@
 #include "sampler/cause/common/cause.h"
 #include "sampler/naming/intern.h"
 
-typedef struct Cast Cast;
+typedef struct ThreadIds ThreadIds;
 
-Cast *cast_new(Catalog *catalog);
-void cast_free(Cast *cast);
+ThreadIds *thread_ids_new(Interner *interner);
+void thread_ids_free(ThreadIds *thread_ids);
 
 /* Unless `is_new`, these rename the one that has the PID or TID now. They ignore the ids that they are given.
  */
-void cast_process(Cast *cast, ProcessEvent process, bool is_new);
-void cast_thread(Cast *cast, pid_t pid, ThreadEvent thread, bool is_new);
+void thread_ids_process(ThreadIds *thread_ids, ProcessEvent process, bool is_new);
+void thread_ids_thread(ThreadIds *thread_ids, pid_t pid, ThreadEvent thread, bool is_new);
 
 /* Forgets the thread, since its TID may be reused. */
-void cast_thread_ended(Cast *cast, pid_t tid);
+void thread_ids_thread_ended(ThreadIds *thread_ids, pid_t tid);
 
-ThreadId cast_thread_id(const Cast *cast, pid_t tid);
+ThreadId thread_ids_find(const ThreadIds *thread_ids, pid_t tid);
 
 /* The title of the living process that has the PID, or empty. Valid until the next change. */
-const char *cast_title(const Cast *cast, pid_t pid);
+const char *thread_ids_title(const ThreadIds *thread_ids, pid_t pid);
 
 /* For a process or a thread that will have no samples, and is not looked up here. An `id` of 0 defines a new
  * one, and another renames it. Forgetting voids the id that they return. */
-ProcessId cast_unsampled_process(Cast *cast, ProcessEvent process);
-ThreadId cast_unsampled_thread(Cast *cast, ThreadEvent thread);
+ProcessId thread_ids_unsampled_process(ThreadIds *thread_ids, ProcessEvent process);
+ThreadId thread_ids_unsampled_thread(ThreadIds *thread_ids, ThreadEvent thread);
 
 /* 0 if the cause has no holder. */
-ThreadId cast_holder(Cast *cast, const Cause *cause, bool *is_outside);
+ThreadId thread_ids_holder(ThreadIds *thread_ids, const Cause *cause, bool *is_outside);
 
 /* Keeps only the living threads and their processes, and returns the ThreadIds. */
-GArray *cast_forget(Cast *cast);
+GArray *thread_ids_forget(ThreadIds *thread_ids);

@@ -13,7 +13,7 @@ typedef struct {
 } NamedAddress;
 
 struct UserFrames {
-    Catalog *catalog;
+    Interner *interner;
     Symbolizer *symbolizer;
     LoopFinder *loop_finder; /* NULL if loops are not wanted */
     GHashTable *named;       /* a set of NamedAddress, found by their first member */
@@ -32,11 +32,11 @@ static gboolean address_equal(gconstpointer first, gconstpointer second)
     return a->module == b->module && a->address == b->address;
 }
 
-UserFrames *user_frames_new(Catalog *catalog, Symbolizer *symbolizer, bool finds_loops)
+UserFrames *user_frames_new(Interner *interner, Symbolizer *symbolizer, bool finds_loops)
 {
     UserFrames *frames = g_new(UserFrames, 1);
     *frames = (UserFrames){
-        .catalog = catalog,
+        .interner = interner,
         .symbolizer = symbolizer,
         .loop_finder = finds_loops ? loop_finder_new(symbolizer) : NULL,
         .named = g_hash_table_new_full(address_hash, address_equal, g_free, NULL),
@@ -51,16 +51,16 @@ void user_frames_free(UserFrames *frames)
     g_free(frames);
 }
 
-static ModuleId name_module(Catalog *catalog, const Module *module)
+static ModuleId name_module(Interner *interner, const Module *module)
 {
     if (!module)
         return 0;
     ModuleEvent event = {
         .name = module_name(module), .path = module_path(module), .build_id = module_build_id(module)};
-    return catalog_module(catalog, event);
+    return intern_module(interner, event);
 }
 
-static LoopId name_loop(Catalog *catalog, ModuleId module, const CodeLoop *innermost)
+static LoopId name_loop(Interner *interner, ModuleId module, const CodeLoop *innermost)
 {
     const CodeLoop *loops[EVENT_MAX_LOOP_DEPTH];
     size_t count = 0;
@@ -74,9 +74,9 @@ static LoopId name_loop(Catalog *catalog, ModuleId module, const CodeLoop *inner
                            .first_line = loop->first_line,
                            .last_line = loop->last_line,
                            .address = loop->address};
-        event.function = catalog_string(catalog, loop->function);
-        event.file = catalog_string(catalog, loop->file);
-        id = catalog_loop(catalog, event);
+        event.function = intern_string(interner, loop->function);
+        event.file = intern_string(interner, loop->file);
+        id = intern_loop(interner, event);
     }
     return id;
 }
@@ -87,9 +87,9 @@ static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
     if (named && named->lasts)
         return named;
 
-    ModuleId module = name_module(frames->catalog, code.module);
+    ModuleId module = name_module(frames->interner, code.module);
     LoopId loop = frames->loop_finder
-                      ? name_loop(frames->catalog, module, loop_finder_at(frames->loop_finder, code))
+                      ? name_loop(frames->interner, module, loop_finder_at(frames->loop_finder, code))
                       : 0;
     size_t count;
     const SourceFrame *sources = symbolizer_frames(frames->symbolizer, code, &count);
@@ -99,20 +99,20 @@ static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
     for (size_t i = 0; i < count; i++) {
         const SourceFrame *source = &sources[count - 1 - i];
         FrameEvent frame = {.module = module, .line = source->line, .address = code.address, .loop = loop};
-        frame.function = catalog_string(frames->catalog, source->function);
-        frame.file = catalog_string(frames->catalog, source->file);
+        frame.function = intern_string(frames->interner, source->function);
+        frame.file = intern_string(frames->interner, source->file);
         frame.flags = (source->inlined ? FRAME_INLINED : 0) | (source->jit ? FRAME_JIT : 0) |
                       (source->unnamed ? FRAME_UNNAMED : 0) | (source->signal ? FRAME_SIGNAL : 0);
-        named->frames[i] = catalog_frame(frames->catalog, frame);
+        named->frames[i] = intern_frame(frames->interner, frame);
     }
     g_hash_table_add(frames->named, named);
     return named;
 }
 
-static StackId marker(Catalog *catalog, const char *name, uint32_t flags)
+static StackId marker(Interner *interner, const char *name, uint32_t flags)
 {
-    FrameEvent frame = {.function = catalog_string(catalog, name), .flags = flags};
-    return catalog_stack(catalog, 0, catalog_frame(catalog, frame));
+    FrameEvent frame = {.function = intern_string(interner, name), .flags = flags};
+    return intern_stack(interner, 0, intern_frame(interner, frame));
 }
 
 /* How many of the innermost frames fit the format's limit once their inlined frames are counted. */
@@ -143,18 +143,18 @@ static size_t count_cancellation_frames(UserFrames *frames, const CallStack *sta
 StackId user_frames_name(UserFrames *frames, const Observation *observation)
 {
     if (observation->transition != TRANSITION_NONE)
-        return marker(frames->catalog, observation->transition == TRANSITION_EXEC ? "[exec]" : "[exit]", 0);
+        return marker(frames->interner, observation->transition == TRANSITION_EXEC ? "[exec]" : "[exit]", 0);
     const CallStack *stack = observation->stack;
     if (!stack)
         return 0;
 
     size_t count = frames_that_fit(frames, stack);
     bool complete = stack->end == BACKTRACE_COMPLETE && count == stack->count;
-    StackId id = complete ? 0 : marker(frames->catalog, "[truncated]", FRAME_TRUNCATED);
+    StackId id = complete ? 0 : marker(frames->interner, "[truncated]", FRAME_TRUNCATED);
     for (size_t left_out = count_cancellation_frames(frames, stack, count); count-- > left_out;) {
         const NamedAddress *named = name_address(frames, stack->frames[count].code);
         for (size_t i = 0; i < named->count; i++)
-            id = catalog_stack(frames->catalog, id, named->frames[i]);
+            id = intern_stack(frames->interner, id, named->frames[i]);
     }
     return id;
 }

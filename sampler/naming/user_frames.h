@@ -7,7 +7,7 @@
 
 typedef struct UserFrames UserFrames;
 
-UserFrames *user_frames_new(Catalog *catalog, Symbolizer *symbolizer, bool finds_loops);
+UserFrames *user_frames_new(Interner *interner, Symbolizer *symbolizer, bool finds_loops);
 void user_frames_free(UserFrames *frames);
 
 /* 0 for an observation with no stack. */

@@ -9,7 +9,7 @@
 
 enum {
     PAUSE_US = 1000,
-    SETTLE_PAUSES = 10, /* for a fork that had begun before its parent's gauge was opened */
+    SETTLE_PAUSES = 10, /* for a fork that had begun before its parent's event group was opened */
     QUIET_ROUNDS = 2,
     PATIENCE_S = 20,
 };
@@ -22,9 +22,9 @@ typedef enum {
 } Round;
 
 typedef struct {
-    const Rig *rig;
-    GPtrArray *gauges;
-    GHashTable *by_tid; /* the threads that were given a Gauge of their own */
+    const GroupSetup *setup;
+    GPtrArray *groups;
+    GHashTable *by_tid; /* the threads that were given a EventGroup of their own */
     Births *births;     /* NULL on the first attempt, which bets that no thread is born */
     uint64_t deadline_ns;
 } Attempt;
@@ -54,7 +54,7 @@ static bool pause_briefly(const Attempt *attempt)
 /* A fork can take long to copy the memory map, and reading a command line waits for that. */
 static bool let_forks_finish(const Attempt *attempt)
 {
-    g_autoptr(GArray) pids = scope_running_processes(attempt->rig->scope);
+    g_autoptr(GArray) pids = scope_running_processes(attempt->setup->scope);
     for (guint i = 0; i < pids->len; i++)
         g_free(fd_read_file(NULL, "/proc/%d/cmdline", g_array_index(pids, pid_t, i)));
     for (int i = 0; i < SETTLE_PAUSES; i++)
@@ -63,12 +63,12 @@ static bool let_forks_finish(const Attempt *attempt)
     return true;
 }
 
-static Round give_gauge(Attempt *attempt, pid_t tid)
+static Round give_group(Attempt *attempt, pid_t tid)
 {
-    Gauge *gauge = gauges_add(attempt->gauges);
-    g_hash_table_insert(attempt->by_tid, GINT_TO_POINTER(tid), gauge);
-    bool is_open = attempt->births ? births_open_gauge(attempt->births, gauge, tid)
-                                   : gauge_open(gauge, attempt->rig, (Seat){tid, ANY_CPU});
+    EventGroup *group = event_groups_add(attempt->groups);
+    g_hash_table_insert(attempt->by_tid, GINT_TO_POINTER(tid), group);
+    bool is_open = attempt->births ? births_open_group(attempt->births, group, tid)
+                                   : event_group_open(group, attempt->setup, (PerfTarget){tid, ANY_CPU});
     if (!is_open && errno != ESRCH)
         return ROUND_FAILED;
     return is_undisturbed(attempt) ? ROUND_CHANGED : ROUND_IN_DOUBT;
@@ -89,9 +89,9 @@ static bool has_surely_run(pid_t tid)
            times.runs > 1 || times.running_ns > 10 * NS_PER_MS;
 }
 
-static gboolean is_same(G_GNUC_UNUSED void *tid, void *gauge, void *other)
+static gboolean is_same(G_GNUC_UNUSED void *tid, void *group, void *other)
 {
-    return gauge == other;
+    return group == other;
 }
 
 static Round cover_newcomer(Attempt *attempt, pid_t tid)
@@ -107,33 +107,34 @@ static Round cover_newcomer(Attempt *attempt, pid_t tid)
     if (heritage.is_whole)
         return ROUND_QUIET;
     ProcStat stat;
-    if (!heritage.gauge || !is_alive(tid, &stat))
-        return give_gauge(attempt, tid);
+    if (!heritage.group || !is_alive(tid, &stat))
+        return give_group(attempt, tid);
     /* A part cannot be topped up, so the whole family starts over. */
-    gauge_close(heritage.gauge);
-    g_hash_table_foreach_remove(attempt->by_tid, is_same, heritage.gauge);
+    event_group_close(heritage.group);
+    g_hash_table_foreach_remove(attempt->by_tid, is_same, heritage.group);
     return ROUND_CHANGED;
 }
 
 /* Nothing can have been inherited by the threads of the first round. */
 static Round cover_threads(Attempt *attempt, bool is_first)
 {
-    g_autoptr(GArray) tids = list_threads(attempt->rig->scope);
+    g_autoptr(GArray) tids = list_threads(attempt->setup->scope);
     Round round = ROUND_QUIET;
     for (guint i = 0; i < tids->len && round < ROUND_IN_DOUBT; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
         if (g_hash_table_contains(attempt->by_tid, GINT_TO_POINTER(tid)))
             continue;
-        Round outcome = is_first ? give_gauge(attempt, tid) : cover_newcomer(attempt, tid);
+        Round outcome = is_first ? give_group(attempt, tid) : cover_newcomer(attempt, tid);
         round = MAX(round, outcome);
     }
     return round;
 }
 
-static AttachResult attempt_attach(const Rig *rig, GPtrArray *gauges, Births *births, uint64_t deadline_ns)
+static AttachResult attempt_attach(const GroupSetup *setup, GPtrArray *groups, Births *births,
+                                   uint64_t deadline_ns)
 {
     g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
-    Attempt attempt = {rig, gauges, by_tid, births, deadline_ns};
+    Attempt attempt = {setup, groups, by_tid, births, deadline_ns};
     Round round = cover_threads(&attempt, true);
     for (int quiet = 0; quiet < QUIET_ROUNDS && round < ROUND_IN_DOUBT;) {
         round = let_forks_finish(&attempt) ? cover_threads(&attempt, false) : ROUND_IN_DOUBT;
@@ -142,25 +143,25 @@ static AttachResult attempt_attach(const Rig *rig, GPtrArray *gauges, Births *bi
     return round == ROUND_QUIET ? ATTACH_EXACT : round == ROUND_FAILED ? ATTACH_FAILED : ATTACH_MAY_MISS;
 }
 
-static AttachResult attempt_with_markers(const Rig *rig, GPtrArray *gauges, uint64_t deadline_ns)
+static AttachResult attempt_with_markers(const GroupSetup *setup, GPtrArray *groups, uint64_t deadline_ns)
 {
-    g_autoptr(Births) births = births_new(rig);
-    return births ? attempt_attach(rig, gauges, births, deadline_ns) : ATTACH_FAILED;
+    g_autoptr(Births) births = births_new(setup);
+    return births ? attempt_attach(setup, groups, births, deadline_ns) : ATTACH_FAILED;
 }
 
-AttachResult attach_to_threads(const Rig *rig, GPtrArray *gauges)
+AttachResult attach_to_threads(const GroupSetup *setup, GPtrArray *groups)
 {
     uint64_t deadline_ns = clock_now_ns() + PATIENCE_S * NS_PER_S;
-    AttachResult result = attempt_attach(rig, gauges, NULL, deadline_ns);
+    AttachResult result = attempt_attach(setup, groups, NULL, deadline_ns);
     if (result != ATTACH_MAY_MISS)
         return result;
     while (result == ATTACH_MAY_MISS && clock_now_ns() < deadline_ns) {
-        g_ptr_array_set_size(gauges, 0);
-        result = attempt_with_markers(rig, gauges, deadline_ns);
+        g_ptr_array_set_size(groups, 0);
+        result = attempt_with_markers(setup, groups, deadline_ns);
     }
     if (result == ATTACH_EXACT)
         return result;
-    /* Markers take many descriptors, and there may be enough for the gauges alone. */
-    g_ptr_array_set_size(gauges, 0);
-    return attempt_attach(rig, gauges, NULL, G_MAXUINT64);
+    /* Markers take many descriptors, and there may be enough for the event groups alone. */
+    g_ptr_array_set_size(groups, 0);
+    return attempt_attach(setup, groups, NULL, G_MAXUINT64);
 }

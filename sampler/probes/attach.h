@@ -9,4 +9,4 @@ typedef enum {
     ATTACH_FAILED,   /* errno says why */
 } AttachResult;
 
-AttachResult attach_to_threads(const Rig *rig, GPtrArray *gauges);
+AttachResult attach_to_threads(const GroupSetup *setup, GPtrArray *groups);

@@ -6,7 +6,7 @@ enum {
 };
 
 struct Births {
-    const Rig *rig;
+    const GroupSetup *setup;
     RingSet *rings;
     GArray *markers;      /* Fd */
     GPtrArray *meanings;  /* for each marker, the Heritage that it proves */
@@ -14,14 +14,14 @@ struct Births {
     bool lost_records;
 };
 
-Births *births_new(const Rig *rig)
+Births *births_new(const GroupSetup *setup)
 {
     RingSet *rings = ring_set_new(RING_SIZE);
     if (!rings)
         return NULL;
     Births *births = g_new(Births, 1);
     *births = (Births){
-        .rig = rig,
+        .setup = setup,
         .rings = rings,
         .markers = events_new(),
         .meanings = g_ptr_array_new_with_free_func(g_free),
@@ -41,26 +41,26 @@ void births_free(Births *births)
 
 static bool open_marker(Births *births, pid_t tid, Heritage meaning)
 {
-    struct perf_event_attr marker = gauge_following(births->rig->scope, events_dummy());
+    struct perf_event_attr marker = event_group_following(births->setup->scope, events_dummy());
     marker.context_switch = true;
     Heritage *tag = g_memdup2(&meaning, sizeof meaning);
     g_ptr_array_add(births->meanings, tag);
-    return ring_set_feed(births->rings, births->markers, marker, (Seat){tid, ANY_CPU}, NULL, tag);
+    return ring_set_feed(births->rings, births->markers, marker, (PerfTarget){tid, ANY_CPU}, NULL, tag);
 }
 
-bool births_open_gauge(Births *births, Gauge *gauge, pid_t tid)
+bool births_open_group(Births *births, EventGroup *group, pid_t tid)
 {
-    if (open_marker(births, tid, (Heritage){gauge, false}) &&
-        gauge_open(gauge, births->rig, (Seat){tid, ANY_CPU}) &&
-        open_marker(births, tid, (Heritage){gauge, true}))
+    if (open_marker(births, tid, (Heritage){group, false}) &&
+        event_group_open(group, births->setup, (PerfTarget){tid, ANY_CPU}) &&
+        open_marker(births, tid, (Heritage){group, true}))
         return true;
-    gauge_close(gauge);
+    event_group_close(group);
     return false;
 }
 
 static bool is_valid(const Heritage *heritage)
 {
-    return heritage && heritage->gauge->events->len > 0;
+    return heritage && heritage->group->events->len > 0;
 }
 
 bool births_listen(Births *births)

@@ -9,13 +9,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-struct Census {
+struct CallCounter {
     Plan *plan;
-    Planting *planting;
-    Rig rig;
-    GPtrArray *gauges;
-    guint first_in_use; /* the gauges before it have lost all their threads */
-    uint64_t *baseline; /* what was counted while other gauges were still being opened */
+    Installer *installer;
+    GroupSetup setup;
+    GPtrArray *groups;
+    guint first_in_use; /* the event groups before it have lost all their threads */
+    uint64_t *baseline; /* what was counted while other event groups were still being opened */
 };
 
 static void raise_descriptor_limit(void)
@@ -26,53 +26,56 @@ static void raise_descriptor_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static bool cover_cpus(Census *census)
+static bool cover_cpus(CallCounter *counter)
 {
     for (int i = 0, count = (int)sysconf(_SC_NPROCESSORS_CONF); i < count; i++)
-        if (!gauge_open(gauges_add(census->gauges), &census->rig, (Seat){ANY_THREAD, i}) && errno != ENODEV)
+        if (!event_group_open(event_groups_add(counter->groups), &counter->setup,
+                              (PerfTarget){ANY_THREAD, i}) &&
+            errno != ENODEV)
             return false;
     return true;
 }
 
-static bool cover_threads(Census *census)
+static bool cover_threads(CallCounter *counter)
 {
-    census->rig.exit_rings = ring_set_new(0);
+    counter->setup.exit_rings = ring_set_new(0);
     AttachResult result =
-        census->rig.exit_rings ? attach_to_threads(&census->rig, census->gauges) : ATTACH_FAILED;
+        counter->setup.exit_rings ? attach_to_threads(&counter->setup, counter->groups) : ATTACH_FAILED;
     if (result == ATTACH_MAY_MISS)
         g_ptr_array_add(
-            census->plan->notes,
+            counter->plan->notes,
             g_strdup("threads or children that were born during the attach may be missed; for exact "
                      "counts name fewer probes, or raise `ulimit -Hn`"));
     return result != ATTACH_FAILED;
 }
 
 /* False and errno on failure. */
-static bool cover_scope(Census *census, bool with_callers)
+static bool cover_scope(CallCounter *counter, bool with_callers)
 {
-    const Scope *scope = census->rig.scope;
-    if (with_callers && !(census->rig.callers = callers_new()))
+    const Scope *scope = counter->setup.scope;
+    if (with_callers && !(counter->setup.callers = callers_new()))
         return false;
     if (scope->whole_system)
-        return cover_cpus(census);
+        return cover_cpus(counter);
     /* Swaps do no harm among threads, whose process keeps its breakpoints. */
-    census->rig.forbids_swaps = gauge_can_forbid_swaps();
-    if (!census->rig.forbids_swaps && scope->follow_children &&
-        !planting_spread(census->planting, census->plan))
+    counter->setup.forbids_swaps = event_group_can_forbid_swaps();
+    if (!counter->setup.forbids_swaps && scope->follow_children &&
+        !install_everywhere(counter->installer, counter->plan))
         return false;
     if (scope->command)
-        return gauge_open(gauges_add(census->gauges), &census->rig, (Seat){scope->command_pid, ANY_CPU});
-    return cover_threads(census);
+        return event_group_open(event_groups_add(counter->groups), &counter->setup,
+                                (PerfTarget){scope->command_pid, ANY_CPU});
+    return cover_threads(counter);
 }
 
-static void explain_failure(const Census *census, int error_number, GError **error)
+static void explain_failure(const CallCounter *counter, int error_number, GError **error)
 {
     if (error_number == EMFILE) {
         error_fail(error,
                    "out of descriptors: each probe takes one for each thread%s; name fewer probes, or raise "
                    "`ulimit -Hn`",
-                   census->rig.callers ? ", and with --callers one more for each CPU" : "");
-    } else if (error_number == EINVAL && !census->rig.scope->follow_children) {
+                   counter->setup.callers ? ", and with --callers one more for each CPU" : "");
+    } else if (error_number == EINVAL && !counter->setup.scope->follow_children) {
         error_fail(
             error,
             "this kernel cannot count threads without children; drop --no-children, or use Linux 5.13");
@@ -82,71 +85,72 @@ static void explain_failure(const Census *census, int error_number, GError **err
     }
 }
 
-Census *census_start(const GArray *probes, const Scope *scope, bool with_callers, GError **error)
+CallCounter *call_counter_start(const GArray *probe_texts, const Scope *scope, bool with_callers,
+                                GError **error)
 {
     raise_descriptor_limit();
-    g_autoptr(Census) census = g_new0(Census, 1);
-    census->gauges = gauges_new();
-    if (!(census->plan = plan_new(probes, scope, error)) ||
-        !(census->planting = planting_new(census->plan, error)))
+    g_autoptr(CallCounter) counter = g_new0(CallCounter, 1);
+    counter->groups = event_groups_new();
+    if (!(counter->plan = plan_new(probe_texts, scope, error)) ||
+        !(counter->installer = install_new(counter->plan, error)))
         return NULL;
-    census->rig = (Rig){.taps = census->plan->taps, .scope = scope};
-    if (!cover_scope(census, with_callers)) {
-        explain_failure(census, errno, error);
+    counter->setup = (GroupSetup){.probes = counter->plan->probes, .scope = scope};
+    if (!cover_scope(counter, with_callers)) {
+        explain_failure(counter, errno, error);
         return NULL;
     }
-    planting_end_trials(census->planting);
-    if (census->rig.callers)
-        callers_learn_code(census->rig.callers, scope);
-    census->baseline = census_read(census);
-    if (census->rig.callers)
-        callers_start(census->rig.callers);
-    return g_steal_pointer(&census);
+    install_end_trials(counter->installer);
+    if (counter->setup.callers)
+        callers_learn_code(counter->setup.callers, scope);
+    counter->baseline = call_counter_read(counter);
+    if (counter->setup.callers)
+        callers_start(counter->setup.callers);
+    return g_steal_pointer(&counter);
 }
 
-void census_free(Census *census)
+void call_counter_free(CallCounter *counter)
 {
-    g_ptr_array_unref(census->gauges);
-    ring_set_free(census->rig.exit_rings);
-    g_clear_pointer(&census->rig.callers, callers_free);
-    g_clear_pointer(&census->planting, planting_free);
-    g_clear_pointer(&census->plan, plan_free);
-    g_free(census->baseline);
-    g_free(census);
+    g_ptr_array_unref(counter->groups);
+    ring_set_free(counter->setup.exit_rings);
+    g_clear_pointer(&counter->setup.callers, callers_free);
+    g_clear_pointer(&counter->installer, install_free);
+    g_clear_pointer(&counter->plan, plan_free);
+    g_free(counter->baseline);
+    g_free(counter);
 }
 
-const GPtrArray *census_taps(const Census *census)
+const GPtrArray *call_counter_probes(const CallCounter *counter)
 {
-    return census->plan->taps;
+    return counter->plan->probes;
 }
 
-const GPtrArray *census_notes(const Census *census)
+const GPtrArray *call_counter_notes(const CallCounter *counter)
 {
-    return census->plan->notes;
+    return counter->plan->notes;
 }
 
-Callers *census_callers(const Census *census)
+Callers *call_counter_callers(const CallCounter *counter)
 {
-    return census->rig.callers;
+    return counter->setup.callers;
 }
 
-uint64_t *census_read(const Census *census)
+uint64_t *call_counter_read(const CallCounter *counter)
 {
-    guint tap_count = census->plan->taps->len;
-    uint64_t *counts = g_new0(uint64_t, tap_count);
-    for (guint i = 0; i < census->gauges->len; i++)
-        gauge_read(census->gauges->pdata[i], counts, tap_count);
-    for (guint i = 0; census->baseline && i < tap_count; i++)
-        counts[i] -= census->baseline[i];
+    guint probe_count = counter->plan->probes->len;
+    uint64_t *counts = g_new0(uint64_t, probe_count);
+    for (guint i = 0; i < counter->groups->len; i++)
+        event_group_read(counter->groups->pdata[i], counts, probe_count);
+    for (guint i = 0; counter->baseline && i < probe_count; i++)
+        counts[i] -= counter->baseline[i];
     return counts;
 }
 
-bool census_target_has_exited(Census *census)
+bool call_counter_target_has_exited(CallCounter *counter)
 {
-    if (!census->rig.exit_rings)
+    if (!counter->setup.exit_rings)
         return false;
-    while (census->first_in_use < census->gauges->len &&
-           !gauge_is_in_use(census->gauges->pdata[census->first_in_use]))
-        census->first_in_use++;
-    return census->first_in_use == census->gauges->len;
+    while (counter->first_in_use < counter->groups->len &&
+           !event_group_is_in_use(counter->groups->pdata[counter->first_in_use]))
+        counter->first_in_use++;
+    return counter->first_in_use == counter->groups->len;
 }

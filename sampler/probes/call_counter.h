@@ -4,27 +4,28 @@
 #include "sampler/probes/callers.h"
 #include "sampler/probes/plan/scope.h"
 
-typedef struct Census Census;
+typedef struct CallCounter CallCounter;
 
-/* `probes` holds ProbeText. The count starts before it returns, or for a launched command at its exec. It
- * raises the limit on descriptors, so fork the command first; and it forks, so call it with one thread. */
-Census *census_start(const GArray *probes, const Scope *scope, bool with_callers, GError **error);
+/* `probe_texts` holds ProbeText. The count starts before it returns, or for a launched command at its exec.
+ * It raises the limit on descriptors, so fork the command first; and it forks, so call it with one thread. */
+CallCounter *call_counter_start(const GArray *probe_texts, const Scope *scope, bool with_callers,
+                                GError **error);
 
 /* Takes every probe out of the kernel, which is slow. */
-void census_free(Census *census);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Census, census_free)
+void call_counter_free(CallCounter *counter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallCounter, call_counter_free)
 
-/* Of Tap. */
-const GPtrArray *census_taps(const Census *census);
+/* Of Probe. */
+const GPtrArray *call_counter_probes(const CallCounter *counter);
 
 /* Sentences about what the counts leave out. */
-const GPtrArray *census_notes(const Census *census);
+const GPtrArray *call_counter_notes(const CallCounter *counter);
 
 /* NULL unless they were asked for. */
-Callers *census_callers(const Census *census);
+Callers *call_counter_callers(const CallCounter *counter);
 
-/* The calls since the start, one number for each tap. The caller frees. */
-uint64_t *census_read(const Census *census);
+/* The calls since the start, one number for each probe. The caller frees. */
+uint64_t *call_counter_read(const CallCounter *counter);
 
 /* Whether the processes that were attached to have all exited, and all that they started. */
-bool census_target_has_exited(Census *census);
+bool call_counter_target_has_exited(CallCounter *counter);

@@ -68,7 +68,7 @@ static GArray *frames_of(CallerNames *names, const Chain *chain)
     GArray *frames = g_array_new(FALSE, TRUE, sizeof(CallerFrame));
     for (size_t i = 0; i < chain->kernel_depth; i++)
         add_kernel_frame(names, frames, chain->kernel[i]);
-    for (size_t i = chain->tap->kind == TAP_USER ? 1 : 0; i < chain->user_depth; i++)
+    for (size_t i = chain->probe->kind == PROBE_USER ? 1 : 0; i < chain->user_depth; i++)
         add_user_frames(names, frames, chain->user[i]);
     return frames;
 }
@@ -85,7 +85,7 @@ static int compare_counts(const void *left, const void *right)
     return (a->count < b->count) - (a->count > b->count);
 }
 
-GPtrArray *caller_names_stacks(CallerNames *names, GHashTable *counts, const Tap *tap)
+GPtrArray *caller_names_stacks(CallerNames *names, GHashTable *counts, const Probe *probe)
 {
     GPtrArray *stacks = g_ptr_array_new_with_free_func((GDestroyNotify)stack_free);
     g_autoptr(GHashTable) by_frames =
@@ -93,7 +93,7 @@ GPtrArray *caller_names_stacks(CallerNames *names, GHashTable *counts, const Tap
     GHashTableIter all;
     g_hash_table_iter_init(&all, counts);
     for (void *chain, *count; g_hash_table_iter_next(&all, &chain, &count);) {
-        g_autoptr(GArray) frames = ((Chain *)chain)->tap == tap ? frames_of(names, chain) : NULL;
+        g_autoptr(GArray) frames = ((Chain *)chain)->probe == probe ? frames_of(names, chain) : NULL;
         if (!frames || frames->len == 0)
             continue;
         g_autoptr(GBytes) key = g_bytes_new_static(frames->data, frames->len * sizeof(CallerFrame));

@@ -11,7 +11,7 @@ enum {
 
 /* The stack of one call, innermost first. What is unused is zero. */
 typedef struct {
-    const Tap *tap;
+    const Probe *probe;
     size_t kernel_depth;
     size_t user_depth;
     uint64_t kernel[CHAIN_MAX_KERNEL_FRAMES];  /* return addresses */
@@ -25,4 +25,4 @@ CallerNames *caller_names_new(void);
 void caller_names_free(CallerNames *names);
 
 /* As callers_of. `counts` takes a Chain to a uint64_t. */
-GPtrArray *caller_names_stacks(CallerNames *names, GHashTable *counts, const Tap *tap);
+GPtrArray *caller_names_stacks(CallerNames *names, GHashTable *counts, const Probe *probe);

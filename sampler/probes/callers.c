@@ -31,7 +31,7 @@ struct Callers {
 static guint chain_hash(const void *key)
 {
     const Chain *chain = key;
-    uint64_t hash = (uintptr_t)chain->tap;
+    uint64_t hash = (uintptr_t)chain->probe;
     for (size_t i = 0; i < chain->kernel_depth; i++)
         hash = hash * 31 + chain->kernel[i];
     for (size_t i = 0; i < chain->user_depth; i++)
@@ -70,27 +70,27 @@ void callers_free(Callers *callers)
     g_free(callers);
 }
 
-static bool has_kernel_callers(const Tap *tap)
+static bool has_kernel_callers(const Probe *probe)
 {
-    return tap->kind == TAP_KERNEL || tap->kind == TAP_TRACEPOINT;
+    return probe->kind == PROBE_KERNEL || probe->kind == PROBE_TRACEPOINT;
 }
 
-bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_attr attributes, Seat seat,
-                         const char *filter, Tap *tap)
+bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_attr attributes,
+                         PerfTarget target, const char *filter, Probe *probe)
 {
     attributes.sample_period = 1;
     attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-                             (has_kernel_callers(tap) ? PERF_SAMPLE_CALLCHAIN : 0) |
-                             (tap->kind == TAP_KERNEL ? PERF_SAMPLE_RAW : 0);
+                             (has_kernel_callers(probe) ? PERF_SAMPLE_CALLCHAIN : 0) |
+                             (probe->kind == PROBE_KERNEL ? PERF_SAMPLE_RAW : 0);
     attributes.sample_regs_user = registers_perf_mask();
     attributes.sample_stack_user = STACK_COPY_SIZE;
     attributes.exclude_callchain_user = true;
-    return ring_set_feed(callers->rings, events, attributes, seat, filter, tap);
+    return ring_set_feed(callers->rings, events, attributes, target, filter, probe);
 }
 
-bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr dummy, Seat seat)
+bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr dummy, PerfTarget target)
 {
-    return code_history_watch(callers->history, events, dummy, seat);
+    return code_history_watch(callers->history, events, dummy, target);
 }
 
 void callers_learn_code(Callers *callers, const Scope *scope)
@@ -128,7 +128,7 @@ static void take_kernel_callers(Cursor *sample, Chain *chain)
     size_t depth;
     const uint64_t *addresses = perf_take_kernel_chain(sample, &depth);
     size_t first = 0;
-    if (chain->tap->kind == TAP_KERNEL) {
+    if (chain->probe->kind == PROBE_KERNEL) {
         /* A walk by frame pointers skips the caller of a function that has yet to make its frame. */
         chain->kernel[chain->kernel_depth++] = take_return_address(sample);
         first = depth > 1 && addresses[1] == chain->kernel[0] ? 2 : 1;
@@ -146,10 +146,10 @@ static void count_chain(Callers *callers, const Chain *chain)
         ++*count;
 }
 
-static void take_sample(Callers *callers, const Tap *tap, RecordOrigin origin, Cursor sample)
+static void take_sample(Callers *callers, const Probe *probe, RecordOrigin origin, Cursor sample)
 {
-    Chain chain = {.tap = tap};
-    if (has_kernel_callers(chain.tap))
+    Chain chain = {.probe = probe};
+    if (has_kernel_callers(chain.probe))
         take_kernel_callers(&sample, &chain);
 
     Registers registers;
@@ -182,12 +182,12 @@ bool callers_collect(Callers *callers)
     return true;
 }
 
-GPtrArray *callers_of(Callers *callers, const Tap *tap)
+GPtrArray *callers_of(Callers *callers, const Probe *probe)
 {
     if (!callers->names) {
         while (callers_collect(callers)) {
         }
         callers->names = caller_names_new();
     }
-    return caller_names_stacks(callers->names, callers->counts, tap);
+    return caller_names_stacks(callers->names, callers->counts, probe);
 }

@@ -27,4 +27,4 @@ typedef struct {
 
 /* After callers_stop. An array of CallerStack, the most frequent first, which the caller frees. The names
  * last as long as `callers`. */
-GPtrArray *callers_of(Callers *callers, const Tap *tap);
+GPtrArray *callers_of(Callers *callers, const Probe *probe);

@@ -10,9 +10,9 @@ Callers *callers_new(void);
 void callers_free(Callers *callers);
 
 /* These add events as events_open does. The attributes say what they watch and whom they follow. */
-bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_attr attributes, Seat seat,
-                         const char *filter, Tap *tap);
-bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr dummy, Seat seat);
+bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_attr attributes,
+                         PerfTarget target, const char *filter, Probe *probe);
+bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr dummy, PerfTarget target);
 
-/* Once every seat is watched. */
+/* Once every perf target is watched. */
 void callers_learn_code(Callers *callers, const Scope *scope);

@@ -12,8 +12,10 @@ CodeHistory *code_history_new(void);
 /* The modules of its address spaces go with it. */
 void code_history_free(CodeHistory *history);
 
-/* Adds the events that tell of changes on that seat. `dummy` says whom they follow. False and errno. */
-bool code_history_watch(CodeHistory *history, GArray *events, struct perf_event_attr dummy, Seat seat);
+/* Adds the events that tell of changes on that perf target. `dummy` says whom they follow. False and errno.
+ */
+bool code_history_watch(CodeHistory *history, GArray *events, struct perf_event_attr dummy,
+                        PerfTarget target);
 
 /* Takes in the changes up to a time. There is no going back. */
 void code_history_advance(CodeHistory *history, uint64_t time_ns);

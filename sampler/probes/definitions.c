@@ -120,9 +120,9 @@ void definitions_free(Definitions *definitions)
     g_free(definitions);
 }
 
-bool definitions_add(Definitions *definitions, const char *event, const char *probe)
+bool definitions_add(Definitions *definitions, const char *event, const char *probe_text)
 {
-    g_autofree char *command = g_strdup_printf("p:%s/%s %s", definitions->group, event, probe);
+    g_autofree char *command = g_strdup_printf("p:%s/%s %s", definitions->group, event, probe_text);
     return send_command(definitions->commands, command);
 }
 

@@ -7,23 +7,23 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-static void gauge_free(Gauge *gauge)
+static void event_group_free(EventGroup *group)
 {
-    g_array_unref(gauge->events);
-    g_free(gauge);
+    g_array_unref(group->events);
+    g_free(group);
 }
 
-GPtrArray *gauges_new(void)
+GPtrArray *event_groups_new(void)
 {
-    return g_ptr_array_new_with_free_func((GDestroyNotify)gauge_free);
+    return g_ptr_array_new_with_free_func((GDestroyNotify)event_group_free);
 }
 
-Gauge *gauges_add(GPtrArray *gauges)
+EventGroup *event_groups_add(GPtrArray *groups)
 {
-    Gauge *gauge = g_new(Gauge, 1);
-    *gauge = (Gauge){.events = events_new(), .exit_event = -1};
-    g_ptr_array_add(gauges, gauge);
-    return gauge;
+    EventGroup *group = g_new(EventGroup, 1);
+    *group = (EventGroup){.events = events_new(), .exit_event = -1};
+    g_ptr_array_add(groups, group);
+    return group;
 }
 
 static struct perf_event_attr never_swapped(struct perf_event_attr attributes)
@@ -32,7 +32,7 @@ static struct perf_event_attr never_swapped(struct perf_event_attr attributes)
     return attributes;
 }
 
-bool gauge_can_forbid_swaps(void)
+bool event_group_can_forbid_swaps(void)
 {
     struct perf_event_attr trial = never_swapped(events_dummy());
     trial.inherit = true;
@@ -40,7 +40,7 @@ bool gauge_can_forbid_swaps(void)
     return event >= 0;
 }
 
-struct perf_event_attr gauge_following(const Scope *scope, struct perf_event_attr attributes)
+struct perf_event_attr event_group_following(const Scope *scope, struct perf_event_attr attributes)
 {
     if (scope->whole_system)
         return attributes;
@@ -51,74 +51,76 @@ struct perf_event_attr gauge_following(const Scope *scope, struct perf_event_att
 }
 
 /* Filters know PIDs as the host does, so in a container only its name can leave wallprof out. */
-static char *filter_of(const Tap *tap, const Scope *scope)
+static char *filter_of(const Probe *probe, const Scope *scope)
 {
     if (!scope->whole_system)
-        return g_strdup(tap->filter);
+        return g_strdup(probe->filter);
     char own_name[16] = "";
     prctl(PR_GET_NAME, own_name);
-    return g_strdup_printf("%s%sCOMM != \"%s\"", tap->filter ?: "", tap->filter ? " && " : "", own_name);
+    return g_strdup_printf("%s%sCOMM != \"%s\"", probe->filter ?: "", probe->filter ? " && " : "", own_name);
 }
 
-static struct perf_event_attr event_of(const Tap *tap, const Scope *scope)
+static struct perf_event_attr event_of(const Probe *probe, const Scope *scope)
 {
-    return gauge_following(scope,
-                           (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = tap->event_id});
+    return event_group_following(
+        scope, (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = probe->event_id});
 }
 
-static bool open_events(Gauge *gauge, const Rig *rig, Seat seat)
+static bool open_events(EventGroup *group, const GroupSetup *setup, PerfTarget target)
 {
-    for (guint i = 0; i < rig->taps->len; i++) {
-        const Tap *tap = rig->taps->pdata[i];
-        g_autofree char *filter = filter_of(tap, rig->scope);
-        struct perf_event_attr counter = event_of(tap, rig->scope);
-        if (tap->kind == TAP_USER && rig->forbids_swaps)
+    for (guint i = 0; i < setup->probes->len; i++) {
+        const Probe *probe = setup->probes->pdata[i];
+        g_autofree char *filter = filter_of(probe, setup->scope);
+        struct perf_event_attr counter = event_of(probe, setup->scope);
+        if (probe->kind == PROBE_USER && setup->forbids_swaps)
             counter = never_swapped(counter);
-        if (!events_open(gauge->events, counter, seat, filter))
+        if (!events_open(group->events, counter, target, filter))
             return false;
     }
-    for (guint i = 0; rig->callers && i < rig->taps->len; i++) {
-        Tap *tap = rig->taps->pdata[i];
-        g_autofree char *filter = filter_of(tap, rig->scope);
-        if (!callers_watch_calls(rig->callers, gauge->events, event_of(tap, rig->scope), seat, filter, tap))
+    for (guint i = 0; setup->callers && i < setup->probes->len; i++) {
+        Probe *probe = setup->probes->pdata[i];
+        g_autofree char *filter = filter_of(probe, setup->scope);
+        if (!callers_watch_calls(setup->callers, group->events, event_of(probe, setup->scope), target, filter,
+                                 probe))
             return false;
     }
-    struct perf_event_attr dummy = gauge_following(rig->scope, events_dummy());
-    if (rig->callers && !callers_watch_code(rig->callers, gauge->events, dummy, seat))
+    struct perf_event_attr dummy = event_group_following(setup->scope, events_dummy());
+    if (setup->callers && !callers_watch_code(setup->callers, group->events, dummy, target))
         return false;
-    if (!rig->exit_rings)
+    if (!setup->exit_rings)
         return true;
-    if (!ring_set_feed(rig->exit_rings, gauge->events, dummy, (Seat){seat.tid, sched_getcpu()}, NULL, NULL))
+    if (!ring_set_feed(setup->exit_rings, group->events, dummy, (PerfTarget){target.tid, sched_getcpu()},
+                       NULL, NULL))
         return false;
-    gauge->exit_event = g_array_index(gauge->events, Fd, gauge->events->len - 1);
+    group->exit_event = g_array_index(group->events, Fd, group->events->len - 1);
     return true;
 }
 
-bool gauge_open(Gauge *gauge, const Rig *rig, Seat seat)
+bool event_group_open(EventGroup *group, const GroupSetup *setup, PerfTarget target)
 {
-    if (open_events(gauge, rig, seat))
+    if (open_events(group, setup, target))
         return true;
-    gauge_close(gauge);
+    event_group_close(group);
     return false;
 }
 
-void gauge_close(Gauge *gauge)
+void event_group_close(EventGroup *group)
 {
-    g_array_set_size(gauge->events, 0);
-    gauge->exit_event = -1;
+    g_array_set_size(group->events, 0);
+    group->exit_event = -1;
 }
 
-void gauge_read(const Gauge *gauge, uint64_t *counts, guint tap_count)
+void event_group_read(const EventGroup *group, uint64_t *counts, guint probe_count)
 {
-    for (guint i = 0; i < MIN(tap_count, gauge->events->len); i++) {
+    for (guint i = 0; i < MIN(probe_count, group->events->len); i++) {
         uint64_t count;
-        if (read(g_array_index(gauge->events, Fd, i), &count, sizeof count) == sizeof count)
+        if (read(g_array_index(group->events, Fd, i), &count, sizeof count) == sizeof count)
             counts[i] += count;
     }
 }
 
-bool gauge_is_in_use(const Gauge *gauge)
+bool event_group_is_in_use(const EventGroup *group)
 {
-    struct pollfd hang_up = {.fd = gauge->exit_event};
-    return gauge->exit_event >= 0 && poll(&hang_up, 1, 0) <= 0;
+    struct pollfd hang_up = {.fd = group->exit_event};
+    return group->exit_event >= 0 && poll(&hang_up, 1, 0) <= 0;
 }

@@ -33,9 +33,9 @@ GArray *events_new(void)
     return events;
 }
 
-bool events_open(GArray *events, struct perf_event_attr attributes, Seat seat, const char *filter)
+bool events_open(GArray *events, struct perf_event_attr attributes, PerfTarget target, const char *filter)
 {
-    Fd event = perf_open(attributes, seat.tid, seat.cpu_number);
+    Fd event = perf_open(attributes, target.tid, target.cpu_number);
     if (event < 0)
         return false;
     g_array_append_val(events, event);
@@ -109,16 +109,17 @@ size_t ring_set_size(const RingSet *rings)
     return rings->size;
 }
 
-bool ring_set_feed(RingSet *rings, GArray *events, struct perf_event_attr attributes, Seat seat,
+bool ring_set_feed(RingSet *rings, GArray *events, struct perf_event_attr attributes, PerfTarget target,
                    const char *filter, void *tag)
 {
     attributes.sample_type |= ORIGIN_SAMPLE_TYPE;
     attributes.sample_id_all = true;
     for (guint i = 0; i < rings->rings->len; i++) {
         const CpuRing *ring = &g_array_index(rings->rings, CpuRing, i);
-        if (seat.cpu_number != ANY_CPU && seat.cpu_number != ring->cpu_number)
+        if (target.cpu_number != ANY_CPU && target.cpu_number != ring->cpu_number)
             continue;
-        if (!events_open(events, on_our_clock(attributes), (Seat){seat.tid, ring->cpu_number}, filter))
+        if (!events_open(events, on_our_clock(attributes), (PerfTarget){target.tid, ring->cpu_number},
+                         filter))
             return false;
         Fd event = g_array_index(events, Fd, events->len - 1);
         uint64_t id = 0;

@@ -13,13 +13,13 @@ enum {
 typedef struct {
     pid_t tid;
     int cpu_number;
-} Seat;
+} PerfTarget;
 
 /* An empty array of Fd, which closes them. */
 GArray *events_new(void);
 
 /* Adds one. `filter` is in the syntax of trace events, or NULL. False and errno on failure. */
-bool events_open(GArray *events, struct perf_event_attr attributes, Seat seat, const char *filter);
+bool events_open(GArray *events, struct perf_event_attr attributes, PerfTarget target, const char *filter);
 
 /* One that counts nothing, for the records that it can be asked for. */
 struct perf_event_attr events_dummy(void);
@@ -34,8 +34,9 @@ void ring_set_free(RingSet *rings);
 /* Of the smallest ring. */
 size_t ring_set_size(const RingSet *rings);
 
-/* Like events_open, but with one event for each CPU of the seat. Their records come here, and bear `tag`. */
-bool ring_set_feed(RingSet *rings, GArray *events, struct perf_event_attr attributes, Seat seat,
+/* Like events_open, but with one event for each CPU of the perf target. Their records come here, and bear
+ * `tag`. */
+bool ring_set_feed(RingSet *rings, GArray *events, struct perf_event_attr attributes, PerfTarget target,
                    const char *filter, void *tag);
 
 typedef struct {

@@ -10,11 +10,11 @@
 #include <sched.h>
 
 enum {
-    /* A trace event is slow to close, but every hit tests the filter of each tap that shares it. */
-    TAPS_PER_EVENT = 32,
+    /* A trace event is slow to close, but every hit tests the filter of each probe that shares it. */
+    PROBES_PER_EVENT = 32,
 };
 
-struct Planting {
+struct Installer {
     Definitions *definitions; /* NULL unless a function is counted */
     unsigned event_count;
     GArray *trials;  /* Fd */
@@ -26,16 +26,16 @@ static struct perf_event_attr idle_event(uint64_t id)
     return (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = true};
 }
 
-static bool define(Planting *planting, const char *event, Tap *tap, guint number)
+static bool define(Installer *installer, const char *event, Probe *probe, guint number)
 {
-    g_free(tap->filter);
-    tap->filter = g_strdup_printf("tap == %u", number);
+    g_free(probe->filter);
+    probe->filter = g_strdup_printf("tap == %u", number);
     g_autofree char *caller =
-        tap->kind == TAP_KERNEL ? g_strconcat(" caller=", quirks_return_address, NULL) : g_strdup("");
-    for (guint i = 0; i < tap->places->len; i++) {
-        g_autofree char *probe =
-            g_strdup_printf("%s%s tap=\\%u:u32", (char *)tap->places->pdata[i], caller, number);
-        if (!definitions_add(planting->definitions, event, probe))
+        probe->kind == PROBE_KERNEL ? g_strconcat(" caller=", quirks_return_address, NULL) : g_strdup("");
+    for (guint i = 0; i < probe->places->len; i++) {
+        g_autofree char *probe_text =
+            g_strdup_printf("%s%s tap=\\%u:u32", (char *)probe->places->pdata[i], caller, number);
+        if (!definitions_add(installer->definitions, event, probe_text))
             return false;
     }
     return true;
@@ -43,9 +43,9 @@ static bool define(Planting *planting, const char *event, Tap *tap, guint number
 
 /* The kernel examines an instruction only when a process maps it, and says nothing if that happens later. We
  * have each file mapped, so an event on ourselves brings any refusal to light. False and errno. */
-static bool try_event(Planting *planting, uint64_t id)
+static bool try_event(Installer *installer, uint64_t id)
 {
-    return events_open(planting->trials, idle_event(id), (Seat){THIS_THREAD, ANY_CPU}, NULL);
+    return events_open(installer->trials, idle_event(id), (PerfTarget){THIS_THREAD, ANY_CPU}, NULL);
 }
 
 static bool hinders_every_probe(int error_number)
@@ -53,62 +53,62 @@ static bool hinders_every_probe(int error_number)
     return error_number == EACCES || error_number == EPERM || error_number == EMFILE;
 }
 
-static bool explain_refusal(const Tap *tap, int error_number, GError **error)
+static bool explain_refusal(const Probe *probe, int error_number, GError **error)
 {
     if (hinders_every_probe(error_number)) {
         g_autofree char *reason = diagnose_breakpoint(error_number);
         return error_fail(error, "%s", reason);
     }
-    return error_fail(error, "%s: the kernel will not probe %s; count one of its callers instead", tap->name,
-                      tap->kind == TAP_KERNEL
-                          ? "this function, which tracing depends on or which ran only at boot"
-                          : "the instruction that this function begins with");
+    return error_fail(
+        error, "%s: the kernel will not probe %s; count one of its callers instead", probe->name,
+        probe->kind == PROBE_KERNEL ? "this function, which tracing depends on or which ran only at boot"
+                                    : "the instruction that this function begins with");
 }
 
-static bool can_do_without(const Tap *tap, int error_number, GError **error)
+static bool can_do_without(const Probe *probe, int error_number, GError **error)
 {
-    return (!tap->is_named && !hinders_every_probe(error_number)) ||
-           explain_refusal(tap, error_number, error);
+    return (!probe->is_named && !hinders_every_probe(error_number)) ||
+           explain_refusal(probe, error_number, error);
 }
 
 /* Halves a batch that fails its trial until the culprits stand alone. What is refused keeps an event_id of 0.
  */
-static bool plant(Planting *planting, Tap **batch, guint count, GError **error)
+static bool install(Installer *installer, Probe **batch, guint count, GError **error)
 {
-    g_autofree char *event = g_strdup_printf("e%u", planting->event_count++);
-    Tap *defined[TAPS_PER_EVENT];
+    g_autofree char *event = g_strdup_printf("e%u", installer->event_count++);
+    Probe *defined[PROBES_PER_EVENT];
     guint defined_count = 0;
     for (guint i = 0; i < count; i++) {
-        if (define(planting, event, batch[i], i))
+        if (define(installer, event, batch[i], i))
             defined[defined_count++] = batch[i];
         else if (!can_do_without(batch[i], errno, error))
             return false;
     }
-    uint64_t id = definitions_event_id(planting->definitions, event);
-    if (defined_count == 0 || try_event(planting, id)) {
+    uint64_t id = definitions_event_id(installer->definitions, event);
+    if (defined_count == 0 || try_event(installer, id)) {
         for (guint i = 0; i < defined_count; i++)
             defined[i]->event_id = id;
         return true;
     }
     guint half = defined_count / 2;
     return half == 0 ? can_do_without(defined[0], errno, error)
-                     : plant(planting, defined, half, error) &&
-                           plant(planting, defined + half, defined_count - half, error);
+                     : install(installer, defined, half, error) &&
+                           install(installer, defined + half, defined_count - half, error);
 }
 
-static bool plant_kind(Planting *planting, const Plan *plan, TapKind kind, GError **error)
+static bool install_kind(Installer *installer, const Plan *plan, ProbeKind kind, GError **error)
 {
-    g_autoptr(GPtrArray) taps = g_ptr_array_new();
-    for (guint i = 0; i < plan->taps->len; i++)
-        if (((Tap *)plan->taps->pdata[i])->kind == kind)
-            g_ptr_array_add(taps, plan->taps->pdata[i]);
-    if (taps->len > 0 && !planting->definitions &&
-        !(planting->definitions = definitions_new(plan->tracefs))) {
+    g_autoptr(GPtrArray) probes = g_ptr_array_new();
+    for (guint i = 0; i < plan->probes->len; i++)
+        if (((Probe *)plan->probes->pdata[i])->kind == kind)
+            g_ptr_array_add(probes, plan->probes->pdata[i]);
+    if (probes->len > 0 && !installer->definitions &&
+        !(installer->definitions = definitions_new(plan->tracefs))) {
         g_autofree char *reason = diagnose_breakpoint(errno == EROFS ? EACCES : errno);
         return error_fail(error, "%s", reason);
     }
-    for (guint i = 0; i < taps->len; i += TAPS_PER_EVENT)
-        if (!plant(planting, (Tap **)taps->pdata + i, MIN(taps->len - i, TAPS_PER_EVENT), error))
+    for (guint i = 0; i < probes->len; i += PROBES_PER_EVENT)
+        if (!install(installer, (Probe **)probes->pdata + i, MIN(probes->len - i, PROBES_PER_EVENT), error))
             return false;
     return true;
 }
@@ -117,15 +117,15 @@ static bool drop_refused(Plan *plan, GError **error)
 {
     guint refused = 0;
     g_autofree char *example = NULL;
-    for (guint i = plan->taps->len; i-- > 0;) {
-        const Tap *tap = plan->taps->pdata[i];
-        if (tap->event_id != 0)
+    for (guint i = plan->probes->len; i-- > 0;) {
+        const Probe *probe = plan->probes->pdata[i];
+        if (probe->event_id != 0)
             continue;
-        if (plan->taps->len == 1)
-            return explain_refusal(tap, EINVAL, error);
+        if (plan->probes->len == 1)
+            return explain_refusal(probe, EINVAL, error);
         if (refused++ == 0)
-            example = g_strdup(tap->name);
-        g_ptr_array_remove_index(plan->taps, i);
+            example = g_strdup(probe->name);
+        g_ptr_array_remove_index(plan->probes, i);
     }
     if (refused > 0)
         g_ptr_array_add(
@@ -134,36 +134,37 @@ static bool drop_refused(Plan *plan, GError **error)
     return true;
 }
 
-Planting *planting_new(Plan *plan, GError **error)
+Installer *install_new(Plan *plan, GError **error)
 {
-    Planting *planting = g_new0(Planting, 1);
-    planting->trials = events_new();
-    planting->anchors = events_new();
-    if (plant_kind(planting, plan, TAP_KERNEL, error) && plant_kind(planting, plan, TAP_USER, error) &&
-        drop_refused(plan, error))
-        return planting;
-    planting_free(planting);
+    Installer *installer = g_new0(Installer, 1);
+    installer->trials = events_new();
+    installer->anchors = events_new();
+    if (install_kind(installer, plan, PROBE_KERNEL, error) &&
+        install_kind(installer, plan, PROBE_USER, error) && drop_refused(plan, error))
+        return installer;
+    install_free(installer);
     return NULL;
 }
 
-void planting_free(Planting *planting)
+void install_free(Installer *installer)
 {
-    g_array_unref(planting->trials);
-    g_array_unref(planting->anchors);
-    definitions_free(planting->definitions);
-    g_free(planting);
+    g_array_unref(installer->trials);
+    g_array_unref(installer->anchors);
+    definitions_free(installer->definitions);
+    g_free(installer);
 }
 
 /* An event on a CPU does it, even one that is switched off. */
-bool planting_spread(Planting *planting, Plan *plan)
+bool install_everywhere(Installer *installer, Plan *plan)
 {
     uint64_t last_id = 0;
-    for (guint i = 0; i < plan->taps->len; i++) {
-        const Tap *tap = plan->taps->pdata[i];
-        if (tap->kind != TAP_USER || tap->event_id == last_id)
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const Probe *probe = plan->probes->pdata[i];
+        if (probe->kind != PROBE_USER || probe->event_id == last_id)
             continue;
-        last_id = tap->event_id;
-        if (!events_open(planting->anchors, idle_event(last_id), (Seat){ANY_THREAD, sched_getcpu()}, NULL))
+        last_id = probe->event_id;
+        if (!events_open(installer->anchors, idle_event(last_id), (PerfTarget){ANY_THREAD, sched_getcpu()},
+                         NULL))
             return false;
     }
     if (last_id != 0)
@@ -173,7 +174,7 @@ bool planting_spread(Planting *planting, Plan *plan)
     return true;
 }
 
-void planting_end_trials(Planting *planting)
+void install_end_trials(Installer *installer)
 {
-    g_array_set_size(planting->trials, 0);
+    g_array_set_size(installer->trials, 0);
 }

@@ -1,19 +1,19 @@
-/* Gives the taps of functions their trace events, and makes sure that the kernel accepts each probe. */
+/* Gives the probes of functions their trace events, and makes sure that the kernel accepts each probe. */
 #pragma once
 
 #include "sampler/probes/plan/plan.h"
 
-typedef struct Planting Planting;
+typedef struct Installer Installer;
 
-/* A probe that the kernel refuses is an error if it was named outright; else its tap leaves the plan, with a
- * note. It forks, so call it with one thread. */
-Planting *planting_new(Plan *plan, GError **error);
+/* A probe that the kernel refuses is an error if it was named outright; else its probe leaves the plan, with
+ * a note. It forks, so call it with one thread. */
+Installer *install_new(Plan *plan, GError **error);
 
-/* Close every perf event on the taps first. */
-void planting_free(Planting *planting);
+/* Close every perf event on the probes first. */
+void install_free(Installer *installer);
 
 /* Puts the breakpoints of user functions in every process, and notes that. False and errno on failure. */
-bool planting_spread(Planting *planting, Plan *plan);
+bool install_everywhere(Installer *installer, Plan *plan);
 
 /* Takes the breakpoints out of wallprof itself, once the target's events keep the probes in place. */
-void planting_end_trials(Planting *planting);
+void install_end_trials(Installer *installer);

@@ -14,7 +14,7 @@ enum {
 };
 
 struct Discovery {
-    Roster *roster;
+    TaskTable *tasks;
     DiscoveryReach reach;
     Fd last_pid_file;
     pid_t last_pid;
@@ -41,11 +41,11 @@ static pid_t read_last_pid(const Discovery *discovery)
     return (pid_t)strtol(strrchr(text, ' ') ?: text, NULL, 10);
 }
 
-Discovery *discovery_new(Roster *roster, DiscoveryReach reach, pid_t last_pid)
+Discovery *discovery_new(TaskTable *tasks, DiscoveryReach reach, pid_t last_pid)
 {
     Discovery *discovery = g_new(Discovery, 1);
     *discovery = (Discovery){
-        .roster = roster,
+        .tasks = tasks,
         .reach = reach,
         .last_pid_file = open_last_pid_file(),
         .needs_sweep = true,
@@ -66,27 +66,28 @@ void discovery_free(Discovery *discovery)
  * its leader. To share a session or a process group with one of ours proves nothing. */
 static bool is_wanted(const Discovery *discovery, const ProcStat *stat)
 {
-    return discovery->reach == DISCOVER_EVERYTHING || roster_process(discovery->roster, stat->parent_pid) ||
-           roster_process(discovery->roster, stat->session) ||
+    return discovery->reach == DISCOVER_EVERYTHING ||
+           task_table_process(discovery->tasks, stat->parent_pid) ||
+           task_table_process(discovery->tasks, stat->session) ||
            (discovery->reach == DISCOVER_ORPHANS && stat->parent_pid == getpid());
 }
 
 /* A shell that is profiled has wallprof among its children. */
 static bool adopt(Discovery *discovery, pid_t pid, uint64_t born_ns)
 {
-    return pid != getpid() && roster_add_process(discovery->roster, pid, born_ns);
+    return pid != getpid() && task_table_add_process(discovery->tasks, pid, born_ns);
 }
 
 static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
 {
     pid_t pid, parent_pid;
     g_hash_table_remove(discovery->strangers, GINT_TO_POINTER(tid));
-    if (roster_thread(discovery->roster, tid) || !listing_lineage(tid, &pid, &parent_pid))
+    if (task_table_thread(discovery->tasks, tid) || !listing_process_and_parent(tid, &pid, &parent_pid))
         return;
-    Process *process = roster_process(discovery->roster, pid);
+    Process *process = task_table_process(discovery->tasks, pid);
     ProcStat stat;
     if (process && tid != pid)
-        roster_add_thread(discovery->roster, process, tid, born_ns);
+        task_table_add_thread(discovery->tasks, process, tid, born_ns);
     else if (!process && tid == pid && discovery->reach != DISCOVER_THREADS &&
              proc_read_stat(pid, pid, &stat) && is_wanted(discovery, &stat))
         adopt(discovery, pid, born_ns);
@@ -123,7 +124,7 @@ static GArray *list_candidates(Discovery *discovery)
     g_autoptr(GArray) pids = listing_processes();
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (roster_process(discovery->roster, pid))
+        if (task_table_process(discovery->tasks, pid))
             continue;
         g_hash_table_add(discovery->strangers, GINT_TO_POINTER(pid));
         ProcStat stat;
@@ -144,7 +145,7 @@ void discovery_sweep(Discovery *discovery, uint64_t born_ns)
         added = false;
         for (guint i = 0; i < candidates->len; i++) {
             Candidate candidate = g_array_index(candidates, Candidate, i);
-            if (!roster_process(discovery->roster, candidate.pid) && is_wanted(discovery, &candidate.stat))
+            if (!task_table_process(discovery->tasks, candidate.pid) && is_wanted(discovery, &candidate.stat))
                 added |= adopt(discovery, candidate.pid, born_ns);
         }
     }

@@ -7,14 +7,14 @@
 typedef struct Discovery Discovery;
 
 typedef enum {
-    DISCOVER_THREADS, /* of the processes in the roster */
+    DISCOVER_THREADS, /* of the processes in the task table */
     DISCOVER_CHILDREN,
     DISCOVER_ORPHANS, /* too: wallprof's own children */
     DISCOVER_EVERYTHING,
 } DiscoveryReach;
 
 /* PIDs after `last_pid` count as new; 0 stands for the latest one. */
-Discovery *discovery_new(Roster *roster, DiscoveryReach reach, pid_t last_pid);
+Discovery *discovery_new(TaskTable *tasks, DiscoveryReach reach, pid_t last_pid);
 void discovery_free(Discovery *discovery);
 
 /* On every tick. `born_ns` is for whatever it adds. */

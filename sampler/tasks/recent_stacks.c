@@ -7,11 +7,11 @@ enum {
     SAME_ROOT_DISTANCE = 1024
 };
 
-void recall_clear(Recall *recall)
+void recent_stacks_clear(RecentStacks *recent)
 {
-    for (size_t i = 0; i < RECALL_CAPACITY; i++) {
-        g_clear_pointer(&recall->calls[i].stack, call_stack_unref);
-        g_clear_pointer(&recall->computations[i].stack, call_stack_unref);
+    for (size_t i = 0; i < RECENT_STACKS_KEPT; i++) {
+        g_clear_pointer(&recent->calls[i].stack, call_stack_unref);
+        g_clear_pointer(&recent->computations[i].stack, call_stack_unref);
     }
 }
 
@@ -20,38 +20,38 @@ static bool have_same_callers(const CallStack *a, const CallStack *b)
     return a->count == b->count && call_stack_frames_equal(a->frames + 1, b->frames + 1, a->count - 1);
 }
 
-static bool is_on_other_stack(const Recall *recall, const BacktraceFrame *root)
+static bool is_on_other_stack(const RecentStacks *recent, const BacktraceFrame *root)
 {
-    return root->pc_slot && recall->root_slot &&
-           MAX(root->pc_slot, recall->root_slot) - MIN(root->pc_slot, recall->root_slot) > SAME_ROOT_DISTANCE;
+    return root->pc_slot && recent->root_slot &&
+           MAX(root->pc_slot, recent->root_slot) - MIN(root->pc_slot, recent->root_slot) > SAME_ROOT_DISTANCE;
 }
 
-static void keep(Recall *recall, Recalled *list, uint64_t sp, CallStack *stack, GQuark wchan)
+static void keep(RecentStacks *recent, RecentStack *list, uint64_t sp, CallStack *stack, GQuark wchan)
 {
     if (!stack || stack->end != BACKTRACE_COMPLETE || stack->count < 2)
         return;
     const BacktraceFrame *root = &stack->frames[stack->count - 1];
     const char *go_root = backtrace_go_function(root);
-    recall->switches_stacks |= go_root || is_on_other_stack(recall, root);
-    recall->root_slot = root->pc_slot ?: recall->root_slot;
+    recent->switches_stacks |= go_root || is_on_other_stack(recent, root);
+    recent->root_slot = root->pc_slot ?: recent->root_slot;
 
     size_t leaving = 0;
-    while (leaving < RECALL_CAPACITY - 1 && list[leaving].stack &&
+    while (leaving < RECENT_STACKS_KEPT - 1 && list[leaving].stack &&
            !have_same_callers(list[leaving].stack, stack))
         leaving++;
     g_autoptr(CallStack) replaced = list[leaving].stack;
     if (!wchan && replaced && have_same_callers(replaced, stack))
         wchan = list[leaving].wchan;
     memmove(&list[1], &list[0], leaving * sizeof *list);
-    list[0] = (Recalled){.sp = sp,
-                         .stack = call_stack_ref(stack),
-                         .wchan = wchan,
-                         .is_goroutine = g_strcmp0(go_root, "runtime.goexit") == 0};
+    list[0] = (RecentStack){.sp = sp,
+                            .stack = call_stack_ref(stack),
+                            .wchan = wchan,
+                            .is_goroutine = g_strcmp0(go_root, "runtime.goexit") == 0};
 }
 
-void recall_keep_call(Recall *recall, uint64_t sp, CallStack *stack)
+void recent_stacks_keep_call(RecentStacks *recent, uint64_t sp, CallStack *stack)
 {
-    keep(recall, recall->calls, sp, stack, 0);
+    keep(recent, recent->calls, sp, stack, 0);
 }
 
 /* Some kernels have the one inlined into the other. */
@@ -60,80 +60,82 @@ static GQuark wchan_key(const char *wchan)
     return g_quark_from_string(g_strcmp0(wchan, "do_epoll_wait") == 0 ? "ep_poll" : wchan);
 }
 
-void recall_keep_wait(Recall *recall, uint64_t sp, CallStack *stack, const char *wchan)
+void recent_stacks_keep_wait(RecentStacks *recent, uint64_t sp, CallStack *stack, const char *wchan)
 {
-    keep(recall, recall->calls, sp, stack, wchan_key(wchan));
+    keep(recent, recent->calls, sp, stack, wchan_key(wchan));
 }
 
-void recall_keep_computation(Recall *recall, CallStack *stack)
+void recent_stacks_keep_computation(RecentStacks *recent, CallStack *stack)
 {
-    keep(recall, recall->computations, 0, stack, 0);
+    keep(recent, recent->computations, 0, stack, 0);
 }
 
-CallStack *recall_call_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy)
+CallStack *recent_stacks_call_at(const RecentStacks *recent, uint64_t sp, uint64_t pc, const StackCopy *copy)
 {
-    for (const Recalled *call = recall->calls; call < recall->calls + RECALL_CAPACITY && call->stack; call++)
+    for (const RecentStack *call = recent->calls; call < recent->calls + RECENT_STACKS_KEPT && call->stack;
+         call++)
         if (call->sp == sp && call->stack->frames[0].pc == pc && call_stack_is_in_place(call->stack, copy))
             return call->stack;
     return NULL;
 }
 
-static CallStack *latest_in_place(const Recalled *list, const StackCopy *copy)
+static CallStack *latest_in_place(const RecentStack *list, const StackCopy *copy)
 {
-    for (size_t i = 0; i < RECALL_CAPACITY && list[i].stack; i++)
+    for (size_t i = 0; i < RECENT_STACKS_KEPT && list[i].stack; i++)
         if (!list[i].is_goroutine && call_stack_is_in_place(list[i].stack, copy))
             return list[i].stack;
     return NULL;
 }
 
-CallStack *recall_call_in(const Recall *recall, const StackCopy *copy)
+CallStack *recent_stacks_call_in(const RecentStacks *recent, const StackCopy *copy)
 {
-    return latest_in_place(recall->calls, copy);
+    return latest_in_place(recent->calls, copy);
 }
 
-CallStack *recall_wait_in(const Recall *recall, const StackCopy *copy, const char *wchan)
+CallStack *recent_stacks_wait_in(const RecentStacks *recent, const StackCopy *copy, const char *wchan)
 {
     GQuark wanted = wchan_key(wchan);
-    for (const Recalled *call = recall->calls; call < recall->calls + RECALL_CAPACITY && call->stack; call++)
+    for (const RecentStack *call = recent->calls; call < recent->calls + RECENT_STACKS_KEPT && call->stack;
+         call++)
         if (wanted && call->wchan == wanted && !call->is_goroutine &&
             call_stack_is_in_place(call->stack, copy))
             return call->stack;
     return NULL;
 }
 
-CallStack *recall_computation_in(const Recall *recall, const StackCopy *copy)
+CallStack *recent_stacks_computation_in(const RecentStacks *recent, const StackCopy *copy)
 {
-    return recall->switches_stacks ? NULL : latest_in_place(recall->computations, copy);
+    return recent->switches_stacks ? NULL : latest_in_place(recent->computations, copy);
 }
 
-bool recall_rules_out(const Recall *recall, const CallStack *stack, const StackCopy *copy)
+bool recent_stacks_rules_out(const RecentStacks *recent, const CallStack *stack, const StackCopy *copy)
 {
-    if (recall->switches_stacks)
+    if (recent->switches_stacks)
         return false;
     if (!call_stack_is_in_place(stack, copy))
         return true;
     /* One indirect call leaves the same return address whichever function it calls. */
-    const CallStack *call = recall_call_in(recall, copy);
+    const CallStack *call = recent_stacks_call_in(recent, copy);
     return call && call->count > stack->count &&
            backtrace_functions_differ(&stack->frames[0], &call->frames[call->count - stack->count]);
 }
 
 /* Both lists as one. NULL for an empty place, or one that a copy alone cannot bear out. */
-static const CallStack *stack_at(const Recall *recall, size_t index)
+static const CallStack *stack_at(const RecentStacks *recent, size_t index)
 {
     if (index % 2)
-        return recall->calls[index / 2].is_goroutine ? NULL : recall->calls[index / 2].stack;
-    return recall->switches_stacks ? NULL : recall->computations[index / 2].stack;
+        return recent->calls[index / 2].is_goroutine ? NULL : recent->calls[index / 2].stack;
+    return recent->switches_stacks ? NULL : recent->computations[index / 2].stack;
 }
 
-CallStack *recall_outer_frames(const Recall *recall, const StackCopy *copy)
+CallStack *recent_stacks_outer_frames(const RecentStacks *recent, const StackCopy *copy)
 {
-    if (recall->switches_stacks)
+    if (recent->switches_stacks)
         return NULL;
     const BacktraceFrame *best = NULL;
     size_t best_count = 0;
-    for (size_t i = 0; i < 2 * RECALL_CAPACITY; i++) {
-        const CallStack *stack = stack_at(recall, i);
+    for (size_t i = 0; i < 2 * RECENT_STACKS_KEPT; i++) {
+        const CallStack *stack = stack_at(recent, i);
         size_t count = stack ? call_stack_frames_in_place(stack, copy) : 0;
         if (count > best_count) {
             best = stack->frames + stack->count - count;
@@ -143,11 +145,11 @@ CallStack *recall_outer_frames(const Recall *recall, const StackCopy *copy)
     return best ? call_stack_new(best, best_count, BACKTRACE_COMPLETE) : NULL;
 }
 
-uint64_t recall_lowest_slot(const Recall *recall)
+uint64_t recent_stacks_lowest_slot(const RecentStacks *recent)
 {
     uint64_t lowest = UINT64_MAX;
-    for (size_t i = 0; i < 2 * RECALL_CAPACITY; i++) {
-        const CallStack *stack = stack_at(recall, i);
+    for (size_t i = 0; i < 2 * RECENT_STACKS_KEPT; i++) {
+        const CallStack *stack = stack_at(recent, i);
         if (!stack)
             continue;
         size_t caller = stack->count > 2 && backtrace_frame_is_linked(&stack->frames[1]) ? 2 : 1;

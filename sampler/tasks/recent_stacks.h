@@ -10,7 +10,7 @@
 #include "unwind/walk/call_stack.h"
 
 enum {
-    RECALL_CAPACITY = 12
+    RECENT_STACKS_KEPT = 12
 };
 
 typedef struct {
@@ -18,34 +18,34 @@ typedef struct {
     CallStack *stack;
     GQuark wchan; /* 0 unless a stop found it waiting there */
     bool is_goroutine;
-} Recalled;
+} RecentStack;
 
 /* It starts zeroed. Each list has the latest first. */
 typedef struct {
-    Recalled calls[RECALL_CAPACITY]; /* where it made system calls */
-    Recalled computations[RECALL_CAPACITY];
+    RecentStack calls[RECENT_STACKS_KEPT]; /* where it made system calls */
+    RecentStack computations[RECENT_STACKS_KEPT];
     uint64_t root_slot; /* of the latest stack */
     bool switches_stacks;
-} Recall;
+} RecentStacks;
 
-void recall_clear(Recall *recall);
+void recent_stacks_clear(RecentStacks *recent);
 
 /* These keep only complete stacks. `wchan` may be NULL. */
-void recall_keep_call(Recall *recall, uint64_t sp, CallStack *stack);
-void recall_keep_wait(Recall *recall, uint64_t sp, CallStack *stack, const char *wchan);
-void recall_keep_computation(Recall *recall, CallStack *stack);
+void recent_stacks_keep_call(RecentStacks *recent, uint64_t sp, CallStack *stack);
+void recent_stacks_keep_wait(RecentStacks *recent, uint64_t sp, CallStack *stack, const char *wchan);
+void recent_stacks_keep_computation(RecentStacks *recent, CallStack *stack);
 
-/* These four return a stack that `copy` bears out and the recall owns, or NULL. */
-CallStack *recall_call_at(const Recall *recall, uint64_t sp, uint64_t pc, const StackCopy *copy);
-CallStack *recall_call_in(const Recall *recall, const StackCopy *copy);
-CallStack *recall_wait_in(const Recall *recall, const StackCopy *copy, const char *wchan);
-CallStack *recall_computation_in(const Recall *recall, const StackCopy *copy);
+/* These four return a stack that `copy` bears out and `recent` owns, or NULL. */
+CallStack *recent_stacks_call_at(const RecentStacks *recent, uint64_t sp, uint64_t pc, const StackCopy *copy);
+CallStack *recent_stacks_call_in(const RecentStacks *recent, const StackCopy *copy);
+CallStack *recent_stacks_wait_in(const RecentStacks *recent, const StackCopy *copy, const char *wchan);
+CallStack *recent_stacks_computation_in(const RecentStacks *recent, const StackCopy *copy);
 
 /* Whether the thread was somewhere other than in `stack` when `copy` was taken. */
-bool recall_rules_out(const Recall *recall, const CallStack *stack, const StackCopy *copy);
+bool recent_stacks_rules_out(const RecentStacks *recent, const CallStack *stack, const StackCopy *copy);
 
 /* The longest outer part of any stack that `copy` bears out, or NULL. The caller owns it. */
-CallStack *recall_outer_frames(const Recall *recall, const StackCopy *copy);
+CallStack *recent_stacks_outer_frames(const RecentStacks *recent, const StackCopy *copy);
 
 /* The lowest address that any of these would look at, or UINT64_MAX. */
-uint64_t recall_lowest_slot(const Recall *recall);
+uint64_t recent_stacks_lowest_slot(const RecentStacks *recent);

@@ -17,7 +17,7 @@ static void thread_free(gpointer data)
     thread_files_close(&thread->files);
     g_clear_pointer(&thread->withheld, withheld_call_free);
     observation_free(thread->wait);
-    recall_clear(&thread->recall);
+    recent_stacks_clear(&thread->recent);
     g_free(thread);
 }
 
@@ -31,41 +31,41 @@ static void process_free(gpointer data)
     g_free(process);
 }
 
-Roster *roster_new(ModuleCache *modules, Journal *journal, long spare_descriptors)
+TaskTable *task_table_new(ModuleCache *modules, Queue *queue, long spare_descriptors)
 {
-    Roster *roster = g_new(Roster, 1);
-    *roster = (Roster){
+    TaskTable *tasks = g_new(TaskTable, 1);
+    *tasks = (TaskTable){
         .processes = g_ptr_array_new_with_free_func(process_free),
         .threads = g_hash_table_new(NULL, NULL),
         .by_pid = g_hash_table_new(NULL, NULL),
         .spare_descriptors = spare_descriptors,
         .quotas = quotas_new(),
         .modules = modules,
-        .journal = journal,
+        .queue = queue,
     };
-    return roster;
+    return tasks;
 }
 
-void roster_free(Roster *roster)
+void task_table_free(TaskTable *tasks)
 {
-    g_ptr_array_unref(roster->processes);
-    g_hash_table_unref(roster->threads);
-    g_hash_table_unref(roster->by_pid);
-    quotas_free(roster->quotas);
-    g_free(roster);
+    g_ptr_array_unref(tasks->processes);
+    g_hash_table_unref(tasks->threads);
+    g_hash_table_unref(tasks->by_pid);
+    quotas_free(tasks->quotas);
+    g_free(tasks);
 }
 
-Process *roster_process(const Roster *roster, pid_t pid)
+Process *task_table_process(const TaskTable *tasks, pid_t pid)
 {
-    return g_hash_table_lookup(roster->by_pid, GINT_TO_POINTER(pid));
+    return g_hash_table_lookup(tasks->by_pid, GINT_TO_POINTER(pid));
 }
 
-Thread *roster_thread(const Roster *roster, pid_t tid)
+Thread *task_table_thread(const TaskTable *tasks, pid_t tid)
 {
-    return g_hash_table_lookup(roster->threads, GINT_TO_POINTER(tid));
+    return g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
 }
 
-static void announce_process(Roster *roster, const Process *process, bool is_new)
+static void announce_process(TaskTable *tasks, const Process *process, bool is_new)
 {
     ProcessEvent event = {.pid = process->pid,
                           .parent_pid = process->parent_pid,
@@ -73,13 +73,13 @@ static void announce_process(Roster *roster, const Process *process, bool is_new
                           .title = process->title,
                           .user = process->user,
                           .flags = process->is_kernel_thread ? PROCESS_KERNEL : 0};
-    journal_process(roster->journal, event, is_new);
+    queue_process(tasks->queue, event, is_new);
 }
 
-static void announce_thread(Roster *roster, const Thread *thread, bool is_new)
+static void announce_thread(TaskTable *tasks, const Thread *thread, bool is_new)
 {
-    journal_thread(roster->journal, thread->process->pid,
-                   (ThreadEvent){.tid = thread->tid, .name = thread->name}, is_new);
+    queue_thread(tasks->queue, thread->process->pid, (ThreadEvent){.tid = thread->tid, .name = thread->name},
+                 is_new);
 }
 
 /* A worker's name ends in the queue that it served last, as in "kworker/u4:2-flush-8:0". That would misname
@@ -92,30 +92,30 @@ static void copy_lasting_name(char name[PROC_NAME_SIZE], const Process *process,
         name[strcspn(name, "+-")] = '\0';
 }
 
-void roster_add_thread(Roster *roster, Process *process, pid_t tid, uint64_t born_ns)
+void task_table_add_thread(TaskTable *tasks, Process *process, pid_t tid, uint64_t born_ns)
 {
     ProcStat stat;
-    if (roster_thread(roster, tid) || !proc_read_stat(process->pid, tid, &stat) || proc_has_exited(&stat))
+    if (task_table_thread(tasks, tid) || !proc_read_stat(process->pid, tid, &stat) || proc_has_exited(&stat))
         return;
     Thread *thread = g_new(Thread, 1);
     *thread = (Thread){
         .process = process,
         .tid = tid,
         .start_ticks = stat.start_ticks,
-        .files = thread_files_init(process->pid, tid, &roster->spare_descriptors),
-        .ledger.born_ns = born_ns,
+        .files = thread_files_init(process->pid, tid, &tasks->spare_descriptors),
+        .account.born_ns = born_ns,
     };
     copy_lasting_name(thread->name, process, stat.name);
     g_ptr_array_add(process->threads, thread);
-    g_hash_table_insert(roster->threads, GINT_TO_POINTER(tid), thread);
-    announce_thread(roster, thread, true);
+    g_hash_table_insert(tasks->threads, GINT_TO_POINTER(tid), thread);
+    announce_thread(tasks, thread, true);
 }
 
-void roster_add_threads(Roster *roster, Process *process, uint64_t born_ns)
+void task_table_add_threads(TaskTable *tasks, Process *process, uint64_t born_ns)
 {
     g_autoptr(GArray) tids = listing_threads(process->pid);
     for (guint i = 0; i < tids->len; i++)
-        roster_add_thread(roster, process, g_array_index(tids, pid_t, i), born_ns);
+        task_table_add_thread(tasks, process, g_array_index(tids, pid_t, i), born_ns);
 }
 
 /* A program that sets its title leaves one string with spaces in it where its arguments were. */
@@ -133,17 +133,17 @@ static char *read_title(const Process *process, pid_t tid)
     return g_strdup(strchr(g_strchomp(text), ' ') && !is_path ? text : "");
 }
 
-static void open_memory(Roster *roster, Process *process, pid_t tid)
+static void open_memory(TaskTable *tasks, Process *process, pid_t tid)
 {
-    process->space = address_space_open(roster->modules, process->pid, tid);
+    process->space = address_space_open(tasks->modules, process->pid, tid);
     if (process->space) {
-        process->holds_descriptors = roster->spare_descriptors >= DESCRIPTORS_PER_PROCESS;
-        roster->spare_descriptors -= process->holds_descriptors ? DESCRIPTORS_PER_PROCESS : 0;
+        process->holds_descriptors = tasks->spare_descriptors >= DESCRIPTORS_PER_PROCESS;
+        tasks->spare_descriptors -= process->holds_descriptors ? DESCRIPTORS_PER_PROCESS : 0;
         process_rest(process);
     } else if (errno == ENOEXEC) {
-        journal_note(roster->journal, "foreign",
-                     "%s (pid %d) has no stacks: it is a 32-bit or foreign program; profile a 64-bit build.",
-                     process->name, process->pid);
+        queue_note(tasks->queue, "foreign",
+                   "%s (pid %d) has no stacks: it is a 32-bit or foreign program; profile a 64-bit build.",
+                   process->name, process->pid);
     } else if (errno == EACCES || errno == EPERM) {
         /* A process that is exiting is refused too. */
         int error_number = errno;
@@ -151,11 +151,11 @@ static void open_memory(Roster *roster, Process *process, pid_t tid)
         if (!proc_read_stat(process->pid, tid, &stat) || (stat.flags & PROC_EXITING))
             return;
         g_autofree char *reason = diagnose_access(process->pid, error_number);
-        journal_note(roster->journal, "access", "%s has no stacks: %s.", process->name, reason);
+        queue_note(tasks->queue, "access", "%s has no stacks: %s.", process->name, reason);
     }
 }
 
-Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns)
+Process *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_ns)
 {
     ProcStat leader;
     pid_t tid = listing_living_thread(pid);
@@ -168,7 +168,7 @@ Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns)
         .group = leader.group,
         .start_ticks = leader.start_ticks,
         .is_kernel_thread = leader.flags & PROC_KERNEL_THREAD,
-        .quota = quotas_find(roster->quotas, pid),
+        .quota = quotas_find(tasks->quotas, pid),
         .awaits_exec = leader.flags & PROC_FORKED_WITHOUT_EXEC,
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .leader_has_exited = tid != pid,
@@ -176,82 +176,82 @@ Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns)
     copy_lasting_name(process->name, process, leader.name);
     process->title = read_title(process, tid);
     process->user = process_user(tid);
-    g_ptr_array_add(roster->processes, process);
-    g_hash_table_insert(roster->by_pid, GINT_TO_POINTER(pid), process);
-    announce_process(roster, process, true);
+    g_ptr_array_add(tasks->processes, process);
+    g_hash_table_insert(tasks->by_pid, GINT_TO_POINTER(pid), process);
+    announce_process(tasks, process, true);
     if (!process->is_kernel_thread)
-        open_memory(roster, process, tid);
-    roster_add_threads(roster, process, born_ns);
+        open_memory(tasks, process, tid);
+    task_table_add_threads(tasks, process, born_ns);
     return process;
 }
 
-void roster_remove_thread(Roster *roster, Thread *thread)
+void task_table_remove_thread(TaskTable *tasks, Thread *thread)
 {
     Process *process = thread->process;
     process->leader_has_exited |= thread->tid == process->pid;
-    journal_thread_ended(roster->journal, thread->tid);
-    g_hash_table_remove(roster->threads, GINT_TO_POINTER(thread->tid));
+    queue_thread_ended(tasks->queue, thread->tid);
+    g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
     g_ptr_array_remove_fast(process->threads, thread);
 }
 
-void roster_remove_process(Roster *roster, Process *process)
+void task_table_remove_process(TaskTable *tasks, Process *process)
 {
-    roster->spare_descriptors += process->holds_descriptors ? DESCRIPTORS_PER_PROCESS : 0;
-    g_hash_table_remove(roster->by_pid, GINT_TO_POINTER(process->pid));
-    g_ptr_array_remove_fast(roster->processes, process);
+    tasks->spare_descriptors += process->holds_descriptors ? DESCRIPTORS_PER_PROCESS : 0;
+    g_hash_table_remove(tasks->by_pid, GINT_TO_POINTER(process->pid));
+    g_ptr_array_remove_fast(tasks->processes, process);
 }
 
-void roster_update_name(Roster *roster, Thread *thread, const char *current)
+void task_table_update_name(TaskTable *tasks, Thread *thread, const char *current)
 {
     char name[PROC_NAME_SIZE];
     copy_lasting_name(name, thread->process, current);
     if (strcmp(thread->name, name) == 0)
         return;
     g_strlcpy(thread->name, name, sizeof thread->name);
-    announce_thread(roster, thread, false);
+    announce_thread(tasks, thread, false);
     Process *process = thread->process;
     if (thread->tid == process->pid) {
         g_strlcpy(process->name, name, sizeof process->name);
-        announce_process(roster, process, false);
+        announce_process(tasks, process, false);
     }
 }
 
 /* A server drops its privileges some time after it starts. One that is exiting has no root, and so no user.
  */
-static void review_user(Roster *roster, Process *process, pid_t tid)
+static void review_user(TaskTable *tasks, Process *process, pid_t tid)
 {
     g_autofree char *user = process_user(tid);
     if (*user == '\0' || strcmp(user, process->user) == 0)
         return;
     g_free(process->user);
     process->user = g_steal_pointer(&user);
-    announce_process(roster, process, false);
+    announce_process(tasks, process, false);
 }
 
-void roster_note_new_code(Roster *roster, Thread *thread)
+void task_table_note_new_code(TaskTable *tasks, Thread *thread)
 {
     Process *process = thread->process;
     if (!process->space || process->user_covers_ns == address_space_maps_read_ns(process->space))
         return;
     process->user_covers_ns = address_space_maps_read_ns(process->space);
-    review_user(roster, process, thread->tid);
+    review_user(tasks, process, thread->tid);
 }
 
-void roster_review_process(Roster *roster, Process *process)
+void task_table_review_process(TaskTable *tasks, Process *process)
 {
     if (!process->has_run || process->is_kernel_thread || process->threads->len == 0)
         return;
     process->has_run = false;
     pid_t tid = ((Thread *)process->threads->pdata[0])->tid;
     if (!process->space)
-        open_memory(roster, process, tid);
-    review_user(roster, process, tid);
+        open_memory(tasks, process, tid);
+    review_user(tasks, process, tid);
     g_autofree char *title = read_title(process, tid);
     if (*title == '\0' || strcmp(title, process->title) == 0)
         return;
     g_free(process->title);
     process->title = g_steal_pointer(&title);
-    announce_process(roster, process, false);
+    announce_process(tasks, process, false);
 }
 
 bool process_has_called_exec(const Thread *thread, const ProcStat *stat)

@@ -1,4 +1,4 @@
-/* The processes and threads being profiled. It tells the journal who they are. */
+/* The processes and threads being profiled. It tells the queue who they are. */
 #pragma once
 
 #include "proc/thread_files.h"
@@ -44,7 +44,7 @@ typedef struct {
     uint64_t start_ticks;
     char name[PROC_NAME_SIZE];
     ThreadFiles files;
-    Ledger ledger;
+    TimeAccount account;
     Switches switches;     /* at its last running sample */
     Observation *wait;     /* its last sample, if that was blocked */
     Capture *capture;      /* samples that still wait for their stack */
@@ -53,7 +53,7 @@ typedef struct {
     uint64_t runs_before_wait;
     uint64_t stack_end;  /* where its last complete walk ended, or 0 */
     uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
-    Recall recall;
+    RecentStacks recent;
     WithheldCall *withheld; /* NULL unless its /proc/PID/syscall must not be read */
     Stop *stop;             /* under way */
     StopHistory stop_history;
@@ -67,34 +67,35 @@ typedef struct {
     long spare_descriptors;
     Quotas *quotas;
     ModuleCache *modules;
-    Journal *journal;
-} Roster;
+    Queue *queue;
+} TaskTable;
 
-Roster *roster_new(ModuleCache *modules, Journal *journal, long spare_descriptors);
-void roster_free(Roster *roster);
+TaskTable *task_table_new(ModuleCache *modules, Queue *queue, long spare_descriptors);
+void task_table_free(TaskTable *tasks);
 
-Process *roster_process(const Roster *roster, pid_t pid);
-Thread *roster_thread(const Roster *roster, pid_t tid);
+Process *task_table_process(const TaskTable *tasks, pid_t pid);
+Thread *task_table_thread(const TaskTable *tasks, pid_t tid);
 
-/* Adds a process with all its threads. NULL if it has none that lives. `born_ns` is as in ledger.h, or 0. */
-Process *roster_add_process(Roster *roster, pid_t pid, uint64_t born_ns);
+/* Adds a process with all its threads. NULL if it has none that lives. `born_ns` is as in time_account.h, or
+ * 0. */
+Process *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_ns);
 
 /* Both skip what is already there. */
-void roster_add_thread(Roster *roster, Process *process, pid_t tid, uint64_t born_ns);
-void roster_add_threads(Roster *roster, Process *process, uint64_t born_ns);
+void task_table_add_thread(TaskTable *tasks, Process *process, pid_t tid, uint64_t born_ns);
+void task_table_add_threads(TaskTable *tasks, Process *process, uint64_t born_ns);
 
 /* The thread must have no capture. Each moves the last element of its array into the gap. */
-void roster_remove_thread(Roster *roster, Thread *thread);
-void roster_remove_process(Roster *roster, Process *process);
+void task_table_remove_thread(TaskTable *tasks, Thread *thread);
+void task_table_remove_process(TaskTable *tasks, Process *process);
 
-void roster_update_name(Roster *roster, Thread *thread, const char *current);
+void task_table_update_name(TaskTable *tasks, Thread *thread, const char *current);
 
 /* Code that a process has loaded since it dropped its privileges must not be recorded under its former user.
  */
-void roster_note_new_code(Roster *roster, Thread *thread);
+void task_table_note_new_code(TaskTable *tasks, Thread *thread);
 
 /* Reads the title of a process that has run, and tries again to open its memory if that failed. */
-void roster_review_process(Roster *roster, Process *process);
+void task_table_review_process(TaskTable *tasks, Process *process);
 
 /* Whether the program that `thread` belongs to has been replaced. `stat` is the thread's, just read. */
 bool process_has_called_exec(const Thread *thread, const ProcStat *stat);

@@ -2,11 +2,11 @@
 
 #include <glib.h>
 
-bool ledger_is_still(const Ledger *ledger, const ProcSchedstat *now)
+bool time_account_is_still(const TimeAccount *account, const ProcSchedstat *now)
 {
     /* A kernel that keeps no statistics says 0 runs for ever. */
-    return ledger->is_open && ledger->state != SAMPLE_RUNNING && now->runs > 0 &&
-           now->runs == ledger->last.schedstat.runs;
+    return account->is_open && account->state != SAMPLE_RUNNING && now->runs > 0 &&
+           now->runs == account->last.schedstat.runs;
 }
 
 static uint64_t growth(uint64_t before, uint64_t after)
@@ -30,9 +30,9 @@ static void estimate(SampleEvent *sample, SampleState state, const ProcSchedstat
     sample->running_ns = duration_ns - sample->runnable_ns;
 }
 
-static void book_deltas(Ledger *ledger, const Reading *now, SampleEvent *sample)
+static void book_deltas(TimeAccount *account, const TimeReading *now, SampleEvent *sample)
 {
-    const Reading *last = &ledger->last;
+    const TimeReading *last = &account->last;
     sample->running_ns = growth(last->schedstat.running_ns, now->schedstat.running_ns);
     sample->runnable_ns = growth(last->schedstat.runnable_ns, now->schedstat.runnable_ns);
     sample->user_ns = proc_ticks_ns(growth(last->user_ticks, now->user_ticks));
@@ -41,31 +41,31 @@ static void book_deltas(Ledger *ledger, const Reading *now, SampleEvent *sample)
     /* A thread that has woken looks still until it gets a CPU, and only then is its delay booked. */
     uint64_t interval_ns = growth(last->time_ns, now->time_ns);
     uint64_t inactive_ns = growth(sample->running_ns + sample->runnable_ns, interval_ns);
-    sample->still_ns = MIN(growth(last->time_ns, ledger->seen_ns), inactive_ns);
+    sample->still_ns = MIN(growth(last->time_ns, account->seen_ns), inactive_ns);
 
     double share = (double)sample->running_ns / (double)MAX(interval_ns, 1);
-    ledger->busy_share += (MIN(share, 1) - ledger->busy_share) / 4;
+    account->busy_share += (MIN(share, 1) - account->busy_share) / 4;
 }
 
-SampleEvent ledger_enter(Ledger *ledger, const Reading *now, SampleState state)
+SampleEvent time_account_enter(TimeAccount *account, const TimeReading *now, SampleState state)
 {
     SampleEvent sample = {.time_ns = now->time_ns, .state = state};
-    if (ledger->is_open)
-        book_deltas(ledger, now, &sample);
-    else if (ledger->born_ns)
-        estimate(&sample, state, &now->schedstat, growth(ledger->born_ns, now->time_ns));
-    ledger->is_as_found &= !ledger->is_open;
-    ledger->is_open = true;
-    ledger->state = state;
-    ledger->last = *now;
-    ledger->seen_ns = now->time_ns;
+    if (account->is_open)
+        book_deltas(account, now, &sample);
+    else if (account->born_ns)
+        estimate(&sample, state, &now->schedstat, growth(account->born_ns, now->time_ns));
+    account->is_as_found &= !account->is_open;
+    account->is_open = true;
+    account->state = state;
+    account->last = *now;
+    account->seen_ns = now->time_ns;
     return sample;
 }
 
-SampleEvent ledger_close(Ledger *ledger, uint64_t time_ns)
+SampleEvent time_account_close(TimeAccount *account, uint64_t time_ns)
 {
-    SampleEvent sample = {.time_ns = MAX(time_ns, ledger->seen_ns), .state = SAMPLE_GONE};
-    estimate(&sample, ledger->state, &ledger->last.schedstat, sample.time_ns - ledger->last.time_ns);
-    ledger->is_open = false;
+    SampleEvent sample = {.time_ns = MAX(time_ns, account->seen_ns), .state = SAMPLE_GONE};
+    estimate(&sample, account->state, &account->last.schedstat, sample.time_ns - account->last.time_ns);
+    account->is_open = false;
     return sample;
 }

@@ -11,7 +11,7 @@ typedef struct {
     ProcSchedstat schedstat;
     uint64_t user_ticks;
     uint64_t system_ticks;
-} Reading;
+} TimeReading;
 
 /* It starts zeroed, but for `born_ns`. */
 typedef struct {
@@ -20,16 +20,16 @@ typedef struct {
     bool is_as_found; /* it was there at the start, and has had no second sample */
     bool is_open;     /* time is passing: it has a sample, and that was not SAMPLE_GONE */
     SampleState state;
-    Reading last;      /* at its last sample */
+    TimeReading last;  /* at its last sample */
     uint64_t seen_ns;  /* when it was last known to be as that sample says */
     double busy_share; /* of its recent time, spent running */
-} Ledger;
+} TimeAccount;
 
 /* Whether the thread was blocked or woken, and has not had a CPU since. */
-bool ledger_is_still(const Ledger *ledger, const ProcSchedstat *now);
+bool time_account_is_still(const TimeAccount *account, const ProcSchedstat *now);
 
 /* Begins a sample with its time, state and deltas. */
-SampleEvent ledger_enter(Ledger *ledger, const Reading *now, SampleState state);
+SampleEvent time_account_enter(TimeAccount *account, const TimeReading *now, SampleState state);
 
 /* The SAMPLE_GONE that closes the account. The thread is taken to have gone on as it was last seen. */
-SampleEvent ledger_close(Ledger *ledger, uint64_t time_ns);
+SampleEvent time_account_close(TimeAccount *account, uint64_t time_ns);

@@ -23,7 +23,7 @@ Observation *capture_observation(const Capture *capture)
 
 void capture_post(Session *session, Thread *thread, Observation *observation)
 {
-    roster_note_new_code(session->roster, thread);
+    task_table_note_new_code(session->tasks, thread);
     g_clear_pointer(&thread->wait, observation_free);
     if (observation->sample.state == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);
@@ -31,15 +31,15 @@ void capture_post(Session *session, Thread *thread, Observation *observation)
         thread->vforked_ns = observation->sample.time_ns;
     thread->wait_can_change = observation->cause.detail != NULL;
 
-    if (thread->ledger.born_ns) {
+    if (thread->account.born_ns) {
         Observation *birth = observation_copy(observation);
-        birth->sample = (SampleEvent){.time_ns = thread->ledger.born_ns,
+        birth->sample = (SampleEvent){.time_ns = thread->account.born_ns,
                                       .state = observation->sample.state,
                                       .flags = observation->sample.flags & ~SAMPLE_NEVER_SLEPT};
-        thread->ledger.born_ns = 0;
-        journal_sample(session->journal, birth);
+        thread->account.born_ns = 0;
+        queue_sample(session->queue, birth);
     }
-    journal_sample(session->journal, observation);
+    queue_sample(session->queue, observation);
 }
 
 /* Gives a later observation all that was found for the first, and leaves it its own times. */
@@ -84,10 +84,10 @@ void capture_finish_in_wait(Session *session, Capture *capture)
     observation->transition = find_transition(capture->thread);
     if (observation->transition == TRANSITION_NONE && !observation->stack) {
         observation->stack = sleeper_stack(session, capture->thread);
-        bool in_call =
-            capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(session, capture);
+        bool in_call = capture->off_cpu_reason != OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL &&
+                       capture_match_call(session, capture);
         if (!in_call)
-            capture_recall_callers(capture, absence_is_in_syscall(capture->absence));
+            capture_match_callers(capture, off_cpu_reason_is_in_syscall(capture->off_cpu_reason));
     }
     capture_finish(session, capture);
 }
@@ -118,34 +118,35 @@ static CallStack *find_call(Session *session, Capture *capture)
     if (kernel_text && strstr(kernel_text, "kernel_clone"))
         return NULL;
     bool has_just_vforked = thread->vforked_ns && capture->started_ns < thread->vforked_ns + NS_PER_S;
-    CallStack *call = call_stack_ref(recall_call_in(&thread->recall, &capture->early_copy));
+    CallStack *call = call_stack_ref(recent_stacks_call_in(&thread->recent, &capture->early_copy));
     if (!call && (kernel_text || !has_just_vforked) &&
         (call = walker_search_syscall(session->walker, thread, &capture->early_copy)))
-        recall_keep_call(&thread->recall, 0, call);
+        recent_stacks_keep_call(&thread->recent, 0, call);
     return call;
 }
 
-bool capture_recall_call(Session *session, Capture *capture)
+bool capture_match_call(Session *session, Capture *capture)
 {
     g_autoptr(CallStack) call = find_call(session, capture);
     if (!call)
         return false;
     Observation *observation = capture_observation(capture);
     observation_set_stack(observation, call);
-    if (absence_may_be_wake_up(capture->absence))
+    if (off_cpu_reason_may_be_wake_up(capture->off_cpu_reason))
         observation->sample.state = SAMPLE_WOKEN;
     else
         observation->hidden_kernel = true;
     return true;
 }
 
-void capture_recall_callers(Capture *capture, bool in_kernel)
+void capture_match_callers(Capture *capture, bool in_kernel)
 {
-    const Recall *recall = &capture->thread->recall;
+    const RecentStacks *recent = &capture->thread->recent;
     const StackCopy *copy = &capture->early_copy;
-    g_autoptr(CallStack) stack = in_kernel ? NULL : call_stack_ref(recall_computation_in(recall, copy));
+    g_autoptr(CallStack) stack =
+        in_kernel ? NULL : call_stack_ref(recent_stacks_computation_in(recent, copy));
     if (!stack)
-        stack = recall_outer_frames(recall, copy);
+        stack = recent_stacks_outer_frames(recent, copy);
     Observation *observation = capture_observation(capture);
     if (stack)
         observation_set_stack(observation, stack);

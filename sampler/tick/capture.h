@@ -6,29 +6,29 @@
 
 /* Why a thread in state R is not on a CPU. */
 typedef enum {
-    ABSENCE_NONE,
-    ABSENCE_PREEMPTED,
-    ABSENCE_PREEMPTED_IN_SYSCALL, /* only a kernel stack tells these two from the last */
-    ABSENCE_PREEMPTED_OUTSIDE_SYSCALL,
-    ABSENCE_WOKEN,
-    ABSENCE_UNEXPLAINED, /* woken or preempted: it has lately been both */
-} Absence;
+    OFF_CPU_NONE,
+    OFF_CPU_PREEMPTED,
+    OFF_CPU_PREEMPTED_IN_SYSCALL, /* only a kernel stack tells these two from the last */
+    OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL,
+    OFF_CPU_WOKEN,
+    OFF_CPU_UNEXPLAINED, /* woken or preempted: it has lately been both */
+} OffCpuReason;
 
-static inline bool absence_is_in_syscall(Absence absence)
+static inline bool off_cpu_reason_is_in_syscall(OffCpuReason off_cpu_reason)
 {
-    return absence == ABSENCE_WOKEN || absence == ABSENCE_PREEMPTED_IN_SYSCALL;
+    return off_cpu_reason == OFF_CPU_WOKEN || off_cpu_reason == OFF_CPU_PREEMPTED_IN_SYSCALL;
 }
 
-static inline bool absence_may_be_wake_up(Absence absence)
+static inline bool off_cpu_reason_may_be_wake_up(OffCpuReason off_cpu_reason)
 {
-    return absence == ABSENCE_WOKEN || absence == ABSENCE_UNEXPLAINED;
+    return off_cpu_reason == OFF_CPU_WOKEN || off_cpu_reason == OFF_CPU_UNEXPLAINED;
 }
 
 struct Capture {
     Thread *thread;
     GPtrArray *observations;
     uint64_t started_ns;
-    Absence absence;
+    OffCpuReason off_cpu_reason;
     StackCopy early_copy; /* from the tick, where the stack that comes later may be of other code */
 
     PerfShot *shot;
@@ -50,10 +50,10 @@ void capture_finish_in_wait(Session *session, Capture *capture);
 /* Walks a snapshot of a thread that has gone on, perhaps as far as an exec or its exit. */
 void capture_walk(Session *session, Capture *capture, const Registers *registers, const StackCopy *copy);
 
-/* Sends a sample that needs nothing more to the journal. Takes it. */
+/* Sends a sample that needs nothing more to the queue. Takes it. */
 void capture_post(Session *session, Thread *thread, Observation *observation);
 
 /* These replace the observation's stack by what the early copy shows. The first is for a thread in a system
  * call, and is false if the copy does not show which. The second keeps the callers that are certain. */
-bool capture_recall_call(Session *session, Capture *capture);
-void capture_recall_callers(Capture *capture, bool in_kernel);
+bool capture_match_call(Session *session, Capture *capture);
+void capture_match_callers(Capture *capture, bool in_kernel);

@@ -14,16 +14,16 @@ PerfShot *capture_perf_arm(Session *session, Thread *thread)
 {
     if (session->perf_access == PERF_NONE || !(thread->process->space || thread->process->is_kernel_thread))
         return NULL;
-    uint64_t lowest = recall_lowest_slot(&thread->recall);
+    uint64_t lowest = recent_stacks_lowest_slot(&thread->recent);
     size_t stack_size = lowest < thread->stack_end ? thread->stack_end - lowest : 0;
     errno = EMFILE;
     PerfShot *shot = session->captures->len >= session->max_captures
                          ? NULL
                          : perf_shot_open(thread->tid, session->perf_access, stack_size);
     if (!shot && (errno == ENOMEM || errno == EMFILE))
-        journal_note(session->journal, "perf limit",
-                     "Some running threads have no stack: too many ran at once for perf; raise `ulimit -%c`.",
-                     errno == ENOMEM ? 'l' : 'n');
+        queue_note(session->queue, "perf limit",
+                   "Some running threads have no stack: too many ran at once for perf; raise `ulimit -%c`.",
+                   errno == ENOMEM ? 'l' : 'n');
     if (shot)
         perf_shot_arm(shot);
     return shot;
@@ -50,22 +50,23 @@ static void add_kernel_frames(Observation *observation, const PerfSample *sample
  * into or out of a system call, the early copy is believed instead, and this returns true. */
 static bool undo_crossing(Session *session, Capture *capture, bool ended_in_call, bool passed_kernel)
 {
-    bool has_moved =
-        recall_rules_out(&capture->thread->recall, capture_observation(capture)->stack, &capture->early_copy);
-    if (absence_is_in_syscall(capture->absence) || (capture->absence == ABSENCE_NONE && passed_kernel)) {
+    bool has_moved = recent_stacks_rules_out(&capture->thread->recent, capture_observation(capture)->stack,
+                                             &capture->early_copy);
+    if (off_cpu_reason_is_in_syscall(capture->off_cpu_reason) ||
+        (capture->off_cpu_reason == OFF_CPU_NONE && passed_kernel)) {
         if (ended_in_call && !has_moved)
             return false;
-        if (!capture_recall_call(session, capture))
-            capture_recall_callers(capture, true);
+        if (!capture_match_call(session, capture))
+            capture_match_callers(capture, true);
         return true;
     }
-    if (capture->absence == ABSENCE_NONE || !(has_moved || passed_kernel))
+    if (capture->off_cpu_reason == OFF_CPU_NONE || !(has_moved || passed_kernel))
         return false;
-    if (capture->absence != ABSENCE_PREEMPTED_OUTSIDE_SYSCALL && capture_recall_call(session, capture))
+    if (capture->off_cpu_reason != OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL && capture_match_call(session, capture))
         return true;
     if (!has_moved || !(ended_in_call || passed_kernel))
         return false;
-    capture_recall_callers(capture, false);
+    capture_match_callers(capture, false);
     return true;
 }
 
@@ -79,13 +80,13 @@ bool capture_perf_collect(Session *session, Capture *capture)
     bool in_call = sample.in_kernel && sample.has_registers &&
                    backtrace_made_syscall(capture->thread->process->space, &sample.registers);
     if (in_call)
-        recall_keep_call(&capture->thread->recall, sample.stack.start, observation->stack);
+        recent_stacks_keep_call(&capture->thread->recent, sample.stack.start, observation->stack);
     else
-        recall_keep_computation(&capture->thread->recall, observation->stack);
+        recent_stacks_keep_computation(&capture->thread->recent, observation->stack);
 
     /* It was given a CPU before we had counted its switches. */
-    if (sample.was_off_cpu && capture->absence == ABSENCE_NONE)
-        capture->absence = ABSENCE_UNEXPLAINED;
+    if (sample.was_off_cpu && capture->off_cpu_reason == OFF_CPU_NONE)
+        capture->off_cpu_reason = OFF_CPU_UNEXPLAINED;
     bool sees_kernel = session->perf_access == PERF_WITH_KERNEL;
     bool is_undone =
         capture->early_copy.size > 0 && observation->stack && !observation->transition &&
@@ -112,8 +113,9 @@ static void check_user_only_shot(Session *session, Capture *capture)
     if (!observation->transition) {
         /* This also makes the wait that it is in now one of those to match. */
         observation->stack = sample.has_slept ? sleeper_stack(session, capture->thread) : NULL;
-        if (!capture_recall_call(session, capture))
-            capture_recall_callers(capture, !sample.was_off_cpu || absence_is_in_syscall(capture->absence));
+        if (!capture_match_call(session, capture))
+            capture_match_callers(capture, !sample.was_off_cpu ||
+                                               off_cpu_reason_is_in_syscall(capture->off_cpu_reason));
     }
     capture_finish(session, capture);
 }

@@ -17,7 +17,7 @@ enum {
 static bool can_stop(const Session *session, const Thread *thread)
 {
     return session->captures->len <= session->max_captures && thread->process->space && !thread->stop &&
-           !stop_rules_was_refused(&thread->stop_history, thread->ledger.seen_ns);
+           !stop_rules_was_refused(&thread->stop_history, thread->account.seen_ns);
 }
 
 static bool has_whole_stack(const Observation *observation)
@@ -27,16 +27,16 @@ static bool has_whole_stack(const Observation *observation)
 
 static void note_sparing(Session *session, Thread *thread)
 {
-    if (stop_rules_allow_running(&thread->stop_history, TRANSFERS_SMALL, STOP_AUTO, thread->ledger.seen_ns))
-        journal_note(
-            session->journal, "doubt",
+    if (stop_rules_allow_running(&thread->stop_history, TRANSFERS_SMALL, STOP_AUTO, thread->account.seen_ns))
+        queue_note(
+            session->queue, "doubt",
             "Some running time has no stack: a thread that is new or busy in the kernel is not stopped, "
             "as that could cut a transfer short; --stop always takes that risk.");
     else
-        journal_note(session->journal, "transfers",
-                     "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short or "
-                     "fail its connect; perf would see it.",
-                     thread->name, thread->tid);
+        queue_note(session->queue, "transfers",
+                   "%s (tid %d) has no stack while it runs: a stop could cut its large transfers short or "
+                   "fail its connect; perf would see it.",
+                   thread->name, thread->tid);
 }
 
 bool capture_stop_suits_running(Session *session, Thread *thread)
@@ -47,12 +47,12 @@ bool capture_stop_suits_running(Session *session, Thread *thread)
         return false;
     /* An exec under an unprivileged tracer loses its setuid. */
     if (!session->is_root && thread->process->awaits_exec && thread->tid == thread->process->pid &&
-        thread->ledger.last.schedstat.running_ns < EXEC_EXPECTED_NS)
+        thread->account.last.schedstat.running_ns < EXEC_EXPECTED_NS)
         return false;
     StopHistory *history = &thread->stop_history;
     TransferSize size = transfer_risk_review(&history->transfers, thread->process->pid, thread->tid,
-                                             thread->ledger.last.schedstat.runs, thread->ledger.seen_ns);
-    if (stop_rules_allow_running(history, size, session->stop_mode, thread->ledger.seen_ns))
+                                             thread->account.last.schedstat.runs, thread->account.seen_ns);
+    if (stop_rules_allow_running(history, size, session->stop_mode, thread->account.seen_ns))
         return true;
     if (session->perf_access == PERF_NONE)
         note_sparing(session, thread);
@@ -76,7 +76,7 @@ void capture_stop_start(Session *session, Capture *capture)
     stop->pid = thread->process->pid;
     stop->tid = thread->tid;
     stop->expected = capture_observation(capture)->call;
-    stop->runs = thread->ledger.last.schedstat.runs;
+    stop->runs = thread->account.last.schedstat.runs;
     stop->stack_end = thread->stack_end;
     if (!stop->expected.running && !capture_observation(capture)->has_call) {
         stop->expected.number = PROC_UNKNOWN_SYSCALL;
@@ -98,8 +98,9 @@ void capture_stop_check(Session *session, Capture *capture)
     Thread *thread = capture->thread;
     ProcSchedstat schedstat;
     capture->check_ns = 0;
-    if (thread_files_schedstat(&thread->files, &schedstat) && ledger_is_still(&thread->ledger, &schedstat)) {
-        thread->ledger.seen_ns = clock_now_ns();
+    if (thread_files_schedstat(&thread->files, &schedstat) &&
+        time_account_is_still(&thread->account, &schedstat)) {
+        thread->account.seen_ns = clock_now_ns();
         capture_stop_start(session, capture);
     } else {
         capture_finish(session, capture);
@@ -119,7 +120,7 @@ static void use_for_sleeper(Session *session, Capture *capture, const Stop *stop
         current_call_keep_stop(capture->thread, stop);
     }
     capture_walk(session, capture, &stop->state.registers, &stop->stack);
-    recall_keep_wait(&capture->thread->recall, call->sp, observation->stack, observation->wchan);
+    recent_stacks_keep_wait(&capture->thread->recent, call->sp, observation->stack, observation->wchan);
 }
 
 static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
@@ -131,12 +132,12 @@ static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
     capture_walk(session, capture, &stop->state.registers, &stop->stack);
     const ProcSyscall *call = &stop->state.call;
     if (call->number == PROC_NO_SYSCALL)
-        recall_keep_computation(&capture->thread->recall, observation->stack);
+        recent_stacks_keep_computation(&capture->thread->recent, observation->stack);
     /* A sleeper there is never stopped, so this is the one way to learn its stack. */
     if (capture->thread->withheld && g_pattern_match_simple("epoll_*wait*", syscall_name(call->number) ?: ""))
-        recall_keep_wait(&capture->thread->recall, call->sp, observation->stack, "ep_poll");
-    if (absence_may_be_wake_up(capture->absence) && call->number != PROC_NO_SYSCALL &&
-        recall_call_at(&capture->thread->recall, call->sp, call->pc, &stop->stack))
+        recent_stacks_keep_wait(&capture->thread->recent, call->sp, observation->stack, "ep_poll");
+    if (off_cpu_reason_may_be_wake_up(capture->off_cpu_reason) && call->number != PROC_NO_SYSCALL &&
+        recent_stacks_call_at(&capture->thread->recent, call->sp, call->pc, &stop->stack))
         observation->sample.state = SAMPLE_WOKEN;
 }
 
@@ -162,8 +163,8 @@ static void note_refusal(Session *session, Thread *thread, int error_number)
     if (error_number == ESRCH || !thread_files_stat(&thread->files, &stat) || (stat.flags & PROC_EXITING))
         return;
     g_autofree char *reason = diagnose_access(thread->process->pid, error_number);
-    journal_note(session->journal, "ptrace", "Some stacks of %s are missing, as it could not be stopped: %s.",
-                 thread->process->name, reason);
+    queue_note(session->queue, "ptrace", "Some stacks of %s are missing, as it could not be stopped: %s.",
+               thread->process->name, reason);
 }
 
 static void learn_from(Session *session, Thread *thread, const Stop *stop)
@@ -179,7 +180,7 @@ void capture_stop_collect(Session *session)
 {
     for (Stop *stop; (stop = tracers_take_finished(session->tracers)); stop_free(stop)) {
         session->totals.stops += stop->outcome == STOP_TAKEN;
-        Thread *thread = roster_thread(session->roster, stop->tid);
+        Thread *thread = task_table_thread(session->tasks, stop->tid);
         if (!thread || thread->stop != stop)
             continue;
         thread->stop = NULL;

@@ -69,10 +69,9 @@ bool current_call_read(Session *session, Thread *thread, ProcSyscall *call)
         return false;
     if (!thread->withheld) {
         thread->withheld = withheld_call_new(thread->tid, session->perf_access == PERF_WITH_KERNEL,
-                                             &session->roster->spare_descriptors);
+                                             &session->tasks->spare_descriptors);
         g_autofree char *reason = freeze_bug_explain(risk, thread->process->name);
-        journal_note(session->journal, "freeze", "Waits may lack their stack, resource or holder: %s.",
-                     reason);
+        queue_note(session->queue, "freeze", "Waits may lack their stack, resource or holder: %s.", reason);
     }
     *call = (ProcSyscall){.running = true, .number = PROC_NO_SYSCALL};
     return stat.state == 'R' || read_from_switch(session, thread, call) || read_from_stop(thread, call);

@@ -37,11 +37,11 @@ static void give_up(Session *session, Capture *capture)
     Observation *observation = capture_observation(capture);
     if (capture->shot)
         capture_perf_collect(session, capture);
-    if (!observation->stack && capture->absence != ABSENCE_NONE)
-        capture_recall_callers(capture, absence_is_in_syscall(capture->absence));
+    if (!observation->stack && capture->off_cpu_reason != OFF_CPU_NONE)
+        capture_match_callers(capture, off_cpu_reason_is_in_syscall(capture->off_cpu_reason));
     if (!observation->stack && !observation->transition)
-        journal_note(
-            session->journal, "starved",
+        queue_note(
+            session->queue, "starved",
             "Some runnable time has no stack: a thread got no CPU for most of a second; record for longer.");
     capture_finish(session, capture);
 }

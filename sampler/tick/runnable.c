@@ -3,32 +3,32 @@
 #include "kernel-syms/scheduler_frames.h"
 
 /* A thread has had one switch off a CPU for each run, unless it is on one now. */
-static Absence count_switches(Thread *thread, bool was_running, Observation *observation)
+static OffCpuReason count_switches(Thread *thread, bool was_running, Observation *observation)
 {
     Switches before = thread->switches;
     if (!thread_files_switches(&thread->files, &thread->switches))
-        return ABSENCE_NONE;
+        return OFF_CPU_NONE;
     Switches now = thread->switches;
     bool has_slept = now.voluntary != before.voluntary;
     if (was_running && !has_slept)
         observation->sample.flags |= SAMPLE_NEVER_SLEPT;
-    if (now.voluntary + now.involuntary != thread->ledger.last.schedstat.runs)
-        return ABSENCE_NONE;
+    if (now.voluntary + now.involuntary != thread->account.last.schedstat.runs)
+        return OFF_CPU_NONE;
     if (!has_slept)
-        return ABSENCE_PREEMPTED;
-    return now.involuntary == before.involuntary ? ABSENCE_WOKEN : ABSENCE_UNEXPLAINED;
+        return OFF_CPU_PREEMPTED;
+    return now.involuntary == before.involuntary ? OFF_CPU_WOKEN : OFF_CPU_UNEXPLAINED;
 }
 
 static void take_early_copy(Session *session, Capture *capture)
 {
-    capture->early_copy = walker_copy_recalled(session->walker, capture->thread);
+    capture->early_copy = walker_copy_recent(session->walker, capture->thread);
     capture->early_copy.bytes = g_memdup2(capture->early_copy.bytes, capture->early_copy.size);
 }
 
-static bool is_still_absent(Thread *thread)
+static bool is_still_off_cpu(Thread *thread)
 {
     ProcSchedstat now;
-    return thread_files_schedstat(&thread->files, &now) && now.runs == thread->ledger.last.schedstat.runs;
+    return thread_files_schedstat(&thread->files, &now) && now.runs == thread->account.last.schedstat.runs;
 }
 
 /* With root, the kernel stack says why the thread left its CPU. */
@@ -36,16 +36,16 @@ static void read_kernel_stack(Capture *capture)
 {
     char text[8192];
     if (!thread_files_read(&capture->thread->files, FILE_STACK, text, sizeof text) ||
-        !is_still_absent(capture->thread))
+        !is_still_off_cpu(capture->thread))
         return;
-    bool is_preempted = capture->absence == ABSENCE_PREEMPTED || scheduler_frames_preempted(text);
-    capture->absence = ABSENCE_PREEMPTED_OUTSIDE_SYSCALL;
+    bool is_preempted = capture->off_cpu_reason == OFF_CPU_PREEMPTED || scheduler_frames_preempted(text);
+    capture->off_cpu_reason = OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL;
     if (!scheduler_frames_in_syscall(text))
         return;
-    capture->absence = is_preempted ? ABSENCE_PREEMPTED_IN_SYSCALL : ABSENCE_WOKEN;
+    capture->off_cpu_reason = is_preempted ? OFF_CPU_PREEMPTED_IN_SYSCALL : OFF_CPU_WOKEN;
     Observation *observation = capture_observation(capture);
     observation->kernel_text = g_strdup(text);
-    if (capture->absence == ABSENCE_WOKEN)
+    if (capture->off_cpu_reason == OFF_CPU_WOKEN)
         observation->sample.state = SAMPLE_WOKEN;
     else
         observation->sample.flags |= SAMPLE_IN_KERNEL;
@@ -57,13 +57,13 @@ bool runnable_observe(Session *session, Capture *capture, bool was_running)
     Observation *observation = capture_observation(capture);
     if (thread->process->space)
         take_early_copy(session, capture);
-    capture->absence = count_switches(thread, was_running, observation);
-    observation->wake_is_unsure = capture->absence != ABSENCE_WOKEN;
-    if (capture->absence == ABSENCE_NONE || !thread->process->space)
+    capture->off_cpu_reason = count_switches(thread, was_running, observation);
+    observation->wake_is_unsure = capture->off_cpu_reason != OFF_CPU_WOKEN;
+    if (capture->off_cpu_reason == OFF_CPU_NONE || !thread->process->space)
         return false;
     if (session->reads_kernel_stacks)
         read_kernel_stack(capture);
 
-    return absence_is_in_syscall(capture->absence) && is_still_absent(thread) &&
-           capture_recall_call(session, capture);
+    return off_cpu_reason_is_in_syscall(capture->off_cpu_reason) && is_still_off_cpu(thread) &&
+           capture_match_call(session, capture);
 }

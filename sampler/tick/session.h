@@ -13,9 +13,9 @@ typedef struct {
     bool reads_kernel_stacks;
     bool is_root;
     bool risks_freeze;
-    Journal *journal;
+    Queue *queue;
     ModuleCache *modules;
-    Roster *roster;
+    TaskTable *tasks;
     Discovery *discovery;
     CauseFinder *finder;
     Walker *walker;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 enum {
-    DORMANT_AFTER_NS = 200 * NS_PER_MS,
+    LONG_SLEEP_NS = 200 * NS_PER_MS,
     MIN_SLEEPERS = 32,
     /* A thread's time is booked late, and not at all while it waits for a CPU, so each is also read in turn.
      */
@@ -12,14 +12,14 @@ enum {
     MAX_GAP_NS = 200 * NS_PER_MS,
 };
 
-bool dormant_is(const Thread *thread, uint64_t now_ns)
+bool sleep_skip_is_long_sleeper(const Thread *thread, uint64_t now_ns)
 {
-    const Ledger *ledger = &thread->ledger;
-    return ledger->is_open && ledger->state == SAMPLE_BLOCKED && !thread->capture &&
-           (ledger->is_as_found || ledger->last.time_ns + DORMANT_AFTER_NS < now_ns);
+    const TimeAccount *account = &thread->account;
+    return account->is_open && account->state == SAMPLE_BLOCKED && !thread->capture &&
+           (account->is_as_found || account->last.time_ns + LONG_SLEEP_NS < now_ns);
 }
 
-void dormant_note_company(Process *process, guint process_count)
+void sleep_skip_note_company(Process *process, guint process_count)
 {
     process->is_among_many = process_count >= MIN_SLEEPERS;
 }
@@ -29,16 +29,17 @@ static guint least_crowd(const Process *process)
     return process->is_among_many ? 1 : MIN_SLEEPERS;
 }
 
-bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns)
+bool sleep_skip_is_in_crowd(const Thread *thread, uint64_t now_ns)
 {
-    return thread->process->threads->len >= least_crowd(thread->process) && dormant_is(thread, now_ns);
+    return thread->process->threads->len >= least_crowd(thread->process) &&
+           sleep_skip_is_long_sleeper(thread, now_ns);
 }
 
 static guint count_sleepers(const Process *process, uint64_t now_ns)
 {
     guint sleepers = 0;
     for (guint i = 0; i < process->threads->len; i++)
-        sleepers += dormant_is(process->threads->pdata[i], now_ns);
+        sleepers += sleep_skip_is_long_sleeper(process->threads->pdata[i], now_ns);
     return sleepers;
 }
 
@@ -47,7 +48,7 @@ static uint64_t sum_running_times(const GPtrArray *threads)
     uint64_t sum_ns = 0;
     for (guint i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
-        ProcSchedstat schedstat = thread->ledger.last.schedstat;
+        ProcSchedstat schedstat = thread->account.last.schedstat;
         thread_files_schedstat(&thread->files, &schedstat);
         sum_ns += schedstat.running_ns;
     }
@@ -64,17 +65,17 @@ static bool read_cpu_clock(Process *process, uint64_t *cpu_ns)
     return true;
 }
 
-DormantCheck dormant_check(Process *process, uint64_t now_ns)
+SleepSkipCheck sleep_skip_check(Process *process, uint64_t now_ns)
 {
-    DormantCheck check = {.time_ns = now_ns};
+    SleepSkipCheck check = {.time_ns = now_ns};
     if (process->threads->len < least_crowd(process))
         return check;
     g_autoptr(GPtrArray) active = g_ptr_array_new();
     uint64_t slept_ns = 0;
     for (guint i = 0; i < process->threads->len; i++) {
         Thread *thread = process->threads->pdata[i];
-        if (dormant_is(thread, now_ns))
-            slept_ns += thread->ledger.last.schedstat.running_ns;
+        if (sleep_skip_is_long_sleeper(thread, now_ns))
+            slept_ns += thread->account.last.schedstat.running_ns;
         else
             g_ptr_array_add(active, thread);
     }
@@ -95,25 +96,25 @@ DormantCheck dormant_check(Process *process, uint64_t now_ns)
     return check;
 }
 
-bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t look)
+bool sleep_skip_allows(const SleepSkipCheck *check, const Thread *thread, uint64_t look)
 {
-    return check->all_slept && dormant_is(thread, check->time_ns) &&
+    return check->all_slept && sleep_skip_is_long_sleeper(thread, check->time_ns) &&
            (look + thread->tid) % ROTATION_LOOKS != 0;
 }
 
-void dormant_learn(const DormantCheck *check, Process *process)
+void sleep_skip_learn(const SleepSkipCheck *check, Process *process)
 {
     if (check->is_exact && !check->all_slept && count_sleepers(process, check->time_ns) == check->sleepers)
         process->departed_cpu_ns = check->unexplained_ns;
 }
 
-uint64_t dormant_next_look_ns(const Process *process, uint64_t now_ns)
+uint64_t sleep_skip_next_look_ns(const Process *process, uint64_t now_ns)
 {
     uint64_t gap_ns = MAX_GAP_NS;
     for (guint i = 0; gap_ns && i < process->threads->len; i++) {
         const Thread *thread = process->threads->pdata[i];
-        gap_ns = dormant_is(thread, now_ns)
-                     ? MIN(gap_ns, (now_ns - thread->ledger.last.time_ns) / SLEEP_PER_GAP)
+        gap_ns = sleep_skip_is_long_sleeper(thread, now_ns)
+                     ? MIN(gap_ns, (now_ns - thread->account.last.time_ns) / SLEEP_PER_GAP)
                      : 0;
     }
     return gap_ns ? now_ns + gap_ns : 0;

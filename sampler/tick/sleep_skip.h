@@ -10,20 +10,20 @@ typedef struct {
     bool is_exact;           /* no active thread's time moved while the clock was read */
     uint64_t unexplained_ns; /* the clock, less the active threads and the sleepers' last known times */
     guint sleepers;
-} DormantCheck;
+} SleepSkipCheck;
 
-bool dormant_is(const Thread *thread, uint64_t now_ns);
-void dormant_note_company(Process *process, guint process_count);
-bool dormant_is_in_crowd(const Thread *thread, uint64_t now_ns);
+bool sleep_skip_is_long_sleeper(const Thread *thread, uint64_t now_ns);
+void sleep_skip_note_company(Process *process, guint process_count);
+bool sleep_skip_is_in_crowd(const Thread *thread, uint64_t now_ns);
 
 /* A zeroed check skips nobody. */
-DormantCheck dormant_check(Process *process, uint64_t now_ns);
-bool dormant_may_skip(const DormantCheck *check, const Thread *thread, uint64_t look);
+SleepSkipCheck sleep_skip_check(Process *process, uint64_t now_ns);
+bool sleep_skip_allows(const SleepSkipCheck *check, const Thread *thread, uint64_t look);
 
 /* After the visits. If no sleeper had run after all, what was unexplained belongs to threads that have
  * exited. */
-void dormant_learn(const DormantCheck *check, Process *process);
+void sleep_skip_learn(const SleepSkipCheck *check, Process *process);
 
 /* Until when a process that has just been visited may be passed over. That is while all its threads sleep,
  * and for a small part of the time that they have slept. It blurs a wake-up, so only `-a` affords it. */
-uint64_t dormant_next_look_ns(const Process *process, uint64_t now_ns);
+uint64_t sleep_skip_next_look_ns(const Process *process, uint64_t now_ns);

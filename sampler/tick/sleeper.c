@@ -16,7 +16,7 @@ static bool has_run_since(Thread *thread, uint64_t runs)
 /* A copy that the thread may have written to is not walked. It counts only if it bears out a known stack. */
 static CallStack *salvage(const Thread *thread, const ProcSyscall *call, const StackCopy *copy)
 {
-    CallStack *known = recall_call_at(&thread->recall, call->sp, call->pc, copy);
+    CallStack *known = recent_stacks_call_at(&thread->recent, call->sp, call->pc, copy);
     if (known)
         return call_stack_ref(known);
     BacktraceFrame leaf = {.code = address_space_locate(thread->process->space, call->pc), .pc = call->pc};
@@ -33,10 +33,10 @@ static CallStack *walk(Session *session, Thread *thread, const ProcSyscall *call
     if (read_live && has_run_since(thread, runs))
         return salvage(thread, call, copy);
     CallStack *known = stack->end == BACKTRACE_NEEDS_REGISTERS
-                           ? recall_call_at(&thread->recall, call->sp, call->pc, copy)
+                           ? recent_stacks_call_at(&thread->recent, call->sp, call->pc, copy)
                            : NULL;
     if (call->number != PROC_NO_SYSCALL)
-        recall_keep_call(&thread->recall, call->sp, stack);
+        recent_stacks_keep_call(&thread->recent, call->sp, stack);
     return call_stack_ref(known ? known : stack);
 }
 
@@ -81,13 +81,14 @@ CallStack *sleeper_stack(Session *session, Thread *thread)
 
 /* With no registers, only a copy of the stack can show where the thread is. A call that has returned leaves
  * its frames there, so only those count that were seen to wait in the same kernel function. */
-static CallStack *recall_wait(Session *session, Thread *thread, uint64_t runs, const Observation *wait)
+static CallStack *match_recent_wait(Session *session, Thread *thread, uint64_t runs, const Observation *wait)
 {
     if (wait->state != 'S' || !wait->wchan)
         return NULL;
-    StackCopy copy = walker_copy_recalled(session->walker, thread);
-    return has_run_since(thread, runs) ? NULL
-                                       : call_stack_ref(recall_wait_in(&thread->recall, &copy, wait->wchan));
+    StackCopy copy = walker_copy_recent(session->walker, thread);
+    return has_run_since(thread, runs)
+               ? NULL
+               : call_stack_ref(recent_stacks_wait_in(&thread->recent, &copy, wait->wchan));
 }
 
 static void read_kernel_side(Session *session, Thread *thread, uint64_t runs, Observation *observation)
@@ -108,7 +109,7 @@ static void read_kernel_side(Session *session, Thread *thread, uint64_t runs, Ob
 static char confirm_state(const Session *session, Thread *thread, char earlier)
 {
     ProcStat stat = {.state = earlier};
-    if (earlier == 'R' || session->roster->is_whole_system)
+    if (earlier == 'R' || session->tasks->is_whole_system)
         thread_files_stat(&thread->files, &stat);
     if (stat.state != 'R')
         return stat.state;
@@ -156,7 +157,7 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
         observation->stack =
             is_torn ? salvage(thread, call, &copy) : walk(session, thread, call, &copy, runs);
     else if (thread->withheld && !observation->has_call)
-        observation->stack = recall_wait(session, thread, runs, observation);
+        observation->stack = match_recent_wait(session, thread, runs, observation);
     thread->wait_lacked_maps = has_stack && observation->stack->end != BACKTRACE_COMPLETE &&
                                address_space_is_behind(thread->process->space) &&
                                runs != thread->runs_before_wait;

@@ -7,14 +7,14 @@
 static void end_thread(Session *session, Thread *thread, uint64_t time_ns)
 {
     visit_close_thread(session, thread, time_ns);
-    roster_remove_thread(session->roster, thread);
+    task_table_remove_thread(session->tasks, thread);
 }
 
 static void end_process(Session *session, Process *process, uint64_t time_ns)
 {
     while (process->threads->len > 0)
         end_thread(session, process->threads->pdata[0], time_ns);
-    roster_remove_process(session->roster, process);
+    task_table_remove_process(session->tasks, process);
 }
 
 /* False if the process has called exec. Visits the threads from `first` on. */
@@ -23,11 +23,11 @@ static bool visit_threads(Session *session, Process *process, guint first, uint6
 {
     uint64_t now_ns = clock_now_ns();
     bool may_skip = session->stop_mode != STOP_ALWAYS && first == 0;
-    DormantCheck check = may_skip ? dormant_check(process, now_ns) : (DormantCheck){0};
+    SleepSkipCheck check = may_skip ? sleep_skip_check(process, now_ns) : (SleepSkipCheck){0};
     for (guint i = first; i < process->threads->len;) {
         Thread *thread = process->threads->pdata[i];
         VisitOutcome outcome = VISIT_STILL;
-        if (dormant_may_skip(&check, thread, process->looks))
+        if (sleep_skip_allows(&check, thread, process->looks))
             visit_still_thread(session, thread, now_ns);
         else
             outcome = visit_thread(session, thread, thread_count);
@@ -39,7 +39,7 @@ static bool visit_threads(Session *session, Process *process, guint first, uint6
         else
             i++;
     }
-    dormant_learn(&check, process);
+    sleep_skip_learn(&check, process);
     return true;
 }
 
@@ -48,20 +48,20 @@ static bool visit_process(Session *session, Process *process, uint64_t midpoint_
 {
     unsigned thread_count = 0;
     process->is_known_current = false;
-    dormant_note_company(process, session->roster->processes->len);
+    sleep_skip_note_company(process, session->tasks->processes->len);
     if (!visit_threads(session, process, 0, midpoint_ns, &thread_count))
         return false;
     /* Discovery can miss a thread that was still being made. */
     guint known = process->threads->len;
     if (known > 0 && thread_count > known + process->leader_has_exited) {
-        roster_add_threads(session->roster, process, midpoint_ns);
+        task_table_add_threads(session->tasks, process, midpoint_ns);
         if (!visit_threads(session, process, known, midpoint_ns, &thread_count))
             return false;
     }
     process_rest(process);
     process->looks++;
-    if (session->roster->is_whole_system)
-        process->next_look_ns = dormant_next_look_ns(process, clock_now_ns());
+    if (session->tasks->is_whole_system)
+        process->next_look_ns = sleep_skip_next_look_ns(process, clock_now_ns());
     return process->threads->len > 0;
 }
 
@@ -74,13 +74,13 @@ static Process *succeed(Session *session, Process *process, uint64_t midpoint_ns
     ProcStat stat;
     if (!proc_read_stat(pid, pid, &stat) || stat.start_ticks != start_ticks)
         return NULL;
-    return roster_add_process(session->roster, pid, midpoint_ns);
+    return task_table_add_process(session->tasks, pid, midpoint_ns);
 }
 
 void tick_visit_all(Session *session, uint64_t midpoint_ns)
 {
     /* Backwards, since a removal fills its gap from the end. */
-    GPtrArray *processes = session->roster->processes;
+    GPtrArray *processes = session->tasks->processes;
     uint64_t now_ns = clock_now_ns();
     for (guint i = processes->len; i-- > 0;) {
         Process *process = processes->pdata[i];
@@ -95,15 +95,15 @@ void tick_visit_all(Session *session, uint64_t midpoint_ns)
 void tick_open_all(Session *session, uint64_t time_ns)
 {
     GHashTableIter threads;
-    g_hash_table_iter_init(&threads, session->roster->threads);
+    g_hash_table_iter_init(&threads, session->tasks->threads);
     for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);)
-        ((Thread *)thread)->ledger = (Ledger){.born_ns = time_ns, .is_as_found = true};
+        ((Thread *)thread)->account = (TimeAccount){.born_ns = time_ns, .is_as_found = true};
 }
 
 void tick_close_all(Session *session, uint64_t time_ns)
 {
     GHashTableIter threads;
-    g_hash_table_iter_init(&threads, session->roster->threads);
+    g_hash_table_iter_init(&threads, session->tasks->threads);
     for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);) {
         visit_close_thread(session, thread, time_ns);
         ((Thread *)thread)->process->next_look_ns = 0;
@@ -112,12 +112,12 @@ void tick_close_all(Session *session, uint64_t time_ns)
 
 void tick_tidy_up(Session *session, uint64_t now_ns)
 {
-    for (guint i = 0; i < session->roster->processes->len; i++) {
-        Process *process = session->roster->processes->pdata[i];
-        roster_review_process(session->roster, process);
+    for (guint i = 0; i < session->tasks->processes->len; i++) {
+        Process *process = session->tasks->processes->pdata[i];
+        task_table_review_process(session->tasks, process);
         for (guint j = 0; j < process->threads->len; j++) {
             Thread *thread = process->threads->pdata[j];
-            if (dormant_is(thread, now_ns))
+            if (sleep_skip_is_long_sleeper(thread, now_ns))
                 thread_files_trim(&thread->files);
         }
     }

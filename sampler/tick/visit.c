@@ -23,26 +23,26 @@ static bool was_throttled(Session *session, Thread *thread, const SampleEvent *s
     Process *process = thread->process;
     if (sample->runnable_ns >= THROTTLE_LIKE_NS &&
         sample->time_ns >= process->quota_read_ns + QUOTA_LASTS_NS) {
-        process->quota = quotas_find(session->roster->quotas, thread->tid);
+        process->quota = quotas_find(session->tasks->quotas, thread->tid);
         process->quota_read_ns = sample->time_ns;
     }
     return quota_was_hit(process->quota, sample->time_ns);
 }
 
-static Observation *observe(Session *session, Thread *thread, const Reading *reading, SampleState state)
+static Observation *observe(Session *session, Thread *thread, const TimeReading *reading, SampleState state)
 {
     Observation *observation = g_new0(Observation, 1);
     observation->tid = thread->tid;
-    observation->sample = ledger_enter(&thread->ledger, reading, state);
+    observation->sample = time_account_enter(&thread->account, reading, state);
     if (was_throttled(session, thread, &observation->sample))
         observation->sample.flags |= SAMPLE_THROTTLED;
     return observation;
 }
 
-static void sample_running(Session *session, Thread *thread, const Reading *reading, PerfShot *armed)
+static void sample_running(Session *session, Thread *thread, const TimeReading *reading, PerfShot *armed)
 {
     g_autoptr(PerfShot) shot = armed ? armed : capture_perf_arm(session, thread);
-    bool was_running = thread->ledger.is_open && thread->ledger.state == SAMPLE_RUNNING;
+    bool was_running = thread->account.is_open && thread->account.state == SAMPLE_RUNNING;
     Observation *observation = observe(session, thread, reading, SAMPLE_RUNNING);
     observation->call.running = true;
     Capture *capture = capture_begin(session, thread, observation);
@@ -62,7 +62,7 @@ static void sample_running(Session *session, Thread *thread, const Reading *read
     }
 }
 
-static void sample_blocked(Session *session, Thread *thread, const Reading *reading, char state,
+static void sample_blocked(Session *session, Thread *thread, const TimeReading *reading, char state,
                            const ProcSyscall *call)
 {
     Observation *observation = observe(session, thread, reading, SAMPLE_BLOCKED);
@@ -84,7 +84,7 @@ static void sample_blocked(Session *session, Thread *thread, const Reading *read
         capture_stop_defer(capture);
 }
 
-static void sample_exiting(Session *session, Thread *thread, const Reading *reading, char state)
+static void sample_exiting(Session *session, Thread *thread, const TimeReading *reading, char state)
 {
     Observation *observation =
         observe(session, thread, reading, state == 'R' ? SAMPLE_RUNNING : SAMPLE_BLOCKED);
@@ -98,15 +98,15 @@ static void sample_exiting(Session *session, Thread *thread, const Reading *read
 static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat *stat)
 {
     g_autoptr(PerfShot) shot =
-        thread->ledger.busy_share > BUSY_SHARE ? capture_perf_arm(session, thread) : NULL;
-    Reading reading = {
+        thread->account.busy_share > BUSY_SHARE ? capture_perf_arm(session, thread) : NULL;
+    TimeReading reading = {
         .time_ns = clock_now_ns(), .user_ticks = stat->user_ticks, .system_ticks = stat->system_ticks};
     if (!thread_files_schedstat(&thread->files, &reading.schedstat))
         return VISIT_GONE;
     if (reading.schedstat.runs == 0 && (stat->state != 'R' || stat->user_ticks + stat->system_ticks > 0))
-        journal_note(session->journal, "schedstat",
-                     "This kernel keeps no /proc/PID/schedstat, so times are estimated from the samples, and "
-                     "running includes waiting for a CPU.");
+        queue_note(session->queue, "schedstat",
+                   "This kernel keeps no /proc/PID/schedstat, so times are estimated from the samples, and "
+                   "running includes waiting for a CPU.");
 
     ProcSyscall call;
     bool has_call = current_call_read(session, thread, &call);
@@ -122,16 +122,16 @@ static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat
 /* Samples a thread again in the wait that it has not left. */
 static void repeat_wait(Session *session, Thread *thread, uint64_t now_ns, SampleState state)
 {
-    Reading reading = thread->ledger.last;
+    TimeReading reading = thread->account.last;
     reading.time_ns = now_ns;
     Observation *observation = observation_copy(thread->wait);
-    observation->sample = ledger_enter(&thread->ledger, &reading, state);
-    journal_sample(session->journal, observation);
+    observation->sample = time_account_enter(&thread->account, &reading, state);
+    queue_sample(session->queue, observation);
 }
 
 void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns)
 {
-    thread->ledger.seen_ns = now_ns;
+    thread->account.seen_ns = now_ns;
     if (thread->wait_can_change && sleeper_refresh(session, thread, now_ns))
         repeat_wait(session, thread, now_ns, SAMPLE_BLOCKED);
 }
@@ -146,14 +146,14 @@ static bool is_running(Thread *thread)
  * that is not worth a second read for each. */
 static bool has_been_woken(Thread *thread, uint64_t now_ns)
 {
-    return thread->ledger.state == SAMPLE_WOKEN ||
-           (!dormant_is_in_crowd(thread, now_ns) && is_running(thread));
+    return thread->account.state == SAMPLE_WOKEN ||
+           (!sleep_skip_is_in_crowd(thread, now_ns) && is_running(thread));
 }
 
 /* A runnable thread that has had no CPU is where its stack will show it. */
 static void extend_capture(Session *session, Thread *thread, const ProcSchedstat *schedstat)
 {
-    Reading reading = thread->ledger.last;
+    TimeReading reading = thread->account.last;
     reading.time_ns = clock_now_ns();
     reading.schedstat = *schedstat;
     Observation *observation = observe(session, thread, &reading, SAMPLE_RUNNING);
@@ -165,10 +165,10 @@ static void extend_capture(Session *session, Thread *thread, const ProcSchedstat
 static bool continue_capture(Session *session, Thread *thread, const ProcSchedstat *schedstat)
 {
     Capture *capture = thread->capture;
-    if (thread->ledger.state == SAMPLE_BLOCKED) {
-        bool is_still = ledger_is_still(&thread->ledger, schedstat);
+    if (thread->account.state == SAMPLE_BLOCKED) {
+        bool is_still = time_account_is_still(&thread->account, schedstat);
         if (is_still)
-            thread->ledger.seen_ns = clock_now_ns();
+            thread->account.seen_ns = clock_now_ns();
         if (capture->awaits_stop || is_still)
             return true;
         capture_finish(session, capture);
@@ -195,7 +195,7 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
         return VISIT_GONE;
     if (thread->capture && continue_capture(session, thread, &schedstat))
         return VISIT_RAN;
-    if (ledger_is_still(&thread->ledger, &schedstat)) {
+    if (time_account_is_still(&thread->account, &schedstat)) {
         if (has_been_woken(thread, now_ns)) {
             repeat_wait(session, thread, now_ns, SAMPLE_WOKEN);
             return VISIT_RAN;
@@ -213,7 +213,7 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
     if ((!process->is_known_current || thread->tid == process->pid) && process_has_called_exec(thread, &stat))
         return VISIT_CALLED_EXEC;
     process->is_known_current = true;
-    roster_update_name(session->roster, thread, stat.name);
+    task_table_update_name(session->tasks, thread, stat.name);
     *thread_count = stat.thread_count;
     /* What we see now in state t is the stop that we asked for, not the program. */
     if (stat.state == 't' && thread->stop)
@@ -224,18 +224,18 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
 void visit_close_thread(Session *session, Thread *thread, uint64_t time_ns)
 {
     Capture *capture = thread->capture;
-    if (capture &&
-        (thread->ledger.state == SAMPLE_BLOCKED || (capture->shot && capture_perf_collect(session, capture))))
+    if (capture && (thread->account.state == SAMPLE_BLOCKED ||
+                    (capture->shot && capture_perf_collect(session, capture))))
         capture_finish(session, capture);
     else if (capture)
         capture_finish_in_wait(session, capture);
     if (thread->stop)
         tracers_cancel(session->tracers, thread->stop);
     g_clear_pointer(&thread->withheld, withheld_call_free);
-    if (!thread->ledger.is_open)
+    if (!thread->account.is_open)
         return;
     Observation *observation = g_new0(Observation, 1);
     observation->tid = thread->tid;
-    observation->sample = ledger_close(&thread->ledger, time_ns);
-    journal_sample(session->journal, observation);
+    observation->sample = time_account_close(&thread->account, time_ns);
+    queue_sample(session->queue, observation);
 }

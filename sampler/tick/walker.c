@@ -3,7 +3,7 @@
 enum {
     FIRST_COPY_SIZE = 16 * 1024,
     MAX_COPY_SIZE = 128 * 1024,
-    RECALL_MARGIN = 4096, /* the stack may turn out a little deeper than any seen so far */
+    RECENT_MARGIN = 4096, /* the stack may turn out a little deeper than any seen so far */
 };
 
 struct Walker {
@@ -31,10 +31,10 @@ StackCopy walker_copy(Walker *walker, const Thread *thread, uint64_t start)
     return (StackCopy){.start = start, .bytes = walker->bytes, .size = size};
 }
 
-StackCopy walker_copy_recalled(Walker *walker, const Thread *thread)
+StackCopy walker_copy_recent(Walker *walker, const Thread *thread)
 {
-    uint64_t lowest = recall_lowest_slot(&thread->recall);
-    return lowest == UINT64_MAX ? (StackCopy){0} : walker_copy(walker, thread, lowest - RECALL_MARGIN);
+    uint64_t lowest = recent_stacks_lowest_slot(&thread->recent);
+    return lowest == UINT64_MAX ? (StackCopy){0} : walker_copy(walker, thread, lowest - RECENT_MARGIN);
 }
 
 CallStack *walker_walk(Walker *walker, Thread *thread, const Registers *registers, const StackCopy *copy,
@@ -84,7 +84,7 @@ CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *r
 CallStack *walker_search_syscall(Walker *walker, const Thread *thread, const StackCopy *copy)
 {
     Backtrace *trace = &walker->trace;
-    g_autoptr(CallStack) outer = recall_outer_frames(&thread->recall, copy);
+    g_autoptr(CallStack) outer = recent_stacks_outer_frames(&thread->recent, copy);
     if (!outer || !backtrace_search_syscall(trace, thread->process->space, copy, outer->frames[0].pc_slot))
         return NULL;
     return call_stack_new(trace->frames, trace->count, trace->end);

@@ -13,7 +13,7 @@ void walker_free(Walker *walker);
 StackCopy walker_copy(Walker *walker, const Thread *thread, uint64_t start);
 
 /* The same with no stack pointer: the part that the thread's known stacks have used, if any. */
-StackCopy walker_copy_recalled(Walker *walker, const Thread *thread);
+StackCopy walker_copy_recent(Walker *walker, const Thread *thread);
 
 /* For a thread that is blocked. If `*read_live` is set, the stack holds only if the thread has not run. */
 CallStack *walker_walk(Walker *walker, Thread *thread, const Registers *registers, const StackCopy *copy,

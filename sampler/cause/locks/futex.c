@@ -120,15 +120,15 @@ static Owner owner_now(const Inquiry *inquiry, const LockWait *lock, uint64_t no
     typedef struct {
         pid_t pid;
         Owner owner;
-    } Reading;
+    } TimeReading;
     void *key = GSIZE_TO_POINTER(lock->object.owner_address);
-    const Reading *known = g_hash_table_lookup(locks, key);
+    const TimeReading *known = g_hash_table_lookup(locks, key);
     if (known && known->pid == inquiry->waiter->pid)
         return known->owner;
 
     uint64_t field = read_owner_field(inquiry, &lock->object);
-    Reading reading = {inquiry->waiter->pid,
-                       field == lock->owner.field ? lock->owner : resolve_owner(inquiry, lock, field)};
+    TimeReading reading = {inquiry->waiter->pid,
+                           field == lock->owner.field ? lock->owner : resolve_owner(inquiry, lock, field)};
     g_hash_table_insert(locks, key, g_memdup2(&reading, sizeof reading));
     return reading.owner;
 }

@@ -138,7 +138,7 @@ static bool describe(const Search *search, const Snapshot *snapshot, Connection 
     return true;
 }
 
-static bool recall(const Search *search, const Snapshot *snapshot, Connection *connection)
+static bool recent(const Search *search, const Snapshot *snapshot, Connection *connection)
 {
     if (!describe(search, snapshot, connection))
         return false;
@@ -226,7 +226,7 @@ static bool look_up(const Search *search, Connection *connection)
         return true;
     Snapshots *snapshots = snapshots_for(search->cache, namespace, search->socket->family);
     Snapshot *whole = &snapshots->whole;
-    if (recall(search, whole, connection) || recall(search, &snapshots->busy, connection) ||
+    if (recent(search, whole, connection) || recent(search, &snapshots->busy, connection) ||
         is_known_missing(search) || (is_open(search) && find_on_routes(search, namespace, connection)))
         return true;
     if (is_open(search) && find_on_busy_ports(search, snapshots, connection)) {

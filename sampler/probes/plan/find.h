@@ -1,4 +1,4 @@
-/* Each of these adds the taps that its kind of probe names, or fails with the reason why there are none. */
+/* Each of these adds the probes that its kind of probe names, or fails with the reason why there are none. */
 #pragma once
 
 #include "sampler/probes/plan/code_files.h"

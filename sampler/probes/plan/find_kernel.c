@@ -35,7 +35,7 @@ bool find_kernel_functions(Search *search, Fd tracefs, GError **error)
         return error_fail(error,
                           "%s: this kernel has no kprobes (CONFIG_KPROBE_EVENTS); count a syscall:NAME or a "
                           "tracepoint:GROUP:NAME near that function instead",
-                          search->probe->text);
+                          search->probe_text->text);
     g_autofree char *symbols = fd_read_file(NULL, "/proc/kallsyms");
     if (!symbols)
         return error_fail(error, "cannot read /proc/kallsyms: %s; run outside any container that hides it",
@@ -44,22 +44,22 @@ bool find_kernel_functions(Search *search, Fd tracefs, GError **error)
     for (char *rest = symbols, *line; (line = strsep(&rest, "\n"));)
         consider_symbol(search, line, candidates);
     search_add_functions(search, candidates);
-    return search->taps->len > 0 ||
+    return search->probes->len > 0 ||
            search_fail(search, "the kernel has no such function, or has inlined it everywhere",
                        "count one of its callers from /proc/kallsyms, or load its module", error);
 }
 
 /* A call's own event ignores 32-bit programs, whose numbers mean other calls. A few calls have none under
  * their usual name. */
-static bool choose_syscall_event(Tap *tap, Fd tracefs, long number, bool may_have_its_own)
+static bool choose_syscall_event(Probe *probe, Fd tracefs, long number, bool may_have_its_own)
 {
     g_autofree char *event = g_strconcat("sys_enter_", syscall_name(number), NULL);
-    tap->event_id = may_have_its_own ? tracefs_event_id(tracefs, "syscalls", event) : 0;
-    if (tap->event_id == 0) {
-        tap->event_id = tracefs_event_id(tracefs, "raw_syscalls", "sys_enter");
-        tap->filter = g_strdup_printf("id == %ld", number);
+    probe->event_id = may_have_its_own ? tracefs_event_id(tracefs, "syscalls", event) : 0;
+    if (probe->event_id == 0) {
+        probe->event_id = tracefs_event_id(tracefs, "raw_syscalls", "sys_enter");
+        probe->filter = g_strdup_printf("id == %ld", number);
     }
-    return tap->event_id != 0;
+    return probe->event_id != 0;
 }
 
 bool find_syscalls(Search *search, Fd tracefs, GError **error)
@@ -70,10 +70,10 @@ bool find_syscalls(Search *search, Fd tracefs, GError **error)
         if (syscall_name(number) && search_matches(search, syscall_name(number)))
             numbers[count++] = number;
     for (size_t i = 0; i < count; i++)
-        if (!choose_syscall_event(search_add_tap(search, syscall_name(numbers[i])), tracefs, numbers[i],
+        if (!choose_syscall_event(search_add_probe(search, syscall_name(numbers[i])), tracefs, numbers[i],
                                   count <= MAX_SEPARATE_SYSCALLS))
             return error_fail(error, "%s: this kernel does not trace system calls; count user:%s instead",
-                              search->probe->text, syscall_name(numbers[i]));
+                              search->probe_text->text, syscall_name(numbers[i]));
     return count > 0 || search_fail(search, "there is no such system call on this architecture",
                                     "see `man syscalls`, or count them all with 'syscall:*'", error);
 }
@@ -98,15 +98,15 @@ bool find_tracepoints(Search *search, Fd tracefs, GError **error)
             skipped_one = true;
             continue;
         }
-        Tap *tap = search_add_tap(search, line);
+        Probe *probe = search_add_probe(search, line);
         const char *group = strsep(&line, ":");
-        tap->event_id = tracefs_event_id(tracefs, group, line);
+        probe->event_id = tracefs_event_id(tracefs, group, line);
     }
-    if (search->taps->len == 0 && skipped_one)
+    if (search->probes->len == 0 && skipped_one)
         return error_fail(error,
                           "%s: it adds up time, not calls; count tracepoint:sched:sched_switch instead",
-                          search->probe->text);
-    return search->taps->len > 0 ||
+                          search->probe_text->text);
+    return search->probes->len > 0 ||
            search_fail(search, "this kernel has no such tracepoint",
                        "see `perf list tracepoint`, or try a group, such as 'tracepoint:sched:*'", error);
 }

@@ -1,22 +1,22 @@
 #include "sampler/probes/plan/probe.h"
 
-static void tap_free(Tap *tap)
+static void probe_free(Probe *probe)
 {
-    g_free(tap->name);
-    g_ptr_array_unref(tap->places);
-    g_free(tap->filter);
-    g_free(tap);
+    g_free(probe->name);
+    g_ptr_array_unref(probe->places);
+    g_free(probe->filter);
+    g_free(probe);
 }
 
-GPtrArray *taps_new(void)
+GPtrArray *probes_new(void)
 {
-    return g_ptr_array_new_with_free_func((GDestroyNotify)tap_free);
+    return g_ptr_array_new_with_free_func((GDestroyNotify)probe_free);
 }
 
-Tap *taps_add(GPtrArray *taps, TapKind kind, char *name)
+Probe *probes_add(GPtrArray *probes, ProbeKind kind, char *name)
 {
-    Tap *tap = g_new(Tap, 1);
-    *tap = (Tap){.name = name, .kind = kind, .places = g_ptr_array_new_with_free_func(g_free)};
-    g_ptr_array_add(taps, tap);
-    return tap;
+    Probe *probe = g_new(Probe, 1);
+    *probe = (Probe){.name = name, .kind = kind, .places = g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_add(probes, probe);
+    return probe;
 }

@@ -6,23 +6,23 @@
 #include <stdint.h>
 
 typedef enum {
-    TAP_KERNEL,
-    TAP_USER,
-    TAP_SYSCALL,
-    TAP_TRACEPOINT,
-} TapKind;
+    PROBE_KERNEL,
+    PROBE_USER,
+    PROBE_SYSCALL,
+    PROBE_TRACEPOINT,
+} ProbeKind;
 
 typedef struct {
     char *name; /* as a probe: "syscall:read" */
-    TapKind kind;
+    ProbeKind kind;
     bool is_named;     /* outright, not by a wildcard */
     GPtrArray *places; /* where a function is entered, in the syntax of dynamic_events */
-    uint64_t event_id; /* its trace event; for a function, 0 until it is planted */
+    uint64_t event_id; /* its trace event; for a function, 0 until it is installed */
     char *filter;      /* picks it out if the event is shared, else NULL */
-} Tap;
+} Probe;
 
-/* An empty array that owns its taps. */
-GPtrArray *taps_new(void);
+/* An empty array that owns its probes. */
+GPtrArray *probes_new(void);
 
 /* Adds one, and takes the name. */
-Tap *taps_add(GPtrArray *taps, TapKind kind, char *name);
+Probe *probes_add(GPtrArray *probes, ProbeKind kind, char *name);

@@ -4,7 +4,7 @@
 #include "sampler/probes/plan/probe.h"
 
 typedef struct {
-    TapKind kind;
+    ProbeKind kind;
     const char *text;    /* all of it */
     const char *pattern; /* its end: a function, a system call or GROUP:NAME */
     const char *path;    /* of user:PATH:FUNCTION, not ended by a NUL; else NULL */
@@ -14,8 +14,8 @@ typedef struct {
 #define PROBE_FORMS                                                                                          \
     "kernel:FUNCTION, user:FUNCTION, user:PATH:FUNCTION, syscall:NAME or tracepoint:GROUP:NAME"
 
-/* By TapKind, such as "kernel:". Ends with NULL. */
+/* By ProbeKind, such as "kernel:". Ends with NULL. */
 extern const char *const probe_prefixes[];
 
 /* False if it has none of the forms. The result points into `text`. */
-bool probe_text_parse(const char *text, ProbeText *probe);
+bool probe_text_parse(const char *text, ProbeText *probe_text);

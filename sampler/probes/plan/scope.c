@@ -10,7 +10,7 @@ static GHashTable *read_parents(const GArray *pids)
     GHashTable *parents = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid, parent_pid;
-        if (listing_lineage(g_array_index(pids, pid_t, i), &pid, &parent_pid))
+        if (listing_process_and_parent(g_array_index(pids, pid_t, i), &pid, &parent_pid))
             g_hash_table_insert(parents, GINT_TO_POINTER(pid), GINT_TO_POINTER(parent_pid));
     }
     return parents;

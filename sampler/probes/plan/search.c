@@ -31,14 +31,14 @@ static char *stem_of(const char *typed)
     return *stem && !strchr(stem, '.') && strcmp(stem, typed) != 0 ? g_strdup(stem) : NULL;
 }
 
-Search search_init(const ProbeText *probe, GPtrArray *notes)
+Search search_init(const ProbeText *probe_text, GPtrArray *notes)
 {
     Search search = {
-        .probe = probe,
-        .taps = taps_new(),
+        .probe_text = probe_text,
+        .probes = probes_new(),
         .notes = notes,
-        .pattern = g_pattern_spec_new(probe->pattern),
-        .stem = stem_of(probe->pattern),
+        .pattern = g_pattern_spec_new(probe_text->pattern),
+        .stem = stem_of(probe_text->pattern),
         .near_misses = g_array_new(FALSE, FALSE, sizeof(NearMiss)),
     };
     g_array_set_clear_func(search.near_misses, (GDestroyNotify)near_miss_clear);
@@ -47,7 +47,7 @@ Search search_init(const ProbeText *probe, GPtrArray *notes)
 
 void search_clear(Search *search)
 {
-    g_ptr_array_unref(search->taps);
+    g_ptr_array_unref(search->probes);
     g_pattern_spec_free(search->pattern);
     g_free(search->stem);
     g_array_unref(search->near_misses);
@@ -55,7 +55,7 @@ void search_clear(Search *search)
 
 bool search_has_wildcard(const Search *search)
 {
-    return strchr(search->probe->pattern, '*') != NULL;
+    return strchr(search->probe_text->pattern, '*') != NULL;
 }
 
 /* In keys mistyped, left out, added or swapped. `b` is no longer than MAX_COMPARED_LENGTH. */
@@ -102,7 +102,7 @@ static int distance_to(const char *typed, const char *name)
 
 static void keep_if_near(Search *search, const char *name)
 {
-    int distance = distance_to(search->probe->pattern, name);
+    int distance = distance_to(search->probe_text->pattern, name);
     if (distance == FAR && search->stem)
         distance = distance_to(search->stem, name);
     GArray *misses = search->near_misses;
@@ -126,15 +126,15 @@ bool search_matches(Search *search, const char *name)
 
 static char *probe_for(const Search *search, const char *name)
 {
-    const ProbeText *probe = search->probe;
-    return g_strdup_printf("%.*s%s", (int)(probe->pattern - probe->text), probe->text, name);
+    const ProbeText *probe_text = search->probe_text;
+    return g_strdup_printf("%.*s%s", (int)(probe_text->pattern - probe_text->text), probe_text->text, name);
 }
 
-Tap *search_add_tap(Search *search, const char *name)
+Probe *search_add_probe(Search *search, const char *name)
 {
-    Tap *tap = taps_add(search->taps, search->probe->kind, probe_for(search, name));
-    tap->is_named = strcmp(name, search->probe->pattern) == 0;
-    return tap;
+    Probe *probe = probes_add(search->probes, search->probe_text->kind, probe_for(search, name));
+    probe->is_named = strcmp(name, search->probe_text->pattern) == 0;
+    return probe;
 }
 
 void search_note(Search *search, const char *format, ...)
@@ -151,10 +151,10 @@ bool search_fail(const Search *search, const char *problem, const char *advice, 
 {
     g_autoptr(GString) fix = g_string_new(NULL);
     for (guint i = 0; i < search->near_misses->len; i++) {
-        g_autofree char *probe = probe_for(search, g_array_index(search->near_misses, NearMiss, i).name);
-        g_string_append_printf(fix, "%s %s", i == 0 ? "did you mean" : " or", probe);
+        g_autofree char *probe_text = probe_for(search, g_array_index(search->near_misses, NearMiss, i).name);
+        g_string_append_printf(fix, "%s %s", i == 0 ? "did you mean" : " or", probe_text);
     }
-    return error_fail(error, "%s: %s; %s", search->probe->text, problem,
+    return error_fail(error, "%s: %s; %s", search->probe_text->text, problem,
                       fix->len > 0 ? g_string_append_c(fix, '?')->str : advice);
 }
 
@@ -195,7 +195,7 @@ static int compare_candidates(const void *left, const void *right)
 void search_add_functions(Search *search, GArray *candidates)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) taps = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) probes = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) whole = g_hash_table_new(g_str_hash, g_str_equal);
     g_array_sort(candidates, compare_candidates);
     for (guint i = 0; i < candidates->len; i++) {
@@ -208,13 +208,13 @@ void search_add_functions(Search *search, GArray *candidates)
             continue;
         if (!g_hash_table_add(places, candidate->place))
             continue;
-        Tap *tap = g_hash_table_lookup(taps, candidate->name);
-        if (!tap) {
-            g_hash_table_insert(taps, candidate->name, tap = search_add_tap(search, candidate->name));
+        Probe *probe = g_hash_table_lookup(probes, candidate->name);
+        if (!probe) {
+            g_hash_table_insert(probes, candidate->name, probe = search_add_probe(search, candidate->name));
             if (is_tail(candidate))
                 search_note(search, "%s: its first lines were inlined, so calls that return early are missed",
-                            tap->name);
+                            probe->name);
         }
-        g_ptr_array_add(tap->places, g_strdup(candidate->place));
+        g_ptr_array_add(probe->places, g_strdup(candidate->place));
     }
 }

@@ -4,15 +4,15 @@
 #include "sampler/probes/plan/probe_text.h"
 
 typedef struct {
-    const ProbeText *probe;
-    GPtrArray *taps;  /* what it has found */
-    GPtrArray *notes; /* sentences for the user, owned by the caller */
+    const ProbeText *probe_text;
+    GPtrArray *probes; /* what it has found */
+    GPtrArray *notes;  /* sentences for the user, owned by the caller */
     GPatternSpec *pattern;
     char *stem; /* of the pattern, for near misses; or NULL */
     GArray *near_misses;
 } Search;
 
-Search search_init(const ProbeText *probe, GPtrArray *notes);
+Search search_init(const ProbeText *probe_text, GPtrArray *notes);
 void search_clear(Search *search);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 
@@ -21,7 +21,7 @@ bool search_has_wildcard(const Search *search);
 /* Offer it every name that there is. */
 bool search_matches(Search *search, const char *name);
 
-Tap *search_add_tap(Search *search, const char *name);
+Probe *search_add_probe(Search *search, const char *name);
 /* Each is said once. */
 void search_note(Search *search, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -32,11 +32,11 @@ bool search_fail(const Search *search, const char *problem, const char *advice, 
 typedef struct {
     char *name;
     char *symbol; /* with the compiler's suffixes */
-    char *place;  /* as in a Tap */
+    char *place;  /* as in a Probe */
 } Candidate;
 
 /* An empty array of Candidate, which owns the texts. */
 GArray *candidates_new(void);
 
-/* Makes one tap of each function: its clones are added up, and its fragments and aliases are not. */
+/* Makes one probe of each function: its clones are added up, and its fragments and aliases are not. */
 void search_add_functions(Search *search, GArray *candidates);

@@ -10,7 +10,7 @@ enum {
 };
 
 /* A thread that has been seen in a system call, three calls deep. */
-static Recall seen_in_call(void)
+static RecentStacks seen_in_call(void)
 {
     const BacktraceFrame frames[] = {
         {.pc = LEAF_PC},
@@ -19,9 +19,9 @@ static Recall seen_in_call(void)
         {.pc = ROOT_CALL, .pc_slot = BASE + 16},
     };
     g_autoptr(CallStack) stack = call_stack_new(frames, G_N_ELEMENTS(frames), BACKTRACE_COMPLETE);
-    Recall recall = {0};
-    recall_keep_call(&recall, BASE, stack);
-    return recall;
+    RecentStacks recent = {0};
+    recent_stacks_keep_call(&recent, BASE, stack);
+    return recent;
 }
 
 #define MEMORY(...)                                                                                          \
@@ -29,41 +29,41 @@ static Recall seen_in_call(void)
 
 TEST(a_stack_is_recalled_only_with_all_its_return_addresses_in_place)
 {
-    Recall recall = seen_in_call();
-    assert_non_null(recall_call_in(&recall, MEMORY(INNER_CALL, OUTER_CALL, ROOT_CALL)));
-    assert_null(recall_call_in(&recall, MEMORY(0x999, OUTER_CALL, ROOT_CALL)));
-    assert_null(recall_call_in(&recall, MEMORY(INNER_CALL, 0x999, ROOT_CALL)));
-    assert_null(recall_call_in(&recall, MEMORY(INNER_CALL, OUTER_CALL)));
-    recall_clear(&recall);
+    RecentStacks recent = seen_in_call();
+    assert_non_null(recent_stacks_call_in(&recent, MEMORY(INNER_CALL, OUTER_CALL, ROOT_CALL)));
+    assert_null(recent_stacks_call_in(&recent, MEMORY(0x999, OUTER_CALL, ROOT_CALL)));
+    assert_null(recent_stacks_call_in(&recent, MEMORY(INNER_CALL, 0x999, ROOT_CALL)));
+    assert_null(recent_stacks_call_in(&recent, MEMORY(INNER_CALL, OUTER_CALL)));
+    recent_stacks_clear(&recent);
 }
 
 TEST(known_registers_must_match_too)
 {
-    Recall recall = seen_in_call();
+    RecentStacks recent = seen_in_call();
     const StackCopy *memory = MEMORY(INNER_CALL, OUTER_CALL, ROOT_CALL);
-    assert_non_null(recall_call_at(&recall, BASE, LEAF_PC, memory));
-    assert_null(recall_call_at(&recall, BASE, LEAF_PC + 1, memory));
-    assert_null(recall_call_at(&recall, BASE - 8, LEAF_PC, memory));
-    recall_clear(&recall);
+    assert_non_null(recent_stacks_call_at(&recent, BASE, LEAF_PC, memory));
+    assert_null(recent_stacks_call_at(&recent, BASE, LEAF_PC + 1, memory));
+    assert_null(recent_stacks_call_at(&recent, BASE - 8, LEAF_PC, memory));
+    recent_stacks_clear(&recent);
 }
 
 TEST(outer_frames_end_at_the_first_call_that_differs)
 {
-    Recall recall = seen_in_call();
-    g_autoptr(CallStack) outer = recall_outer_frames(&recall, MEMORY(INNER_CALL, 0x999, ROOT_CALL));
+    RecentStacks recent = seen_in_call();
+    g_autoptr(CallStack) outer = recent_stacks_outer_frames(&recent, MEMORY(INNER_CALL, 0x999, ROOT_CALL));
     assert_int_equal(outer->count, 1);
     assert_int_equal(outer->frames[0].pc, ROOT_CALL);
-    assert_null(recall_outer_frames(&recall, MEMORY(INNER_CALL, OUTER_CALL, 0x999)));
-    recall_clear(&recall);
+    assert_null(recent_stacks_outer_frames(&recent, MEMORY(INNER_CALL, OUTER_CALL, 0x999)));
+    recent_stacks_clear(&recent);
 }
 
 TEST(an_unfinished_stack_is_not_kept)
 {
     const BacktraceFrame frames[] = {{.pc = LEAF_PC}, {.pc = INNER_CALL, .pc_slot = BASE}};
     g_autoptr(CallStack) stack = call_stack_new(frames, G_N_ELEMENTS(frames), BACKTRACE_BROKEN);
-    Recall recall = {0};
-    recall_keep_call(&recall, BASE, stack);
-    assert_null(recall_call_in(&recall, MEMORY(INNER_CALL)));
+    RecentStacks recent = {0};
+    recent_stacks_keep_call(&recent, BASE, stack);
+    assert_null(recent_stacks_call_in(&recent, MEMORY(INNER_CALL)));
 }
 
 TEST(a_thread_with_several_stacks_is_recalled_only_in_whole_calls)
@@ -71,12 +71,12 @@ TEST(a_thread_with_several_stacks_is_recalled_only_in_whole_calls)
     const BacktraceFrame frames[] = {{.pc = LEAF_PC}, {.pc = ROOT_CALL, .pc_slot = 2 * BASE}};
     g_autoptr(CallStack) coroutine = call_stack_new(frames, G_N_ELEMENTS(frames), BACKTRACE_COMPLETE);
     const StackCopy *memory = MEMORY(INNER_CALL, OUTER_CALL, ROOT_CALL);
-    Recall recall = seen_in_call();
-    recall_keep_computation(&recall, coroutine);
-    assert_null(recall_outer_frames(&recall, memory));
-    assert_false(recall_rules_out(&recall, coroutine, memory));
-    assert_non_null(recall_call_in(&recall, memory));
-    recall_clear(&recall);
+    RecentStacks recent = seen_in_call();
+    recent_stacks_keep_computation(&recent, coroutine);
+    assert_null(recent_stacks_outer_frames(&recent, memory));
+    assert_false(recent_stacks_rules_out(&recent, coroutine, memory));
+    assert_non_null(recent_stacks_call_in(&recent, memory));
+    recent_stacks_clear(&recent);
 }
 
 int main(void)

@@ -2,60 +2,60 @@
 #include "sampler/tick/schedule.h"
 #include "tests/unit/unit.h"
 
-static Reading reading(uint64_t time_ns, uint64_t running_ns, uint64_t runnable_ns, uint64_t runs)
+static TimeReading reading(uint64_t time_ns, uint64_t running_ns, uint64_t runnable_ns, uint64_t runs)
 {
-    return (Reading){.time_ns = time_ns, .schedstat = {running_ns, runnable_ns, runs}};
+    return (TimeReading){.time_ns = time_ns, .schedstat = {running_ns, runnable_ns, runs}};
 }
 
-static SampleEvent enter(Ledger *ledger, Reading now, SampleState state)
+static SampleEvent enter(TimeAccount *account, TimeReading now, SampleState state)
 {
-    return ledger_enter(ledger, &now, state);
+    return time_account_enter(account, &now, state);
 }
 
 TEST(time_from_before_the_attach_is_not_booked)
 {
-    Ledger ledger = {0};
-    SampleEvent first = enter(&ledger, reading(100, 5000, 700, 9), SAMPLE_RUNNING);
+    TimeAccount account = {0};
+    SampleEvent first = enter(&account, reading(100, 5000, 700, 9), SAMPLE_RUNNING);
     assert_int_equal(first.running_ns + first.runnable_ns + first.still_ns, 0);
 
-    SampleEvent second = enter(&ledger, reading(200, 5060, 730, 10), SAMPLE_RUNNING);
+    SampleEvent second = enter(&account, reading(200, 5060, 730, 10), SAMPLE_RUNNING);
     assert_int_equal(second.running_ns, 60);
     assert_int_equal(second.runnable_ns, 30);
 }
 
 TEST(a_sleeper_is_still_until_it_has_had_a_cpu)
 {
-    Ledger ledger = {0};
-    enter(&ledger, reading(100, 50, 0, 9), SAMPLE_BLOCKED);
-    assert_true(ledger_is_still(&ledger, &(ProcSchedstat){50, 0, 9}));
-    assert_false(ledger_is_still(&ledger, &(ProcSchedstat){50, 0, 10}));
+    TimeAccount account = {0};
+    enter(&account, reading(100, 50, 0, 9), SAMPLE_BLOCKED);
+    assert_true(time_account_is_still(&account, &(ProcSchedstat){50, 0, 9}));
+    assert_false(time_account_is_still(&account, &(ProcSchedstat){50, 0, 10}));
 }
 
 TEST(without_scheduler_statistics_nobody_is_still)
 {
-    Ledger ledger = {0};
-    enter(&ledger, reading(100, 0, 0, 0), SAMPLE_BLOCKED);
-    assert_false(ledger_is_still(&ledger, &(ProcSchedstat){0}));
+    TimeAccount account = {0};
+    enter(&account, reading(100, 0, 0, 0), SAMPLE_BLOCKED);
+    assert_false(time_account_is_still(&account, &(ProcSchedstat){0}));
 }
 
 TEST(a_delay_after_a_wake_up_comes_out_of_the_still_time)
 {
-    Ledger ledger = {0};
-    enter(&ledger, reading(100, 0, 0, 1), SAMPLE_BLOCKED);
-    ledger.seen_ns = 1000;
-    assert_int_equal(enter(&ledger, reading(1100, 10, 20, 2), SAMPLE_BLOCKED).still_ns, 900);
-    ledger.seen_ns = 2000;
-    assert_int_equal(enter(&ledger, reading(2100, 20, 420, 3), SAMPLE_BLOCKED).still_ns, 590);
+    TimeAccount account = {0};
+    enter(&account, reading(100, 0, 0, 1), SAMPLE_BLOCKED);
+    account.seen_ns = 1000;
+    assert_int_equal(enter(&account, reading(1100, 10, 20, 2), SAMPLE_BLOCKED).still_ns, 900);
+    account.seen_ns = 2000;
+    assert_int_equal(enter(&account, reading(2100, 20, 420, 3), SAMPLE_BLOCKED).still_ns, 590);
 }
 
 TEST(both_ends_of_a_life_go_as_the_rest_of_it_did)
 {
-    Ledger ledger = {.born_ns = 60};
-    SampleEvent first = enter(&ledger, reading(100, 30, 10, 1), SAMPLE_RUNNING);
+    TimeAccount account = {.born_ns = 60};
+    SampleEvent first = enter(&account, reading(100, 30, 10, 1), SAMPLE_RUNNING);
     assert_int_equal(first.running_ns, 30);
     assert_int_equal(first.runnable_ns, 10);
 
-    SampleEvent last = ledger_close(&ledger, 180);
+    SampleEvent last = time_account_close(&account, 180);
     assert_int_equal(last.state, SAMPLE_GONE);
     assert_int_equal(last.running_ns, 60);
     assert_int_equal(last.runnable_ns, 20);
@@ -63,10 +63,10 @@ TEST(both_ends_of_a_life_go_as_the_rest_of_it_did)
 
 TEST(an_account_never_closes_before_the_thread_was_last_seen)
 {
-    Ledger ledger = {0};
-    enter(&ledger, reading(100, 0, 0, 1), SAMPLE_BLOCKED);
-    ledger.seen_ns = 500;
-    SampleEvent last = ledger_close(&ledger, 450);
+    TimeAccount account = {0};
+    enter(&account, reading(100, 0, 0, 1), SAMPLE_BLOCKED);
+    account.seen_ns = 500;
+    SampleEvent last = time_account_close(&account, 450);
     assert_int_equal(last.time_ns, 500);
     assert_int_equal(last.still_ns, 400);
 }
