@@ -25,7 +25,7 @@ typedef struct {
     Measure measure; /* MEASURE_COUNT to let the recordings decide */
     double limit_percent;
     DiffWriter *write;
-} Request;
+} DiffRequest;
 
 static void write_text(FILE *out, const Diff *diff, const DiffOptions *options)
 {
@@ -70,7 +70,7 @@ static Measure parse_measure(const struct argp_state *state, const char *text)
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-    Request *request = state->input;
+    DiffRequest *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = request->input;
@@ -92,7 +92,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static void parse_arguments(int argc, char **argv, Request *request)
+static void parse_arguments(int argc, char **argv, DiffRequest *request)
 {
     static const struct argp_option options[] = {
         {"json", OPTION_JSON, .doc = "Write JSON"},
@@ -146,7 +146,7 @@ static int check_limit(const Diff *diff, double limit_percent)
     return EXIT_FAILURE;
 }
 
-static int show_diff(const Request *request, const Diff *diff)
+static int show_diff(const DiffRequest *request, const Diff *diff)
 {
     g_autofree char *before = text_printable(request->input->paths[BEFORE]);
     g_autofree char *after = text_printable(request->input->paths[AFTER]);
@@ -161,7 +161,7 @@ static int show_diff(const Request *request, const Diff *diff)
 int command_diff(int argc, char **argv)
 {
     g_auto(InputOptions) input = {.takes_two = true};
-    Request request = {
+    DiffRequest request = {
         .input = &input, .measure = MEASURE_COUNT, .limit_percent = INFINITY, .write = write_text};
     parse_arguments(argc, argv, &request);
 

@@ -17,7 +17,7 @@ enum {
 typedef struct {
     InputOptions *input;
     const Format *format;
-} Request;
+} ExportRequest;
 
 static _Noreturn void refuse_format(const struct argp_state *state, const char *name)
 {
@@ -31,7 +31,7 @@ static _Noreturn void refuse_format(const struct argp_state *state, const char *
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-    Request *request = state->input;
+    ExportRequest *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = request->input;
@@ -55,7 +55,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static void parse_arguments(int argc, char **argv, Request *request)
+static void parse_arguments(int argc, char **argv, ExportRequest *request)
 {
     static const struct argp_option options[] = {
         {"format", OPTION_FORMAT, "FORMAT", .doc = "What to write"},
@@ -74,7 +74,7 @@ static void parse_arguments(int argc, char **argv, Request *request)
     message_parse_arguments(&parser, argc, argv, request);
 }
 
-static int write_export(const Request *request, const Query *query)
+static int write_export(const ExportRequest *request, const Query *query)
 {
     g_autoptr(GError) error = NULL;
     g_auto(OutFile) out = {0};
@@ -92,7 +92,7 @@ static int write_export(const Request *request, const Query *query)
 int command_export(int argc, char **argv)
 {
     g_auto(InputOptions) input = {0};
-    Request request = {.input = &input};
+    ExportRequest request = {.input = &input};
     parse_arguments(argc, argv, &request);
 
     g_autoptr(GError) error = NULL;

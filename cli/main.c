@@ -12,9 +12,9 @@ typedef struct {
     const char *usage;
     const char *summary;
     int (*run)(int argc, char **argv);
-} Command;
+} Subcommand;
 
-static const Command commands[] = {
+static const Subcommand commands[] = {
     {"record", "TARGET", "write a recording", command_record},
     {"report", "[FILE]", "say where a recording's time went", command_report},
     {"export", "[FILE] --format FORMAT", "convert a recording for another viewer", command_export},

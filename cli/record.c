@@ -17,20 +17,20 @@ typedef struct {
     TargetOptions target;
     bool prints_summary;
     ShowOptions show;
-} Request;
+} RecordRequest;
 
 static error_t connect_children(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
 {
     if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
-    Request *request = state->input;
+    RecordRequest *request = state->input;
     state->child_inputs[0] = &request->target;
     if (request->prints_summary)
         state->child_inputs[1] = &request->show;
     return 0;
 }
 
-static void parse_request(Request *request, int argc, char **argv)
+static void parse_request(RecordRequest *request, int argc, char **argv)
 {
     const struct argp_child children[] = {
         {.argp = &timed_parser}, {.argp = request->prints_summary ? &show_parser : NULL}, {0}};
@@ -51,13 +51,13 @@ static void parse_request(Request *request, int argc, char **argv)
 }
 
 /* A launched command that writes to the terminal would have its output mixed with the progress line. */
-static bool can_show_progress(const Request *request)
+static bool can_show_progress(const RecordRequest *request)
 {
     bool is_dumb = g_strcmp0(getenv("TERM"), "dumb") == 0;
     return isatty(STDERR_FILENO) && !is_dumb && !(request->target.command && isatty(STDOUT_FILENO));
 }
 
-static int print_result(const Request *request, const RecordSink *recording)
+static int print_result(const RecordRequest *request, const RecordSink *recording)
 {
     const char *path = request->target.output_path;
     if (recording->profile)
@@ -71,14 +71,15 @@ static int print_result(const Request *request, const RecordSink *recording)
     return EXIT_SUCCESS;
 }
 
-static int conclude(const Request *request, RecordSink *recording)
+static int conclude(const RecordRequest *request, RecordSink *recording)
 {
     g_autoptr(GError) error = NULL;
     record_sink_finish(recording);
     return writer_finish(recording->writer, &error) ? print_result(request, recording) : message_error(error);
 }
 
-static int conclude_launch(const Request *request, RecordSink *recording, Launch *launch, SamplerEnd end)
+static int conclude_launch(const RecordRequest *request, RecordSink *recording, Launch *launch,
+                           SamplerEnd end)
 {
     int command_status = EXIT_SUCCESS;
     bool has_exited = command_end_allow(launch, end, &command_status);
@@ -88,7 +89,7 @@ static int conclude_launch(const Request *request, RecordSink *recording, Launch
     return status != EXIT_SUCCESS ? status : command_status;
 }
 
-static int record(const Request *request)
+static int record(const RecordRequest *request)
 {
     g_autoptr(GError) error = NULL;
     g_auto(Targets) targets = targets_init();
@@ -122,7 +123,7 @@ static int record(const Request *request)
 
 static int run(int argc, char **argv, bool prints_summary)
 {
-    Request request = {.target = target_options_init(), .prints_summary = prints_summary};
+    RecordRequest request = {.target = target_options_init(), .prints_summary = prints_summary};
     request.target.output_path = DEFAULT_RECORDING;
     parse_request(&request, argc, argv);
     int status = record(&request);

@@ -19,7 +19,7 @@ typedef struct {
     bool json;
     InputOptions *input;
     GPtrArray *source_directories;
-} Request;
+} ReportRequest;
 
 static const View *parse_view(const struct argp_state *state, const char *name)
 {
@@ -43,7 +43,7 @@ static double parse_percent(const struct argp_state *state, const char *text)
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-    Request *request = state->input;
+    ReportRequest *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = request->input;
@@ -70,7 +70,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static void parse_arguments(int argc, char **argv, Request *request)
+static void parse_arguments(int argc, char **argv, ReportRequest *request)
 {
     static const struct argp_option options[] = {
         {"view", OPTION_VIEW, "VIEW", .doc = "What to show (default: summary)"},
@@ -98,7 +98,7 @@ int command_report(int argc, char **argv)
 {
     g_auto(InputOptions) input = {0};
     g_autoptr(GPtrArray) source_directories = g_ptr_array_new();
-    Request request = {
+    ReportRequest request = {
         .view = &views[0],
         .options = {.min_share = DEFAULT_MIN_SHARE},
         .input = &input,

@@ -7,11 +7,11 @@
 typedef struct {
     TargetOptions *target;
     ShowOptions show;
-} Request;
+} StacksRequest;
 
 static error_t parse_option(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
 {
-    Request *request = state->input;
+    StacksRequest *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = request->target;
@@ -40,7 +40,7 @@ static const struct argp parser = {
 int command_stacks(int argc, char **argv)
 {
     g_auto(TargetOptions) options = target_options_init();
-    Request request = {.target = &options};
+    StacksRequest request = {.target = &options};
     message_parse_arguments(&parser, argc, argv, &request);
     options.sampler.rate_hz = 0;
 

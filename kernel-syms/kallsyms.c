@@ -23,7 +23,7 @@ typedef struct {
         uint32_t rank; /* while loading: of several names for one address, the lowest is shown */
         uint32_t size;
     };
-} Symbol;
+} KallsymsSymbol;
 
 struct Kallsyms {
     GArray *symbols; /* by address */
@@ -35,10 +35,10 @@ typedef struct {
     char type;
     const char *name;
     const char *module; /* empty in the kernel proper */
-} Line;
+} KallsymsLine;
 
 /* "ffffffffc0a41230 t ext4_sync_file.cold\t[ext4]" */
-static bool parse_line(char *text, Line *line)
+static bool parse_line(char *text, KallsymsLine *line)
 {
     char *rest;
     line->address = strtoull(text, &rest, 16);
@@ -56,13 +56,13 @@ static bool parse_line(char *text, Line *line)
     return *name && *name != '$';
 }
 
-static bool is_text(const Line *line)
+static bool is_text(const KallsymsLine *line)
 {
     return strchr("tTwW", line->type) != NULL;
 }
 
 /* The linker's section bounds, and the padding before each function, are listed as text too. */
-static bool is_function(const Line *line)
+static bool is_function(const KallsymsLine *line)
 {
     static const char *const bounds[] = {"_text", "_stext", "_etext", "_sinittext", "_einittext", NULL};
     const char *name = line->name;
@@ -72,16 +72,16 @@ static bool is_function(const Line *line)
 }
 
 /* Prefers the name that the kernel's source and its own stack traces use. */
-static uint32_t rank_of(const Line *line)
+static uint32_t rank_of(const KallsymsLine *line)
 {
     bool is_variant = g_str_has_prefix(line->name, "__ia32_") || g_str_has_prefix(line->name, "__pi_");
     uint32_t underscores = MIN(strspn(line->name, "_"), 3);
     return (uint32_t)is_variant << 3 | (uint32_t)(line->type != 'T') << 2 | underscores;
 }
 
-static void add_symbol(Kallsyms *table, const Line *line)
+static void add_symbol(Kallsyms *table, const KallsymsLine *line)
 {
-    Symbol symbol = {.address = line->address, .name = NO_NAME, .rank = UINT32_MAX};
+    KallsymsSymbol symbol = {.address = line->address, .name = NO_NAME, .rank = UINT32_MAX};
     if (is_function(line)) {
         symbol.name = table->names->len;
         symbol.rank = rank_of(line);
@@ -93,13 +93,13 @@ static void add_symbol(Kallsyms *table, const Line *line)
 
 static int compare_symbols(const void *left, const void *right)
 {
-    const Symbol *a = left, *b = right;
+    const KallsymsSymbol *a = left, *b = right;
     if (a->address != b->address)
         return a->address < b->address ? -1 : 1;
     return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-static const char *module_of(const Kallsyms *table, const Symbol *symbol)
+static const char *module_of(const Kallsyms *table, const KallsymsSymbol *symbol)
 {
     const char *name = table->names->str + symbol->name;
     return name + strlen(name) + 1;
@@ -107,7 +107,7 @@ static const char *module_of(const Kallsyms *table, const Symbol *symbol)
 
 /* Nothing marks the end of a module's last function. Modules do not share pages, so it gets the rest of its
  * page, and what follows stays unnamed. */
-static uint32_t size_of(const Kallsyms *table, const Symbol *symbol, const Symbol *next)
+static uint32_t size_of(const Kallsyms *table, const KallsymsSymbol *symbol, const KallsymsSymbol *next)
 {
     uint64_t rest_of_page = KERNEL_PAGE_SIZE - symbol->address % KERNEL_PAGE_SIZE;
     if (!next)
@@ -121,13 +121,13 @@ static uint32_t size_of(const Kallsyms *table, const Symbol *symbol, const Symbo
 static void keep_functions(Kallsyms *table)
 {
     g_array_sort(table->symbols, compare_symbols);
-    const Symbol *symbols = (const Symbol *)table->symbols->data;
+    const KallsymsSymbol *symbols = (const KallsymsSymbol *)table->symbols->data;
     size_t count = table->symbols->len;
-    GArray *functions = g_array_new(FALSE, FALSE, sizeof(Symbol));
+    GArray *functions = g_array_new(FALSE, FALSE, sizeof(KallsymsSymbol));
     for (size_t i = 0, next = 0; i < count; i = next) {
         while (next < count && symbols[next].address == symbols[i].address)
             next++;
-        Symbol function = symbols[i];
+        KallsymsSymbol function = symbols[i];
         if (function.name == NO_NAME)
             continue;
         function.size = size_of(table, &function, next < count ? &symbols[next] : NULL);
@@ -146,7 +146,7 @@ static bool read_symbols(Kallsyms *table, const char *path, GError **error)
     g_autofree char *text = NULL;
     size_t capacity = 0;
     while (getline(&text, &capacity, file) > 0) {
-        Line line;
+        KallsymsLine line;
         if (!parse_line(text, &line))
             continue;
         if (line.address == 0 && is_text(&line))
@@ -165,7 +165,7 @@ static bool read_symbols(Kallsyms *table, const char *path, GError **error)
 Kallsyms *kallsyms_load(const char *path, GError **error)
 {
     g_autoptr(Kallsyms) table = g_new(Kallsyms, 1);
-    table->symbols = g_array_new(FALSE, FALSE, sizeof(Symbol));
+    table->symbols = g_array_new(FALSE, FALSE, sizeof(KallsymsSymbol));
     table->names = g_string_new_len("", 1); /* so that no name is at NO_NAME */
     return read_symbols(table, path, error) ? g_steal_pointer(&table) : NULL;
 }
@@ -180,14 +180,14 @@ void kallsyms_free(Kallsyms *table)
 static int compare_address_to_symbol(const void *key, const void *element)
 {
     uint64_t address = *(const uint64_t *)key;
-    const Symbol *symbol = element;
+    const KallsymsSymbol *symbol = element;
     return address < symbol->address ? -1 : address - symbol->address >= symbol->size;
 }
 
 bool kallsyms_find(const Kallsyms *table, uint64_t address, KernelSymbol *symbol)
 {
-    const Symbol *found = bsearch(&address, table->symbols->data, table->symbols->len, sizeof(Symbol),
-                                  compare_address_to_symbol);
+    const KallsymsSymbol *found = bsearch(&address, table->symbols->data, table->symbols->len,
+                                          sizeof(KallsymsSymbol), compare_address_to_symbol);
     if (!found)
         return false;
     const char *module = module_of(table, found);

@@ -148,7 +148,7 @@ static void count_events_of_tasks(Run *run)
     TaskTable *tasks = run->session.tasks;
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     for (guint i = 0; i < tasks->processes->len; i++)
-        g_array_append_val(pids, ((Process *)tasks->processes->pdata[i])->pid);
+        g_array_append_val(pids, ((LiveProcess *)tasks->processes->pdata[i])->pid);
     MeterOptions options = capabilities_meter_options(run->capabilities, run->options);
     if (!run->counting)
         run->counting = counting_start(&options, pids);
@@ -202,7 +202,7 @@ static bool withholds_calls(const Run *run)
 {
     const GPtrArray *processes = run->session.tasks->processes;
     for (guint i = 0; i < processes->len && !run->options->risks_freeze; i++)
-        if (freeze_bug_risk(((const Process *)processes->pdata[i])->pid) != FREEZE_IMPOSSIBLE)
+        if (freeze_bug_risk(((const LiveProcess *)processes->pdata[i])->pid) != FREEZE_IMPOSSIBLE)
             return true;
     return false;
 }

@@ -20,7 +20,7 @@ typedef struct {
     uint64_t proof_ns;  /* an overlap this long spans two looks */
     GHashTable *stalls; /* Thread -> GArray of Stall, oldest first */
     guint attempt;
-} Search;
+} DeadlockSearch;
 
 static bool can_deadlock(const Sample *sample)
 {
@@ -34,7 +34,7 @@ static uint32_t holder_tid(const Sample *sample)
     return sample->wait->holder ? sample->wait->holder->tid : 0;
 }
 
-static bool spans_two_looks(const Search *search, const Stall *stall)
+static bool spans_two_looks(const DeadlockSearch *search, const Stall *stall)
 {
     const Profile *profile = search->query->profile;
     if (profile->start.rate_hz)
@@ -44,7 +44,7 @@ static bool spans_two_looks(const Search *search, const Stall *stall)
            stall->range.end_ns >= profile_end_ns(profile);
 }
 
-static GArray *stalls_of(const Search *search, const Thread *thread)
+static GArray *stalls_of(const DeadlockSearch *search, const Thread *thread)
 {
     GArray *stalls = g_array_new(FALSE, FALSE, sizeof(Stall));
     for (guint i = 0; i < thread->samples->len; i++) {
@@ -74,7 +74,7 @@ static int compare_with_time(const void *time_ns, const void *stall)
     return (time >= range.end_ns) - (time < range.begin_ns);
 }
 
-static Stall *stall_at(const Search *search, const Thread *thread, uint64_t time_ns)
+static Stall *stall_at(const DeadlockSearch *search, const Thread *thread, uint64_t time_ns)
 {
     const GArray *stalls = g_hash_table_lookup(search->stalls, thread);
     Stall *stall =
@@ -84,7 +84,7 @@ static Stall *stall_at(const Search *search, const Thread *thread, uint64_t time
 
 /* Follows holders from `origin` at one instant. If all who could end its wait are stalled too, and one
  * of them waits for it, returns that one. */
-static Stall *close_cycle_at(Search *search, Stall *origin, uint64_t time_ns)
+static Stall *close_cycle_at(DeadlockSearch *search, Stall *origin, uint64_t time_ns)
 {
     Stall *closing = NULL;
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
@@ -121,7 +121,7 @@ static Stall *close_cycle_at(Search *search, Stall *origin, uint64_t time_ns)
 }
 
 /* Pool threads may have come to rest only after the cycle formed. */
-static Stall *close_cycle(Search *search, Stall *origin)
+static Stall *close_cycle(DeadlockSearch *search, Stall *origin)
 {
     return close_cycle_at(search, origin, origin->range.begin_ns)
                ?: close_cycle_at(search, origin, origin->range.end_ns - search->proof_ns);
@@ -173,7 +173,7 @@ GPtrArray *deadlocks_find(const Query *query)
     g_autoptr(GHashTable) stalls = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     /* Two ticks can be up to two periods apart. */
     uint64_t proof_ns = profile->start.rate_hz ? 2 * profile_period_ns(profile) : 1;
-    Search search = {.query = query, .index = index, .proof_ns = proof_ns, .stalls = stalls};
+    DeadlockSearch search = {.query = query, .index = index, .proof_ns = proof_ns, .stalls = stalls};
     for (guint i = 0; i < profile->threads->len; i++)
         g_hash_table_insert(stalls, profile->threads->pdata[i],
                             stalls_of(&search, profile->threads->pdata[i]));

@@ -27,7 +27,7 @@ typedef struct {
 struct Holders {
     const Query *query;
     HolderIndex *index;
-    GHashTable *probes;     /* Group -> GArray of Probe */
+    GHashTable *probes;     /* Group -> GArray of WaitProbe */
     GHashTable *activities; /* each one once, so that they compare as pointers */
 };
 
@@ -54,7 +54,7 @@ static Dullness dullness_of(const Query *query, const Thread *thread, const Samp
 }
 
 /* Of a process's threads, the one that has most to do with being slow. */
-static Sighting sight_holder(const Holders *holders, const Probe *probe)
+static Sighting sight_holder(const Holders *holders, const WaitProbe *probe)
 {
     const Query *query = holders->query;
     const GPtrArray *threads = holder_index_find(holders->index, probe->wait);
@@ -97,7 +97,7 @@ static const char *doing_of(const Sample *sample)
     return sample->wait->kind == WAIT_STOPPED ? wait_kind_name(WAIT_STOPPED) : sample->wait->syscall;
 }
 
-static const Activity *activity_of(Holders *holders, const Probe *probe, const Sample *sample,
+static const Activity *activity_of(Holders *holders, const WaitProbe *probe, const Sample *sample,
                                    bool with_place)
 {
     Activity key = {.what = sample ? doing_of(sample) : probe->wait->holder_state};
@@ -125,12 +125,12 @@ static void follow_holders(GArray *probes, const Finding *findings, const Activi
 {
     guint kept = 0;
     for (guint i = 0; i < probes->len; i++) {
-        Probe probe = g_array_index(probes, Probe, i);
+        WaitProbe probe = g_array_index(probes, WaitProbe, i);
         probe.waiter = findings[i].holder.thread;
         probe.wait = findings[i].holder.sample ? findings[i].holder.sample->wait : NULL;
         if (findings[i].activity == activity && probe.wait && probe.wait->holder &&
             probe.wait->holder->tid != probe.origin->tid)
-            g_array_index(probes, Probe, kept++) = probe;
+            g_array_index(probes, WaitProbe, kept++) = probe;
     }
     g_array_set_size(probes, kept);
 }
@@ -146,7 +146,7 @@ static Ranking rank_resources(const GArray *probes, const Finding *findings, con
     for (guint i = 0; i < probes->len; i++) {
         const char *resource = resource_of(findings[i].holder.sample);
         if (findings[i].activity == activity && resource)
-            ranking_add(&resources, resource, g_array_index(probes, Probe, i).weight_ns);
+            ranking_add(&resources, resource, g_array_index(probes, WaitProbe, i).weight_ns);
     }
     return resources;
 }
@@ -162,7 +162,7 @@ static Sighting typical_holder(const GArray *probes, const Finding *findings, co
         if (findings[i].activity != activity)
             continue;
         Sighting holder = findings[i].holder;
-        uint64_t weight_ns = g_array_index(probes, Probe, i).weight_ns;
+        uint64_t weight_ns = g_array_index(probes, WaitProbe, i).weight_ns;
         ranking_add(&threads, holder.thread, weight_ns);
         if (resource_of(holder.sample) == resource)
             ranking_add(&stacks, holder.sample ? holder.sample->stack : NULL, weight_ns);
@@ -182,7 +182,7 @@ static Ranked rank_activities(Holders *holders, const GArray *probes, Finding *f
 {
     g_auto(Ranking) activities = {0};
     for (guint i = 0; i < probes->len; i++) {
-        const Probe *probe = &g_array_index(probes, Probe, i);
+        const WaitProbe *probe = &g_array_index(probes, WaitProbe, i);
         findings[i].activity = activity_of(holders, probe, findings[i].holder.sample, with_place);
         ranking_add(&activities, findings[i].activity, probe->weight_ns);
     }
@@ -191,9 +191,9 @@ static Ranked rank_activities(Holders *holders, const GArray *probes, Finding *f
 
 static bool is_one_process(const GArray *probes)
 {
-    const Process *first = g_array_index(probes, Probe, 0).wait->holder->process;
+    const Process *first = g_array_index(probes, WaitProbe, 0).wait->holder->process;
     for (guint i = 0; i < probes->len; i++) {
-        const Wait *wait = g_array_index(probes, Probe, i).wait;
+        const Wait *wait = g_array_index(probes, WaitProbe, i).wait;
         if (!(wait->flags & WAIT_HOLDER_IS_PROCESS) || wait->holder->process->pid != first->pid)
             return false;
     }
@@ -206,7 +206,7 @@ static Holding *explain_link(Holders *holders, GArray *probes)
     g_autofree Finding *findings = g_new(Finding, probes->len);
     g_auto(Ranking) tids = {0};
     for (guint i = 0; i < probes->len; i++) {
-        const Probe *probe = &g_array_index(probes, Probe, i);
+        const WaitProbe *probe = &g_array_index(probes, WaitProbe, i);
         findings[i].holder = sight_holder(holders, probe);
         ranking_add(&tids, GUINT_TO_POINTER(findings[i].holder.thread->tid), probe->weight_ns);
     }
@@ -264,9 +264,9 @@ Holding *holders_explain(Holders *holders, const Group *group)
 
 Holding *holders_explain_latest(Holders *holders, const Row *row)
 {
-    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(Probe));
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
     if (row->wait && row->wait->holder)
-        g_array_append_vals(probes, &(Probe){row->thread, row->thread, row->wait, LATEST, 1}, 1);
+        g_array_append_vals(probes, &(WaitProbe){row->thread, row->thread, row->wait, LATEST, 1}, 1);
     return explain_chain(holders, probes);
 }
 

@@ -11,7 +11,7 @@ enum {
 typedef struct {
     GHashTable *probes_by_row;
     uint64_t period_ns;
-} Collector;
+} ProbeChooser;
 
 /* From 0 up to 1, in no rhythm that a holder could be in step with. */
 static double uneven_fraction(guint index)
@@ -22,7 +22,7 @@ static double uneven_fraction(guint index)
 /* A long span gets a probe for each tick, up to a limit. */
 static void collect_probes(const Span *span, const Row *row, void *context)
 {
-    const Collector *collector = context;
+    const ProbeChooser *collector = context;
     GArray *probes = g_hash_table_lookup(collector->probes_by_row, row);
     if (!probes)
         return;
@@ -30,7 +30,7 @@ static void collect_probes(const Span *span, const Row *row, void *context)
     uint64_t ticks = MAX(length_ns / collector->period_ns, 1), count = MIN(ticks, MAX_PROBES_PER_SPAN);
     for (uint64_t i = 0; i < count; i++) {
         double offset = count < ticks ? uneven_fraction(probes->len) : 0.5;
-        Probe probe = {
+        WaitProbe probe = {
             .origin = row->thread,
             .waiter = row->thread,
             .wait = row->wait,
@@ -52,7 +52,7 @@ GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups)
     g_autoptr(GHashTable) waiters = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < groups->len; i++) {
         Group *group = groups->pdata[i];
-        GArray *probes = g_array_new(FALSE, FALSE, sizeof(Probe));
+        GArray *probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
         g_hash_table_insert(probes_by_group, group, probes);
         for (guint j = 0; j < group->rows->len; j++) {
             Row *row = group->rows->pdata[j];
@@ -62,7 +62,7 @@ GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups)
             }
         }
     }
-    Collector collector = {probes_by_row, profile_period_ns(query->profile)};
+    ProbeChooser collector = {probes_by_row, profile_period_ns(query->profile)};
     for (guint i = 0; i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
         if (g_hash_table_contains(waiters, total->thread))
@@ -75,13 +75,14 @@ GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups)
 GArray *wait_probes_thin_out(const GArray *probes)
 {
     guint stride = probes->len / MAX_PROBES + 1;
-    GArray *kept = g_array_new(FALSE, FALSE, sizeof(Probe));
+    GArray *kept = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
     for (guint first = 0; first < probes->len; first += stride) {
         guint count = MIN(stride, probes->len - first);
-        Probe probe = g_array_index(probes, Probe, first + (guint)(uneven_fraction(kept->len) * count));
+        WaitProbe probe =
+            g_array_index(probes, WaitProbe, first + (guint)(uneven_fraction(kept->len) * count));
         probe.weight_ns = 0;
         for (guint i = first; i < first + count; i++)
-            probe.weight_ns += g_array_index(probes, Probe, i).weight_ns;
+            probe.weight_ns += g_array_index(probes, WaitProbe, i).weight_ns;
         g_array_append_val(kept, probe);
     }
     return kept;

@@ -10,9 +10,9 @@ typedef struct {
     const Wait *wait;
     uint64_t time_ns;
     uint64_t weight_ns;
-} Probe;
+} WaitProbe;
 
-/* Group -> GArray of Probe, for the waits that have a holder. `groups` may be NULL for none. */
+/* Group -> GArray of WaitProbe, for the waits that have a holder. `groups` may be NULL for none. */
 GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups);
 
 /* A copy with at most a few thousand probes, of the same total weight. */

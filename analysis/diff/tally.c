@@ -20,12 +20,12 @@ typedef struct {
     const Row *longest[SIDE_COUNT];
     double growth_ns;
     Change *change; /* NULL if it is not compared */
-} Route;
+} CallRoute;
 
 typedef struct {
     uintptr_t callees;
     const char *function;
-} Call;
+} TalliedCall;
 
 typedef struct {
     Diff *diff;
@@ -41,7 +41,7 @@ typedef struct {
     const Change *last; /* NULL after time that is not compared */
     uint64_t last_end_ns;
     bool was_in_total;
-} Walk;
+} TallyWalk;
 
 static bool depends_on_others(const Row *row)
 {
@@ -55,16 +55,17 @@ static bool depends_on_others(const Row *row)
 static void add_to_route(Tally *tally, Side side, const Row *row)
 {
     StableNames *names = tally->diff->names;
-    Route wanted = {.key.kind = diff_event(tally->diff)};
+    CallRoute wanted = {.key.kind = diff_event(tally->diff)};
     for (const Stack *stack = scope_stack((Scope){0}, row).outer; stack; stack = stack->caller)
         wanted.key.calls =
-            1 + registry_number(tally->calls, &(Call){wanted.key.calls, stable_name_of(names, stack->frame)});
+            1 + registry_number(tally->calls,
+                                &(TalliedCall){wanted.key.calls, stable_name_of(names, stack->frame)});
     if (row->wait) {
         wanted.key.kind = wait_kind_name(row->wait->kind);
         wanted.key.syscall = stable_text(names, row->wait->syscall);
         wanted.key.wait_flags = row->wait->flags;
     }
-    Route *route = registry_item(tally->routes, &wanted);
+    CallRoute *route = registry_item(tally->routes, &wanted);
     uint64_t wall_ns = times_wall(row->times);
     route->wall_ns[side] += wall_ns;
     route->idle_ns[side] += row->role == ROLE_IDLE ? wall_ns : 0;
@@ -74,12 +75,12 @@ static void add_to_route(Tally *tally, Side side, const Row *row)
     g_hash_table_insert(tally->routes_by_row, (Row *)row, route);
 }
 
-static const Row *example_of(const Route *route)
+static const Row *example_of(const CallRoute *route)
 {
     return route->longest[AFTER] ?: route->longest[BEFORE];
 }
 
-static void find_change(Diff *diff, Route *route)
+static void find_change(Diff *diff, CallRoute *route)
 {
     bool idle = 2 * route->idle_ns[BEFORE] >= route->wall_ns[BEFORE] &&
                 2 * route->idle_ns[AFTER] >= route->wall_ns[AFTER];
@@ -93,7 +94,7 @@ static void find_change(Diff *diff, Route *route)
 
 static void add_to_change(Tally *tally, Side side, const Row *row)
 {
-    Change *change = ((const Route *)g_hash_table_lookup(tally->routes_by_row, row))->change;
+    Change *change = ((const CallRoute *)g_hash_table_lookup(tally->routes_by_row, row))->change;
     if (!change)
         return;
     times_add(&change->sides[side].times, row->times);
@@ -123,7 +124,7 @@ bool diff_counts_row(const Diff *diff, const Row *row)
 
 static void count_visit(const Span *span, const Row *row, void *context)
 {
-    Walk *walk = context;
+    TallyWalk *walk = context;
     Change *change = change_of(walk->diff, row);
     bool in_total = diff_counts_row(walk->diff, row);
     bool after_gap = span->range.begin_ns != walk->last_end_ns;
@@ -160,12 +161,12 @@ static void add_thread(Diff *diff, Side side, const ThreadTotal *thread)
     g_hash_table_iter_init(&presences, visited);
     for (void *presence; g_hash_table_iter_next(&presences, &presence, NULL);)
         times_add(&((Presence *)presence)->threads, compared);
-    query_walk_timeline(diff->queries[side], thread, count_visit, &(Walk){.diff = diff, .side = side});
+    query_walk_timeline(diff->queries[side], thread, count_visit, &(TallyWalk){.diff = diff, .side = side});
 }
 
 static int compare_routes(const void *left, const void *right)
 {
-    const Route *a = *(Route **)left, *b = *(Route **)right;
+    const CallRoute *a = *(CallRoute **)left, *b = *(CallRoute **)right;
     return (a->growth_ns > b->growth_ns) - (a->growth_ns < b->growth_ns);
 }
 
@@ -174,11 +175,11 @@ static void choose_examples(const Tally *tally)
 {
     g_autoptr(GPtrArray) routes = g_ptr_array_new();
     for (guint i = 0; i < registry_size(tally->routes); i++)
-        if (((const Route *)registry_at(tally->routes, i))->change)
+        if (((const CallRoute *)registry_at(tally->routes, i))->change)
             g_ptr_array_add(routes, registry_at(tally->routes, i));
     g_ptr_array_sort(routes, compare_routes);
     for (guint i = 0; i < routes->len; i++) {
-        const Route *route = routes->pdata[i];
+        const CallRoute *route = routes->pdata[i];
         Change *change = route->change;
         double after_ns = (double)times_wall(change->sides[AFTER].times) * diff_scale(tally->diff, AFTER);
         if (!change->example || after_ns > (double)times_wall(change->sides[BEFORE].times))
@@ -188,8 +189,8 @@ static void choose_examples(const Tally *tally)
 
 void diff_tally(Diff *diff)
 {
-    g_autoptr(Registry) calls = registry_new(sizeof(Call), sizeof(Call));
-    g_autoptr(Registry) routes = REGISTRY_OF(Route);
+    g_autoptr(Registry) calls = registry_new(sizeof(TalliedCall), sizeof(TalliedCall));
+    g_autoptr(Registry) routes = REGISTRY_OF(CallRoute);
     g_autoptr(GHashTable) routes_by_row = g_hash_table_new(NULL, NULL);
     Tally tally = {diff, calls, routes, routes_by_row};
     visit_rows(&tally, add_to_route);

@@ -26,47 +26,47 @@ typedef struct {
     } key;
     Times times;
     uint64_t samples;
-} Site;
+} CallgrindSite;
 
 typedef struct {
     Registry *routines;
     Registry *sites;
     GStringChunk *text;
-} Graph;
+} CallgrindGraph;
 
-static Routine *routine_of(Graph *graph, const Frame *frame)
+static Routine *routine_of(CallgrindGraph *graph, const Frame *frame)
 {
     const char *file = *frame->file ? frame->file : NULL;
     return registry_item(graph->routines, &(Routine){.key = {frame->function, file, frame->module->name}});
 }
 
-static Routine *routine_of_thread(Graph *graph, const Thread *thread)
+static Routine *routine_of_thread(CallgrindGraph *graph, const Thread *thread)
 {
     g_autofree char *text = g_strdup_printf("[thread %s]", thread_label(thread));
     const char *name = g_string_chunk_insert_const(graph->text, text);
     return registry_item(graph->routines, &(Routine){.key = {name, NULL, thread->process->name}});
 }
 
-static void charge(Graph *graph, const Row *row, Site wanted)
+static void charge(CallgrindGraph *graph, const Row *row, CallgrindSite wanted)
 {
-    Site *site = registry_item(graph->sites, &wanted);
+    CallgrindSite *site = registry_item(graph->sites, &wanted);
     times_add(&site->times, row->times);
     site->samples += row->samples;
 }
 
-static void add_row(Graph *graph, const Path *path, const Row *row)
+static void add_row(CallgrindGraph *graph, const Path *path, const Row *row)
 {
     const Routine *caller = routine_of_thread(graph, row->thread);
     uint32_t line = 0;
     for (guint i = 0; i < path->depth; i++) {
         Routine *callee = routine_of(graph, path->frames[i]);
         if (callee->last_row != row)
-            charge(graph, row, (Site){.key = {caller, line, callee}});
+            charge(graph, row, (CallgrindSite){.key = {caller, line, callee}});
         callee->last_row = row;
         caller = callee;
         line = path->frames[i]->line;
     }
-    charge(graph, row, (Site){.key = {caller, line, NULL}});
+    charge(graph, row, (CallgrindSite){.key = {caller, line, NULL}});
 }
 
 typedef struct {
@@ -75,10 +75,11 @@ typedef struct {
     Registry *objects; /* these three give names their aliases */
     Registry *files;
     Registry *functions;
-} Listing;
+} CallgrindListing;
 
 /* Always through an alias, or a name that begins with a bracket would be taken for one. */
-static void write_name(const Listing *listing, const char *field, Registry *aliases, const char *text)
+static void write_name(const CallgrindListing *listing, const char *field, Registry *aliases,
+                       const char *text)
 {
     const char *name = g_string_chunk_insert_const(listing->text, text);
     guint known = registry_size(aliases), alias = registry_number(aliases, &name);
@@ -88,7 +89,7 @@ static void write_name(const Listing *listing, const char *field, Registry *alia
     fputc('\n', listing->out);
 }
 
-static void write_routine(const Listing *listing, const Routine *routine, bool is_callee)
+static void write_routine(const CallgrindListing *listing, const Routine *routine, bool is_callee)
 {
     /* With the usual "???", functions of one name in two modules would be merged. */
     g_autofree char *no_file =
@@ -107,15 +108,15 @@ static void write_costs(FILE *out, const Query *query, Times times)
                 times.running_ns, times.runnable_ns, times.blocked_ns);
 }
 
-static void write_sites(FILE *out, const Query *query, const Graph *graph)
+static void write_sites(FILE *out, const Query *query, const CallgrindGraph *graph)
 {
     g_autoptr(Registry) objects = REGISTRY_OF_POINTERS();
     g_autoptr(Registry) files = REGISTRY_OF_POINTERS();
     g_autoptr(Registry) functions = REGISTRY_OF_POINTERS();
-    const Listing listing = {out, graph->text, objects, files, functions};
+    const CallgrindListing listing = {out, graph->text, objects, files, functions};
     const Routine *current = NULL;
     for (guint i = 0; i < registry_size(graph->sites); i++) {
-        const Site *site = registry_at(graph->sites, i);
+        const CallgrindSite *site = registry_at(graph->sites, i);
         if (site->key.routine != current) {
             current = site->key.routine;
             fputc('\n', out);
@@ -146,9 +147,9 @@ static void write_events(FILE *out, const Query *query)
 void callgrind_write(FILE *out, const Query *query)
 {
     g_autoptr(Registry) routines = REGISTRY_OF(Routine);
-    g_autoptr(Registry) sites = REGISTRY_OF(Site);
+    g_autoptr(Registry) sites = REGISTRY_OF(CallgrindSite);
     g_autoptr(GStringChunk) text = g_string_chunk_new(BUFSIZ);
-    Graph graph = {routines, sites, text};
+    CallgrindGraph graph = {routines, sites, text};
     g_auto(Path) path = path_init();
     for (guint i = 0; i < query->rows->len; i++) {
         path_follow(&path, query->rows->pdata[i]);

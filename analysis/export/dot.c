@@ -24,7 +24,7 @@ typedef struct {
     uint64_t wall_ns;
     bool direct;         /* on some stack, no function between the two was left out */
     const Row *last_row; /* so that recursion is counted once */
-} Edge;
+} DotEdge;
 
 static int compare_totals(const void *left, const void *right)
 {
@@ -44,9 +44,9 @@ static GArray *choose_nodes(const Query *query)
     return g_array_set_size(nodes, count);
 }
 
-static void add_call(Registry *edges, const Row *row, Edge call)
+static void add_call(Registry *edges, const Row *row, DotEdge call)
 {
-    Edge *edge = registry_item(edges, &call);
+    DotEdge *edge = registry_item(edges, &call);
     edge->wall_ns += edge->last_row == row ? 0 : times_wall(row->times);
     edge->last_row = row;
     edge->direct |= call.direct;
@@ -61,12 +61,12 @@ static void add_calls(Registry *edges, Registry *places, guint node_count, const
         guint node = registry_number(places, &function) + 1;
         bool shown = node <= node_count;
         if (shown && callee != ROOT)
-            add_call(edges, row, (Edge){.key = {node, callee}, .direct = direct});
+            add_call(edges, row, (DotEdge){.key = {node, callee}, .direct = direct});
         callee = shown ? node : callee;
         direct = shown;
     }
     if (callee != ROOT)
-        add_call(edges, row, (Edge){.key = {ROOT, callee}, .direct = direct});
+        add_call(edges, row, (DotEdge){.key = {ROOT, callee}, .direct = direct});
 }
 
 static Registry *find_edges(const Query *query, const GArray *nodes)
@@ -76,7 +76,7 @@ static Registry *find_edges(const Query *query, const GArray *nodes)
         Function function = function_of(g_array_index(nodes, FlatRow, i).frame);
         registry_number(places, &function);
     }
-    Registry *edges = REGISTRY_OF(Edge);
+    Registry *edges = REGISTRY_OF(DotEdge);
     for (guint i = 0; i < query->rows->len; i++)
         add_calls(edges, places, nodes->len, query->rows->pdata[i]);
     return edges;
@@ -127,7 +127,7 @@ static void write_node(FILE *out, const Query *query, guint node, const char *na
             unit_suffix(query), self_ns);
 }
 
-static void write_edge(FILE *out, const Query *query, const Edge *edge)
+static void write_edge(FILE *out, const Query *query, const DotEdge *edge)
 {
     double share = share_of(edge->wall_ns, times_wall(query->times));
     if (share >= LEAST_EDGE_SHARE)

@@ -11,7 +11,7 @@
 typedef struct {
     char *frames;
     uint64_t ns;
-} Line;
+} FoldedLine;
 
 /* The format has no escapes. */
 static void append_name(GString *line, const char *name, const char *suffix)
@@ -46,13 +46,13 @@ static void describe_row(GString *line, Path *path, const Row *row)
 
 static void line_free(void *line)
 {
-    g_free(((Line *)line)->frames);
+    g_free(((FoldedLine *)line)->frames);
     g_free(line);
 }
 
 static int compare_lines(const void *a, const void *b)
 {
-    return strcmp((*(Line **)a)->frames, (*(Line **)b)->frames);
+    return strcmp((*(FoldedLine **)a)->frames, (*(FoldedLine **)b)->frames);
 }
 
 /* Rows that are sure to make the same line. Most of a pool's do, and comparing pointers is cheap. */
@@ -92,9 +92,9 @@ static GPtrArray *merge_rows(const Query *query)
     for (guint i = 0; i < registry_size(all); i++) {
         const Alike *alike = registry_at(all, i);
         describe_row(frames, &path, alike->row);
-        Line *line = g_hash_table_lookup(by_frames, frames->str);
+        FoldedLine *line = g_hash_table_lookup(by_frames, frames->str);
         if (!line) {
-            line = g_new0(Line, 1);
+            line = g_new0(FoldedLine, 1);
             line->frames = g_strdup(frames->str);
             g_hash_table_insert(by_frames, line->frames, line);
             g_ptr_array_add(lines, line);
@@ -112,7 +112,7 @@ void folded_write(FILE *out, const Query *query)
     /* What one line loses by rounding goes to the next, so that the total stays right. */
     uint64_t carried_ns = unit / 2;
     for (guint i = 0; i < lines->len; i++) {
-        const Line *line = lines->pdata[i];
+        const FoldedLine *line = lines->pdata[i];
         carried_ns += line->ns;
         if (carried_ns >= unit)
             fprintf(out, "%s %" PRIu64 "\n", line->frames, carried_ns / unit);

@@ -10,7 +10,7 @@
 typedef struct {
     const Row *row; /* NULL for a pause in the recording */
     uint64_t weight_ns;
-} Run;
+} SampleRun;
 
 typedef struct {
     GArray *runs;
@@ -29,9 +29,9 @@ typedef struct {
 
 static void add_run(GArray *runs, const Row *row, uint64_t weight_ns)
 {
-    if (!runs->len || g_array_index(runs, Run, runs->len - 1).row != row)
-        g_array_append_vals(runs, &(Run){.row = row}, 1);
-    g_array_index(runs, Run, runs->len - 1).weight_ns += weight_ns;
+    if (!runs->len || g_array_index(runs, SampleRun, runs->len - 1).row != row)
+        g_array_append_vals(runs, &(SampleRun){.row = row}, 1);
+    g_array_index(runs, SampleRun, runs->len - 1).weight_ns += weight_ns;
 }
 
 static void add_span(const Span *span, const Row *row, void *context)
@@ -62,22 +62,22 @@ static void write_profile(Document *document, const char *name, const GArray *ru
     fputs(",\"samples\":[", out);
     for (guint i = 0; i < runs->len; i++) {
         fprintf(out, "%s[", json_stream_comma(i));
-        if (g_array_index(runs, Run, i).row)
-            write_stack(document, g_array_index(runs, Run, i).row);
+        if (g_array_index(runs, SampleRun, i).row)
+            write_stack(document, g_array_index(runs, SampleRun, i).row);
         fputc(']', out);
     }
     fputs("],\"weights\":[", out);
     uint64_t end_ns = begin_ns;
     for (guint i = 0; i < runs->len; i++) {
-        fprintf(out, "%s%" PRIu64, json_stream_comma(i), g_array_index(runs, Run, i).weight_ns);
-        end_ns += g_array_index(runs, Run, i).weight_ns;
+        fprintf(out, "%s%" PRIu64, json_stream_comma(i), g_array_index(runs, SampleRun, i).weight_ns);
+        end_ns += g_array_index(runs, SampleRun, i).weight_ns;
     }
     fprintf(out, "],\"startValue\":%" PRIu64 ",\"endValue\":%" PRIu64 "}", begin_ns, end_ns);
 }
 
 static void write_profiles(Document *document, const Query *query)
 {
-    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(Run));
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(SampleRun));
     if (!query->threads->len)
         write_profile(document, "no time", runs, 0); /* the viewer needs one */
     for (guint i = 0; i < query->threads->len; i++) {

@@ -21,7 +21,7 @@ typedef struct {
     Times times;        /* of a state */
     uint64_t begin_us;
     uint64_t end_us;
-} Slice;
+} TraceSlice;
 
 typedef struct {
     Path *path;
@@ -31,12 +31,12 @@ typedef struct {
     uint64_t end_us;
 } Chart;
 
-static Slice *open_slice(const Chart *chart, guint depth)
+static TraceSlice *open_slice(const Chart *chart, guint depth)
 {
-    return &g_array_index(chart->slices, Slice, chart->open[depth]);
+    return &g_array_index(chart->slices, TraceSlice, chart->open[depth]);
 }
 
-static void begin_slice(Chart *chart, Slice slice)
+static void begin_slice(Chart *chart, TraceSlice slice)
 {
     chart->open[chart->depth++] = chart->slices->len;
     g_array_append_val(chart->slices, slice);
@@ -66,8 +66,8 @@ static void enter_row(Chart *chart, const Row *row, uint64_t begin_us)
     if (kept == frames && chart->depth == frames + 1 && is_same_state(open_slice(chart, kept)->row, row))
         return;
     for (chart->depth = kept; chart->depth < frames;)
-        begin_slice(chart, (Slice){.frame = frame_at(chart->path, chart->depth), .begin_us = begin_us});
-    begin_slice(chart, (Slice){.row = row, .begin_us = begin_us});
+        begin_slice(chart, (TraceSlice){.frame = frame_at(chart->path, chart->depth), .begin_us = begin_us});
+    begin_slice(chart, (TraceSlice){.row = row, .begin_us = begin_us});
 }
 
 /* Both ends are rounded before any length is taken, so that no slice outlasts its parent. Time that no sample
@@ -90,7 +90,7 @@ static void begin_event(FILE *out, char phase, const Thread *thread)
     fprintf(out, "\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u", phase, thread->process->pid, thread->tid);
 }
 
-static void write_state(FILE *out, const Slice *slice)
+static void write_state(FILE *out, const TraceSlice *slice)
 {
     const Wait *wait = slice->row->wait;
     g_autofree char *name =
@@ -110,7 +110,7 @@ static void write_state(FILE *out, const Slice *slice)
     fputc('}', out);
 }
 
-static void write_slice(FILE *out, const Thread *thread, const Slice *slice)
+static void write_slice(FILE *out, const Thread *thread, const TraceSlice *slice)
 {
     fputc(',', out);
     begin_event(out, 'X', thread);
@@ -139,7 +139,7 @@ typedef struct {
         uintptr_t tid;
     } key;
     uint64_t end_us;
-} Track;
+} TraceTrack;
 
 static void write_thread(FILE *out, const Query *query, const ThreadTotal *total, Registry *tracks)
 {
@@ -148,14 +148,14 @@ static void write_thread(FILE *out, const Query *query, const ThreadTotal *total
     fputc(',', out);
     write_name(out, thread, "thread_name", thread_label(thread));
 
-    Track *track = registry_item(tracks, &(Track){.key = {thread->process->pid, thread->tid}});
+    TraceTrack *track = registry_item(tracks, &(TraceTrack){.key = {thread->process->pid, thread->tid}});
     g_auto(Path) path = path_init();
-    g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(Slice));
+    g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(TraceSlice));
     Chart chart = {.path = &path, .slices = slices, .end_us = track->end_us};
     query_walk_timeline(query, total, add_span, &chart);
     track->end_us = chart.end_us;
     for (guint i = 0; i < slices->len; i++)
-        write_slice(out, thread, &g_array_index(slices, Slice, i));
+        write_slice(out, thread, &g_array_index(slices, TraceSlice, i));
 }
 
 void trace_write(FILE *out, const Query *query)
@@ -165,7 +165,7 @@ void trace_write(FILE *out, const Query *query)
     if (query->profile->early_end)
         json_stream_text(out, ",\"incomplete\":", query->profile->early_end);
     fputs("},\"traceEvents\":[", out);
-    g_autoptr(Registry) tracks = REGISTRY_OF(Track);
+    g_autoptr(Registry) tracks = REGISTRY_OF(TraceTrack);
     for (guint i = 0; i < query->threads->len; i++) {
         fputs(json_stream_comma(i), out);
         write_thread(out, query, query->threads->pdata[i], tracks);

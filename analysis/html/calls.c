@@ -6,11 +6,12 @@
 typedef struct {
     uintptr_t caller; /* a call's number */
     uintptr_t callee; /* a function's */
-} Call;
+} PageCall;
 
 Calls calls_init(StableNames *names)
 {
-    return (Calls){names, path_init(), REGISTRY_OF(Function), registry_new(sizeof(Call), sizeof(Call))};
+    return (Calls){names, path_init(), REGISTRY_OF(Function),
+                   registry_new(sizeof(PageCall), sizeof(PageCall))};
 }
 
 void calls_clear(Calls *calls)
@@ -35,8 +36,8 @@ guint calls_add(Calls *calls, const Row *row)
     path_follow(&calls->path, row);
     guint call = 0;
     for (guint i = 0; i < calls->path.depth; i++)
-        call =
-            1 + registry_number(calls->calls, &(Call){call, function_number(calls, calls->path.frames[i])});
+        call = 1 + registry_number(calls->calls,
+                                   &(PageCall){call, function_number(calls, calls->path.frames[i])});
     return call;
 }
 
@@ -60,9 +61,9 @@ void calls_write(FILE *out, const Calls *calls)
     }
     fputs("],\"callers\":[-1", out);
     for (guint i = 0; i < registry_size(calls->calls); i++)
-        fprintf(out, ",%u", (guint)((const Call *)registry_at(calls->calls, i))->caller);
+        fprintf(out, ",%u", (guint)((const PageCall *)registry_at(calls->calls, i))->caller);
     fputs("],\"callees\":[-1", out);
     for (guint i = 0; i < registry_size(calls->calls); i++)
-        fprintf(out, ",%u", (guint)((const Call *)registry_at(calls->calls, i))->callee);
+        fprintf(out, ",%u", (guint)((const PageCall *)registry_at(calls->calls, i))->callee);
     fputc(']', out);
 }

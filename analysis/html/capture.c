@@ -6,7 +6,7 @@ enum {
     COLUMNS = 90,
 };
 
-FILE *capture_open(Capture *capture)
+FILE *capture_open(CapturedText *capture)
 {
     capture->stream = open_memstream(&capture->bytes, &capture->size);
     if (!capture->stream)
@@ -14,19 +14,19 @@ FILE *capture_open(Capture *capture)
     return capture->stream;
 }
 
-Page capture_page(Capture *capture)
+Page capture_page(CapturedText *capture)
 {
     return (Page){.out = capture_open(capture), .width = COLUMNS};
 }
 
-const char *capture_text(Capture *capture)
+const char *capture_text(CapturedText *capture)
 {
     if (fflush(capture->stream) != 0 || ferror(capture->stream))
         g_error("out of memory");
     return capture->bytes;
 }
 
-void capture_clear(Capture *capture)
+void capture_clear(CapturedText *capture)
 {
     if (capture->stream)
         fclose(capture->stream);

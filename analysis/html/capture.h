@@ -7,16 +7,16 @@ typedef struct {
     FILE *stream;
     char *bytes; /* these two are valid after capture_text */
     size_t size;
-} Capture;
+} CapturedText;
 
 /* The capture must not move while it is open. */
-FILE *capture_open(Capture *capture);
+FILE *capture_open(CapturedText *capture);
 
 /* A page without colour that writes to the capture. */
-Page capture_page(Capture *capture);
+Page capture_page(CapturedText *capture);
 
 /* All that was written so far. */
-const char *capture_text(Capture *capture);
+const char *capture_text(CapturedText *capture);
 
-void capture_clear(Capture *capture);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Capture, capture_clear)
+void capture_clear(CapturedText *capture);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CapturedText, capture_clear)

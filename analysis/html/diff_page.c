@@ -20,11 +20,11 @@ static void write_side(FILE *out, const Diff *diff, Side side, Calls *calls)
 
 void diff_html(FILE *out, const Diff *diff, const DiffOptions *options)
 {
-    g_auto(Capture) text = {0};
+    g_auto(CapturedText) text = {0};
     Page page = capture_page(&text);
     diff_print(&page, diff, options);
 
-    g_auto(Capture) data = {0};
+    g_auto(CapturedText) data = {0};
     FILE *json = capture_open(&data);
     json_stream_text(json, "{\"measure\":", measure_names[diff->measure]);
     json_stream_text(json, ",\"event\":", diff_event(diff) ?: "");

@@ -36,7 +36,7 @@ static char *import_map(void)
     return g_string_free(g_string_append(map, "}}"), FALSE);
 }
 
-void document_write(FILE *out, const char *name, Capture *data)
+void document_write(FILE *out, const char *name, CapturedText *data)
 {
     const char *bytes = capture_text(data);
     g_autoptr(GString) packed = gzip_pack(bytes, data->size);

@@ -5,4 +5,4 @@
 
 /* `name` chooses NAME.html for the body and NAME.js to run. `data` holds a line of JSON and then any varints.
  * It is packed as base64, so that no text from a target is ever parsed as markup. */
-void document_write(FILE *out, const char *name, Capture *data);
+void document_write(FILE *out, const char *name, CapturedText *data);

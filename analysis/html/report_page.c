@@ -32,7 +32,7 @@ typedef struct {
 
 static void write_entry(Report *report, const Group *group, Holders *holders)
 {
-    g_auto(Capture) text = {0};
+    g_auto(CapturedText) text = {0};
     Page page = capture_page(&text);
     const EntryStyle style = {.query = report->query, .brief = true, .bare = true};
     g_autoptr(Holding) holding = holders ? holders_explain(holders, group) : NULL;
@@ -161,7 +161,7 @@ static void print_notes(Page *page, const Query *query)
 
 static void write_printed(const Report *report, const char *before, Printer *print)
 {
-    g_auto(Capture) text = {0};
+    g_auto(CapturedText) text = {0};
     Page page = capture_page(&text);
     print(&page, report->query);
     json_stream_text(report->json, before, capture_text(&text));
@@ -173,7 +173,7 @@ void html_write(FILE *out, const Query *query)
                                          [STATE_RUNNING] = "running",
                                          [STATE_RUNNABLE] = "runnable",
                                          [STATE_BLOCKED] = "blocked"};
-    g_auto(Capture) data = {0};
+    g_auto(CapturedText) data = {0};
     g_auto(Calls) calls = calls_init(NULL);
     g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) numbers = g_string_new(NULL);

@@ -24,14 +24,14 @@ typedef struct {
     const Stack *stack;
     const Stack *kernel_stack;
     const Wait *wait;
-} Place;
+} SlicePlace;
 
 typedef struct {
     Registry *places; /* those of the rows come first, in their order */
     guint row_count;
     uint64_t *amounts_ns; /* by row and kind */
     GArray *cells;        /* the indices of those that are not 0 */
-} Slice;
+} PageSlice;
 
 uint64_t slices_length_ns(Range range)
 {
@@ -42,7 +42,7 @@ uint64_t slices_length_ns(Range range)
                 return steps[i] * decade_ns;
 }
 
-static void add_amount(Slice *slice, guint cell, uint64_t ns)
+static void add_amount(PageSlice *slice, guint cell, uint64_t ns)
 {
     if (ns && !slice->amounts_ns[cell])
         g_array_append_val(slice->cells, cell);
@@ -51,9 +51,10 @@ static void add_amount(Slice *slice, guint cell, uint64_t ns)
 
 static void add_span(const Span *span, void *context)
 {
-    Slice *slice = context;
+    PageSlice *slice = context;
     const Sample *sample = span->sample;
-    guint row = registry_number(slice->places, &(Place){sample->stack, sample->kernel_stack, sample->wait});
+    guint row =
+        registry_number(slice->places, &(SlicePlace){sample->stack, sample->kernel_stack, sample->wait});
     if (row >= slice->row_count)
         return;
     add_amount(slice, row * KIND_COUNT + sample->state, span->weight_ns);
@@ -75,7 +76,7 @@ static int compare_cells(const void *left, const void *right)
 }
 
 /* Leaves the slice empty. */
-static void append_slice(GString *numbers, uint64_t index, Slice *slice, Books books)
+static void append_slice(GString *numbers, uint64_t index, PageSlice *slice, Books books)
 {
     protobuf_varint(numbers, HEAD_NUMBERS + 2 * slice->cells->len);
     protobuf_varint(numbers, index);
@@ -96,7 +97,7 @@ static void append_slice(GString *numbers, uint64_t index, Slice *slice, Books b
     g_array_set_size(slice->cells, 0);
 }
 
-static bool has_time(const Slice *slice, Books books)
+static bool has_time(const PageSlice *slice, Books books)
 {
     return slice->cells->len || books.running_ns || books.runnable_ns || books.weights[SAMPLE_RUNNING] ||
            books.weights[SAMPLE_WOKEN] || books.weights[SAMPLE_BLOCKED];
@@ -104,14 +105,14 @@ static bool has_time(const Slice *slice, Books books)
 
 void slices_append(GString *numbers, const Query *query, const Thread *thread, const GPtrArray *rows)
 {
-    g_autoptr(Registry) places = registry_new(sizeof(Place), sizeof(Place));
+    g_autoptr(Registry) places = registry_new(sizeof(SlicePlace), sizeof(SlicePlace));
     for (guint i = 0; i < rows->len; i++) {
         const Row *row = rows->pdata[i];
-        registry_number(places, &(Place){row->stack, row->kernel_stack, row->wait});
+        registry_number(places, &(SlicePlace){row->stack, row->kernel_stack, row->wait});
     }
     g_autofree uint64_t *amounts_ns = g_new0(uint64_t, rows->len * KIND_COUNT);
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(guint));
-    Slice slice = {places, rows->len, amounts_ns, cells};
+    PageSlice slice = {places, rows->len, amounts_ns, cells};
 
     uint64_t length_ns = slices_length_ns(query->range), first = query->range.begin_ns / length_ns;
     for (uint64_t index = first; index * length_ns < query->range.end_ns; index++) {

@@ -14,12 +14,12 @@ typedef struct {
 typedef struct {
     const Stack *stack;
     Habit habit;
-} Place;
+} WaitPlace;
 
 struct History {
     const Profile *profile;
     Registry *shared;    /* of SharedPlace */
-    Place *longest;      /* by thread id */
+    WaitPlace *longest;  /* by thread id */
     guint *numbers;      /* by stack id: from 1, among the places of the thread that is being studied */
     GHashTable *studied; /* of Process */
     GHashTable *parent_pids;
@@ -27,7 +27,7 @@ struct History {
 
 typedef struct {
     guint *numbers;
-    GArray *places; /* of Place */
+    GArray *places; /* of WaitPlace */
     uint64_t wall_ns;
     uint64_t latest_ns; /* when the previous sample was taken */
 } Study;
@@ -59,19 +59,19 @@ static void study_span(const Span *span, void *context)
         return;
     guint *number = number_of(study, span->sample->stack);
     if (!*number)
-        *number = g_array_append_vals(study->places, &(Place){.stack = span->sample->stack}, 1)->len;
-    Habit *habit = &g_array_index(study->places, Place, *number - 1).habit;
+        *number = g_array_append_vals(study->places, &(WaitPlace){.stack = span->sample->stack}, 1)->len;
+    Habit *habit = &g_array_index(study->places, WaitPlace, *number - 1).habit;
     habit->samples += !is_update;
     habit->waited_ns += times_wall(span->times);
 }
 
 static void study_thread(History *history, const Thread *thread)
 {
-    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(Place));
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(WaitPlace));
     Study study = {.numbers = history->numbers, .places = places};
     timeline_walk(history->profile, thread, (Range){0, UINT64_MAX}, study_span, &study);
     for (guint i = 0; i < places->len; i++) {
-        Place own = g_array_index(places, Place, i);
+        WaitPlace own = g_array_index(places, WaitPlace, i);
         *number_of(&study, own.stack) = 0;
         own.habit.elsewhere_ns = study.wall_ns - own.habit.waited_ns;
         own.habit.threads = 1;
@@ -96,7 +96,7 @@ static void study_process(History *history, const Process *process)
 Habit history_of_thread(History *history, const Thread *thread, const Stack *stack)
 {
     study_process(history, thread->process);
-    const Place *longest = &history->longest[thread->id];
+    const WaitPlace *longest = &history->longest[thread->id];
     return longest->stack == stack ? longest->habit : (Habit){0};
 }
 
@@ -117,7 +117,7 @@ History *history_new(const Profile *profile)
     *history = (History){
         .profile = profile,
         .shared = REGISTRY_OF(SharedPlace),
-        .longest = g_new0(Place, profile->threads->len + 1),
+        .longest = g_new0(WaitPlace, profile->threads->len + 1),
         .numbers = g_new0(guint, profile->stacks->len + 1),
         .studied = g_hash_table_new(NULL, NULL),
         .parent_pids = g_hash_table_new(NULL, NULL),

@@ -144,18 +144,18 @@ static Pools divide(Times total, const uint64_t *weights)
 typedef struct {
     size_t first;
     size_t end;
-} Window;
+} SampleWindow;
 
-static Window window_on(const Thread *thread, Range range)
+static SampleWindow window_on(const Thread *thread, Range range)
 {
-    return (Window){range.begin_ns ? index_at(thread, range.begin_ns - 1) : 0,
-                    MIN(index_at(thread, range.end_ns) + 2, thread->samples->len)};
+    return (SampleWindow){range.begin_ns ? index_at(thread, range.begin_ns - 1) : 0,
+                          MIN(index_at(thread, range.end_ns) + 2, thread->samples->len)};
 }
 
 Books timeline_books(const Profile *profile, const Thread *thread, Range range)
 {
     Books books = {0};
-    Window window = window_on(thread, range);
+    SampleWindow window = window_on(thread, range);
     for (size_t i = window.first; i < window.end; i++) {
         Gap gap = gap_after(profile, thread, i);
         if (!gap.measured)
@@ -254,7 +254,7 @@ void timeline_walk(const Profile *profile, const Thread *thread, Range range, Sp
                    void *context)
 {
     Pools pools = settle(timeline_books(profile, thread, range));
-    Window window = window_on(thread, range);
+    SampleWindow window = window_on(thread, range);
     Gap before = {0};
     for (size_t i = window.first; i < window.end; i++) {
         Gap after = gap_after(profile, thread, i);

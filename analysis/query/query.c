@@ -20,7 +20,7 @@ typedef struct {
     uint64_t in_kernel_ns;
     double user_ticks;
     double system_ticks;
-} Tally;
+} ThreadTally;
 
 typedef struct {
     const Filter *filter;
@@ -55,7 +55,7 @@ static void walk_spans(const Query *query, const Thread *thread, SpanVisitor *vi
 }
 
 /* NULL if the filter drops the sample. */
-static Row *row_for(Tally *tally, const Sample *sample)
+static Row *row_for(ThreadTally *tally, const Sample *sample)
 {
     if (!stack_filter_keeps(tally->stack_filter, sample->stack, sample->kernel_stack))
         return NULL;
@@ -77,7 +77,7 @@ static Row *row_for(Tally *tally, const Sample *sample)
 
 static void tally_span(const Span *span, void *context)
 {
-    Tally *tally = context;
+    ThreadTally *tally = context;
     const Sample *sample = span->sample;
     tally->user_ticks += sample->user_ns;
     tally->system_ticks += sample->system_ns;
@@ -96,7 +96,7 @@ static void tally_span(const Span *span, void *context)
     tally->in_kernel_ns += sample->flags & SAMPLE_IN_KERNEL ? times.running_ns : 0;
 }
 
-static double kernel_share(const Tally *tally)
+static double kernel_share(const ThreadTally *tally)
 {
     double seen_ns = (double)(tally->in_user_ns + tally->in_kernel_ns);
     if (seen_ns > 0 && seen_ns >= PERF_COVERAGE * (double)tally->total->times.running_ns)
@@ -135,7 +135,7 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
     g_autoptr(GHashTable) rows = g_hash_table_new(row_hash, row_equal);
     ThreadTotal *total = g_new(ThreadTotal, 1);
     *total = (ThreadTotal){.thread = thread, .rows = g_ptr_array_new()};
-    Tally tally = {.query = query, .stack_filter = stack_filter, .total = total, .rows = rows};
+    ThreadTally tally = {.query = query, .stack_filter = stack_filter, .total = total, .rows = rows};
     walk_spans(query, thread, tally_span, &tally);
 
     uint64_t wall_ns = times_wall(total->times);

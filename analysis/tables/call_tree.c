@@ -11,7 +11,7 @@ enum {
 typedef struct {
     CallTree *tree;
     GHashTable *children; /* a set of CallNode, found by parent and function */
-} Builder;
+} TreeBuilder;
 
 static guint node_hash(const void *key)
 {
@@ -25,14 +25,14 @@ static gboolean node_equal(const void *left, const void *right)
     return a->parent == b->parent && frame_same_function(a->frame, b->frame);
 }
 
-static Builder builder_new(void)
+static TreeBuilder builder_new(void)
 {
     CallTree *tree = g_new0(CallTree, 1);
     tree->nodes = g_ptr_array_new_with_free_func(g_free);
-    return (Builder){tree, g_hash_table_new(node_hash, node_equal)};
+    return (TreeBuilder){tree, g_hash_table_new(node_hash, node_equal)};
 }
 
-static CallNode *child_for(Builder *builder, CallNode *parent, const Frame *frame)
+static CallNode *child_for(TreeBuilder *builder, CallNode *parent, const Frame *frame)
 {
     CallNode wanted = {.frame = frame, .parent = parent, .depth = parent->depth + 1};
     CallNode *node = g_hash_table_lookup(builder->children, &wanted);
@@ -51,7 +51,7 @@ static int compare_nodes(const void *left, const void *right)
 }
 
 /* Sums the totals from the self times, and links the nodes that have any. */
-static CallTree *builder_finish(Builder *builder)
+static CallTree *builder_finish(TreeBuilder *builder)
 {
     GPtrArray *nodes = builder->tree->nodes;
     for (guint i = nodes->len; i-- > 0;) {
@@ -80,7 +80,7 @@ static bool same_calls(const CallNode *a, const CallNode *b, uint32_t count)
 }
 
 /* A call that completes a repetition leads back to where the first run ended. */
-static CallNode *follow_call(Builder *builder, CallNode *caller, const Frame *frame)
+static CallNode *follow_call(TreeBuilder *builder, CallNode *caller, const Frame *frame)
 {
     CallNode *earlier = caller;
     for (uint32_t length = 1; length <= LONGEST_CYCLE && earlier->frame; length++, earlier = earlier->parent)
@@ -92,7 +92,7 @@ static CallNode *follow_call(Builder *builder, CallNode *caller, const Frame *fr
 }
 
 /* Follows the stack's calls from `node`. `known` holds, by stack id, the node of those already followed. */
-static CallNode *follow_stack(Builder *builder, CallNode *node, const Stack *stack, CallNode **known)
+static CallNode *follow_stack(TreeBuilder *builder, CallNode *node, const Stack *stack, CallNode **known)
 {
     g_autoptr(GPtrArray) unknown = g_ptr_array_new();
     for (; stack && !(known && known[stack->id]); stack = stack->caller)
@@ -110,7 +110,7 @@ static CallNode *follow_stack(Builder *builder, CallNode *node, const Stack *sta
 
 CallTree *call_tree_top_down(const Query *query, Scope scope)
 {
-    Builder builder = builder_new();
+    TreeBuilder builder = builder_new();
     g_autofree CallNode **known = g_new0(CallNode *, query->profile->stacks->len + 1);
     g_autoptr(GPtrArray) rows = scope_rows(query, scope);
     for (guint i = 0; i < rows->len; i++) {
@@ -146,7 +146,7 @@ static GArray *place_climbers(const CallTree *top_down, const Filter *filter, Ca
 }
 
 /* Takes every climber one call up, and drops those that have arrived or whose path is too light to follow. */
-static void climb(Builder *builder, GArray *climbers, uint64_t least_ns)
+static void climb(TreeBuilder *builder, GArray *climbers, uint64_t least_ns)
 {
     g_autoptr(GHashTable) heavy = g_hash_table_new(NULL, NULL);
     g_auto(Ranking) weights = {0};
@@ -174,7 +174,7 @@ static void climb(Builder *builder, GArray *climbers, uint64_t least_ns)
 CallTree *call_tree_bottom_up(const Query *query, Scope scope, uint64_t least_ns)
 {
     g_autoptr(CallTree) top_down = call_tree_top_down(query, scope);
-    Builder builder = builder_new();
+    TreeBuilder builder = builder_new();
     g_autoptr(GArray) climbers = place_climbers(top_down, query->filter, &builder.tree->root);
     while (climbers->len > 0)
         climb(&builder, climbers, least_ns);

@@ -20,28 +20,28 @@ typedef struct {
     const Stack *stack; /* compared by its lines */
     const void *parts[5];
     uintptr_t numbers[3];
-} Key;
+} GroupKey;
 
-typedef Key KeyMaker(const Row *row);
+typedef GroupKey KeyMaker(const Row *row);
 
 static guint key_hash(const void *pointer)
 {
-    const Key *key = pointer;
+    const GroupKey *key = pointer;
     return (key->stack ? key->stack->lines_hash : 0) ^
            hash_mix(hash_pointers(key->parts, G_N_ELEMENTS(key->parts)), key->numbers[2]);
 }
 
 static gboolean key_equal(const void *left, const void *right)
 {
-    const Key *a = left, *b = right;
+    const GroupKey *a = left, *b = right;
     return !memcmp(a->parts, b->parts, sizeof a->parts) &&
            !memcmp(a->numbers, b->numbers, sizeof a->numbers) && stack_same_lines(a->stack, b->stack);
 }
 
 /* With no stack to tell them apart, different programs stay apart. */
-static Key key_by_stack(const Row *row)
+static GroupKey key_by_stack(const Row *row)
 {
-    Key key = {
+    GroupKey key = {
         .stack = row_code(row), .parts = {row_code(row) ? NULL : row_program(row)}, .numbers = {row->role}};
     if (row->wait) {
         key.parts[1] = row->wait->syscall;
@@ -51,22 +51,22 @@ static Key key_by_stack(const Row *row)
 }
 
 /* Threads often wait each on a futex of its own, whose address says nothing. */
-static Key key_by_resource(const Row *row)
+static GroupKey key_by_resource(const Row *row)
 {
     bool is_bare = row->wait->kind == WAIT_CONDITION && g_str_has_prefix(row->wait->resource, "futex at 0x");
-    return (Key){.parts = {is_bare ? NULL : row_resource(row)}};
+    return (GroupKey){.parts = {is_bare ? NULL : row_resource(row)}};
 }
 
-static Key key_by_stack_and_resource(const Row *row)
+static GroupKey key_by_stack_and_resource(const Row *row)
 {
-    Key key = key_by_stack(row);
+    GroupKey key = key_by_stack(row);
     key.parts[2] = row_resource(row);
     return key;
 }
 
-static Key key_by_function(const Row *row)
+static GroupKey key_by_function(const Row *row)
 {
-    Key key = key_by_stack(row);
+    GroupKey key = key_by_stack(row);
     const Stack *own = stack_own_code(row_code(row));
     key.stack = NULL;
     if (own) {
@@ -76,9 +76,9 @@ static Key key_by_function(const Row *row)
     return key;
 }
 
-static Key key_by_line(const Row *row)
+static GroupKey key_by_line(const Row *row)
 {
-    Key key = key_by_function(row);
+    GroupKey key = key_by_function(row);
     key.numbers[2] = row_code(row) ? stack_own_code(row_code(row))->frame->line : 0;
     return key;
 }
@@ -89,13 +89,13 @@ static bool is_stopped(const Row *row)
 }
 
 /* Where a stop catches a program's threads is chance. */
-static Key key_by_cause(const Row *row)
+static GroupKey key_by_cause(const Row *row)
 {
-    return is_stopped(row) ? (Key){.parts = {row_program(row)}, .numbers = {row->role, WAIT_STOPPED}}
+    return is_stopped(row) ? (GroupKey){.parts = {row_program(row)}, .numbers = {row->role, WAIT_STOPPED}}
                            : key_by_line(row);
 }
 
-static size_t list_callers(Key *key, const Stack *stack, uint32_t unwanted_flags)
+static size_t list_callers(GroupKey *key, const Stack *stack, uint32_t unwanted_flags)
 {
     size_t count = 0;
     for (const char *previous = NULL; stack && count < NEAR_CALLERS; stack = stack->caller) {
@@ -107,26 +107,26 @@ static size_t list_callers(Key *key, const Stack *stack, uint32_t unwanted_flags
 }
 
 /* About what one line can show of a stack: entries that differ only beyond it would look the same. */
-static Key key_by_near_callers(const Row *row)
+static GroupKey key_by_near_callers(const Row *row)
 {
-    Key key = {0};
+    GroupKey key = {0};
     const Stack *callers = row_code(row) && !is_stopped(row) ? stack_own_code(row_code(row))->caller : NULL;
     if (!list_callers(&key, callers, FRAME_UNNAMED))
         list_callers(&key, callers, 0);
     return key;
 }
 
-static Key key_by_hot_spot(const Row *row)
+static GroupKey key_by_hot_spot(const Row *row)
 {
-    Key key = key_by_function(row);
+    GroupKey key = key_by_function(row);
     const Frame *call = stack_library_call(row_code(row));
     key.parts[4] = call ? call->function : NULL;
     return key;
 }
 
-static Key key_by_kernel_wait(const Row *row)
+static GroupKey key_by_kernel_wait(const Row *row)
 {
-    return (Key){.parts = {row_kernel_wait(row), row_program(row), row->wait->syscall}};
+    return (GroupKey){.parts = {row_kernel_wait(row), row_program(row), row->wait->syscall}};
 }
 
 static void group_free(void *group)
@@ -156,7 +156,7 @@ static GPtrArray *group_by(const GPtrArray *rows, bool waiting, KeyMaker *key_of
         const Row *row = rows_next(rows, i);
         if ((row->wait != NULL) != waiting)
             continue;
-        Key key = key_of(row);
+        GroupKey key = key_of(row);
         Group *group = g_hash_table_lookup(by_key, &key);
         if (!group) {
             group = groups_add_new(groups);
@@ -287,11 +287,11 @@ uint32_t group_common_depth(const Group *group)
 
 bool group_has_common_line(const Group *group)
 {
-    Key typical = key_by_line(group->typical);
+    GroupKey typical = key_by_line(group->typical);
     uint64_t same_ns = 0;
     for (guint i = 0; i < group->rows->len; i++) {
         const Row *row = rows_next(group->rows, i);
-        Key key = key_by_line(row);
+        GroupKey key = key_by_line(row);
         same_ns += key_equal(&key, &typical) ? times_wall(row->times) : 0;
     }
     return same_ns > times_wall(group->times) / 2;
@@ -301,9 +301,9 @@ bool group_is_stopped_all_over(const Group *group)
 {
     if (!is_stopped(group->typical))
         return false;
-    Key typical = key_by_line(group->typical);
+    GroupKey typical = key_by_line(group->typical);
     for (guint i = 0; i < group->rows->len; i++) {
-        Key key = key_by_line(group->rows->pdata[i]);
+        GroupKey key = key_by_line(group->rows->pdata[i]);
         if (!key_equal(&key, &typical))
             return true;
     }

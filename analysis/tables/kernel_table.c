@@ -14,17 +14,17 @@ typedef struct {
     const char *function;
     const char *caller;
     uintptr_t line;
-} Key;
+} KernelRowKey;
 
 static guint key_hash(const void *pointer)
 {
-    const Key *key = pointer;
+    const KernelRowKey *key = pointer;
     return hash_mix(HASH_POINTERS(key->function, key->caller), key->line);
 }
 
 static gboolean key_equal(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(Key)) == 0;
+    return memcmp(a, b, sizeof(KernelRowKey)) == 0;
 }
 
 /* A wait is in the kernel even if nothing tells where. */
@@ -41,14 +41,14 @@ static KernelGroup describe(KernelKey kind, const Row *row)
                          .module = stack ? stack->frame->module->name : KERNEL_NAME};
 }
 
-static Key key_of(KernelKey kind, const Row *row)
+static KernelRowKey key_of(KernelKey kind, const Row *row)
 {
     if (kind != KERNEL_BY_CALL)
-        return (Key){.function = describe(kind, row).function};
+        return (KernelRowKey){.function = describe(kind, row).function};
     if (!row->stack)
-        return (Key){0};
+        return (KernelRowKey){0};
     const Frame *own = stack_own_code(row->stack)->frame;
-    return (Key){(stack_library_call(row->stack) ?: own)->function, own->function, own->line};
+    return (KernelRowKey){(stack_library_call(row->stack) ?: own)->function, own->function, own->line};
 }
 
 static void group_free(void *group)
@@ -93,7 +93,7 @@ GPtrArray *kernel_table(const GPtrArray *rows, KernelKey kind)
         const Row *row = rows->pdata[i];
         if (!row->kernel_stack && !row->wait)
             continue;
-        Key key = key_of(kind, row);
+        KernelRowKey key = key_of(kind, row);
         KernelGroup *group = g_hash_table_lookup(by_key, &key);
         if (!group) {
             KernelGroup first = describe(kind, row);

@@ -8,7 +8,7 @@ typedef struct {
     GHashTable *by_source; /* a set of LoopRow */
     LoopRow **by_id;
     GPtrArray *innermost; /* of LoopRow or NULL: for each depth of the stack being visited */
-} Table;
+} LoopTableBuilder;
 
 /* Without a line, only its address tells one loop from the next. */
 static uint64_t place_of(const Loop *loop)
@@ -34,7 +34,7 @@ static gboolean row_equal(const void *left, const void *right)
            place_of(&a->loop) == place_of(&b->loop);
 }
 
-static LoopRow *row_for(Table *table, const Loop *loop)
+static LoopRow *row_for(LoopTableBuilder *table, const Loop *loop)
 {
     LoopRow *parent =
         loop->parent && same_function(loop, loop->parent) ? table->by_id[loop->parent->id] : NULL;
@@ -54,7 +54,7 @@ static LoopRow *row_for(Table *table, const Loop *loop)
 
 static void book(const StackVisit *visit, void *context)
 {
-    Table *table = context;
+    LoopTableBuilder *table = context;
     const Frame *frame = visit->stack->frame;
     StackVisit passage = *visit;
     passage.cost.self = (Times){0};
@@ -95,7 +95,7 @@ GPtrArray *loop_table(const Query *query, Scope scope)
     g_autoptr(GHashTable) by_source = g_hash_table_new(row_hash, row_equal);
     g_autofree LoopRow **by_id = g_new0(LoopRow *, loops->len + 1);
     g_autoptr(GPtrArray) innermost = g_ptr_array_new();
-    Table table = {g_ptr_array_new_with_free_func(g_free), by_source, by_id, innermost};
+    LoopTableBuilder table = {g_ptr_array_new_with_free_func(g_free), by_source, by_id, innermost};
     for (guint i = 0; i < loops->len; i++)
         by_id[i + 1] = row_for(&table, loops->pdata[i]);
 

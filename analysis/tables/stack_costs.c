@@ -4,12 +4,12 @@ static const Module no_module = {.name = "", .path = "", .build_id = ""};
 static const Frame no_frame = {.function = NO_STACK_NAME, .module = &no_module, .file = ""};
 static const Stack no_stack = {.depth = 1, .frame = &no_frame};
 
-typedef struct Node Node;
-struct Node {
+typedef struct CostNode CostNode;
+struct CostNode {
     const Stack *stack;
     Cost cost;
-    Node *unvisited_callee;
-    Node *sibling;
+    CostNode *unvisited_callee;
+    CostNode *sibling;
 };
 
 /* Only the parent's stack tells from where a program was run. */
@@ -58,7 +58,7 @@ void account_book(Account *account, const StackVisit *visit)
         times_add(&account->cost.total, visit->cost.total);
 }
 
-static void add_row(Node *nodes, RowStack stack, Times times)
+static void add_row(CostNode *nodes, RowStack stack, Times times)
 {
     times_add(&nodes[stack.outer->id].cost.total, times);
     if (stack.inner)
@@ -67,14 +67,14 @@ static void add_row(Node *nodes, RowStack stack, Times times)
 }
 
 /* A caller's id is lower than its callees', so one pass from the top sums every total. */
-static void link_nodes(Node *nodes, const Profile *profile, Node *root)
+static void link_nodes(CostNode *nodes, const Profile *profile, CostNode *root)
 {
     for (guint id = profile->stacks->len + 1; id-- > 0;) {
-        Node *node = &nodes[id];
+        CostNode *node = &nodes[id];
         if (!times_wall(node->cost.total))
             continue;
         node->stack = id ? profile->stacks->pdata[id - 1] : &no_stack;
-        Node *caller = node->stack->caller ? &nodes[node->stack->caller->id] : root;
+        CostNode *caller = node->stack->caller ? &nodes[node->stack->caller->id] : root;
         times_add(&caller->cost.total, node->cost.total);
         node->sibling = caller->unvisited_callee;
         caller->unvisited_callee = node;
@@ -83,17 +83,17 @@ static void link_nodes(Node *nodes, const Profile *profile, Node *root)
 
 void stack_costs_walk(const Query *query, Scope scope, StackVisitor *visit, void *context)
 {
-    g_autofree Node *nodes = g_new0(Node, query->profile->stacks->len + 1);
+    g_autofree CostNode *nodes = g_new0(CostNode, query->profile->stacks->len + 1);
     g_autoptr(GPtrArray) rows = scope_rows(query, scope);
     for (guint i = 0; i < rows->len; i++) {
         const Row *row = rows->pdata[i];
         add_row(nodes, scope_stack(scope, row), row->times);
     }
-    Node root = {0};
+    CostNode root = {0};
     link_nodes(nodes, query->profile, &root);
 
-    for (Node *node = &root; node != &root || root.unvisited_callee;) {
-        Node *callee = node->unvisited_callee;
+    for (CostNode *node = &root; node != &root || root.unvisited_callee;) {
+        CostNode *callee = node->unvisited_callee;
         if (callee) {
             node->unvisited_callee = callee->sibling;
             node = callee;

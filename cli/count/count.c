@@ -28,10 +28,10 @@ typedef struct {
     uint64_t interval_ns;
     bool json;
     bool with_callers;
-} Request;
+} CountRequest;
 
 typedef struct {
-    const Request *request;
+    const CountRequest *request;
     CallCounter *counter;
     Launch *launch; /* or NULL */
     Fd signals;
@@ -39,11 +39,11 @@ typedef struct {
     uint64_t *reported; /* the counts at the end of the last interval; NULL before the first */
     uint64_t reported_ns;
     int command_status; /* negative while it runs */
-} Run;
+} CountRun;
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-    Request *request = state->input;
+    CountRequest *request = state->input;
     ProbeText probe_text;
     switch (key) {
     case ARGP_KEY_INIT:
@@ -97,7 +97,7 @@ static const struct argp parser = {
            "  wallprof count 'syscall:*' -- make -j2",
 };
 
-static void report_interval(Run *run, uint64_t now_ns)
+static void report_interval(CountRun *run, uint64_t now_ns)
 {
     guint probe_count = call_counter_probes(run->counter)->len;
     uint64_t *counts = call_counter_read(run->counter);
@@ -112,19 +112,19 @@ static void report_interval(Run *run, uint64_t now_ns)
     run->reported_ns = now_ns;
 }
 
-static bool target_has_exited(Run *run)
+static bool target_has_exited(CountRun *run)
 {
     return run->launch ? launch_wait(run->launch, 0, &run->command_status)
                        : call_counter_target_has_exited(run->counter);
 }
 
-static uint64_t next_report_ns(const Run *run)
+static uint64_t next_report_ns(const CountRun *run)
 {
     uint64_t interval_ns = run->request->interval_ns;
     return interval_ns ? (run->reported_ns / interval_ns + 1) * interval_ns : G_MAXUINT64;
 }
 
-static SignalMeaning await_signal(const Run *run, uint64_t longest_ns)
+static SignalMeaning await_signal(const CountRun *run, uint64_t longest_ns)
 {
     Callers *callers = call_counter_callers(run->counter);
     uint64_t check_ms = !callers ? EXIT_CHECK_MS : callers_collect(callers) ? 0 : CALLER_CHECK_MS;
@@ -133,7 +133,7 @@ static SignalMeaning await_signal(const Run *run, uint64_t longest_ns)
     return signals_read(run->signals);
 }
 
-static SamplerEnd watch(Run *run)
+static SamplerEnd watch(CountRun *run)
 {
     uint64_t end_ns = run->request->target.sampler.duration_ns ?: G_MAXUINT64;
     while (!target_has_exited(run)) {
@@ -155,7 +155,7 @@ static SamplerEnd watch(Run *run)
     return SAMPLER_TARGET_EXITED;
 }
 
-static int report_total(Run *run)
+static int report_total(CountRun *run)
 {
     if (call_counter_callers(run->counter))
         callers_stop(call_counter_callers(run->counter));
@@ -167,7 +167,7 @@ static int report_total(Run *run)
     return message_finish_output(EXIT_SUCCESS);
 }
 
-static void announce(const Run *run, const Targets *targets)
+static void announce(const CountRun *run, const Targets *targets)
 {
     const GPtrArray *notes = call_counter_notes(run->counter);
     for (guint i = 0; i < notes->len; i++)
@@ -176,7 +176,7 @@ static void announce(const Run *run, const Targets *targets)
         message_print("counting (%s); Ctrl-C ends it", targets->description);
 }
 
-static int count_and_report(Run *run)
+static int count_and_report(CountRun *run)
 {
     SamplerEnd end = watch(run);
     if (run->launch && run->command_status < 0)
@@ -189,26 +189,26 @@ static int count_and_report(Run *run)
     return status != EXIT_SUCCESS ? status : MAX(run->command_status, 0);
 }
 
-static void run_clear(Run *run)
+static void run_clear(CountRun *run)
 {
     g_clear_pointer(&run->counter, call_counter_free);
     g_clear_pointer(&run->launch, launch_free);
     fd_close(&run->signals);
     g_free(run->reported);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CountRun, run_clear)
 
-static int count(const Request *request)
+static int count(const CountRequest *request)
 {
     g_autoptr(GError) error = NULL;
     g_auto(Targets) targets = targets_init();
-    g_auto(Run) run = {.request = request, .signals = -1, .command_status = -1};
+    g_auto(CountRun) run = {.request = request, .signals = -1, .command_status = -1};
     char **command = request->target.command;
     if (!target_options_resolve(&request->target, &targets, &error) ||
         (command && !(run.launch = launch_prepare(command, &error))))
         return message_error(error);
     run.signals = signals_open();
-    const Scope scope = {
+    const CountScope scope = {
         .pids = targets.pids,
         .command = command ? command[0] : NULL,
         .command_pid = command ? launch_pid(run.launch) : 0,
@@ -224,8 +224,8 @@ static int count(const Request *request)
 
 int command_count(int argc, char **argv)
 {
-    Request request = {.target = target_options_init(),
-                       .probe_texts = g_array_new(FALSE, FALSE, sizeof(ProbeText))};
+    CountRequest request = {.target = target_options_init(),
+                            .probe_texts = g_array_new(FALSE, FALSE, sizeof(ProbeText))};
     message_parse_arguments(&parser, argc, argv, &request);
     int status = count(&request);
     g_array_unref(request.probe_texts);

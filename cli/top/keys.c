@@ -21,7 +21,7 @@ typedef struct {
     const char *name; /* NULL if the row before explains it too */
     const char *help;
     const char *hint; /* for the last row; empty for none */
-} Key;
+} KeyBinding;
 
 static void set_mode(Browser *browser, int mode)
 {
@@ -139,7 +139,7 @@ static void quit(Browser *browser, G_GNUC_UNUSED int amount)
     set_mode(browser, browser->mode != MODE_LIST ? MODE_LIST : browser->command ? MODE_LEAVING : MODE_DONE);
 }
 
-static const Key keys[] = {
+static const KeyBinding keys[] = {
     {{'?', 'h', -KEY_F(1)}, MODE_HELP, set_mode, "?", "show these keys", "help"},
     {{'q'}, 0, quit, "q", "close this page, or quit", "quit"},
     {{'\n', '\r', -KEY_ENTER}, 0, open_entry, "Enter", "open the row's stacks, and its holder's", "open"},
@@ -183,9 +183,9 @@ static void answer_leaving(Browser *browser, KeyCode key)
     browser->mode = key == 't' || key == 'q' ? MODE_DONE : MODE_LIST;
 }
 
-static const Key *find_key(KeyCode code)
+static const KeyBinding *find_key(KeyCode code)
 {
-    for (const Key *key = keys; key < keys + G_N_ELEMENTS(keys); key++)
+    for (const KeyBinding *key = keys; key < keys + G_N_ELEMENTS(keys); key++)
         for (size_t i = 0; i < MAX_CODES; i++)
             if (key->codes[i] == code)
                 return key;
@@ -195,7 +195,7 @@ static const Key *find_key(KeyCode code)
 void keys_press(Browser *browser, KeyCode key)
 {
     g_clear_pointer(&browser->message, g_free);
-    const Key *known = find_key(key);
+    const KeyBinding *known = find_key(key);
     if (browser->mode == MODE_SEARCH)
         type_into_search(browser, key);
     else if (browser->mode == MODE_LEAVING)
@@ -208,7 +208,7 @@ void keys_press(Browser *browser, KeyCode key)
 
 void keys_print_help(Page *page)
 {
-    for (const Key *key = keys; key < keys + G_N_ELEMENTS(keys); key++)
+    for (const KeyBinding *key = keys; key < keys + G_N_ELEMENTS(keys); key++)
         if (key->name)
             page_line(page, BOLD "%11s" PLAIN "  %s", key->name, key->help);
     page_blank(page);
@@ -221,7 +221,7 @@ void keys_print_help(Page *page)
 static void print_key_hints(Page *page)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (const Key *key = keys; key < keys + G_N_ELEMENTS(keys); key++)
+    for (const KeyBinding *key = keys; key < keys + G_N_ELEMENTS(keys); key++)
         if (key->name && *key->hint &&
             text_columns(text->str) + text_columns(key->name) + text_columns(key->hint) < page->width)
             g_string_append_printf(text, BOLD "%s" PLAIN " %s  ", key->name, key->hint);

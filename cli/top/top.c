@@ -28,11 +28,11 @@ typedef struct {
     const char *recording_path; /* to browse */
     guint64 window_s;
     IdleChoice idle;
-} Request;
+} TopRequest;
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-    Request *request = state->input;
+    TopRequest *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->target;
@@ -67,7 +67,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static void parse_request(Request *request, int argc, char **argv)
+static void parse_request(TopRequest *request, int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"window", OPTION_WINDOW, "SECONDS", .doc = "Show this much of the past (default: 10)"},
@@ -102,7 +102,7 @@ static void run_on_screen(Watch *watch, bool wants_screen)
                      (ShowOptions){.shows_idle = watch->browser->filter.idle == IDLE_SHOW});
 }
 
-static int browse(const Request *request, Browser *browser)
+static int browse(const TopRequest *request, Browser *browser)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) profile = profile_new();
@@ -138,7 +138,7 @@ static bool prepare_launch(char **command, CommandLog **log, Launch **launch, GE
     return *launch;
 }
 
-static int sample(const Request *request, Browser *browser)
+static int sample(const TopRequest *request, Browser *browser)
 {
     g_autoptr(GError) error = NULL;
     g_auto(Targets) targets = targets_init();
@@ -179,7 +179,7 @@ static int sample(const Request *request, Browser *browser)
 
 int command_top(int argc, char **argv)
 {
-    Request request = {.target = target_options_init(), .window_s = DEFAULT_WINDOW_S};
+    TopRequest request = {.target = target_options_init(), .window_s = DEFAULT_WINDOW_S};
     parse_request(&request, argc, argv);
     g_auto(Browser) browser = browser_init(request.idle);
     int status = request.recording_path ? browse(&request, &browser) : sample(&request, &browser);

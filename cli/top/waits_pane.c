@@ -17,7 +17,7 @@ typedef struct {
     GPtrArray *groups;
     uint64_t whole_ns;
     uint64_t total_ns;
-} Section;
+} PaneSection;
 
 static bool row_matches(const Listing *listing, const Row *row)
 {
@@ -38,7 +38,7 @@ static bool group_matches(const Listing *listing, const Group *group)
     return false;
 }
 
-static void offer(const Listing *listing, Section *section, Group *group, uint64_t whole_ns)
+static void offer(const Listing *listing, PaneSection *section, Group *group, uint64_t whole_ns)
 {
     section->total_ns += times_wall(group->times);
     if (*listing->outlook.search ? group_matches(listing, group)
@@ -59,7 +59,7 @@ static char *group_key(const Group *group, GHashTable *seen)
     return g_strdup_printf("%s %u", place, count);
 }
 
-static void list_section(Listing *listing, const Section *section, GHashTable *seen)
+static void list_section(Listing *listing, const PaneSection *section, GHashTable *seen)
 {
     const Query *query = listing->outlook.query;
     Page *page = &listing->body->page;
@@ -94,11 +94,11 @@ void waits_pane_list(Listing *listing)
     uint64_t whole_ns = times_wall(query_active_times(query));
     g_auto(SortedWaits) sorted = system_sort_waits(query);
     g_autoptr(GPtrArray) hot_spots = groups_of_hot_spots(query->rows);
-    Section uninterruptible = {UNINTERRUPTIBLE_TITLE, g_ptr_array_new(), .whole_ns = whole_ns};
-    Section waits = {system_is_subject(query) ? OTHER_WAITS_TITLE : "Where it waits", g_ptr_array_new(),
-                     .whole_ns = whole_ns};
-    Section work = {"Where it computes or waits for a CPU", g_ptr_array_new(), .whole_ns = whole_ns};
-    Section delegated = {"Where it waits for its own threads and children", .groups = g_ptr_array_new()};
+    PaneSection uninterruptible = {UNINTERRUPTIBLE_TITLE, g_ptr_array_new(), .whole_ns = whole_ns};
+    PaneSection waits = {system_is_subject(query) ? OTHER_WAITS_TITLE : "Where it waits", g_ptr_array_new(),
+                         .whole_ns = whole_ns};
+    PaneSection work = {"Where it computes or waits for a CPU", g_ptr_array_new(), .whole_ns = whole_ns};
+    PaneSection delegated = {"Where it waits for its own threads and children", .groups = g_ptr_array_new()};
     for (guint i = 0; i < sorted.uninterruptible->len; i++)
         offer(listing, &uninterruptible, sorted.uninterruptible->pdata[i],
               MIN(whole_ns, range_length(query->range)));
@@ -116,8 +116,8 @@ void waits_pane_list(Listing *listing)
 
     deadlocks_print(&listing->body->page, query, G_MAXUINT);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const Section *sections[] = {&uninterruptible, waits_first ? &waits : &work, waits_first ? &work : &waits,
-                                 &delegated};
+    const PaneSection *sections[] = {&uninterruptible, waits_first ? &waits : &work,
+                                     waits_first ? &work : &waits, &delegated};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         list_section(listing, sections[i], seen);
         g_ptr_array_unref(sections[i]->groups);

@@ -26,12 +26,12 @@ typedef enum {
     PRESENCE_HIDDEN, /* it exists, but not in our /proc */
     PRESENCE_ZOMBIE,
     PRESENCE_GONE,
-} Presence;
+} Visibility;
 
 /* A target's. Unless it is visible, only `pid` and `presence` are known. */
 typedef struct {
     pid_t pid;
-    Presence presence;
+    Visibility presence;
     uid_t uid;
     bool kernel_thread;
     bool other_ids;         /* its real, effective or saved user or group is not ours */

@@ -28,9 +28,9 @@ typedef struct {
     /* The argument that holds a timeout, which is never the first: */
     uint8_t timeout_pointer;
     uint8_t timeout_ms;
-} Call;
+} SyscallFamily;
 
-static const Call calls[] = {
+static const SyscallFamily calls[] = {
     {"read readv pread64 preadv preadv2 ioctl", WAIT_OTHER, .inquire = transfers_single},
     {"write writev pwrite64 pwritev pwritev2", WAIT_OTHER, transfers_single, .flags = WAIT_WRITING},
     {"sendfile", WAIT_OTHER, .inquire = transfers_sendfile},
@@ -127,7 +127,8 @@ static long restarted_number(const Inquiry *inquiry)
 
 static void inquire_call(const Inquiry *inquiry, long number)
 {
-    const Call *call = number < MOST_CALLS ? g_ptr_array_index(inquiry->finder->tick.calls, number) : NULL;
+    const SyscallFamily *call =
+        number < MOST_CALLS ? g_ptr_array_index(inquiry->finder->tick.calls, number) : NULL;
     if (!call)
         return;
     inquiry->cause->kind = call->kind;

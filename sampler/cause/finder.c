@@ -61,7 +61,7 @@ Cause cause_find(CauseFinder *finder, const Waiter *waiter)
     Cause cause = {.flags = waiter->state == 'D' ? WAIT_UNINTERRUPTIBLE : 0};
     calls_inquire(&(Inquiry){finder, waiter, &cause});
     if (cause.detail)
-        cause.detail->schedule = g_atomic_rc_box_new0(Schedule);
+        cause.detail->schedule = g_atomic_rc_box_new0(FollowUpSchedule);
     return cause;
 }
 
@@ -85,7 +85,7 @@ bool cause_refresh(CauseFinder *finder, const Waiter *waiter, Cause *cause, uint
     const FollowUp *follow_up = detail->follow_up;
     if (follow_up->track && follow_up->track(&(Inquiry){finder, waiter, cause}, detail->subject, now_ns))
         return true;
-    Schedule *schedule = detail->schedule;
+    FollowUpSchedule *schedule = detail->schedule;
     if (now_ns < schedule->due_ns)
         return false;
 

@@ -16,7 +16,7 @@ typedef struct {
     MeterReading reported; /* in COVERAGE */
     GArray *claimants;
     Task *first_task;
-} Account;
+} MeterAccount;
 
 struct Counting {
     Contributor contributor;
@@ -26,7 +26,7 @@ struct Counting {
 
     /* The naming thread's. */
     TaskHistory *history;
-    Account *accounts; /* by meter */
+    MeterAccount *accounts; /* by meter */
     Backtrace *trace;
     unsigned epoch;
     unsigned defined_epoch; /* of the counters' ids */
@@ -111,7 +111,7 @@ static void send_count(const Counting *counting, const Naming *naming, guint ind
 
 static void settle(Counting *counting, const Naming *naming, guint index, const KernelRecord *readings)
 {
-    Account *account = &counting->accounts[index];
+    MeterAccount *account = &counting->accounts[index];
     GArray *claimants = account->claimants;
     g_autofree Claim *shares = g_new(Claim, claimants->len);
     for (guint i = 0; i < claimants->len; i++)
@@ -138,7 +138,7 @@ static void add_readings(Counting *counting, const Naming *naming, const KernelR
     const CounterChoice *choice = &counting->meters->options.choice;
     CoverageEvent coverage[COUNTER_KIND_COUNT] = {0};
     for (guint i = 0; i < kernel_record->readings.meters->len; i++) {
-        Account *account = &counting->accounts[i];
+        MeterAccount *account = &counting->accounts[i];
         MeterReading reading = g_array_index(kernel_record->readings.meters, MeterReading, i);
         guint kind = meters_at(counting->meters, i)->kind;
         if (!choice->kinds[kind]->is_hardware)
@@ -220,13 +220,13 @@ Counting *counting_start(const MeterOptions *options, const GArray *pids)
         .meters = meters,
         .collector = collector_start(meters),
         .history = task_history_new(),
-        .accounts = g_new0(Account, meters->meters->len),
+        .accounts = g_new0(MeterAccount, meters->meters->len),
         .trace = g_new(Backtrace, 1),
         .epoch = 1,
         .stand_ins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)task_release),
     };
     for (guint i = 0; i < meters->meters->len; i++) {
-        Account *account = &counting->accounts[i];
+        MeterAccount *account = &counting->accounts[i];
         account->first_task =
             task_history_task(counting->history, meters_at(meters, i)->pid, meters_at(meters, i)->tid);
         account->claimants = g_array_new(FALSE, FALSE, sizeof(Claimant));

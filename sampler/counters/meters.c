@@ -17,7 +17,7 @@ typedef struct {
     pid_t pid;
     pid_t tid;
     uint64_t cpu_ticks;
-} Candidate;
+} MeterCandidate;
 
 static G_GNUC_PRINTF(2, 3) void add_gap(Meters *meters, const char *format, ...)
 {
@@ -29,7 +29,7 @@ static G_GNUC_PRINTF(2, 3) void add_gap(Meters *meters, const char *format, ...)
 
 static int compare_candidates(const void *left, const void *right)
 {
-    const Candidate *a = left, *b = right;
+    const MeterCandidate *a = left, *b = right;
     return (a->cpu_ticks < b->cpu_ticks) - (a->cpu_ticks > b->cpu_ticks);
 }
 
@@ -37,7 +37,7 @@ static int compare_candidates(const void *left, const void *right)
  * that has inherited one would be counted twice. */
 static GArray *list_candidates(const GArray *pids)
 {
-    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(MeterCandidate));
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
         g_autoptr(GArray) tids = listing_threads(pid);
@@ -45,7 +45,8 @@ static GArray *list_candidates(const GArray *pids)
             pid_t tid = g_array_index(tids, pid_t, j);
             ProcStat stat;
             if (proc_read_stat(pid, tid, &stat))
-                g_array_append_val(candidates, ((Candidate){pid, tid, stat.user_ticks + stat.system_ticks}));
+                g_array_append_val(candidates,
+                                   ((MeterCandidate){pid, tid, stat.user_ticks + stat.system_ticks}));
         }
     }
     g_array_sort(candidates, compare_candidates);
@@ -116,7 +117,7 @@ static void clear_meter(void *data)
 }
 
 /* Returns 0 or an errno. */
-static int add_meter(Meters *meters, const Candidate *thread, guint kind)
+static int add_meter(Meters *meters, const MeterCandidate *thread, guint kind)
 {
     Meter meter = {.pid = thread->pid, .tid = thread->tid, .kind = kind, .periods = periods_init()};
     if (!has_room_for(meters, 1))
@@ -148,7 +149,7 @@ static void open_totals(Meters *meters, const GArray *candidates)
     g_autofree char *reason = NULL;
     guint refused = 0;
     for (guint i = 0; i < candidates->len; i++) {
-        const Candidate *thread = &g_array_index(candidates, Candidate, i);
+        const MeterCandidate *thread = &g_array_index(candidates, MeterCandidate, i);
         int error_number = 0;
         for (guint kind = 0; kind < meters->options.choice.count && !error_number; kind++)
             error_number = add_meter(meters, thread, kind);

@@ -17,11 +17,11 @@ struct Interner {
 /* The fields that identify a loop, a frame, a stack or a wait. */
 typedef struct {
     uint32_t field[8];
-} Key;
+} InternKey;
 
 static guint key_hash(gconstpointer pointer)
 {
-    const Key *key = pointer;
+    const InternKey *key = pointer;
     uint64_t hash = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(key->field); i++)
         hash = (hash + key->field[i]) * UINT64_C(0x9e3779b97f4a7c15);
@@ -30,7 +30,7 @@ static guint key_hash(gconstpointer pointer)
 
 static gboolean key_equal(gconstpointer a, gconstpointer b)
 {
-    return memcmp(a, b, sizeof(Key)) == 0;
+    return memcmp(a, b, sizeof(InternKey)) == 0;
 }
 
 Interner *intern_new(EventSink *sink)
@@ -102,30 +102,30 @@ ModuleId intern_module(Interner *interner, ModuleEvent module)
 
 LoopId intern_loop(Interner *interner, LoopEvent loop)
 {
-    Key key = {{loop.parent, loop.function, loop.module, loop.file, loop.first_line, loop.last_line,
-                (uint32_t)loop.address, (uint32_t)(loop.address >> 32)}};
+    InternKey key = {{loop.parent, loop.function, loop.module, loop.file, loop.first_line, loop.last_line,
+                      (uint32_t)loop.address, (uint32_t)(loop.address >> 32)}};
     Event event = {.type = EVENT_LOOP, .loop = loop};
     return intern(interner, interner->loops, &key, sizeof key, &event, &event.loop.id);
 }
 
 FrameId intern_frame(Interner *interner, FrameEvent frame)
 {
-    Key key = {{frame.function, frame.module, frame.file, frame.line, frame.flags, (uint32_t)frame.address,
-                (uint32_t)(frame.address >> 32)}};
+    InternKey key = {{frame.function, frame.module, frame.file, frame.line, frame.flags,
+                      (uint32_t)frame.address, (uint32_t)(frame.address >> 32)}};
     Event event = {.type = EVENT_FRAME, .frame = frame};
     return intern(interner, interner->frames, &key, sizeof key, &event, &event.frame.id);
 }
 
 StackId intern_stack(Interner *interner, StackId caller, FrameId frame)
 {
-    Key key = {{caller, frame}};
+    InternKey key = {{caller, frame}};
     Event event = {.type = EVENT_STACK, .stack = {.caller = caller, .frame = frame}};
     return intern(interner, interner->stacks, &key, sizeof key, &event, &event.stack.id);
 }
 
 WaitId intern_wait(Interner *interner, WaitEvent wait)
 {
-    Key key = {
+    InternKey key = {
         {wait.kind, wait.flags, wait.syscall, wait.wchan, wait.resource, wait.holder, wait.holder_state}};
     Event event = {.type = EVENT_WAIT, .wait = wait};
     return intern(interner, interner->waits, &key, sizeof key, &event, &event.wait.id);

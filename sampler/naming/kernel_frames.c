@@ -14,7 +14,7 @@ enum {
 typedef struct {
     KernelSymbol symbols[MAX_DEPTH]; /* innermost first */
     size_t count;
-} Chain;
+} KernelChain;
 
 struct KernelFrames {
     Interner *interner;
@@ -70,7 +70,7 @@ static const Kallsyms *load_kallsyms(KernelFrames *frames)
     return frames->kallsyms;
 }
 
-static StackId name_chain(Interner *interner, const Chain *chain)
+static StackId name_chain(Interner *interner, const KernelChain *chain)
 {
     StackId id = 0;
     for (size_t i = chain->count; i-- > 0;) {
@@ -85,7 +85,7 @@ static StackId name_chain(Interner *interner, const Chain *chain)
 
 static StackId name_unseen_kernel(Interner *interner)
 {
-    return name_chain(interner, &(Chain){.symbols = {{.function = "[kernel]"}}, .count = 1});
+    return name_chain(interner, &(KernelChain){.symbols = {{.function = "[kernel]"}}, .count = 1});
 }
 
 static StackId name_sleeping_stack(KernelFrames *frames, const char *text)
@@ -94,14 +94,14 @@ static StackId name_sleeping_stack(KernelFrames *frames, const char *text)
     if (g_hash_table_lookup_extended(frames->sleeping_stacks, text, NULL, &known))
         return GPOINTER_TO_UINT(known);
     g_autofree char *parsed = g_strdup(text);
-    Chain chain;
+    KernelChain chain;
     chain.count = kernel_stack_parse(parsed, chain.symbols, MAX_DEPTH);
     StackId id = name_chain(frames->interner, &chain);
     g_hash_table_insert(frames->sleeping_stacks, g_strdup(text), GUINT_TO_POINTER(id));
     return id;
 }
 
-static void find_symbols(const Kallsyms *kallsyms, GBytes *addresses, Chain *chain)
+static void find_symbols(const Kallsyms *kallsyms, GBytes *addresses, KernelChain *chain)
 {
     size_t size;
     const uint64_t *address = g_bytes_get_data(addresses, &size);
@@ -113,7 +113,7 @@ static void find_symbols(const Kallsyms *kallsyms, GBytes *addresses, Chain *cha
     }
 }
 
-static char *join_names(const Chain *chain)
+static char *join_names(const KernelChain *chain)
 {
     GString *names = g_string_new(NULL);
     for (size_t i = 0; i < chain->count; i++)
@@ -151,7 +151,7 @@ static StackId name_running_stack(KernelFrames *frames, Observation *observation
     const Kallsyms *kallsyms = load_kallsyms(frames);
     if (!kallsyms)
         return name_unseen_kernel(frames->interner);
-    Chain chain;
+    KernelChain chain;
     find_symbols(kallsyms, observation->kernel_addresses, &chain);
     g_autofree char *names = join_names(&chain);
 

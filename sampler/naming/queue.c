@@ -24,7 +24,7 @@ typedef struct {
     pid_t pid;
     bool is_new;
     Observation *observation;
-} Entry;
+} QueueEntry;
 
 typedef struct {
     GArray *entries;
@@ -53,13 +53,14 @@ struct Queue {
 
 static void entry_clear(gpointer entry)
 {
-    observation_free(((Entry *)entry)->observation);
+    observation_free(((QueueEntry *)entry)->observation);
 }
 
 static Batch *batch_new(void)
 {
     Batch *batch = g_new(Batch, 1);
-    *batch = (Batch){.entries = g_array_new(FALSE, FALSE, sizeof(Entry)), .text = g_string_chunk_new(256)};
+    *batch =
+        (Batch){.entries = g_array_new(FALSE, FALSE, sizeof(QueueEntry)), .text = g_string_chunk_new(256)};
     g_array_set_clear_func(batch->entries, entry_clear);
     return batch;
 }
@@ -99,7 +100,7 @@ static void deliver_event(Queue *queue, const Event *event)
     forget_if_due(queue, event);
 }
 
-static void deliver(Queue *queue, const Entry *entry)
+static void deliver(Queue *queue, const QueueEntry *entry)
 {
     switch (entry->kind) {
     case ENTRY_EVENT:
@@ -128,7 +129,7 @@ static gpointer deliver_batches(gpointer data)
     for (bool done = false; !done;) {
         Batch *batch = g_async_queue_pop(queue->batches);
         for (guint i = 0; i < batch->entries->len; i++)
-            deliver(queue, &g_array_index(batch->entries, Entry, i));
+            deliver(queue, &g_array_index(batch->entries, QueueEntry, i));
         take_contribution(queue);
         queue->sink_failed = intern_sink_failed(queue->naming.interner);
         done = batch->is_last;
@@ -171,7 +172,7 @@ void queue_free(Queue *queue)
     g_free(queue);
 }
 
-static void add(Queue *queue, Entry entry)
+static void add(Queue *queue, QueueEntry entry)
 {
     /* Only a wait's peer or holder has to be looked for while it lasts. */
     const Cause *cause = entry.observation ? &entry.observation->cause : NULL;
@@ -192,7 +193,7 @@ void queue_start(Queue *queue, StartEvent start, uint64_t origin_ns)
     start.architecture = keep_text(queue, start.architecture);
     start.kernel_release = keep_text(queue, start.kernel_release);
     start.target = keep_text(queue, start.target);
-    Entry entry = {.event = {.type = EVENT_START, .start = start}};
+    QueueEntry entry = {.event = {.type = EVENT_START, .start = start}};
     g_array_prepend_val(queue->open_batch->entries, entry);
 }
 
@@ -201,18 +202,18 @@ void queue_process(Queue *queue, ProcessEvent process, bool is_new)
     process.name = keep_text(queue, process.name);
     process.title = keep_text(queue, process.title);
     process.user = keep_text(queue, process.user ?: "");
-    add(queue, (Entry){.kind = ENTRY_PROCESS, .event.process = process, .is_new = is_new});
+    add(queue, (QueueEntry){.kind = ENTRY_PROCESS, .event.process = process, .is_new = is_new});
 }
 
 void queue_thread(Queue *queue, pid_t pid, ThreadEvent thread, bool is_new)
 {
     thread.name = keep_text(queue, thread.name);
-    add(queue, (Entry){.kind = ENTRY_THREAD, .event.thread = thread, .pid = pid, .is_new = is_new});
+    add(queue, (QueueEntry){.kind = ENTRY_THREAD, .event.thread = thread, .pid = pid, .is_new = is_new});
 }
 
 void queue_thread_ended(Queue *queue, pid_t tid)
 {
-    add(queue, (Entry){.kind = ENTRY_THREAD_ENDED, .pid = tid});
+    add(queue, (QueueEntry){.kind = ENTRY_THREAD_ENDED, .pid = tid});
 }
 
 void queue_drop_samples(Queue *queue, bool drops)
@@ -228,7 +229,7 @@ void queue_sample(Queue *queue, Observation *observation)
     }
     uint64_t *time_ns = &observation->sample.time_ns;
     *time_ns = MAX(*time_ns - queue->origin_ns, queue->progress_ns[0]);
-    add(queue, (Entry){.kind = ENTRY_SAMPLE, .observation = observation});
+    add(queue, (QueueEntry){.kind = ENTRY_SAMPLE, .observation = observation});
     /* So that debug info is loaded during a long first tick, and not after it. */
     if (queue->open_batch->entries->len >= FULL_BATCH)
         queue_flush(queue);
@@ -239,13 +240,13 @@ void queue_progress(Queue *queue, EventType type, ProgressEvent progress)
     progress.time_ns -= queue->origin_ns;
     queue->progress_ns[0] = queue->progress_ns[1];
     queue->progress_ns[1] = progress.time_ns;
-    add(queue, (Entry){.event = {.type = type, .progress = progress}});
+    add(queue, (QueueEntry){.event = {.type = type, .progress = progress}});
 }
 
 void queue_cpu(Queue *queue, CpuEvent cpu)
 {
     cpu.time_ns -= queue->origin_ns;
-    add(queue, (Entry){.event = {.type = EVENT_CPU, .cpu = cpu}});
+    add(queue, (QueueEntry){.event = {.type = EVENT_CPU, .cpu = cpu}});
 }
 
 void queue_note(Queue *queue, const char *topic, const char *format, ...)
@@ -256,7 +257,7 @@ void queue_note(Queue *queue, const char *topic, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    add(queue, (Entry){.event = {.type = EVENT_NOTE, .note.text = keep_text(queue, text)}});
+    add(queue, (QueueEntry){.event = {.type = EVENT_NOTE, .note.text = keep_text(queue, text)}});
 }
 
 void queue_flush(Queue *queue)

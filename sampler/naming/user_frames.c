@@ -51,7 +51,7 @@ void user_frames_free(UserFrames *frames)
     g_free(frames);
 }
 
-static ModuleId name_module(Interner *interner, const Module *module)
+static ModuleId name_module(Interner *interner, const CodeModule *module)
 {
     if (!module)
         return 0;

@@ -29,7 +29,7 @@ typedef struct {
     uint64_t deadline_ns;
 } Attempt;
 
-static GArray *list_threads(const Scope *scope)
+static GArray *list_threads(const CountScope *scope)
 {
     g_autoptr(GArray) pids = scope_running_processes(scope);
     GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));

@@ -52,7 +52,7 @@ static bool cover_threads(CallCounter *counter)
 /* False and errno on failure. */
 static bool cover_scope(CallCounter *counter, bool with_callers)
 {
-    const Scope *scope = counter->setup.scope;
+    const CountScope *scope = counter->setup.scope;
     if (with_callers && !(counter->setup.callers = callers_new()))
         return false;
     if (scope->whole_system)
@@ -85,7 +85,7 @@ static void explain_failure(const CallCounter *counter, int error_number, GError
     }
 }
 
-CallCounter *call_counter_start(const GArray *probe_texts, const Scope *scope, bool with_callers,
+CallCounter *call_counter_start(const GArray *probe_texts, const CountScope *scope, bool with_callers,
                                 GError **error)
 {
     raise_descriptor_limit();

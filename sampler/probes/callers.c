@@ -93,7 +93,7 @@ bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr
     return code_history_watch(callers->history, events, dummy, target);
 }
 
-void callers_learn_code(Callers *callers, const Scope *scope)
+void callers_learn_code(Callers *callers, const CountScope *scope)
 {
     code_history_advance(callers->history, clock_now_ns());
     g_autoptr(GArray) pids = scope_running_processes(scope);

@@ -15,4 +15,4 @@ bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_att
 bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr dummy, PerfTarget target);
 
 /* Once every perf target is watched. */
-void callers_learn_code(Callers *callers, const Scope *scope);
+void callers_learn_code(Callers *callers, const CountScope *scope);

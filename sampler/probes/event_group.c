@@ -40,7 +40,7 @@ bool event_group_can_forbid_swaps(void)
     return event >= 0;
 }
 
-struct perf_event_attr event_group_following(const Scope *scope, struct perf_event_attr attributes)
+struct perf_event_attr event_group_following(const CountScope *scope, struct perf_event_attr attributes)
 {
     if (scope->whole_system)
         return attributes;
@@ -51,7 +51,7 @@ struct perf_event_attr event_group_following(const Scope *scope, struct perf_eve
 }
 
 /* Filters know PIDs as the host does, so in a container only its name can leave wallprof out. */
-static char *filter_of(const Probe *probe, const Scope *scope)
+static char *filter_of(const Probe *probe, const CountScope *scope)
 {
     if (!scope->whole_system)
         return g_strdup(probe->filter);
@@ -60,7 +60,7 @@ static char *filter_of(const Probe *probe, const Scope *scope)
     return g_strdup_printf("%s%sCOMM != \"%s\"", probe->filter ?: "", probe->filter ? " && " : "", own_name);
 }
 
-static struct perf_event_attr event_of(const Probe *probe, const Scope *scope)
+static struct perf_event_attr event_of(const Probe *probe, const CountScope *scope)
 {
     return event_group_following(
         scope, (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = probe->event_id});

@@ -8,7 +8,7 @@
 /* What every event group of a run has in common. */
 typedef struct {
     const GPtrArray *probes;
-    const Scope *scope;
+    const CountScope *scope;
     bool forbids_swaps;  /* see event_group_can_forbid_swaps */
     Callers *callers;    /* or NULL */
     RingSet *exit_rings; /* nothing is written there, but without a ring an event cannot tell of an exit */
@@ -32,7 +32,7 @@ EventGroup *event_groups_add(GPtrArray *groups);
 bool event_group_can_forbid_swaps(void);
 
 /* The attributes that make an event follow the threads of the scope. */
-struct perf_event_attr event_group_following(const Scope *scope, struct perf_event_attr attributes);
+struct perf_event_attr event_group_following(const CountScope *scope, struct perf_event_attr attributes);
 
 /* False and errno on failure, and it is closed again. */
 bool event_group_open(EventGroup *group, const GroupSetup *setup, PerfTarget target);

@@ -84,7 +84,7 @@ static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
     g_hash_table_remove(discovery->strangers, GINT_TO_POINTER(tid));
     if (task_table_thread(discovery->tasks, tid) || !listing_process_and_parent(tid, &pid, &parent_pid))
         return;
-    Process *process = task_table_process(discovery->tasks, pid);
+    LiveProcess *process = task_table_process(discovery->tasks, pid);
     ProcStat stat;
     if (process && tid != pid)
         task_table_add_thread(discovery->tasks, process, tid, born_ns);
@@ -112,13 +112,13 @@ void discovery_add_newcomers(Discovery *discovery, uint64_t born_ns)
 typedef struct {
     pid_t pid;
     ProcStat stat;
-} Candidate;
+} NewProcess;
 
 /* Returns the processes that are new to us, and starts the set of strangers afresh with all that are not
  * ours. */
 static GArray *list_candidates(Discovery *discovery)
 {
-    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(NewProcess));
     g_autoptr(GHashTable) known = discovery->strangers;
     discovery->strangers = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) pids = listing_processes();
@@ -129,7 +129,7 @@ static GArray *list_candidates(Discovery *discovery)
         g_hash_table_add(discovery->strangers, GINT_TO_POINTER(pid));
         ProcStat stat;
         if (!g_hash_table_contains(known, GINT_TO_POINTER(pid)) && proc_read_stat(pid, pid, &stat))
-            g_array_append_val(candidates, ((Candidate){.pid = pid, .stat = stat}));
+            g_array_append_val(candidates, ((NewProcess){.pid = pid, .stat = stat}));
     }
     return candidates;
 }
@@ -144,7 +144,7 @@ void discovery_sweep(Discovery *discovery, uint64_t born_ns)
     for (bool added = true; added;) {
         added = false;
         for (guint i = 0; i < candidates->len; i++) {
-            Candidate candidate = g_array_index(candidates, Candidate, i);
+            NewProcess candidate = g_array_index(candidates, NewProcess, i);
             if (!task_table_process(discovery->tasks, candidate.pid) && is_wanted(discovery, &candidate.stat))
                 added |= adopt(discovery, candidate.pid, born_ns);
         }

@@ -13,7 +13,7 @@ enum {
 
 static void thread_free(gpointer data)
 {
-    Thread *thread = data;
+    LiveThread *thread = data;
     thread_files_close(&thread->files);
     g_clear_pointer(&thread->withheld, withheld_call_free);
     observation_free(thread->wait);
@@ -23,7 +23,7 @@ static void thread_free(gpointer data)
 
 static void process_free(gpointer data)
 {
-    Process *process = data;
+    LiveProcess *process = data;
     g_ptr_array_unref(process->threads);
     g_clear_pointer(&process->space, address_space_free);
     g_free(process->title);
@@ -55,17 +55,17 @@ void task_table_free(TaskTable *tasks)
     g_free(tasks);
 }
 
-Process *task_table_process(const TaskTable *tasks, pid_t pid)
+LiveProcess *task_table_process(const TaskTable *tasks, pid_t pid)
 {
     return g_hash_table_lookup(tasks->by_pid, GINT_TO_POINTER(pid));
 }
 
-Thread *task_table_thread(const TaskTable *tasks, pid_t tid)
+LiveThread *task_table_thread(const TaskTable *tasks, pid_t tid)
 {
     return g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
 }
 
-static void announce_process(TaskTable *tasks, const Process *process, bool is_new)
+static void announce_process(TaskTable *tasks, const LiveProcess *process, bool is_new)
 {
     ProcessEvent event = {.pid = process->pid,
                           .parent_pid = process->parent_pid,
@@ -76,7 +76,7 @@ static void announce_process(TaskTable *tasks, const Process *process, bool is_n
     queue_process(tasks->queue, event, is_new);
 }
 
-static void announce_thread(TaskTable *tasks, const Thread *thread, bool is_new)
+static void announce_thread(TaskTable *tasks, const LiveThread *thread, bool is_new)
 {
     queue_thread(tasks->queue, thread->process->pid, (ThreadEvent){.tid = thread->tid, .name = thread->name},
                  is_new);
@@ -84,7 +84,7 @@ static void announce_thread(TaskTable *tasks, const Thread *thread, bool is_new)
 
 /* A worker's name ends in the queue that it served last, as in "kworker/u4:2-flush-8:0". That would misname
  * the rest of its time. A rescuer, "kworker/R-kblockd", keeps to one queue. */
-static void copy_lasting_name(char name[PROC_NAME_SIZE], const Process *process, const char *current)
+static void copy_lasting_name(char name[PROC_NAME_SIZE], const LiveProcess *process, const char *current)
 {
     g_strlcpy(name, current, PROC_NAME_SIZE);
     if (process->is_kernel_thread && g_str_has_prefix(name, "kworker/") &&
@@ -92,13 +92,13 @@ static void copy_lasting_name(char name[PROC_NAME_SIZE], const Process *process,
         name[strcspn(name, "+-")] = '\0';
 }
 
-void task_table_add_thread(TaskTable *tasks, Process *process, pid_t tid, uint64_t born_ns)
+void task_table_add_thread(TaskTable *tasks, LiveProcess *process, pid_t tid, uint64_t born_ns)
 {
     ProcStat stat;
     if (task_table_thread(tasks, tid) || !proc_read_stat(process->pid, tid, &stat) || proc_has_exited(&stat))
         return;
-    Thread *thread = g_new(Thread, 1);
-    *thread = (Thread){
+    LiveThread *thread = g_new(LiveThread, 1);
+    *thread = (LiveThread){
         .process = process,
         .tid = tid,
         .start_ticks = stat.start_ticks,
@@ -111,7 +111,7 @@ void task_table_add_thread(TaskTable *tasks, Process *process, pid_t tid, uint64
     announce_thread(tasks, thread, true);
 }
 
-void task_table_add_threads(TaskTable *tasks, Process *process, uint64_t born_ns)
+void task_table_add_threads(TaskTable *tasks, LiveProcess *process, uint64_t born_ns)
 {
     g_autoptr(GArray) tids = listing_threads(process->pid);
     for (guint i = 0; i < tids->len; i++)
@@ -119,7 +119,7 @@ void task_table_add_threads(TaskTable *tasks, Process *process, uint64_t born_ns
 }
 
 /* A program that sets its title leaves one string with spaces in it where its arguments were. */
-static char *read_title(const Process *process, pid_t tid)
+static char *read_title(const LiveProcess *process, pid_t tid)
 {
     g_auto(Fd) fd = fd_open("/proc/%d/task/%d/cmdline", process->pid, tid);
     char text[256];
@@ -133,7 +133,7 @@ static char *read_title(const Process *process, pid_t tid)
     return g_strdup(strchr(g_strchomp(text), ' ') && !is_path ? text : "");
 }
 
-static void open_memory(TaskTable *tasks, Process *process, pid_t tid)
+static void open_memory(TaskTable *tasks, LiveProcess *process, pid_t tid)
 {
     process->space = address_space_open(tasks->modules, process->pid, tid);
     if (process->space) {
@@ -155,14 +155,14 @@ static void open_memory(TaskTable *tasks, Process *process, pid_t tid)
     }
 }
 
-Process *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_ns)
+LiveProcess *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_ns)
 {
     ProcStat leader;
     pid_t tid = listing_living_thread(pid);
     if (!tid || !proc_read_stat(pid, pid, &leader))
         return NULL;
-    Process *process = g_new(Process, 1);
-    *process = (Process){
+    LiveProcess *process = g_new(LiveProcess, 1);
+    *process = (LiveProcess){
         .pid = pid,
         .parent_pid = leader.parent_pid,
         .group = leader.group,
@@ -185,23 +185,23 @@ Process *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_ns)
     return process;
 }
 
-void task_table_remove_thread(TaskTable *tasks, Thread *thread)
+void task_table_remove_thread(TaskTable *tasks, LiveThread *thread)
 {
-    Process *process = thread->process;
+    LiveProcess *process = thread->process;
     process->leader_has_exited |= thread->tid == process->pid;
     queue_thread_ended(tasks->queue, thread->tid);
     g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
     g_ptr_array_remove_fast(process->threads, thread);
 }
 
-void task_table_remove_process(TaskTable *tasks, Process *process)
+void task_table_remove_process(TaskTable *tasks, LiveProcess *process)
 {
     tasks->spare_descriptors += process->holds_descriptors ? DESCRIPTORS_PER_PROCESS : 0;
     g_hash_table_remove(tasks->by_pid, GINT_TO_POINTER(process->pid));
     g_ptr_array_remove_fast(tasks->processes, process);
 }
 
-void task_table_update_name(TaskTable *tasks, Thread *thread, const char *current)
+void task_table_update_name(TaskTable *tasks, LiveThread *thread, const char *current)
 {
     char name[PROC_NAME_SIZE];
     copy_lasting_name(name, thread->process, current);
@@ -209,7 +209,7 @@ void task_table_update_name(TaskTable *tasks, Thread *thread, const char *curren
         return;
     g_strlcpy(thread->name, name, sizeof thread->name);
     announce_thread(tasks, thread, false);
-    Process *process = thread->process;
+    LiveProcess *process = thread->process;
     if (thread->tid == process->pid) {
         g_strlcpy(process->name, name, sizeof process->name);
         announce_process(tasks, process, false);
@@ -218,7 +218,7 @@ void task_table_update_name(TaskTable *tasks, Thread *thread, const char *curren
 
 /* A server drops its privileges some time after it starts. One that is exiting has no root, and so no user.
  */
-static void review_user(TaskTable *tasks, Process *process, pid_t tid)
+static void review_user(TaskTable *tasks, LiveProcess *process, pid_t tid)
 {
     g_autofree char *user = process_user(tid);
     if (*user == '\0' || strcmp(user, process->user) == 0)
@@ -228,21 +228,21 @@ static void review_user(TaskTable *tasks, Process *process, pid_t tid)
     announce_process(tasks, process, false);
 }
 
-void task_table_note_new_code(TaskTable *tasks, Thread *thread)
+void task_table_note_new_code(TaskTable *tasks, LiveThread *thread)
 {
-    Process *process = thread->process;
+    LiveProcess *process = thread->process;
     if (!process->space || process->user_covers_ns == address_space_maps_read_ns(process->space))
         return;
     process->user_covers_ns = address_space_maps_read_ns(process->space);
     review_user(tasks, process, thread->tid);
 }
 
-void task_table_review_process(TaskTable *tasks, Process *process)
+void task_table_review_process(TaskTable *tasks, LiveProcess *process)
 {
     if (!process->has_run || process->is_kernel_thread || process->threads->len == 0)
         return;
     process->has_run = false;
-    pid_t tid = ((Thread *)process->threads->pdata[0])->tid;
+    pid_t tid = ((LiveThread *)process->threads->pdata[0])->tid;
     if (!process->space)
         open_memory(tasks, process, tid);
     review_user(tasks, process, tid);
@@ -254,9 +254,9 @@ void task_table_review_process(TaskTable *tasks, Process *process)
     announce_process(tasks, process, false);
 }
 
-bool process_has_called_exec(const Thread *thread, const ProcStat *stat)
+bool process_has_called_exec(const LiveThread *thread, const ProcStat *stat)
 {
-    Process *process = thread->process;
+    LiveProcess *process = thread->process;
     if (process->is_kernel_thread)
         return !(stat->flags & PROC_KERNEL_THREAD);
     /* After a vfork the old memory lives on in the parent, so it cannot tell. */
@@ -269,7 +269,7 @@ bool process_has_called_exec(const Thread *thread, const ProcStat *stat)
     return thread->tid == process->pid && strcmp(stat->name, process->name) != 0;
 }
 
-void process_rest(Process *process)
+void process_rest(LiveProcess *process)
 {
     if (process->space && !process->holds_descriptors)
         address_space_release_descriptors(process->space);

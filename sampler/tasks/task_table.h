@@ -36,10 +36,10 @@ typedef struct {
     uint64_t departed_cpu_ns; /* the part of its CPU clock that no living thread accounts for */
     Quota *quota;             /* NULL if it had none at `quota_read_ns` */
     uint64_t quota_read_ns;
-} Process;
+} LiveProcess;
 
 typedef struct {
-    Process *process;
+    LiveProcess *process;
     pid_t tid;
     uint64_t start_ticks;
     char name[PROC_NAME_SIZE];
@@ -57,7 +57,7 @@ typedef struct {
     WithheldCall *withheld; /* NULL unless its /proc/PID/syscall must not be read */
     Stop *stop;             /* under way */
     StopHistory stop_history;
-} Thread;
+} LiveThread;
 
 typedef struct {
     GPtrArray *processes;
@@ -73,32 +73,32 @@ typedef struct {
 TaskTable *task_table_new(ModuleCache *modules, Queue *queue, long spare_descriptors);
 void task_table_free(TaskTable *tasks);
 
-Process *task_table_process(const TaskTable *tasks, pid_t pid);
-Thread *task_table_thread(const TaskTable *tasks, pid_t tid);
+LiveProcess *task_table_process(const TaskTable *tasks, pid_t pid);
+LiveThread *task_table_thread(const TaskTable *tasks, pid_t tid);
 
 /* Adds a process with all its threads. NULL if it has none that lives. `born_ns` is as in time_account.h, or
  * 0. */
-Process *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_ns);
+LiveProcess *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_ns);
 
 /* Both skip what is already there. */
-void task_table_add_thread(TaskTable *tasks, Process *process, pid_t tid, uint64_t born_ns);
-void task_table_add_threads(TaskTable *tasks, Process *process, uint64_t born_ns);
+void task_table_add_thread(TaskTable *tasks, LiveProcess *process, pid_t tid, uint64_t born_ns);
+void task_table_add_threads(TaskTable *tasks, LiveProcess *process, uint64_t born_ns);
 
 /* The thread must have no capture. Each moves the last element of its array into the gap. */
-void task_table_remove_thread(TaskTable *tasks, Thread *thread);
-void task_table_remove_process(TaskTable *tasks, Process *process);
+void task_table_remove_thread(TaskTable *tasks, LiveThread *thread);
+void task_table_remove_process(TaskTable *tasks, LiveProcess *process);
 
-void task_table_update_name(TaskTable *tasks, Thread *thread, const char *current);
+void task_table_update_name(TaskTable *tasks, LiveThread *thread, const char *current);
 
 /* Code that a process has loaded since it dropped its privileges must not be recorded under its former user.
  */
-void task_table_note_new_code(TaskTable *tasks, Thread *thread);
+void task_table_note_new_code(TaskTable *tasks, LiveThread *thread);
 
 /* Reads the title of a process that has run, and tries again to open its memory if that failed. */
-void task_table_review_process(TaskTable *tasks, Process *process);
+void task_table_review_process(TaskTable *tasks, LiveProcess *process);
 
 /* Whether the program that `thread` belongs to has been replaced. `stat` is the thread's, just read. */
-bool process_has_called_exec(const Thread *thread, const ProcStat *stat);
+bool process_has_called_exec(const LiveThread *thread, const ProcStat *stat);
 
 /* Closes the process's descriptors if they are scarce. Call it when done with the process for now. */
-void process_rest(Process *process);
+void process_rest(LiveProcess *process);

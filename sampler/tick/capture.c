@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-Capture *capture_begin(Session *session, Thread *thread, Observation *observation)
+Capture *capture_begin(Session *session, LiveThread *thread, Observation *observation)
 {
     Capture *capture = g_new(Capture, 1);
     *capture = (Capture){
@@ -21,7 +21,7 @@ Observation *capture_observation(const Capture *capture)
     return capture->observations->pdata[0];
 }
 
-void capture_post(Session *session, Thread *thread, Observation *observation)
+void capture_post(Session *session, LiveThread *thread, Observation *observation)
 {
     task_table_note_new_code(session->tasks, thread);
     g_clear_pointer(&thread->wait, observation_free);
@@ -70,7 +70,7 @@ void capture_finish(Session *session, Capture *capture)
     g_free(capture);
 }
 
-static Transition find_transition(Thread *thread)
+static Transition find_transition(LiveThread *thread)
 {
     ProcStat stat;
     if (!thread_files_stat(&thread->files, &stat) || (stat.flags & PROC_EXITING))
@@ -94,7 +94,7 @@ void capture_finish_in_wait(Session *session, Capture *capture)
 
 void capture_walk(Session *session, Capture *capture, const Registers *registers, const StackCopy *copy)
 {
-    Thread *thread = capture->thread;
+    LiveThread *thread = capture->thread;
     Observation *observation = capture_observation(capture);
     Transition transition = find_transition(thread);
     /* After an exec the snapshot may be of the new program, which the old one's modules would misname. */
@@ -113,7 +113,7 @@ void capture_walk(Session *session, Capture *capture, const Registers *registers
  * leaves its own calls on its parent's stack, so after one the copy is not believed. */
 static CallStack *find_call(Session *session, Capture *capture)
 {
-    Thread *thread = capture->thread;
+    LiveThread *thread = capture->thread;
     const char *kernel_text = capture_observation(capture)->kernel_text;
     if (kernel_text && strstr(kernel_text, "kernel_clone"))
         return NULL;

@@ -25,7 +25,7 @@ static inline bool off_cpu_reason_may_be_wake_up(OffCpuReason off_cpu_reason)
 }
 
 struct Capture {
-    Thread *thread;
+    LiveThread *thread;
     GPtrArray *observations;
     uint64_t started_ns;
     OffCpuReason off_cpu_reason;
@@ -37,7 +37,7 @@ struct Capture {
 };
 
 /* What is found out goes into the first observation. Takes it. */
-Capture *capture_begin(Session *session, Thread *thread, Observation *observation);
+Capture *capture_begin(Session *session, LiveThread *thread, Observation *observation);
 Observation *capture_observation(const Capture *capture);
 
 /* Posts the observations with what they have, and frees the capture. */
@@ -51,7 +51,7 @@ void capture_finish_in_wait(Session *session, Capture *capture);
 void capture_walk(Session *session, Capture *capture, const Registers *registers, const StackCopy *copy);
 
 /* Sends a sample that needs nothing more to the queue. Takes it. */
-void capture_post(Session *session, Thread *thread, Observation *observation);
+void capture_post(Session *session, LiveThread *thread, Observation *observation);
 
 /* These replace the observation's stack by what the early copy shows. The first is for a thread in a system
  * call, and is false if the copy does not show which. The second keeps the callers that are certain. */

@@ -10,7 +10,7 @@ enum {
     MAX_CHECK_INTERVAL_NS = 2 * NS_PER_MS,
 };
 
-PerfShot *capture_perf_arm(Session *session, Thread *thread)
+PerfShot *capture_perf_arm(Session *session, LiveThread *thread)
 {
     if (session->perf_access == PERF_NONE || !(thread->process->space || thread->process->is_kernel_thread))
         return NULL;

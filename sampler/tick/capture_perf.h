@@ -6,7 +6,7 @@
 /* NULL if perf cannot be used on the thread. This takes longer than a short burst of work, so do it before
  * looking at a thread that is likely to be running: its state and its sample are then of nearly the same
  * moment. */
-PerfShot *capture_perf_arm(Session *session, Thread *thread);
+PerfShot *capture_perf_arm(Session *session, LiveThread *thread);
 
 /* Takes the shot. */
 void capture_perf_start(Session *session, Capture *capture, PerfShot *shot);

@@ -14,7 +14,7 @@ enum {
     VERY_LONG_WAIT_NS = 100 * NS_PER_MS, /* for a stop that adds only the resource and the holder */
 };
 
-static bool can_stop(const Session *session, const Thread *thread)
+static bool can_stop(const Session *session, const LiveThread *thread)
 {
     return session->captures->len <= session->max_captures && thread->process->space && !thread->stop &&
            !stop_rules_was_refused(&thread->stop_history, thread->account.seen_ns);
@@ -25,7 +25,7 @@ static bool has_whole_stack(const Observation *observation)
     return observation->stack && observation->stack->end == BACKTRACE_COMPLETE;
 }
 
-static void note_sparing(Session *session, Thread *thread)
+static void note_sparing(Session *session, LiveThread *thread)
 {
     if (stop_rules_allow_running(&thread->stop_history, TRANSFERS_SMALL, STOP_AUTO, thread->account.seen_ns))
         queue_note(
@@ -39,7 +39,7 @@ static void note_sparing(Session *session, Thread *thread)
                    thread->name, thread->tid);
 }
 
-bool capture_stop_suits_running(Session *session, Thread *thread)
+bool capture_stop_suits_running(Session *session, LiveThread *thread)
 {
     bool is_wanted = session->stop_mode == STOP_ALWAYS ||
                      (session->stop_mode == STOP_AUTO && session->perf_access == PERF_NONE);
@@ -59,7 +59,7 @@ bool capture_stop_suits_running(Session *session, Thread *thread)
     return false;
 }
 
-bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, const Observation *wait)
+bool capture_stop_suits_sleeping(const Session *session, const LiveThread *thread, const Observation *wait)
 {
     bool is_always = session->stop_mode == STOP_ALWAYS;
     bool is_wanted = thread->withheld && !wait->has_call
@@ -71,7 +71,7 @@ bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, c
 
 void capture_stop_start(Session *session, Capture *capture)
 {
-    Thread *thread = capture->thread;
+    LiveThread *thread = capture->thread;
     Stop *stop = g_new0(Stop, 1);
     stop->pid = thread->process->pid;
     stop->tid = thread->tid;
@@ -95,7 +95,7 @@ void capture_stop_defer(Capture *capture)
 
 void capture_stop_check(Session *session, Capture *capture)
 {
-    Thread *thread = capture->thread;
+    LiveThread *thread = capture->thread;
     ProcSchedstat schedstat;
     capture->check_ns = 0;
     if (thread_files_schedstat(&thread->files, &schedstat) &&
@@ -157,7 +157,7 @@ static void finish(Session *session, Capture *capture, const Stop *stop)
         capture_finish_in_wait(session, capture);
 }
 
-static void note_refusal(Session *session, Thread *thread, int error_number)
+static void note_refusal(Session *session, LiveThread *thread, int error_number)
 {
     ProcStat stat;
     if (error_number == ESRCH || !thread_files_stat(&thread->files, &stat) || (stat.flags & PROC_EXITING))
@@ -167,7 +167,7 @@ static void note_refusal(Session *session, Thread *thread, int error_number)
                thread->process->name, reason);
 }
 
-static void learn_from(Session *session, Thread *thread, const Stop *stop)
+static void learn_from(Session *session, LiveThread *thread, const Stop *stop)
 {
     if (stop->outcome == STOP_REFUSED)
         note_refusal(session, thread, stop->error_number);
@@ -180,7 +180,7 @@ void capture_stop_collect(Session *session)
 {
     for (Stop *stop; (stop = tracers_take_finished(session->tracers)); stop_free(stop)) {
         session->totals.stops += stop->outcome == STOP_TAKEN;
-        Thread *thread = task_table_thread(session->tasks, stop->tid);
+        LiveThread *thread = task_table_thread(session->tasks, stop->tid);
         if (!thread || thread->stop != stop)
             continue;
         thread->stop = NULL;

@@ -4,10 +4,10 @@
 #include "sampler/tick/capture.h"
 
 /* Whether a running thread should be stopped now. */
-bool capture_stop_suits_running(Session *session, Thread *thread);
+bool capture_stop_suits_running(Session *session, LiveThread *thread);
 
 /* Whether a blocked thread should be stopped, in the wait just observed. */
-bool capture_stop_suits_sleeping(const Session *session, const Thread *thread, const Observation *wait);
+bool capture_stop_suits_sleeping(const Session *session, const LiveThread *thread, const Observation *wait);
 
 void capture_stop_start(Session *session, Capture *capture);
 

@@ -11,7 +11,7 @@ enum {
 };
 
 /* The registers no longer hold the call's number. */
-static long number_from_kernel_stack(const Session *session, Thread *thread)
+static long number_from_kernel_stack(const Session *session, LiveThread *thread)
 {
     char text[8192];
     long number;
@@ -21,7 +21,7 @@ static long number_from_kernel_stack(const Session *session, Thread *thread)
                : PROC_UNKNOWN_SYSCALL;
 }
 
-static bool read_from_switch(const Session *session, Thread *thread, ProcSyscall *call)
+static bool read_from_switch(const Session *session, LiveThread *thread, ProcSyscall *call)
 {
     SwitchEvent *switches = thread->withheld->switches;
     Registers registers, again;
@@ -36,7 +36,7 @@ static bool read_from_switch(const Session *session, Thread *thread, ProcSyscall
     return switch_event_registers(switches, &again) && memcmp(&registers, &again, sizeof again) == 0;
 }
 
-static bool read_from_stop(Thread *thread, ProcSyscall *call)
+static bool read_from_stop(LiveThread *thread, ProcSyscall *call)
 {
     const WithheldCall *last = thread->withheld;
     Switches now;
@@ -51,7 +51,7 @@ static bool read_from_stop(Thread *thread, ProcSyscall *call)
     return true;
 }
 
-bool current_call_read(Session *session, Thread *thread, ProcSyscall *call)
+bool current_call_read(Session *session, LiveThread *thread, ProcSyscall *call)
 {
     /* A 32-bit program has no address space here, and its calls have other numbers. */
     if (!thread->process->space)
@@ -77,7 +77,7 @@ bool current_call_read(Session *session, Thread *thread, ProcSyscall *call)
     return stat.state == 'R' || read_from_switch(session, thread, call) || read_from_stop(thread, call);
 }
 
-void current_call_expect_stop(Thread *thread)
+void current_call_expect_stop(LiveThread *thread)
 {
     Switches now = {0};
     thread_files_switches(&thread->files, &now);
@@ -85,7 +85,7 @@ void current_call_expect_stop(Thread *thread)
     thread->withheld->stack_size = 0;
 }
 
-void current_call_keep_stop(Thread *thread, const Stop *stop)
+void current_call_keep_stop(LiveThread *thread, const Stop *stop)
 {
     WithheldCall *last = thread->withheld;
     if (!last || stop->stack.size == 0)

@@ -6,8 +6,8 @@
 #include "sampler/tick/session.h"
 
 /* False if it cannot be told. Sets `thread->withheld` to NULL unless the file is withheld. */
-bool current_call_read(Session *session, Thread *thread, ProcSyscall *call);
+bool current_call_read(Session *session, LiveThread *thread, ProcSyscall *call);
 
 /* Before and after the stop of a sleeper whose call could not be told, which will go on with that call. */
-void current_call_expect_stop(Thread *thread);
-void current_call_keep_stop(Thread *thread, const Stop *stop);
+void current_call_expect_stop(LiveThread *thread);
+void current_call_keep_stop(LiveThread *thread, const Stop *stop);

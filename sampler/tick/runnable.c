@@ -3,7 +3,7 @@
 #include "kernel-syms/scheduler_frames.h"
 
 /* A thread has had one switch off a CPU for each run, unless it is on one now. */
-static OffCpuReason count_switches(Thread *thread, bool was_running, Observation *observation)
+static OffCpuReason count_switches(LiveThread *thread, bool was_running, Observation *observation)
 {
     Switches before = thread->switches;
     if (!thread_files_switches(&thread->files, &thread->switches))
@@ -25,7 +25,7 @@ static void take_early_copy(Session *session, Capture *capture)
     capture->early_copy.bytes = g_memdup2(capture->early_copy.bytes, capture->early_copy.size);
 }
 
-static bool is_still_off_cpu(Thread *thread)
+static bool is_still_off_cpu(LiveThread *thread)
 {
     ProcSchedstat now;
     return thread_files_schedstat(&thread->files, &now) && now.runs == thread->account.last.schedstat.runs;
@@ -53,7 +53,7 @@ static void read_kernel_stack(Capture *capture)
 
 bool runnable_observe(Session *session, Capture *capture, bool was_running)
 {
-    Thread *thread = capture->thread;
+    LiveThread *thread = capture->thread;
     Observation *observation = capture_observation(capture);
     if (thread->process->space)
         take_early_copy(session, capture);

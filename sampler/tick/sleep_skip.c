@@ -12,30 +12,30 @@ enum {
     MAX_GAP_NS = 200 * NS_PER_MS,
 };
 
-bool sleep_skip_is_long_sleeper(const Thread *thread, uint64_t now_ns)
+bool sleep_skip_is_long_sleeper(const LiveThread *thread, uint64_t now_ns)
 {
     const TimeAccount *account = &thread->account;
     return account->is_open && account->state == SAMPLE_BLOCKED && !thread->capture &&
            (account->is_as_found || account->last.time_ns + LONG_SLEEP_NS < now_ns);
 }
 
-void sleep_skip_note_company(Process *process, guint process_count)
+void sleep_skip_note_company(LiveProcess *process, guint process_count)
 {
     process->is_among_many = process_count >= MIN_SLEEPERS;
 }
 
-static guint least_crowd(const Process *process)
+static guint least_crowd(const LiveProcess *process)
 {
     return process->is_among_many ? 1 : MIN_SLEEPERS;
 }
 
-bool sleep_skip_is_in_crowd(const Thread *thread, uint64_t now_ns)
+bool sleep_skip_is_in_crowd(const LiveThread *thread, uint64_t now_ns)
 {
     return thread->process->threads->len >= least_crowd(thread->process) &&
            sleep_skip_is_long_sleeper(thread, now_ns);
 }
 
-static guint count_sleepers(const Process *process, uint64_t now_ns)
+static guint count_sleepers(const LiveProcess *process, uint64_t now_ns)
 {
     guint sleepers = 0;
     for (guint i = 0; i < process->threads->len; i++)
@@ -47,7 +47,7 @@ static uint64_t sum_running_times(const GPtrArray *threads)
 {
     uint64_t sum_ns = 0;
     for (guint i = 0; i < threads->len; i++) {
-        Thread *thread = threads->pdata[i];
+        LiveThread *thread = threads->pdata[i];
         ProcSchedstat schedstat = thread->account.last.schedstat;
         thread_files_schedstat(&thread->files, &schedstat);
         sum_ns += schedstat.running_ns;
@@ -55,7 +55,7 @@ static uint64_t sum_running_times(const GPtrArray *threads)
     return sum_ns;
 }
 
-static bool read_cpu_clock(Process *process, uint64_t *cpu_ns)
+static bool read_cpu_clock(LiveProcess *process, uint64_t *cpu_ns)
 {
     struct timespec cpu;
     if ((!process->cpu_clock && clock_getcpuclockid(process->pid, &process->cpu_clock) != 0) ||
@@ -65,7 +65,7 @@ static bool read_cpu_clock(Process *process, uint64_t *cpu_ns)
     return true;
 }
 
-SleepSkipCheck sleep_skip_check(Process *process, uint64_t now_ns)
+SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns)
 {
     SleepSkipCheck check = {.time_ns = now_ns};
     if (process->threads->len < least_crowd(process))
@@ -73,7 +73,7 @@ SleepSkipCheck sleep_skip_check(Process *process, uint64_t now_ns)
     g_autoptr(GPtrArray) active = g_ptr_array_new();
     uint64_t slept_ns = 0;
     for (guint i = 0; i < process->threads->len; i++) {
-        Thread *thread = process->threads->pdata[i];
+        LiveThread *thread = process->threads->pdata[i];
         if (sleep_skip_is_long_sleeper(thread, now_ns))
             slept_ns += thread->account.last.schedstat.running_ns;
         else
@@ -96,23 +96,23 @@ SleepSkipCheck sleep_skip_check(Process *process, uint64_t now_ns)
     return check;
 }
 
-bool sleep_skip_allows(const SleepSkipCheck *check, const Thread *thread, uint64_t look)
+bool sleep_skip_allows(const SleepSkipCheck *check, const LiveThread *thread, uint64_t look)
 {
     return check->all_slept && sleep_skip_is_long_sleeper(thread, check->time_ns) &&
            (look + thread->tid) % ROTATION_LOOKS != 0;
 }
 
-void sleep_skip_learn(const SleepSkipCheck *check, Process *process)
+void sleep_skip_learn(const SleepSkipCheck *check, LiveProcess *process)
 {
     if (check->is_exact && !check->all_slept && count_sleepers(process, check->time_ns) == check->sleepers)
         process->departed_cpu_ns = check->unexplained_ns;
 }
 
-uint64_t sleep_skip_next_look_ns(const Process *process, uint64_t now_ns)
+uint64_t sleep_skip_next_look_ns(const LiveProcess *process, uint64_t now_ns)
 {
     uint64_t gap_ns = MAX_GAP_NS;
     for (guint i = 0; gap_ns && i < process->threads->len; i++) {
-        const Thread *thread = process->threads->pdata[i];
+        const LiveThread *thread = process->threads->pdata[i];
         gap_ns = sleep_skip_is_long_sleeper(thread, now_ns)
                      ? MIN(gap_ns, (now_ns - thread->account.last.time_ns) / SLEEP_PER_GAP)
                      : 0;

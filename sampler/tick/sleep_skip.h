@@ -12,18 +12,18 @@ typedef struct {
     guint sleepers;
 } SleepSkipCheck;
 
-bool sleep_skip_is_long_sleeper(const Thread *thread, uint64_t now_ns);
-void sleep_skip_note_company(Process *process, guint process_count);
-bool sleep_skip_is_in_crowd(const Thread *thread, uint64_t now_ns);
+bool sleep_skip_is_long_sleeper(const LiveThread *thread, uint64_t now_ns);
+void sleep_skip_note_company(LiveProcess *process, guint process_count);
+bool sleep_skip_is_in_crowd(const LiveThread *thread, uint64_t now_ns);
 
 /* A zeroed check skips nobody. */
-SleepSkipCheck sleep_skip_check(Process *process, uint64_t now_ns);
-bool sleep_skip_allows(const SleepSkipCheck *check, const Thread *thread, uint64_t look);
+SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns);
+bool sleep_skip_allows(const SleepSkipCheck *check, const LiveThread *thread, uint64_t look);
 
 /* After the visits. If no sleeper had run after all, what was unexplained belongs to threads that have
  * exited. */
-void sleep_skip_learn(const SleepSkipCheck *check, Process *process);
+void sleep_skip_learn(const SleepSkipCheck *check, LiveProcess *process);
 
 /* Until when a process that has just been visited may be passed over. That is while all its threads sleep,
  * and for a small part of the time that they have slept. It blurs a wake-up, so only `-a` affords it. */
-uint64_t sleep_skip_next_look_ns(const Process *process, uint64_t now_ns);
+uint64_t sleep_skip_next_look_ns(const LiveProcess *process, uint64_t now_ns);

@@ -7,14 +7,14 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-static bool has_run_since(Thread *thread, uint64_t runs)
+static bool has_run_since(LiveThread *thread, uint64_t runs)
 {
     ProcSchedstat now;
     return !thread_files_schedstat(&thread->files, &now) || now.runs != runs;
 }
 
 /* A copy that the thread may have written to is not walked. It counts only if it bears out a known stack. */
-static CallStack *salvage(const Thread *thread, const ProcSyscall *call, const StackCopy *copy)
+static CallStack *salvage(const LiveThread *thread, const ProcSyscall *call, const StackCopy *copy)
 {
     CallStack *known = recent_stacks_call_at(&thread->recent, call->sp, call->pc, copy);
     if (known)
@@ -23,7 +23,7 @@ static CallStack *salvage(const Thread *thread, const ProcSyscall *call, const S
     return call_stack_new(&leaf, 1, BACKTRACE_BROKEN);
 }
 
-static CallStack *walk(Session *session, Thread *thread, const ProcSyscall *call, const StackCopy *copy,
+static CallStack *walk(Session *session, LiveThread *thread, const ProcSyscall *call, const StackCopy *copy,
                        uint64_t runs)
 {
     Registers registers =
@@ -41,14 +41,14 @@ static CallStack *walk(Session *session, Thread *thread, const ProcSyscall *call
 }
 
 /* A kernel thread, or an io_uring worker, has never been in user code. */
-static bool has_user_stack(const Thread *thread, const ProcSyscall *call)
+static bool has_user_stack(const LiveThread *thread, const ProcSyscall *call)
 {
     return thread->process->space && call->pc != 0;
 }
 
 /* Copies the stack of a thread that was seen in `call`. False if it may have changed meanwhile. A thread that
  * has run but is back in the same call is copied again, and `*runs` moves on. */
-static bool copy_steadily(Session *session, Thread *thread, const ProcSyscall *call, uint64_t *runs,
+static bool copy_steadily(Session *session, LiveThread *thread, const ProcSyscall *call, uint64_t *runs,
                           StackCopy *copy)
 {
     *copy = walker_copy(session->walker, thread, call->sp);
@@ -66,7 +66,7 @@ static bool copy_steadily(Session *session, Thread *thread, const ProcSyscall *c
     return !has_run_since(thread, *runs);
 }
 
-CallStack *sleeper_stack(Session *session, Thread *thread)
+CallStack *sleeper_stack(Session *session, LiveThread *thread)
 {
     ProcSchedstat before;
     ProcSyscall call;
@@ -81,7 +81,8 @@ CallStack *sleeper_stack(Session *session, Thread *thread)
 
 /* With no registers, only a copy of the stack can show where the thread is. A call that has returned leaves
  * its frames there, so only those count that were seen to wait in the same kernel function. */
-static CallStack *match_recent_wait(Session *session, Thread *thread, uint64_t runs, const Observation *wait)
+static CallStack *match_recent_wait(Session *session, LiveThread *thread, uint64_t runs,
+                                    const Observation *wait)
 {
     if (wait->state != 'S' || !wait->wchan)
         return NULL;
@@ -91,7 +92,7 @@ static CallStack *match_recent_wait(Session *session, Thread *thread, uint64_t r
                : call_stack_ref(recent_stacks_wait_in(&thread->recent, &copy, wait->wchan));
 }
 
-static void read_kernel_side(Session *session, Thread *thread, uint64_t runs, Observation *observation)
+static void read_kernel_side(Session *session, LiveThread *thread, uint64_t runs, Observation *observation)
 {
     char wchan[256];
     char stack[8192];
@@ -106,7 +107,7 @@ static void read_kernel_side(Session *session, Thread *thread, uint64_t runs, Ob
 
 /* The state was read before the thread was known to be blocked, and may be from before it was. The whole
  * system's waits are ranked by their state, so there it is worth reading again in any case. */
-static char confirm_state(const Session *session, Thread *thread, char earlier)
+static char confirm_state(const Session *session, LiveThread *thread, char earlier)
 {
     ProcStat stat = {.state = earlier};
     if (earlier == 'R' || session->tasks->is_whole_system)
@@ -116,7 +117,7 @@ static char confirm_state(const Session *session, Thread *thread, char earlier)
     return earlier == 'R' ? 'S' : earlier;
 }
 
-static Waiter as_waiter(const Thread *thread, const Observation *observation)
+static Waiter as_waiter(const LiveThread *thread, const Observation *observation)
 {
     return (Waiter){
         .pid = thread->process->pid,
@@ -135,7 +136,7 @@ static void restore_first_number(const ProcSyscall *stopped_in, ProcSyscall *cal
         call->number = stopped_in->number;
 }
 
-void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observation *observation)
+void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observation *observation)
 {
     /* What changes soonest after a wake-up is read first. The walk needs only the copy, so it comes last. */
     ProcSyscall *call = &observation->call;
@@ -169,14 +170,14 @@ void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observatio
 
 /* wchan is 0 while a sleeper is still on its runqueue. Without the call, nothing else tells the kind of wait.
  */
-static bool has_gained_wchan(Thread *thread)
+static bool has_gained_wchan(LiveThread *thread)
 {
     char wchan[256];
     return thread->withheld && thread->wait && !thread->wait->has_call && !thread->wait->wchan &&
            thread_files_read(&thread->files, FILE_WCHAN, wchan, sizeof wchan) && kernel_wchan_parse(wchan);
 }
 
-bool sleeper_needs_second_look(Thread *thread)
+bool sleeper_needs_second_look(LiveThread *thread)
 {
     if (has_gained_wchan(thread))
         return true;
@@ -184,7 +185,7 @@ bool sleeper_needs_second_look(Thread *thread)
            address_space_catch_up(thread->process->space);
 }
 
-bool sleeper_refresh(Session *session, Thread *thread, uint64_t now_ns)
+bool sleeper_refresh(Session *session, LiveThread *thread, uint64_t now_ns)
 {
     Waiter waiter = as_waiter(thread, thread->wait);
     return cause_refresh(session->finder, &waiter, &thread->wait->cause, now_ns);

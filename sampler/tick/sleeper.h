@@ -5,13 +5,13 @@
 
 /* Fills in the stack, the kernel's side and the cause, for an observation whose `call` has just been read.
  * `runs` is the thread's count from before that. */
-void sleeper_observe(Session *session, Thread *thread, uint64_t runs, Observation *observation);
+void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observation *observation);
 
 /* The thread's stack if it is blocked now, else NULL. */
-CallStack *sleeper_stack(Session *session, Thread *thread);
+CallStack *sleeper_stack(Session *session, LiveThread *thread);
 
 /* For a thread that has not run. True, once in a wait, if a new look may now find more of its stack. */
-bool sleeper_needs_second_look(Thread *thread);
+bool sleeper_needs_second_look(LiveThread *thread);
 
 /* For a thread that has not run. True if its wait has a new holder or resource. */
-bool sleeper_refresh(Session *session, Thread *thread, uint64_t now_ns);
+bool sleeper_refresh(Session *session, LiveThread *thread, uint64_t now_ns);

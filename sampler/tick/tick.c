@@ -4,13 +4,13 @@
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/visit.h"
 
-static void end_thread(Session *session, Thread *thread, uint64_t time_ns)
+static void end_thread(Session *session, LiveThread *thread, uint64_t time_ns)
 {
     visit_close_thread(session, thread, time_ns);
     task_table_remove_thread(session->tasks, thread);
 }
 
-static void end_process(Session *session, Process *process, uint64_t time_ns)
+static void end_process(Session *session, LiveProcess *process, uint64_t time_ns)
 {
     while (process->threads->len > 0)
         end_thread(session, process->threads->pdata[0], time_ns);
@@ -18,14 +18,14 @@ static void end_process(Session *session, Process *process, uint64_t time_ns)
 }
 
 /* False if the process has called exec. Visits the threads from `first` on. */
-static bool visit_threads(Session *session, Process *process, guint first, uint64_t midpoint_ns,
+static bool visit_threads(Session *session, LiveProcess *process, guint first, uint64_t midpoint_ns,
                           unsigned *thread_count)
 {
     uint64_t now_ns = clock_now_ns();
     bool may_skip = session->stop_mode != STOP_ALWAYS && first == 0;
     SleepSkipCheck check = may_skip ? sleep_skip_check(process, now_ns) : (SleepSkipCheck){0};
     for (guint i = first; i < process->threads->len;) {
-        Thread *thread = process->threads->pdata[i];
+        LiveThread *thread = process->threads->pdata[i];
         VisitOutcome outcome = VISIT_STILL;
         if (sleep_skip_allows(&check, thread, process->looks))
             visit_still_thread(session, thread, now_ns);
@@ -44,7 +44,7 @@ static bool visit_threads(Session *session, Process *process, guint first, uint6
 }
 
 /* False if the program is over, by an exit or an exec. */
-static bool visit_process(Session *session, Process *process, uint64_t midpoint_ns)
+static bool visit_process(Session *session, LiveProcess *process, uint64_t midpoint_ns)
 {
     unsigned thread_count = 0;
     process->is_known_current = false;
@@ -66,7 +66,7 @@ static bool visit_process(Session *session, Process *process, uint64_t midpoint_
 }
 
 /* What runs in the process now, unless it has exited and its PID is another's. */
-static Process *succeed(Session *session, Process *process, uint64_t midpoint_ns)
+static LiveProcess *succeed(Session *session, LiveProcess *process, uint64_t midpoint_ns)
 {
     pid_t pid = process->pid;
     uint64_t start_ticks = process->start_ticks;
@@ -83,10 +83,10 @@ void tick_visit_all(Session *session, uint64_t midpoint_ns)
     GPtrArray *processes = session->tasks->processes;
     uint64_t now_ns = clock_now_ns();
     for (guint i = processes->len; i-- > 0;) {
-        Process *process = processes->pdata[i];
+        LiveProcess *process = processes->pdata[i];
         if (now_ns < process->next_look_ns || visit_process(session, process, midpoint_ns))
             continue;
-        Process *successor = succeed(session, process, midpoint_ns);
+        LiveProcess *successor = succeed(session, process, midpoint_ns);
         if (successor)
             visit_process(session, successor, midpoint_ns);
     }
@@ -97,7 +97,7 @@ void tick_open_all(Session *session, uint64_t time_ns)
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, session->tasks->threads);
     for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);)
-        ((Thread *)thread)->account = (TimeAccount){.born_ns = time_ns, .is_as_found = true};
+        ((LiveThread *)thread)->account = (TimeAccount){.born_ns = time_ns, .is_as_found = true};
 }
 
 void tick_close_all(Session *session, uint64_t time_ns)
@@ -106,17 +106,17 @@ void tick_close_all(Session *session, uint64_t time_ns)
     g_hash_table_iter_init(&threads, session->tasks->threads);
     for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);) {
         visit_close_thread(session, thread, time_ns);
-        ((Thread *)thread)->process->next_look_ns = 0;
+        ((LiveThread *)thread)->process->next_look_ns = 0;
     }
 }
 
 void tick_tidy_up(Session *session, uint64_t now_ns)
 {
     for (guint i = 0; i < session->tasks->processes->len; i++) {
-        Process *process = session->tasks->processes->pdata[i];
+        LiveProcess *process = session->tasks->processes->pdata[i];
         task_table_review_process(session->tasks, process);
         for (guint j = 0; j < process->threads->len; j++) {
-            Thread *thread = process->threads->pdata[j];
+            LiveThread *thread = process->threads->pdata[j];
             if (sleep_skip_is_long_sleeper(thread, now_ns))
                 thread_files_trim(&thread->files);
         }

@@ -18,9 +18,9 @@ enum {
 };
 
 /* A quota can be set, or the process moved, at any time. That matters only once it has waited for a CPU. */
-static bool was_throttled(Session *session, Thread *thread, const SampleEvent *sample)
+static bool was_throttled(Session *session, LiveThread *thread, const SampleEvent *sample)
 {
-    Process *process = thread->process;
+    LiveProcess *process = thread->process;
     if (sample->runnable_ns >= THROTTLE_LIKE_NS &&
         sample->time_ns >= process->quota_read_ns + QUOTA_LASTS_NS) {
         process->quota = quotas_find(session->tasks->quotas, thread->tid);
@@ -29,7 +29,8 @@ static bool was_throttled(Session *session, Thread *thread, const SampleEvent *s
     return quota_was_hit(process->quota, sample->time_ns);
 }
 
-static Observation *observe(Session *session, Thread *thread, const TimeReading *reading, SampleState state)
+static Observation *observe(Session *session, LiveThread *thread, const TimeReading *reading,
+                            SampleState state)
 {
     Observation *observation = g_new0(Observation, 1);
     observation->tid = thread->tid;
@@ -39,7 +40,7 @@ static Observation *observe(Session *session, Thread *thread, const TimeReading 
     return observation;
 }
 
-static void sample_running(Session *session, Thread *thread, const TimeReading *reading, PerfShot *armed)
+static void sample_running(Session *session, LiveThread *thread, const TimeReading *reading, PerfShot *armed)
 {
     g_autoptr(PerfShot) shot = armed ? armed : capture_perf_arm(session, thread);
     bool was_running = thread->account.is_open && thread->account.state == SAMPLE_RUNNING;
@@ -62,7 +63,7 @@ static void sample_running(Session *session, Thread *thread, const TimeReading *
     }
 }
 
-static void sample_blocked(Session *session, Thread *thread, const TimeReading *reading, char state,
+static void sample_blocked(Session *session, LiveThread *thread, const TimeReading *reading, char state,
                            const ProcSyscall *call)
 {
     Observation *observation = observe(session, thread, reading, SAMPLE_BLOCKED);
@@ -84,7 +85,7 @@ static void sample_blocked(Session *session, Thread *thread, const TimeReading *
         capture_stop_defer(capture);
 }
 
-static void sample_exiting(Session *session, Thread *thread, const TimeReading *reading, char state)
+static void sample_exiting(Session *session, LiveThread *thread, const TimeReading *reading, char state)
 {
     Observation *observation =
         observe(session, thread, reading, state == 'R' ? SAMPLE_RUNNING : SAMPLE_BLOCKED);
@@ -95,7 +96,7 @@ static void sample_exiting(Session *session, Thread *thread, const TimeReading *
     capture_post(session, thread, observation);
 }
 
-static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat *stat)
+static VisitOutcome take_sample(Session *session, LiveThread *thread, const ProcStat *stat)
 {
     g_autoptr(PerfShot) shot =
         thread->account.busy_share > BUSY_SHARE ? capture_perf_arm(session, thread) : NULL;
@@ -120,7 +121,7 @@ static VisitOutcome take_sample(Session *session, Thread *thread, const ProcStat
 }
 
 /* Samples a thread again in the wait that it has not left. */
-static void repeat_wait(Session *session, Thread *thread, uint64_t now_ns, SampleState state)
+static void repeat_wait(Session *session, LiveThread *thread, uint64_t now_ns, SampleState state)
 {
     TimeReading reading = thread->account.last;
     reading.time_ns = now_ns;
@@ -129,14 +130,14 @@ static void repeat_wait(Session *session, Thread *thread, uint64_t now_ns, Sampl
     queue_sample(session->queue, observation);
 }
 
-void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns)
+void visit_still_thread(Session *session, LiveThread *thread, uint64_t now_ns)
 {
     thread->account.seen_ns = now_ns;
     if (thread->wait_can_change && sleeper_refresh(session, thread, now_ns))
         repeat_wait(session, thread, now_ns, SAMPLE_BLOCKED);
 }
 
-static bool is_running(Thread *thread)
+static bool is_running(LiveThread *thread)
 {
     ProcStat stat;
     return thread_files_stat(&thread->files, &stat) && stat.state == 'R';
@@ -144,14 +145,14 @@ static bool is_running(Thread *thread)
 
 /* A wake-up does not show in the scheduler's counts until the thread has had a CPU. Among many long sleepers
  * that is not worth a second read for each. */
-static bool has_been_woken(Thread *thread, uint64_t now_ns)
+static bool has_been_woken(LiveThread *thread, uint64_t now_ns)
 {
     return thread->account.state == SAMPLE_WOKEN ||
            (!sleep_skip_is_in_crowd(thread, now_ns) && is_running(thread));
 }
 
 /* A runnable thread that has had no CPU is where its stack will show it. */
-static void extend_capture(Session *session, Thread *thread, const ProcSchedstat *schedstat)
+static void extend_capture(Session *session, LiveThread *thread, const ProcSchedstat *schedstat)
 {
     TimeReading reading = thread->account.last;
     reading.time_ns = clock_now_ns();
@@ -162,7 +163,7 @@ static void extend_capture(Session *session, Thread *thread, const ProcSchedstat
 }
 
 /* False if the capture has been finished, so that the thread needs a new sample. */
-static bool continue_capture(Session *session, Thread *thread, const ProcSchedstat *schedstat)
+static bool continue_capture(Session *session, LiveThread *thread, const ProcSchedstat *schedstat)
 {
     Capture *capture = thread->capture;
     if (thread->account.state == SAMPLE_BLOCKED) {
@@ -187,7 +188,7 @@ static bool continue_capture(Session *session, Thread *thread, const ProcSchedst
     return true;
 }
 
-VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_count)
+VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread_count)
 {
     uint64_t now_ns = clock_now_ns();
     ProcSchedstat schedstat;
@@ -209,7 +210,7 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
     if (!thread_files_stat(&thread->files, &stat) || proc_has_exited(&stat) ||
         stat.start_ticks != thread->start_ticks)
         return VISIT_GONE;
-    Process *process = thread->process;
+    LiveProcess *process = thread->process;
     if ((!process->is_known_current || thread->tid == process->pid) && process_has_called_exec(thread, &stat))
         return VISIT_CALLED_EXEC;
     process->is_known_current = true;
@@ -221,7 +222,7 @@ VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_cou
     return take_sample(session, thread, &stat);
 }
 
-void visit_close_thread(Session *session, Thread *thread, uint64_t time_ns)
+void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns)
 {
     Capture *capture = thread->capture;
     if (capture && (thread->account.state == SAMPLE_BLOCKED ||

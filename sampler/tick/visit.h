@@ -11,10 +11,10 @@ typedef enum {
 } VisitOutcome;
 
 /* After VISIT_RAN, `*thread_count` is the kernel's count for its process, or is unchanged. */
-VisitOutcome visit_thread(Session *session, Thread *thread, unsigned *thread_count);
+VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread_count);
 
 /* For a thread that is known not to have run. */
-void visit_still_thread(Session *session, Thread *thread, uint64_t now_ns);
+void visit_still_thread(Session *session, LiveThread *thread, uint64_t now_ns);
 
 /* Posts what the thread has pending, and stops its time at `time_ns`. */
-void visit_close_thread(Session *session, Thread *thread, uint64_t time_ns);
+void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns);

@@ -21,7 +21,7 @@ void walker_free(Walker *walker)
     g_free(walker);
 }
 
-StackCopy walker_copy(Walker *walker, const Thread *thread, uint64_t start)
+StackCopy walker_copy(Walker *walker, const LiveThread *thread, uint64_t start)
 {
     AddressSpace *space = thread->process->space;
     bool on_known_stack = start < thread->stack_end && thread->stack_end - start <= MAX_COPY_SIZE;
@@ -31,13 +31,13 @@ StackCopy walker_copy(Walker *walker, const Thread *thread, uint64_t start)
     return (StackCopy){.start = start, .bytes = walker->bytes, .size = size};
 }
 
-StackCopy walker_copy_recent(Walker *walker, const Thread *thread)
+StackCopy walker_copy_recent(Walker *walker, const LiveThread *thread)
 {
     uint64_t lowest = recent_stacks_lowest_slot(&thread->recent);
     return lowest == UINT64_MAX ? (StackCopy){0} : walker_copy(walker, thread, lowest - RECENT_MARGIN);
 }
 
-CallStack *walker_walk(Walker *walker, Thread *thread, const Registers *registers, const StackCopy *copy,
+CallStack *walker_walk(Walker *walker, LiveThread *thread, const Registers *registers, const StackCopy *copy,
                        bool *read_live)
 {
     Backtrace *trace = &walker->trace;
@@ -65,7 +65,7 @@ static bool seam_holds(AddressSpace *space, const BacktraceFrame *seam)
                                   backtrace_frame_matches(seam, pc));
 }
 
-CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *registers,
+CallStack *walker_walk_behind(Walker *walker, LiveThread *thread, const Registers *registers,
                               const StackCopy *copy)
 {
     bool read_live;
@@ -81,7 +81,7 @@ CallStack *walker_walk_behind(Walker *walker, Thread *thread, const Registers *r
     return call_stack_new(stack->frames, copied, BACKTRACE_BROKEN);
 }
 
-CallStack *walker_search_syscall(Walker *walker, const Thread *thread, const StackCopy *copy)
+CallStack *walker_search_syscall(Walker *walker, const LiveThread *thread, const StackCopy *copy)
 {
     Backtrace *trace = &walker->trace;
     g_autoptr(CallStack) outer = recent_stacks_outer_frames(&thread->recent, copy);

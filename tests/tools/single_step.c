@@ -75,7 +75,7 @@ static void track_calls(Checker *checker, const Registers *before, const Registe
 
 static uint64_t function_start(const Checker *checker, uint64_t address)
 {
-    Function function = call_graph_function_at(checker->space, address);
+    CodeFunction function = call_graph_function_at(checker->space, address);
     return function.bias + function.range.start;
 }
 

@@ -163,7 +163,7 @@ static void a_file_is_loaded_once_for_all_processes(void **state)
 {
     Self *self = *state;
     g_autoptr(AddressSpace) second = address_space_open(self->cache, getpid(), getpid());
-    Module *module = address_space_locate(second, (uintptr_t)open_self).module;
+    CodeModule *module = address_space_locate(second, (uintptr_t)open_self).module;
     assert_non_null(module);
     assert_ptr_equal(module, address_space_locate(self->space, (uintptr_t)open_self).module);
 }

@@ -12,9 +12,9 @@ typedef struct {
     unsigned link;         /* where a call leaves its return address; NO_REGISTER if it pushes that */
     uint64_t callee_saved; /* one bit per register */
     bool suits_libunwind;
-} Cpu;
+} CpuModel;
 
-extern const Cpu cpu;
+extern const CpuModel cpu;
 
 static inline bool cpu_has_link(void)
 {

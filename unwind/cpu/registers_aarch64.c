@@ -12,7 +12,7 @@ enum {
     SYSCALL_ARGUMENTS = 6,
 };
 
-const Cpu cpu = {
+const CpuModel cpu = {
     .elf_machine = EM_AARCH64,
     .register_count = REGISTER_COUNT,
     .sp = SP,

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/user.h>
 
-const Cpu cpu = {
+const CpuModel cpu = {
     .elf_machine = EM_X86_64,
     .register_count = REGISTER_COUNT,
     .sp = RSP,

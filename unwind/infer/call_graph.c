@@ -11,30 +11,30 @@ enum {
     MAX_PROCESS_CODE_SIZE = 8 * 1024 * 1024,
 };
 
-Function call_graph_function_at(AddressSpace *space, uint64_t address)
+CodeFunction call_graph_function_at(AddressSpace *space, uint64_t address)
 {
     ModuleAddress place = address_space_probe_code(space, address);
     if (!place.module || !place.module->walk_file)
-        return (Function){0};
+        return (CodeFunction){0};
     CodeRange range = rules_function_at(rules_of(place.module), place.address);
     if (range.start == range.end || range.end - range.start > MAX_FUNCTION_SIZE)
-        return (Function){0};
-    return (Function){place.module, address - place.address, range};
+        return (CodeFunction){0};
+    return (CodeFunction){place.module, address - place.address, range};
 }
 
-static Code code_of(const Function *function)
+static Code code_of(const CodeFunction *function)
 {
     return elf_file_code_around(function->module->walk_file, function->range.start);
 }
 
 /* Moves `instruction` on to the function's next one. */
-static bool read_next(const Function *function, const Code *code, Instruction *instruction)
+static bool read_next(const CodeFunction *function, const Code *code, Instruction *instruction)
 {
     return instruction->next < function->range.end &&
            decoder_read(rules_decoder(rules_of(function->module)), code, instruction->next, instruction);
 }
 
-static const GArray *jumps_out_of(const Function *function)
+static const GArray *jumps_out_of(const CodeFunction *function)
 {
     CodeRange range = function->range;
     Site *site = rules_site(rules_of(function->module), range.start);
@@ -48,7 +48,7 @@ static const GArray *jumps_out_of(const Function *function)
     return site->jumps_out;
 }
 
-static bool is_among(const Function *function, const Function *others, size_t count)
+static bool is_among(const CodeFunction *function, const CodeFunction *others, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (function_equal(function, &others[i]))
@@ -56,15 +56,15 @@ static bool is_among(const Function *function, const Function *others, size_t co
     return false;
 }
 
-size_t call_graph_occupants(AddressSpace *space, uint64_t entry, Function occupants[MAX_TAIL_CALLED])
+size_t call_graph_occupants(AddressSpace *space, uint64_t entry, CodeFunction occupants[MAX_TAIL_CALLED])
 {
     occupants[0] = call_graph_function_at(space, entry);
     size_t count = occupants[0].module != NULL;
-    for (const Function *from = occupants; from < occupants + count; from++) {
+    for (const CodeFunction *from = occupants; from < occupants + count; from++) {
         const GArray *jumps = jumps_out_of(from);
         for (guint i = 0; i < jumps->len && count < MAX_TAIL_CALLED; i++) {
             Call jump = {CALL_DIRECT, g_array_index(jumps, uint64_t, i)};
-            Function to =
+            CodeFunction to =
                 call_graph_function_at(space, step_destination(space, from->module, from->bias, jump));
             if (to.module && !is_among(&to, occupants, count))
                 occupants[count++] = to;
@@ -73,14 +73,15 @@ size_t call_graph_occupants(AddressSpace *space, uint64_t entry, Function occupa
     return count;
 }
 
-static bool leads_to(AddressSpace *space, const Function *caller, Call call, const Function *callee)
+static bool leads_to(AddressSpace *space, const CodeFunction *caller, Call call, const CodeFunction *callee)
 {
     uint64_t entry = step_destination(space, caller->module, caller->bias, call);
-    Function occupants[MAX_TAIL_CALLED];
+    CodeFunction occupants[MAX_TAIL_CALLED];
     return entry != 0 && is_among(callee, occupants, call_graph_occupants(space, entry, occupants));
 }
 
-static void find_calls(AddressSpace *space, const Function *caller, const Function *callee, GArray *found)
+static void find_calls(AddressSpace *space, const CodeFunction *caller, const CodeFunction *callee,
+                       GArray *found)
 {
     Code code = code_of(caller);
     g_autoptr(GHashTable) misses = g_hash_table_new(NULL, NULL);
@@ -97,7 +98,7 @@ static void find_calls(AddressSpace *space, const Function *caller, const Functi
 }
 
 /* Until its first use, a lazily bound slot leads back into the PLT. */
-static size_t count_unbound_slots(AddressSpace *space, const Function *function)
+static size_t count_unbound_slots(AddressSpace *space, const CodeFunction *function)
 {
     GElf_Shdr table, stubs;
     const ElfFile *file = function->module->walk_file;
@@ -111,7 +112,7 @@ static size_t count_unbound_slots(AddressSpace *space, const Function *function)
     return unbound;
 }
 
-const GArray *call_graph_calls(AddressSpace *space, const Function *caller, const Function *callee)
+const GArray *call_graph_calls(AddressSpace *space, const CodeFunction *caller, const CodeFunction *callee)
 {
     KnownCalls *known = rules_known_calls(rules_of(caller->module), caller->range.end,
                                           (ModuleAddress){callee->module, callee->range.start});
@@ -124,7 +125,7 @@ const GArray *call_graph_calls(AddressSpace *space, const Function *caller, cons
 }
 
 /* All of the segment in a mapping, as if it were one function. It may begin anywhere in the first page. */
-static Function whole_segment(AddressSpace *space, const Mapping *mapping)
+static CodeFunction whole_segment(AddressSpace *space, const Mapping *mapping)
 {
     for (uint64_t address = mapping->start; address < mapping->end; address += PROBE_STRIDE) {
         ModuleAddress place = address_space_probe_code(space, address);
@@ -132,9 +133,10 @@ static Function whole_segment(AddressSpace *space, const Mapping *mapping)
                         ? elf_file_code_around(place.module->walk_file, place.address)
                         : (Code){0};
         if (code.size > 0)
-            return (Function){place.module, address - place.address, {code.start, code.start + code.size}};
+            return (CodeFunction){
+                place.module, address - place.address, {code.start, code.start + code.size}};
     }
-    return (Function){0};
+    return (CodeFunction){0};
 }
 
 static uint64_t code_size(const AddressSpace *space)
@@ -147,7 +149,7 @@ static uint64_t code_size(const AddressSpace *space)
     return size;
 }
 
-GArray *call_graph_all_calls(AddressSpace *space, const Function *callee)
+GArray *call_graph_all_calls(AddressSpace *space, const CodeFunction *callee)
 {
     if (code_size(space) > MAX_PROCESS_CODE_SIZE)
         return NULL;
@@ -156,7 +158,7 @@ GArray *call_graph_all_calls(AddressSpace *space, const Function *callee)
         const Mapping *mapping = &g_array_index(space->maps, Mapping, i);
         if (!mapping->executable)
             continue;
-        Function segment = whole_segment(space, mapping);
+        CodeFunction segment = whole_segment(space, mapping);
         if (!segment.module)
             return NULL;
         const GArray *calls = call_graph_calls(space, &segment, callee);

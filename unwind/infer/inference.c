@@ -14,7 +14,7 @@ enum {
 
 typedef struct {
     Walk *walk;
-    const Frame *frame;
+    const StepFrame *frame;
     unsigned base;
     Rules *rules;
     Site *site;
@@ -23,7 +23,7 @@ typedef struct {
     BacktraceEnd end; /* of the last trial */
 } Inference;
 
-void walk_learn(Walk *walk, const Frame *frame, const Frame *caller)
+void walk_learn(Walk *walk, const StepFrame *frame, const StepFrame *caller)
 {
     /* Later frames get the register from the stack, as they would in any walk. */
     if (walk->inferring || walk->has_inferred_link || caller->base == cpu.sp ||
@@ -50,7 +50,7 @@ static bool try_size(Inference *inference, uint64_t size)
     undo_trial(inference);
     Walk trial = *inference->walk;
     trial.inferring = true;
-    Frame frame = *inference->frame;
+    StepFrame frame = *inference->frame;
     registers_set(&frame.registers, inference->base, registers_sp(&frame.registers) + size);
     inference->end = walk_callers(&trial, frame);
     return trial.trace->count > inference->first_caller;
@@ -60,7 +60,7 @@ static bool try_size(Inference *inference, uint64_t size)
 static bool calls_function(const Inference *inference, uint64_t pc)
 {
     AddressSpace *space = inference->walk->stack->space;
-    const Frame *frame = inference->frame;
+    const StepFrame *frame = inference->frame;
     ModuleAddress place;
     Call call = step_call_returning_to(space, pc, &place);
     if (call.kind == CALL_NONE)
@@ -129,7 +129,7 @@ static bool by_search(Inference *inference)
     return false;
 }
 
-BacktraceEnd walk_by_inference(Walk *walk, const Frame *frame, unsigned base)
+BacktraceEnd walk_by_inference(Walk *walk, const StepFrame *frame, unsigned base)
 {
     if (walk->inferring || registers_has(&frame->registers, base))
         return BACKTRACE_NEEDS_REGISTERS;

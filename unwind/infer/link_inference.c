@@ -17,34 +17,34 @@ enum {
 
 typedef struct {
     Walk *walk;
-    const Frame *frame;
-    Function function;   /* the frame's */
-    size_t first_caller; /* its position in the trace */
+    const StepFrame *frame;
+    CodeFunction function; /* the frame's */
+    size_t first_caller;   /* its position in the trace */
     uint64_t stack_used;
     unsigned trials;
 
     /* The answer. */
-    Function caller;
+    CodeFunction caller;
     uint64_t caller_slot;
     uint64_t link;
     bool has_several_calls;
     bool has_rival;
-} Search;
+} LinkSearch;
 
-static Frame with_link(const Search *search, uint64_t link)
+static StepFrame with_link(const LinkSearch *search, uint64_t link)
 {
-    Frame frame = *search->frame;
+    StepFrame frame = *search->frame;
     registers_set(&frame.registers, cpu.link, link);
     return frame;
 }
 
-static void undo_trial(const Search *search)
+static void undo_trial(const LinkSearch *search)
 {
     search->walk->trace->count = search->first_caller;
     search->walk->trace->stack_used = search->stack_used;
 }
 
-static BacktraceEnd walk_from(const Search *search, uint64_t link)
+static BacktraceEnd walk_from(const LinkSearch *search, uint64_t link)
 {
     undo_trial(search);
     Walk trial = *search->walk;
@@ -54,7 +54,7 @@ static BacktraceEnd walk_from(const Search *search, uint64_t link)
 
 /* Whether the caller's own return address is the one in `slot`, or for ANY_POINTER_CALL, follows such a call.
  */
-static bool is_wanted(const Search *search, uint64_t pc, uint64_t pc_slot, uint64_t slot)
+static bool is_wanted(const LinkSearch *search, uint64_t pc, uint64_t pc_slot, uint64_t slot)
 {
     if (slot != ANY_POINTER_CALL)
         return pc_slot == slot;
@@ -62,9 +62,9 @@ static bool is_wanted(const Search *search, uint64_t pc, uint64_t pc_slot, uint6
 }
 
 /* Two steps, which spare most whole walks. */
-static bool may_return_through(const Search *search, uint64_t link, uint64_t slot)
+static bool may_return_through(const LinkSearch *search, uint64_t link, uint64_t slot)
 {
-    Frame frame = with_link(search, link), caller, next;
+    StepFrame frame = with_link(search, link), caller, next;
     if (step_to_caller(search->walk->stack, &frame, &caller) != STEP_DONE)
         return false;
     StepResult result = step_to_caller(search->walk->stack, &caller, &next);
@@ -72,7 +72,7 @@ static bool may_return_through(const Search *search, uint64_t link, uint64_t slo
            (result == STEP_DONE && is_wanted(search, registers_pc(&next.registers), next.pc_slot, slot));
 }
 
-static bool returns_through(Search *search, uint64_t link, uint64_t slot)
+static bool returns_through(LinkSearch *search, uint64_t link, uint64_t slot)
 {
     if (!may_return_through(search, link, slot))
         return false;
@@ -84,11 +84,11 @@ static bool returns_through(Search *search, uint64_t link, uint64_t slot)
            trace->count > search->first_caller + 1 && is_wanted(search, next->pc, next->pc_slot, slot);
 }
 
-static bool try_call(Search *search, uint64_t link, uint64_t slot)
+static bool try_call(LinkSearch *search, uint64_t link, uint64_t slot)
 {
     if (search->has_rival || !returns_through(search, link, slot))
         return false;
-    Function caller = call_graph_function_at(search->walk->stack->space, link - 1);
+    CodeFunction caller = call_graph_function_at(search->walk->stack->space, link - 1);
     uint64_t caller_slot = search->walk->trace->frames[search->first_caller + 1].pc_slot;
     bool is_same =
         caller.module && function_equal(&caller, &search->caller) && caller_slot == search->caller_slot;
@@ -100,14 +100,14 @@ static bool try_call(Search *search, uint64_t link, uint64_t slot)
     return true;
 }
 
-static bool try_slot(Search *search, uint64_t slot, uint64_t word)
+static bool try_slot(LinkSearch *search, uint64_t slot, uint64_t word)
 {
     AddressSpace *space = search->walk->stack->space;
     uint64_t entry = step_call_target(space, word);
-    Function callers[MAX_TAIL_CALLED];
+    CodeFunction callers[MAX_TAIL_CALLED];
     size_t count = entry ? call_graph_occupants(space, entry, callers) : 0;
     bool found = false;
-    for (const Function *caller = callers; caller < callers + count; caller++) {
+    for (const CodeFunction *caller = callers; caller < callers + count; caller++) {
         const GArray *calls = call_graph_calls(space, caller, &search->function);
         for (guint i = 0; i < calls->len; i++)
             found |= try_call(search, caller->bias + g_array_index(calls, uint64_t, i), slot);
@@ -115,7 +115,7 @@ static bool try_slot(Search *search, uint64_t slot, uint64_t word)
     return found;
 }
 
-static void search_stack(Search *search)
+static void search_stack(LinkSearch *search)
 {
     StackMemory *stack = search->walk->stack;
     uint64_t sp = registers_sp(&search->frame->registers), word;
@@ -126,16 +126,16 @@ static void search_stack(Search *search)
             end = MIN(slot + RIVAL_REACH, stack->copy->start + search->walk->trace->stack_used);
 }
 
-static void search_code(Search *search)
+static void search_code(LinkSearch *search)
 {
     g_autoptr(GArray) calls = call_graph_all_calls(search->walk->stack->space, &search->function);
     for (guint i = 0; calls && i < calls->len; i++)
         try_call(search, g_array_index(calls, uint64_t, i), ANY_POINTER_CALL);
 }
 
-BacktraceEnd walk_by_inferred_link(Walk *walk, const Frame *frame)
+BacktraceEnd walk_by_inferred_link(Walk *walk, const StepFrame *frame)
 {
-    Search search = {
+    LinkSearch search = {
         .walk = walk,
         .frame = frame,
         .function = call_graph_function_at(walk->stack->space, registers_pc(&frame->registers)),

@@ -19,9 +19,9 @@ typedef struct {
     size_t part_count;
     GHashTable *tables; /* from address to node; 0 until its entries are read */
     uint32_t table_edges;
-} Builder;
+} GraphBuilder;
 
-static const Operation *instruction_at(const Builder *builder, uint32_t node)
+static const Operation *instruction_at(const GraphBuilder *builder, uint32_t node)
 {
     return &g_array_index(builder->graph.instructions, Operation, node);
 }
@@ -31,7 +31,7 @@ static bool is_jump(const Operation *instruction)
     return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
 }
 
-static Part *part_at(Builder *builder, uint64_t address)
+static Part *part_at(GraphBuilder *builder, uint64_t address)
 {
     for (Part *part = builder->parts; part < builder->parts + builder->part_count; part++)
         if (address >= part->range.start && address < part->range.end)
@@ -39,7 +39,7 @@ static Part *part_at(Builder *builder, uint64_t address)
     return NULL;
 }
 
-static void add_part(Builder *builder, CodeRange range)
+static void add_part(GraphBuilder *builder, CodeRange range)
 {
     if (machine_code_decode(builder->code, range, builder->graph.instructions))
         builder->parts[builder->part_count++] = (Part){.range = range};
@@ -47,7 +47,7 @@ static void add_part(Builder *builder, CodeRange range)
 
 /* A plain jump to the start of other code is a tail call, and so is one into the PLT, which .eh_frame
  * describes as one function. Any other jump out leads to another part of this function. */
-static void add_other_parts(Builder *builder)
+static void add_other_parts(GraphBuilder *builder)
 {
     for (uint32_t i = 0; i < builder->graph.instructions->len && builder->part_count < MAX_PARTS; i++) {
         const Operation *jump = instruction_at(builder, i);
@@ -66,7 +66,7 @@ static int compare_instructions(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static uint32_t node_at(const Builder *builder, uint64_t address)
+static uint32_t node_at(const GraphBuilder *builder, uint64_t address)
 {
     const Operation *first = instruction_at(builder, 0);
     const Operation *found = bsearch(&(Operation){.address = address}, first,
@@ -75,7 +75,7 @@ static uint32_t node_at(const Builder *builder, uint64_t address)
 }
 
 /* The function proper is the largest part whose start no other part jumps to. */
-static const Part *hot_part(Builder *builder)
+static const Part *hot_part(GraphBuilder *builder)
 {
     for (uint32_t i = 0; i < builder->graph.instructions->len; i++) {
         const Operation *jump = instruction_at(builder, i);
@@ -92,14 +92,14 @@ static const Part *hot_part(Builder *builder)
     return best;
 }
 
-static void add_edge(Builder *builder, uint32_t from, uint32_t to)
+static void add_edge(GraphBuilder *builder, uint32_t from, uint32_t to)
 {
     if (to != NO_NODE)
         g_array_append_vals(builder->graph.edges, &(Edge){from, to}, 1);
 }
 
 /* A table of unknown length ends where another begins, or at an entry that leads to no instruction. */
-static void add_table_entries(Builder *builder, uint32_t node, JumpTable table)
+static void add_table_entries(GraphBuilder *builder, uint32_t node, JumpTable table)
 {
     uint64_t target;
     for (uint32_t i = 0; i < (table.count ?: UINT32_MAX) && builder->table_edges++ < MAX_TABLE_EDGES; i++) {
@@ -115,7 +115,7 @@ static void add_table_entries(Builder *builder, uint32_t node, JumpTable table)
 }
 
 /* All jumps through one table share a node, so that an interpreter's threaded dispatch is one loop. */
-static uint32_t table_node(Builder *builder, JumpTable table)
+static uint32_t table_node(GraphBuilder *builder, JumpTable table)
 {
     uint32_t node = GPOINTER_TO_UINT(g_hash_table_lookup(builder->tables, GSIZE_TO_POINTER(table.address)));
     if (!node) {
@@ -126,7 +126,7 @@ static uint32_t table_node(Builder *builder, JumpTable table)
     return node;
 }
 
-static void add_jump_edges(Builder *builder)
+static void add_jump_edges(GraphBuilder *builder)
 {
     bool calls = false;
     for (uint32_t i = 0; i < builder->graph.instructions->len; i++) {
@@ -149,7 +149,7 @@ static void add_jump_edges(Builder *builder)
 /* What follows a call that never returns is unrelated code, and an edge to it could close a false loop. That
  * code would have a way in of its own, so only such calls are in doubt. In a cold part most of them report an
  * error and end in __builtin_unreachable, which leaves no trace. */
-static bool call_returns(Builder *builder, uint32_t call, const bool *is_target, const Part *hot)
+static bool call_returns(GraphBuilder *builder, uint32_t call, const bool *is_target, const Part *hot)
 {
     uint32_t next = call + 1, count = builder->graph.instructions->len;
     while (next + 1 < count && !is_target[next] && instruction_at(builder, next)->pads)
@@ -159,7 +159,7 @@ static bool call_returns(Builder *builder, uint32_t call, const bool *is_target,
                                 !machine_code_never_returns(builder->code, instruction));
 }
 
-static void add_fall_through_edges(Builder *builder, const Part *hot)
+static void add_fall_through_edges(GraphBuilder *builder, const Part *hot)
 {
     g_autofree bool *is_target = g_new0(bool, builder->graph.node_count);
     for (guint i = 0; i < builder->graph.edges->len; i++)
@@ -177,7 +177,7 @@ static void add_fall_through_edges(Builder *builder, const Part *hot)
 FlowGraph flow_graph_build(MachineCode *code, CodeRange part)
 {
     g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
-    Builder builder = {
+    GraphBuilder builder = {
         .code = code,
         .graph.instructions = g_array_new(false, false, sizeof(Operation)),
         .graph.edges = g_array_new(false, false, sizeof(Edge)),

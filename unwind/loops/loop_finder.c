@@ -15,15 +15,15 @@ struct FoundLoop {
 
 /* An instruction in a loop. */
 typedef struct {
-    Probe place;
+    LineProbe place;
     FoundLoop *loop;
     uint8_t size;
     bool tells_line; /* its source line is sure to be one of the loop's */
-} Member;
+} LoopMember;
 
 typedef struct {
     MachineCode *code;
-    GHashTable *functions; /* from start address to an array of Member, by address */
+    GHashTable *functions; /* from start address to an array of LoopMember, by address */
 } ModuleLoops;
 
 struct LoopFinder {
@@ -66,7 +66,7 @@ void loop_finder_free(LoopFinder *finder)
     g_free(finder);
 }
 
-static ModuleLoops *loops_of_module(LoopFinder *finder, Module *module)
+static ModuleLoops *loops_of_module(LoopFinder *finder, CodeModule *module)
 {
     ModuleLoops *loops = g_hash_table_lookup(finder->modules, module);
     if (!loops) {
@@ -96,7 +96,7 @@ static FoundLoop **make_loops(LoopFinder *finder, const FlowGraph *graph, const 
 
 static GArray *find_members(LoopFinder *finder, MachineCode *code, CodeRange function)
 {
-    GArray *members = g_array_new(false, false, sizeof(Member));
+    GArray *members = g_array_new(false, false, sizeof(LoopMember));
     g_auto(FlowGraph) graph = flow_graph_build(code, function);
     if (graph.node_count == 0)
         return members;
@@ -109,10 +109,10 @@ static GArray *find_members(LoopFinder *finder, MachineCode *code, CodeRange fun
             last_return = instruction->address;
         if (nesting[node].head == NO_NODE)
             continue;
-        Member member = {{instruction->address, last_return},
-                         loops[nesting[node].head],
-                         instruction->size,
-                         !instruction->floats && instruction->flow != FLOW_JUMP};
+        LoopMember member = {{instruction->address, last_return},
+                             loops[nesting[node].head],
+                             instruction->size,
+                             !instruction->floats && instruction->flow != FLOW_JUMP};
         g_array_append_val(members, member);
         /* A loop whose head is a jump table goes by its first instruction. */
         if (nesting[node].head == node || !member.loop->loop.address)
@@ -128,16 +128,16 @@ static bool is_within(const FoundLoop *inner, const FoundLoop *outer)
     return inner;
 }
 
-static void describe(LoopFinder *finder, Module *module, const GArray *members, FoundLoop *found)
+static void describe(LoopFinder *finder, CodeModule *module, const GArray *members, FoundLoop *found)
 {
-    g_autoptr(GArray) probes = g_array_new(false, false, sizeof(Probe));
+    g_autoptr(GArray) probes = g_array_new(false, false, sizeof(LineProbe));
     for (guint i = 0; i < members->len; i++) {
-        const Member *member = &g_array_index(members, Member, i);
+        const LoopMember *member = &g_array_index(members, LoopMember, i);
         if (member->tells_line && is_within(member->loop, found))
             g_array_append_val(probes, member->place);
     }
     if (probes->len == 0)
-        g_array_append_vals(probes, &(Probe){.address = found->loop.address}, 1);
+        g_array_append_vals(probes, &(LineProbe){.address = found->loop.address}, 1);
     found->loop.parent = found->parent ? &found->parent->loop : NULL;
     loop_source_find(&found->loop, finder->symbolizer, (ModuleAddress){module, found->entry}, probes,
                      finder->text);
@@ -146,7 +146,7 @@ static void describe(LoopFinder *finder, Module *module, const GArray *members, 
 static int compare_with_member(const void *key, const void *item)
 {
     uint64_t address = *(const uint64_t *)key;
-    const Member *member = item;
+    const LoopMember *member = item;
     return address < member->place.address ? -1 : address - member->place.address >= member->size;
 }
 
@@ -161,9 +161,9 @@ const CodeLoop *loop_finder_at(LoopFinder *finder, ModuleAddress code)
         members = find_members(finder, loops->code, function);
         g_hash_table_insert(loops->functions, GSIZE_TO_POINTER(function.start), members);
     }
-    const Member *member = members->len ? bsearch(&code.address, members->data, members->len, sizeof *member,
-                                                  compare_with_member)
-                                        : NULL;
+    const LoopMember *member = members->len ? bsearch(&code.address, members->data, members->len,
+                                                      sizeof *member, compare_with_member)
+                                            : NULL;
     if (!member)
         return NULL;
     for (FoundLoop *found = member->loop; found && !found->loop.function; found = found->parent)

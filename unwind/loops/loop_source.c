@@ -54,7 +54,7 @@ void loop_source_find(CodeLoop *loop, Symbolizer *symbolizer, ModuleAddress entr
     uint32_t return_line = 0;
     size_t steps = MIN(probes->len, MAX_PROBES);
     for (size_t i = 0; i < steps && (has_lines || i < MAX_BLIND_PROBES); i++) {
-        Probe probe = g_array_index(probes, Probe, i * (probes->len - 1) / MAX(steps - 1, 1));
+        LineProbe probe = g_array_index(probes, LineProbe, i * (probes->len - 1) / MAX(steps - 1, 1));
         if (has_lines && probe.last_return != last_return) {
             last_return = probe.last_return;
             return_line = line_at(symbolizer, (ModuleAddress){entry.module, last_return});

@@ -7,7 +7,7 @@
 typedef struct {
     uint64_t address;
     uint64_t last_return; /* the address of the nearest return that is laid out before it, or 0 */
-} Probe;
+} LineProbe;
 
 /* Sets the loop's function, file and lines from one or more Probes. Its function is the innermost that they
  * are all inlined into. Without lines it is named after the function's `entry`. `text` keeps the names. */

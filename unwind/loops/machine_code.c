@@ -9,7 +9,7 @@ enum {
 };
 
 struct MachineCode {
-    Module *module;
+    CodeModule *module;
     Symbolizer *symbolizer;
     Decoder *decoder;
     GHashTable *dead_ends; /* a callee's or a slot's address, to whether calls to it never return */
@@ -66,7 +66,7 @@ static void note_dead_end_imports(MachineCode *code, Elf *elf, Elf_Scn *section,
     }
 }
 
-MachineCode *machine_code_new(Module *module, Symbolizer *symbolizer, Decoder *decoder)
+MachineCode *machine_code_new(CodeModule *module, Symbolizer *symbolizer, Decoder *decoder)
 {
     MachineCode *code = g_new(MachineCode, 1);
     *code = (MachineCode){module, symbolizer, decoder, g_hash_table_new(NULL, NULL)};

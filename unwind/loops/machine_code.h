@@ -7,7 +7,7 @@
 typedef struct MachineCode MachineCode;
 
 /* The module must be an ELF file. It belongs to the symbolizer's thread. */
-MachineCode *machine_code_new(Module *module, Symbolizer *symbolizer, Decoder *decoder);
+MachineCode *machine_code_new(CodeModule *module, Symbolizer *symbolizer, Decoder *decoder);
 void machine_code_free(MachineCode *code);
 
 bool machine_code_function_at(const MachineCode *code, uint64_t address, CodeRange *function);

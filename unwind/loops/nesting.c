@@ -15,7 +15,7 @@ typedef struct {
     /* Of a head. */
     uint8_t depth;
     bool in_tangle;
-} Node;
+} GraphNode;
 
 typedef struct {
     uint32_t next_out;
@@ -25,13 +25,13 @@ typedef struct {
 typedef struct {
     const Edge *edges;
     Link *links;
-    Node *nodes;
+    GraphNode *nodes;
     GArray *order; /* of uint32_t */
     GArray *body;  /* of uint32_t */
     Nesting *result;
-} Graph;
+} LoopGraph;
 
-static void reach(Graph *graph, uint32_t node, uint32_t from, uint32_t root)
+static void reach(LoopGraph *graph, uint32_t node, uint32_t from, uint32_t root)
 {
     g_array_append_val(graph->order, node);
     graph->nodes[node].number = graph->order->len;
@@ -39,13 +39,13 @@ static void reach(Graph *graph, uint32_t node, uint32_t from, uint32_t root)
     graph->nodes[node].root = root;
 }
 
-static void search_from(Graph *graph, uint32_t root)
+static void search_from(LoopGraph *graph, uint32_t root)
 {
     if (graph->nodes[root].number)
         return;
     reach(graph, root, NO_NODE, root);
     for (uint32_t at = root; at != NO_NODE;) {
-        Node *node = &graph->nodes[at];
+        GraphNode *node = &graph->nodes[at];
         if (node->next_out == NO_NODE) {
             node->last_descendant = graph->order->len;
             at = node->reached_from;
@@ -62,12 +62,12 @@ static void search_from(Graph *graph, uint32_t root)
 
 /* Adds the node's predecessors to the body. True if one of them enters the loop from outside. Code that is
  * reached by no edge, such as padding or an exception's handler, does not count. */
-static bool gather_predecessors(Graph *graph, const Node *head, uint32_t node)
+static bool gather_predecessors(LoopGraph *graph, const GraphNode *head, uint32_t node)
 {
     bool entered = false;
     for (uint32_t edge = graph->nodes[node].first_in; edge != NO_NODE; edge = graph->links[edge].next_in) {
         uint32_t from = graph->edges[edge].from;
-        Node *predecessor = &graph->nodes[from];
+        GraphNode *predecessor = &graph->nodes[from];
         if (predecessor->number < head->number || predecessor->number > head->last_descendant) {
             entered |= predecessor->root == head->root;
         } else if (predecessor->gathered_for != head->number) {
@@ -79,11 +79,11 @@ static bool gather_predecessors(Graph *graph, const Node *head, uint32_t node)
 }
 
 /* Outer heads come first, so an inner loop overwrites their claim on its nodes. */
-static void try_head(Graph *graph, uint32_t candidate)
+static void try_head(LoopGraph *graph, uint32_t candidate)
 {
-    Node *head = &graph->nodes[candidate];
+    GraphNode *head = &graph->nodes[candidate];
     uint32_t parent = graph->result[candidate].head;
-    const Node outer = parent == NO_NODE ? (Node){0} : graph->nodes[parent];
+    const GraphNode outer = parent == NO_NODE ? (GraphNode){0} : graph->nodes[parent];
     if (outer.depth == NESTING_MAX_DEPTH)
         return;
 
@@ -108,16 +108,16 @@ static void try_head(Graph *graph, uint32_t candidate)
 Nesting *nesting_find(uint32_t node_count, const GArray *edges, uint32_t entry)
 {
     g_autofree Link *links = g_new0(Link, edges->len);
-    g_autofree Node *nodes = g_new(Node, node_count);
+    g_autofree GraphNode *nodes = g_new(GraphNode, node_count);
     g_autoptr(GArray) order = g_array_sized_new(false, false, sizeof(uint32_t), node_count);
     g_autoptr(GArray) body = g_array_new(false, false, sizeof(uint32_t));
-    Graph graph = {(const Edge *)edges->data, links, nodes, order, body, g_new0(Nesting, node_count)};
+    LoopGraph graph = {(const Edge *)edges->data, links, nodes, order, body, g_new0(Nesting, node_count)};
     for (uint32_t i = 0; i < node_count; i++) {
-        nodes[i] = (Node){.next_out = NO_NODE, .first_in = NO_NODE};
+        nodes[i] = (GraphNode){.next_out = NO_NODE, .first_in = NO_NODE};
         graph.result[i] = (Nesting){NO_NODE, NO_NODE};
     }
     for (uint32_t i = 0; i < edges->len; i++) {
-        Node *from = &nodes[graph.edges[i].from], *to = &nodes[graph.edges[i].to];
+        GraphNode *from = &nodes[graph.edges[i].from], *to = &nodes[graph.edges[i].to];
         links[i] = (Link){from->next_out, to->first_in};
         from->next_out = to->first_in = i;
     }

@@ -10,13 +10,13 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     Dwarf_Die die;
-} Span;
+} UnitRange;
 
 struct DebugInfo {
     Dwarf *dwarf;
     Dwarf *shared;
-    GArray *units;         /* of Span; made if .debug_aranges fails, as it does for clang's code */
-    GHashTable *functions; /* a unit's Dwarf_CU to its array of Span */
+    GArray *units;         /* of UnitRange; made if .debug_aranges fails, as it does for clang's code */
+    GHashTable *functions; /* a unit's Dwarf_CU to its array of UnitRange */
     GHashTable *names; /* the place of a function's entry to its name, which can take a search of its unit */
     GStringChunk *paths;
 };
@@ -71,27 +71,28 @@ static void add_spans(GArray *spans, Dwarf_Die *die)
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
         /* The linker leaves functions that it dropped at address 0 or 1. */
         if (start > 1 && start < end)
-            g_array_append_vals(spans, &(Span){start, end, *die}, 1);
+            g_array_append_vals(spans, &(UnitRange){start, end, *die}, 1);
     }
 }
 
 static int compare_spans(const void *a, const void *b)
 {
-    uint64_t first = ((const Span *)a)->start, second = ((const Span *)b)->start;
+    uint64_t first = ((const UnitRange *)a)->start, second = ((const UnitRange *)b)->start;
     return (first > second) - (first < second);
 }
 
 static int compare_with_span(const void *key, const void *element)
 {
     uint64_t address = *(const uint64_t *)key;
-    const Span *span = element;
+    const UnitRange *span = element;
     return address < span->start ? -1 : address >= span->end;
 }
 
 static bool find_span(const GArray *spans, uint64_t address, Dwarf_Die *die)
 {
-    const Span *span =
-        spans->len > 0 ? bsearch(&address, spans->data, spans->len, sizeof(Span), compare_with_span) : NULL;
+    const UnitRange *span =
+        spans->len > 0 ? bsearch(&address, spans->data, spans->len, sizeof(UnitRange), compare_with_span)
+                       : NULL;
     if (span)
         *die = span->die;
     return span != NULL;
@@ -102,7 +103,7 @@ static bool find_unit(DebugInfo *info, uint64_t address, Dwarf_Die *unit)
     if (!info->units) {
         if (dwarf_addrdie(info->dwarf, address, unit) && die_holds(unit, address))
             return true;
-        info->units = g_array_new(false, false, sizeof(Span));
+        info->units = g_array_new(false, false, sizeof(UnitRange));
         for (Dwarf_CU *next = NULL; dwarf_get_units(info->dwarf, next, &next, NULL, NULL, unit, NULL) == 0;)
             add_spans(info->units, unit);
         g_array_sort(info->units, compare_spans);
@@ -120,7 +121,7 @@ static bool find_function(DebugInfo *info, Dwarf_Die *unit, uint64_t address, Dw
 {
     GArray *spans = g_hash_table_lookup(info->functions, unit->cu);
     if (!spans) {
-        spans = g_array_new(false, false, sizeof(Span));
+        spans = g_array_new(false, false, sizeof(UnitRange));
         die_visit_unit(unit, add_function, spans);
         g_array_sort(spans, compare_spans);
         g_hash_table_insert(info->functions, unit->cu, spans);

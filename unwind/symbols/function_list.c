@@ -17,7 +17,7 @@ enum {
 };
 
 struct FunctionList {
-    Module module;
+    CodeModule module;
     ModuleNames *names; /* these three are made when first needed */
     GArray *entries;
     GHashTable *inliners; /* a function's name to that of one which holds a copy of it */
@@ -30,7 +30,7 @@ FunctionList *function_list_open(Fd fd, const char *root, const char *path)
     if (!file)
         return NULL;
     FunctionList *list = g_new0(FunctionList, 1);
-    list->module = (Module){.path = g_strdup(path), .root = g_strdup(root), .name_file = file};
+    list->module = (CodeModule){.path = g_strdup(path), .root = g_strdup(root), .name_file = file};
     return list;
 }
 

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 
 struct ModuleNames {
-    const Module *module;
+    const CodeModule *module;
     bool use_debuginfod;
     ElfFile *debug_file;
     ElfFile *shared_debug_file;
@@ -30,7 +30,7 @@ static bool has_debug_info(const ElfFile *file)
            (elf_file_section(file, ".debug_info", NULL) || elf_file_section(file, ".zdebug_info", NULL));
 }
 
-ModuleNames *module_names_new(const Module *module, bool use_debuginfod)
+ModuleNames *module_names_new(const CodeModule *module, bool use_debuginfod)
 {
     const ElfFile *file = module->name_file;
     ModuleNames *names = g_new0(ModuleNames, 1);

@@ -7,7 +7,7 @@
 
 typedef struct ModuleNames ModuleNames;
 
-ModuleNames *module_names_new(const Module *module, bool use_debuginfod);
+ModuleNames *module_names_new(const CodeModule *module, bool use_debuginfod);
 void module_names_free(ModuleNames *names);
 
 const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind);

@@ -17,7 +17,7 @@ enum {
 typedef struct {
     CodeRange range;
     char name[];
-} Entry;
+} PerfMapEntry;
 
 struct PerfMap {
     GTree *entries; /* no two overlap */
@@ -65,7 +65,7 @@ static void add_line(PerfMap *map, char *line)
         start + size <= start)
         return;
     size_t name_size = strlen(line) + 1;
-    Entry *entry = g_malloc(sizeof *entry + name_size);
+    PerfMapEntry *entry = g_malloc(sizeof *entry + name_size);
     entry->range = (CodeRange){start, start + size};
     memcpy(entry->name, line, name_size);
     while (g_tree_remove(map->entries, &entry->range)) {
@@ -118,7 +118,7 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-bool perf_map_update(PerfMap *map, const Module *jit)
+bool perf_map_update(PerfMap *map, const CodeModule *jit)
 {
     g_auto(Fd) fd = target_file_open(jit->root, jit->path);
     struct stat file;
@@ -134,7 +134,7 @@ bool perf_map_update(PerfMap *map, const Module *jit)
 
 const char *perf_map_name_at(const PerfMap *map, uint64_t address)
 {
-    const Entry *entry =
+    const PerfMapEntry *entry =
         address < UINT64_MAX ? g_tree_lookup(map->entries, &(CodeRange){address, address + 1}) : NULL;
     return entry ? entry->name : NULL;
 }

@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfMap, perf_map_free)
 size_t perf_map_add_lines(PerfMap *map, const char *text, size_t size);
 
 /* Reads what the module's file has gained. False if there is none, or it is not this process's. */
-bool perf_map_update(PerfMap *map, const Module *jit);
+bool perf_map_update(PerfMap *map, const CodeModule *jit);
 
 /* NULL if it has no line. Valid until the map changes. */
 const char *perf_map_name_at(const PerfMap *map, uint64_t address);

@@ -75,7 +75,7 @@ void symbolizer_free(Symbolizer *symbolizer)
 }
 
 /* NULL unless it is an ELF file that still holds the build that ran. */
-static ModuleNames *elf_names_of(Symbolizer *symbolizer, Module *module)
+static ModuleNames *elf_names_of(Symbolizer *symbolizer, CodeModule *module)
 {
     if (!module || !module->name_file)
         return NULL;

@@ -18,7 +18,7 @@ struct AddressSpace {
     char *maps_text;
     GArray *maps;
     Resolution *resolutions; /* parallel to `maps` */
-    Module *jit;
+    CodeModule *jit;
     uint64_t walk;
     uint64_t read_in_walk;
     uint64_t read_at_ns;

@@ -47,7 +47,7 @@ static ElfFile *open_if_wanted(Fd fd, const Wanted *wanted)
                                                                                   : NULL;
 }
 
-static ElfFile *open_first(const Module *module, const GPtrArray *paths, const Wanted *wanted)
+static ElfFile *open_first(const CodeModule *module, const GPtrArray *paths, const Wanted *wanted)
 {
     const char *roots[] = {module->root, *module->root ? "" : NULL, NULL};
     for (guint i = 0; i < paths->len; i++) {
@@ -77,7 +77,7 @@ static const char *take_name(Cursor *link)
     return end ? (const char *)cursor_take(link, (size_t)(end - link->next) + 1) : NULL;
 }
 
-static void add_linked_paths(GPtrArray *paths, const Module *module, const char *name)
+static void add_linked_paths(GPtrArray *paths, const CodeModule *module, const char *name)
 {
     if (g_path_is_absolute(name)) {
         g_ptr_array_add(paths, g_strdup(name));
@@ -89,7 +89,7 @@ static void add_linked_paths(GPtrArray *paths, const Module *module, const char 
     g_ptr_array_add(paths, g_build_filename(DEBUG_DIRECTORY, directory, name, NULL));
 }
 
-ElfFile *debug_file_find(const Module *module, const ElfFile *file)
+ElfFile *debug_file_find(const CodeModule *module, const ElfFile *file)
 {
     Wanted wanted = {.build_id = elf_file_build_id(file, NULL)};
     g_autoptr(GPtrArray) paths = paths_by_build_id(wanted.build_id);
@@ -103,7 +103,7 @@ ElfFile *debug_file_find(const Module *module, const ElfFile *file)
     return open_first(module, paths, &wanted);
 }
 
-ElfFile *debug_file_find_shared(const Module *module, const ElfFile *debug_file, bool use_debuginfod)
+ElfFile *debug_file_find_shared(const CodeModule *module, const ElfFile *debug_file, bool use_debuginfod)
 {
     Wanted wanted = {.build_id = elf_file_section_bytes(debug_file, ".gnu_debugaltlink")};
     const char *name = take_name(&wanted.build_id);

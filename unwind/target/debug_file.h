@@ -4,10 +4,10 @@
 #include "unwind/target/module_private.h"
 
 /* By build id or .gnu_debuglink, under the target's root and ours. `file` is the calling thread's handle. */
-ElfFile *debug_file_find(const Module *module, const ElfFile *file);
+ElfFile *debug_file_find(const CodeModule *module, const ElfFile *file);
 
 /* The debug info that dwz moved out of `debug_file`, to share it with other modules. */
-ElfFile *debug_file_find_shared(const Module *module, const ElfFile *debug_file, bool use_debuginfod);
+ElfFile *debug_file_find_shared(const CodeModule *module, const ElfFile *debug_file, bool use_debuginfod);
 
 /* From the servers in DEBUGINFOD_URLS. It can take long. */
 ElfFile *debug_file_download(Cursor build_id);

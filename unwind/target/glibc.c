@@ -27,12 +27,12 @@ int glibc_find_release(const char *name, const ElfFile *file)
     return release_after(" release version 2.", (const char *)text.next, text.left);
 }
 
-int module_glibc_release(const Module *module)
+int module_glibc_release(const CodeModule *module)
 {
     return module ? module->glibc_release : 0;
 }
 
-bool module_is_c_library(const Module *module)
+bool module_is_c_library(const CodeModule *module)
 {
     static const char *const prefixes[] = {"libc.so", "libc-2.", "libpthread", "ld-musl", "libc.musl"};
     for (size_t i = 0; module && i < G_N_ELEMENTS(prefixes); i++)

@@ -18,11 +18,11 @@ enum {
 
 struct ModuleCache {
     GPtrArray *modules;
-    GHashTable *by_file; /* file_key to the latest Module; the path tells hard links apart */
+    GHashTable *by_file; /* file_key to the latest CodeModule; the path tells hard links apart */
     TargetRoots *roots;
 };
 
-static void module_free(Module *module)
+static void module_free(CodeModule *module)
 {
     if (module->rules)
         module->free_rules(module->rules);
@@ -35,7 +35,7 @@ static void module_free(Module *module)
     g_free(module->root);
     g_free(module);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeModule, module_free)
 
 ModuleCache *module_cache_new(void)
 {
@@ -58,22 +58,22 @@ void module_cache_free(ModuleCache *cache)
     g_free(cache);
 }
 
-const char *module_name(const Module *module)
+const char *module_name(const CodeModule *module)
 {
     return module->name;
 }
 
-const char *module_path(const Module *module)
+const char *module_path(const CodeModule *module)
 {
     return module->path;
 }
 
-const char *module_build_id(const Module *module)
+const char *module_build_id(const CodeModule *module)
 {
     return module->build_id;
 }
 
-static bool has_fingerprint(const Module *module, const void *bytes, size_t size)
+static bool has_fingerprint(const CodeModule *module, const void *bytes, size_t size)
 {
     size_t wanted;
     const void *fingerprint = g_bytes_get_data(module->fingerprint, &wanted);
@@ -88,13 +88,13 @@ bool module_is_loaded(LoadedModule loaded, ProcessMemory *memory)
     return memory->gone || has_fingerprint(loaded.module, bytes, size);
 }
 
-bool module_is_intact(const Module *module, const ElfFile *file)
+bool module_is_intact(const CodeModule *module, const ElfFile *file)
 {
     Cursor bytes = elf_file_at(file, module->fingerprint_address);
     return has_fingerprint(module, bytes.next, bytes.left);
 }
 
-static bool take_fingerprint(Module *module)
+static bool take_fingerprint(CodeModule *module)
 {
     const ElfFile *file = module->walk_file;
     Cursor bytes = elf_file_build_id(file, &module->fingerprint_address);
@@ -109,9 +109,9 @@ static bool take_fingerprint(Module *module)
     return bytes.left > 0;
 }
 
-static Module *module_from_file(Fd fd)
+static CodeModule *module_from_file(Fd fd)
 {
-    g_autoptr(Module) module = g_new0(Module, 1);
+    g_autoptr(CodeModule) module = g_new0(CodeModule, 1);
     module->walk_file = elf_file_open(fd);
     module->name_file = elf_file_open(fd);
     if (!module->walk_file || !module->name_file || !take_fingerprint(module))
@@ -120,7 +120,7 @@ static Module *module_from_file(Fd fd)
 }
 
 /* Segments can share a page of the file, so the offset alone does not tell which one is mapped. */
-static LoadedModule place(Module *module, const Mapping *code, ProcessMemory *memory)
+static LoadedModule place(CodeModule *module, const Mapping *code, ProcessMemory *memory)
 {
     for (size_t i = 0; module && i < module->walk_file->segment_count; i++) {
         const Elf64_Phdr *segment = &module->walk_file->segments[i];
@@ -141,50 +141,50 @@ typedef struct {
     const Mapping *code;
     const Mapping *header;
     const char *root;
-} Search;
+} FileSearch;
 
 /* Devices are not compared: on overlayfs and btrfs, stat and the maps disagree about them. */
-static Fd open_if_same_inode(const Search *search, const char *root, const char *path)
+static Fd open_if_same_inode(const FileSearch *search, const char *root, const char *path)
 {
     g_auto(Fd) fd = target_file_open(root, path);
     struct stat status;
     return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == search->code->inode ? fd_steal(&fd) : -1;
 }
 
-static Fd open_vdso(const Search *search)
+static Fd open_vdso(const FileSearch *search)
 {
     return search->code->inode == 0 ? memory_image_of_mapping(search->memory, search->code) : -1;
 }
 
 /* Only root may. */
-static Fd open_mapped_file(const Search *search)
+static Fd open_mapped_file(const FileSearch *search)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, search->memory->tid,
                                             search->code->start, search->code->end);
     return open_if_same_inode(search, "", path);
 }
 
-static Fd open_program(const Search *search)
+static Fd open_program(const FileSearch *search)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", search->memory->tid);
     return open_if_same_inode(search, "", path);
 }
 
 /* The maps show the paths of a chrooted process from our root. */
-static Fd open_in_our_root(const Search *search)
+static Fd open_in_our_root(const FileSearch *search)
 {
     return open_if_same_inode(search, "", search->code->path);
 }
 
 /* Another inode will do if the fingerprint can be checked, as after a package is installed again. */
-static Fd open_in_its_root(const Search *search)
+static Fd open_in_its_root(const FileSearch *search)
 {
     return process_memory_is_current(search->memory) ? target_file_open(search->root, search->code->path)
                                                      : -1;
 }
 
 /* `link` is in /proc, and may lead to the file itself or to a folder above it. */
-static Fd open_through_link(const Search *search, const char *link)
+static Fd open_through_link(const FileSearch *search, const char *link)
 {
     g_autofree char *target = g_file_read_link(link, NULL);
     if (!target || !g_str_has_prefix(search->code->path, maps_trim_path(target)))
@@ -195,7 +195,7 @@ static Fd open_through_link(const Search *search, const char *link)
 
 /* What the process has open still leads to a memfd, to a deleted file, or past a folder that is closed to us.
  */
-static Fd open_through_descriptors(const Search *search)
+static Fd open_through_descriptors(const FileSearch *search)
 {
     /* Generated code in a memfd is not worth the search. */
     if (!search->header ||
@@ -215,20 +215,20 @@ static Fd open_through_descriptors(const Search *search)
     return fd;
 }
 
-static Fd open_memory_image(const Search *search)
+static Fd open_memory_image(const FileSearch *search)
 {
     return search->header ? memory_image_of_module(search->memory, search->header->start) : -1;
 }
 
-static LoadedModule search_for_module(const Search *search)
+static LoadedModule search_for_module(const FileSearch *search)
 {
-    static Fd (*const sources[])(const Search *) = {
+    static Fd (*const sources[])(const FileSearch *) = {
         open_vdso,        open_mapped_file,         open_program,      open_in_our_root,
         open_in_its_root, open_through_descriptors, open_memory_image,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
         g_auto(Fd) fd = sources[i](search);
-        g_autoptr(Module) module = module_from_file(fd);
+        g_autoptr(CodeModule) module = module_from_file(fd);
         LoadedModule loaded = place(module, search->code, search->memory);
         if (loaded.module) {
             module->is_from_memory = sources[i] == open_memory_image;
@@ -266,7 +266,7 @@ static char *file_key(const Mapping *code)
 LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const Mapping *code)
 {
     g_autofree char *key = file_key(code);
-    Module *module = g_hash_table_lookup(cache->by_file, key);
+    CodeModule *module = g_hash_table_lookup(cache->by_file, key);
     /* With no memory to compare it with, a file that was overwritten in place would pass for the old one. */
     if (module && memory->gone && !module_is_intact(module, module->walk_file))
         return (LoadedModule){0};
@@ -284,8 +284,8 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
         return (LoadedModule){.unsettled = true};
     bool is_alive = process_memory_is_current(memory);
     g_autofree char *root = hold_root(cache, memory);
-    loaded = search_for_module(&(Search){memory, code, header, root});
-    Module *module = loaded.module;
+    loaded = search_for_module(&(FileSearch){memory, code, header, root});
+    CodeModule *module = loaded.module;
     if (!module)
         return (LoadedModule){.unsettled = !is_alive};
     module->name = g_path_get_basename(code->path);
@@ -298,9 +298,9 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     return loaded;
 }
 
-Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps)
+CodeModule *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps)
 {
-    Module *module = g_new0(Module, 1);
+    CodeModule *module = g_new0(CodeModule, 1);
     module->jit = jit_owner_of(memory->tid, maps);
     module->name = g_strdup("[jit]");
     module->path = g_strdup_printf("/tmp/perf-%d.map", module->jit.inner_pid);

@@ -5,20 +5,20 @@
 #include <glib.h>
 #include <stdint.h>
 
-typedef struct Module Module;
+typedef struct CodeModule CodeModule;
 typedef struct ModuleCache ModuleCache;
 
 /* A place that is the same in every process. */
 typedef struct {
-    Module *module;   /* NULL if nothing is mapped there */
-    uint64_t address; /* in the module's ELF address space; for JIT code or no module, the process's */
+    CodeModule *module; /* NULL if nothing is mapped there */
+    uint64_t address;   /* in the module's ELF address space; for JIT code or no module, the process's */
 } ModuleAddress;
 
 ModuleCache *module_cache_new(void);
 void module_cache_free(ModuleCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 
-const char *module_name(const Module *module);
-const char *module_path(const Module *module);
+const char *module_name(const CodeModule *module);
+const char *module_path(const CodeModule *module);
 /* In hexadecimal, or empty. */
-const char *module_build_id(const Module *module);
+const char *module_build_id(const CodeModule *module);

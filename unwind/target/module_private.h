@@ -16,7 +16,7 @@ typedef struct {
     const char *advice; /* how to make its runtime write a perf map, or NULL */
 } JitOwner;
 
-struct Module {
+struct CodeModule {
     char *name;
     char *path;
     char *build_id;
@@ -40,7 +40,7 @@ struct Module {
 
 /* A module where one process has it. */
 typedef struct {
-    Module *module;
+    CodeModule *module;
     uint64_t bias;  /* the process's address minus the module's */
     bool unsettled; /* no module was found, but that says nothing about what is mapped */
 } LoadedModule;
@@ -54,10 +54,10 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
 LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const Mapping *code);
 
 /* A new module for the generated code of a process. */
-Module *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps);
+CodeModule *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps);
 
 /* False if something else is now mapped there. True if the process has gone and cannot tell. */
 bool module_is_loaded(LoadedModule loaded, ProcessMemory *memory);
 
 /* False if the file behind one of the module's handles has been overwritten in place. */
-bool module_is_intact(const Module *module, const ElfFile *file);
+bool module_is_intact(const CodeModule *module, const ElfFile *file);

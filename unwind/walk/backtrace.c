@@ -12,13 +12,13 @@ enum {
     MAX_SYSCALL_SIZE = 4, /* of the instruction */
 };
 
-static void add_frame(Backtrace *trace, const Frame *frame)
+static void add_frame(Backtrace *trace, const StepFrame *frame)
 {
     trace->frames[trace->count++] =
         (BacktraceFrame){frame->code, registers_pc(&frame->registers), frame->pc_slot};
 }
 
-static void note_stack_use(Walk *walk, const Frame *frame, const Frame *caller)
+static void note_stack_use(Walk *walk, const StepFrame *frame, const StepFrame *caller)
 {
     uint64_t sp = registers_sp(&caller->registers);
     if (caller->may_be_on_other_stack) {
@@ -29,10 +29,10 @@ static void note_stack_use(Walk *walk, const Frame *frame, const Frame *caller)
         walk->trace->stack_used = sp - walk->stack->copy->start;
 }
 
-BacktraceEnd walk_callers(Walk *walk, Frame frame)
+BacktraceEnd walk_callers(Walk *walk, StepFrame frame)
 {
     while (walk->stack_switches < MAX_STACK_SWITCHES) {
-        Frame caller;
+        StepFrame caller;
         switch (step_to_caller(walk->stack, &frame, &caller)) {
         case STEP_AT_ROOT:
             return BACKTRACE_COMPLETE;
@@ -57,7 +57,7 @@ BacktraceEnd walk_callers(Walk *walk, Frame frame)
 void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *registers, const StackCopy *copy)
 {
     address_space_begin_walk(space);
-    Frame frame = {
+    StepFrame frame = {
         .registers = *registers,
         .code = address_space_locate_code(space, registers_pc(registers)),
         .interrupted = true,
@@ -84,7 +84,7 @@ bool backtrace_frame_is_linked(const BacktraceFrame *caller)
 
 const char *backtrace_go_function(const BacktraceFrame *frame)
 {
-    const Module *module = frame->code.module;
+    const CodeModule *module = frame->code.module;
     const GoTable *table = module ? rules_go_table(rules_of(module)) : NULL;
     GoFunction function;
     return table && go_table_function_at(table, frame->code.address, &function) ? function.name : NULL;
@@ -108,7 +108,7 @@ bool backtrace_made_syscall(AddressSpace *space, const Registers *registers)
 
 bool backtrace_functions_differ(const BacktraceFrame *a, const BacktraceFrame *b)
 {
-    Module *module = a->code.module;
+    CodeModule *module = a->code.module;
     if (module != b->code.module)
         return true;
     if (!module)

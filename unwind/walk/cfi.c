@@ -11,7 +11,7 @@ typedef struct {
 } Source;
 
 struct Cfi {
-    const Module *module;
+    const CodeModule *module;
     Source eh_frame;
     Libunwind *libunwind;
 
@@ -21,7 +21,7 @@ struct Cfi {
     Dwarf *dwarf;
 };
 
-Cfi *cfi_new(const Module *module)
+Cfi *cfi_new(const CodeModule *module)
 {
     Cfi *cfi = g_new0(Cfi, 1);
     cfi->module = module;
@@ -84,7 +84,8 @@ static void keep_scratch_registers(const Registers *callee, Registers *caller)
             registers_set(caller, number, callee->value[number]);
 }
 
-StepResult cfi_step(Cfi *cfi, const CfiRule *rule, StackMemory *stack, const Frame *frame, Frame *caller)
+StepResult cfi_step(Cfi *cfi, const CfiRule *rule, StackMemory *stack, const StepFrame *frame,
+                    StepFrame *caller)
 {
     if (rule->is_root)
         return STEP_AT_ROOT;

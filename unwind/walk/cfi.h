@@ -22,8 +22,9 @@ typedef struct {
     bool is_signal_frame;
 } CfiRule;
 
-Cfi *cfi_new(const Module *module);
+Cfi *cfi_new(const CodeModule *module);
 void cfi_free(Cfi *cfi);
 
 CfiRule cfi_rule_at(Cfi *cfi, uint64_t address);
-StepResult cfi_step(Cfi *cfi, const CfiRule *rule, StackMemory *stack, const Frame *frame, Frame *caller);
+StepResult cfi_step(Cfi *cfi, const CfiRule *rule, StackMemory *stack, const StepFrame *frame,
+                    StepFrame *caller);

@@ -28,11 +28,11 @@ typedef struct {
     bool planted;     /* no call made its pc, which a signal or a coroutine library put on the stack */
     bool may_be_on_other_stack; /* than its callee */
     unsigned base; /* the callee's register from which this frame was found, or would have been */
-} Frame;
+} StepFrame;
 
 /* In an epilogue, the rules still give slots for registers that have been restored. Such a slot lies outside
  * what is left of the frame. */
-static inline bool frame_slot_is_obsolete(const Registers *callee, const Frame *caller, uint64_t slot)
+static inline bool frame_slot_is_obsolete(const Registers *callee, const StepFrame *caller, uint64_t slot)
 {
     return slot < registers_sp(callee) ||
            (!caller->may_be_on_other_stack && slot >= registers_sp(&caller->registers));
@@ -47,7 +47,7 @@ typedef enum {
 
 /* For a frame that keeps its return address in the link register, when that is unknown. A frame that has made
  * a call cannot be such a one. */
-static inline StepResult frame_lacks_link(const Frame *frame, Frame *caller)
+static inline StepResult frame_lacks_link(const StepFrame *frame, StepFrame *caller)
 {
     caller->base = cpu.link;
     return frame->interrupted ? STEP_NEEDS_REGISTERS : STEP_FAILED;

@@ -14,7 +14,7 @@ typedef struct {
     const GoTable *table;
     const Code *code;
     StackMemory *stack;
-    const Frame *frame;
+    const StepFrame *frame;
     GoFunction function;
     int32_t size; /* of its frame */
 } GoStep;
@@ -25,7 +25,7 @@ static uint64_t return_slot(const GoStep *step)
     return registers_sp(&step->frame->registers) + (cpu_has_link() ? 0 : (uint64_t)step->size);
 }
 
-static StepResult return_by_link(const GoStep *step, Frame *caller)
+static StepResult return_by_link(const GoStep *step, StepFrame *caller)
 {
     const Registers *registers = &step->frame->registers;
     if (!registers_has(registers, cpu.link))
@@ -35,7 +35,7 @@ static StepResult return_by_link(const GoStep *step, Frame *caller)
     return STEP_DONE;
 }
 
-static StepResult return_through(const GoStep *step, uint64_t slot, Frame *caller)
+static StepResult return_through(const GoStep *step, uint64_t slot, StepFrame *caller)
 {
     uint64_t pc;
     if (!stack_memory_read(step->stack, slot, &pc))
@@ -47,7 +47,7 @@ static StepResult return_through(const GoStep *step, uint64_t slot, Frame *calle
 }
 
 /* Go saves the frame pointer below the return address of each function that has a frame. */
-static void recover_frame_pointer(const GoStep *step, Frame *caller)
+static void recover_frame_pointer(const GoStep *step, StepFrame *caller)
 {
     const Registers *registers = &step->frame->registers;
     uint64_t slot = caller->pc_slot - WORD, value = registers->value[cpu.frame_pointer];
@@ -62,7 +62,7 @@ static void recover_frame_pointer(const GoStep *step, Frame *caller)
 /* The call that the word in `slot` returns from, and its last byte in the module. */
 static Call call_returning_through(const GoStep *step, uint64_t slot, uint64_t *address)
 {
-    const Frame *frame = step->frame;
+    const StepFrame *frame = step->frame;
     uint64_t bias = registers_pc(&frame->registers) - !frame->interrupted - frame->code.address, pc = 0;
     bool is_read = stack_memory_read(step->stack, slot, &pc);
     *address = pc - bias - 1;
@@ -87,7 +87,7 @@ static bool is_called_through(const GoStep *step, uint64_t slot)
 
 /* The frame pointer still points into the goroutine's stack: at this function's frame, or if that has none,
  * at its caller's. */
-static StepResult return_to_goroutine(const GoStep *step, Frame *caller)
+static StepResult return_to_goroutine(const GoStep *step, StepFrame *caller)
 {
     caller->base = cpu.frame_pointer;
     caller->may_be_on_other_stack = true;
@@ -112,7 +112,7 @@ static StepResult return_to_goroutine(const GoStep *step, Frame *caller)
 
 /* To inject a call, the handler saves the interrupted function's link register below that function's frame.
  */
-static StepResult undo_injection(const GoStep *step, Frame *caller)
+static StepResult undo_injection(const GoStep *step, StepFrame *caller)
 {
     caller->interrupted = true;
     if (!cpu_has_link())
@@ -125,7 +125,7 @@ static StepResult undo_injection(const GoStep *step, Frame *caller)
     return STEP_DONE;
 }
 
-static StepResult leave_function(const GoStep *step, Frame *caller)
+static StepResult leave_function(const GoStep *step, StepFrame *caller)
 {
     bool is_in_link = cpu_has_link() && step->size == 0;
     /* It jumps where it need not switch. The top of a system stack can hold an old return address of it. */
@@ -142,8 +142,8 @@ static StepResult leave_function(const GoStep *step, Frame *caller)
     return has_switched ? return_to_goroutine(step, caller) : return_through(step, return_slot(step), caller);
 }
 
-StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const Frame *frame,
-                   Frame *caller)
+StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const StepFrame *frame,
+                   StepFrame *caller)
 {
     /* These leave their goroutine for good, and start the scheduler on an empty stack. */
     static const char *const schedulers[] = {"runtime.mcall", "runtime.morestack", NULL};

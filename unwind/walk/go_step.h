@@ -4,5 +4,5 @@
 #include "unwind/elf/go_table.h"
 #include "unwind/walk/frame.h"
 
-StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const Frame *frame,
-                   Frame *caller);
+StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const StepFrame *frame,
+                   StepFrame *caller);

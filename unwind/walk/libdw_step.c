@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     StackMemory *stack;
     const Registers *registers;
-    const Frame *caller;
+    const StepFrame *caller;
     bool lacked_register;
     uint64_t operands[MAX_OPERANDS];
     size_t depth;
@@ -134,8 +134,8 @@ static bool recover(Machine *machine, Dwarf_Frame *row, unsigned number, uint64_
     return stack_memory_read(machine->stack, *slot, value);
 }
 
-StepResult libdw_step(Dwarf_Frame *row, uint64_t wanted, StackMemory *stack, const Frame *frame,
-                      Frame *caller)
+StepResult libdw_step(Dwarf_Frame *row, uint64_t wanted, StackMemory *stack, const StepFrame *frame,
+                      StepFrame *caller)
 {
     Machine machine = {.stack = stack, .registers = &frame->registers, .caller = caller};
     Expression frame_address;

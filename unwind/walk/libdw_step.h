@@ -9,5 +9,5 @@
 bool libdw_describe(Dwarf_Frame *row, CfiRule *rule);
 
 /* `wanted` has a bit for each register to recover. */
-StepResult libdw_step(Dwarf_Frame *row, uint64_t wanted, StackMemory *stack, const Frame *frame,
-                      Frame *caller);
+StepResult libdw_step(Dwarf_Frame *row, uint64_t wanted, StackMemory *stack, const StepFrame *frame,
+                      StepFrame *caller);

@@ -29,7 +29,7 @@ typedef struct {
     const Registers *registers;
     unsigned reads;
     uint64_t last_slot;
-    const Frame *caller; /* once its sp is known */
+    const StepFrame *caller; /* once its sp is known */
     bool slot_is_obsolete;
 } Stepping;
 
@@ -163,7 +163,7 @@ static void recover_registers(unw_cursor_t *cursor, Stepping *stepping, uint64_t
 }
 
 bool libunwind_step(Libunwind *libunwind, const FrameTable *table, uint64_t wanted, StackMemory *stack,
-                    const Frame *frame, Frame *caller)
+                    const StepFrame *frame, StepFrame *caller)
 {
     Stepping stepping = {
         .table = table, .address = frame->code.address, .stack = stack, .registers = &frame->registers};

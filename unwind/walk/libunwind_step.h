@@ -12,4 +12,4 @@ void libunwind_free(Libunwind *libunwind);
 
 /* `table` must cover the frame's code. `wanted` has a bit for each register to recover. */
 bool libunwind_step(Libunwind *libunwind, const FrameTable *table, uint64_t wanted, StackMemory *stack,
-                    const Frame *frame, Frame *caller);
+                    const StepFrame *frame, StepFrame *caller);

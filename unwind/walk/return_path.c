@@ -25,11 +25,11 @@ typedef struct {
     Value sp_at_call;
     size_t save_count;
     Save saves[MAX_SAVES];
-} Run;
+} PathRun;
 
-static Run run_from(uint64_t address)
+static PathRun run_from(uint64_t address)
 {
-    Run run = {.address = address};
+    PathRun run = {.address = address};
     for (unsigned number = 0; number < cpu.register_count; number++)
         run.now.registers[number] = (Value){VALUE_SUM, number, 0};
     return run;
@@ -47,7 +47,7 @@ static bool same_sum(Value a, Value b)
     return a.kind == VALUE_SUM && b.kind == VALUE_SUM && a.base == b.base && a.offset == b.offset;
 }
 
-static Save *save_at(Run *run, Value slot)
+static Save *save_at(PathRun *run, Value slot)
 {
     for (Save *save = run->saves; save < run->saves + run->save_count; save++)
         if (same_sum(save->slot, slot))
@@ -55,7 +55,7 @@ static Save *save_at(Run *run, Value slot)
     return NULL;
 }
 
-static void store(Run *run, Value slot, unsigned number)
+static void store(PathRun *run, Value slot, unsigned number)
 {
     Save *save = save_at(run, slot);
     if (!save && run->save_count == MAX_SAVES) {
@@ -65,7 +65,7 @@ static void store(Run *run, Value slot, unsigned number)
     *(save ?: &run->saves[run->save_count++]) = (Save){slot, run->now.registers[number]};
 }
 
-static void load(Run *run, Value slot, unsigned number)
+static void load(PathRun *run, Value slot, unsigned number)
 {
     const Save *save = save_at(run, slot);
     Value stored = slot.kind == VALUE_SUM ? (Value){VALUE_STORED, slot.base, slot.offset} : (Value){0};
@@ -73,7 +73,7 @@ static void load(Run *run, Value slot, unsigned number)
 }
 
 /* What lies below sp is no longer saved. */
-static void drop_freed_saves(Run *run)
+static void drop_freed_saves(PathRun *run)
 {
     Value sp = run->now.registers[cpu.sp];
     for (size_t i = run->save_count; sp.kind == VALUE_SUM && i-- > 0;)
@@ -81,7 +81,7 @@ static void drop_freed_saves(Run *run)
             run->saves[i] = run->saves[--run->save_count];
 }
 
-static void move_stacked(Run *run, const Instruction *instruction)
+static void move_stacked(PathRun *run, const Instruction *instruction)
 {
     Value slot = plus(run->now.registers[cpu.sp], instruction->slot);
     for (size_t i = 0; i < G_N_ELEMENTS(instruction->stacked); i++, slot = plus(slot, WORD))
@@ -90,7 +90,7 @@ static void move_stacked(Run *run, const Instruction *instruction)
     drop_freed_saves(run);
 }
 
-static void execute(Run *run, const Instruction *instruction)
+static void execute(PathRun *run, const Instruction *instruction)
 {
     Value *registers = run->now.registers;
     uint64_t clobbered = instruction->clobbered;
@@ -110,14 +110,14 @@ static void execute(Run *run, const Instruction *instruction)
 
 /* A run that passes a call which never returns falls into the next function, and comes out of that with the
  * stack pointer that it had at the call. */
-static bool has_returned(const Run *run)
+static bool has_returned(const PathRun *run)
 {
     Value sp = run->now.registers[cpu.sp];
     return sp.kind == VALUE_SUM && run->now.registers[cpu.pc].kind != VALUE_UNKNOWN &&
            !same_sum(plus(sp, -cpu_call_size()), run->sp_at_call);
 }
 
-static const Instruction *instruction_at(const Listing *listing, uint64_t address)
+static const Instruction *instruction_at(const CodeListing *listing, uint64_t address)
 {
     Instruction *known = g_hash_table_lookup(listing->instructions, GSIZE_TO_POINTER(address)), decoded;
     if (!known && decoder_read(listing->decoder, &listing->code, address, &decoded)) {
@@ -130,7 +130,7 @@ static const Instruction *instruction_at(const Listing *listing, uint64_t addres
 /* Follows one run until it ends or becomes doubtful, and then puts it at the back of the queue. A call may
  * not return. After a computed jump comes more of the same frame or, if it was a tail call, a function that
  * returns just as the callee would. */
-static bool follow(Run *run, uint64_t goal, const Listing *listing, GQueue *waiting, GHashTable *seen)
+static bool follow(PathRun *run, uint64_t goal, const CodeListing *listing, GQueue *waiting, GHashTable *seen)
 {
     while (g_hash_table_size(seen) < (run->is_plain ? MAX_PLAIN_INSTRUCTIONS : MAX_INSTRUCTIONS) &&
            g_hash_table_add(seen, GSIZE_TO_POINTER(run->address))) {
@@ -148,7 +148,7 @@ static bool follow(Run *run, uint64_t goal, const Listing *listing, GQueue *wait
             break;
         }
         if (instruction->flow == FLOW_BRANCH) {
-            Run *taken = g_memdup2(run, sizeof *run);
+            PathRun *taken = g_memdup2(run, sizeof *run);
             taken->address = instruction->target;
             g_queue_push_head(waiting, taken);
         }
@@ -157,22 +157,22 @@ static bool follow(Run *run, uint64_t goal, const Listing *listing, GQueue *wait
 }
 
 /* Replaces `run` with a continuation that reaches the goal. */
-static bool search(Run *run, uint64_t goal, const Listing *listing)
+static bool search(PathRun *run, uint64_t goal, const CodeListing *listing)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     GQueue waiting = G_QUEUE_INIT;
     bool found;
     while (!(found = follow(run, goal, listing, &waiting, seen)) && waiting.length > 0) {
-        g_autofree Run *next = g_queue_pop_head(&waiting);
+        g_autofree PathRun *next = g_queue_pop_head(&waiting);
         *run = *next;
     }
     g_queue_clear_full(&waiting, g_free);
     return found;
 }
 
-bool return_path_find(ReturnPath *path, const Listing *listing, uint64_t address, bool after_call)
+bool return_path_find(ReturnPath *path, const CodeListing *listing, uint64_t address, bool after_call)
 {
-    Run run = run_from(address);
+    PathRun run = run_from(address);
     if (after_call)
         run.sp_at_call = run.now.registers[cpu.sp];
     bool found = search(&run, GOAL_RETURN, listing);
@@ -186,7 +186,7 @@ static bool is_on_stack(Value value)
 }
 
 /* Where the run saved the value that a register began with; unknown if it did not. */
-static Value slot_of(const Run *run, unsigned number)
+static Value slot_of(const PathRun *run, unsigned number)
 {
     for (size_t i = 0; i < run->save_count; i++)
         if (same_sum(run->saves[i].value, (Value){VALUE_SUM, number, 0}))
@@ -194,7 +194,7 @@ static Value slot_of(const Run *run, unsigned number)
     return (Value){0};
 }
 
-static bool retrace(ReturnPath *path, const Listing *listing, Run run, uint64_t address)
+static bool retrace(ReturnPath *path, const CodeListing *listing, PathRun run, uint64_t address)
 {
     if (!search(&run, address, listing))
         return false;
@@ -218,21 +218,22 @@ static bool retrace(ReturnPath *path, const Listing *listing, Run run, uint64_t 
     return is_on_stack(now[base]);
 }
 
-bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t function_start, uint64_t address)
+bool return_path_retrace(ReturnPath *path, const CodeListing *listing, uint64_t function_start,
+                         uint64_t address)
 {
     return retrace(path, listing, run_from(function_start), address);
 }
 
-bool return_path_retrace_plainly(ReturnPath *path, const Listing *listing, uint64_t function_start,
+bool return_path_retrace_plainly(ReturnPath *path, const CodeListing *listing, uint64_t function_start,
                                  uint64_t address)
 {
-    Run run = run_from(function_start);
+    PathRun run = run_from(function_start);
     run.is_plain = true;
     return retrace(path, listing, run, address);
 }
 
 /* Whether the straight code before a jump takes a frame down, which makes the jump a tail call. */
-static bool follows_epilogue(const Listing *listing, uint64_t jump, uint64_t instruction_size)
+static bool follows_epilogue(const CodeListing *listing, uint64_t jump, uint64_t instruction_size)
 {
     bool restores_link = false, frees_stack = false;
     for (uint64_t i = 1; i <= MAX_EPILOGUE_INSTRUCTIONS; i++) {
@@ -245,9 +246,9 @@ static bool follows_epilogue(const Listing *listing, uint64_t jump, uint64_t ins
     return restores_link && frees_stack;
 }
 
-bool return_path_find_in_epilogue(ReturnPath *path, const Listing *listing, uint64_t address)
+bool return_path_find_in_epilogue(ReturnPath *path, const CodeListing *listing, uint64_t address)
 {
-    Run run = run_from(address);
+    PathRun run = run_from(address);
     const Instruction *instruction = instruction_at(listing, address);
     for (size_t i = 0; i < MAX_EPILOGUE_INSTRUCTIONS && instruction && instruction->flow == FLOW_NEXT; i++) {
         execute(&run, instruction);
@@ -264,7 +265,7 @@ bool return_path_find_in_epilogue(ReturnPath *path, const Listing *listing, uint
     return has_returned(&run);
 }
 
-static void leave_frame(Run *run)
+static void leave_frame(PathRun *run)
 {
     Value record = run->now.registers[cpu.frame_pointer];
     load(run, record, cpu.frame_pointer);
@@ -274,7 +275,7 @@ static void leave_frame(Run *run)
 
 bool return_path_find_near(ReturnPath *path, Decoder *decoder, const Code *code, uint64_t address)
 {
-    Run run = run_from(address);
+    PathRun run = run_from(address);
     Instruction instruction;
     for (size_t i = 0; i < MAX_NEAR_INSTRUCTIONS && decoder_read(decoder, code, run.address, &instruction);
          i++) {
@@ -294,13 +295,14 @@ bool return_path_find_near(ReturnPath *path, Decoder *decoder, const Code *code,
 
 ReturnPath return_path_by_frame_pointer(void)
 {
-    Run run = {0};
+    PathRun run = {0};
     run.now.registers[cpu.frame_pointer] = (Value){VALUE_SUM, cpu.frame_pointer, 0};
     leave_frame(&run);
     return run.now;
 }
 
-StepResult return_path_step(const ReturnPath *path, StackMemory *stack, const Frame *frame, Frame *caller)
+StepResult return_path_step(const ReturnPath *path, StackMemory *stack, const StepFrame *frame,
+                            StepFrame *caller)
 {
     caller->base = path->registers[cpu.sp].base;
     if (!registers_has(&frame->registers, caller->base))

@@ -24,20 +24,21 @@ typedef struct {
     Code code;
     Decoder *decoder;
     GHashTable *instructions; /* an address to its Instruction */
-} Listing;
+} CodeListing;
 
 /* `after_call` says that `address` is a return address. False if no path is sure to return. */
-bool return_path_find(ReturnPath *path, const Listing *listing, uint64_t address, bool after_call);
+bool return_path_find(ReturnPath *path, const CodeListing *listing, uint64_t address, bool after_call);
 
 /* For code that never returns: follows it from its function's start to `address`, and undoes that. */
-bool return_path_retrace(ReturnPath *path, const Listing *listing, uint64_t function_start, uint64_t address);
+bool return_path_retrace(ReturnPath *path, const CodeListing *listing, uint64_t function_start,
+                         uint64_t address);
 
 /* The same by a short way without calls or computed jumps, which leaves no doubt. */
-bool return_path_retrace_plainly(ReturnPath *path, const Listing *listing, uint64_t function_start,
+bool return_path_retrace_plainly(ReturnPath *path, const CodeListing *listing, uint64_t function_start,
                                  uint64_t address);
 
 /* For a CPU with a link register: succeeds only if the code runs straight on to a return or a tail call. */
-bool return_path_find_in_epilogue(ReturnPath *path, const Listing *listing, uint64_t address);
+bool return_path_find_in_epilogue(ReturnPath *path, const CodeListing *listing, uint64_t address);
 
 /* For generated code: succeeds only if the next few instructions return or set up a frame pointer, which is
  * when the frame pointer is not yet, or no longer, this function's. */
@@ -46,4 +47,5 @@ bool return_path_find_near(ReturnPath *path, Decoder *decoder, const Code *code,
 /* The rule for a function with a frame pointer. */
 ReturnPath return_path_by_frame_pointer(void);
 
-StepResult return_path_step(const ReturnPath *path, StackMemory *stack, const Frame *frame, Frame *caller);
+StepResult return_path_step(const ReturnPath *path, StackMemory *stack, const StepFrame *frame,
+                            StepFrame *caller);

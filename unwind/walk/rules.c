@@ -10,9 +10,9 @@ enum {
 };
 
 struct Rules {
-    const Module *module;
+    const CodeModule *module;
     GHashTable *sites;
-    GHashTable *callers; /* a set of Edge */
+    GHashTable *callers; /* a set of CallEdge */
     GHashTable *calls;   /* Edge to KnownCalls */
     GHashTable *instructions;
     Cfi *cfi;
@@ -25,17 +25,17 @@ struct Rules {
 typedef struct {
     uint64_t function;
     ModuleAddress other; /* a call of it, or a function that it calls */
-} Edge;
+} CallEdge;
 
 static guint edge_hash(gconstpointer key)
 {
-    const Edge *edge = key;
+    const CallEdge *edge = key;
     return (guint)(edge->function * 31 + edge->other.address);
 }
 
 static gboolean edge_equal(gconstpointer first, gconstpointer second)
 {
-    const Edge *a = first, *b = second;
+    const CallEdge *a = first, *b = second;
     return a->function == b->function && a->other.module == b->other.module &&
            a->other.address == b->other.address;
 }
@@ -67,11 +67,11 @@ static void rules_free(Rules *rules)
     g_free(rules);
 }
 
-Rules *rules_of(const Module *module)
+Rules *rules_of(const CodeModule *module)
 {
     if (module->rules)
         return module->rules;
-    Module *owner = (Module *)module;
+    CodeModule *owner = (CodeModule *)module;
     Rules *rules = owner->rules = g_new0(Rules, 1);
     owner->free_rules = rules_free;
     rules->module = module;
@@ -148,16 +148,16 @@ CodeRange rules_function_at(Rules *rules, uint64_t address)
     return compiled_function_at(rules, address);
 }
 
-static Listing listing_around(Rules *rules, uint64_t address)
+static CodeListing listing_around(Rules *rules, uint64_t address)
 {
-    return (Listing){elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
-                     rules->instructions};
+    return (CodeListing){elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
+                         rules->instructions};
 }
 
-static ReturnPath *find_return_path(Rules *rules, const Frame *frame)
+static ReturnPath *find_return_path(Rules *rules, const StepFrame *frame)
 {
     uint64_t address = frame->code.address, pc = address + !frame->interrupted;
-    Listing listing = listing_around(rules, address);
+    CodeListing listing = listing_around(rules, address);
     ReturnPath path;
     bool found = return_path_find(&path, &listing, pc, !frame->interrupted);
     /* Where rules exist and have failed, the stack is at fault, and not worth loading symbols for. */
@@ -168,7 +168,7 @@ static ReturnPath *find_return_path(Rules *rules, const Frame *frame)
     return found ? g_memdup2(&path, sizeof path) : NULL;
 }
 
-const ReturnPath *rules_return_path(Rules *rules, const Frame *frame)
+const ReturnPath *rules_return_path(Rules *rules, const StepFrame *frame)
 {
     Site *site = rules_site(rules, frame->code.address);
     if (!site->sought_return_path)
@@ -179,7 +179,7 @@ const ReturnPath *rules_return_path(Rules *rules, const Frame *frame)
 
 static ReturnPath *find_correction(Rules *rules, const CfiRule *rule, uint64_t address)
 {
-    Listing listing = listing_around(rules, address);
+    CodeListing listing = listing_around(rules, address);
     ReturnPath path;
     bool found = return_path_find_in_epilogue(&path, &listing, address);
     if (!found && return_path_retrace_plainly(&path, &listing, rule->function.start, address)) {
@@ -221,7 +221,7 @@ int64_t rules_frame_size(Rules *rules, uint64_t address)
 
 KnownCalls *rules_known_calls(Rules *rules, uint64_t end, ModuleAddress callee)
 {
-    Edge edge = {end, callee};
+    CallEdge edge = {end, callee};
     KnownCalls *known = g_hash_table_lookup(rules->calls, &edge);
     if (!known) {
         known = g_new(KnownCalls, 1);
@@ -231,21 +231,21 @@ KnownCalls *rules_known_calls(Rules *rules, uint64_t end, ModuleAddress callee)
     return known;
 }
 
-static Edge edge_to(Rules *rules, uint64_t address, ModuleAddress call)
+static CallEdge edge_to(Rules *rules, uint64_t address, ModuleAddress call)
 {
     const CfiRule *rule = &rules_site(rules, address)->cfi;
-    return (Edge){rule->source == CFI_NONE ? address : rule->function.start, call};
+    return (CallEdge){rule->source == CFI_NONE ? address : rule->function.start, call};
 }
 
 void rules_add_caller(Rules *rules, uint64_t address, ModuleAddress call)
 {
-    Edge edge = edge_to(rules, address, call);
+    CallEdge edge = edge_to(rules, address, call);
     if (!g_hash_table_contains(rules->callers, &edge))
         g_hash_table_add(rules->callers, g_memdup2(&edge, sizeof edge));
 }
 
 bool rules_has_caller(Rules *rules, uint64_t address, ModuleAddress call)
 {
-    Edge edge = edge_to(rules, address, call);
+    CallEdge edge = edge_to(rules, address, call);
     return g_hash_table_contains(rules->callers, &edge);
 }

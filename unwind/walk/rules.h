@@ -33,7 +33,7 @@ typedef struct {
 
 /* It reads the module only when asked. */
 /* Made on first use, and freed with the module. */
-Rules *rules_of(const Module *module);
+Rules *rules_of(const CodeModule *module);
 
 /* Forgets what has grown too large. Call it while no Site is in use. */
 void rules_trim(Rules *rules);
@@ -49,7 +49,7 @@ const GoTable *rules_go_table(Rules *rules);
 CodeRange rules_function_at(Rules *rules, uint64_t address);
 
 /* NULL if the code does not show for sure where its return address is. */
-const ReturnPath *rules_return_path(Rules *rules, const Frame *frame);
+const ReturnPath *rules_return_path(Rules *rules, const StepFrame *frame);
 
 /* For ARM, Clang before 15 and the Rust built on it write rules that hold only at calls. This is what the
  * code shows instead, in a prologue or an epilogue, or where no frame has been made. NULL elsewhere. */

@@ -19,8 +19,8 @@ enum {
 /* A frame, and its module's code. */
 typedef struct {
     StackMemory *stack;
-    const Frame *frame;
-    const Module *module;
+    const StepFrame *frame;
+    const CodeModule *module;
     Code code;
     uint64_t pc; /* in the module */
 } Step;
@@ -32,7 +32,7 @@ static Code code_around(ModuleAddress place)
 
 static bool is_generated(ModuleAddress place)
 {
-    const Module *module = place.module;
+    const CodeModule *module = place.module;
     return !module->walk_file ||
            (module->is_runtime && rules_site(rules_of(module), place.address)->cfi.source == CFI_NONE);
 }
@@ -48,7 +48,7 @@ Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *p
     return code_call_before(&code, place->address + 1);
 }
 
-uint64_t step_destination(AddressSpace *space, Module *module, uint64_t bias, Call call)
+uint64_t step_destination(AddressSpace *space, CodeModule *module, uint64_t bias, Call call)
 {
     if (call.kind == CALL_NONE || call.kind == CALL_INDIRECT)
         return 0;
@@ -67,7 +67,7 @@ uint64_t step_call_target(AddressSpace *space, uint64_t word)
     return step_destination(space, place.module, registers_strip_signature(word) - 1 - place.address, call);
 }
 
-static StepResult out_of_signal_handler(const Step *step, Frame *caller)
+static StepResult out_of_signal_handler(const Step *step, StepFrame *caller)
 {
     if (!step->frame->interrupted || !code_is_signal_return(&step->code, step->pc))
         return STEP_FAILED;
@@ -83,12 +83,12 @@ static StepResult out_of_signal_handler(const Step *step, Frame *caller)
     return STEP_DONE;
 }
 
-static StepResult at_coroutine_end(const Step *step, G_GNUC_UNUSED Frame *caller)
+static StepResult at_coroutine_end(const Step *step, G_GNUC_UNUSED StepFrame *caller)
 {
     return step->frame->planted && code_is_coroutine_end(&step->code, step->pc) ? STEP_AT_ROOT : STEP_FAILED;
 }
 
-static StepResult by_go_table(const Step *step, Frame *caller)
+static StepResult by_go_table(const Step *step, StepFrame *caller)
 {
     const GoTable *table = rules_go_table(rules_of(step->module));
     return table ? go_step(table, &step->code, step->stack, step->frame, caller) : STEP_FAILED;
@@ -104,7 +104,7 @@ static bool switches_go_stack(const Step *step)
 }
 
 /* It begins where its parent's clone returns, with that one's link register but 0 for a result. */
-static StepResult in_new_thread(const Step *step, G_GNUC_UNUSED Frame *caller)
+static StepResult in_new_thread(const Step *step, G_GNUC_UNUSED StepFrame *caller)
 {
     const Registers *registers = &step->frame->registers;
     bool is_new = cpu_has_link() && step->frame->interrupted && registers_has(registers, RESULT_REGISTER) &&
@@ -112,7 +112,7 @@ static StepResult in_new_thread(const Step *step, G_GNUC_UNUSED Frame *caller)
     return is_new ? STEP_AT_ROOT : STEP_FAILED;
 }
 
-static StepResult by_corrected_cfi(const Step *step, Frame *caller)
+static StepResult by_corrected_cfi(const Step *step, StepFrame *caller)
 {
     const ReturnPath *path = cpu_has_link() && step->frame->interrupted
                                  ? rules_correction(rules_of(step->module), step->pc)
@@ -120,7 +120,7 @@ static StepResult by_corrected_cfi(const Step *step, Frame *caller)
     return path ? return_path_step(path, step->stack, step->frame, caller) : STEP_FAILED;
 }
 
-static StepResult by_cfi(const Step *step, Frame *caller)
+static StepResult by_cfi(const Step *step, StepFrame *caller)
 {
     Rules *rules = rules_of(step->module);
     const CfiRule *rule = &rules_site(rules, step->frame->code.address)->cfi;
@@ -128,9 +128,9 @@ static StepResult by_cfi(const Step *step, Frame *caller)
                                     : cfi_step(rules_cfi(rules), rule, step->stack, step->frame, caller);
 }
 
-static StepResult out_of_prologue_or_epilogue(const Step *step, Frame *caller)
+static StepResult out_of_prologue_or_epilogue(const Step *step, StepFrame *caller)
 {
-    const Frame *frame = step->frame;
+    const StepFrame *frame = step->frame;
     /* Between calls of generated code, the frame pointer is always set. */
     if (!is_generated(frame->code) || (!frame->interrupted && frame->base == cpu.frame_pointer))
         return STEP_FAILED;
@@ -156,7 +156,7 @@ static void find_sp_from_record(AddressSpace *space, Registers *caller)
         registers_set(caller, cpu.sp, sp);
 }
 
-static StepResult by_frame_pointer(const Step *step, Frame *caller)
+static StepResult by_frame_pointer(const Step *step, StepFrame *caller)
 {
     if (!is_generated(step->frame->code))
         return STEP_FAILED;
@@ -173,7 +173,7 @@ static bool lacks_rules(const Step *step)
            rules_site(rules_of(step->module), step->frame->code.address)->cfi.source == CFI_NONE;
 }
 
-static StepResult at_entry_point(const Step *step, G_GNUC_UNUSED Frame *caller)
+static StepResult at_entry_point(const Step *step, G_GNUC_UNUSED StepFrame *caller)
 {
     if (!lacks_rules(step))
         return STEP_FAILED;
@@ -187,7 +187,7 @@ static StepResult at_entry_point(const Step *step, G_GNUC_UNUSED Frame *caller)
 }
 
 /* Also the way out of assembly whose rules are wrong. */
-static StepResult by_return_path(const Step *step, Frame *caller)
+static StepResult by_return_path(const Step *step, StepFrame *caller)
 {
     if (is_generated(step->frame->code))
         return STEP_FAILED;
@@ -195,7 +195,7 @@ static StepResult by_return_path(const Step *step, Frame *caller)
     return path ? return_path_step(path, step->stack, step->frame, caller) : STEP_FAILED;
 }
 
-static StepResult at_thread_start(const Step *step, G_GNUC_UNUSED Frame *caller)
+static StepResult at_thread_start(const Step *step, G_GNUC_UNUSED StepFrame *caller)
 {
     if (!lacks_rules(step))
         return STEP_FAILED;
@@ -205,7 +205,7 @@ static StepResult at_thread_start(const Step *step, G_GNUC_UNUSED Frame *caller)
 }
 
 /* A thread's first function never returns, so it has no path to follow. Its caller bears the root mark. */
-static StepResult to_thread_start(const Step *step, Frame *caller)
+static StepResult to_thread_start(const Step *step, StepFrame *caller)
 {
     uint64_t slot = registers_sp(&step->frame->registers), word;
     for (size_t i = 0; lacks_rules(step) && i < FIRST_FRAME_WORDS; i++, slot += sizeof word) {
@@ -226,12 +226,12 @@ static StepResult to_thread_start(const Step *step, Frame *caller)
 }
 
 /* Finds the caller's code, and checks that a return can lead there. */
-static bool locate_caller(AddressSpace *space, Frame *caller)
+static bool locate_caller(AddressSpace *space, StepFrame *caller)
 {
     uint64_t pc = registers_strip_signature(registers_pc(&caller->registers));
     registers_set(&caller->registers, cpu.pc, pc);
     caller->code = address_space_locate_code(space, pc - !caller->interrupted);
-    const Module *module = caller->code.module;
+    const CodeModule *module = caller->code.module;
     if (!module)
         return caller->interrupted && address_space_lacks_code(space, pc);
     if (caller->interrupted || is_generated(caller->code))
@@ -253,7 +253,7 @@ static bool locate_caller(AddressSpace *space, Frame *caller)
     return go_table && go_table_function_at(go_table, caller->code.address, &function);
 }
 
-static bool moves_outward(const Frame *frame, const Frame *caller)
+static bool moves_outward(const StepFrame *frame, const StepFrame *caller)
 {
     uint64_t sp = registers_sp(&frame->registers), caller_sp = registers_sp(&caller->registers);
     /* A function that holds its return address in a register may have no frame. */
@@ -262,10 +262,10 @@ static bool moves_outward(const Frame *frame, const Frame *caller)
 
 /* A call through a wild pointer faults before any instruction has run, so the return address is where the
  * call put it. A return to a wild address leaves that address below sp, and no caller to be found. */
-static bool out_of_wild_call(StackMemory *stack, const Frame *frame, Frame *caller)
+static bool out_of_wild_call(StackMemory *stack, const StepFrame *frame, StepFrame *caller)
 {
     uint64_t sp = registers_sp(&frame->registers), pc, below;
-    *caller = (Frame){.registers = frame->registers, .base = cpu.sp, .pc_slot = cpu_has_link() ? 0 : sp};
+    *caller = (StepFrame){.registers = frame->registers, .base = cpu.sp, .pc_slot = cpu_has_link() ? 0 : sp};
     caller->registers.known &= cpu.callee_saved;
     if (cpu_has_link())
         pc = frame->registers.value[cpu.link];
@@ -282,9 +282,9 @@ static bool out_of_wild_call(StackMemory *stack, const Frame *frame, Frame *call
            step_call_returning_to(stack->space, pc, &(ModuleAddress){0}).kind != CALL_DIRECT;
 }
 
-StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
+StepResult step_to_caller(StackMemory *stack, const StepFrame *frame, StepFrame *caller)
 {
-    static StepResult (*const means[])(const Step *, Frame *) = {
+    static StepResult (*const means[])(const Step *, StepFrame *) = {
         out_of_signal_handler,
         at_coroutine_end,
         by_go_table,
@@ -303,7 +303,7 @@ StepResult step_to_caller(StackMemory *stack, const Frame *frame, Frame *caller)
     Step step = {stack, frame, frame->code.module, code_around(frame->code),
                  frame->code.address + !frame->interrupted};
     for (size_t i = 0; i < G_N_ELEMENTS(means); i++) {
-        *caller = (Frame){.base = cpu.sp};
+        *caller = (StepFrame){.base = cpu.sp};
         StepResult result = means[i](&step, caller);
         if (result == STEP_DONE ? moves_outward(frame, caller) && locate_caller(stack->space, caller)
                                 : result != STEP_FAILED)

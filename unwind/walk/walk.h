@@ -14,13 +14,13 @@ typedef struct {
 } Walk;
 
 /* Adds the callers of `frame`, which is the last frame in the trace. */
-BacktraceEnd walk_callers(Walk *walk, Frame frame);
+BacktraceEnd walk_callers(Walk *walk, StepFrame frame);
 
 /* The same for a frame that is located by `base`, a register whose value is unknown. */
-BacktraceEnd walk_by_inference(Walk *walk, const Frame *frame, unsigned base);
+BacktraceEnd walk_by_inference(Walk *walk, const StepFrame *frame, unsigned base);
 
 /* The same for a frame whose return address is in the link register, when that is unknown. */
-BacktraceEnd walk_by_inferred_link(Walk *walk, const Frame *frame);
+BacktraceEnd walk_by_inferred_link(Walk *walk, const StepFrame *frame);
 
 /* Remembers a step for the inferences of later walks. */
-void walk_learn(Walk *walk, const Frame *frame, const Frame *caller);
+void walk_learn(Walk *walk, const StepFrame *frame, const StepFrame *caller);

@@ -38,7 +38,7 @@ typedef struct {
     guint library_files_skipped;
     bool lacks_source;
     bool withholds_source;
-} Listing;
+} SourceListing;
 
 static bool has_line(const Frame *frame)
 {
@@ -129,7 +129,7 @@ static GHashTable *processes_by_file(const CostTable *table)
     return files;
 }
 
-static SourceFile *find_source(const Listing *listing, const char *path, GError **error)
+static SourceFile *find_source(const SourceListing *listing, const char *path, GError **error)
 {
     g_autoptr(GHashTable) users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GHashTable *named_by = g_hash_table_lookup(listing->processes, path);
@@ -234,7 +234,7 @@ static void print_header(const CostTable *table)
                        "%s:%u-%u as a whole", filter->file, filter->first_line, filter->last_line);
 }
 
-static void print_file(Listing *listing, Lines lines)
+static void print_file(SourceListing *listing, Lines lines)
 {
     CostTable *table = &listing->table;
     g_autoptr(GArray) heavy = find_hunks(table, lines, 0);
@@ -291,8 +291,8 @@ static void mention_missing_lines(CostTable *table)
 
 void lines_print(Page *page, const Query *query, const ViewOptions *options)
 {
-    Listing listing = {.table = cost_table_begin(page, query, options, SELF_TIME, WANTED_LABEL_WIDTH),
-                       .directories = options->source_directories};
+    SourceListing listing = {.table = cost_table_begin(page, query, options, SELF_TIME, WANTED_LABEL_WIDTH),
+                             .directories = options->source_directories};
     CostTable *table = &listing.table;
     g_autoptr(GHashTable) processes = listing.processes = processes_by_file(table);
     g_autoptr(GArray) lines = sampled_lines(query, table->scope);

@@ -44,7 +44,7 @@ typedef struct {
     guint shown;
     bool full; /* its next entry does not fit */
     bool hides_holders;
-} Section;
+} SummarySection;
 
 typedef struct {
     const Query *query;
@@ -52,12 +52,12 @@ typedef struct {
     Times active;
     SortedWaits waits;
     GPtrArray *hot_spots;
-    Section sections[SECTION_COUNT];
+    SummarySection sections[SECTION_COUNT];
 } Summary;
 
 static void offer(Summary *summary, SectionKind kind, Group *group)
 {
-    Section *section = &summary->sections[kind];
+    SummarySection *section = &summary->sections[kind];
     section->total_ns += times_wall(group->times);
     section->total_count++;
     /* However much else goes on, it does not make an uninterruptible wait small. */
@@ -89,14 +89,14 @@ static void find_holdings(Summary *summary)
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
         g_ptr_array_extend(candidates, summary->sections[kind].candidates, NULL, NULL);
     g_autoptr(Holders) holders = holders_new(summary->query, candidates);
-    for (Section *section = summary->sections; section < summary->sections + SECTION_COUNT; section++)
+    for (SummarySection *section = summary->sections; section < summary->sections + SECTION_COUNT; section++)
         for (guint i = 0; i < section->candidates->len; i++)
             g_ptr_array_add(section->holdings, holders_explain(holders, section->candidates->pdata[i]));
 }
 
-static Section section_new(const char *title, const Query *query, uint64_t whole_ns)
+static SummarySection section_new(const char *title, const Query *query, uint64_t whole_ns)
 {
-    return (Section){
+    return (SummarySection){
         .title = title,
         .style = {query, whole_ns, .brief = true},
         .candidates = g_ptr_array_new(),
@@ -163,7 +163,7 @@ static void programs_print(Page *page, const Summary *summary)
 
 static void section_print(Page *page, const Summary *summary, SectionKind kind)
 {
-    const Section *section = &summary->sections[kind];
+    const SummarySection *section = &summary->sections[kind];
     const char *view = kind == SECTION_WORK ? "tree" : "waits";
     if (!section->shown && section->full)
         page_line(page, BOLD "%s:" PLAIN " %s in %s" DIM " (--view %s)", section->title,
@@ -193,7 +193,7 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
                   count_text(section->total_count - section->shown, "more place").text, view);
 }
 
-static uint64_t entry_ns(const Section *section, guint index)
+static uint64_t entry_ns(const SummarySection *section, guint index)
 {
     return index < section->candidates->len
                ? times_wall(((const Group *)section->candidates->pdata[index])->times)
@@ -203,7 +203,7 @@ static uint64_t entry_ns(const Section *section, guint index)
 /* When the children's time is spread thin, the line that runs them is the answer. */
 static bool children_come_first(const Summary *summary)
 {
-    const Section *sections = summary->sections;
+    const SummarySection *sections = summary->sections;
     const GPtrArray *delegated = sections[SECTION_DELEGATED].candidates;
     return delegated->len && ((const Group *)delegated->pdata[0])->typical->wait->kind == WAIT_CHILD &&
            entry_ns(&sections[SECTION_DELEGATED], 0) / 3 >
@@ -244,7 +244,7 @@ static int lines_of(void (*print)(Page *, const Summary *), const Page *page, co
 }
 
 /* 0 if the section has no more to add. */
-static uint64_t next_ns(const Section *section)
+static uint64_t next_ns(const SummarySection *section)
 {
     return section->full ? 0 : entry_ns(section, section->shown);
 }
@@ -255,7 +255,7 @@ static void shrink_to_fit(Summary *summary, const Page *page, int lines)
     summary->sections[SECTION_WAITS].hides_holders = lines_of(body_print, page, summary) > lines;
     for (SectionKind kind = SECTION_WORK;
          kind >= SECTION_WAITS && lines_of(body_print, page, summary) > lines; kind--) {
-        Section *section = &summary->sections[kind];
+        SummarySection *section = &summary->sections[kind];
         section->full = section->shown;
         section->shown = 0;
     }
@@ -265,14 +265,14 @@ static void shrink_to_fit(Summary *summary, const Page *page, int lines)
  * helpers only get the room that is left, since the helpers' own entries say more. */
 static void choose_entries(Summary *summary, const Page *page, int lines)
 {
-    Section *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
-    Section *uninterruptible = &summary->sections[SECTION_UNINTERRUPTIBLE];
+    SummarySection *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
+    SummarySection *uninterruptible = &summary->sections[SECTION_UNINTERRUPTIBLE];
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
         summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
     if (summary->sections[SECTION_UNINTERRUPTIBLE].shown)
         shrink_to_fit(summary, page, lines);
     for (;;) {
-        Section *section = next_ns(waits) >= next_ns(work) ? waits : work;
+        SummarySection *section = next_ns(waits) >= next_ns(work) ? waits : work;
         if (next_ns(uninterruptible) > next_ns(section) / UNINTERRUPTIBLE_WEIGHT)
             section = uninterruptible;
         if (!next_ns(section))

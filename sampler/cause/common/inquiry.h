@@ -66,14 +66,14 @@ typedef struct {
     uint64_t pause_ns;
     uint64_t due_ns;
     _Atomic bool complete_again;
-} Schedule;
+} FollowUpSchedule;
 
 /* Shared by a cause and its copies. */
 struct CauseDetail {
     const FollowUp *follow_up;
     pid_t pid;
     pid_t tid;
-    Schedule *schedule;
+    FollowUpSchedule *schedule;
     _Alignas(uint64_t) char subject[];
 };
 

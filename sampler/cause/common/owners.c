@@ -18,7 +18,7 @@ enum {
 typedef struct {
     unsigned link_hash;
     Opening opening;
-} Entry;
+} OwnerEntry;
 
 /* A pass over all processes, which can be put down at any descriptor. */
 typedef struct {
@@ -32,7 +32,7 @@ struct Owners {
     Budget sweeps;
     Budget quick_searches;
     Sweep sweep;
-    GArray *index; /* of Entry, by hash: the last finished pass */
+    GArray *index; /* of OwnerEntry, by hash: the last finished pass */
     uint64_t indexed_ns;
     GHashTable *unowned; /* hashes of links that a pass made for their sake did not find, to when */
     GHashTable *sockets; /* inode -> Opening, found by owners_find_quickly */
@@ -43,8 +43,8 @@ Owners *owners_new(void)
     Owners *owners = g_new0(Owners, 1);
     owners->sweeps = budget_new(1, 500 * NS_PER_MS);
     owners->quick_searches = budget_new(2, 50 * NS_PER_MS);
-    owners->sweep.entries = g_array_new(FALSE, FALSE, sizeof(Entry));
-    owners->index = g_array_new(FALSE, FALSE, sizeof(Entry));
+    owners->sweep.entries = g_array_new(FALSE, FALSE, sizeof(OwnerEntry));
+    owners->index = g_array_new(FALSE, FALSE, sizeof(OwnerEntry));
     owners->unowned = g_hash_table_new(NULL, NULL);
     owners->sockets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return owners;
@@ -68,7 +68,7 @@ static void remember(GHashTable *table, uint64_t key, void *value)
     g_hash_table_insert(table, GSIZE_TO_POINTER(key), value);
 }
 
-static bool next_entry(DIR *descriptors, pid_t pid, Entry *entry)
+static bool next_entry(DIR *descriptors, pid_t pid, OwnerEntry *entry)
 {
     int number = process_next_number(descriptors);
     if (number < 0)
@@ -77,14 +77,14 @@ static bool next_entry(DIR *descriptors, pid_t pid, Entry *entry)
     snprintf(name, sizeof name, "%d", number);
     ssize_t length = readlinkat(dirfd(descriptors), name, link, sizeof link - 1);
     link[MAX(length, 0)] = '\0';
-    *entry = (Entry){g_str_hash(link), {pid, number}};
+    *entry = (OwnerEntry){g_str_hash(link), {pid, number}};
     return true;
 }
 
 /* False at the end of the pass. */
 static bool sweep_step(Sweep *sweep)
 {
-    Entry entry;
+    OwnerEntry entry;
     if (sweep->descriptors && next_entry(sweep->descriptors, sweep->pid, &entry)) {
         g_array_append_val(sweep->entries, entry);
         return true;
@@ -99,7 +99,7 @@ static bool sweep_step(Sweep *sweep)
 
 static int entry_compare(const void *left, const void *right)
 {
-    const Entry *a = left, *b = right;
+    const OwnerEntry *a = left, *b = right;
     return (a->link_hash > b->link_hash) - (a->link_hash < b->link_hash);
 }
 
@@ -120,19 +120,19 @@ static bool sweep_on(Owners *owners)
     owners->index = sweep->entries;
     g_array_sort(owners->index, entry_compare);
     owners->indexed_ns = clock_now_ns();
-    sweep->entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    sweep->entries = g_array_new(FALSE, FALSE, sizeof(OwnerEntry));
     return true;
 }
 
 static GArray *look_up(const Owners *owners, const OwnerQuery *query)
 {
     GArray *openings = g_array_new(FALSE, FALSE, sizeof(Opening));
-    Entry wanted = {.link_hash = g_str_hash(query->descriptor->link)};
+    OwnerEntry wanted = {.link_hash = g_str_hash(query->descriptor->link)};
     unsigned at;
     if (!g_array_binary_search(owners->index, &wanted, entry_compare, &at))
         return openings;
 
-    const Entry *entries = &g_array_index(owners->index, Entry, 0);
+    const OwnerEntry *entries = &g_array_index(owners->index, OwnerEntry, 0);
     while (at > 0 && entries[at - 1].link_hash == wanted.link_hash)
         at--;
     for (; at < owners->index->len && entries[at].link_hash == wanted.link_hash; at++) {
@@ -170,7 +170,7 @@ static bool search_process(Owners *owners, const Spending *spending, const Descr
 {
     unsigned hash = g_str_hash(socket->link);
     g_autoptr(DIR) descriptors = process_open_folder(pid, "fd");
-    for (Entry entry; spending_allowed(spending) && next_entry(descriptors, pid, &entry);) {
+    for (OwnerEntry entry; spending_allowed(spending) && next_entry(descriptors, pid, &entry);) {
         if (entry.link_hash == hash && descriptor_is_same(socket, pid, entry.opening.number)) {
             remember(owners->sockets, socket->inode, g_memdup2(&entry.opening, sizeof entry.opening));
             return true;

@@ -10,11 +10,11 @@ enum {
 typedef struct {
     char *text;
     uint64_t expires_ns;
-} Entry;
+} CachedText;
 
 static void entry_free(void *entry)
 {
-    g_free(((Entry *)entry)->text);
+    g_free(((CachedText *)entry)->text);
     g_free(entry);
 }
 
@@ -25,13 +25,13 @@ GHashTable *text_cache_new(void)
 
 char *text_cache_get(GHashTable *cache, Opening about, char *(*make)(Opening about))
 {
-    Entry *entry = g_hash_table_lookup(cache, opening_key(about));
+    CachedText *entry = g_hash_table_lookup(cache, opening_key(about));
     uint64_t now_ns = clock_now_ns();
     if (!entry || now_ns >= entry->expires_ns) {
         if (g_hash_table_size(cache) >= MOST_ENTRIES)
             g_hash_table_remove_all(cache);
         uint64_t used_ns = clock_thread_cpu_ns();
-        entry = g_new(Entry, 1);
+        entry = g_new(CachedText, 1);
         entry->text = make(about);
         entry->expires_ns = now_ns + (clock_thread_cpu_ns() - used_ns) * LIFE_PER_COST;
         g_hash_table_insert(cache, opening_key(about), entry);

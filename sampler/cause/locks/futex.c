@@ -196,7 +196,7 @@ static bool is_generic_call(const Inquiry *inquiry)
            libc_sync_is_generic_call(code);
 }
 
-static const Module *calling_module(const Inquiry *inquiry)
+static const CodeModule *calling_module(const Inquiry *inquiry)
 {
     return address_space_locate(inquiry->waiter->space, inquiry->waiter->call->pc).module;
 }

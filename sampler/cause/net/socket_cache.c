@@ -32,7 +32,7 @@ typedef struct {
     pid_t tid;
     const SocketId *socket;
     const char *destination;
-} Search;
+} SocketSearch;
 
 struct SocketCache {
     Budget budget;
@@ -111,7 +111,7 @@ static void note_busy(BusyPorts *busy, uint16_t port)
         busy->ports[busy->next++ % SOCKET_PORTS] = port;
 }
 
-static bool retake(const Search *search, Snapshot *snapshot, const uint16_t *ports)
+static bool retake(const SocketSearch *search, Snapshot *snapshot, const uint16_t *ports)
 {
     SocketCache *cache = search->cache;
     g_auto(Spending) spending = budget_spend(&cache->budget);
@@ -127,7 +127,7 @@ static bool retake(const Search *search, Snapshot *snapshot, const uint16_t *por
     return true;
 }
 
-static bool describe(const Search *search, const Snapshot *snapshot, Connection *connection)
+static bool describe(const SocketSearch *search, const Snapshot *snapshot, Connection *connection)
 {
     Connection found;
     if (!snapshot->table ||
@@ -138,7 +138,7 @@ static bool describe(const Search *search, const Snapshot *snapshot, Connection 
     return true;
 }
 
-static bool recent(const Search *search, const Snapshot *snapshot, Connection *connection)
+static bool recent(const SocketSearch *search, const Snapshot *snapshot, Connection *connection)
 {
     if (!describe(search, snapshot, connection))
         return false;
@@ -148,13 +148,13 @@ static bool recent(const Search *search, const Snapshot *snapshot, Connection *c
     return search->socket->family != SOCKET_UDP || age_ns < UDP_LIFE_NS;
 }
 
-static bool is_known_missing(const Search *search)
+static bool is_known_missing(const SocketSearch *search)
 {
     void *missed_ns = g_hash_table_lookup(search->cache->missing, GSIZE_TO_POINTER(search->socket->inode));
     return missed_ns && clock_now_ns() - GPOINTER_TO_SIZE(missed_ns) < MISSING_LIFE_NS;
 }
 
-static void note_missing(const Search *search)
+static void note_missing(const SocketSearch *search)
 {
     GHashTable *missing = search->cache->missing;
     if (g_hash_table_size(missing) >= MOST_MISSING)
@@ -162,7 +162,7 @@ static void note_missing(const Search *search)
     g_hash_table_insert(missing, GSIZE_TO_POINTER(search->socket->inode), GSIZE_TO_POINTER(clock_now_ns()));
 }
 
-static bool find_on_busy_ports(const Search *search, Snapshots *snapshots, Connection *connection)
+static bool find_on_busy_ports(const SocketSearch *search, Snapshots *snapshots, Connection *connection)
 {
     const Snapshot *whole = &snapshots->whole;
     bool is_large =
@@ -174,7 +174,7 @@ static bool find_on_busy_ports(const Search *search, Snapshots *snapshots, Conne
            retake(search, &snapshots->busy, ports) && describe(search, &snapshots->busy, connection);
 }
 
-static bool find_on_routes(const Search *search, uint64_t namespace, Connection *connection)
+static bool find_on_routes(const SocketSearch *search, uint64_t namespace, Connection *connection)
 {
     if (search->socket->family != SOCKET_TCP)
         return false;
@@ -183,13 +183,13 @@ static bool find_on_routes(const Search *search, uint64_t namespace, Connection 
                                                              search->socket->inode, connection);
 }
 
-static bool is_open(const Search *search)
+static bool is_open(const SocketSearch *search)
 {
     g_auto(Descriptor) socket = descriptor_of_socket(search->socket->inode);
     return descriptor_is_same(&socket, search->tid, search->socket->number);
 }
 
-static void learn_from(const Search *search, uint64_t namespace, const Connection *connection)
+static void learn_from(const SocketSearch *search, uint64_t namespace, const Connection *connection)
 {
     if (search->socket->family != SOCKET_TCP)
         return;
@@ -199,7 +199,7 @@ static void learn_from(const Search *search, uint64_t namespace, const Connectio
 
 /* A dump can take longer than a connection lasts. The socket that has taken over its descriptor, and those
  * made about then, which have nearly the same inode, show where to look for later ones. */
-static void learn_from_successors(const Search *search, uint64_t namespace, const SocketTable *table)
+static void learn_from_successors(const SocketSearch *search, uint64_t namespace, const SocketTable *table)
 {
     g_auto(Descriptor) latest = descriptor_identify(search->tid, search->socket->number);
     for (uint64_t step = 0; step < SUCCESSORS; step++) {
@@ -213,13 +213,13 @@ static void learn_from_successors(const Search *search, uint64_t namespace, cons
 }
 
 /* A socket may well close during one search, and then is seldom worth the next. */
-static bool is_worth_a_dump(const Search *search, const Snapshot *whole)
+static bool is_worth_a_dump(const SocketSearch *search, const Snapshot *whole)
 {
     return is_open(search) ||
            (search->socket->family == SOCKET_TCP && clock_now_ns() - whole->taken_ns > SUCCESSORS_PAUSE_NS);
 }
 
-static bool look_up(const Search *search, Connection *connection)
+static bool look_up(const SocketSearch *search, Connection *connection)
 {
     uint64_t namespace = process_namespace(search->tid, "net");
     if (!namespace)
@@ -251,7 +251,7 @@ bool socket_cache_describe(SocketCache *cache, pid_t tid, const SocketId *socket
 {
     *connection = (Connection){0};
     bool looked = socket->family == SOCKET_FAMILY_COUNT ||
-                  look_up(&(Search){cache, tid, socket, destination}, connection);
+                  look_up(&(SocketSearch){cache, tid, socket, destination}, connection);
     if (!connection->text)
         *connection = (Connection){
             .text = g_strdup_printf("%s%ssocket", socket->protocol, socket->protocol[0] ? " " : ""),

@@ -15,10 +15,10 @@ typedef struct {
 typedef struct CodeFiles CodeFiles;
 
 /* `scope` must outlive it. */
-CodeFiles *code_files_new(const Scope *scope);
+CodeFiles *code_files_new(const CountScope *scope);
 void code_files_free(CodeFiles *files);
 
-const Scope *code_files_scope(const CodeFiles *files);
+const CountScope *code_files_scope(const CodeFiles *files);
 
 /* What the processes have mapped, or what the command will start with. The caller frees the array only. */
 GPtrArray *code_files_of_target(CodeFiles *files);

@@ -11,7 +11,7 @@ typedef struct {
     pid_t command_pid;   /* held back from its exec */
     bool whole_system;
     bool follow_children;
-} Scope;
+} CountScope;
 
 /* The processes in it now, without wallprof and whatever that has started. The caller frees. */
-GArray *scope_running_processes(const Scope *scope);
+GArray *scope_running_processes(const CountScope *scope);
