@@ -124,7 +124,7 @@ class Tally:
 
 
 def run_linters(tally):
-    tally.check("include table", [sys.executable, "tests/check_includes.py"])
+    tally.check("layout", [sys.executable, "tests/check_layout.py"])
     tally.check("clang-format", ["clang-format", "--dry-run", "--Werror", *sources("*.[ch]", "*.cpp")])
     tally.check("black", ["black", "--quiet", "--check", "--diff", *sources("*.py")])
     tally.check("flake8", ["flake8", *sources("*.py")])

@@ -17,27 +17,46 @@ def tally(monkeypatch):
     return run.Tally()
 
 
+def check_layout(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return subprocess.run(
+        [sys.executable, ROOT / "tests" / "check_layout.py", root], capture_output=True, text=True
+    )
+
+
 @pytest.mark.parametrize(
     "include, allowed",
     [
         ('"base/fd.h"', True),
-        ('"proc/parsers.h"', False),
-        ("<proc/parsers.h>", False),
-        ('"../sampler/proc.h"', False),
+        ('"sampler/run.h"', False),
+        ("<sampler/run.h>", False),
+        ('"../sampler/run.h"', False),
     ],
 )
 def test_the_include_check_keeps_analysis_away_from_the_sampler(tmp_path, include, allowed):
-    for name, text in {
-        "base/fd.h": "",
-        "proc/parsers.h": "",
-        "analysis/a.c": f"#include {include}\n",
-    }.items():
-        (tmp_path / name).parent.mkdir()
-        (tmp_path / name).write_text(text)
-    command = [sys.executable, ROOT / "tests" / "check_includes.py", tmp_path]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = check_layout(
+        tmp_path, {"base/fd.h": "", "sampler/run.h": "", "analysis/a.c": f"#include {include}\n"}
+    )
     assert result.returncode == (0 if allowed else 1)
     assert ("analysis/a.c:1: analysis/ may not include" in result.stderr) != allowed
+
+
+@pytest.mark.parametrize(
+    "files, complaint",
+    [
+        (
+            {"cli/a.h": '#include "cli/top/b.h"', "cli/top/b.h": "", "cli/top/c.c": '#include "cli/a.h"'},
+            "each other",
+        ),
+        ({f"base/{number}.c": "" for number in range(40)}, "40 files"),
+        ({"base/a.h": "typedef struct Run Run;", "cli/b.c": "typedef struct {\n} Run;"}, "Run is defined"),
+    ],
+)
+def test_the_layout_check_finds_circles_crowds_and_twin_names(tmp_path, files, complaint):
+    result = check_layout(tmp_path, files)
+    assert result.returncode == 1 and complaint in result.stderr
 
 
 @pytest.mark.parametrize(
