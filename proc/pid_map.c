@@ -55,7 +55,7 @@ static pid_t inner_id(pid_t tid)
     return (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
 }
 
-static pid_t recall(PidMap *map, uint64_t namespace, pid_t inner)
+static pid_t look_up(PidMap *map, uint64_t namespace, pid_t inner)
 {
     pid_t outer = GPOINTER_TO_INT(g_hash_table_lookup(map->outer_ids, key_of(namespace, inner)));
     return outer && inner_id(outer) == inner && process_namespace(outer, "pid") == namespace ? outer : 0;
@@ -118,6 +118,6 @@ pid_t pid_map_translate(PidMap *map, pid_t viewer, pid_t inner)
         g_hash_table_remove_all(map->outer_ids);
         g_hash_table_remove_all(map->listed);
     }
-    pid_t outer = recall(map, namespace, inner);
+    pid_t outer = look_up(map, namespace, inner);
     return outer ? outer : search(map, viewer, namespace, inner);
 }

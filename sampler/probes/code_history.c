@@ -10,7 +10,7 @@ enum {
 struct CodeHistory {
     RingSet *rings;
     TaskHistory *history;
-    GQueue waiting; /* Notice, in order of time */
+    GQueue waiting; /* KernelRecord, in order of time */
     uint64_t read_ns;
     uint32_t changes;
 };

@@ -29,12 +29,12 @@ static struct perf_event_attr idle_event(uint64_t id)
 static bool define(Installer *installer, const char *event, Probe *probe, guint number)
 {
     g_free(probe->filter);
-    probe->filter = g_strdup_printf("tap == %u", number);
+    probe->filter = g_strdup_printf("probe == %u", number);
     g_autofree char *caller =
         probe->kind == PROBE_KERNEL ? g_strconcat(" caller=", quirks_return_address, NULL) : g_strdup("");
     for (guint i = 0; i < probe->places->len; i++) {
         g_autofree char *probe_text =
-            g_strdup_printf("%s%s tap=\\%u:u32", (char *)probe->places->pdata[i], caller, number);
+            g_strdup_printf("%s%s probe=\\%u:u32", (char *)probe->places->pdata[i], caller, number);
         if (!definitions_add(installer->definitions, event, probe_text))
             return false;
     }
