@@ -11,7 +11,7 @@ from pathlib import Path
 import trees
 from run import MAKE, ROOT, Tally, count_junit, count_tap, describe, execute
 
-UNIT_TESTS = ["cause_futex", "cause_files", "cause_children", "libc_sync", "recall", "unwind_names"]
+UNIT_TESTS = ["cause_futex", "cause_files", "cause_children", "libc_sync", "recent_stacks", "unwind_names"]
 END_TO_END = ["test_stacks_*.py", "test_libc.py", "test_waits.py"]
 # The trees have none of the compilers, runtimes, servers and tools that these need.
 LEFT_OUT = "clang lld mold rust node java redis nginx postgres sqlite network_namespace".split()
