@@ -233,7 +233,7 @@ bench)
 distros | 'distros '*)
     shift
     provide "$distro_needs"
-    exec env PYTHONPATH=tests /usr/bin/python3 tests/distros/check.py "$@"
+    exec env PYTHONPATH=tests:tests/vm /usr/bin/python3 tests/distros/check.py "$@"
     ;;
 -h | --help)
     echo "$usage"

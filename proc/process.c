@@ -39,10 +39,10 @@ ssize_t process_read(pid_t tid, const char *file, char *text, size_t size)
 
 uint64_t process_status_field(pid_t tid, const char *key)
 {
-    char status[4096];
+    /* A long list of groups can come before the field. */
+    g_autofree char *status = fd_read_file(NULL, "/proc/%d/task/%d/status", tid, tid);
     uint64_t value;
-    process_read(tid, "status", status, sizeof status);
-    return proc_parse_field(status, key, 10, &value) ? value : 0;
+    return status && proc_parse_field(status, key, 10, &value) ? value : 0;
 }
 
 uint64_t process_runs(pid_t tid)

@@ -7,9 +7,24 @@ static const char *const names[FILE_COUNT] = {
     [FILE_WCHAN] = "wchan",         [FILE_STACK] = "stack", [FILE_STATUS] = "status",
 };
 
+static bool read_from_proc(ThreadFiles *files, ThreadFile file, char *text, size_t size)
+{
+    if (files->fds[file] >= 0)
+        return fd_read_text(files->fds[file], text, size) > 0;
+    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/%s", files->pid, files->tid, names[file]);
+    if (fd < 0 || fd_read_text(fd, text, size) <= 0)
+        return false;
+    if (*files->spare_descriptors > 0) {
+        --*files->spare_descriptors;
+        files->fds[file] = fd_steal(&fd);
+    }
+    return true;
+}
+
 ThreadFiles thread_files_init(pid_t pid, pid_t tid, long *spare_descriptors)
 {
-    ThreadFiles files = {.pid = pid, .tid = tid, .spare_descriptors = spare_descriptors};
+    ThreadFiles files = {
+        .read = read_from_proc, .pid = pid, .tid = tid, .spare_descriptors = spare_descriptors};
     for (ThreadFile file = 0; file < FILE_COUNT; file++)
         files.fds[file] = -1;
     return files;
@@ -31,20 +46,6 @@ void thread_files_close(ThreadFiles *files)
 void thread_files_trim(ThreadFiles *files)
 {
     close_from(files, FILE_SCHEDSTAT + 1);
-}
-
-bool thread_files_read(ThreadFiles *files, ThreadFile file, char *text, size_t size)
-{
-    if (files->fds[file] >= 0)
-        return fd_read_text(files->fds[file], text, size) > 0;
-    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/%s", files->pid, files->tid, names[file]);
-    if (fd < 0 || fd_read_text(fd, text, size) <= 0)
-        return false;
-    if (*files->spare_descriptors > 0) {
-        --*files->spare_descriptors;
-        files->fds[file] = fd_steal(&fd);
-    }
-    return true;
 }
 
 bool thread_files_schedstat(ThreadFiles *files, ProcSchedstat *schedstat)

@@ -15,12 +15,15 @@ typedef enum {
     FILE_COUNT,
 } ThreadFile;
 
-typedef struct {
+typedef struct ThreadFiles ThreadFiles;
+struct ThreadFiles {
+    /* Every read goes through this, so that a test can script a thread. */
+    bool (*read)(ThreadFiles *files, ThreadFile file, char *text, size_t size);
     pid_t pid;
     pid_t tid;
     Fd fds[FILE_COUNT];
     long *spare_descriptors; /* shared by all threads */
-} ThreadFiles;
+};
 
 typedef struct {
     uint64_t voluntary;
@@ -33,7 +36,10 @@ void thread_files_close(ThreadFiles *files);
 /* Closes all that a sleeping thread does not need. */
 void thread_files_trim(ThreadFiles *files);
 
-bool thread_files_read(ThreadFiles *files, ThreadFile file, char *text, size_t size);
+static inline bool thread_files_read(ThreadFiles *files, ThreadFile file, char *text, size_t size)
+{
+    return files->read(files, file, text, size);
+}
 
 /* All zeros where the kernel has no such file, as from one that keeps no statistics. */
 bool thread_files_schedstat(ThreadFiles *files, ProcSchedstat *schedstat);

@@ -121,20 +121,14 @@ static char *join_names(const KernelChain *chain)
     return g_string_free(names, FALSE);
 }
 
-/* A thread that was off its CPU may be sampled as it comes back, inside the scheduler. False if the kernel
- * frames are only the scheduler's own doing. */
-static bool explain_absence(const char *names, SampleEvent *sample)
+/* A thread that was off its CPU may be sampled as it comes back, inside the scheduler. */
+static OffCpuReason explain_return(const char *names)
 {
     if (!scheduler_frames_switching(names))
-        return true;
-    if (!scheduler_frames_preempted(names)) {
-        sample->state = SAMPLE_WOKEN;
-        sample->flags &= ~SAMPLE_IN_KERNEL;
-    } else if (!scheduler_frames_entered_itself(names)) {
-        sample->flags = (sample->flags & ~SAMPLE_IN_KERNEL) | SAMPLE_IN_USER;
-        return false;
-    }
-    return true;
+        return OFF_CPU_NONE;
+    if (!scheduler_frames_preempted(names))
+        return OFF_CPU_WOKEN;
+    return scheduler_frames_entered_itself(names) ? OFF_CPU_PREEMPTED : OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL;
 }
 
 static void find_transition(const char *names, Observation *observation)
@@ -156,9 +150,11 @@ static StackId name_running_stack(KernelFrames *frames, Observation *observation
     g_autofree char *names = join_names(&chain);
 
     find_transition(names, observation);
-    if (observation->off_cpu && !explain_absence(names, &observation->sample))
-        return 0;
-    return name_chain(frames->interner, &chain);
+    Evidence *evidence = &observation->evidence;
+    evidence->by_perf_frames = evidence->perf_saw_it_return ? explain_return(names) : OFF_CPU_NONE;
+    return evidence->by_perf_frames == OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL
+               ? 0
+               : name_chain(frames->interner, &chain);
 }
 
 StackId kernel_frames_name(KernelFrames *frames, Observation *observation)

@@ -133,13 +133,12 @@ void namer_send_sample(Namer *namer, Observation *observation)
 {
     SampleEvent *sample = &observation->sample;
     sample->thread = thread_ids_find(namer->thread_ids, observation->tid);
-    bool is_doubtful = observation->wake_is_unsure && sample->state == SAMPLE_WOKEN;
     namer_name_stacks(namer, observation);
-    if (is_doubtful && !usual_wait(namer, sample)) {
-        /* It has never been seen to wait there. */
-        sample->state = SAMPLE_RUNNING;
-        sample->flags |= observation->kernel_text ? SAMPLE_IN_KERNEL : 0;
-    }
+    observation->evidence.has_waited_here =
+        observation->evidence.seen == SAMPLE_RUNNING && usual_wait(namer, sample);
+    Verdict verdict = sample_classify(&observation->evidence);
+    sample->state = verdict.state;
+    sample->flags |= verdict.flags;
     sample->wait = name_wait(namer, observation);
     intern_send(namer->interner, &(Event){.type = EVENT_SAMPLE, .sample = *sample});
 

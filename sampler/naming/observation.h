@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/cause/common/cause.h"
+#include "sampler/naming/classify.h"
 #include "unwind/walk/call_stack.h"
 
 /* What a thread is doing when it has no user stack to walk. */
@@ -13,13 +14,12 @@ typedef enum {
 
 typedef struct {
     pid_t tid;
-    SampleEvent sample; /* without its ids */
-    CallStack *stack;   /* NULL if there is none */
+    SampleEvent sample; /* without its ids; its state and mode are decided from `evidence` */
+    Evidence evidence;
+    CallStack *stack; /* NULL if there is none */
     Transition transition;
 
     /* Of a running thread. */
-    bool off_cpu;             /* it was waiting for a CPU */
-    bool wake_is_unsure;      /* if it is taken for woken, it may have been preempted in its call instead */
     bool hidden_kernel;       /* it was in the kernel, whose frames we may not see */
     GBytes *kernel_addresses; /* from perf: uint64_t, innermost first */
 

@@ -1,7 +1,6 @@
 #include "sampler/stop/rules.h"
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "base/kernel_abi.h"
 #include "proc/descriptor.h"
 
@@ -123,7 +122,7 @@ static uint64_t argument(const ProcSyscall *call, int position, uint64_t otherwi
 
 static bool is_nonblocking(pid_t tid, int number)
 {
-    g_autofree char *info = fd_read_file(NULL, "/proc/%d/fdinfo/%d", tid, number);
+    g_autofree char *info = descriptor_info(tid, number);
     uint64_t flags;
     return info && proc_parse_field(info, "flags:", 8, &flags) && (flags & O_NONBLOCK);
 }

@@ -29,14 +29,6 @@ static bool is_where_expected(const Stop *stop)
     return stop->expected.running || process_runs(stop->tid) == stop->runs;
 }
 
-/* A seccomp filter may punish restart_syscall, which the program itself never calls. */
-static bool is_filtered(const Stop *stop)
-{
-    g_autofree char *status = fd_read_file(NULL, "/proc/%d/task/%d/status", stop->pid, stop->tid);
-    uint64_t mode;
-    return status && proc_parse_field(status, "Seccomp:", 10, &mode) && mode != 0;
-}
-
 static bool needs_restart(const TraceeState *state, bool filtered)
 {
     if (state->result == -ERESTART_RESTARTBLOCK)
@@ -65,7 +57,8 @@ static int explain_refusal(int error_number, Fd memory)
 
 static StopOutcome take_snapshot(Stop *stop, Fd memory, uint8_t *bytes)
 {
-    bool filtered = is_filtered(stop);
+    /* A seccomp filter may punish restart_syscall, which the program itself never calls. */
+    bool filtered = process_status_field(stop->tid, "Seccomp:") != 0;
     if ((filtered && stop_rules_resumes_as_other_call(&stop->expected)) || !is_where_expected(stop))
         return STOP_SPARED;
     if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) != 0) {

@@ -1,7 +1,6 @@
 #include "sampler/stop/transfer_risk.h"
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "proc/descriptor.h"
 #include "proc/parsers.h"
 #include "proc/process.h"
@@ -59,12 +58,12 @@ TransferSize transfer_risk_size(const TransferRisk *risk)
 }
 
 /* Without CONFIG_TASK_IO_ACCOUNTING no call is counted, and so all kernel time is unexplained. */
-static void read_io(pid_t pid, pid_t tid, ThreadUsage *usage)
+static void read_io(pid_t tid, ThreadUsage *usage)
 {
-    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/io", pid, tid);
     char text[512];
     uint64_t written, cached;
-    if (fd_read_text(fd, text, sizeof text) > 0 && proc_parse_field(text, "syscr:", 10, &usage->reads) &&
+    if (process_read(tid, "io", text, sizeof text) > 0 &&
+        proc_parse_field(text, "syscr:", 10, &usage->reads) &&
         proc_parse_field(text, "rchar:", 10, &usage->read_bytes) &&
         proc_parse_field(text, "syscw:", 10, &usage->writes) &&
         proc_parse_field(text, "wchar:", 10, &written) && proc_parse_field(text, "write_bytes:", 10, &cached))
@@ -95,7 +94,7 @@ TransferSize transfer_risk_review(TransferRisk *risk, pid_t pid, pid_t tid, uint
     usage.system_ns = proc_ticks_ns(stat.system_ticks);
     usage.faults = stat.minor_faults;
     usage.runs = runs;
-    read_io(pid, tid, &usage);
+    read_io(tid, &usage);
 
     bool read_in_bulk = risk->reads_in_bulk;
     transfer_risk_update(risk, &usage);

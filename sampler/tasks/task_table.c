@@ -121,9 +121,8 @@ void task_table_add_threads(TaskTable *tasks, LiveProcess *process, uint64_t bor
 /* A program that sets its title leaves one string with spaces in it where its arguments were. */
 static char *read_title(const LiveProcess *process, pid_t tid)
 {
-    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/cmdline", process->pid, tid);
     char text[256];
-    ssize_t size = fd_read_text(fd, text, sizeof text);
+    ssize_t size = process_read(tid, "cmdline", text, sizeof text);
     for (ssize_t i = (ssize_t)strlen(text); i < size; i++)
         if (text[i] != '\0')
             return g_strdup("");

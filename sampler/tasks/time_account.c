@@ -49,7 +49,7 @@ static void book_deltas(TimeAccount *account, const TimeReading *now, SampleEven
 
 SampleEvent time_account_enter(TimeAccount *account, const TimeReading *now, SampleState state)
 {
-    SampleEvent sample = {.time_ns = now->time_ns, .state = state};
+    SampleEvent sample = {.time_ns = now->time_ns};
     if (account->is_open)
         book_deltas(account, now, &sample);
     else if (account->born_ns)
@@ -64,7 +64,7 @@ SampleEvent time_account_enter(TimeAccount *account, const TimeReading *now, Sam
 
 SampleEvent time_account_close(TimeAccount *account, uint64_t time_ns)
 {
-    SampleEvent sample = {.time_ns = MAX(time_ns, account->seen_ns), .state = SAMPLE_GONE};
+    SampleEvent sample = {.time_ns = MAX(time_ns, account->seen_ns)};
     estimate(&sample, account->state, &account->last.schedstat, sample.time_ns - account->last.time_ns);
     account->is_open = false;
     return sample;

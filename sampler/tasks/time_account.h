@@ -28,7 +28,7 @@ typedef struct {
 /* Whether the thread was blocked or woken, and has not had a CPU since. */
 bool time_account_is_still(const TimeAccount *account, const ProcSchedstat *now);
 
-/* Begins a sample with its time, state and deltas. */
+/* Begins a sample with its time and deltas. */
 SampleEvent time_account_enter(TimeAccount *account, const TimeReading *now, SampleState state);
 
 /* The SAMPLE_GONE that closes the account. The thread is taken to have gone on as it was last seen. */

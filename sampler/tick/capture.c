@@ -1,6 +1,7 @@
 #include "sampler/tick/capture.h"
 
 #include "base/clock.h"
+#include "sampler/tick/capture_perf.h"
 #include "sampler/tick/sleeper.h"
 
 #include <string.h>
@@ -21,11 +22,16 @@ Observation *capture_observation(const Capture *capture)
     return capture->observations->pdata[0];
 }
 
+Evidence *capture_evidence(const Capture *capture)
+{
+    return &capture_observation(capture)->evidence;
+}
+
 void capture_post(Session *session, LiveThread *thread, Observation *observation)
 {
     task_table_note_new_code(session->tasks, thread);
     g_clear_pointer(&thread->wait, observation_free);
-    if (observation->sample.state == SAMPLE_BLOCKED)
+    if (observation->evidence.seen == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);
     if (observation->cause.kind == WAIT_CHILD && observation->state == 'D')
         thread->vforked_ns = observation->sample.time_ns;
@@ -34,7 +40,6 @@ void capture_post(Session *session, LiveThread *thread, Observation *observation
     if (thread->account.born_ns) {
         Observation *birth = observation_copy(observation);
         birth->sample = (SampleEvent){.time_ns = thread->account.born_ns,
-                                      .state = observation->sample.state,
                                       .flags = observation->sample.flags & ~SAMPLE_NEVER_SLEPT};
         thread->account.born_ns = 0;
         queue_sample(session->queue, birth);
@@ -47,8 +52,6 @@ static Observation *share_findings(const Observation *first, Observation *later)
 {
     Observation *shared = observation_copy(first);
     shared->sample = later->sample;
-    shared->sample.state = first->sample.state;
-    shared->sample.flags |= first->sample.flags & (SAMPLE_IN_USER | SAMPLE_IN_KERNEL);
     observation_free(later);
     return shared;
 }
@@ -84,12 +87,21 @@ void capture_finish_in_wait(Session *session, Capture *capture)
     observation->transition = find_transition(capture->thread);
     if (observation->transition == TRANSITION_NONE && !observation->stack) {
         observation->stack = sleeper_stack(session, capture->thread);
-        bool in_call = capture->off_cpu_reason != OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL &&
+        bool in_call = observation->evidence.by_kernel_stack != OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL &&
                        capture_match_call(session, capture);
         if (!in_call)
-            capture_match_callers(capture, off_cpu_reason_is_in_syscall(capture->off_cpu_reason));
+            capture_match_callers(capture, evidence_shows_syscall(&observation->evidence));
     }
     capture_finish(session, capture);
+}
+
+void capture_finish_now(Session *session, Capture *capture)
+{
+    if (capture_evidence(capture)->seen == SAMPLE_BLOCKED ||
+        (capture->shot && capture_perf_collect(session, capture)))
+        capture_finish(session, capture);
+    else
+        capture_finish_in_wait(session, capture);
 }
 
 void capture_walk(Session *session, Capture *capture, const Registers *registers, const StackCopy *copy)
@@ -132,10 +144,8 @@ bool capture_match_call(Session *session, Capture *capture)
         return false;
     Observation *observation = capture_observation(capture);
     observation_set_stack(observation, call);
-    if (off_cpu_reason_may_be_wake_up(capture->off_cpu_reason))
-        observation->sample.state = SAMPLE_WOKEN;
-    else
-        observation->hidden_kernel = true;
+    observation->evidence.is_in_known_call = true;
+    observation->hidden_kernel |= !evidence_allows_wake_up(&observation->evidence);
     return true;
 }
 

@@ -4,41 +4,30 @@
 
 #include "sampler/tick/session.h"
 
-/* Why a thread in state R is not on a CPU. */
+/* A new capture is started or finished on the same tick. One that waits too long is finished with what it
+ * has. */
 typedef enum {
-    OFF_CPU_NONE,
-    OFF_CPU_PREEMPTED,
-    OFF_CPU_PREEMPTED_IN_SYSCALL, /* only a kernel stack tells these two from the last */
-    OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL,
-    OFF_CPU_WOKEN,
-    OFF_CPU_UNEXPLAINED, /* woken or preempted: it has lately been both */
-} OffCpuReason;
-
-static inline bool off_cpu_reason_is_in_syscall(OffCpuReason off_cpu_reason)
-{
-    return off_cpu_reason == OFF_CPU_WOKEN || off_cpu_reason == OFF_CPU_PREEMPTED_IN_SYSCALL;
-}
-
-static inline bool off_cpu_reason_may_be_wake_up(OffCpuReason off_cpu_reason)
-{
-    return off_cpu_reason == OFF_CPU_WOKEN || off_cpu_reason == OFF_CPU_UNEXPLAINED;
-}
+    CAPTURE_NEW,
+    CAPTURE_AWAITS_SHOT, /* its perf event is armed */
+    CAPTURE_DEFERS_STOP, /* a sleeper that is to be stopped at `check_ns`, unless it wakes */
+    CAPTURE_AWAITS_STOP, /* a tracer has it; if ptrace is refused, it goes back to any shot that it has */
+} CaptureState;
 
 struct Capture {
     LiveThread *thread;
     GPtrArray *observations;
     uint64_t started_ns;
-    OffCpuReason off_cpu_reason;
+    CaptureState state;
     StackCopy early_copy; /* from the tick, where the stack that comes later may be of other code */
 
     PerfShot *shot;
     uint64_t check_ns; /* when to look at a shot that may never fire or at a deferred stop, or 0 */
-    bool awaits_stop;
 };
 
 /* What is found out goes into the first observation. Takes it. */
 Capture *capture_begin(Session *session, LiveThread *thread, Observation *observation);
 Observation *capture_observation(const Capture *capture);
+Evidence *capture_evidence(const Capture *capture);
 
 /* Posts the observations with what they have, and frees the capture. */
 void capture_finish(Session *session, Capture *capture);
@@ -46,6 +35,9 @@ void capture_finish(Session *session, Capture *capture);
 /* For a thread that was running, and blocked before its stack was taken. Unless the early copy says
  * otherwise, it was on its way into that wait. */
 void capture_finish_in_wait(Session *session, Capture *capture);
+
+/* For a capture that cannot wait: finishes it in whichever of those ways suits it. */
+void capture_finish_now(Session *session, Capture *capture);
 
 /* Walks a snapshot of a thread that has gone on, perhaps as far as an exec or its exit. */
 void capture_walk(Session *session, Capture *capture, const Registers *registers, const StackCopy *copy);

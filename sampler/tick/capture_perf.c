@@ -31,6 +31,7 @@ PerfShot *capture_perf_arm(Session *session, LiveThread *thread)
 
 void capture_perf_start(Session *session, Capture *capture, PerfShot *shot)
 {
+    capture->state = CAPTURE_AWAITS_SHOT;
     capture->shot = shot;
     if (session->perf_access == PERF_USER_ONLY)
         capture->check_ns = capture->started_ns + FIRST_CHECK_NS;
@@ -38,8 +39,7 @@ void capture_perf_start(Session *session, Capture *capture, PerfShot *shot)
 
 static void add_kernel_frames(Observation *observation, const PerfSample *sample)
 {
-    observation->sample.flags |= sample->in_kernel ? SAMPLE_IN_KERNEL : SAMPLE_IN_USER;
-    observation->off_cpu = sample->was_off_cpu;
+    observation->evidence.mode = sample->in_kernel ? MODE_KERNEL : MODE_USER;
     if (sample->kernel_depth > 0)
         observation->kernel_addresses =
             g_bytes_new(sample->kernel_addresses, sample->kernel_depth * sizeof *sample->kernel_addresses);
@@ -52,17 +52,17 @@ static bool undo_crossing(Session *session, Capture *capture, bool ended_in_call
 {
     bool has_moved = recent_stacks_rules_out(&capture->thread->recent, capture_observation(capture)->stack,
                                              &capture->early_copy);
-    if (off_cpu_reason_is_in_syscall(capture->off_cpu_reason) ||
-        (capture->off_cpu_reason == OFF_CPU_NONE && passed_kernel)) {
+    OffCpuReason reason = evidence_off_cpu_reason(capture_evidence(capture));
+    if (evidence_shows_syscall(capture_evidence(capture)) || (reason == OFF_CPU_NONE && passed_kernel)) {
         if (ended_in_call && !has_moved)
             return false;
         if (!capture_match_call(session, capture))
             capture_match_callers(capture, true);
         return true;
     }
-    if (capture->off_cpu_reason == OFF_CPU_NONE || !(has_moved || passed_kernel))
+    if (reason == OFF_CPU_NONE || !(has_moved || passed_kernel))
         return false;
-    if (capture->off_cpu_reason != OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL && capture_match_call(session, capture))
+    if (reason != OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL && capture_match_call(session, capture))
         return true;
     if (!has_moved || !(ended_in_call || passed_kernel))
         return false;
@@ -84,9 +84,7 @@ bool capture_perf_collect(Session *session, Capture *capture)
     else
         recent_stacks_keep_computation(&capture->thread->recent, observation->stack);
 
-    /* It was given a CPU before we had counted its switches. */
-    if (sample.was_off_cpu && capture->off_cpu_reason == OFF_CPU_NONE)
-        capture->off_cpu_reason = OFF_CPU_UNEXPLAINED;
+    observation->evidence.perf_saw_it_return = sample.was_off_cpu;
     bool sees_kernel = session->perf_access == PERF_WITH_KERNEL;
     bool is_undone =
         capture->early_copy.size > 0 && observation->stack && !observation->transition &&
@@ -95,8 +93,8 @@ bool capture_perf_collect(Session *session, Capture *capture)
         return true;
     if (!is_undone)
         add_kernel_frames(observation, &sample);
-    else if (observation->sample.state == SAMPLE_RUNNING)
-        observation->sample.flags |= observation->hidden_kernel ? SAMPLE_IN_KERNEL : SAMPLE_IN_USER;
+    else if (!observation->evidence.is_in_known_call || observation->hidden_kernel)
+        observation->evidence.mode = observation->hidden_kernel ? MODE_KERNEL : MODE_USER;
     return true;
 }
 
@@ -114,8 +112,8 @@ static void check_user_only_shot(Session *session, Capture *capture)
         /* This also makes the wait that it is in now one of those to match. */
         observation->stack = sample.has_slept ? sleeper_stack(session, capture->thread) : NULL;
         if (!capture_match_call(session, capture))
-            capture_match_callers(capture, !sample.was_off_cpu ||
-                                               off_cpu_reason_is_in_syscall(capture->off_cpu_reason));
+            capture_match_callers(capture,
+                                  !sample.was_off_cpu || evidence_shows_syscall(&observation->evidence));
     }
     capture_finish(session, capture);
 }

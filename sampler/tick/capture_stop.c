@@ -83,12 +83,13 @@ void capture_stop_start(Session *session, Capture *capture)
         current_call_expect_stop(thread);
     }
     thread->stop = stop;
-    capture->awaits_stop = true;
+    capture->state = CAPTURE_AWAITS_STOP;
     tracers_submit(session->tracers, stop);
 }
 
 void capture_stop_defer(Capture *capture)
 {
+    capture->state = CAPTURE_DEFERS_STOP;
     capture->check_ns = capture->started_ns +
                         (has_whole_stack(capture_observation(capture)) ? VERY_LONG_WAIT_NS : LONG_WAIT_NS);
 }
@@ -97,7 +98,6 @@ void capture_stop_check(Session *session, Capture *capture)
 {
     LiveThread *thread = capture->thread;
     ProcSchedstat schedstat;
-    capture->check_ns = 0;
     if (thread_files_schedstat(&thread->files, &schedstat) &&
         time_account_is_still(&thread->account, &schedstat)) {
         thread->account.seen_ns = clock_now_ns();
@@ -136,9 +136,9 @@ static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
     /* A sleeper there is never stopped, so this is the one way to learn its stack. */
     if (capture->thread->withheld && g_pattern_match_simple("epoll_*wait*", syscall_name(call->number) ?: ""))
         recent_stacks_keep_wait(&capture->thread->recent, call->sp, observation->stack, "ep_poll");
-    if (off_cpu_reason_may_be_wake_up(capture->off_cpu_reason) && call->number != PROC_NO_SYSCALL &&
-        recent_stacks_call_at(&capture->thread->recent, call->sp, call->pc, &stop->stack))
-        observation->sample.state = SAMPLE_WOKEN;
+    observation->evidence.is_in_known_call |=
+        call->number != PROC_NO_SYSCALL &&
+        recent_stacks_call_at(&capture->thread->recent, call->sp, call->pc, &stop->stack);
 }
 
 static void finish(Session *session, Capture *capture, const Stop *stop)
@@ -152,7 +152,7 @@ static void finish(Session *session, Capture *capture, const Stop *stop)
     if (stop->outcome == STOP_TAKEN || has_sample || !stop->expected.running)
         capture_finish(session, capture);
     else if (stop->outcome == STOP_REFUSED && capture->shot)
-        capture->awaits_stop = false;
+        capture->state = CAPTURE_AWAITS_SHOT;
     else
         capture_finish_in_wait(session, capture);
 }
@@ -185,7 +185,7 @@ void capture_stop_collect(Session *session)
             continue;
         thread->stop = NULL;
         learn_from(session, thread, stop);
-        if (thread->capture && thread->capture->awaits_stop)
+        if (thread->capture && thread->capture->state == CAPTURE_AWAITS_STOP)
             finish(session, thread->capture, stop);
     }
 }

@@ -23,13 +23,14 @@ enum {
 
 static bool awaits_shot(const Capture *capture)
 {
-    return capture->shot && !capture->awaits_stop;
+    return capture->state == CAPTURE_AWAITS_SHOT;
 }
 
 static uint64_t due_ns(const Capture *capture)
 {
-    return capture->check_ns && !capture->awaits_stop ? capture->check_ns
-                                                      : capture->started_ns + CAPTURE_TIMEOUT_NS;
+    return capture->check_ns && capture->state != CAPTURE_AWAITS_STOP
+               ? capture->check_ns
+               : capture->started_ns + CAPTURE_TIMEOUT_NS;
 }
 
 static void give_up(Session *session, Capture *capture)
@@ -37,8 +38,8 @@ static void give_up(Session *session, Capture *capture)
     Observation *observation = capture_observation(capture);
     if (capture->shot)
         capture_perf_collect(session, capture);
-    if (!observation->stack && capture->off_cpu_reason != OFF_CPU_NONE)
-        capture_match_callers(capture, off_cpu_reason_is_in_syscall(capture->off_cpu_reason));
+    if (!observation->stack && evidence_off_cpu_reason(&observation->evidence) != OFF_CPU_NONE)
+        capture_match_callers(capture, evidence_shows_syscall(&observation->evidence));
     if (!observation->stack && !observation->transition)
         queue_note(
             session->queue, "starved",
@@ -53,7 +54,7 @@ static void attend(Session *session, Capture *capture, short events, uint64_t no
         give_up(session, capture);
     else if (awaits_shot(capture) && (events || is_due))
         capture_perf_check(session, capture, events & (POLLHUP | POLLERR));
-    else if (is_due && !capture->shot)
+    else if (is_due && capture->state == CAPTURE_DEFERS_STOP)
         capture_stop_check(session, capture);
 }
 
@@ -105,11 +106,6 @@ void pending_settle(Session *session, Fd timer)
         tracers_cancel_all(session->tracers);
         pending_wait(session, timer, -1, clock_now_ns() + CANCEL_RETRY_NS);
     }
-    while (session->captures->len > 0) {
-        Capture *capture = session->captures->pdata[0];
-        if (capture_observation(capture)->sample.state == SAMPLE_BLOCKED)
-            capture_finish(session, capture);
-        else
-            capture_finish_in_wait(session, capture);
-    }
+    while (session->captures->len > 0)
+        capture_finish_now(session, session->captures->pdata[0]);
 }

@@ -38,17 +38,15 @@ static void read_kernel_stack(Capture *capture)
     if (!thread_files_read(&capture->thread->files, FILE_STACK, text, sizeof text) ||
         !is_still_off_cpu(capture->thread))
         return;
-    bool is_preempted = capture->off_cpu_reason == OFF_CPU_PREEMPTED || scheduler_frames_preempted(text);
-    capture->off_cpu_reason = OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL;
-    if (!scheduler_frames_in_syscall(text))
-        return;
-    capture->off_cpu_reason = is_preempted ? OFF_CPU_PREEMPTED_IN_SYSCALL : OFF_CPU_WOKEN;
     Observation *observation = capture_observation(capture);
+    Evidence *evidence = &observation->evidence;
+    if (!scheduler_frames_in_syscall(text)) {
+        evidence->by_kernel_stack = OFF_CPU_PREEMPTED_OUTSIDE_SYSCALL;
+        return;
+    }
+    bool is_preempted = evidence->by_switch_counts == OFF_CPU_PREEMPTED || scheduler_frames_preempted(text);
+    evidence->by_kernel_stack = is_preempted ? OFF_CPU_PREEMPTED_IN_SYSCALL : OFF_CPU_WOKEN;
     observation->kernel_text = g_strdup(text);
-    if (capture->off_cpu_reason == OFF_CPU_WOKEN)
-        observation->sample.state = SAMPLE_WOKEN;
-    else
-        observation->sample.flags |= SAMPLE_IN_KERNEL;
 }
 
 bool runnable_observe(Session *session, Capture *capture, bool was_running)
@@ -57,13 +55,12 @@ bool runnable_observe(Session *session, Capture *capture, bool was_running)
     Observation *observation = capture_observation(capture);
     if (thread->process->space)
         take_early_copy(session, capture);
-    capture->off_cpu_reason = count_switches(thread, was_running, observation);
-    observation->wake_is_unsure = capture->off_cpu_reason != OFF_CPU_WOKEN;
-    if (capture->off_cpu_reason == OFF_CPU_NONE || !thread->process->space)
+    observation->evidence.by_switch_counts = count_switches(thread, was_running, observation);
+    if (observation->evidence.by_switch_counts == OFF_CPU_NONE || !thread->process->space)
         return false;
     if (session->reads_kernel_stacks)
         read_kernel_stack(capture);
 
-    return off_cpu_reason_is_in_syscall(capture->off_cpu_reason) && is_still_off_cpu(thread) &&
+    return evidence_shows_syscall(&observation->evidence) && is_still_off_cpu(thread) &&
            capture_match_call(session, capture);
 }

@@ -4,6 +4,6 @@
 
 #include "sampler/tick/capture.h"
 
-/* Sets the capture's `off_cpu_reason` and early copy, and SAMPLE_NEVER_SLEPT. True if that was enough to find
+/* Gathers evidence, takes the early copy and sets SAMPLE_NEVER_SLEPT. True if that was enough to find
  * the stack: the thread is in a system call, at a place where it has been seen before. */
 bool runnable_observe(Session *session, Capture *capture, bool was_running);

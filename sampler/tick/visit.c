@@ -34,6 +34,7 @@ static Observation *observe(Session *session, LiveThread *thread, const TimeRead
 {
     Observation *observation = g_new0(Observation, 1);
     observation->tid = thread->tid;
+    observation->evidence.seen = state;
     observation->sample = time_account_enter(&thread->account, reading, state);
     if (was_throttled(session, thread, &observation->sample))
         observation->sample.flags |= SAMPLE_THROTTLED;
@@ -57,7 +58,7 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
         capture_perf_start(session, capture, g_steal_pointer(&shot));
     if (is_stopped) {
         capture_stop_start(session, capture);
-    } else if (!capture->shot) {
+    } else if (capture->state == CAPTURE_NEW) {
         capture_walk(session, capture, NULL, NULL);
         capture_finish(session, capture);
     }
@@ -91,8 +92,7 @@ static void sample_exiting(Session *session, LiveThread *thread, const TimeReadi
         observe(session, thread, reading, state == 'R' ? SAMPLE_RUNNING : SAMPLE_BLOCKED);
     observation->state = state;
     observation->transition = TRANSITION_EXIT;
-    if (state == 'R' && session->perf_access == PERF_WITH_KERNEL)
-        observation->sample.flags |= SAMPLE_IN_KERNEL;
+    observation->evidence.mode = session->perf_access == PERF_WITH_KERNEL ? MODE_KERNEL : MODE_UNSEEN;
     capture_post(session, thread, observation);
 }
 
@@ -126,6 +126,7 @@ static void repeat_wait(Session *session, LiveThread *thread, uint64_t now_ns, S
     TimeReading reading = thread->account.last;
     reading.time_ns = now_ns;
     Observation *observation = observation_copy(thread->wait);
+    observation->evidence.seen = state;
     observation->sample = time_account_enter(&thread->account, &reading, state);
     queue_sample(session->queue, observation);
 }
@@ -170,13 +171,13 @@ static bool continue_capture(Session *session, LiveThread *thread, const ProcSch
         bool is_still = time_account_is_still(&thread->account, schedstat);
         if (is_still)
             thread->account.seen_ns = clock_now_ns();
-        if (capture->awaits_stop || is_still)
+        if (capture->state == CAPTURE_AWAITS_STOP || is_still)
             return true;
         capture_finish(session, capture);
         return false;
     }
 
-    if (capture->shot && !capture->awaits_stop && capture_perf_collect(session, capture)) {
+    if (capture->state == CAPTURE_AWAITS_SHOT && capture_perf_collect(session, capture)) {
         capture_finish(session, capture);
         return false;
     }
@@ -224,12 +225,8 @@ VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread
 
 void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns)
 {
-    Capture *capture = thread->capture;
-    if (capture && (thread->account.state == SAMPLE_BLOCKED ||
-                    (capture->shot && capture_perf_collect(session, capture))))
-        capture_finish(session, capture);
-    else if (capture)
-        capture_finish_in_wait(session, capture);
+    if (thread->capture)
+        capture_finish_now(session, thread->capture);
     if (thread->stop)
         tracers_cancel(session->tracers, thread->stop);
     g_clear_pointer(&thread->withheld, withheld_call_free);
@@ -237,6 +234,7 @@ void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns)
         return;
     Observation *observation = g_new0(Observation, 1);
     observation->tid = thread->tid;
+    observation->evidence.seen = SAMPLE_GONE;
     observation->sample = time_account_close(&thread->account, time_ns);
     queue_sample(session->queue, observation);
 }

@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from debian_archive import Unavailable, debian_mirror
+
 STORE = Path(__file__).resolve().parents[2] / "build" / "distros"
 
 # Oldest first. The first that the archive still serves is tested.
@@ -22,24 +24,13 @@ PACKAGES = """
 UNUSED_FOLDERS = ["doc", "info", "locale", "man", "go-*/test"]
 
 
-class Unavailable(Exception):
-    """A tree cannot be made here."""
-
-
 def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 
-def find_mirror():
-    mirrors = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
-    if not mirrors:
-        raise Unavailable("apt knows no Debian archive; add one to its sources, and run apt-get update")
-    return mirrors[0]
-
-
 def is_served(release):
     with tempfile.TemporaryDirectory() as folder:
-        address = f"{find_mirror()}dists/{release}/InRelease"
+        address = f"{debian_mirror()}dists/{release}/InRelease"
         command = ["/usr/lib/apt/apt-helper", "download-file", address, f"{folder}/InRelease"]
         return subprocess.run(command, capture_output=True).returncode == 0
 
@@ -56,7 +47,7 @@ def path_of(release):
 def releases():
     oldest = next((name for name in OLD_RELEASES if path_of(name).exists() or is_served(name)), None)
     if not oldest:
-        raise Unavailable(f"{find_mirror()} serves none of {', '.join(OLD_RELEASES)}")
+        raise Unavailable(f"{debian_mirror()} serves none of {', '.join(OLD_RELEASES)}")
     return [oldest, *NEW_RELEASES]
 
 
@@ -79,7 +70,7 @@ def provide(release):
         *(f"--aptopt={line}" for line in settings if not line.startswith("Acquire::IndexTargets")),
         *(f"--include={package}" for package in packages_of(release)),
     ]
-    command = ["unshare", "--mount", "mmdebstrap", *options, release, scratch, find_mirror()]
+    command = ["unshare", "--mount", "mmdebstrap", *options, release, scratch, debian_mirror()]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if result.returncode != 0:
         raise Unavailable(result.stderr)

@@ -56,7 +56,7 @@ TEST(both_ends_of_a_life_go_as_the_rest_of_it_did)
     assert_int_equal(first.runnable_ns, 10);
 
     SampleEvent last = time_account_close(&account, 180);
-    assert_int_equal(last.state, SAMPLE_GONE);
+    assert_false(account.is_open);
     assert_int_equal(last.running_ns, 60);
     assert_int_equal(last.runnable_ns, 20);
 }
