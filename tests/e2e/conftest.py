@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import tempfile
@@ -16,6 +17,9 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    # pytest may load readline, which sets this behind the back of os.environ.
+    os.environ.pop("COLUMNS", None)
+    os.unsetenv("COLUMNS")
 
 
 @pytest.fixture(scope="session")

@@ -296,7 +296,7 @@ def test_a_containers_debug_files_outlast_its_first_process(lab):
     split_debug_file(lab, library, debug_files / build_id[:2] / f"{build_id[2:]}.debug")
     strip(lab, library)
     host = install(lab, lab.build("plugin_host.c"), "root/host")
-    for needed in re.findall(r"/\S+", lab.run("ldd", host).stdout):
+    for needed in re.findall(r"(/\S+) \(0x", lab.run("ldd", host, library).stdout):
         install(lab, needed, f"root{needed}")
 
     # A download for the shell holds back all later names until the container has gone.
