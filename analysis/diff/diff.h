@@ -24,7 +24,7 @@ typedef enum {
     VERDICT_SHRANK,
     VERDICT_UNCERTAIN, /* sampling error or the wait for a CPU could explain it */
     VERDICT_COUNT,
-} Verdict;
+} DiffVerdict;
 
 /* What one recording has of a Change. */
 typedef struct {
@@ -53,7 +53,7 @@ typedef struct {
     double firm_ns;   /* the part of the change that does not come from waiting for a CPU */
     double margin_ns; /* what sampling error could explain */
     double whole_ns;  /* 100%: BEFORE's duration for each of `threads`, or all its events */
-    Verdict verdict;
+    DiffVerdict verdict;
 } Change;
 
 typedef struct {

@@ -113,7 +113,7 @@ static void print_change(Page *page, const Diff *diff, const Change *change)
                   signed_text(change, change->firm_ns).text);
 }
 
-static void print_section(Page *page, const Diff *diff, Verdict verdict, double limit_percent)
+static void print_section(Page *page, const Diff *diff, DiffVerdict verdict, double limit_percent)
 {
     guint rows = 0;
     for (guint i = 0; i < diff->changes->len; i++) {
@@ -139,7 +139,7 @@ void diff_print(Page *page, const Diff *diff, const DiffOptions *options)
     print_heading(page, diff, options);
     if (!diff->changes->len || ((const Change *)diff->changes->pdata[0])->verdict == VERDICT_UNCERTAIN)
         page_line(page, "No function or wait changed by more than noise.");
-    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+    for (DiffVerdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
         print_section(page, diff, verdict, options->limit_percent);
 
     page_blank(page);

@@ -12,7 +12,8 @@ static Diff *compare(Script *before, Script *after, Measure measure)
     return diff_new(script_query(before, (Filter){0}), script_query(after, (Filter){0}), measure);
 }
 
-static void assert_change(const Diff *diff, guint place, const char *text, Verdict verdict, double percent)
+static void assert_change(const Diff *diff, guint place, const char *text, DiffVerdict verdict,
+                          double percent)
 {
     assert_in_range(place, 0, diff->changes->len - 1);
     const Change *change = diff->changes->pdata[place];
