@@ -208,7 +208,7 @@ static int count(const CountRequest *request)
         (command && !(run.launch = launch_prepare(command, &error))))
         return message_error(error);
     run.signals = signals_open();
-    const CountScope scope = {
+    const PerfScope scope = {
         .pids = targets.pids,
         .command = command ? command[0] : NULL,
         .command_pid = command ? launch_pid(run.launch) : 0,

@@ -19,6 +19,7 @@ enum {
     SAMPLES_PER_HALVING_IN_PLENTY = 4,
 
     MAX_QUEUED_SAMPLES = 8 * 1024,
+    SAMPLE_RESERVE = 2048, /* what a sample takes beside its stack: the registers and the kernel's frames */
 };
 
 typedef struct {
@@ -43,7 +44,7 @@ struct Collector {
     Meters *meters;
     GThread *thread;
     Fd finish_signal;
-    GAsyncQueue *kernel_records;
+    GAsyncQueue *records;
 
     GMutex lock; /* of the rest */
     bool is_paused;
@@ -72,27 +73,32 @@ static bool fine_tier_is_off(const Pace *pace)
     return pace->switched_off.until_ns == UINT64_MAX;
 }
 
+static void keep(Collector *collector, KernelRecord record)
+{
+    g_ptr_array_add(collector->waiting, g_memdup2(&record, sizeof record));
+}
+
 static void keep_sample(Collector *collector, RecordOrigin origin, guint meter, Claim claim, Cursor *body)
 {
     /* Behind a sink that is stuck, only the weight is kept. */
-    if (g_async_queue_length(collector->kernel_records) > MAX_QUEUED_SAMPLES)
+    if (g_async_queue_length(collector->records) > MAX_QUEUED_SAMPLES)
         *body = cursor_over(NULL, 0);
-    g_ptr_array_add(collector->waiting, kernel_record_of_sample(origin, meter, claim, body));
+    keep(collector, kernel_record_of_sample(origin, meter, claim, body));
 }
 
-static void visit_fine_record(PerfRecord *record, void *context)
+static void visit_fine_record(PerfRecord record, void *context)
 {
     Drain *drain = context;
     Collector *collector = drain->collector;
-    RecordOrigin origin = record_take_origin(record);
-    guint index;
-    if (record->type != PERF_RECORD_SAMPLE || !meters_find(collector->meters, origin.event_id, &index))
+    RingRecord raw = ring_set_identify(&collector->meters->rings[TIER_FINE], record);
+    if (record.type != PERF_RECORD_SAMPLE || !raw.tag)
         return;
-    drain->latest_ns = origin.time_ns;
+    guint index = GPOINTER_TO_UINT(raw.tag) - 1;
+    drain->latest_ns = raw.origin.time_ns;
     Pace *pace = &collector->paces[meters_at(collector->meters, index)->kind];
     pace->fine_samples++;
-    if (!outage_covers(pace->switched_off, origin.time_ns))
-        keep_sample(collector, origin, index, (Claim){1, .is_exact = true}, &record->body);
+    if (!outage_covers(pace->switched_off, raw.origin.time_ns))
+        keep_sample(collector, raw.origin, index, (Claim){1, .is_exact = true}, &raw.record.body);
 }
 
 /* How many samples the next one stands for; 0 to skip it. */
@@ -125,24 +131,23 @@ static void take_coarse_sample(Drain *drain, RecordOrigin origin, guint index, C
         keep_sample(collector, origin, index, (Claim){.events = period * weight}, body);
 }
 
-static void visit_coarse_record(PerfRecord *record, void *context)
+static void visit_coarse_record(PerfRecord record, void *context)
 {
     Drain *drain = context;
-    RecordOrigin origin = record_take_origin(record);
-    guint index;
-    if (!meters_find(drain->collector->meters, origin.event_id, &index))
+    RingRecord raw = ring_set_identify(&drain->collector->meters->rings[TIER_COARSE], record);
+    if (!raw.tag)
         return;
-    if (record->type == PERF_RECORD_SAMPLE) {
-        take_coarse_sample(drain, origin, index, &record->body);
-        return;
+    guint index = GPOINTER_TO_UINT(raw.tag) - 1;
+    KernelRecord parsed;
+    if (record.type == PERF_RECORD_SAMPLE) {
+        take_coarse_sample(drain, raw.origin, index, &raw.record.body);
+    } else if (kernel_record_parse(raw, &parsed)) {
+        if (parsed.kind == KERNEL_RECORD_GAP) {
+            parsed.gap.meter = index;
+            drain->collector->told_losses += parsed.gap.lost;
+        }
+        keep(drain->collector, parsed);
     }
-    KernelRecord *kernel_record = kernel_record_parse(origin, record);
-    if (kernel_record && kernel_record->kind == KERNEL_RECORD_GAP) {
-        kernel_record->gap.meter = index;
-        drain->collector->told_losses += kernel_record->gap.lost;
-    }
-    if (kernel_record)
-        g_ptr_array_add(drain->collector->waiting, kernel_record);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -156,12 +161,13 @@ static void drain_rings(Collector *collector)
 {
     uint64_t horizon_ns = clock_now_ns();
     const Meters *meters = collector->meters;
-    for (guint i = 0; i < meters->rings.cpus->len; i++) {
-        const CpuRings *rings = &g_array_index(meters->rings.cpus, CpuRings, i);
+    size_t sample_size = meters->stack_size + SAMPLE_RESERVE;
+    for (guint i = 0; i < meters_cpu_count(meters); i++) {
         Drain drain = {.collector = collector, .overflow = &collector->overflows[i]};
-        if (perf_ring_drain(rings->fine.records, visit_fine_record, &drain) < meters->rings.sample_size)
+        if (perf_ring_drain(meters->rings[TIER_FINE].rings[i].ring, visit_fine_record, &drain) < sample_size)
             *drain.overflow = (Outage){drain.latest_ns, clock_now_ns()};
-        if (perf_ring_drain(rings->coarse.records, visit_coarse_record, &drain) < meters->rings.sample_size)
+        if (perf_ring_drain(meters->rings[TIER_COARSE].rings[i].ring, visit_coarse_record, &drain) <
+            sample_size)
             collector->coarse_ring_has_filled = true;
     }
     GPtrArray *waiting = collector->waiting;
@@ -169,7 +175,7 @@ static void drain_rings(Collector *collector)
     guint ready = 0;
     for (; ready < waiting->len && ((const KernelRecord *)waiting->pdata[ready])->time_ns <= horizon_ns;
          ready++)
-        g_async_queue_push(collector->kernel_records, waiting->pdata[ready]);
+        g_async_queue_push(collector->records, waiting->pdata[ready]);
     g_ptr_array_remove_range(waiting, 0, ready);
 }
 
@@ -204,7 +210,7 @@ static void read_totals(Collector *collector, bool is_last)
 {
     Meters *meters = collector->meters;
     uint64_t events[COUNTER_KIND_COUNT] = {0};
-    KernelRecord kernel_record = {
+    KernelRecord record = {
         .kind = KERNEL_RECORD_READINGS,
         .readings = {g_array_sized_new(FALSE, FALSE, sizeof(MeterReading), meters->meters->len), is_last}};
     for (guint i = 0; i < meters->meters->len; i++) {
@@ -213,10 +219,10 @@ static void read_totals(Collector *collector, bool is_last)
         meter_read(meter);
         collector->thinnings[i] = (Thinning){0};
         events[meter->kind] += meter->reading.count - before;
-        g_array_append_val(kernel_record.readings.meters, meter->reading);
+        g_array_append_val(record.readings.meters, meter->reading);
     }
-    kernel_record.time_ns = clock_now_ns();
-    g_ptr_array_add(collector->waiting, g_memdup2(&kernel_record, sizeof kernel_record));
+    record.time_ns = clock_now_ns();
+    keep(collector, record);
     for (guint kind = 0; kind < meters->options.choice.count; kind++)
         renew_pace(collector, kind, events[kind]);
 }
@@ -239,12 +245,10 @@ static GArray *list_polls(const Collector *collector)
 {
     GArray *polls = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     g_array_append_val(polls, ((struct pollfd){collector->finish_signal, .events = POLLIN}));
-    for (guint i = 0; i < collector->meters->rings.cpus->len; i++) {
-        const CpuRings *rings = &g_array_index(collector->meters->rings.cpus, CpuRings, i);
-        struct pollfd pair[] = {{rings->fine.owner, .events = POLLIN},
-                                {rings->coarse.owner, .events = POLLIN}};
-        g_array_append_vals(polls, pair, G_N_ELEMENTS(pair));
-    }
+    const RingSet *sets = collector->meters->rings;
+    for (Tier tier = 0; tier < TIER_COUNT; tier++)
+        for (guint i = 0; i < sets[tier].count; i++)
+            g_array_append_val(polls, ((struct pollfd){sets[tier].rings[i].owner, .events = POLLIN}));
     return polls;
 }
 
@@ -279,8 +283,8 @@ Collector *collector_start(Meters *meters)
     *collector = (Collector){
         .meters = meters,
         .finish_signal = eventfd(0, EFD_CLOEXEC),
-        .kernel_records = g_async_queue_new_full((GDestroyNotify)kernel_record_free),
-        .overflows = g_new0(Outage, meters->rings.cpus->len),
+        .records = g_async_queue_new_full((GDestroyNotify)kernel_record_free),
+        .overflows = g_new0(Outage, meters_cpu_count(meters)),
         .waiting = g_ptr_array_new(),
         .thinnings = g_new0(Thinning, meters->meters->len),
     };
@@ -296,10 +300,10 @@ void collector_pause(Collector *collector, bool is_paused)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
     collector->is_paused = is_paused;
     switch_all(collector, !is_paused);
-    /* Births and mappings went untold meanwhile. */
+    /* Disabled events wrote no records of forks and mappings. */
     KernelRecord gap = {.kind = KERNEL_RECORD_GAP, .time_ns = clock_now_ns()};
     if (!is_paused)
-        g_ptr_array_add(collector->waiting, g_memdup2(&gap, sizeof gap));
+        keep(collector, gap);
 }
 
 /* A ring tells of a loss only with its next record, which may never come. */
@@ -315,7 +319,7 @@ static void add_untold_losses(Collector *collector)
     }
     gap.gap.lost = sum - MIN(sum, collector->told_losses);
     if (gap.gap.lost)
-        g_ptr_array_add(collector->waiting, g_memdup2(&gap, sizeof gap));
+        keep(collector, gap);
 }
 
 void collector_finish(Collector *collector)
@@ -338,7 +342,7 @@ void collector_free(Collector *collector)
     g_thread_join(collector->thread);
     g_ptr_array_set_free_func(collector->waiting, (GDestroyNotify)kernel_record_free);
     g_ptr_array_unref(collector->waiting);
-    g_async_queue_unref(collector->kernel_records);
+    g_async_queue_unref(collector->records);
     g_free(collector->thinnings);
     g_free(collector->overflows);
     g_mutex_clear(&collector->lock);
@@ -348,5 +352,5 @@ void collector_free(Collector *collector)
 
 KernelRecord *collector_take(Collector *collector)
 {
-    return g_async_queue_try_pop(collector->kernel_records);
+    return g_async_queue_try_pop(collector->records);
 }

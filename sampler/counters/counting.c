@@ -44,38 +44,40 @@ static void clear_claimant(void *data)
     observation_free(claimant->observation);
 }
 
-static Observation *observe(Counting *counting, const Task *task, SampleRecord *sample)
+static Observation *observe(Counting *counting, KernelRecord *record)
 {
+    SampleRecord *sample = &record->sample;
     Observation *observation = g_new0(Observation, 1);
     observation->kernel_addresses = g_steal_pointer(&sample->kernel_addresses);
     if (sample->stack) {
         StackCopy copy = {.start = registers_sp(&sample->registers)};
         copy.bytes = g_bytes_get_data(sample->stack, &copy.size);
         Backtrace *trace = counting->trace;
-        backtrace_walk(trace, task_space(task), &sample->registers, &copy);
+        backtrace_walk(trace, task_history_space(counting->history, record->pid, record->tid),
+                       &sample->registers, &copy);
         observation->stack = call_stack_new(trace->frames, trace->count, trace->end);
     }
     return observation;
 }
 
-static void add_sample(Counting *counting, KernelRecord *kernel_record)
+static void add_sample(Counting *counting, KernelRecord *record)
 {
-    SampleRecord *sample = &kernel_record->sample;
-    Claimant claimant = {task_history_task(counting->history, kernel_record->pid, kernel_record->tid),
-                         .time_ns = kernel_record->time_ns, .claim = sample->claim};
-    claimant.observation = observe(counting, claimant.task, sample);
+    SampleRecord *sample = &record->sample;
+    Claimant claimant = {task_history_task(counting->history, record->pid, record->tid),
+                         .time_ns = record->time_ns, .claim = sample->claim};
+    claimant.observation = observe(counting, record);
     if (sample->is_lost)
         counting->lost_samples[meters_at(counting->meters, sample->meter)->kind]++;
     g_array_append_val(counting->accounts[sample->meter].claimants, claimant);
 }
 
-static void note_birth(Counting *counting, const KernelRecord *kernel_record)
+static void note_birth(Counting *counting, const KernelRecord *record)
 {
-    gpointer pid = GINT_TO_POINTER(kernel_record->pid);
-    if (kernel_record->pid != kernel_record->parent.pid && !counting->anyone) {
+    gpointer pid = GINT_TO_POINTER(record->pid);
+    if (record->pid != record->parent.pid && !counting->anyone) {
         counting->anyone = task_new_unknown(NULL);
     } else if (!counting->anyone && !g_hash_table_contains(counting->stand_ins, pid)) {
-        Task *parent = task_history_task(counting->history, kernel_record->pid, kernel_record->parent.tid);
+        Task *parent = task_history_task(counting->history, record->pid, record->parent.tid);
         g_hash_table_insert(counting->stand_ins, pid, task_new_unknown(parent));
         task_release(parent);
     }
@@ -133,13 +135,13 @@ static void settle(Counting *counting, const Naming *naming, guint index, const 
             &(Claimant){owner_of_rest(counting, index), .time_ns = readings->time_ns, .claim.events = rest});
 }
 
-static void add_readings(Counting *counting, const Naming *naming, const KernelRecord *kernel_record)
+static void add_readings(Counting *counting, const Naming *naming, const KernelRecord *record)
 {
     const CounterChoice *choice = &counting->meters->options.choice;
     CoverageEvent coverage[COUNTER_KIND_COUNT] = {0};
-    for (guint i = 0; i < kernel_record->readings.meters->len; i++) {
+    for (guint i = 0; i < record->readings.meters->len; i++) {
         MeterAccount *account = &counting->accounts[i];
-        MeterReading reading = g_array_index(kernel_record->readings.meters, MeterReading, i);
+        MeterReading reading = g_array_index(record->readings.meters, MeterReading, i);
         guint kind = meters_at(counting->meters, i)->kind;
         if (!choice->kinds[kind]->is_hardware)
             reading.counted_ns = reading.enabled_ns;
@@ -152,13 +154,13 @@ static void add_readings(Counting *counting, const Naming *naming, const KernelR
     }
     for (guint kind = 0; kind < choice->count; kind++) {
         coverage[kind].counter = kind + 1;
-        coverage[kind].time_ns = since_origin(counting, kernel_record->time_ns);
+        coverage[kind].time_ns = since_origin(counting, record->time_ns);
         coverage[kind].lost_samples = counting->lost_samples[kind];
         counting->lost_samples[kind] = 0;
         intern_send(naming->interner, &(Event){.type = EVENT_COVERAGE, .coverage = coverage[kind]});
     }
-    for (guint i = 0; i < kernel_record->readings.meters->len; i++)
-        settle(counting, naming, i, kernel_record);
+    for (guint i = 0; i < record->readings.meters->len; i++)
+        settle(counting, naming, i, record);
 }
 
 static void define_counters(Counting *counting, Interner *interner)
@@ -173,14 +175,13 @@ static void define_counters(Counting *counting, Interner *interner)
 }
 
 /* A meter that starts at an exec has not counted the program that it was opened on. */
-static void follow_exec(Counting *counting, const KernelRecord *kernel_record)
+static void follow_exec(Counting *counting, const KernelRecord *record)
 {
     for (guint i = 0; i < counting->meters->meters->len; i++) {
-        if (meters_at(counting->meters, i)->tid != kernel_record->tid)
+        if (meters_at(counting->meters, i)->tid != record->tid)
             continue;
         task_release(counting->accounts[i].first_task);
-        counting->accounts[i].first_task =
-            task_history_task(counting->history, kernel_record->pid, kernel_record->tid);
+        counting->accounts[i].first_task = task_history_task(counting->history, record->pid, record->tid);
     }
 }
 
@@ -189,20 +190,18 @@ static void contribute(Contributor *contributor, const Naming *naming)
     Counting *counting = (Counting *)contributor;
     if (counting->defined_epoch != counting->epoch)
         define_counters(counting, naming->interner);
-    for (KernelRecord *kernel_record; (kernel_record = collector_take(counting->collector));
-         kernel_record_free(kernel_record)) {
-        task_history_follow(counting->history, kernel_record);
-        if (kernel_record->kind == KERNEL_RECORD_SAMPLE)
-            add_sample(counting, kernel_record);
-        else if (kernel_record->kind == KERNEL_RECORD_READINGS)
-            add_readings(counting, naming, kernel_record);
-        else if (kernel_record->kind == KERNEL_RECORD_BIRTH)
-            note_birth(counting, kernel_record);
-        else if (kernel_record->kind == KERNEL_RECORD_EXEC)
-            follow_exec(counting, kernel_record);
-        else if (kernel_record->kind == KERNEL_RECORD_GAP && kernel_record->gap.lost)
-            counting->lost_samples[meters_at(counting->meters, kernel_record->gap.meter)->kind] +=
-                kernel_record->gap.lost;
+    for (KernelRecord *record; (record = collector_take(counting->collector)); kernel_record_free(record)) {
+        task_history_follow(counting->history, record);
+        if (record->kind == KERNEL_RECORD_SAMPLE)
+            add_sample(counting, record);
+        else if (record->kind == KERNEL_RECORD_READINGS)
+            add_readings(counting, naming, record);
+        else if (record->kind == KERNEL_RECORD_BIRTH)
+            note_birth(counting, record);
+        else if (record->kind == KERNEL_RECORD_EXEC)
+            follow_exec(counting, record);
+        else if (record->kind == KERNEL_RECORD_GAP && record->gap.lost)
+            counting->lost_samples[meters_at(counting->meters, record->gap.meter)->kind] += record->gap.lost;
     }
 }
 

@@ -2,10 +2,7 @@
 
 #include "base/error.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/perf/ring.h"
-
-#include <errno.h>
-#include <time.h>
+#include "sampler/perf/event.h"
 
 const CounterKind counter_kinds[COUNTER_KIND_COUNT] = {
     {"cycles", "cpu-cycles", PERF_COUNT_HW_CPU_CYCLES, .is_hardware = true},
@@ -40,30 +37,16 @@ struct perf_event_attr counter_kind_attributes(const CounterKind *kind, bool see
     };
 }
 
-struct perf_event_attr counter_idle_attributes(void)
-{
-    struct perf_event_attr attributes =
-        counter_kind_attributes(&(CounterKind){.config = PERF_COUNT_SW_DUMMY}, false);
-    attributes.use_clockid = true;
-    attributes.clockid = CLOCK_MONOTONIC;
-    return attributes;
-}
-
-/* 0, or the errno of an attempt on ourselves. */
-static int try_to_count(const CounterKind *kind, bool sees_kernel)
-{
-    g_auto(Fd) fd = perf_open(counter_kind_attributes(kind, sees_kernel), 0, -1);
-    return fd < 0 ? errno : 0;
-}
-
 bool counters_see_kernel(void)
 {
-    return try_to_count(counter_kind_find("page-faults"), true) == 0;
+    return perf_try(counter_kind_attributes(counter_kind_find("page-faults"), true), THIS_THREAD) == 0;
 }
 
+/* 0 or an errno. */
 static int find_obstacle(const CounterKind *kind)
 {
-    return try_to_count(kind, kind->only_in_kernel || counters_see_kernel());
+    return perf_try(counter_kind_attributes(kind, kind->only_in_kernel || counters_see_kernel()),
+                    THIS_THREAD);
 }
 
 /* Empty if perf is refused altogether. */

@@ -37,6 +37,3 @@ bool counters_see_kernel(void);
 
 /* For an event that is disabled, and only counts. */
 struct perf_event_attr counter_kind_attributes(const CounterKind *kind, bool sees_kernel);
-
-/* Of an event that counts nothing, on the clock that all who share a ring must have. */
-struct perf_event_attr counter_idle_attributes(void);

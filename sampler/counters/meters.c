@@ -2,15 +2,25 @@
 
 #include "base/kernel_abi.h"
 #include "proc/listing.h"
+#include "proc/parsers.h"
 #include "sampler/access/diagnosis.h"
-#include "sampler/counters/records.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     HARDWARE_RATE_HZ = 499,
+
+    KIB = 1024,
+    MIN_RING_SIZE = 64 * KIB,
+    MAX_RING_SIZE = 4096 * KIB,
+    MAX_TOTAL_SIZE = 64 * 1024 * KIB,
+    UNCHARGED_SIZE_PER_CPU = 512 * KIB, /* kernel.perf_event_mlock_kb */
+    MIN_STACK_SIZE = 8 * KIB,
+    MAX_STACK_SIZE = 32 * KIB,
+    SAMPLES_PER_RING = 64,
 };
 
 typedef struct {
@@ -64,44 +74,51 @@ static bool kernel_tells_losses(const CounterKind *kind)
 {
     struct perf_event_attr attributes = counter_kind_attributes(kind, false);
     attributes.read_format = PERF_FORMAT_LOST;
-    g_auto(Fd) fd = perf_open(attributes, 0, -1);
-    return fd >= 0;
+    return perf_try(attributes, THIS_THREAD) == 0;
+}
+
+/* Half of what this user may lock is left for the tick's own perf events. */
+static size_t choose_ring_size(void)
+{
+    size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+    struct rlimit locked;
+    getrlimit(RLIMIT_MEMLOCK, &locked);
+    size_t allowed = geteuid() == 0
+                         ? MAX_TOTAL_SIZE
+                         : (MIN(locked.rlim_cur, MAX_TOTAL_SIZE) + cpus * UNCHARGED_SIZE_PER_CPU) / 2;
+    size_t size = MAX_RING_SIZE;
+    while (size > MIN_RING_SIZE && 2 * cpus * size > allowed)
+        size /= 2;
+    return size;
 }
 
 static void ask_for_samples(struct perf_event_attr *attributes, const Meters *meters, Tier tier)
 {
-    attributes->sample_type = KERNEL_RECORD_SAMPLE_TYPE;
+    attributes->sample_type = PERF_SAMPLE_CALLCHAIN;
     attributes->sample_period = tier == TIER_FINE ? 1 : FIRST_PERIOD;
     if (attributes->type == PERF_TYPE_HARDWARE) {
-        attributes->sample_type |= PERF_SAMPLE_PERIOD;
+        attributes->sample_type |= PERF_SAMPLE_PERIOD; /* it would make a software event ignore its period */
         attributes->freq = true;
         attributes->sample_freq = meters->hardware_rate_hz;
     }
-    attributes->sample_regs_user = registers_perf_mask();
-    attributes->sample_stack_user = meters->rings.stack_size;
+    perf_ask_for_user_stack(attributes, meters->stack_size);
     attributes->exclude_callchain_kernel = !meters->sees_kernel;
-    attributes->exclude_callchain_user = true;
     attributes->read_format = meters->tells_losses ? PERF_FORMAT_LOST : 0;
-    attributes->sample_id_all = true;
-    attributes->use_clockid = true;
-    attributes->clockid = CLOCK_MONOTONIC;
 }
 
-static Fd open_event(const Meters *meters, const Meter *meter, Tier tier, int cpu)
+static struct perf_event_attr describe_event(const Meters *meters, const Meter *meter, Tier tier)
 {
     const MeterOptions *options = &meters->options;
     struct perf_event_attr attributes =
         counter_kind_attributes(options->choice.kinds[meter->kind], meters->sees_kernel);
-    attributes.inherit = true;
-    perf_set_inherit_thread(&attributes, !options->follow_children);
-    attributes.enable_on_exec = options->starts_at_exec;
+    perf_inherit(&attributes, options->follow_children, options->starts_at_exec);
     if (tier == TIER_TOTAL)
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     else
         ask_for_samples(&attributes, meters, tier);
     if (tier == TIER_COARSE && meter->kind == 0)
-        attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = true;
-    return perf_open(attributes, meter->tid, cpu);
+        perf_ask_for_task_records(&attributes);
+    return attributes;
 }
 
 static bool has_room_for(const Meters *meters, guint descriptors)
@@ -119,16 +136,15 @@ static void clear_meter(void *data)
 /* Returns 0 or an errno. */
 static int add_meter(Meters *meters, const MeterCandidate *thread, guint kind)
 {
-    Meter meter = {.pid = thread->pid, .tid = thread->tid, .kind = kind, .periods = periods_init()};
+    Meter meter = {.pid = thread->pid, .tid = thread->tid, .kind = kind};
     if (!has_room_for(meters, 1))
         return EMFILE;
-    Fd fd = open_event(meters, &meter, TIER_TOTAL, -1);
+    Fd fd = perf_open(describe_event(meters, &meter, TIER_TOTAL), meter.tid, ANY_CPU);
     if (fd < 0)
         return errno;
-    for (Tier tier = 0; tier < TIER_COUNT; tier++) {
-        meter.fds[tier] = g_array_new(FALSE, FALSE, sizeof(Fd));
-        g_array_set_clear_func(meter.fds[tier], (GDestroyNotify)fd_close);
-    }
+    meter.periods = periods_init();
+    for (Tier tier = 0; tier < TIER_COUNT; tier++)
+        meter.fds[tier] = perf_events_new();
     g_array_append_val(meter.fds[TIER_TOTAL], fd);
     g_array_append_val(meters->meters, meter);
     meters->descriptors++;
@@ -165,20 +181,12 @@ static void open_totals(Meters *meters, const GArray *candidates)
 static int open_tier(Meters *meters, guint index, Tier tier)
 {
     Meter *meter = meters_at(meters, index);
-    for (guint i = 0; i < meters->rings.cpus->len; i++) {
-        const CpuRings *rings = &g_array_index(meters->rings.cpus, CpuRings, i);
-        g_auto(Fd) fd = open_event(meters, meter, tier, rings->cpu);
-        uint64_t id;
-        if (fd < 0 ||
-            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
-                  tier == TIER_FINE ? rings->fine.owner : rings->coarse.owner) != 0 ||
-            ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
-            continue;
-        g_hash_table_insert(meters->by_event_id, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(index + 1));
-        g_array_append_val(meter->fds[tier], (Fd){fd_steal(&fd)});
-        meters->descriptors++;
-    }
-    return meter->fds[tier]->len || !meters->rings.cpus->len ? 0 : errno;
+    RingSet *rings = &meters->rings[tier];
+    for (guint i = 0; i < rings->count; i++)
+        meters->descriptors +=
+            ring_set_feed(rings, meter->fds[tier], describe_event(meters, meter, tier), meter->tid,
+                          rings->rings[i].cpu, NULL, GUINT_TO_POINTER(index + 1));
+    return meter->fds[tier]->len || !rings->count ? 0 : errno;
 }
 
 static bool is_software(const Meters *meters, guint index)
@@ -189,9 +197,9 @@ static bool is_software(const Meters *meters, guint index)
 static int open_coarse_tier(Meters *meters, guint index)
 {
     Meter *meter = meters_at(meters, index);
-    const GArray *cpus = meters->rings.cpus;
-    if (is_software(meters, index) && cpus->len && has_room_for(meters, cpus->len + 1))
-        meters->descriptors += periods_anchor(&meter->periods, meter->tid, &g_array_index(cpus, CpuRings, 0));
+    guint cpus = meters_cpu_count(meters);
+    if (is_software(meters, index) && cpus && has_room_for(meters, cpus + 1))
+        meters->descriptors += periods_anchor(&meter->periods, meter->tid, &meters->rings[TIER_COARSE]);
     return open_tier(meters, index, TIER_COARSE);
 }
 
@@ -199,7 +207,7 @@ static void open_samplers(Meters *meters)
 {
     guint count = meters->meters->len, sampled = 0;
     int refusal = 0;
-    for (; sampled < count && has_room_for(meters, meters->rings.cpus->len); sampled++) {
+    for (; sampled < count && has_room_for(meters, meters_cpu_count(meters)); sampled++) {
         int error_number = open_coarse_tier(meters, sampled);
         refusal = error_number && error_number != ESRCH ? error_number : refusal;
     }
@@ -210,8 +218,8 @@ static void open_samplers(Meters *meters)
         add_gap(meters,
                 "The events of the least busy threads have no stacks: that takes %u descriptors more; raise "
                 "`ulimit -n`.",
-                (count - sampled) * meters->rings.cpus->len);
-    for (guint i = 0; i < sampled && has_room_for(meters, meters->rings.cpus->len); i++)
+                (count - sampled) * meters_cpu_count(meters));
+    for (guint i = 0; i < sampled && has_room_for(meters, meters_cpu_count(meters)); i++)
         if (is_software(meters, i))
             open_tier(meters, i, TIER_FINE);
 }
@@ -225,15 +233,15 @@ Meters *meters_open(const MeterOptions *options, const GArray *pids)
         .tells_losses = kernel_tells_losses(options->choice.kinds[0]),
         .hardware_rate_hz = choose_hardware_rate_hz(),
         .meters = g_array_new(FALSE, FALSE, sizeof(Meter)),
-        .rings = rings_open(),
-        .by_event_id = g_hash_table_new(NULL, NULL),
         .gaps = g_ptr_array_new_with_free_func(g_free),
     };
     g_array_set_clear_func(meters->meters, clear_meter);
-    meters->descriptors = 2 * (long)meters->rings.cpus->len;
-    if (!meters->rings.cpus->len)
+    if (!ring_sets_open(&meters->rings[TIER_COARSE], TIER_COUNT - TIER_COARSE, choose_ring_size()))
         add_gap(meters,
                 "Events are counted but have no stacks: perf has no room for samples; raise `ulimit -l`.");
+    meters->descriptors = 2 * (long)meters_cpu_count(meters);
+    meters->stack_size =
+        CLAMP(meters->rings[TIER_COARSE].size / SAMPLES_PER_RING, MIN_STACK_SIZE, MAX_STACK_SIZE);
     g_autoptr(GArray) candidates = list_candidates(pids);
     open_totals(meters, candidates);
     open_samplers(meters);
@@ -243,17 +251,10 @@ Meters *meters_open(const MeterOptions *options, const GArray *pids)
 void meters_free(Meters *meters)
 {
     g_array_unref(meters->meters);
-    g_array_unref(meters->rings.cpus);
-    g_hash_table_unref(meters->by_event_id);
+    for (Tier tier = 0; tier < TIER_COUNT; tier++)
+        ring_set_close(&meters->rings[tier]);
     g_ptr_array_unref(meters->gaps);
     g_free(meters);
-}
-
-bool meters_find(const Meters *meters, uint64_t event_id, guint *index)
-{
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(meters->by_event_id, GSIZE_TO_POINTER(event_id)));
-    *index = place - 1;
-    return place > 0;
 }
 
 void meters_switch(Meters *meters, guint kind, Tier tier, bool on)

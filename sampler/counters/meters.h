@@ -8,7 +8,6 @@
 
 #include "sampler/counters/kinds.h"
 #include "sampler/counters/periods.h"
-#include "sampler/counters/rings.h"
 #include "sampler/counters/shares.h"
 
 typedef enum {
@@ -39,9 +38,10 @@ typedef struct {
     bool sees_kernel;
     bool tells_losses; /* since Linux 6.0 */
     uint64_t hardware_rate_hz;
-    GArray *meters; /* of Meter, by thread and then by kind */
-    Rings rings;
-    GHashTable *by_event_id;
+    GArray *meters;            /* of Meter, by thread and then by kind */
+    RingSet rings[TIER_COUNT]; /* none for TIER_TOTAL, or if no memory may be locked; a tag is a meter's index
+                                  + 1 */
+    size_t stack_size;         /* how much of a stack a sample copies */
     long descriptors;
     GPtrArray *gaps; /* sentences on what could not be counted or sampled */
 } Meters;
@@ -55,8 +55,11 @@ static inline Meter *meters_at(const Meters *meters, guint index)
     return &g_array_index(meters->meters, Meter, index);
 }
 
-/* The index of the meter whose event wrote a record. */
-bool meters_find(const Meters *meters, uint64_t event_id, guint *index);
+/* How many CPUs have rings. */
+static inline guint meters_cpu_count(const Meters *meters)
+{
+    return meters->rings[TIER_COARSE].count;
+}
 
 void meters_switch(Meters *meters, guint kind, Tier tier, bool on);
 

@@ -1,9 +1,7 @@
 #include "sampler/counters/periods.h"
 
 #include "base/clock.h"
-#include "sampler/counters/kinds.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 
 enum {
@@ -27,17 +25,14 @@ static uint64_t period_after(guint changes)
 void periods_clear(Periods *periods)
 {
     g_clear_pointer(&periods->changes, g_array_unref);
-    fd_close(&periods->anchor);
+    g_array_unref(periods->anchor);
 }
 
-/* Only an event with a ring tells of its thread's exit. */
-bool periods_anchor(Periods *periods, pid_t tid, const CpuRings *rings)
+bool periods_anchor(Periods *periods, pid_t tid, RingSet *rings)
 {
-    g_auto(Fd) anchor = perf_open(counter_idle_attributes(), tid, rings->cpu);
-    if (anchor < 0 || ioctl(anchor, PERF_EVENT_IOC_SET_OUTPUT, rings->coarse.owner) != 0)
-        return false;
-    periods->anchor = fd_steal(&anchor);
-    return true;
+    struct perf_event_attr anchor = perf_dummy();
+    anchor.disabled = true;
+    return ring_set_feed(rings, periods->anchor, anchor, tid, rings->rings[0].cpu, NULL, NULL);
 }
 
 static guint count_changes_before(const Periods *periods, uint64_t id)
@@ -64,15 +59,14 @@ uint64_t periods_note_sample(Periods *periods, RecordOrigin origin)
 
 static bool draw_id(uint64_t *id)
 {
-    g_auto(Fd) event = perf_open(counter_idle_attributes(), 0, -1);
+    g_auto(Fd) event = perf_open(perf_dummy(), THIS_THREAD, ANY_CPU);
     return event >= 0 && ioctl(event, PERF_EVENT_IOC_ID, id) == 0;
 }
 
 /* Once the thread has exited, the kernel ignores a new period without a word. */
 static bool thread_lives(const Periods *periods)
 {
-    struct pollfd hang_up = {.fd = periods->anchor};
-    return periods->anchor >= 0 && poll(&hang_up, 1, 0) == 0;
+    return periods->anchor->len && !perf_has_hung_up(perf_events_last(periods->anchor));
 }
 
 static bool is_due(const Periods *periods)

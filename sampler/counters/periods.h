@@ -5,8 +5,7 @@
  * the period of its birth, and a sample tells which that was by the id of its event, since ids only grow. */
 #pragma once
 
-#include "sampler/counters/records.h"
-#include "sampler/counters/rings.h"
+#include "sampler/perf/ring_set.h"
 
 enum {
     FIRST_PERIOD = 61
@@ -15,7 +14,7 @@ enum {
 typedef struct {
     /* An event on the meter's thread that is not inherited; without it the period stays. It keeps the kernel
      * from swapping the thread's events with a child's, whose exit would freeze them. */
-    Fd anchor;
+    GArray *anchor;  /* that one Fd, or none */
     GArray *changes; /* uint64_t: an id from the moment of each; NULL before the first */
     uint64_t changed_ns;
     bool is_used; /* the latest period, by a thread that was born with it */
@@ -23,13 +22,13 @@ typedef struct {
 
 static inline Periods periods_init(void)
 {
-    return (Periods){.anchor = -1};
+    return (Periods){.anchor = perf_events_new()};
 }
 
 void periods_clear(Periods *periods);
 
 /* Call it before the meter's sampling events are opened. False if the thread refuses. */
-bool periods_anchor(Periods *periods, pid_t tid, const CpuRings *rings);
+bool periods_anchor(Periods *periods, pid_t tid, RingSet *rings);
 
 /* How many events a sample stands for. */
 uint64_t periods_note_sample(Periods *periods, RecordOrigin origin);

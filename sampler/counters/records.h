@@ -4,16 +4,7 @@
 #include "proc/maps.h"
 #include "proc/parsers.h"
 #include "sampler/counters/shares.h"
-#include "sampler/perf/ring.h"
-
-/* What record_take_origin() reads. */
-#define ORIGIN_SAMPLE_TYPE                                                                                   \
-    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID)
-
-/* What the records of every sampling event hold. A hardware event adds PERF_SAMPLE_PERIOD, which would make a
- * software event ignore its period. */
-#define KERNEL_RECORD_SAMPLE_TYPE                                                                            \
-    (ORIGIN_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#include "sampler/perf/ring_set.h"
 
 typedef enum {
     KERNEL_RECORD_SAMPLE,
@@ -59,22 +50,10 @@ typedef struct {
     };
 } KernelRecord;
 
-void kernel_record_free(KernelRecord *kernel_record);
-
-/* The first fields of a sample, from which it can be judged before its stack is copied. */
-typedef struct {
-    uint64_t event_id;
-    uint64_t copy_id; /* of the inherited copy that wrote it, or else the same */
-    pid_t pid;
-    pid_t tid;
-    uint64_t time_ns;
-} RecordOrigin;
-
-/* Takes a sample's from its start, and any other record's from its end. */
-RecordOrigin record_take_origin(PerfRecord *record);
+void kernel_record_free(KernelRecord *record);
 
 /* `body` must be at the call chain, or empty for a sample that is lost. */
-KernelRecord *kernel_record_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *body);
+KernelRecord kernel_record_of_sample(RecordOrigin origin, guint meter, Claim claim, Cursor *body);
 
-/* For any other record. NULL if it is of no interest. */
-KernelRecord *kernel_record_parse(RecordOrigin origin, PerfRecord *record);
+/* For any other record. False if it is of no interest. The result owns nothing. */
+bool kernel_record_parse(RingRecord raw, KernelRecord *record);

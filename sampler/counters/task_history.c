@@ -54,11 +54,6 @@ static void clear_task(void *task)
     g_rc_box_release_full(((Task *)task)->program, clear_program);
 }
 
-static Task *task_acquire(Task *task)
-{
-    return g_rc_box_acquire(task);
-}
-
 void task_release(Task *task)
 {
     g_rc_box_release_full(task, clear_task);
@@ -155,36 +150,41 @@ static Task *find_task(TaskHistory *history, pid_t pid, pid_t tid)
 
 Task *task_history_task(TaskHistory *history, pid_t pid, pid_t tid)
 {
-    return task_acquire(find_task(history, pid, tid));
+    return g_rc_box_acquire(find_task(history, pid, tid));
 }
 
-static void follow_birth(TaskHistory *history, const KernelRecord *kernel_record)
+AddressSpace *task_history_space(TaskHistory *history, pid_t pid, pid_t tid)
 {
-    const Task *parent = find_task(history, kernel_record->parent.pid, kernel_record->parent.tid);
+    return find_task(history, pid, tid)->program->space;
+}
+
+static void follow_birth(TaskHistory *history, const KernelRecord *record)
+{
+    const Task *parent = find_task(history, record->parent.pid, record->parent.tid);
     const char *name = parent->identity.name;
     Program *program =
-        kernel_record->pid == kernel_record->parent.pid
+        record->pid == record->parent.pid
             ? g_rc_box_acquire(parent->program)
-            : list_program(history, program_new(kernel_record->pid, kernel_record->parent.pid, name,
-                                                address_space_replay_fork(parent->program->space,
-                                                                          kernel_record->pid)));
-    list_task(history, task_new(program, kernel_record->tid, name));
+            : list_program(history,
+                           program_new(record->pid, record->parent.pid, name,
+                                       address_space_replay_fork(parent->program->space, record->pid)));
+    list_task(history, task_new(program, record->tid, name));
 }
 
-static void follow_exec(TaskHistory *history, const KernelRecord *kernel_record)
+static void follow_exec(TaskHistory *history, const KernelRecord *record)
 {
-    pid_t parent_pid = find_task(history, kernel_record->pid, kernel_record->tid)->program->parent_pid;
-    Program *program = program_new(kernel_record->pid, parent_pid, kernel_record->name,
-                                   address_space_replay_exec(history->modules, kernel_record->pid));
-    list_task(history, task_new(list_program(history, program), kernel_record->tid, kernel_record->name));
+    pid_t parent_pid = find_task(history, record->pid, record->tid)->program->parent_pid;
+    Program *program = program_new(record->pid, parent_pid, record->name,
+                                   address_space_replay_exec(history->modules, record->pid));
+    list_task(history, task_new(list_program(history, program), record->tid, record->name));
 }
 
-static void follow_name(TaskHistory *history, const KernelRecord *kernel_record)
+static void follow_name(TaskHistory *history, const KernelRecord *record)
 {
-    Task *task = find_task(history, kernel_record->pid, kernel_record->tid);
-    set_name(&task->identity, kernel_record->name);
-    if (kernel_record->tid == kernel_record->pid)
-        set_name(&task->program->identity, kernel_record->name);
+    Task *task = find_task(history, record->pid, record->tid);
+    set_name(&task->identity, record->name);
+    if (record->tid == record->pid)
+        set_name(&task->program->identity, record->name);
 }
 
 /* A program that is still what it was keeps its identity. */
@@ -209,24 +209,23 @@ static void follow_gap(TaskHistory *history)
     g_hash_table_foreach_remove(history->tasks, refresh_task, seen);
 }
 
-void task_history_follow(TaskHistory *history, const KernelRecord *kernel_record)
+void task_history_follow(TaskHistory *history, const KernelRecord *record)
 {
-    switch (kernel_record->kind) {
+    switch (record->kind) {
     case KERNEL_RECORD_MAPPING:
-        address_space_replay_mapping(task_space(find_task(history, kernel_record->pid, kernel_record->tid)),
-                                     &kernel_record->mapping);
+        address_space_replay_mapping(task_history_space(history, record->pid, record->tid), &record->mapping);
         break;
     case KERNEL_RECORD_BIRTH:
-        follow_birth(history, kernel_record);
+        follow_birth(history, record);
         break;
     case KERNEL_RECORD_EXEC:
-        follow_exec(history, kernel_record);
+        follow_exec(history, record);
         break;
     case KERNEL_RECORD_NAME:
-        follow_name(history, kernel_record);
+        follow_name(history, record);
         break;
     case KERNEL_RECORD_EXIT:
-        g_hash_table_remove(history->tasks, GINT_TO_POINTER(kernel_record->tid));
+        g_hash_table_remove(history->tasks, GINT_TO_POINTER(record->tid));
         break;
     case KERNEL_RECORD_GAP:
         follow_gap(history);
@@ -235,11 +234,6 @@ void task_history_follow(TaskHistory *history, const KernelRecord *kernel_record
     case KERNEL_RECORD_READINGS:
         break;
     }
-}
-
-AddressSpace *task_space(const Task *task)
-{
-    return task->program->space;
 }
 
 /* Whether it must be sent. Clears an id that is void. */

@@ -17,17 +17,18 @@ TaskHistory *task_history_new(void);
 void task_history_free(TaskHistory *history);
 
 /* Ignores samples and readings. */
-void task_history_follow(TaskHistory *history, const KernelRecord *kernel_record);
+void task_history_follow(TaskHistory *history, const KernelRecord *record);
 
 /* Asks /proc about a thread that is new to it. The caller releases the task. */
 Task *task_history_task(TaskHistory *history, pid_t pid, pid_t tid);
+
+/* The code of the thread's process, or NULL. Valid until the next record is followed. */
+AddressSpace *task_history_space(TaskHistory *history, pid_t pid, pid_t tid);
 
 /* Stands for whichever threads of the task's process, or of any process if that is NULL. */
 Task *task_new_unknown(const Task *sibling);
 
 void task_release(Task *task);
-
-AddressSpace *task_space(const Task *task);
 
 /* Defines it if it is new or renamed, or has not been defined in this `epoch`, which counts from 1. */
 ThreadId task_id(Task *task, ThreadIds *thread_ids, unsigned epoch);

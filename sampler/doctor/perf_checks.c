@@ -1,28 +1,13 @@
 #include "sampler/doctor/perf_checks.h"
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "sampler/access/diagnosis.h"
+#include "sampler/perf/event.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-enum {
-    THIS_THREAD = 0
-};
-
-/* Returns 0 or an errno. */
-static int open_and_close(struct perf_event_attr event, pid_t tid)
-{
-    event.size = sizeof event;
-    event.disabled = true;
-    g_auto(Fd) fd = (Fd)syscall(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? errno : 0;
-}
 
 /* Trying ourselves first tells what the system forbids from what the target's owner does. */
 static char *try_clock(pid_t tid, bool in_kernel)
@@ -35,10 +20,10 @@ static char *try_clock(pid_t tid, bool in_kernel)
         .exclude_kernel = !in_kernel,
         .exclude_callchain_kernel = !in_kernel,
     };
-    int error_number = open_and_close(clock, THIS_THREAD);
+    int error_number = perf_try(clock, THIS_THREAD);
     if (error_number)
         return diagnose_perf(error_number);
-    error_number = open_and_close(clock, tid);
+    error_number = perf_try(clock, tid);
     return error_number ? diagnose_access(tid, error_number) : NULL;
 }
 
@@ -56,7 +41,7 @@ char *check_perf_hardware(G_GNUC_UNUSED pid_t tid)
 {
     struct perf_event_attr cycles = {
         .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
-    int error_number = open_and_close(cycles, THIS_THREAD);
+    int error_number = perf_try(cycles, THIS_THREAD);
     return error_number ? diagnose_perf(error_number) : NULL;
 }
 
@@ -70,7 +55,7 @@ static char *try_breakpoint(const char *source, const char *place)
                                source, option);
     }
     struct perf_event_attr event = {.type = strtoul(type, NULL, 10), .config1 = (uintptr_t)place};
-    int error_number = open_and_close(event, THIS_THREAD);
+    int error_number = perf_try(event, THIS_THREAD);
     return error_number ? diagnose_breakpoint(error_number) : NULL;
 }
 

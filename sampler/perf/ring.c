@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct PerfRing {
@@ -12,12 +11,6 @@ struct PerfRing {
     uint64_t position; /* of the next record */
     uint8_t *joined;   /* the latest record that wrapped around the ring's end */
 };
-
-Fd perf_open(struct perf_event_attr attributes, pid_t tid, int cpu_number)
-{
-    attributes.size = sizeof attributes;
-    return (Fd)syscall(SYS_perf_event_open, &attributes, tid, cpu_number, -1, PERF_FLAG_FD_CLOEXEC);
-}
 
 static PerfRing *map(Fd event, size_t size, int protection)
 {
@@ -112,7 +105,7 @@ bool perf_ring_older(PerfRing *ring, PerfRecord *record)
 size_t perf_ring_drain(PerfRing *ring, PerfRecordVisitor *visit, void *context)
 {
     for (PerfRecord record; take_record_before(ring, head_of(ring), &record);)
-        visit(&record, context);
+        visit(record, context);
     size_t room = ring->control->data_size - (ring->position - ring->control->data_tail);
     give_room_back(ring);
     return room;

@@ -3,13 +3,8 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "base/fd.h"
+#include "sampler/perf/event.h"
 #include "unwind/walk/backtrace.h"
-
-#include <linux/perf_event.h>
-
-/* perf_event_open, close-on-exec. It fills in the size. -1 and errno on failure. */
-Fd perf_open(struct perf_event_attr attributes, pid_t tid, int cpu_number);
 
 typedef struct PerfRing PerfRing;
 
@@ -28,7 +23,7 @@ typedef struct {
 /* False if the ring is empty. The record lasts until the next call, which gives its room back. */
 bool perf_ring_next(PerfRing *ring, PerfRecord *record);
 
-typedef void PerfRecordVisitor(PerfRecord *record, void *context);
+typedef void PerfRecordVisitor(PerfRecord record, void *context);
 
 /* Visits every record, and only then gives their room back. Returns how many bytes were free before that. */
 size_t perf_ring_drain(PerfRing *ring, PerfRecordVisitor *visit, void *context);

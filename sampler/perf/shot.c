@@ -29,22 +29,20 @@ struct PerfShot {
 
 static struct perf_event_attr describe_shot(PerfAccess access, size_t ring_size)
 {
-    return (struct perf_event_attr){
+    struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = access == PERF_WITH_KERNEL ? KERNEL_PERIOD_NS : USER_PERIOD_NS,
-        .sample_type =
-            PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = registers_perf_mask(),
-        .sample_stack_user = ring_size - RING_RESERVE,
+        .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN,
         .wakeup_events = 1,
         .disabled = true,
         .exclude_kernel = access != PERF_WITH_KERNEL,
         .exclude_hv = true,
         .exclude_callchain_kernel = access != PERF_WITH_KERNEL,
-        .exclude_callchain_user = true,
         .context_switch = true,
     };
+    perf_ask_for_user_stack(&attributes, ring_size - RING_RESERVE);
+    return attributes;
 }
 
 PerfAccess perf_probe(Fd *keepalive)
@@ -53,7 +51,7 @@ PerfAccess perf_probe(Fd *keepalive)
         struct perf_event_attr attributes = describe_shot(access, SMALL_RING_SIZE);
         /* While any event asks for these records, every context switch on the machine looks for it. */
         attributes.context_switch = false;
-        if ((*keepalive = perf_open(attributes, 0, -1)) >= 0)
+        if ((*keepalive = perf_open(attributes, THIS_THREAD, ANY_CPU)) >= 0)
             return access;
     }
     return PERF_NONE;
@@ -62,7 +60,7 @@ PerfAccess perf_probe(Fd *keepalive)
 PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size)
 {
     size_t ring_size = stack_size + RING_RESERVE > SMALL_RING_SIZE ? LARGE_RING_SIZE : SMALL_RING_SIZE;
-    g_auto(Fd) fd = perf_open(describe_shot(access, ring_size), tid, -1);
+    g_auto(Fd) fd = perf_open(describe_shot(access, ring_size), tid, ANY_CPU);
     if (fd < 0)
         return NULL;
     PerfRing *ring = perf_ring_map(fd, ring_size);

@@ -20,7 +20,7 @@ SwitchEvent *switch_event_open(pid_t tid)
         .watermark = true,
         .wakeup_watermark = UINT32_MAX, /* nobody polls it */
     };
-    g_auto(Fd) fd = perf_open(attributes, tid, -1);
+    g_auto(Fd) fd = perf_open(attributes, tid, ANY_CPU);
     PerfRing *ring = fd < 0 ? NULL : perf_ring_map_backward(fd);
     if (!ring)
         return NULL;

@@ -1,16 +1,17 @@
-#include "sampler/probes/callers_private.h"
+#include "sampler/probes/callers.h"
 
 #include "base/clock.h"
 #include "proc/listing.h"
+#include "sampler/counters/task_history.h"
 #include "sampler/probes/caller_names.h"
-#include "sampler/probes/code_history.h"
 
 #include <errno.h>
 #include <string.h>
 
 enum {
     STACK_COPY_SIZE = 4096,
-    RING_SIZE = 32 << 20,
+    SAMPLE_RING_SIZE = 32 << 20,
+    TASK_RING_SIZE = 4 << 20,
     MAX_SAMPLES_AT_ONCE = 4096,
     MAX_CHAINS = 100000,
     /* In a kprobe's record: after the fields that all events have, and the probe's own address. */
@@ -18,9 +19,10 @@ enum {
 };
 
 struct Callers {
-    RingSet *rings;
-
-    CodeHistory *history;
+    RingSet samples;
+    RingSet task_records; /* apart, so that a flood of samples loses none of them */
+    TaskHistory *history;
+    uint32_t code_changes; /* how many records may have changed some process's code */
     KnownWalks *walks;
     GHashTable *counts; /* a Chain to its number of calls */
     CallerNames *names;
@@ -47,11 +49,12 @@ static gboolean chain_equal(const void *a, const void *b)
 Callers *callers_new(void)
 {
     Callers *callers = g_new0(Callers, 1);
-
+    callers->history = task_history_new();
     callers->walks = known_walks_new();
     callers->counts = g_hash_table_new_full(chain_hash, chain_equal, g_free, g_free);
     callers->start_ns = callers->stop_ns = G_MAXUINT64;
-    if ((callers->history = code_history_new()) && (callers->rings = ring_set_new(RING_SIZE)))
+    if (ring_sets_open(&callers->task_records, 1, TASK_RING_SIZE) &&
+        ring_sets_open(&callers->samples, 1, SAMPLE_RING_SIZE))
         return callers;
     int cause = errno;
     callers_free(callers);
@@ -62,11 +65,11 @@ Callers *callers_new(void)
 void callers_free(Callers *callers)
 {
     g_clear_pointer(&callers->names, caller_names_free);
-    g_clear_pointer(&callers->history, code_history_free);
-    ring_set_free(callers->rings);
+    task_history_free(callers->history);
+    ring_set_close(&callers->task_records);
+    ring_set_close(&callers->samples);
     g_hash_table_unref(callers->counts);
     known_walks_free(callers->walks);
-
     g_free(callers);
 }
 
@@ -75,33 +78,41 @@ static bool has_kernel_callers(const Probe *probe)
     return probe->kind == PROBE_KERNEL || probe->kind == PROBE_TRACEPOINT;
 }
 
-bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_attr attributes,
-                         PerfTarget target, const char *filter, Probe *probe)
+bool callers_watch_calls(Callers *callers, GArray *events, struct perf_event_attr attributes, pid_t tid,
+                         int cpu, const char *filter, Probe *probe)
 {
     attributes.sample_period = 1;
-    attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-                             (has_kernel_callers(probe) ? PERF_SAMPLE_CALLCHAIN : 0) |
+    attributes.sample_type = (has_kernel_callers(probe) ? PERF_SAMPLE_CALLCHAIN : 0) |
                              (probe->kind == PROBE_KERNEL ? PERF_SAMPLE_RAW : 0);
-    attributes.sample_regs_user = registers_perf_mask();
-    attributes.sample_stack_user = STACK_COPY_SIZE;
-    attributes.exclude_callchain_user = true;
-    return ring_set_feed(callers->rings, events, attributes, target, filter, probe);
+    perf_ask_for_user_stack(&attributes, STACK_COPY_SIZE);
+    return ring_set_feed(&callers->samples, events, attributes, tid, cpu, filter, probe);
 }
 
-bool callers_watch_code(Callers *callers, GArray *events, struct perf_event_attr dummy, PerfTarget target)
+bool callers_watch_tasks(Callers *callers, GArray *events, struct perf_event_attr dummy, pid_t tid, int cpu)
 {
-    return code_history_watch(callers->history, events, dummy, target);
+    perf_ask_for_task_records(&dummy);
+    return ring_set_feed(&callers->task_records, events, dummy, tid, cpu, NULL, NULL);
 }
 
-void callers_learn_code(Callers *callers, const CountScope *scope)
+static void advance_history(Callers *callers, uint64_t until_ns)
 {
-    code_history_advance(callers->history, clock_now_ns());
+    KernelRecord record;
+    for (RingRecord raw; ring_set_next(&callers->task_records, until_ns, &raw);) {
+        if (!kernel_record_parse(raw, &record))
+            continue;
+        task_history_follow(callers->history, &record);
+        callers->code_changes += record.kind != KERNEL_RECORD_EXIT && record.kind != KERNEL_RECORD_NAME;
+    }
+}
+
+void callers_learn_code(Callers *callers, const PerfScope *scope)
+{
+    advance_history(callers, clock_now_ns());
     g_autoptr(GArray) pids = scope_running_processes(scope);
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i), tid = listing_living_thread(pid);
-        uint64_t version;
         if (tid)
-            code_history_space(callers->history, pid, tid, &version);
+            task_history_space(callers->history, pid, tid);
     }
     callers_collect(callers);
 }
@@ -154,12 +165,12 @@ static void take_sample(Callers *callers, const Probe *probe, RecordOrigin origi
 
     Registers registers;
     StackCopy stack;
-    uint64_t version;
+    uint64_t version = (uint64_t)callers->code_changes << 32 | (uint32_t)origin.pid;
     AddressSpace *space;
     /* User frames after a kernel stack that was cut would look like its direct callers. */
     if (chain.kernel_depth < G_N_ELEMENTS(chain.kernel) &&
         perf_take_user_stack(&sample, &registers, &stack) &&
-        (space = code_history_space(callers->history, origin.pid, origin.tid, &version)))
+        (space = task_history_space(callers->history, origin.pid, origin.tid)))
         chain.user_depth = known_walks_walk(callers->walks, space, version, &registers, &stack, chain.user);
     count_chain(callers, &chain);
 }
@@ -169,13 +180,11 @@ bool callers_collect(Callers *callers)
     uint64_t now_ns = clock_now_ns();
     RingRecord next;
     for (int taken = 0; taken < MAX_SAMPLES_AT_ONCE; taken++) {
-        if (!ring_set_next(callers->rings, &next)) {
-            code_history_advance(callers->history, now_ns);
+        if (!ring_set_next(&callers->samples, callers->stop_ns, &next)) {
+            advance_history(callers, MIN(now_ns, callers->stop_ns));
             return false;
         }
-        if (next.origin.time_ns > callers->stop_ns)
-            return false;
-        code_history_advance(callers->history, next.origin.time_ns);
+        advance_history(callers, next.origin.time_ns);
         if (next.record.type == PERF_RECORD_SAMPLE && next.origin.time_ns >= callers->start_ns)
             take_sample(callers, next.tag, next.origin, next.record.body);
     }

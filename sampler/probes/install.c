@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "sampler/access/diagnosis.h"
+#include "sampler/perf/event.h"
 #include "sampler/probes/definitions.h"
-#include "sampler/probes/event_list.h"
 #include "sampler/probes/plan/quirks.h"
 
 #include <errno.h>
@@ -45,7 +45,7 @@ static bool define(Installer *installer, const char *event, Probe *probe, guint 
  * have each file mapped, so an event on ourselves brings any refusal to light. False and errno. */
 static bool try_event(Installer *installer, uint64_t id)
 {
-    return events_open(installer->trials, idle_event(id), (PerfTarget){THIS_THREAD, ANY_CPU}, NULL);
+    return perf_events_add(installer->trials, idle_event(id), THIS_THREAD, ANY_CPU, NULL);
 }
 
 static bool hinders_every_probe(int error_number)
@@ -137,8 +137,8 @@ static bool drop_refused(Plan *plan, GError **error)
 Installer *install_new(Plan *plan, GError **error)
 {
     Installer *installer = g_new0(Installer, 1);
-    installer->trials = events_new();
-    installer->anchors = events_new();
+    installer->trials = perf_events_new();
+    installer->anchors = perf_events_new();
     if (install_kind(installer, plan, PROBE_KERNEL, error) &&
         install_kind(installer, plan, PROBE_USER, error) && drop_refused(plan, error))
         return installer;
@@ -163,8 +163,7 @@ bool install_everywhere(Installer *installer, Plan *plan)
         if (probe->kind != PROBE_USER || probe->event_id == last_id)
             continue;
         last_id = probe->event_id;
-        if (!events_open(installer->anchors, idle_event(last_id), (PerfTarget){ANY_THREAD, sched_getcpu()},
-                         NULL))
+        if (!perf_events_add(installer->anchors, idle_event(last_id), ANY_THREAD, sched_getcpu(), NULL))
             return false;
     }
     if (last_id != 0)

@@ -64,8 +64,8 @@ static void walk_anew(KnownWalk *known, Backtrace *trace, AddressSpace *space, c
         known->frames[known->count++] = trace->frames[i];
 }
 
-static const KnownWalk *recent_stacks_or_walk(KnownWalks *walks, AddressSpace *space, uint64_t version,
-                                              const Registers *registers, const StackCopy *stack)
+static const KnownWalk *find_or_walk(KnownWalks *walks, AddressSpace *space, uint64_t version,
+                                     const Registers *registers, const StackCopy *stack)
 {
     uint64_t pc = registers_pc(registers);
     Set *set = &walks->sets[((pc ^ stack->start ^ version) * UINT64_C(0x9e3779b97f4a7c15) >> 32) % SET_COUNT];
@@ -82,7 +82,7 @@ static const KnownWalk *recent_stacks_or_walk(KnownWalks *walks, AddressSpace *s
 size_t known_walks_walk(KnownWalks *walks, AddressSpace *space, uint64_t version, const Registers *registers,
                         const StackCopy *stack, ModuleAddress frames[KNOWN_WALK_MAX_FRAMES])
 {
-    const KnownWalk *known = recent_stacks_or_walk(walks, space, version, registers, stack);
+    const KnownWalk *known = find_or_walk(walks, space, version, registers, stack);
     for (size_t i = 0; i < known->count; i++)
         frames[i] = known->frames[i].code;
     return known->count;

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 struct CodeFiles {
-    const CountScope *scope;
+    const PerfScope *scope;
     GHashTable *by_inode; /* "DEVICE:INODE" to its CodeFile */
     GPtrArray *of_target; /* NULL until needed */
 };
@@ -24,7 +24,7 @@ static void code_file_free(CodeFile *file)
     g_free(file);
 }
 
-CodeFiles *code_files_new(const CountScope *scope)
+CodeFiles *code_files_new(const PerfScope *scope)
 {
     CodeFiles *files = g_new0(CodeFiles, 1);
     files->scope = scope;
@@ -39,7 +39,7 @@ void code_files_free(CodeFiles *files)
     g_free(files);
 }
 
-const CountScope *code_files_scope(const CodeFiles *files)
+const PerfScope *code_files_scope(const CodeFiles *files)
 {
     return files->scope;
 }

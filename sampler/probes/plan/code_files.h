@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sampler/probes/plan/scope.h"
+#include "sampler/perf/scope.h"
 #include "unwind/symbols/function_list.h"
 
 typedef struct {
@@ -15,10 +15,10 @@ typedef struct {
 typedef struct CodeFiles CodeFiles;
 
 /* `scope` must outlive it. */
-CodeFiles *code_files_new(const CountScope *scope);
+CodeFiles *code_files_new(const PerfScope *scope);
 void code_files_free(CodeFiles *files);
 
-const CountScope *code_files_scope(const CodeFiles *files);
+const PerfScope *code_files_scope(const CodeFiles *files);
 
 /* What the processes have mapped, or what the command will start with. The caller frees the array only. */
 GPtrArray *code_files_of_target(CodeFiles *files);

@@ -183,7 +183,7 @@ static bool explain_no_file(const ProbeText *probe_text, const char *path, const
 /* After an upgrade, the file at a path is no longer the one that the process runs. */
 static void note_if_unmapped(Search *search, CodeFiles *files, const CodeFile *file)
 {
-    const CountScope *scope = code_files_scope(files);
+    const PerfScope *scope = code_files_scope(files);
     if (scope->command || scope->whole_system)
         return;
     g_autoptr(GPtrArray) mapped = code_files_of_target(files);

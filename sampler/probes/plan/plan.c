@@ -73,7 +73,7 @@ static bool add_probe(Plan *plan, const ProbeText *probe_text, GError **error)
         probe_text->text, total, PLAN_MAX_PROBES, PLAN_MAX_EVENTS);
 }
 
-Plan *plan_new(const GArray *probe_texts, const CountScope *scope, GError **error)
+Plan *plan_new(const GArray *probe_texts, const PerfScope *scope, GError **error)
 {
     g_autoptr(Plan) plan = g_new(Plan, 1);
     *plan = (Plan){

@@ -17,7 +17,7 @@ typedef struct {
 } Plan;
 
 /* `probe_texts` holds ProbeText. */
-Plan *plan_new(const GArray *probe_texts, const CountScope *scope, GError **error);
+Plan *plan_new(const GArray *probe_texts, const PerfScope *scope, GError **error);
 
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)

@@ -1,4 +1,4 @@
-#include "sampler/probes/plan/scope.h"
+#include "sampler/perf/scope.h"
 
 #include "proc/listing.h"
 
@@ -16,7 +16,7 @@ static GHashTable *read_parents(const GArray *pids)
     return parents;
 }
 
-static bool is_chosen(const CountScope *scope, pid_t pid)
+static bool is_chosen(const PerfScope *scope, pid_t pid)
 {
     for (guint i = 0; i < scope->pids->len; i++)
         if (g_array_index(scope->pids, pid_t, i) == pid)
@@ -24,7 +24,7 @@ static bool is_chosen(const CountScope *scope, pid_t pid)
     return false;
 }
 
-static bool holds(const CountScope *scope, GHashTable *parents, pid_t pid, pid_t own_pid)
+static bool holds(const PerfScope *scope, GHashTable *parents, pid_t pid, pid_t own_pid)
 {
     /* Bounded, since reused PIDs can make a cycle of what was read at different times. */
     for (guint steps = g_hash_table_size(parents); pid != 0 && steps > 0; steps--) {
@@ -35,7 +35,7 @@ static bool holds(const CountScope *scope, GHashTable *parents, pid_t pid, pid_t
     return scope->whole_system;
 }
 
-GArray *scope_running_processes(const CountScope *scope)
+GArray *scope_running_processes(const PerfScope *scope)
 {
     GArray *held = g_array_new(FALSE, FALSE, sizeof(pid_t));
     if (!scope->whole_system && (!scope->follow_children || scope->pids->len == 0))
@@ -47,4 +47,11 @@ GArray *scope_running_processes(const CountScope *scope)
         if (holds(scope, parents, g_array_index(all, pid_t, i), own_pid))
             g_array_append_val(held, g_array_index(all, pid_t, i));
     return held;
+}
+
+struct perf_event_attr scope_follow(const PerfScope *scope, struct perf_event_attr attributes)
+{
+    if (!scope->whole_system)
+        perf_inherit(&attributes, scope->follow_children, scope->command != NULL);
+    return attributes;
 }
