@@ -8,7 +8,7 @@
 #include "proc/listing.h"
 #include "proc/parsers.h"
 #include "sampler/counters/kinds.h"
-#include "sampler/probes/plan/probe_text.h"
+#include "sampler/probes/plan/spec.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -6,7 +6,7 @@
 #include "cli/common/target_options.h"
 #include "cli/count/output.h"
 #include "sampler/launch.h"
-#include "sampler/probes/plan/probe_text.h"
+#include "sampler/probes/plan/spec.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ enum {
 
 typedef struct {
     TargetOptions target;
-    GArray *probe_texts; /* ProbeText */
+    GArray *specs; /* ProbeSpec */
     uint64_t interval_ns;
     bool json;
     bool with_callers;
@@ -44,7 +44,7 @@ typedef struct {
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     CountRequest *request = state->input;
-    ProbeText probe_text;
+    ProbeSpec spec;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->target;
@@ -61,13 +61,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_ARG:
         if (state->quoted && state->next > state->quoted)
             return ARGP_ERR_UNKNOWN;
-        if (!probe_text_parse(argument, &probe_text))
+        if (!probe_spec_parse(argument, &spec))
             message_usage(state, "'%s' is no probe: give " PROBE_FORMS ", and put -- before a command",
                           argument);
-        g_array_append_val(request->probe_texts, probe_text);
+        g_array_append_val(request->specs, spec);
         return 0;
     case ARGP_KEY_END:
-        if (request->probe_texts->len == 0)
+        if (request->specs->len == 0)
             message_usage(state, "nothing to count: give " PROBE_FORMS);
         return 0;
     default:
@@ -215,7 +215,7 @@ static int count(const CountRequest *request)
         .whole_system = targets.whole_system,
         .follow_children = request->target.sampler.follow_children,
     };
-    if (!(run.counter = call_counter_start(request->probe_texts, &scope, request->with_callers, &error)))
+    if (!(run.counter = call_counter_start(request->specs, &scope, request->with_callers, &error)))
         return message_error(error);
     announce(&run, &targets);
     run.start_ns = clock_now_ns();
@@ -225,10 +225,10 @@ static int count(const CountRequest *request)
 int command_count(int argc, char **argv)
 {
     CountRequest request = {.target = target_options_init(),
-                            .probe_texts = g_array_new(FALSE, FALSE, sizeof(ProbeText))};
+                            .specs = g_array_new(FALSE, FALSE, sizeof(ProbeSpec))};
     message_parse_arguments(&parser, argc, argv, &request);
     int status = count(&request);
-    g_array_unref(request.probe_texts);
+    g_array_unref(request.specs);
     target_options_clear(&request.target);
     return status;
 }

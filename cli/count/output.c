@@ -13,16 +13,16 @@ typedef struct {
     char *text;
     uint64_t count;
     const Probe *probe;
-} CountLine;
+} CountRow;
 
-static void row_clear(CountLine *row)
+static void row_clear(CountRow *row)
 {
     g_free(row->text);
 }
 
 static int compare_counts(const void *left, const void *right)
 {
-    const CountLine *a = left, *b = right;
+    const CountRow *a = left, *b = right;
     return (a->count < b->count) - (a->count > b->count);
 }
 
@@ -30,12 +30,12 @@ static int compare_counts(const void *left, const void *right)
 static GArray *probe_rows(const CallCounter *counter, CountSpan span)
 {
     const GPtrArray *probes = call_counter_probes(counter);
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(CountLine));
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(CountRow));
     g_array_set_clear_func(rows, (GDestroyNotify)row_clear);
     for (guint i = 0; i < probes->len; i++) {
         const Probe *probe = probes->pdata[i];
         if (probe->is_named || span.counts[i] > 0)
-            g_array_append_vals(rows, &(CountLine){text_printable(probe->name), span.counts[i], probe}, 1);
+            g_array_append_vals(rows, &(CountRow){text_printable(probe->name), span.counts[i], probe}, 1);
     }
     g_array_sort(rows, compare_counts);
     return rows;
@@ -46,12 +46,12 @@ static double rate_of(uint64_t count, CountSpan span)
     return (double)count * NS_PER_S / (double)MAX(span.duration_ns, 1);
 }
 
-static void print_callers(Page *page, Callers *callers, const CountLine *probe_text)
+static void print_callers(Page *page, Callers *callers, const CountRow *row)
 {
-    g_autoptr(GPtrArray) stacks = callers_of(callers, probe_text->probe);
+    g_autoptr(GPtrArray) stacks = callers_of(callers, row->probe);
     page_blank(page);
-    page_line(page, BOLD "Callers of %s" PLAIN, probe_text->text);
-    count_print_callers(page, stacks, probe_text->count);
+    page_line(page, BOLD "Callers of %s" PLAIN, row->text);
+    count_print_callers(page, stacks, row->count);
 }
 
 static void print_table(const CallCounter *counter, CountSpan span)
@@ -60,7 +60,7 @@ static void print_table(const CallCounter *counter, CountSpan span)
     g_autoptr(GArray) rows = probe_rows(counter, span);
     page_line(&page, BOLD "%12s  %12s  %s" PLAIN, "calls", "per second", "probe");
     for (guint i = 0; i < rows->len; i++) {
-        const CountLine *row = &g_array_index(rows, CountLine, i);
+        const CountRow *row = &g_array_index(rows, CountRow, i);
         page_line(&page, "%12" PRIu64 "  %12.1f  %s", row->count, rate_of(row->count, span), row->text);
     }
     guint uncalled = call_counter_probes(counter)->len - rows->len;
@@ -69,8 +69,8 @@ static void print_table(const CallCounter *counter, CountSpan span)
                  : NULL;
     page_line(&page, DIM "Counted for %s.%s" PLAIN, duration_text(span.duration_ns).text, rest ?: "");
     for (guint i = 0; call_counter_callers(counter) && i < rows->len; i++)
-        if (g_array_index(rows, CountLine, i).count > 0)
-            print_callers(&page, call_counter_callers(counter), &g_array_index(rows, CountLine, i));
+        if (g_array_index(rows, CountRow, i).count > 0)
+            print_callers(&page, call_counter_callers(counter), &g_array_index(rows, CountRow, i));
 }
 
 static void set_printable(json_object *object, const char *key, const char *text)
@@ -125,7 +125,7 @@ static void print_interval_rows(const CallCounter *counter, CountSpan span, bool
         page_line(&page, BOLD "%10s  %12s  %12s  %s" PLAIN, "second", "calls", "per second", "probe");
     g_autoptr(GArray) rows = probe_rows(counter, span);
     for (guint i = 0; i < rows->len; i++) {
-        const CountLine *row = &g_array_index(rows, CountLine, i);
+        const CountRow *row = &g_array_index(rows, CountRow, i);
         page_line(&page, "%10.2f  %12" PRIu64 "  %12.1f  %s", (double)span.end_ns / NS_PER_S, row->count,
                   rate_of(row->count, span), row->text);
     }

@@ -156,7 +156,7 @@ static int compare_times(const void *left, const void *right)
     return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-/* What is newer than the start of the round waits, since a ring that was drained early may get older news. */
+/* Records from after this call began are held back: a ring that was drained first may yet get older ones. */
 static void drain_rings(Collector *collector)
 {
     uint64_t horizon_ns = clock_now_ns();
@@ -234,7 +234,7 @@ static void switch_tier(Collector *collector, Tier tier, bool on)
             meters_switch(collector->meters, kind, tier, on);
 }
 
-/* The totals run longest, so that no sample claims an event that was not counted. */
+/* The totals are enabled first and disabled last, so that no sample claims an event that was not counted. */
 static void switch_all(Collector *collector, bool on)
 {
     for (Tier step = 0; step < TIER_COUNT; step++)
@@ -306,7 +306,7 @@ void collector_pause(Collector *collector, bool is_paused)
         keep(collector, gap);
 }
 
-/* A ring tells of a loss only with its next record, which may never come. */
+/* PERF_RECORD_LOST is written only before a ring's next record, which may never come. */
 static void add_untold_losses(Collector *collector)
 {
     KernelRecord gap = {.kind = KERNEL_RECORD_GAP, .time_ns = clock_now_ns()};

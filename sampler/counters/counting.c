@@ -2,7 +2,7 @@
 
 #include "sampler/counters/task_history.h"
 
-/* A sample that waits for the reading that it gets its share of. */
+/* A sample that waits for the next reading of its meter's total, of which it gets a share. */
 typedef struct {
     Task *task;
     Observation *observation;
@@ -32,7 +32,7 @@ struct Counting {
     unsigned defined_epoch; /* of the counters' ids */
     uint32_t lost_samples[COUNTER_KIND_COUNT];
 
-    /* Who may have had the events that no sample can carry. */
+    /* The [unknown] threads that get the counted events for which there is no sample. */
     GHashTable *stand_ins; /* by PID, a Task for each process that has started a thread */
     Task *anyone;          /* NULL until a process has been started */
 };
@@ -120,7 +120,7 @@ static void settle(Counting *counting, const Naming *naming, guint index, const 
         shares[i] = g_array_index(claimants, Claimant, i).claim;
     uint64_t rest = balance_settle(&account->balance, shares, claimants->len, readings->readings.is_last);
 
-    /* From an exact claim that got nothing on, they wait for the next reading. */
+    /* An exact claim that got nothing is newer than this reading. It and all after it wait for the next. */
     guint settled = 0;
     for (; settled < claimants->len && (shares[settled].events || !shares[settled].is_exact); settled++) {
         Claimant *claimant = &g_array_index(claimants, Claimant, settled);

@@ -187,7 +187,8 @@ static void follow_name(TaskHistory *history, const KernelRecord *record)
         set_name(&task->program->identity, record->name);
 }
 
-/* A program that is still what it was keeps its identity. */
+/* True to drop a task that has exited or changed its name, and so may have called exec. Any other keeps its
+ * id, and its mappings are read again. */
 static gboolean refresh_task(G_GNUC_UNUSED gpointer tid, gpointer data, gpointer seen)
 {
     const Task *task = data;

@@ -57,8 +57,8 @@ static bool is_valid(const Heritage *heritage)
 
 bool births_listen(Births *births)
 {
-    /* The kernel tells of a loss only with the ring's next record, which may never come. So it goes by how
-     * much there is to read. */
+    /* PERF_RECORD_LOST is written only before a ring's next record, which may never come. So assume a loss if
+     * there is nearly a ring's worth to read. */
     size_t room = births->rings.size / RECORD_SIZE * 3 / 4;
     for (RingRecord next; !births->lost_records && ring_set_next(&births->rings, UINT64_MAX, &next);) {
         births->lost_records = --room == 0;

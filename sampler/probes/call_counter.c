@@ -4,7 +4,7 @@
 #include "sampler/access/diagnosis.h"
 #include "sampler/perf/attach.h"
 #include "sampler/perf/ring_set.h"
-#include "sampler/probes/install.h"
+#include "sampler/probes/trace_events.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -14,7 +14,7 @@
 
 struct CallCounter {
     Plan *plan;
-    Installer *installer;
+    TraceEvents *trace_events;
     const PerfScope *scope;
     bool forbids_swaps;
     Callers *callers;   /* or NULL */
@@ -134,7 +134,7 @@ static bool cover_scope(CallCounter *counter, bool with_callers)
     /* Swaps do no harm among threads, whose process keeps its breakpoints. */
     counter->forbids_swaps = perf_try(never_swapped(perf_dummy()), THIS_THREAD) == 0;
     if (!counter->forbids_swaps && scope->follow_children &&
-        !install_everywhere(counter->installer, counter->plan))
+        !trace_events_break_everywhere(counter->trace_events, counter->plan))
         return false;
     return scope->command ? add_list(counter, scope->command_pid, ANY_CPU) : cover_threads(counter);
 }
@@ -156,21 +156,21 @@ static void explain_failure(const CallCounter *counter, int error_number, GError
     }
 }
 
-CallCounter *call_counter_start(const GArray *probe_texts, const PerfScope *scope, bool with_callers,
+CallCounter *call_counter_start(const GArray *specs, const PerfScope *scope, bool with_callers,
                                 GError **error)
 {
     raise_descriptor_limit();
     g_autoptr(CallCounter) counter = g_new0(CallCounter, 1);
     counter->scope = scope;
     counter->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    if (!(counter->plan = plan_new(probe_texts, scope, error)) ||
-        !(counter->installer = install_new(counter->plan, error)))
+    if (!(counter->plan = plan_new(specs, scope, error)) ||
+        !(counter->trace_events = trace_events_new(counter->plan, error)))
         return NULL;
     if (!cover_scope(counter, with_callers)) {
         explain_failure(counter, errno, error);
         return NULL;
     }
-    install_end_trials(counter->installer);
+    trace_events_end_trials(counter->trace_events);
     if (counter->callers)
         callers_learn_code(counter->callers, scope);
     counter->baseline = call_counter_read(counter);
@@ -184,7 +184,7 @@ void call_counter_free(CallCounter *counter)
     g_ptr_array_unref(counter->lists);
     ring_set_close(&counter->exit_rings);
     g_clear_pointer(&counter->callers, callers_free);
-    g_clear_pointer(&counter->installer, install_free);
+    g_clear_pointer(&counter->trace_events, trace_events_free);
     g_clear_pointer(&counter->plan, plan_free);
     g_free(counter->baseline);
     g_free(counter);

@@ -6,9 +6,9 @@
 
 typedef struct CallCounter CallCounter;
 
-/* `probe_texts` holds ProbeText. The count starts before it returns, or for a launched command at its exec.
+/* `specs` holds ProbeSpec. The count starts before it returns, or for a launched command at its exec.
  * It raises the limit on descriptors, so fork the command first; and it forks, so call it with one thread. */
-CallCounter *call_counter_start(const GArray *probe_texts, const PerfScope *scope, bool with_callers,
+CallCounter *call_counter_start(const GArray *specs, const PerfScope *scope, bool with_callers,
                                 GError **error);
 
 /* Takes every probe out of the kernel, which is slow. */

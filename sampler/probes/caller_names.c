@@ -9,14 +9,12 @@ struct CallerNames {
     Symbolizer *symbolizer;
     Kallsyms *kallsyms; /* NULL if not yet needed, or hidden */
     bool sought_kallsyms;
-    GStringChunk *texts; /* each is kept once, so equal frames have equal bytes */
 };
 
 CallerNames *caller_names_new(void)
 {
     CallerNames *names = g_new0(CallerNames, 1);
     names->symbolizer = symbolizer_new(false);
-    names->texts = g_string_chunk_new(4096);
     return names;
 }
 
@@ -24,18 +22,19 @@ void caller_names_free(CallerNames *names)
 {
     symbolizer_free(names->symbolizer);
     g_clear_pointer(&names->kallsyms, kallsyms_free);
-    g_string_chunk_free(names->texts);
     g_free(names);
 }
 
-static void add_frame(CallerNames *names, GArray *frames, CallerFrame frame)
+/* Its texts are interned and its padding is zero, so equal frames have equal bytes. */
+static void add_frame(GArray *frames, const char *function, const char *module, const char *file,
+                      uint32_t line)
 {
     g_array_set_size(frames, frames->len + 1);
-    CallerFrame *kept = &g_array_index(frames, CallerFrame, frames->len - 1);
-    kept->function = g_string_chunk_insert_const(names->texts, frame.function);
-    kept->module = g_string_chunk_insert_const(names->texts, frame.module);
-    kept->file = frame.file ? g_string_chunk_insert_const(names->texts, frame.file) : NULL;
-    kept->line = frame.line;
+    CallerFrame *frame = &g_array_index(frames, CallerFrame, frames->len - 1);
+    frame->function = g_intern_string(function);
+    frame->module = g_intern_string(module);
+    frame->file = g_intern_string(file);
+    frame->line = line;
 }
 
 static void add_kernel_frame(CallerNames *names, GArray *frames, uint64_t return_address)
@@ -49,8 +48,7 @@ static void add_kernel_frame(CallerNames *names, GArray *frames, uint64_t return
     bool is_tracing =
         g_str_has_prefix(symbol.function, "perf_trace_") || g_str_has_prefix(symbol.function, "__traceiter_");
     if (!is_tracing || frames->len > 0)
-        add_frame(names, frames,
-                  (CallerFrame){.function = symbol.function, .module = symbol.module ?: KERNEL_NAME});
+        add_frame(frames, symbol.function, symbol.module ?: KERNEL_NAME, NULL, 0);
 }
 
 static void add_user_frames(CallerNames *names, GArray *frames, ModuleAddress code)
@@ -58,9 +56,7 @@ static void add_user_frames(CallerNames *names, GArray *frames, ModuleAddress co
     size_t count;
     const SourceFrame *sources = symbolizer_frames(names->symbolizer, code, &count);
     for (size_t i = 0; i < count; i++)
-        add_frame(
-            names, frames,
-            (CallerFrame){sources[i].function, module_name(code.module), sources[i].file, sources[i].line});
+        add_frame(frames, sources[i].function, module_name(code.module), sources[i].file, sources[i].line);
 }
 
 static GArray *frames_of(CallerNames *names, const Chain *chain)

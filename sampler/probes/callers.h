@@ -38,6 +38,5 @@ typedef struct {
     GArray *frames; /* CallerFrame, from the direct caller outwards; never empty */
 } CallerStack;
 
-/* After callers_stop. An array of CallerStack, the most frequent first, which the caller frees. The names
- * last as long as `callers`. */
+/* After callers_stop. An array of CallerStack, the most frequent first, which the caller frees. */
 GPtrArray *callers_of(Callers *callers, const Probe *probe);

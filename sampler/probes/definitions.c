@@ -120,9 +120,9 @@ void definitions_free(Definitions *definitions)
     g_free(definitions);
 }
 
-bool definitions_add(Definitions *definitions, const char *event, const char *probe_text)
+bool definitions_add(Definitions *definitions, const char *event, const char *arguments)
 {
-    g_autofree char *command = g_strdup_printf("p:%s/%s %s", definitions->group, event, probe_text);
+    g_autofree char *command = g_strdup_printf("p:%s/%s %s", definitions->group, event, arguments);
     return send_command(definitions->commands, command);
 }
 

@@ -20,8 +20,8 @@ Definitions *definitions_new(Fd tracefs);
 /* Close every perf event on them first. */
 void definitions_free(Definitions *definitions);
 
-/* Adds a probe to an event, which is made if it is new. `probe_text` is a place and its arguments, in the
- * syntax of dynamic_events. False and errno on failure. */
-bool definitions_add(Definitions *definitions, const char *event, const char *probe_text);
+/* Adds a probe to an event, which is made if it is new. `arguments` are a place and what to fetch there, in
+ * the syntax of dynamic_events. False and errno on failure. */
+bool definitions_add(Definitions *definitions, const char *event, const char *arguments);
 
 uint64_t definitions_event_id(const Definitions *definitions, const char *event);

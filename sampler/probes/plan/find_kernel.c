@@ -35,7 +35,7 @@ bool find_kernel_functions(Search *search, Fd tracefs, GError **error)
         return error_fail(error,
                           "%s: this kernel has no kprobes (CONFIG_KPROBE_EVENTS); count a syscall:NAME or a "
                           "tracepoint:GROUP:NAME near that function instead",
-                          search->probe_text->text);
+                          search->spec->text);
     g_autofree char *symbols = fd_read_file(NULL, "/proc/kallsyms");
     if (!symbols)
         return error_fail(error, "cannot read /proc/kallsyms: %s; run outside any container that hides it",
@@ -73,7 +73,7 @@ bool find_syscalls(Search *search, Fd tracefs, GError **error)
         if (!choose_syscall_event(search_add_probe(search, syscall_name(numbers[i])), tracefs, numbers[i],
                                   count <= MAX_SEPARATE_SYSCALLS))
             return error_fail(error, "%s: this kernel does not trace system calls; count user:%s instead",
-                              search->probe_text->text, syscall_name(numbers[i]));
+                              search->spec->text, syscall_name(numbers[i]));
     return count > 0 || search_fail(search, "there is no such system call on this architecture",
                                     "see `man syscalls`, or count them all with 'syscall:*'", error);
 }
@@ -105,7 +105,7 @@ bool find_tracepoints(Search *search, Fd tracefs, GError **error)
     if (search->probes->len == 0 && skipped_one)
         return error_fail(error,
                           "%s: it adds up time, not calls; count tracepoint:sched:sched_switch instead",
-                          search->probe_text->text);
+                          search->spec->text);
     return search->probes->len > 0 ||
            search_fail(search, "this kernel has no such tracepoint",
                        "see `perf list tracepoint`, or try a group, such as 'tracepoint:sched:*'", error);

@@ -13,7 +13,7 @@ enum {
 
 static bool matches(Search *search, const FunctionEntry *entry)
 {
-    return search_matches(search, entry->name) || strcmp(entry->symbol, search->probe_text->pattern) == 0;
+    return search_matches(search, entry->name) || strcmp(entry->symbol, search->spec->pattern) == 0;
 }
 
 static bool offers_publicly(Search *search, const CodeFile *file)
@@ -41,7 +41,7 @@ static GPtrArray *files_meant(Search *search, GPtrArray *files)
 static bool leave_out(Search *search, const FunctionEntry *entry, const char *reason, GError **error)
 {
     if (!search_has_wildcard(search))
-        return error_fail(error, "%s: %s", search->probe_text->text, reason);
+        return error_fail(error, "%s: %s", search->spec->text, reason);
     search_note(search, "%s is left out: %s", entry->name, reason);
     return true;
 }
@@ -70,7 +70,7 @@ static bool add_candidate(Search *search, GArray *candidates, const CodeFile *fi
         return leave_out(search, entry,
                          "it begins with a vector instruction that a probe may corrupt; count its callers",
                          error);
-    bool by_symbol = strcmp(entry->symbol, search->probe_text->pattern) == 0;
+    bool by_symbol = strcmp(entry->symbol, search->spec->pattern) == 0;
     /* The kernel looks the path up as us, and cannot take a space in it. */
     Candidate candidate = {g_strdup(by_symbol ? entry->symbol : entry->name), g_strdup(entry->symbol),
                            g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64, file->fd, offset)};
@@ -89,9 +89,9 @@ static bool add_indirect(Search *search, GArray *candidates, const CodeFile *fil
         return error_fail(error,
                           "%s: %s chooses its code for this function when it is loaded (an IFUNC); count the "
                           "variants, as with 'user:*%s*', which needs its symbols",
-                          search->probe_text->text, basename(file->path), entry->name);
+                          search->spec->text, basename(file->path), entry->name);
     search_note(search, "%s is an IFUNC: this counts the variant that suits this CPU, which others may share",
-                search->probe_text->text);
+                search->spec->text);
     return add_candidate(search, candidates, file, entry, chosen, error);
 }
 
@@ -111,7 +111,7 @@ static bool add_candidates(Search *search, GArray *candidates, const CodeFile *f
 
 static void note_inlined_calls(Search *search, const CodeFile *file)
 {
-    size_t prefix_length = (size_t)(search->probe_text->pattern - search->probe_text->text);
+    size_t prefix_length = (size_t)(search->spec->pattern - search->spec->text);
     for (guint i = 0; i < search->probes->len; i++) {
         const Probe *probe = search->probes->pdata[i];
         const char *host = function_list_inliner(file->functions, probe->name + prefix_length);
@@ -125,13 +125,13 @@ static bool explain_absence(Search *search, const GPtrArray *files, GError **err
     const CodeFile *stripped = NULL;
     for (guint i = 0; i < files->len; i++) {
         const CodeFile *file = files->pdata[i];
-        const char *host = function_list_inliner(file->functions, search->probe_text->pattern);
+        const char *host = function_list_inliner(file->functions, search->spec->pattern);
         if (host)
             return error_fail(
                 error,
                 "%s: it was inlined wherever it is called, so it has no entry to count; count a "
                 "caller, such as user:%s, or build it with __attribute__((noinline))",
-                search->probe_text->text, host);
+                search->spec->text, host);
         if (!stripped && (file->is_program || files->len == 1) && function_list_is_stripped(file->functions))
             stripped = file;
     }
@@ -166,8 +166,7 @@ static bool find_in_files(Search *search, GPtrArray *files, GError **error)
     return search->probes->len > 0 || explain_absence(search, files, error);
 }
 
-static bool explain_no_file(const ProbeText *probe_text, const char *path, const CodeFiles *files,
-                            GError **error)
+static bool explain_no_file(const ProbeSpec *spec, const char *path, const CodeFiles *files, GError **error)
 {
     const char *command = code_files_scope(files)->command;
     g_autofree char *program = command ? g_find_program_in_path(command) : NULL;
@@ -177,7 +176,7 @@ static bool explain_no_file(const ProbeText *probe_text, const char *path, const
         return false;
     }
     return error_fail(error, "%s: %s is no 64-bit program or library that can be read; give the path of one, as in user:PATH:FUNCTION",
-                      probe_text->text, path ?: command ?: "the target");
+                      spec->text, path ?: command ?: "the target");
 }
 
 /* After an upgrade, the file at a path is no longer the one that the process runs. */
@@ -195,15 +194,15 @@ static void note_if_unmapped(Search *search, CodeFiles *files, const CodeFile *f
 
 bool find_user_functions(Search *search, Fd tracefs, CodeFiles *files, GError **error)
 {
-    const ProbeText *probe_text = search->probe_text;
+    const ProbeSpec *spec = search->spec;
     if (faccessat(tracefs, "uprobe_events", F_OK, 0) != 0)
         return error_fail(
             error, "%s: this kernel has no uprobes (CONFIG_UPROBE_EVENTS); count a syscall:NAME instead",
-            probe_text->text);
-    g_autofree char *path = g_strndup(probe_text->path, probe_text->path_length);
+            spec->text);
+    g_autofree char *path = g_strndup(spec->path, spec->path_length);
     g_autoptr(GPtrArray) searched = path ? code_files_named(files, path) : code_files_of_target(files);
     if (searched->len == 0)
-        return explain_no_file(probe_text, path, files, error);
+        return explain_no_file(spec, path, files, error);
     note_if_unmapped(search, files, searched->pdata[0]);
     return find_in_files(search, searched, error);
 }

@@ -12,7 +12,7 @@ enum {
 
 static bool find(Plan *plan, Search *search, GError **error)
 {
-    switch (search->probe_text->kind) {
+    switch (search->spec->kind) {
     case PROBE_KERNEL:
         return find_kernel_functions(search, plan->tracefs, error);
     case PROBE_USER:
@@ -59,9 +59,9 @@ static guint count_unshared_events(const Plan *plan)
     return count;
 }
 
-static bool add_probe(Plan *plan, const ProbeText *probe_text, GError **error)
+static bool add_probe(Plan *plan, const ProbeSpec *spec, GError **error)
 {
-    g_auto(Search) search = search_init(probe_text, plan->notes);
+    g_auto(Search) search = search_init(spec, plan->notes);
     if (!find(plan, &search, error))
         return false;
     guint total = plan->probes->len + search.probes->len;
@@ -70,10 +70,10 @@ static bool add_probe(Plan *plan, const ProbeText *probe_text, GError **error)
         return true;
     return error_fail(
         error, "%s: that makes %u probes, and the limit is %d, of which %d tracepoints; narrow it down",
-        probe_text->text, total, PLAN_MAX_PROBES, PLAN_MAX_EVENTS);
+        spec->text, total, PLAN_MAX_PROBES, PLAN_MAX_EVENTS);
 }
 
-Plan *plan_new(const GArray *probe_texts, const PerfScope *scope, GError **error)
+Plan *plan_new(const GArray *specs, const PerfScope *scope, GError **error)
 {
     g_autoptr(Plan) plan = g_new(Plan, 1);
     *plan = (Plan){
@@ -84,8 +84,8 @@ Plan *plan_new(const GArray *probe_texts, const PerfScope *scope, GError **error
     };
     if (plan->tracefs < 0)
         return NULL;
-    for (guint i = 0; i < probe_texts->len; i++)
-        if (!add_probe(plan, &g_array_index(probe_texts, ProbeText, i), error))
+    for (guint i = 0; i < specs->len; i++)
+        if (!add_probe(plan, &g_array_index(specs, ProbeSpec, i), error))
             return NULL;
     if (plan->probes->len > MANY_PROBES)
         g_ptr_array_add(

@@ -16,8 +16,8 @@ typedef struct {
     CodeFiles *files;
 } Plan;
 
-/* `probe_texts` holds ProbeText. */
-Plan *plan_new(const GArray *probe_texts, const PerfScope *scope, GError **error);
+/* `specs` holds ProbeSpec. */
+Plan *plan_new(const GArray *specs, const PerfScope *scope, GError **error);
 
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)

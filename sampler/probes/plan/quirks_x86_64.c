@@ -26,16 +26,16 @@ bool quirks_uprobe_may_corrupt(Cursor instruction)
     return prefix == VEX2 || prefix == VEX3 || prefix == EVEX;
 }
 
-/* The offsets at which an arrival would be counted without being a call: after `entry`, up to `probe_text`.
+/* The offsets at which an arrival would be counted without being a call: after `entry`, up to `breakpoint`.
  */
 typedef struct {
     uint64_t entry;
-    uint64_t probe_text;
+    uint64_t breakpoint;
 } Prologue;
 
 static bool is_inside(Prologue prologue, uint64_t offset)
 {
-    return offset > prologue.entry && offset <= prologue.probe_text;
+    return offset > prologue.entry && offset <= prologue.breakpoint;
 }
 
 /* The function ends where no earlier branch leads further. 0 if it jumps into its prologue, or may. */
@@ -86,12 +86,12 @@ uint64_t quirks_later_entry(Cursor file, uint64_t entry)
     decoder_free(decoder);
 
     Prologue prologue = {entry, 0};
-    for (guint i = 0; i < operations->len && !prologue.probe_text; i++) {
+    for (guint i = 0; i < operations->len && !prologue.breakpoint; i++) {
         uint64_t offset = g_array_index(operations, Operation, i).address;
-        prologue.probe_text = quirks_uprobe_may_corrupt(bytes_at(file, offset)) ? 0 : offset;
+        prologue.breakpoint = quirks_uprobe_may_corrupt(bytes_at(file, offset)) ? 0 : offset;
     }
     uint64_t end = end_if_sound(operations, prologue);
     bool is_sound =
         end && !may_jump_inside(file, 0, entry, prologue) && !may_jump_inside(file, end, file.left, prologue);
-    return is_sound ? prologue.probe_text : 0;
+    return is_sound ? prologue.breakpoint : 0;
 }

@@ -31,14 +31,14 @@ static char *stem_of(const char *typed)
     return *stem && !strchr(stem, '.') && strcmp(stem, typed) != 0 ? g_strdup(stem) : NULL;
 }
 
-Search search_init(const ProbeText *probe_text, GPtrArray *notes)
+Search search_init(const ProbeSpec *spec, GPtrArray *notes)
 {
     Search search = {
-        .probe_text = probe_text,
+        .spec = spec,
         .probes = probes_new(),
         .notes = notes,
-        .pattern = g_pattern_spec_new(probe_text->pattern),
-        .stem = stem_of(probe_text->pattern),
+        .pattern = g_pattern_spec_new(spec->pattern),
+        .stem = stem_of(spec->pattern),
         .near_misses = g_array_new(FALSE, FALSE, sizeof(NearMiss)),
     };
     g_array_set_clear_func(search.near_misses, (GDestroyNotify)near_miss_clear);
@@ -55,7 +55,7 @@ void search_clear(Search *search)
 
 bool search_has_wildcard(const Search *search)
 {
-    return strchr(search->probe_text->pattern, '*') != NULL;
+    return strchr(search->spec->pattern, '*') != NULL;
 }
 
 /* In keys mistyped, left out, added or swapped. `b` is no longer than MAX_COMPARED_LENGTH. */
@@ -102,7 +102,7 @@ static int distance_to(const char *typed, const char *name)
 
 static void keep_if_near(Search *search, const char *name)
 {
-    int distance = distance_to(search->probe_text->pattern, name);
+    int distance = distance_to(search->spec->pattern, name);
     if (distance == FAR && search->stem)
         distance = distance_to(search->stem, name);
     GArray *misses = search->near_misses;
@@ -126,14 +126,14 @@ bool search_matches(Search *search, const char *name)
 
 static char *probe_for(const Search *search, const char *name)
 {
-    const ProbeText *probe_text = search->probe_text;
-    return g_strdup_printf("%.*s%s", (int)(probe_text->pattern - probe_text->text), probe_text->text, name);
+    const ProbeSpec *spec = search->spec;
+    return g_strdup_printf("%.*s%s", (int)(spec->pattern - spec->text), spec->text, name);
 }
 
 Probe *search_add_probe(Search *search, const char *name)
 {
-    Probe *probe = probes_add(search->probes, search->probe_text->kind, probe_for(search, name));
-    probe->is_named = strcmp(name, search->probe_text->pattern) == 0;
+    Probe *probe = probes_add(search->probes, search->spec->kind, probe_for(search, name));
+    probe->is_named = strcmp(name, search->spec->pattern) == 0;
     return probe;
 }
 
@@ -151,10 +151,10 @@ bool search_fail(const Search *search, const char *problem, const char *advice, 
 {
     g_autoptr(GString) fix = g_string_new(NULL);
     for (guint i = 0; i < search->near_misses->len; i++) {
-        g_autofree char *probe_text = probe_for(search, g_array_index(search->near_misses, NearMiss, i).name);
-        g_string_append_printf(fix, "%s %s", i == 0 ? "did you mean" : " or", probe_text);
+        g_autofree char *suggestion = probe_for(search, g_array_index(search->near_misses, NearMiss, i).name);
+        g_string_append_printf(fix, "%s %s", i == 0 ? "did you mean" : " or", suggestion);
     }
-    return error_fail(error, "%s: %s; %s", search->probe_text->text, problem,
+    return error_fail(error, "%s: %s; %s", search->spec->text, problem,
                       fix->len > 0 ? g_string_append_c(fix, '?')->str : advice);
 }
 

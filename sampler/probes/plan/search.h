@@ -1,10 +1,10 @@
 /* The search for what one PROBE names. It keeps the near misses, to suggest them. */
 #pragma once
 
-#include "sampler/probes/plan/probe_text.h"
+#include "sampler/probes/plan/spec.h"
 
 typedef struct {
-    const ProbeText *probe_text;
+    const ProbeSpec *spec;
     GPtrArray *probes; /* what it has found */
     GPtrArray *notes;  /* sentences for the user, owned by the caller */
     GPatternSpec *pattern;
@@ -12,7 +12,7 @@ typedef struct {
     GArray *near_misses;
 } Search;
 
-Search search_init(const ProbeText *probe_text, GPtrArray *notes);
+Search search_init(const ProbeSpec *spec, GPtrArray *notes);
 void search_clear(Search *search);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 

@@ -1,4 +1,4 @@
-#include "sampler/probes/install.h"
+#include "sampler/probes/trace_events.h"
 
 #include "base/error.h"
 #include "sampler/access/diagnosis.h"
@@ -14,9 +14,9 @@ enum {
     PROBES_PER_EVENT = 32,
 };
 
-struct Installer {
+struct TraceEvents {
     Definitions *definitions; /* NULL unless a function is counted */
-    unsigned event_count;
+    unsigned count;
     GArray *trials;  /* Fd */
     GArray *anchors; /* Fd */
 };
@@ -26,16 +26,16 @@ static struct perf_event_attr idle_event(uint64_t id)
     return (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = true};
 }
 
-static bool define(Installer *installer, const char *event, Probe *probe, guint number)
+static bool define(TraceEvents *events, const char *event, Probe *probe, guint number)
 {
     g_free(probe->filter);
     probe->filter = g_strdup_printf("probe == %u", number);
     g_autofree char *caller =
         probe->kind == PROBE_KERNEL ? g_strconcat(" caller=", quirks_return_address, NULL) : g_strdup("");
     for (guint i = 0; i < probe->places->len; i++) {
-        g_autofree char *probe_text =
+        g_autofree char *arguments =
             g_strdup_printf("%s%s probe=\\%u:u32", (char *)probe->places->pdata[i], caller, number);
-        if (!definitions_add(installer->definitions, event, probe_text))
+        if (!definitions_add(events->definitions, event, arguments))
             return false;
     }
     return true;
@@ -43,9 +43,9 @@ static bool define(Installer *installer, const char *event, Probe *probe, guint 
 
 /* The kernel examines an instruction only when a process maps it, and says nothing if that happens later. We
  * have each file mapped, so an event on ourselves brings any refusal to light. False and errno. */
-static bool try_event(Installer *installer, uint64_t id)
+static bool try_event(TraceEvents *events, uint64_t id)
 {
-    return perf_events_add(installer->trials, idle_event(id), THIS_THREAD, ANY_CPU, NULL);
+    return perf_events_add(events->trials, idle_event(id), THIS_THREAD, ANY_CPU, NULL);
 }
 
 static bool hinders_every_probe(int error_number)
@@ -73,42 +73,41 @@ static bool can_do_without(const Probe *probe, int error_number, GError **error)
 
 /* Halves a batch that fails its trial until the culprits stand alone. What is refused keeps an event_id of 0.
  */
-static bool install(Installer *installer, Probe **batch, guint count, GError **error)
+static bool install(TraceEvents *events, Probe **batch, guint count, GError **error)
 {
-    g_autofree char *event = g_strdup_printf("e%u", installer->event_count++);
+    g_autofree char *event = g_strdup_printf("e%u", events->count++);
     Probe *defined[PROBES_PER_EVENT];
     guint defined_count = 0;
     for (guint i = 0; i < count; i++) {
-        if (define(installer, event, batch[i], i))
+        if (define(events, event, batch[i], i))
             defined[defined_count++] = batch[i];
         else if (!can_do_without(batch[i], errno, error))
             return false;
     }
-    uint64_t id = definitions_event_id(installer->definitions, event);
-    if (defined_count == 0 || try_event(installer, id)) {
+    uint64_t id = definitions_event_id(events->definitions, event);
+    if (defined_count == 0 || try_event(events, id)) {
         for (guint i = 0; i < defined_count; i++)
             defined[i]->event_id = id;
         return true;
     }
     guint half = defined_count / 2;
     return half == 0 ? can_do_without(defined[0], errno, error)
-                     : install(installer, defined, half, error) &&
-                           install(installer, defined + half, defined_count - half, error);
+                     : install(events, defined, half, error) &&
+                           install(events, defined + half, defined_count - half, error);
 }
 
-static bool install_kind(Installer *installer, const Plan *plan, ProbeKind kind, GError **error)
+static bool install_kind(TraceEvents *events, const Plan *plan, ProbeKind kind, GError **error)
 {
     g_autoptr(GPtrArray) probes = g_ptr_array_new();
     for (guint i = 0; i < plan->probes->len; i++)
         if (((Probe *)plan->probes->pdata[i])->kind == kind)
             g_ptr_array_add(probes, plan->probes->pdata[i]);
-    if (probes->len > 0 && !installer->definitions &&
-        !(installer->definitions = definitions_new(plan->tracefs))) {
+    if (probes->len > 0 && !events->definitions && !(events->definitions = definitions_new(plan->tracefs))) {
         g_autofree char *reason = diagnose_breakpoint(errno == EROFS ? EACCES : errno);
         return error_fail(error, "%s", reason);
     }
     for (guint i = 0; i < probes->len; i += PROBES_PER_EVENT)
-        if (!install(installer, (Probe **)probes->pdata + i, MIN(probes->len - i, PROBES_PER_EVENT), error))
+        if (!install(events, (Probe **)probes->pdata + i, MIN(probes->len - i, PROBES_PER_EVENT), error))
             return false;
     return true;
 }
@@ -134,28 +133,28 @@ static bool drop_refused(Plan *plan, GError **error)
     return true;
 }
 
-Installer *install_new(Plan *plan, GError **error)
+TraceEvents *trace_events_new(Plan *plan, GError **error)
 {
-    Installer *installer = g_new0(Installer, 1);
-    installer->trials = perf_events_new();
-    installer->anchors = perf_events_new();
-    if (install_kind(installer, plan, PROBE_KERNEL, error) &&
-        install_kind(installer, plan, PROBE_USER, error) && drop_refused(plan, error))
-        return installer;
-    install_free(installer);
+    TraceEvents *events = g_new0(TraceEvents, 1);
+    events->trials = perf_events_new();
+    events->anchors = perf_events_new();
+    if (install_kind(events, plan, PROBE_KERNEL, error) && install_kind(events, plan, PROBE_USER, error) &&
+        drop_refused(plan, error))
+        return events;
+    trace_events_free(events);
     return NULL;
 }
 
-void install_free(Installer *installer)
+void trace_events_free(TraceEvents *events)
 {
-    g_array_unref(installer->trials);
-    g_array_unref(installer->anchors);
-    definitions_free(installer->definitions);
-    g_free(installer);
+    g_array_unref(events->trials);
+    g_array_unref(events->anchors);
+    definitions_free(events->definitions);
+    g_free(events);
 }
 
-/* An event on a CPU does it, even one that is switched off. */
-bool install_everywhere(Installer *installer, Plan *plan)
+/* The kernel sets a uprobe in every process while a perf event is open on some CPU, even a disabled one. */
+bool trace_events_break_everywhere(TraceEvents *events, Plan *plan)
 {
     uint64_t last_id = 0;
     for (guint i = 0; i < plan->probes->len; i++) {
@@ -163,7 +162,7 @@ bool install_everywhere(Installer *installer, Plan *plan)
         if (probe->kind != PROBE_USER || probe->event_id == last_id)
             continue;
         last_id = probe->event_id;
-        if (!perf_events_add(installer->anchors, idle_event(last_id), ANY_THREAD, sched_getcpu(), NULL))
+        if (!perf_events_add(events->anchors, idle_event(last_id), ANY_THREAD, sched_getcpu(), NULL))
             return false;
     }
     if (last_id != 0)
@@ -173,7 +172,7 @@ bool install_everywhere(Installer *installer, Plan *plan)
     return true;
 }
 
-void install_end_trials(Installer *installer)
+void trace_events_end_trials(TraceEvents *events)
 {
-    g_array_set_size(installer->trials, 0);
+    g_array_set_size(events->trials, 0);
 }

@@ -9,7 +9,7 @@ typedef struct {
     const char *pattern; /* its end: a function, a system call or GROUP:NAME */
     const char *path;    /* of user:PATH:FUNCTION, not ended by a NUL; else NULL */
     size_t path_length;
-} ProbeText;
+} ProbeSpec;
 
 #define PROBE_FORMS                                                                                          \
     "kernel:FUNCTION, user:FUNCTION, user:PATH:FUNCTION, syscall:NAME or tracepoint:GROUP:NAME"
@@ -18,4 +18,4 @@ typedef struct {
 extern const char *const probe_prefixes[];
 
 /* False if it has none of the forms. The result points into `text`. */
-bool probe_text_parse(const char *text, ProbeText *probe_text);
+bool probe_spec_parse(const char *text, ProbeSpec *spec);
