@@ -39,8 +39,7 @@ typedef struct {
     bool tells_losses; /* since Linux 6.0 */
     uint64_t hardware_rate_hz;
     GArray *meters;            /* of Meter, by thread and then by kind */
-    RingSet rings[TIER_COUNT]; /* none for TIER_TOTAL, or if no memory may be locked; a tag is a meter's index
-                                  + 1 */
+    RingSet rings[TIER_COUNT]; /* of the tiers that sample; a record's tag is its meter's index + 1 */
     size_t stack_size;         /* how much of a stack a sample copies */
     long descriptors;
     GPtrArray *gaps; /* sentences on what could not be counted or sampled */
@@ -55,7 +54,7 @@ static inline Meter *meters_at(const Meters *meters, guint index)
     return &g_array_index(meters->meters, Meter, index);
 }
 
-/* How many CPUs have rings. */
+/* How many CPUs have rings: 0 if no memory may be locked. */
 static inline guint meters_cpu_count(const Meters *meters)
 {
     return meters->rings[TIER_COARSE].count;

@@ -1,5 +1,7 @@
 #include "sampler/perf/ring_set.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -120,6 +122,10 @@ RingRecord ring_set_identify(const RingSet *set, PerfRecord record)
 
 bool ring_set_next(RingSet *set, uint64_t until_ns, RingRecord *oldest)
 {
+    /* A reader that asks once for each sample is spared a look at every CPU's ring. */
+    if (until_ns < set->empty_before_ns)
+        return false;
+    set->empty_before_ns = until_ns == UINT64_MAX ? 0 : clock_now_ns();
     CpuRing *chosen = NULL;
     for (CpuRing *ring = set->rings; ring < set->rings + set->count; ring++) {
         PerfRecord record;
@@ -128,6 +134,8 @@ bool ring_set_next(RingSet *set, uint64_t until_ns, RingRecord *oldest)
         if (ring->has_next && (!chosen || ring->next.origin.time_ns < chosen->next.origin.time_ns))
             chosen = ring;
     }
+    if (chosen)
+        set->empty_before_ns = MIN(set->empty_before_ns, chosen->next.origin.time_ns);
     if (!chosen || chosen->next.origin.time_ns > until_ns)
         return false;
     chosen->has_next = false;

@@ -31,8 +31,9 @@ typedef struct {
 typedef struct {
     CpuRing *rings;
     guint count;
-    size_t size;      /* of each */
-    GHashTable *tags; /* by the event's id */
+    size_t size;              /* of each */
+    GHashTable *tags;         /* by the event's id */
+    uint64_t empty_before_ns; /* the rings are known to hold no older record */
 } RingSet;
 
 /* Opens `count` sets with rings of one size: `size`, a power of two, or less if there are many CPUs or the
