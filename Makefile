@@ -36,7 +36,7 @@ LINK = $(CC) $(CFLAGS) $(SANITIZE_$(VARIANT)) $(LDFLAGS)
 
 sources_in = $(filter-out $(foreach arch,$(OTHER_ARCHS),%$(arch).c),$(sort $(shell find $(1) -name '*.c')))
 objects_of = $(patsubst %.c,$(OUT)/objects/%.o,$(1))
-LIBRARY_SOURCES := $(call sources_in,base proc recording unwind kernel-syms sampler analysis)
+LIBRARY_SOURCES := $(call sources_in,base proc recording unwind runtime kernel-syms sampler analysis)
 CLI_SOURCES := $(call sources_in,cli)
 PAGE_FILES := $(wildcard $(addprefix analysis/html/page/*.,html css js))
 GENERATED := $(OUT)/generated/syscall_names.inc $(OUT)/generated/page_files.inc

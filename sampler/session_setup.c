@@ -1,5 +1,6 @@
 #include "sampler/session_setup.h"
 
+#include "runtime/runtime.h"
 #include "sampler/cause/finder.h"
 #include "sampler/targets.h"
 
@@ -29,7 +30,7 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
         .captures = g_ptr_array_new(),
         .max_captures = (guint)MAX(capabilities->spare_descriptors / 2, 1),
     };
-    session->modules = module_cache_new();
+    session->modules = module_cache_new(runtime_table);
     NamingOptions naming = {.use_debuginfod = options->use_debuginfod,
                             .forget_every_ns = options->forget_every_ns,
                             .finds_loops = options->rate_hz > 0};

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "proc/listing.h"
 #include "proc/parsers.h"
+#include "runtime/runtime.h"
 #include "sampler/access/diagnosis.h"
 #include "unwind/target/address_space.h"
 
@@ -43,7 +44,7 @@ static bool check_access(pid_t pid, GError **error)
         return error_fail(error,
                           "%d is a kernel thread (%s), which has no program to profile; pick a process", pid,
                           stat.name);
-    g_autoptr(ModuleCache) modules = module_cache_new();
+    g_autoptr(ModuleCache) modules = module_cache_new(runtime_table);
     g_autoptr(AddressSpace) space = address_space_open(modules, pid, tid);
     if (!space && errno == ENOEXEC)
         return error_fail(error, "%s (pid %d) is a 32-bit or foreign program; profile a 64-bit build",

@@ -16,10 +16,11 @@ MAY_INCLUDE = {
     "proc": {"base"},
     "recording": {"base"},
     "unwind": {"base", "proc"},
+    "runtime": {"base", "proc", "unwind"},
     "kernel-syms": {"base"},
-    "sampler": {"base", "proc", "recording", "unwind", "kernel-syms"},
+    "sampler": {"base", "proc", "recording", "unwind", "runtime", "kernel-syms"},
     "analysis": {"base", "recording"},
-    "cli": {"base", "proc", "recording", "unwind", "kernel-syms", "sampler", "analysis"},
+    "cli": {"base", "proc", "recording", "unwind", "runtime", "kernel-syms", "sampler", "analysis"},
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 TYPE_NAME = re.compile(r"^(?:\} |typedef [\w ]+?[ *]\(?\*?)([A-Z]\w+)[;()]", re.MULTILINE)

@@ -1,5 +1,6 @@
 #include "sampler/counters/task_history.h"
 
+#include "runtime/runtime.h"
 #include "unwind/target/replay.h"
 
 #include <sys/auxv.h>
@@ -105,7 +106,7 @@ TaskHistory *task_history_new(void)
 {
     TaskHistory *history = g_new(TaskHistory, 1);
     *history = (TaskHistory){
-        .modules = module_cache_new(),
+        .modules = module_cache_new(runtime_table),
         .tasks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)task_release),
         .programs = g_hash_table_new_full(NULL, NULL, NULL, unlist_program),
     };

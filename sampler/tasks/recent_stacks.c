@@ -1,5 +1,7 @@
 #include "sampler/tasks/recent_stacks.h"
 
+#include "unwind/target/runtime_type.h"
+
 #include <string.h>
 
 enum {
@@ -31,8 +33,9 @@ static void keep(RecentStacks *recent, RecentStack *list, uint64_t sp, CallStack
     if (!stack || stack->end != BACKTRACE_COMPLETE || stack->count < 2)
         return;
     const BacktraceFrame *root = &stack->frames[stack->count - 1];
-    const char *go_root = backtrace_go_function(root);
-    recent->switches_stacks |= go_root || is_on_other_stack(recent, root);
+    RuntimeFunction outermost = {.root_of = STACK_OF_THREAD};
+    module_runtime_function(root->code.module, root->code.address, &outermost);
+    recent->switches_stacks |= outermost.root_of != STACK_OF_THREAD || is_on_other_stack(recent, root);
     recent->root_slot = root->pc_slot ?: recent->root_slot;
 
     size_t leaving = 0;
@@ -46,7 +49,7 @@ static void keep(RecentStacks *recent, RecentStack *list, uint64_t sp, CallStack
     list[0] = (RecentStack){.sp = sp,
                             .stack = call_stack_ref(stack),
                             .wchan = wchan,
-                            .is_goroutine = g_strcmp0(go_root, "runtime.goexit") == 0};
+                            .is_task = outermost.root_of == STACK_OF_TASK};
 }
 
 void recent_stacks_keep_call(RecentStacks *recent, uint64_t sp, CallStack *stack)
@@ -82,7 +85,7 @@ CallStack *recent_stacks_call_at(const RecentStacks *recent, uint64_t sp, uint64
 static CallStack *latest_in_place(const RecentStack *list, const StackCopy *copy)
 {
     for (size_t i = 0; i < RECENT_STACKS_KEPT && list[i].stack; i++)
-        if (!list[i].is_goroutine && call_stack_is_in_place(list[i].stack, copy))
+        if (!list[i].is_task && call_stack_is_in_place(list[i].stack, copy))
             return list[i].stack;
     return NULL;
 }
@@ -97,8 +100,7 @@ CallStack *recent_stacks_wait_in(const RecentStacks *recent, const StackCopy *co
     GQuark wanted = wchan_key(wchan);
     for (const RecentStack *call = recent->calls; call < recent->calls + RECENT_STACKS_KEPT && call->stack;
          call++)
-        if (wanted && call->wchan == wanted && !call->is_goroutine &&
-            call_stack_is_in_place(call->stack, copy))
+        if (wanted && call->wchan == wanted && !call->is_task && call_stack_is_in_place(call->stack, copy))
             return call->stack;
     return NULL;
 }
@@ -124,7 +126,7 @@ bool recent_stacks_rules_out(const RecentStacks *recent, const CallStack *stack,
 static const CallStack *stack_at(const RecentStacks *recent, size_t index)
 {
     if (index % 2)
-        return recent->calls[index / 2].is_goroutine ? NULL : recent->calls[index / 2].stack;
+        return recent->calls[index / 2].is_task ? NULL : recent->calls[index / 2].stack;
     return recent->switches_stacks ? NULL : recent->computations[index / 2].stack;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t sp;
     CallStack *stack;
     GQuark wchan; /* 0 unless a stop found it waiting there */
-    bool is_goroutine;
+    bool is_task; /* see STACK_OF_TASK */
 } RecentStack;
 
 /* It starts zeroed. Each list has the latest first. */

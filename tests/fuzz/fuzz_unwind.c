@@ -1,7 +1,7 @@
 /* The parsers of maps and perf maps, and the readers of machine code. */
 #include "proc/maps.h"
+#include "runtime/perf_map/perf_map.h"
 #include "tests/fuzz/fuzz.h"
-#include "unwind/symbols/perf_map.h"
 #include "unwind/walk/frame_size.h"
 #include "unwind/walk/return_path.h"
 

@@ -1,6 +1,7 @@
 /* addresses PID: prints the addresses on each blocked thread's stack as `eu-stack -q` does, with no stop. */
 #include "base/fd.h"
 #include "proc/parsers.h"
+#include "runtime/runtime.h"
 #include "unwind/walk/backtrace.h"
 
 #include <inttypes.h>
@@ -23,7 +24,7 @@ static void print_thread(AddressSpace *space, pid_t tid)
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     pid_t pid = (pid_t)strtol(argv[1], NULL, 10);
-    g_autoptr(ModuleCache) cache = module_cache_new();
+    g_autoptr(ModuleCache) cache = module_cache_new(runtime_table);
     g_autoptr(AddressSpace) space = address_space_open(cache, pid, pid);
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);

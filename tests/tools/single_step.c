@@ -1,6 +1,7 @@
 /* single_step COMMAND...: runs the command one instruction at a time, keeps its true call stack, and compares
  * walks with that: one with all registers, as from perf, and one with only sp and pc, as from /proc. Prints
  * each wrong or unfinished walk, then the counts as JSON. */
+#include "runtime/runtime.h"
 #include "unwind/cpu/cpu.h"
 #include "unwind/infer/call_graph.h"
 #include "unwind/symbols/symbolizer.h"
@@ -169,7 +170,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         return 1;
     ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_EXITKILL);
 
-    g_autoptr(ModuleCache) cache = module_cache_new();
+    g_autoptr(ModuleCache) cache = module_cache_new(runtime_table);
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(false);
     g_autoptr(AddressSpace) space = address_space_open(cache, pid, pid);
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(TrueCall));

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "proc/process.h"
+#include "runtime/runtime.h"
 #include "sampler/cause/finder.h"
 
 #include <fcntl.h>
@@ -39,7 +40,7 @@ int scene_set_up(void **state)
     snprintf(scene->board->path, sizeof scene->board->path, "%s/a file", scene->folder);
     scene->started = pid_list_new();
     scene->finder = cause_finder_new();
-    scene->modules = module_cache_new();
+    scene->modules = module_cache_new(runtime_table);
     return prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 

@@ -1,4 +1,5 @@
 /* Whether a thread in the kernel got there by a system call, whatever the CPU leaves in rcx. */
+#include "runtime/runtime.h"
 #include "tests/unit/unit.h"
 #include "unwind/walk/backtrace.h"
 
@@ -19,7 +20,7 @@ __asm__(".pushsection .text\n"
 /* As with FRED, rcx does not hold the pc. */
 static bool made_syscall(const char *pc)
 {
-    g_autoptr(ModuleCache) cache = module_cache_new();
+    g_autoptr(ModuleCache) cache = module_cache_new(runtime_table);
     g_autoptr(AddressSpace) space = address_space_open(cache, getpid(), getpid());
     Registers registers = registers_from_proc(0, (uintptr_t)pc, NULL);
     return backtrace_made_syscall(space, &registers);

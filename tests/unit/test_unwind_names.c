@@ -1,7 +1,9 @@
 /* Maps, perf maps, demangling, and names looked up in this very process. */
+#include "proc/maps.h"
+#include "runtime/perf_map/perf_map.h"
+#include "runtime/runtime.h"
 #include "tests/unit/unit.h"
 #include "unwind/elf/demangle.h"
-#include "unwind/symbols/perf_map.h"
 #include "unwind/symbols/symbolizer.h"
 #include "unwind/target/address_space.h"
 
@@ -82,7 +84,7 @@ typedef struct {
 static int open_self(void **state)
 {
     Self *self = *state = g_new(Self, 1);
-    self->cache = module_cache_new();
+    self->cache = module_cache_new(runtime_table);
     self->space = address_space_open(self->cache, getpid(), getpid());
     self->symbolizer = symbolizer_new(false);
     return self->space == NULL;

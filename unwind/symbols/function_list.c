@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "unwind/elf/demangle.h"
-#include "unwind/elf/go_table.h"
 #include "unwind/symbols/die.h"
 #include "unwind/symbols/module_names.h"
 
@@ -13,24 +12,26 @@
 
 enum {
     INLINE_SEARCH_MS = 2000, /* of CPU time, for each file */
-    MAX_GO_PROLOGUE_SIZE = 128,
 };
 
 struct FunctionList {
-    CodeModule module;
+    CodeModule *module;
     ModuleNames *names; /* these three are made when first needed */
     GArray *entries;
     GHashTable *inliners; /* a function's name to that of one which holds a copy of it */
 };
 
-FunctionList *function_list_open(Fd fd, const char *root, const char *path)
+FunctionList *function_list_open(const RuntimeType *const *runtimes, Fd fd, const char *root,
+                                 const char *path)
 {
     elf_file_set_up();
     ElfFile *file = elf_file_open(fd);
     if (!file)
         return NULL;
     FunctionList *list = g_new0(FunctionList, 1);
-    list->module = (CodeModule){.path = g_strdup(path), .root = g_strdup(root), .name_file = file};
+    list->module = g_new(CodeModule, 1);
+    *list->module = (CodeModule){.path = g_strdup(path), .root = g_strdup(root), .name_file = file};
+    module_attach_runtime(list->module, runtimes, 0, NULL);
     return list;
 }
 
@@ -39,23 +40,21 @@ void function_list_free(FunctionList *list)
     g_clear_pointer(&list->inliners, g_hash_table_unref);
     g_clear_pointer(&list->entries, g_array_unref);
     g_clear_pointer(&list->names, module_names_free);
-    elf_file_free(list->module.name_file);
-    g_free(list->module.path);
-    g_free(list->module.root);
+    module_free(list->module);
     g_free(list);
 }
 
 static ModuleNames *names_of(FunctionList *list)
 {
     if (!list->names)
-        list->names = module_names_new(&list->module, false);
+        list->names = module_names_new(list->module, false);
     return list->names;
 }
 
 /* 0 unless the file has code there. */
 static uint64_t file_offset_of(const FunctionList *list, uint64_t address)
 {
-    const Elf64_Phdr *segment = elf_file_segment_at(list->module.name_file, address);
+    const Elf64_Phdr *segment = elf_file_segment_at(list->module->name_file, address);
     if (!segment || !(segment->p_flags & PF_X) || address - segment->p_vaddr >= segment->p_filesz)
         return 0;
     return address - segment->p_vaddr + segment->p_offset;
@@ -69,45 +68,40 @@ static char *without_abi_tags(char *name)
     return name;
 }
 
-/* A Go function starts over after its stack has grown or it has been preempted, but makes its frame once. */
-static uint64_t past_stack_check(const GoTable *table, const GoFunction *function)
+static void add_entry(FunctionList *list, const Symbol *symbol, bool is_indirect)
 {
-    uint64_t end = MIN(function->end, function->entry + MAX_GO_PROLOGUE_SIZE);
-    for (uint64_t address = function->entry; address < end; address++)
-        if (go_table_frame_size(table, function, address) > 0)
-            return address;
-    return function->entry;
-}
-
-static void add_entry(FunctionList *list, const GoTable *go_table, const Symbol *symbol, bool is_indirect)
-{
-    GoFunction function;
-    bool is_go = go_table && go_table_function_at(go_table, symbol->address, &function) &&
-                 function.entry == symbol->address;
-    uint64_t offset = file_offset_of(list, is_go ? past_stack_check(go_table, &function) : symbol->address);
+    const CodeModule *module = list->module;
+    RuntimeFunction function;
+    uint64_t address = symbol->address;
+    bool is_runtime = module_runtime_function(module, address, &function) && function.range.start == address;
+    if (is_runtime)
+        address = module->runtime->probe_address(module->runtime_state, address);
+    uint64_t offset = file_offset_of(list, address);
     if (offset == 0)
         return;
-    FunctionEntry entry = {is_go ? g_strdup(symbol->name) : without_abi_tags(demangle(symbol->name)),
+    FunctionEntry entry = {is_runtime ? g_strdup(symbol->name) : without_abi_tags(demangle(symbol->name)),
                            symbol->name, offset, symbol->exported, is_indirect};
     g_array_append_val(list->entries, entry);
 }
 
-static void add_symbols(FunctionList *list, const GoTable *go_table, SymbolKind kind)
+static void add_symbols(FunctionList *list, SymbolKind kind)
 {
     size_t count;
     const Symbol *symbols = symbol_table_all(module_names_symbols(names_of(list), kind), &count);
     /* A symbol without a size may label data, which a breakpoint would corrupt. */
     for (size_t i = 0; i < count; i++)
         if (symbols[i].size > 0)
-            add_entry(list, go_table, &symbols[i], kind == SYMBOLS_OF_RESOLVERS);
+            add_entry(list, &symbols[i], kind == SYMBOLS_OF_RESOLVERS);
 }
 
-static void add_go_functions(FunctionList *list, const GoTable *table)
+static void add_runtime_functions(FunctionList *list)
 {
-    GoFunction function;
-    for (uint64_t address = go_table_start(table);
-         go_table_function_at(table, address, &function) && function.end > address; address = function.end)
-        add_entry(list, table, &(Symbol){.address = function.entry, .name = function.name}, false);
+    const CodeModule *module = list->module;
+    RuntimeFunction function;
+    for (uint64_t address = module->runtime->first_function(module->runtime_state);
+         module_runtime_function(module, address, &function) && function.range.end > address;
+         address = function.range.end)
+        add_entry(list, &(Symbol){.address = function.range.start, .name = function.name}, false);
 }
 
 static void entry_clear(FunctionEntry *entry)
@@ -129,18 +123,17 @@ const GArray *function_list_entries(FunctionList *list)
         return list->entries;
     list->entries = g_array_new(false, false, sizeof(FunctionEntry));
     g_array_set_clear_func(list->entries, (GDestroyNotify)entry_clear);
-    g_autofree GoTable *go_table = go_table_new(list->module.name_file);
-    add_symbols(list, go_table, SYMBOLS_OF_CODE);
-    add_symbols(list, go_table, SYMBOLS_OF_RESOLVERS);
-    /* Symbols are better, since Go's table gives a function and its ABI wrapper the same name. */
-    if (go_table && !has_private_entry(list->entries))
-        add_go_functions(list, go_table);
+    add_symbols(list, SYMBOLS_OF_CODE);
+    add_symbols(list, SYMBOLS_OF_RESOLVERS);
+    /* Symbols are better: a runtime's table may give a function and its ABI wrapper the same name. */
+    if (list->module->runtime && list->module->runtime->first_function && !has_private_entry(list->entries))
+        add_runtime_functions(list);
     return list->entries;
 }
 
 Cursor function_list_bytes_at(const FunctionList *list, uint64_t file_offset)
 {
-    Cursor bytes = list->module.name_file->bytes;
+    Cursor bytes = list->module->name_file->bytes;
     return cursor_take(&bytes, file_offset) ? bytes : (Cursor){0};
 }
 

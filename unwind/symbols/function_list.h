@@ -3,9 +3,9 @@
 
 #include "base/cursor.h"
 #include "base/fd.h"
+#include "unwind/target/module.h"
 
 #include <stdbool.h>
-#include <stdint.h>
 
 typedef struct FunctionList FunctionList;
 
@@ -19,7 +19,8 @@ typedef struct {
 
 /* NULL unless `fd` is an ELF file of this machine's kind. `root` and `path` lead to its debug file; see
  * target_file.h. The file stays mapped as long as the list lives. */
-FunctionList *function_list_open(Fd fd, const char *root, const char *path);
+FunctionList *function_list_open(const RuntimeType *const *runtimes, Fd fd, const char *root,
+                                 const char *path);
 void function_list_free(FunctionList *list);
 
 /* Of FunctionEntry. A function can be listed more than once. */

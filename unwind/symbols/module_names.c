@@ -2,9 +2,7 @@
 
 #include "unwind/elf/demangle.h"
 #include "unwind/elf/frame_table.h"
-#include "unwind/elf/go_table.h"
 #include "unwind/elf/plt.h"
-#include "unwind/symbols/die.h"
 #include "unwind/symbols/member_path.h"
 #include "unwind/target/debug_file.h"
 
@@ -17,7 +15,6 @@ struct ModuleNames {
     ElfFile *shared_debug_file;
     ElfFile *packed_symbols;
     FrameTable frame_table;
-    GoTable *go_table;
     SymbolTable *symbols[SYMBOL_KIND_COUNT];
     bool sought_debug_info;
     DebugInfo *debug_info;
@@ -37,7 +34,6 @@ ModuleNames *module_names_new(const CodeModule *module, bool use_debuginfod)
     names->module = module;
     names->use_debuginfod = use_debuginfod;
     names->frame_table = frame_table_of(file);
-    names->go_table = go_table_new(file);
     if (!has_debug_info(file)) {
         names->debug_file = debug_file_find(module, file);
         if (!names->debug_file && use_debuginfod)
@@ -54,17 +50,11 @@ void module_names_free(ModuleNames *names)
     debug_info_free(names->debug_info);
     for (size_t kind = 0; kind < SYMBOL_KIND_COUNT; kind++)
         symbol_table_free(names->symbols[kind]);
-    g_free(names->go_table);
     frame_table_clear(&names->frame_table);
     elf_file_free(names->packed_symbols);
     elf_file_free(names->shared_debug_file);
     elf_file_free(names->debug_file);
     g_free(names);
-}
-
-const char *module_names_go_loss(const ModuleNames *names)
-{
-    return go_table_loss(names->go_table, names->module->name_file);
 }
 
 const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind)
@@ -86,22 +76,11 @@ DebugInfo *module_names_debug_info(ModuleNames *names)
     return names->debug_info;
 }
 
-static GArray *go_lines(const GoTable *table, const GoFunction *function, uint64_t address)
-{
-    GArray *lines = source_lines_new();
-    while (address != 0 && lines->len < DIE_MAX_DEPTH) {
-        GoLine line = go_table_line(table, function, address);
-        g_array_append_vals(lines, &(SourceLine){g_strdup(line.function), line.file, line.line}, 1);
-        address = line.inlined_at;
-    }
-    return lines;
-}
-
 bool module_names_function_at(ModuleNames *names, uint64_t address, CodeRange *function)
 {
-    GoFunction go_function;
-    if (names->go_table && go_table_function_at(names->go_table, address, &go_function)) {
-        *function = (CodeRange){go_function.entry, go_function.end};
+    RuntimeFunction known;
+    if (module_runtime_function(names->module, address, &known)) {
+        *function = known.range;
         return true;
     }
     if (frame_table_function_at(&names->frame_table, address, function))
@@ -123,10 +102,6 @@ static char *symbol_name_at(ModuleNames *names, uint64_t address)
 
 GArray *module_names_lines(ModuleNames *names, uint64_t address)
 {
-    GoFunction go_function;
-    if (names->go_table && go_table_function_at(names->go_table, address, &go_function))
-        return go_lines(names->go_table, &go_function, address);
-
     GArray *lines = debug_info_lines(module_names_debug_info(names), address);
     /* DWARF knows a function by one name, which in a C library is seldom the public one. */
     char *name = symbol_name_at(names, address) ?: plt_name_at(names->module->name_file, address);

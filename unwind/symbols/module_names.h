@@ -12,9 +12,6 @@ void module_names_free(ModuleNames *names);
 
 const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind);
 
-/* As go_table_loss. */
-const char *module_names_go_loss(const ModuleNames *names);
-
 /* NULL if there is none. */
 DebugInfo *module_names_debug_info(ModuleNames *names);
 

@@ -1,26 +1,13 @@
 #include "unwind/symbols/symbolizer.h"
 
-#include "base/clock.h"
 #include "unwind/symbols/module_names.h"
-#include "unwind/symbols/perf_map.h"
 #include "unwind/target/debug_file.h"
 
 #include <inttypes.h>
 
-enum {
-    /* How long a perf map that knows an address is trusted without a look at its file. */
-    PERF_MAP_TRUST_MS = 5
-};
-
-typedef struct {
-    PerfMap *map;
-    uint64_t updated_ns;
-} JitNames;
-
 struct Symbolizer {
     bool use_debuginfod;
     GHashTable *elf_names; /* Module to ModuleNames */
-    GHashTable *jit_names; /* Module to JitNames */
     GHashTable *notes_made;
     GQueue notes; /* not yet taken; `notes_made` owns them */
 
@@ -29,16 +16,10 @@ struct Symbolizer {
     GArray *frames;
 };
 
-static void jit_names_free(JitNames *names)
-{
-    perf_map_free(names->map);
-    g_free(names);
-}
-
-/* Takes the text. */
+/* Takes the text, which may be NULL. */
 static void add_note(Symbolizer *symbolizer, char *text)
 {
-    if (g_hash_table_contains(symbolizer->notes_made, text)) {
+    if (!text || g_hash_table_contains(symbolizer->notes_made, text)) {
         g_free(text);
         return;
     }
@@ -50,13 +31,11 @@ Symbolizer *symbolizer_new(bool use_debuginfod)
 {
     Symbolizer *symbolizer = g_new0(Symbolizer, 1);
     symbolizer->elf_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_names_free);
-    symbolizer->jit_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_names_free);
     symbolizer->notes_made = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     symbolizer->lines = source_lines_new();
     symbolizer->frames = g_array_new(false, false, sizeof(SourceFrame));
     const char *obstacle = use_debuginfod ? debug_file_download_obstacle() : NULL;
-    if (obstacle)
-        add_note(symbolizer, g_strdup(obstacle));
+    add_note(symbolizer, g_strdup(obstacle));
     symbolizer->use_debuginfod = use_debuginfod && !obstacle;
     return symbolizer;
 }
@@ -69,7 +48,6 @@ void symbolizer_free(Symbolizer *symbolizer)
     g_array_unref(symbolizer->lines);
     g_queue_clear(&symbolizer->notes);
     g_hash_table_unref(symbolizer->notes_made);
-    g_hash_table_unref(symbolizer->jit_names);
     g_hash_table_unref(symbolizer->elf_names);
     g_free(symbolizer);
 }
@@ -89,32 +67,18 @@ static ModuleNames *elf_names_of(Symbolizer *symbolizer, CodeModule *module)
     if (!names) {
         names = module_names_new(module, symbolizer->use_debuginfod);
         g_hash_table_insert(symbolizer->elf_names, module, names);
-        const char *loss = module_names_go_loss(names);
-        if (loss)
-            add_note(symbolizer,
-                     g_strdup_printf("%s was built by a Go whose tables this wallprof does not know, so %s.",
-                                     module->name, loss));
     }
     return names;
 }
 
-static const char *jit_name_at(Symbolizer *symbolizer, ModuleAddress code)
+/* By the module's runtime, or else by its DWARF and symbols. */
+static GArray *lines_at(Symbolizer *symbolizer, ModuleNames *names, ModuleAddress code)
 {
-    JitNames *names = g_hash_table_lookup(symbolizer->jit_names, code.module);
-    if (!names) {
-        names = g_memdup2(&(JitNames){.map = perf_map_new()}, sizeof *names);
-        g_hash_table_insert(symbolizer->jit_names, code.module, names);
-    }
-    uint64_t now_ns = clock_now_ns();
-    const char *name = perf_map_name_at(names->map, code.address);
-    if (name && now_ns - names->updated_ns < PERF_MAP_TRUST_MS * NS_PER_MS)
-        return name;
-    names->updated_ns = now_ns;
-    if (!perf_map_update(names->map, code.module))
-        add_note(symbolizer,
-                 g_strdup_printf("Generated code has no names: %s.",
-                                 code.module->jit.advice ?: "make its runtime write /tmp/perf-PID.map"));
-    return perf_map_name_at(names->map, code.address);
+    g_autoptr(GArray) lines = source_lines_new();
+    const CodeModule *module = code.module;
+    if (module && module->runtime && (names || !module->name_file))
+        add_note(symbolizer, module->runtime->describe(module->runtime_state, code, lines));
+    return names && lines->len == 0 ? module_names_lines(names, code.address) : g_steal_pointer(&lines);
 }
 
 bool symbolizer_function_at(Symbolizer *symbolizer, ModuleAddress code, CodeRange *function)
@@ -134,12 +98,9 @@ static char *name_by_offset(Symbolizer *symbolizer, ModuleAddress code)
 const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code, size_t *count)
 {
     ModuleNames *names = elf_names_of(symbolizer, code.module);
-    bool jit = code.module && !code.module->name_file;
     g_array_unref(symbolizer->lines);
-    GArray *lines = symbolizer->lines = names ? module_names_lines(names, code.address) : source_lines_new();
+    GArray *lines = symbolizer->lines = lines_at(symbolizer, names, code);
     g_array_set_size(lines, MAX(lines->len, 1));
-    if (jit)
-        g_array_index(lines, SourceLine, 0).function = g_strdup(jit_name_at(symbolizer, code));
 
     Code bytes = names ? elf_file_code_around(code.module->name_file, code.address) : (Code){0};
     g_array_set_size(symbolizer->frames, 0);
@@ -150,7 +111,7 @@ const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code,
                              .unnamed = !line->function,
                              .inlined = i + 1 < lines->len,
                              .signal = code_is_signal_return(&bytes, code.address),
-                             .jit = jit};
+                             .jit = code.module && !code.module->name_file};
         if (frame.unnamed)
             line->function = name_by_offset(symbolizer, code);
         if (frame.unnamed && names && code.module->is_from_memory)

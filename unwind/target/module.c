@@ -1,6 +1,5 @@
 #include "unwind/cpu/instruction.h"
 #include "unwind/target/glibc.h"
-#include "unwind/target/jit_owner.h"
 #include "unwind/target/memory_image.h"
 #include "unwind/target/module_private.h"
 #include "unwind/target/target_file.h"
@@ -17,13 +16,16 @@ enum {
 };
 
 struct ModuleCache {
+    const RuntimeType *const *runtimes;
     GPtrArray *modules;
     GHashTable *by_file; /* file_key to the latest CodeModule; the path tells hard links apart */
     TargetRoots *roots;
 };
 
-static void module_free(CodeModule *module)
+void module_free(CodeModule *module)
 {
+    if (module->runtime)
+        module->runtime->free(module->runtime_state);
     if (module->rules)
         module->free_rules(module->rules);
     elf_file_free(module->walk_file);
@@ -37,11 +39,12 @@ static void module_free(CodeModule *module)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeModule, module_free)
 
-ModuleCache *module_cache_new(void)
+ModuleCache *module_cache_new(const RuntimeType *const *runtimes)
 {
     elf_file_set_up();
     decoder_set_up();
     ModuleCache *cache = g_new0(ModuleCache, 1);
+    cache->runtimes = runtimes;
     cache->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
     cache->by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     cache->roots = target_roots_new();
@@ -71,6 +74,20 @@ const char *module_path(const CodeModule *module)
 const char *module_build_id(const CodeModule *module)
 {
     return module->build_id;
+}
+
+void module_attach_runtime(CodeModule *module, const RuntimeType *const *runtimes, pid_t tid,
+                           const GArray *maps)
+{
+    for (; *runtimes && !module->runtime; runtimes++)
+        if ((module->runtime_state = (*runtimes)->attach(module, tid, maps)))
+            module->runtime = *runtimes;
+}
+
+bool module_runtime_function(const CodeModule *module, uint64_t address, RuntimeFunction *function)
+{
+    return module && module->runtime && module->runtime->function_at &&
+           module->runtime->function_at(module->runtime_state, address, function);
 }
 
 static bool has_fingerprint(const CodeModule *module, const void *bytes, size_t size)
@@ -193,8 +210,7 @@ static Fd open_through_link(const FileSearch *search, const char *link)
     return open_if_same_inode(search, "", path);
 }
 
-/* What the process has open still leads to a memfd, to a deleted file, or past a folder that is closed to us.
- */
+/* Its descriptors can lead to a memfd, to a deleted file, or past a folder that is closed to us. */
 static Fd open_through_descriptors(const FileSearch *search)
 {
     /* Generated code in a memfd is not worth the search. */
@@ -292,7 +308,7 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     module->path = g_strdup(code->path);
     module->root = g_steal_pointer(&root);
     module->glibc_release = glibc_find_release(module->name, module->walk_file);
-    module->is_runtime = jit_advice_for(code->path) != NULL;
+    module_attach_runtime(module, cache->runtimes, 0, NULL);
     g_ptr_array_add(cache->modules, module);
     g_hash_table_insert(cache->by_file, file_key(code), module);
     return loaded;
@@ -301,11 +317,10 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
 CodeModule *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps)
 {
     CodeModule *module = g_new0(CodeModule, 1);
-    module->jit = jit_owner_of(memory->tid, maps);
     module->name = g_strdup("[jit]");
-    module->path = g_strdup_printf("/tmp/perf-%d.map", module->jit.inner_pid);
     module->build_id = g_strdup("");
     module->root = hold_root(cache, memory);
+    module_attach_runtime(module, cache->runtimes, memory->tid, maps);
     g_ptr_array_add(cache->modules, module);
     return module;
 }

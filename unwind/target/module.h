@@ -7,6 +7,7 @@
 
 typedef struct CodeModule CodeModule;
 typedef struct ModuleCache ModuleCache;
+typedef struct RuntimeType RuntimeType;
 
 /* A place that is the same in every process. */
 typedef struct {
@@ -14,7 +15,8 @@ typedef struct {
     uint64_t address;   /* in the module's ELF address space; for JIT code or no module, the process's */
 } ModuleAddress;
 
-ModuleCache *module_cache_new(void);
+/* `runtimes` ends with NULL. */
+ModuleCache *module_cache_new(const RuntimeType *const *runtimes);
 void module_cache_free(ModuleCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 

@@ -1,31 +1,24 @@
-/* A module, as the rest of this folder sees it. Only `rules` changes after it is made. */
+/* A module, as unwind/ and runtime/ see it. Only `rules` and `runtime_state` change after it is made. */
 #pragma once
 
 #include "proc/maps.h"
 #include "unwind/elf/elf_file.h"
 #include "unwind/target/module.h"
 #include "unwind/target/process_memory.h"
+#include "unwind/target/runtime_type.h"
 
 typedef struct Rules Rules;
-
-/* Whose generated code a JIT module stands for. */
-typedef struct {
-    pid_t inner_pid; /* in its own PID namespace */
-    uid_t user;
-    int64_t start_unix_s;
-    const char *advice; /* how to make its runtime write a perf map, or NULL */
-} JitOwner;
 
 struct CodeModule {
     char *name;
     char *path;
     char *build_id;
-    char *root;        /* of the first process seen to map it; see target_file.h */
-    int glibc_release; /* see glibc.h */
-    JitOwner jit;
-    bool is_from_memory; /* its file was out of reach, so it has only what is loaded */
-    bool is_runtime; /* its code without unwind rules keeps frame pointers, as the code that it generates does
-                      */
+    char *root;           /* of the first process seen to map it; see target_file.h */
+    int glibc_release;    /* see glibc.h */
+    bool is_from_memory;  /* its file was out of reach, so it has only what is loaded */
+    bool is_jit_compiler; /* where it has no unwind rules, it keeps frame pointers, as generated code does */
+    const RuntimeType *runtime; /* or NULL */
+    void *runtime_state;
 
     /* libelf is not thread-safe, so each thread has its own handle. NULL for JIT code. */
     ElfFile *walk_file;
@@ -37,6 +30,11 @@ struct CodeModule {
     GBytes *fingerprint;
     uint64_t fingerprint_address;
 };
+
+/* Offers a new module to each runtime. The arguments are those of RuntimeType's `attach`. */
+void module_attach_runtime(CodeModule *module, const RuntimeType *const *runtimes, pid_t tid,
+                           const GArray *maps);
+void module_free(CodeModule *module);
 
 /* A module where one process has it. */
 typedef struct {

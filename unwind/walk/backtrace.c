@@ -82,14 +82,6 @@ bool backtrace_frame_is_linked(const BacktraceFrame *caller)
     return cpu_has_link() && caller->pc_slot == 0;
 }
 
-const char *backtrace_go_function(const BacktraceFrame *frame)
-{
-    const CodeModule *module = frame->code.module;
-    const GoTable *table = module ? rules_go_table(rules_of(module)) : NULL;
-    GoFunction function;
-    return table && go_table_function_at(table, frame->code.address, &function) ? function.name : NULL;
-}
-
 /* Only the code tells. With FRED, the syscall instruction leaves no return address in rcx. */
 bool backtrace_made_syscall(AddressSpace *space, const Registers *registers)
 {

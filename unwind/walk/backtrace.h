@@ -29,9 +29,6 @@ static inline bool backtrace_frame_matches(const BacktraceFrame *frame, uint64_t
 /* Whether a caller's pc was in the link register, so that nothing on the stack can confirm it. */
 bool backtrace_frame_is_linked(const BacktraceFrame *caller);
 
-/* The name of the frame's function if that is Go's, else NULL. */
-const char *backtrace_go_function(const BacktraceFrame *frame);
-
 typedef enum {
     BACKTRACE_COMPLETE,        /* it reached the thread's root */
     BACKTRACE_NEEDS_REGISTERS, /* a walk with all registers would get further */

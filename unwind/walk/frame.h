@@ -9,7 +9,7 @@ enum {
 };
 
 /* A thread's stack: the copy, and beyond it the live memory. */
-typedef struct {
+typedef struct StackMemory {
     AddressSpace *space;
     const StackCopy *copy;
     bool read_live;
@@ -20,7 +20,7 @@ typedef struct {
 
 bool stack_memory_read(StackMemory *stack, uint64_t address, uint64_t *word);
 
-typedef struct {
+typedef struct StepFrame {
     Registers registers;
     ModuleAddress code;
     uint64_t pc_slot;
@@ -38,7 +38,7 @@ static inline bool frame_slot_is_obsolete(const Registers *callee, const StepFra
            (!caller->may_be_on_other_stack && slot >= registers_sp(&caller->registers));
 }
 
-typedef enum {
+typedef enum StepResult {
     STEP_DONE,
     STEP_AT_ROOT,
     STEP_NEEDS_REGISTERS,

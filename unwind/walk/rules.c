@@ -18,8 +18,6 @@ struct Rules {
     Cfi *cfi;
     SymbolTable *symbols;
     Decoder *decoder;
-    bool sought_go_table;
-    GoTable *go_table;
 };
 
 typedef struct {
@@ -63,7 +61,6 @@ static void rules_free(Rules *rules)
     symbol_table_free(rules->symbols);
     cfi_free(rules->cfi);
     decoder_free(rules->decoder);
-    g_free(rules->go_table);
     g_free(rules);
 }
 
@@ -100,14 +97,6 @@ Decoder *rules_decoder(Rules *rules)
     return rules->decoder = rules->decoder ?: decoder_new();
 }
 
-const GoTable *rules_go_table(Rules *rules)
-{
-    if (!rules->sought_go_table && rules->module->walk_file)
-        rules->go_table = go_table_new(rules->module->walk_file);
-    rules->sought_go_table = true;
-    return rules->go_table;
-}
-
 Site *rules_site(Rules *rules, uint64_t address)
 {
     Site *site = g_hash_table_lookup(rules->sites, GSIZE_TO_POINTER(address));
@@ -124,7 +113,7 @@ Site *rules_site(Rules *rules, uint64_t address)
 static CodeRange function_by_symbol(Rules *rules, uint64_t address)
 {
     const ElfFile *file = rules->module->walk_file;
-    if (!file || rules->module->is_runtime)
+    if (!file || rules->module->is_jit_compiler)
         return (CodeRange){0};
     rules->symbols = rules->symbols ?: symbol_table_new(SYMBOLS_OF_CODE, &file, 1);
     const Symbol *symbol = symbol_table_find(rules->symbols, address, 0);
@@ -141,10 +130,9 @@ static CodeRange compiled_function_at(Rules *rules, uint64_t address)
 
 CodeRange rules_function_at(Rules *rules, uint64_t address)
 {
-    GoFunction function;
-    const GoTable *go_table = rules_go_table(rules);
-    if (go_table && go_table_function_at(go_table, address, &function))
-        return (CodeRange){function.entry, function.end};
+    RuntimeFunction function;
+    if (module_runtime_function(rules->module, address, &function))
+        return function.range;
     return compiled_function_at(rules, address);
 }
 

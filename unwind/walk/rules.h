@@ -1,7 +1,6 @@
 /* All that the walking thread has found out about one module's code. Every process shares it. */
 #pragma once
 
-#include "unwind/elf/go_table.h"
 #include "unwind/walk/cfi.h"
 #include "unwind/walk/return_path.h"
 
@@ -31,8 +30,7 @@ typedef struct {
     size_t unbound_slots; /* that the module had when they were sought; at first SIZE_MAX */
 } KnownCalls;
 
-/* It reads the module only when asked. */
-/* Made on first use, and freed with the module. */
+/* Made on first use, and freed with the module. It reads the module only when asked. */
 Rules *rules_of(const CodeModule *module);
 
 /* Forgets what has grown too large. Call it while no Site is in use. */
@@ -42,10 +40,7 @@ Site *rules_site(Rules *rules, uint64_t address);
 Cfi *rules_cfi(Rules *rules);
 Decoder *rules_decoder(Rules *rules);
 
-/* NULL unless the module holds Go code. */
-const GoTable *rules_go_table(Rules *rules);
-
-/* By its rules, Go's table or its symbol. Empty if none of them has it. */
+/* By its runtime, its rules or its symbol. Empty if none of them has it. */
 CodeRange rules_function_at(Rules *rules, uint64_t address);
 
 /* NULL if the code does not show for sure where its return address is. */

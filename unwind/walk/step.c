@@ -2,7 +2,6 @@
 
 #include "unwind/cpu/cpu.h"
 #include "unwind/target/address_space_private.h"
-#include "unwind/walk/go_step.h"
 #include "unwind/walk/rules.h"
 
 enum {
@@ -34,7 +33,7 @@ static bool is_generated(ModuleAddress place)
 {
     const CodeModule *module = place.module;
     return !module->walk_file ||
-           (module->is_runtime && rules_site(rules_of(module), place.address)->cfi.source == CFI_NONE);
+           (module->is_jit_compiler && rules_site(rules_of(module), place.address)->cfi.source == CFI_NONE);
 }
 
 Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *place)
@@ -88,22 +87,23 @@ static StepResult at_coroutine_end(const Step *step, G_GNUC_UNUSED StepFrame *ca
     return step->frame->planted && code_is_coroutine_end(&step->code, step->pc) ? STEP_AT_ROOT : STEP_FAILED;
 }
 
-static StepResult by_go_table(const Step *step, StepFrame *caller)
+static StepResult by_runtime(const Step *step, StepFrame *caller)
 {
-    const GoTable *table = rules_go_table(rules_of(step->module));
-    return table ? go_step(table, &step->code, step->stack, step->frame, caller) : STEP_FAILED;
+    const RuntimeType *runtime = step->module->runtime;
+    if (!runtime || !runtime->step)
+        return STEP_FAILED;
+    return runtime->step(step->module->runtime_state, &step->code, step->stack, step->frame, caller);
 }
 
-/* Every other means would read the new stack as if it were the old. */
-static bool switches_go_stack(const Step *step)
+/* Every means but the runtime's would read the new stack as if it were the old. */
+static bool switches_stack(const Step *step)
 {
-    const GoTable *table = rules_go_table(rules_of(step->module));
-    GoFunction function;
-    return table && go_table_function_at(table, step->frame->code.address, &function) &&
+    RuntimeFunction function;
+    return module_runtime_function(step->module, step->frame->code.address, &function) &&
            function.switches_stack;
 }
 
-/* It begins where its parent's clone returns, with that one's link register but 0 for a result. */
+/* A new thread starts at the return from clone(), with its parent's link register and a result of 0. */
 static StepResult in_new_thread(const Step *step, G_GNUC_UNUSED StepFrame *caller)
 {
     const Registers *registers = &step->frame->registers;
@@ -247,10 +247,8 @@ static bool locate_caller(AddressSpace *space, StepFrame *caller)
         caller->code.address = address;
         return true;
     }
-    /* Go plants return addresses too, and its table vouches for them. */
-    GoFunction function;
-    const GoTable *go_table = rules_go_table(rules_of(module));
-    return go_table && go_table_function_at(go_table, caller->code.address, &function);
+    /* A runtime may plant return addresses too, and its table vouches for them. */
+    return module_runtime_function(module, caller->code.address, &(RuntimeFunction){0});
 }
 
 static bool moves_outward(const StepFrame *frame, const StepFrame *caller)
@@ -287,7 +285,7 @@ StepResult step_to_caller(StackMemory *stack, const StepFrame *frame, StepFrame 
     static StepResult (*const means[])(const Step *, StepFrame *) = {
         out_of_signal_handler,
         at_coroutine_end,
-        by_go_table,
+        by_runtime,
         in_new_thread,
         by_corrected_cfi,
         by_cfi,
@@ -308,7 +306,7 @@ StepResult step_to_caller(StackMemory *stack, const StepFrame *frame, StepFrame 
         if (result == STEP_DONE ? moves_outward(frame, caller) && locate_caller(stack->space, caller)
                                 : result != STEP_FAILED)
             return result;
-        if (means[i] == by_go_table && switches_go_stack(&step))
+        if (means[i] == by_runtime && switches_stack(&step))
             break;
     }
     return STEP_FAILED;

@@ -2,6 +2,7 @@
 
 #include "proc/listing.h"
 #include "proc/maps.h"
+#include "runtime/runtime.h"
 #include "sampler/probes/plan/startup_files.h"
 #include "unwind/target/target_file.h"
 
@@ -54,7 +55,7 @@ static CodeFile *add_file(CodeFiles *files, GPtrArray *list, Fd opened, const ch
     g_autofree char *key = g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
     CodeFile *file = g_hash_table_lookup(files->by_inode, key);
     if (!file) {
-        FunctionList *functions = function_list_open(fd, root, path);
+        FunctionList *functions = function_list_open(runtime_table, fd, root, path);
         if (!functions)
             return NULL;
         file = g_new(CodeFile, 1);

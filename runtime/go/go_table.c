@@ -1,5 +1,5 @@
 /* The layouts are those of pcHeader, _func, inlinedCall and moduledata in Go's runtime package. */
-#include "unwind/elf/go_table.h"
+#include "runtime/go/go_table.h"
 
 #include <string.h>
 
@@ -224,8 +224,8 @@ GoLine go_table_line(const GoTable *table, const GoFunction *function, uint64_t 
     return line;
 }
 
-/* The first call in each tree is made by the function itself. Zeros would pass for that, but name only one.
- */
+/* The first call in each tree is made by the function itself. A run of zeros would pass that test, so the
+ * names must also differ. */
 static bool has_sound_inline_trees(const GoTable *table)
 {
     unsigned checked = 0;
@@ -246,8 +246,7 @@ static bool has_sound_inline_trees(const GoTable *table)
     return names_vary;
 }
 
-/* moduledata.gofunc moves between releases that have one magic number, so it is known by what it points to.
- */
+/* Releases with one magic number differ in the offset of moduledata.gofunc, so try each word. */
 static Cursor find_funcdata(GoTable table, const ElfFile *file, Cursor moduledata)
 {
     for (size_t word = MODULEDATA_TEXT_WORD; word < MODULEDATA_WORDS; word++) {
@@ -275,32 +274,34 @@ static bool has_sound_records(const GoTable *table)
     return !has_goexit;
 }
 
-static bool is_go(const ElfFile *file)
+static bool read_table(GoTable *table, const ElfFile *file)
 {
-    return elf_file_section(file, ".go.buildinfo", NULL);
-}
-
-GoTable *go_table_new(const ElfFile *file)
-{
-    g_autofree GoTable *table = g_new0(GoTable, 1);
-    uint64_t header = is_go(file) ? find_header(table, file) : 0;
+    uint64_t header = find_header(table, file);
     if (header == 0)
-        return NULL;
+        return false;
     Cursor moduledata = find_moduledata(file, header);
     if (table->text_start == 0) {
         table->text_start = word_at(moduledata, MODULEDATA_TEXT_WORD);
         if (go_table_start(table) != word_at(moduledata, MODULEDATA_MINPC_WORD))
-            return NULL;
+            return false;
     }
     if (elf_file_code_around(file, go_table_start(table)).size == 0 || !has_sound_records(table))
-        return NULL;
+        return false;
     table->funcdata = find_funcdata(*table, file, moduledata);
-    return g_steal_pointer(&table);
+    return true;
 }
 
-const char *go_table_loss(const GoTable *table, const ElfFile *file)
+GoTable *go_table_new(const ElfFile *file)
 {
-    if (!table)
-        return is_go(file) ? "its stacks may be cut short or lack names" : NULL;
+    if (!elf_file_section(file, ".go.buildinfo", NULL))
+        return NULL;
+    GoTable table = {0};
+    return read_table(&table, file) ? g_memdup2(&table, sizeof table) : g_new0(GoTable, 1);
+}
+
+const char *go_table_loss(const GoTable *table)
+{
+    if (!table->layout)
+        return "its stacks may be cut short or lack names";
     return table->funcdata.left > 0 ? NULL : "its inlined functions are not shown";
 }

@@ -29,11 +29,11 @@ typedef struct {
     uint64_t inlined_at; /* an address whose line is the call, or 0 */
 } GoLine;
 
-/* NULL if the file has none of a known layout. The file must outlive it. Free it with g_free. */
+/* NULL unless Go built the file, and empty if its layout is unknown. The file must outlive it. Use g_free. */
 GoTable *go_table_new(const ElfFile *file);
 
-/* For what go_table_new gave, NULL too: what an unknown layout costs, in words. NULL if nothing. */
-const char *go_table_loss(const GoTable *table, const ElfFile *file);
+/* What an unknown layout costs, in words. NULL if nothing. */
+const char *go_table_loss(const GoTable *table);
 
 /* The entry of its first function. */
 uint64_t go_table_start(const GoTable *table);

@@ -1,4 +1,4 @@
-#include "unwind/walk/go_step.h"
+#include "runtime/go/go_step.h"
 
 #include "unwind/cpu/cpu.h"
 
@@ -99,8 +99,7 @@ static StepResult return_to_goroutine(const GoStep *step, StepFrame *caller)
         return STEP_FAILED;
     if (step->size > 0)
         return return_through(step, frame_pointer + WORD, caller);
-    /* Earlier calls have left their return addresses too, so the caller must be whom its own caller called.
-     */
+    /* Stale return addresses lie there too, so the frame above must have called the candidate. */
     Call outer = call_returning_through(step, frame_pointer + WORD, &(uint64_t){0});
     GoFunction calling;
     for (int32_t size = WORD; size <= MAX_SWITCHING_FRAME_SIZE; size += WORD)
@@ -110,8 +109,7 @@ static StepResult return_to_goroutine(const GoStep *step, StepFrame *caller)
     return STEP_FAILED;
 }
 
-/* To inject a call, the handler saves the interrupted function's link register below that function's frame.
- */
+/* To inject a call, the signal handler saves the link register below the interrupted frame. */
 static StepResult undo_injection(const GoStep *step, StepFrame *caller)
 {
     caller->interrupted = true;
@@ -142,7 +140,7 @@ static StepResult leave_function(const GoStep *step, StepFrame *caller)
     return has_switched ? return_to_goroutine(step, caller) : return_through(step, return_slot(step), caller);
 }
 
-StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const StepFrame *frame,
+StepResult go_step(const void *table, const Code *code, StackMemory *stack, const StepFrame *frame,
                    StepFrame *caller)
 {
     /* These leave their goroutine for good, and start the scheduler on an empty stack. */

@@ -1,0 +1,3 @@
+#include "runtime/runtime.h"
+
+const RuntimeType *const runtime_table[] = {&perf_map_runtime, &go_runtime, NULL};

@@ -1,0 +1,9 @@
+/* The languages that need more than ELF and DWARF. Each is a folder here that defines one RuntimeType. */
+#pragma once
+
+#include "unwind/target/runtime_type.h"
+
+extern const RuntimeType go_runtime, perf_map_runtime;
+
+/* Ends with NULL. A module belongs to the first that attaches to it. */
+extern const RuntimeType *const runtime_table[];
