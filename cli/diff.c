@@ -1,12 +1,12 @@
 /* `wallprof diff`: what grew and shrank from one recording to another. */
 #include "analysis/diff/render.h"
 #include "base/error.h"
+#include "base/out_file.h"
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/filters.h"
 #include "cli/common/input_options.h"
 #include "cli/common/message.h"
-#include "cli/common/out_file.h"
 #include "cli/common/show.h"
 
 #include <stdlib.h>

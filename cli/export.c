@@ -1,11 +1,11 @@
 /* `wallprof export`: a recording in another tool's format. */
 #include "analysis/export/formats.h"
 #include "analysis/render/views/views.h"
+#include "base/out_file.h"
 #include "cli/common/command.h"
 #include "cli/common/filters.h"
 #include "cli/common/input_options.h"
 #include "cli/common/message.h"
-#include "cli/common/out_file.h"
 
 #include <stdlib.h>
 #include <unistd.h>

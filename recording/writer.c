@@ -1,7 +1,7 @@
 #include "recording/writer.h"
 
+#include "base/out_file.h"
 #include "recording/chunk.h"
-#include "recording/output.h"
 #include "recording/record.h"
 
 #include <stdatomic.h>
@@ -13,7 +13,7 @@ enum {
 
 struct Writer {
     EventSink sink;
-    Output *output;
+    OutFile output;
     GError *error;
     GByteArray *records; /* of the chunk being filled */
     RecordHistory history;
@@ -30,7 +30,7 @@ static bool flush(Writer *writer)
     g_byte_array_set_size(writer->records, 0);
     writer->history = (RecordHistory){0};
 
-    if (!output_write(writer->output, bytes->data, bytes->len, &writer->error))
+    if (!out_file_write(&writer->output, bytes->data, bytes->len, &writer->error))
         return false;
     writer->size += bytes->len;
     return true;
@@ -48,19 +48,15 @@ static bool accept_event(EventSink *sink, const Event *event)
 
 Writer *writer_new(const char *path, GError **error)
 {
-    Output *output = output_new(path, error);
-    if (!output)
-        return NULL;
-    Writer *writer = g_new0(Writer, 1);
+    g_autoptr(Writer) writer = g_new0(Writer, 1);
     writer->sink.accept = accept_event;
-    writer->output = output;
     writer->records = g_byte_array_new();
-    return writer;
+    return out_file_open_private(&writer->output, path, error) ? g_steal_pointer(&writer) : NULL;
 }
 
 void writer_free(Writer *writer)
 {
-    output_free(writer->output);
+    out_file_clear(&writer->output);
     g_clear_error(&writer->error);
     g_byte_array_unref(writer->records);
     g_free(writer);
@@ -80,7 +76,7 @@ bool writer_finish(Writer *writer, GError **error)
 {
     if (!writer->error && writer->records->len > 0)
         flush(writer);
-    if (!writer->error && output_close(writer->output, &writer->error))
+    if (!writer->error && out_file_commit(&writer->output, &writer->error))
         return true;
     g_propagate_error(error, g_error_copy(writer->error));
     return false;

@@ -1,9 +1,9 @@
 #include "cli/common/input_options.h"
 
 #include "analysis/render/views/views.h"
+#include "base/out_file.h"
 #include "cli/common/filters.h"
 #include "cli/common/message.h"
-#include "cli/common/out_file.h"
 
 static guint path_count(const InputOptions *options)
 {
