@@ -1,6 +1,7 @@
 #include "proc/pid_map.h"
 
 #include "base/budget.h"
+#include "base/cache.h"
 #include "base/clock.h"
 #include "proc/process.h"
 
@@ -14,8 +15,8 @@ enum {
 
 struct PidMap {
     uint64_t own_namespace;
-    GHashTable *outer_ids; /* by key_of; checked on use */
-    GHashTable *listed;    /* the outer IDs in it */
+    Cache outer_ids;    /* by key_of; checked on use */
+    GHashTable *listed; /* the outer IDs in it */
     Budget searches;
 };
 
@@ -24,7 +25,7 @@ PidMap *pid_map_new(void)
     PidMap *map = g_new(PidMap, 1);
     *map = (PidMap){
         .own_namespace = process_namespace(gettid(), "pid"),
-        .outer_ids = g_hash_table_new(NULL, NULL),
+        .outer_ids = cache_new(MOST_ENTRIES, NULL),
         .listed = g_hash_table_new(NULL, NULL),
         .searches = budget_new(2, 50 * NS_PER_MS),
     };
@@ -33,14 +34,14 @@ PidMap *pid_map_new(void)
 
 void pid_map_free(PidMap *map)
 {
-    g_hash_table_unref(map->outer_ids);
+    cache_free(map->outer_ids);
     g_hash_table_unref(map->listed);
     g_free(map);
 }
 
-static void *key_of(uint64_t namespace, pid_t inner)
+static uint64_t key_of(uint64_t namespace, pid_t inner)
 {
-    return GSIZE_TO_POINTER(namespace << 32 | (uint32_t)inner);
+    return namespace << 32 | (uint32_t)inner;
 }
 
 /* What a thread calls itself: the last number of its NSpid line. */
@@ -57,7 +58,7 @@ static pid_t inner_id(pid_t tid)
 
 static pid_t look_up(PidMap *map, uint64_t namespace, pid_t inner)
 {
-    pid_t outer = GPOINTER_TO_INT(g_hash_table_lookup(map->outer_ids, key_of(namespace, inner)));
+    pid_t outer = GPOINTER_TO_INT(cache_get(map->outer_ids, key_of(namespace, inner)));
     return outer && inner_id(outer) == inner && process_namespace(outer, "pid") == namespace ? outer : 0;
 }
 
@@ -70,7 +71,8 @@ static pid_t search_threads(PidMap *map, const Spending *spending, pid_t pid, ui
         if (!g_hash_table_add(map->listed, GINT_TO_POINTER(tid)))
             continue;
         pid_t id = inner_id(tid);
-        g_hash_table_insert(map->outer_ids, key_of(namespace, id), GINT_TO_POINTER(tid));
+        g_hash_table_insert(map->outer_ids.entries, GSIZE_TO_POINTER(key_of(namespace, id)),
+                            GINT_TO_POINTER(tid));
         if (id == inner)
             return tid;
     }
@@ -114,10 +116,8 @@ pid_t pid_map_translate(PidMap *map, pid_t viewer, pid_t inner)
     if (namespace == map->own_namespace)
         return inner;
 
-    if (g_hash_table_size(map->outer_ids) > MOST_ENTRIES) {
-        g_hash_table_remove_all(map->outer_ids);
+    if (cache_trim(map->outer_ids))
         g_hash_table_remove_all(map->listed);
-    }
     pid_t outer = look_up(map, namespace, inner);
     return outer ? outer : search(map, viewer, namespace, inner);
 }

@@ -1,5 +1,6 @@
 #include "unwind/walk/rules.h"
 
+#include "base/cache.h"
 #include "unwind/elf/symbol_table.h"
 #include "unwind/walk/frame_size.h"
 
@@ -11,10 +12,10 @@ enum {
 
 struct Rules {
     const CodeModule *module;
-    GHashTable *sites;
-    GHashTable *callers; /* a set of CallEdge */
-    GHashTable *calls;   /* Edge to KnownCalls */
-    GHashTable *instructions;
+    Cache sites;
+    Cache callers; /* a set of CallEdge */
+    Cache calls;   /* CallEdge to KnownCalls */
+    Cache instructions;
     Cfi *cfi;
     SymbolTable *symbols;
     Decoder *decoder;
@@ -38,6 +39,11 @@ static gboolean edge_equal(gconstpointer first, gconstpointer second)
            a->other.address == b->other.address;
 }
 
+static Cache edge_cache_new(GDestroyNotify free_value)
+{
+    return (Cache){g_hash_table_new_full(edge_hash, edge_equal, g_free, free_value), MAX_ENTRIES};
+}
+
 static void site_free(Site *site)
 {
     g_free(site->return_path);
@@ -54,10 +60,10 @@ static void known_calls_free(KnownCalls *known)
 
 static void rules_free(Rules *rules)
 {
-    g_hash_table_unref(rules->sites);
-    g_hash_table_unref(rules->callers);
-    g_hash_table_unref(rules->calls);
-    g_hash_table_unref(rules->instructions);
+    cache_free(rules->sites);
+    cache_free(rules->callers);
+    cache_free(rules->calls);
+    cache_free(rules->instructions);
     symbol_table_free(rules->symbols);
     cfi_free(rules->cfi);
     decoder_free(rules->decoder);
@@ -72,19 +78,19 @@ Rules *rules_of(const CodeModule *module)
     Rules *rules = owner->rules = g_new0(Rules, 1);
     owner->free_rules = rules_free;
     rules->module = module;
-    rules->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free);
-    rules->callers = g_hash_table_new_full(edge_hash, edge_equal, g_free, NULL);
-    rules->calls = g_hash_table_new_full(edge_hash, edge_equal, g_free, (GDestroyNotify)known_calls_free);
-    rules->instructions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    rules->sites = cache_new(MAX_ENTRIES, (GDestroyNotify)site_free);
+    rules->callers = edge_cache_new(NULL);
+    rules->calls = edge_cache_new((GDestroyNotify)known_calls_free);
+    rules->instructions = cache_new(MAX_ENTRIES, g_free);
     return rules;
 }
 
 void rules_trim(Rules *rules)
 {
-    GHashTable *tables[] = {rules->sites, rules->callers, rules->calls, rules->instructions};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        if (g_hash_table_size(tables[i]) > MAX_ENTRIES)
-            g_hash_table_remove_all(tables[i]);
+    cache_trim(rules->sites);
+    cache_trim(rules->callers);
+    cache_trim(rules->calls);
+    cache_trim(rules->instructions);
 }
 
 Cfi *rules_cfi(Rules *rules)
@@ -99,13 +105,13 @@ Decoder *rules_decoder(Rules *rules)
 
 Site *rules_site(Rules *rules, uint64_t address)
 {
-    Site *site = g_hash_table_lookup(rules->sites, GSIZE_TO_POINTER(address));
+    Site *site = cache_get(rules->sites, address);
     if (site)
         return site;
     site = g_new0(Site, 1);
     if (rules->module->walk_file)
         site->cfi = cfi_rule_at(rules_cfi(rules), address);
-    g_hash_table_insert(rules->sites, GSIZE_TO_POINTER(address), site);
+    g_hash_table_insert(rules->sites.entries, GSIZE_TO_POINTER(address), site);
     return site;
 }
 
@@ -139,7 +145,7 @@ CodeRange rules_function_at(Rules *rules, uint64_t address)
 static CodeListing listing_around(Rules *rules, uint64_t address)
 {
     return (CodeListing){elf_file_code_around(rules->module->walk_file, address), rules_decoder(rules),
-                         rules->instructions};
+                         rules->instructions.entries};
 }
 
 static ReturnPath *find_return_path(Rules *rules, const StepFrame *frame)
@@ -210,11 +216,11 @@ int64_t rules_frame_size(Rules *rules, uint64_t address)
 KnownCalls *rules_known_calls(Rules *rules, uint64_t end, ModuleAddress callee)
 {
     CallEdge edge = {end, callee};
-    KnownCalls *known = g_hash_table_lookup(rules->calls, &edge);
+    KnownCalls *known = g_hash_table_lookup(rules->calls.entries, &edge);
     if (!known) {
         known = g_new(KnownCalls, 1);
         *known = (KnownCalls){g_array_new(false, false, sizeof(uint64_t)), SIZE_MAX};
-        g_hash_table_insert(rules->calls, g_memdup2(&edge, sizeof edge), known);
+        g_hash_table_insert(rules->calls.entries, g_memdup2(&edge, sizeof edge), known);
     }
     return known;
 }
@@ -228,12 +234,12 @@ static CallEdge edge_to(Rules *rules, uint64_t address, ModuleAddress call)
 void rules_add_caller(Rules *rules, uint64_t address, ModuleAddress call)
 {
     CallEdge edge = edge_to(rules, address, call);
-    if (!g_hash_table_contains(rules->callers, &edge))
-        g_hash_table_add(rules->callers, g_memdup2(&edge, sizeof edge));
+    if (!g_hash_table_contains(rules->callers.entries, &edge))
+        g_hash_table_add(rules->callers.entries, g_memdup2(&edge, sizeof edge));
 }
 
 bool rules_has_caller(Rules *rules, uint64_t address, ModuleAddress call)
 {
     CallEdge edge = edge_to(rules, address, call);
-    return g_hash_table_contains(rules->callers, &edge);
+    return g_hash_table_contains(rules->callers.entries, &edge);
 }

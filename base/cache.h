@@ -1,0 +1,45 @@
+/* A bounded hash table for what can be found out again. When it is full, it forgets everything. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    GHashTable *entries;
+    unsigned capacity;
+} Cache;
+
+/* `free_value` may be NULL. */
+static inline Cache cache_new(unsigned capacity, GDestroyNotify free_value)
+{
+    return (Cache){g_hash_table_new_full(NULL, NULL, NULL, free_value), capacity};
+}
+
+static inline void cache_free(Cache cache)
+{
+    g_hash_table_unref(cache.entries);
+}
+
+/* NULL if it has none. Valid until the next trim or put. */
+static inline void *cache_get(Cache cache, uint64_t key)
+{
+    return g_hash_table_lookup(cache.entries, GSIZE_TO_POINTER(key));
+}
+
+/* Empties it if it is full, and says so. For an owner that fills `entries` itself while values are in use. */
+static inline bool cache_trim(Cache cache)
+{
+    bool is_full = g_hash_table_size(cache.entries) >= cache.capacity;
+    if (is_full)
+        g_hash_table_remove_all(cache.entries);
+    return is_full;
+}
+
+/* Takes the value, and returns it. */
+static inline void *cache_put(Cache cache, uint64_t key, void *value)
+{
+    cache_trim(cache);
+    g_hash_table_insert(cache.entries, GSIZE_TO_POINTER(key), value);
+    return value;
+}
