@@ -1,3 +1,4 @@
+#include "proc/process.h"
 #include "unwind/cpu/instruction.h"
 #include "unwind/target/glibc.h"
 #include "unwind/target/memory_image.h"
@@ -219,13 +220,10 @@ static Fd open_through_descriptors(const FileSearch *search)
         return -1;
     g_autofree char *working_directory = g_strdup_printf("/proc/%d/cwd", search->memory->tid);
     Fd fd = open_through_link(search, working_directory);
-    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", search->memory->tid);
-    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
-    const char *name;
-    for (int i = 0;
-         fd < 0 && descriptors && i < MAX_SEARCHED_DESCRIPTORS && (name = g_dir_read_name(descriptors));
-         i++) {
-        g_autofree char *link = g_build_filename(folder, name, NULL);
+    g_autoptr(DIR) descriptors = process_open_folder(search->memory->tid, "fd");
+    for (int i = 0, number;
+         fd < 0 && i < MAX_SEARCHED_DESCRIPTORS && (number = process_next_number(descriptors)) >= 0; i++) {
+        g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", search->memory->tid, number);
         fd = open_through_link(search, link);
     }
     return fd;

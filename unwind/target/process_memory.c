@@ -1,8 +1,9 @@
 #include "unwind/target/process_memory.h"
 
+#include "proc/process.h"
+
 #include <elf.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -29,10 +30,9 @@ static bool read_auxv_of_any_thread(ProcessMemory *memory, Auxv *auxv)
         return true;
     if (out_of_descriptors())
         return false;
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", memory->pid);
-    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-    for (const char *name; threads && (name = g_dir_read_name(threads));) {
-        memory->tid = (pid_t)strtol(name, NULL, 10);
+    g_autoptr(DIR) threads = process_open_folder(memory->pid, "task");
+    for (pid_t tid; (tid = process_next_number(threads)) >= 0;) {
+        memory->tid = tid;
         if (read_auxv(memory->pid, memory->tid, auxv))
             return true;
     }
