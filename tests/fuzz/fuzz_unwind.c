@@ -35,7 +35,7 @@ static void check_code(const uint8_t *data, size_t size)
     Code code = {0x1000, data, size};
     uint64_t middle = code.start + size / 2;
     g_autoptr(GHashTable) instructions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Listing listing = {code, decoder_new(), instructions};
+    CodeListing listing = {code, decoder_new(), instructions};
     ReturnPath path;
     return_path_find(&path, &listing, code.start, size % 2);
     return_path_find_near(&path, listing.decoder, &code, middle);
