@@ -35,9 +35,9 @@ typedef struct {
 } Opening;
 
 /* For a hash table with direct keys. */
-static inline void *opening_key(Opening opening)
+static inline uint64_t opening_key(Opening opening)
 {
-    return GSIZE_TO_POINTER((uint64_t)opening.pid << 32 | (uint32_t)opening.number);
+    return (uint64_t)opening.pid << 32 | (uint32_t)opening.number;
 }
 
 Descriptor descriptor_identify(pid_t tid, int number);

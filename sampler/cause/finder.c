@@ -42,14 +42,14 @@ void cause_finder_free(CauseFinder *finder)
     g_ptr_array_unref(finder->tick.calls);
     pid_map_free(finder->tick.pids);
     socket_cache_free(finder->tick.sockets);
-    g_hash_table_unref(finder->tick.epolls);
+    cache_free(finder->tick.epolls);
     g_hash_table_unref(finder->tick.locks);
     owners_free(finder->later.owners);
     socket_cache_free(finder->later.sockets);
     g_hash_table_unref(finder->later.delegating_listeners);
-    g_hash_table_unref(finder->later.states);
-    g_hash_table_unref(finder->later.mapped_files);
-    g_hash_table_unref(finder->later.rings);
+    cache_free(finder->later.states);
+    cache_free(finder->later.mapped_files);
+    cache_free(finder->later.rings);
     contenders_free(finder->contenders);
     socket_routes_free(finder->routes);
     g_free(finder->busy_ports);
@@ -104,7 +104,7 @@ void cause_complete(CauseFinder *finder, Cause *cause)
     bool may_change =
         detail->follow_up->complete && detail->follow_up->complete(&completion, detail->subject);
     if (cause->holder_pid && cause->holder_pid != detail->pid && !cause->holder_name) {
-        holder_describe(cause, finder->later.states);
+        holder_describe(cause, &finder->later.states);
         may_change = true;
     }
     if (may_change)

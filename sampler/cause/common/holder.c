@@ -69,7 +69,7 @@ static char *state_of_process(Opening process)
     return state_of_threads(tids, count);
 }
 
-void holder_describe(Cause *cause, GHashTable *states)
+void holder_describe(Cause *cause, const Cache *states)
 {
     ProcStat stat;
     if (!proc_read_stat(cause->holder_pid, cause->holder_pid, &stat))
@@ -78,5 +78,5 @@ void holder_describe(Cause *cause, GHashTable *states)
     if (stat.thread_count == 1 || !(cause->flags & WAIT_HOLDER_IS_PROCESS))
         cause->holder_state = state_of_threads(&cause->holder_tid, 1);
     else if (states)
-        cause->holder_state = text_cache_get(states, (Opening){.pid = cause->holder_pid}, state_of_process);
+        cause->holder_state = text_cache_get(*states, (Opening){.pid = cause->holder_pid}, state_of_process);
 }

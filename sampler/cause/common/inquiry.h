@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/budget.h"
+#include "base/cache.h"
 #include "base/clock.h"
 #include "sampler/cause/common/cause.h"
 
@@ -11,7 +12,7 @@ struct CauseFinder {
         GPtrArray *calls;
         struct PidMap *pids;
         struct SocketCache *sockets;
-        GHashTable *epolls;
+        Cache epolls;
         GHashTable *locks; /* the owners that were read at `locks_read_ns` */
         uint64_t locks_read_ns;
     } tick;
@@ -20,9 +21,9 @@ struct CauseFinder {
         struct SocketCache *sockets;
         GHashTable *delegating_listeners; /* inodes of those whose connections other processes serve */
         pid_t last_peer;
-        GHashTable *states; /* text caches, all three */
-        GHashTable *mapped_files;
-        GHashTable *rings;
+        Cache states; /* text caches, all three */
+        Cache mapped_files;
+        Cache rings;
         Budget exec_waits;
         Budget lock_lists;
     } later;

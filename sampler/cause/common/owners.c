@@ -1,6 +1,7 @@
 #include "sampler/cause/common/owners.h"
 
 #include "base/budget.h"
+#include "base/cache.h"
 #include "base/clock.h"
 #include "proc/parsers.h"
 
@@ -34,8 +35,8 @@ struct Owners {
     Sweep sweep;
     GArray *index; /* of OwnerEntry, by hash: the last finished pass */
     uint64_t indexed_ns;
-    GHashTable *unowned; /* hashes of links that a pass made for their sake did not find, to when */
-    GHashTable *sockets; /* inode -> Opening, found by owners_find_quickly */
+    Cache unowned; /* hashes of links that a pass made for their sake did not find, to when */
+    Cache sockets; /* inode -> Opening, found by owners_find_quickly */
 };
 
 Owners *owners_new(void)
@@ -45,8 +46,8 @@ Owners *owners_new(void)
     owners->quick_searches = budget_new(2, 50 * NS_PER_MS);
     owners->sweep.entries = g_array_new(FALSE, FALSE, sizeof(OwnerEntry));
     owners->index = g_array_new(FALSE, FALSE, sizeof(OwnerEntry));
-    owners->unowned = g_hash_table_new(NULL, NULL);
-    owners->sockets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    owners->unowned = cache_new(MOST_REMEMBERED, NULL);
+    owners->sockets = cache_new(MOST_REMEMBERED, g_free);
     return owners;
 }
 
@@ -56,16 +57,9 @@ void owners_free(Owners *owners)
     g_clear_pointer(&owners->sweep.descriptors, closedir);
     g_array_unref(owners->sweep.entries);
     g_array_unref(owners->index);
-    g_hash_table_unref(owners->unowned);
-    g_hash_table_unref(owners->sockets);
+    cache_free(owners->unowned);
+    cache_free(owners->sockets);
     g_free(owners);
-}
-
-static void remember(GHashTable *table, uint64_t key, void *value)
-{
-    if (g_hash_table_size(table) >= MOST_REMEMBERED)
-        g_hash_table_remove_all(table);
-    g_hash_table_insert(table, GSIZE_TO_POINTER(key), value);
 }
 
 static bool next_entry(DIR *descriptors, pid_t pid, OwnerEntry *entry)
@@ -148,9 +142,8 @@ GArray *owners_find(Owners *owners, const OwnerQuery *query)
 {
     unsigned hash = g_str_hash(query->descriptor->link);
     g_autoptr(GArray) known = look_up(owners, query);
-    uint64_t learnt_ns = known->len > 0
-                             ? owners->indexed_ns
-                             : GPOINTER_TO_SIZE(g_hash_table_lookup(owners->unowned, GSIZE_TO_POINTER(hash)));
+    uint64_t learnt_ns =
+        known->len > 0 ? owners->indexed_ns : GPOINTER_TO_SIZE(cache_get(owners->unowned, hash));
     if (learnt_ns && clock_now_ns() - learnt_ns < TRUST_NS)
         return g_steal_pointer(&known);
 
@@ -162,7 +155,7 @@ GArray *owners_find(Owners *owners, const OwnerQuery *query)
         return NULL;
     /* Who has a file open changes far more freely than who has a pipe or socket. */
     if (found->len == 0 && query->descriptor->link[0] != '/')
-        remember(owners->unowned, hash, GSIZE_TO_POINTER(owners->indexed_ns));
+        cache_put(owners->unowned, hash, GSIZE_TO_POINTER(owners->indexed_ns));
     return g_steal_pointer(&found);
 }
 
@@ -172,7 +165,7 @@ static bool search_process(Owners *owners, const Spending *spending, const Descr
     g_autoptr(DIR) descriptors = process_open_folder(pid, "fd");
     for (OwnerEntry entry; spending_allowed(spending) && next_entry(descriptors, pid, &entry);) {
         if (entry.link_hash == hash && descriptor_is_same(socket, pid, entry.opening.number)) {
-            remember(owners->sockets, socket->inode, g_memdup2(&entry.opening, sizeof entry.opening));
+            cache_put(owners->sockets, socket->inode, g_memdup2(&entry.opening, sizeof entry.opening));
             return true;
         }
     }
@@ -181,7 +174,7 @@ static bool search_process(Owners *owners, const Spending *spending, const Descr
 
 pid_t owners_find_quickly(Owners *owners, const Descriptor *socket, const PidList *likely)
 {
-    const Opening *known = g_hash_table_lookup(owners->sockets, GSIZE_TO_POINTER(socket->inode));
+    const Opening *known = cache_get(owners->sockets, socket->inode);
     if (known && descriptor_is_same(socket, known->pid, known->number))
         return known->pid;
 

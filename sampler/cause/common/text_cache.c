@@ -18,23 +18,21 @@ static void entry_free(void *entry)
     g_free(entry);
 }
 
-GHashTable *text_cache_new(void)
+Cache text_cache_new(void)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, entry_free);
+    return cache_new(MOST_ENTRIES, entry_free);
 }
 
-char *text_cache_get(GHashTable *cache, Opening about, char *(*make)(Opening about))
+char *text_cache_get(Cache cache, Opening about, char *(*make)(Opening about))
 {
-    CachedText *entry = g_hash_table_lookup(cache, opening_key(about));
+    CachedText *entry = cache_get(cache, opening_key(about));
     uint64_t now_ns = clock_now_ns();
     if (!entry || now_ns >= entry->expires_ns) {
-        if (g_hash_table_size(cache) >= MOST_ENTRIES)
-            g_hash_table_remove_all(cache);
         uint64_t used_ns = clock_thread_cpu_ns();
         entry = g_new(CachedText, 1);
         entry->text = make(about);
         entry->expires_ns = now_ns + (clock_thread_cpu_ns() - used_ns) * LIFE_PER_COST;
-        g_hash_table_insert(cache, opening_key(about), entry);
+        cache_put(cache, opening_key(about), entry);
     }
     return g_strdup(entry->text);
 }

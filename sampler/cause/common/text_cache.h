@@ -2,9 +2,10 @@
  * making it costs 0.5% of a CPU at most. */
 #pragma once
 
+#include "base/cache.h"
 #include "proc/descriptor.h"
 
-GHashTable *text_cache_new(void);
+Cache text_cache_new(void);
 
 /* A copy of the text, from `make` if need be. It may be NULL. */
-char *text_cache_get(GHashTable *cache, Opening about, char *(*make)(Opening about));
+char *text_cache_get(Cache cache, Opening about, char *(*make)(Opening about));

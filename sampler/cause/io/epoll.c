@@ -30,9 +30,9 @@ static void known_set_free(void *data)
     g_free(known);
 }
 
-GHashTable *epoll_cache_new(void)
+Cache epoll_cache_new(void)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, known_set_free);
+    return cache_new(MOST_CACHED, known_set_free);
 }
 
 static uint64_t field_of(const char *line, const char *key, int base)
@@ -85,16 +85,9 @@ static void wait_as_known(const Inquiry *inquiry, const KnownSet *known)
         cause_set_resource(inquiry->cause, g_strdup("many descriptors"));
 }
 
-static KnownSet *known_set_for(GHashTable *cache, Opening epoll)
+static KnownSet *known_set_for(Cache cache, Opening epoll)
 {
-    KnownSet *known = g_hash_table_lookup(cache, opening_key(epoll));
-    if (!known) {
-        if (g_hash_table_size(cache) >= MOST_CACHED)
-            g_hash_table_remove_all(cache);
-        known = g_new0(KnownSet, 1);
-        g_hash_table_insert(cache, opening_key(epoll), known);
-    }
-    return known;
+    return cache_get(cache, opening_key(epoll)) ?: cache_put(cache, opening_key(epoll), g_new0(KnownSet, 1));
 }
 
 static void read_set(const Inquiry *inquiry, int number, KnownSet *known, bool expired)

@@ -4,7 +4,7 @@
 
 #include "sampler/cause/io/watched.h"
 
-GHashTable *epoll_cache_new(void);
+Cache epoll_cache_new(void);
 
 void epoll_inquire(const Inquiry *inquiry);
 

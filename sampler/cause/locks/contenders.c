@@ -1,5 +1,7 @@
 #include "sampler/cause/locks/contenders.h"
 
+#include "base/cache.h"
+
 #include <string.h>
 
 enum {
@@ -8,20 +10,20 @@ enum {
 
 struct Contenders {
     GMutex mutex;
-    GHashTable *by_inode;
+    Cache by_inode;
 };
 
 Contenders *contenders_new(void)
 {
     Contenders *contenders = g_new(Contenders, 1);
     g_mutex_init(&contenders->mutex);
-    contenders->by_inode = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    contenders->by_inode = cache_new(MOST_FILES, g_free);
     return contenders;
 }
 
 void contenders_free(Contenders *contenders)
 {
-    g_hash_table_unref(contenders->by_inode);
+    cache_free(contenders->by_inode);
     g_mutex_clear(&contenders->mutex);
     g_free(contenders);
 }
@@ -29,13 +31,9 @@ void contenders_free(Contenders *contenders)
 void contenders_note(Contenders *contenders, uint64_t inode, Opening opening)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&contenders->mutex);
-    ContenderList *list = g_hash_table_lookup(contenders->by_inode, GSIZE_TO_POINTER(inode));
-    if (!list) {
-        if (g_hash_table_size(contenders->by_inode) >= MOST_FILES)
-            g_hash_table_remove_all(contenders->by_inode);
-        list = g_new0(ContenderList, 1);
-        g_hash_table_insert(contenders->by_inode, GSIZE_TO_POINTER(inode), list);
-    }
+    ContenderList *list = cache_get(contenders->by_inode, inode);
+    if (!list)
+        list = cache_put(contenders->by_inode, inode, g_new0(ContenderList, 1));
     size_t at = 0;
     while (at < CONTENDERS_KEPT - 1 && opening_key(list->latest_first[at]) != opening_key(opening))
         at++;
@@ -46,6 +44,6 @@ void contenders_note(Contenders *contenders, uint64_t inode, Opening opening)
 ContenderList contenders_for(Contenders *contenders, uint64_t inode)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&contenders->mutex);
-    const ContenderList *list = g_hash_table_lookup(contenders->by_inode, GSIZE_TO_POINTER(inode));
+    const ContenderList *list = cache_get(contenders->by_inode, inode);
     return list ? *list : (ContenderList){0};
 }

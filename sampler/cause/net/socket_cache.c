@@ -1,5 +1,6 @@
 #include "sampler/cause/net/socket_cache.h"
 
+#include "base/cache.h"
 #include "base/clock.h"
 #include "proc/process.h"
 
@@ -39,9 +40,9 @@ struct SocketCache {
     uint64_t longest_ns;
     BusyPorts *busy;
     SocketRoutes *routes;
-    Budget route_budget;   /* apart, so that neither way starves the other */
-    GHashTable *snapshots; /* by namespace and family */
-    GHashTable *missing; /* inode -> when a new snapshot lacked it: it is unbound, or of another namespace */
+    Budget route_budget; /* apart, so that neither way starves the other */
+    Cache snapshots;     /* by namespace and family */
+    Cache missing;       /* inode -> when a new snapshot lacked it: it is unbound, or of another namespace */
 };
 
 static void snapshots_free(void *data)
@@ -61,16 +62,16 @@ SocketCache *socket_cache_new(Budget budget, uint64_t longest_ns, BusyPorts *bus
         .busy = busy,
         .routes = routes,
         .route_budget = budget_new(4, 20 * NS_PER_MS),
-        .snapshots = g_hash_table_new_full(NULL, NULL, NULL, snapshots_free),
-        .missing = g_hash_table_new(NULL, NULL),
+        .snapshots = cache_new(MOST_SNAPSHOTS, snapshots_free),
+        .missing = cache_new(MOST_MISSING, NULL),
     };
     return cache;
 }
 
 void socket_cache_free(SocketCache *cache)
 {
-    g_hash_table_unref(cache->snapshots);
-    g_hash_table_unref(cache->missing);
+    cache_free(cache->snapshots);
+    cache_free(cache->missing);
     g_free(cache);
 }
 
@@ -91,15 +92,8 @@ SocketId socket_id_of(pid_t tid, const Descriptor *socket)
 
 static Snapshots *snapshots_for(SocketCache *cache, uint64_t namespace, SocketFamily family)
 {
-    void *key = GSIZE_TO_POINTER(namespace * SOCKET_FAMILY_COUNT + family);
-    Snapshots *snapshots = g_hash_table_lookup(cache->snapshots, key);
-    if (!snapshots) {
-        if (g_hash_table_size(cache->snapshots) >= MOST_SNAPSHOTS)
-            g_hash_table_remove_all(cache->snapshots);
-        snapshots = g_new0(Snapshots, 1);
-        g_hash_table_insert(cache->snapshots, key, snapshots);
-    }
-    return snapshots;
+    uint64_t key = namespace * SOCKET_FAMILY_COUNT + family;
+    return cache_get(cache->snapshots, key) ?: cache_put(cache->snapshots, key, g_new0(Snapshots, 1));
 }
 
 static void note_busy(BusyPorts *busy, uint16_t port)
@@ -150,16 +144,8 @@ static bool recent(const SocketSearch *search, const Snapshot *snapshot, Connect
 
 static bool is_known_missing(const SocketSearch *search)
 {
-    void *missed_ns = g_hash_table_lookup(search->cache->missing, GSIZE_TO_POINTER(search->socket->inode));
+    void *missed_ns = cache_get(search->cache->missing, search->socket->inode);
     return missed_ns && clock_now_ns() - GPOINTER_TO_SIZE(missed_ns) < MISSING_LIFE_NS;
-}
-
-static void note_missing(const SocketSearch *search)
-{
-    GHashTable *missing = search->cache->missing;
-    if (g_hash_table_size(missing) >= MOST_MISSING)
-        g_hash_table_remove_all(missing);
-    g_hash_table_insert(missing, GSIZE_TO_POINTER(search->socket->inode), GSIZE_TO_POINTER(clock_now_ns()));
 }
 
 static bool find_on_busy_ports(const SocketSearch *search, Snapshots *snapshots, Connection *connection)
@@ -240,7 +226,7 @@ static bool look_up(const SocketSearch *search, Connection *connection)
     if (describe(search, whole, connection)) {
         learn_from(search, namespace, connection);
     } else {
-        note_missing(search);
+        cache_put(search->cache->missing, search->socket->inode, GSIZE_TO_POINTER(clock_now_ns()));
         learn_from_successors(search, namespace, whole->table);
     }
     return true;
