@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/command_end.h"
+#include "cli/common/control.h"
 #include "cli/common/message.h"
 #include "cli/common/show.h"
 #include "cli/common/target_options.h"
@@ -110,14 +111,14 @@ static int record(const RecordRequest *request)
         .duration_ns = request->target.sampler.duration_ns,
     };
     record_sink_open(&recording);
-    g_autoptr(Sampler) sampler = sampler_new(&request->target.sampler);
+    g_auto(Control) control = control_open(&request->target.sampler);
     if (launch) {
         if (!recording.shows_progress && isatty(STDERR_FILENO))
             message_print("Recording %s until it ends", request->target.command[0]);
-        if (!sampler_launch(sampler, launch, &targets, &error))
+        if (!sampler_launch(control.sampler, launch, &targets, &error))
             return message_error(error);
     }
-    SamplerEnd end = sampler_run(sampler, &targets, &recording.sink);
+    SamplerEnd end = control_run(&control, &targets, &recording.sink);
     return launch ? conclude_launch(request, &recording, launch, end) : conclude(request, &recording);
 }
 

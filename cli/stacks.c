@@ -1,5 +1,6 @@
 /* `wallprof stacks`: every thread, now. */
 #include "cli/common/command.h"
+#include "cli/common/control.h"
 #include "cli/common/message.h"
 #include "cli/common/show.h"
 #include "cli/common/target_options.h"
@@ -49,7 +50,7 @@ int command_stacks(int argc, char **argv)
     if (!target_options_resolve(&options, &targets, &error))
         return message_error(error);
     g_autoptr(Profile) profile = profile_new();
-    g_autoptr(Sampler) sampler = sampler_new(&options.sampler);
-    sampler_run(sampler, &targets, profile_sink(profile));
+    g_auto(Control) control = control_open(&options.sampler);
+    control_run(&control, &targets, profile_sink(profile));
     return show_stacks(profile, request.show);
 }

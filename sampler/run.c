@@ -27,6 +27,7 @@ struct Run {
     Fd timer;
     Schedule schedule;
     uint64_t last_tick_ns; /* 0 before the first tick, and while paused */
+    unsigned pauses;
     uint64_t paused_since_ns;
     uint64_t next_progress_ns;
     uint64_t end_ns;
@@ -84,6 +85,8 @@ static void tick(Run *run)
 
 void run_pause(Run *run)
 {
+    if (run->pauses++ > 0)
+        return;
     pending_settle(&run->session, run->timer);
     if (run->counting)
         collector_pause(counting_collector(run->counting), true);
@@ -97,17 +100,14 @@ void run_pause(Run *run)
 
 void run_resume(Run *run)
 {
+    if (--run->pauses > 0)
+        return;
     capabilities_resume(run->capabilities);
     read_cpus(run, clock_now_ns());
     run->session.totals.paused_ns += clock_now_ns() - run->paused_since_ns;
     run->paused_since_ns = 0;
     if (run->counting)
         collector_pause(counting_collector(run->counting), false);
-}
-
-bool run_is_paused(const Run *run)
-{
-    return run->paused_since_ns;
 }
 
 static void do_round(Run *run, uint64_t now_ns)
@@ -125,11 +125,11 @@ static void do_round(Run *run, uint64_t now_ns)
         run_finish(run, SAMPLER_SINK_FAILED);
 }
 
-bool run_wait(Run *run, Fd signals)
+bool run_wait(Run *run, Fd input)
 {
     uint64_t next_round_ns = run->paused_since_ns ? run->next_progress_ns : run->schedule.next_ns;
     schedule_note_sleep(&run->schedule);
-    return pending_wait(&run->session, run->timer, signals, MIN(next_round_ns, run->end_ns));
+    return pending_wait(&run->session, run->timer, input, MIN(next_round_ns, run->end_ns));
 }
 
 void run_advance(Run *run)

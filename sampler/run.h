@@ -11,16 +11,15 @@ typedef struct Run Run;
 Run *run_start(const SamplerOptions *options, Capabilities *capabilities, const Targets *targets,
                Counting *counting, EventSink *sink);
 
-/* Sleeps until something is due or has happened. True if `signals` can be read. */
-bool run_wait(Run *run, Fd signals);
+/* Sleeps until something is due or has happened. True if `input` can be read. */
+bool run_wait(Run *run, Fd input);
 
 /* Does what is due, if anything. */
 void run_advance(Run *run);
 
-/* A pause lets go of every thread, and its time is left out of the profile. */
+/* A pause lets go of every thread, and its time is left out of the profile. Pauses nest. */
 void run_pause(Run *run);
 void run_resume(Run *run);
-bool run_is_paused(const Run *run);
 
 /* Of several reasons to end, the first counts. */
 void run_finish(Run *run, SamplerEnd end);

@@ -4,24 +4,32 @@
 #include "sampler/run.h"
 #include "sampler/targets.h"
 
-#include <sys/socket.h>
+#include <sys/eventfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 struct Sampler {
     SamplerOptions options;
     Capabilities capabilities;
-    Fd signals; /* or, once they are yielded, the far end of `relay` */
-    Fd relay;
     Counting *counting; /* of a command that awaits its exec, until the run takes it over */
+    const Targets *targets;
+    Run *run;
+    Fd wakeup; /* an eventfd, written for each command from another thread */
+
+    GMutex lock; /* of the rest */
+    GCond obeyed;
+    GThread *thread; /* that ticks */
+    GQueue commands; /* of SamplerCommand, each on the stack of a sender that waits */
+    bool has_ended;
 };
 
 Sampler *sampler_new(const SamplerOptions *options)
 {
     Sampler *sampler = g_new0(Sampler, 1);
     sampler->options = *options;
-    sampler->signals = signals_open();
-    sampler->relay = -1;
+    sampler->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    g_mutex_init(&sampler->lock);
+    g_cond_init(&sampler->obeyed);
     sampler->capabilities = capabilities_probe(options);
     return sampler;
 }
@@ -30,8 +38,9 @@ void sampler_free(Sampler *sampler)
 {
     g_clear_pointer(&sampler->counting, counting_free);
     capabilities_clear(&sampler->capabilities);
-    fd_close(&sampler->signals);
-    fd_close(&sampler->relay);
+    fd_close(&sampler->wakeup);
+    g_mutex_clear(&sampler->lock);
+    g_cond_clear(&sampler->obeyed);
     g_free(sampler);
 }
 
@@ -59,16 +68,6 @@ bool sampler_launch(Sampler *sampler, Launch *launch, Targets *targets, GError *
     return true;
 }
 
-static void suspend(Run *run)
-{
-    bool was_paused = run_is_paused(run);
-    if (!was_paused)
-        run_pause(run);
-    signals_suspend_self();
-    if (!was_paused)
-        run_resume(run);
-}
-
 /* Leaves the status for whoever launched it. */
 static bool command_has_exited(const Targets *targets)
 {
@@ -78,75 +77,79 @@ static bool command_has_exited(const Targets *targets)
            info.si_pid != 0 && info.si_code != CLD_TRAPPED;
 }
 
-static void obey(Run *run, const Targets *targets, SignalMeaning meaning)
+static void obey(Run *run, const Targets *targets, SamplerCommand command)
 {
-    switch (meaning) {
-    case SIGNAL_INTERRUPT:
-        run_finish(run, SAMPLER_INTERRUPTED);
+    switch (command) {
+    case SAMPLER_PAUSE:
+        run_pause(run);
         break;
-    case SIGNAL_FINISH:
-        run_finish(run, SAMPLER_SIGNALLED);
+    case SAMPLER_RESUME:
+        run_resume(run);
         break;
-    case SIGNAL_QUIT:
-        if (!targets->is_launched)
-            run_finish(run, SAMPLER_SIGNALLED);
-        break;
-    case SIGNAL_TOGGLE_PAUSE:
-        run_is_paused(run) ? run_resume(run) : run_pause(run);
-        break;
-    case SIGNAL_SUSPEND:
-        suspend(run);
-        break;
-    case SIGNAL_CHILD:
+    case SAMPLER_CHECK_CHILDREN:
         if (targets->adopts_orphans)
             launch_reap_orphans(targets_launched_pid(targets));
         if (command_has_exited(targets))
             run_finish(run, SAMPLER_TARGET_EXITED);
         break;
-    case SIGNAL_NONE:
+    case SAMPLER_FINISH:
+        run_finish(run, SAMPLER_SIGNALLED);
         break;
     }
 }
 
-static void handle_signal(const Sampler *sampler, Run *run, const Targets *targets)
+static void obey_queue(Sampler *sampler)
 {
-    SignalMeaning meaning;
-    if (sampler->relay < 0) {
-        obey(run, targets, signals_read(sampler->signals));
-    } else if (recv(sampler->signals, &meaning, sizeof meaning, 0) == sizeof meaning) {
-        obey(run, targets, meaning);
-        send(sampler->signals, &meaning, sizeof meaning, MSG_NOSIGNAL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->lock);
+    /* A run that is over may yet stop threads in its last tick, so its senders wait for sampler_end. */
+    while (sampler->commands.head && !run_is_over(sampler->run)) {
+        obey(sampler->run, sampler->targets, *(SamplerCommand *)g_queue_pop_head(&sampler->commands));
+        g_cond_broadcast(&sampler->obeyed);
     }
 }
 
-SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink)
+void sampler_send(Sampler *sampler, SamplerCommand command)
 {
-    Run *run = run_start(&sampler->options, &sampler->capabilities, targets,
-                         g_steal_pointer(&sampler->counting), sink);
-    while (!run_is_over(run)) {
-        if (run_wait(run, sampler->signals))
-            handle_signal(sampler, run, targets);
-        run_advance(run);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->lock);
+    if (sampler->thread == g_thread_self()) {
+        obey(sampler->run, sampler->targets, command);
+        return;
     }
-    SamplerEnd end = run_close(run);
-    if (sampler->relay >= 0)
-        shutdown(sampler->signals, SHUT_RDWR);
+    g_queue_push_tail(&sampler->commands, &command);
+    eventfd_write(sampler->wakeup, 1);
+    while (!sampler->has_ended && g_queue_find(&sampler->commands, &command))
+        g_cond_wait(&sampler->obeyed, &sampler->lock);
+    g_queue_remove(&sampler->commands, &command);
+}
+
+void sampler_start(Sampler *sampler, const Targets *targets, EventSink *sink)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->lock);
+    sampler->thread = g_thread_self();
+    sampler->targets = targets;
+    sampler->run = run_start(&sampler->options, &sampler->capabilities, targets,
+                             g_steal_pointer(&sampler->counting), sink);
+}
+
+bool sampler_run(Sampler *sampler, Fd input)
+{
+    for (run_advance(sampler->run); !run_is_over(sampler->run); run_advance(sampler->run)) {
+        if (run_wait(sampler->run, input >= 0 ? input : sampler->wakeup)) {
+            if (input >= 0)
+                return true;
+            eventfd_read(sampler->wakeup, &(eventfd_t){0});
+        }
+        obey_queue(sampler);
+    }
+    return false;
+}
+
+SamplerEnd sampler_end(Sampler *sampler)
+{
+    SamplerEnd end = run_close(g_steal_pointer(&sampler->run));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->lock);
+    sampler->thread = NULL;
+    sampler->has_ended = true;
+    g_cond_broadcast(&sampler->obeyed);
     return end;
-}
-
-Fd sampler_yield_signals(Sampler *sampler)
-{
-    Fd ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return -1;
-    Fd signals = sampler->signals;
-    sampler->signals = ends[0];
-    sampler->relay = ends[1];
-    return signals;
-}
-
-bool sampler_relay(Sampler *sampler, SignalMeaning meaning)
-{
-    return send(sampler->relay, &meaning, sizeof meaning, MSG_NOSIGNAL) == sizeof meaning &&
-           TEMP_FAILURE_RETRY(recv(sampler->relay, &meaning, sizeof meaning, 0)) == sizeof meaning;
 }

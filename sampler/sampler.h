@@ -1,10 +1,10 @@
 /* Samples every thread of some processes, running or blocked, and pushes what it sees into a sink. */
 #pragma once
 
+#include "base/fd.h"
 #include "recording/event.h"
 #include "sampler/counters/kinds.h"
 #include "sampler/launch.h"
-#include "sampler/signals.h"
 
 #include <glib.h>
 #include <sys/types.h>
@@ -41,11 +41,16 @@ typedef enum {
     SAMPLER_SINK_FAILED,
 } SamplerEnd;
 
+typedef enum {
+    SAMPLER_PAUSE,          /* lets go of every thread; the time is left out of the profile */
+    SAMPLER_RESUME,         /* undoes one pause: they nest */
+    SAMPLER_CHECK_CHILDREN, /* reaps orphans, and ends the run if the launched command has exited */
+    SAMPLER_FINISH,         /* ends the run with SAMPLER_SIGNALLED */
+} SamplerCommand;
+
 typedef struct Sampler Sampler;
 
-/* Takes over the process's signals, for good: SIGINT, SIGTERM and SIGHUP end the run, and SIGUSR1 pauses and
- * resumes it. It also raises the limit on descriptors. So fork a command before this, and start threads
- * after. */
+/* Raises the process's limits, so fork a command before this. */
 Sampler *sampler_new(const SamplerOptions *options);
 void sampler_free(Sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
@@ -53,12 +58,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
 /* Starts a prepared command, with its events counted from the first, and makes it the target. */
 bool sampler_launch(Sampler *sampler, Launch *launch, Targets *targets, GError **error);
 
-/* The sink is called on another thread, and has had END by the time this returns. Call it once. */
-SamplerEnd sampler_run(Sampler *sampler, const Targets *targets, EventSink *sink);
+/* Takes the first tick. The sink is called on another thread. Call this once, then sampler_run until it
+ * returns false, then sampler_end, all on one thread. */
+void sampler_start(Sampler *sampler, const Targets *targets, EventSink *sink);
 
-/* For a caller that reads the signals itself while sampler_run has another thread. It gets their descriptor,
- * and the sampler then hears only what sampler_relay tells it. -1 and errno on failure. */
-Fd sampler_yield_signals(Sampler *sampler);
+/* Samples until `input`, which may be -1, can be read. False when the run is over. */
+bool sampler_run(Sampler *sampler, Fd input);
 
-/* Returns once the sampler has acted on it. False if the run is over. */
-bool sampler_relay(Sampler *sampler, SignalMeaning meaning);
+/* The sink has had END by the time this returns. */
+SamplerEnd sampler_end(Sampler *sampler);
+
+/* From any thread. Returns once the command is carried out, or the run has ended. Another thread's command
+ * wakes a sampler that has no `input`; else it waits for the next tick. */
+void sampler_send(Sampler *sampler, SamplerCommand command);

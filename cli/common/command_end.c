@@ -1,6 +1,7 @@
 #include "cli/common/command_end.h"
 
 #include "cli/common/message.h"
+#include "cli/common/signals.h"
 
 #include <stdlib.h>
 

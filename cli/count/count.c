@@ -3,6 +3,7 @@
 #include "cli/common/command.h"
 #include "cli/common/command_end.h"
 #include "cli/common/message.h"
+#include "cli/common/signals.h"
 #include "cli/common/target_options.h"
 #include "cli/count/output.h"
 #include "sampler/launch.h"

@@ -6,23 +6,14 @@
 
 typedef struct Live Live;
 
-/* `copy` gets the whole stream too, unless it is NULL. Takes over the signals as sampler_new does. */
-Live *live_new(SamplerOptions options, uint64_t window_ns, EventSink *copy, GError **error);
+/* `copy` gets the whole stream too, unless it is NULL. */
+Live *live_new(Sampler *sampler, uint64_t window_ns, EventSink *copy, GError **error);
 
 /* Ends the sampling if need be. */
 void live_free(Live *live);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Live, live_free)
 
-/* For use before live_start. */
-Sampler *live_sampler(const Live *live);
-
 void live_start(Live *live, const Targets *targets);
-
-/* For signals_read. */
-Fd live_signals(const Live *live);
-
-/* As sampler_relay. */
-bool live_relay(Live *live, SignalMeaning meaning);
 
 /* An eventfd that counts when the window moves and when the sampling ends. */
 Fd live_news(const Live *live);

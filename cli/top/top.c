@@ -16,6 +16,7 @@
 enum {
     DEFAULT_WINDOW_S = 10,
     MAX_WINDOW_S = 3600,
+    WINDOWS_PER_SEGMENT = 3, /* each new segment names every address again */
 };
 
 enum {
@@ -110,9 +111,9 @@ static int browse(const TopRequest *request, Browser *browser)
         return message_error(error);
     browser->path = request->recording_path;
     browser_show_profile(browser, g_steal_pointer(&profile));
-    g_auto(Fd) signals = signals_open();
+    g_auto(Control) control = control_open(NULL);
     g_auto(Fd) resizes = watch_open_resizes();
-    run_on_screen(&(Watch){browser, .signals = signals, .resizes = resizes}, terminal_is_available());
+    run_on_screen(&(Watch){browser, .control = &control, .resizes = resizes}, terminal_is_available());
     return message_finish_output(EXIT_SUCCESS);
 }
 
@@ -152,9 +153,12 @@ static int sample(const TopRequest *request, Browser *browser)
         return message_error(error);
 
     g_auto(Fd) resizes = watch_open_resizes();
-    g_autoptr(Live) live = live_new(request->target.sampler, request->window_s * NS_PER_S,
-                                    writer ? writer_sink(writer) : NULL, &error);
-    if (!live || (launch && !sampler_launch(live_sampler(live), launch, &targets, &error)))
+    uint64_t window_ns = request->window_s * NS_PER_S;
+    SamplerOptions options = request->target.sampler;
+    options.forget_every_ns = writer ? 0 : WINDOWS_PER_SEGMENT * window_ns;
+    g_auto(Control) control = control_open(&options);
+    g_autoptr(Live) live = live_new(control.sampler, window_ns, writer ? writer_sink(writer) : NULL, &error);
+    if (!live || (launch && !sampler_launch(control.sampler, launch, &targets, &error)))
         return message_error(error);
     if (launch) {
         browser->command = command[0];
@@ -163,7 +167,7 @@ static int sample(const TopRequest *request, Browser *browser)
     live_start(live, &targets);
     Watch watch = {
         .browser = browser,
-        .signals = live_signals(live),
+        .control = &control,
         .resizes = resizes,
         .live = live,
         .launch = launch,

@@ -39,19 +39,15 @@ void watch_await_command(Watch *watch, int timeout_ms)
 
 static void handle_signal(Watch *watch)
 {
-    SignalMeaning meaning = signals_read(watch->signals);
-    if (meaning == SIGNAL_INTERRUPT || meaning == SIGNAL_FINISH ||
-        (meaning == SIGNAL_QUIT && !watch->browser->command)) {
+    SignalMeaning meaning = signals_read(watch->control->signals);
+    if (signals_ask_to_end(meaning, watch->browser->command)) {
         watch->ended_by = meaning;
         watch->browser->mode = MODE_DONE;
         return;
     }
     if (meaning == SIGNAL_SUSPEND && watch->terminal)
         terminal_leave(watch->terminal);
-    /* The sampler suspends the process itself, once it has let go of every thread. */
-    bool relayed = watch->live && live_relay(watch->live, meaning);
-    if (meaning == SIGNAL_SUSPEND && !relayed)
-        signals_suspend_self();
+    control_obey(watch->control, meaning);
 }
 
 static char *ending_text(const Watch *watch, SamplerEnd end)
@@ -105,7 +101,7 @@ static void read_keys(Browser *browser)
 static void wait_and_act(Watch *watch, bool is_shown)
 {
     struct pollfd polls[POLL_COUNT] = {
-        [POLL_SIGNALS] = {watch->signals, .events = POLLIN},
+        [POLL_SIGNALS] = {watch->control->signals, .events = POLLIN},
         [POLL_RESIZES] = {watch->resizes, .events = POLLIN},
         [POLL_NEWS] = {watch->live ? live_news(watch->live) : -1, .events = POLLIN},
         [POLL_KEYS] = {is_shown ? terminal_input(watch->terminal) : -1, .events = POLLIN},

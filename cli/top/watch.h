@@ -1,6 +1,7 @@
 /* The loop of `wallprof top`: waits for keys, signals and news from the sampler, and shows what changes. */
 #pragma once
 
+#include "cli/common/control.h"
 #include "cli/top/browser.h"
 #include "cli/top/live.h"
 #include "cli/top/screen/terminal.h"
@@ -9,7 +10,7 @@
 typedef struct {
     Browser *browser;
     Terminal *terminal; /* NULL to print a summary each second instead */
-    Fd signals;
+    Control *control;
     Fd resizes;
     Live *live;            /* NULL when a recording is browsed */
     Launch *launch;        /* NULL unless a command was launched */

@@ -1,4 +1,4 @@
-#include "sampler/signals.h"
+#include "cli/common/signals.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -48,6 +48,12 @@ SignalMeaning signals_read(Fd signals)
     default:
         return info.ssi_code == SI_KERNEL ? SIGNAL_INTERRUPT : SIGNAL_FINISH;
     }
+}
+
+bool signals_ask_to_end(SignalMeaning meaning, bool has_command)
+{
+    return meaning == SIGNAL_INTERRUPT || meaning == SIGNAL_FINISH ||
+           (meaning == SIGNAL_QUIT && !has_command);
 }
 
 void signals_suspend_self(void)

@@ -1,4 +1,4 @@
-/* The signals that drive the sampler, read from a descriptor. */
+/* The signals that end, pause and suspend wallprof, read from a descriptor. */
 #pragma once
 
 #include "base/fd.h"
@@ -19,6 +19,9 @@ typedef enum {
 Fd signals_open(void);
 
 SignalMeaning signals_read(Fd signals);
+
+/* `has_command` is whether a launched command is there to take SIGQUIT. */
+bool signals_ask_to_end(SignalMeaning meaning, bool has_command);
 
 /* Stops the process as Ctrl-Z would have, and returns when it is continued. */
 void signals_suspend_self(void);
