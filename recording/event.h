@@ -4,7 +4,12 @@
  * - Ids count up from 1 within their kind, and 0 means none. An id is defined before it is used.
  * - Times are nanoseconds since START. One thread's samples never go back in time.
  * - Text is the target's raw bytes: it may be anything but a NUL. It is never NULL, and lives for the call.
- * - Enum values and flags are stored in files, so add to them only at the end. */
+ * - Enum values and flags are stored in files, so add to them only at the end.
+ *
+ * A sampler that is asked to cuts its stream into segments, so that no id need be remembered for ever. Right
+ * after a PROGRESS it sends the same START again, and ids begin at 1 again, though times and totals go on. A
+ * recap follows: the living processes and threads, and that PROGRESS once more. Only joiner.h and
+ * segment_ring.h take such a stream. */
 #pragma once
 
 #include <stdbool.h>
@@ -318,7 +323,4 @@ typedef struct EventSink EventSink;
 struct EventSink {
     /* False if the sink has failed and wants no more; its owner knows why. */
     bool (*accept)(EventSink *sink, const Event *event);
-    /* Only for a sampler that was asked to forget. Every id so far is void, but those of the `living` threads
-     * and their processes. The ids of other kinds begin at 1 again. */
-    void (*forget)(EventSink *sink, const ThreadId *living, uint32_t count);
 };

@@ -167,3 +167,10 @@ FieldList fields_of(uint64_t type)
 {
     return type < G_N_ELEMENTS(lists) ? lists[type] : (FieldList){0};
 }
+
+const Field *fields_own_id(EventType type)
+{
+    /* Only a definition begins with a difference: that of its id from the last. */
+    const Field *first = lists[type].fields;
+    return first->encoding == FIELD_DELTA ? first : NULL;
+}

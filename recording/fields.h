@@ -32,6 +32,13 @@ typedef struct {
 /* Empty for a type that this version does not know. */
 FieldList fields_of(uint64_t type);
 
+#define FOR_EACH_FIELD(field, type)                                                                          \
+    for (const Field *field = fields_of(type).fields, *end = field + fields_of(type).count; field < end;     \
+         field++)
+
+/* The field that holds the id which an event of this type defines, or NULL if it defines none. */
+const Field *fields_own_id(EventType type);
+
 static inline uint64_t field_number(const Field *field, const Event *event)
 {
     const void *place = (const char *)event + field->offset;

@@ -6,12 +6,14 @@
 #include "sampler/session_setup.h"
 #include "sampler/system_cpus.h"
 #include "sampler/system_gaps.h"
+#include "sampler/targets.h"
 #include "sampler/tick/pending.h"
 #include "sampler/tick/schedule.h"
 #include "sampler/tick/tick.h"
 
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 
 enum {
     SECOND_LOOK_NS = 10 * NS_PER_MS
@@ -35,7 +37,8 @@ struct Run {
     SamplerEnd end;
 };
 
-void run_finish(Run *run, SamplerEnd end)
+/* Of several reasons to end, the first counts. */
+static void run_finish(Run *run, SamplerEnd end)
 {
     if (!run->is_over)
         run->end = end;
@@ -83,7 +86,7 @@ static void tick(Run *run)
         run_finish(run, SAMPLER_TARGET_EXITED);
 }
 
-void run_pause(Run *run)
+static void run_pause(Run *run)
 {
     if (run->pauses++ > 0)
         return;
@@ -98,7 +101,7 @@ void run_pause(Run *run)
     capabilities_pause(run->capabilities);
 }
 
-void run_resume(Run *run)
+static void run_resume(Run *run)
 {
     if (--run->pauses > 0)
         return;
@@ -108,6 +111,36 @@ void run_resume(Run *run)
     run->paused_since_ns = 0;
     if (run->counting)
         collector_pause(counting_collector(run->counting), false);
+}
+
+/* Leaves the status for whoever launched it. */
+static bool command_has_exited(const Targets *targets)
+{
+    siginfo_t info = {0};
+    return targets->is_launched &&
+           waitid(P_PID, targets_launched_pid(targets), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid != 0 && info.si_code != CLD_TRAPPED;
+}
+
+void run_obey(Run *run, SamplerCommand command)
+{
+    switch (command) {
+    case SAMPLER_PAUSE:
+        run_pause(run);
+        break;
+    case SAMPLER_RESUME:
+        run_resume(run);
+        break;
+    case SAMPLER_CHECK_CHILDREN:
+        if (run->targets->adopts_orphans)
+            launch_reap_orphans(targets_launched_pid(run->targets));
+        if (command_has_exited(run->targets))
+            run_finish(run, SAMPLER_TARGET_EXITED);
+        break;
+    case SAMPLER_FINISH:
+        run_finish(run, SAMPLER_SIGNALLED);
+        break;
+    }
 }
 
 static void do_round(Run *run, uint64_t now_ns)

@@ -17,12 +17,7 @@ bool run_wait(Run *run, Fd input);
 /* Does what is due, if anything. */
 void run_advance(Run *run);
 
-/* A pause lets go of every thread, and its time is left out of the profile. Pauses nest. */
-void run_pause(Run *run);
-void run_resume(Run *run);
-
-/* Of several reasons to end, the first counts. */
-void run_finish(Run *run, SamplerEnd end);
+void run_obey(Run *run, SamplerCommand command);
 bool run_is_over(const Run *run);
 
 /* Sends END and frees the run. */

@@ -2,17 +2,13 @@
 
 #include "sampler/access/resource_limits.h"
 #include "sampler/run.h"
-#include "sampler/targets.h"
 
 #include <sys/eventfd.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 struct Sampler {
     SamplerOptions options;
     Capabilities capabilities;
     Counting *counting; /* of a command that awaits its exec, until the run takes it over */
-    const Targets *targets;
     Run *run;
     Fd wakeup; /* an eventfd, written for each command from another thread */
 
@@ -68,42 +64,12 @@ bool sampler_launch(Sampler *sampler, Launch *launch, Targets *targets, GError *
     return true;
 }
 
-/* Leaves the status for whoever launched it. */
-static bool command_has_exited(const Targets *targets)
-{
-    siginfo_t info = {0};
-    return targets->is_launched &&
-           waitid(P_PID, targets_launched_pid(targets), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           info.si_pid != 0 && info.si_code != CLD_TRAPPED;
-}
-
-static void obey(Run *run, const Targets *targets, SamplerCommand command)
-{
-    switch (command) {
-    case SAMPLER_PAUSE:
-        run_pause(run);
-        break;
-    case SAMPLER_RESUME:
-        run_resume(run);
-        break;
-    case SAMPLER_CHECK_CHILDREN:
-        if (targets->adopts_orphans)
-            launch_reap_orphans(targets_launched_pid(targets));
-        if (command_has_exited(targets))
-            run_finish(run, SAMPLER_TARGET_EXITED);
-        break;
-    case SAMPLER_FINISH:
-        run_finish(run, SAMPLER_SIGNALLED);
-        break;
-    }
-}
-
 static void obey_queue(Sampler *sampler)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->lock);
     /* A run that is over may yet stop threads in its last tick, so its senders wait for sampler_end. */
     while (sampler->commands.head && !run_is_over(sampler->run)) {
-        obey(sampler->run, sampler->targets, *(SamplerCommand *)g_queue_pop_head(&sampler->commands));
+        run_obey(sampler->run, *(SamplerCommand *)g_queue_pop_head(&sampler->commands));
         g_cond_broadcast(&sampler->obeyed);
     }
 }
@@ -112,7 +78,7 @@ void sampler_send(Sampler *sampler, SamplerCommand command)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->lock);
     if (sampler->thread == g_thread_self()) {
-        obey(sampler->run, sampler->targets, command);
+        run_obey(sampler->run, command);
         return;
     }
     g_queue_push_tail(&sampler->commands, &command);
@@ -126,7 +92,6 @@ void sampler_start(Sampler *sampler, const Targets *targets, EventSink *sink)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->lock);
     sampler->thread = g_thread_self();
-    sampler->targets = targets;
     sampler->run = run_start(&sampler->options, &sampler->capabilities, targets,
                              g_steal_pointer(&sampler->counting), sink);
 }

@@ -14,9 +14,9 @@ enum {
 };
 
 typedef struct {
-    uint32_t rate_hz;         /* 0 takes two looks, a few milliseconds apart */
-    uint64_t duration_ns;     /* 0 for no limit */
-    uint64_t forget_every_ns; /* 0 for never; else the sink must have `forget` */
+    uint32_t rate_hz;     /* 0 takes two looks, a few milliseconds apart */
+    uint64_t duration_ns; /* 0 for no limit */
+    uint64_t segment_ns;  /* how often to cut a segment, as event.h describes; 0 for never */
     StopMode stop_mode;
     bool use_perf;
     bool follow_children;

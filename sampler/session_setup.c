@@ -32,7 +32,7 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
     };
     session->modules = module_cache_new(runtime_table);
     NamingOptions naming = {.use_debuginfod = options->use_debuginfod,
-                            .forget_every_ns = options->forget_every_ns,
+                            .segment_ns = options->segment_ns,
                             .finds_loops = options->rate_hz > 0};
     session->queue = queue_new(sink, session->finder, naming);
     session->tasks = task_table_new(session->modules, session->queue, capabilities->spare_descriptors);

@@ -12,7 +12,7 @@ static bool is_ignored(int signal)
 
 Fd signals_open(void)
 {
-    static const int taken[] = {SIGINT, SIGTERM, SIGUSR1, SIGCHLD, SIGTSTP, SIGHUP, SIGQUIT};
+    static const int taken[] = {SIGINT, SIGTERM, SIGUSR1, SIGCHLD, SIGTSTP, SIGHUP, SIGQUIT, SIGWINCH};
     /* SIGTTOU would suspend us in the middle of a stop, for printing progress from the background. */
     static const int muted[] = {SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN};
 
@@ -45,6 +45,8 @@ SignalMeaning signals_read(Fd signals)
         return SIGNAL_QUIT;
     case SIGCHLD:
         return SIGNAL_CHILD;
+    case SIGWINCH: /* it has only to wake whoever draws the screen */
+        return SIGNAL_NONE;
     default:
         return info.ssi_code == SI_KERNEL ? SIGNAL_INTERRUPT : SIGNAL_FINISH;
     }

@@ -19,7 +19,7 @@ static void drop_profile(Browser *browser)
     browser_relist(browser);
     g_clear_pointer(&browser->query, query_free);
     g_clear_pointer(&browser->profile, profile_free);
-    g_clear_pointer(&browser->clip, clip_free);
+    g_clear_pointer(&browser->window, segment_ring_free);
 }
 
 void browser_clear(Browser *browser)
@@ -41,13 +41,13 @@ void browser_show_profile(Browser *browser, Profile *profile)
     browser_requery(browser);
 }
 
-void browser_show_clip(Browser *browser, Clip *clip)
+void browser_show_window(Browser *browser, SegmentRing *window)
 {
     drop_profile(browser);
     Profile *profile = profile_new();
-    clip_play(clip, profile_sink(profile));
+    segment_ring_play(window, profile_sink(profile));
     browser_show_profile(browser, profile);
-    browser->clip = clip;
+    browser->window = window;
 }
 
 bool browser_is_held(const Browser *browser)
@@ -156,7 +156,7 @@ static char *unused_path(void)
 
 void browser_save(Browser *browser)
 {
-    if (!browser->clip) {
+    if (!browser->window) {
         browser_tell(browser, "%s", browser->path ? "This is a recording already." : "Nothing to save yet.");
         return;
     }
@@ -164,7 +164,7 @@ void browser_save(Browser *browser)
     g_autoptr(GError) error = NULL;
     g_autoptr(Writer) writer = writer_new(path, &error);
     if (writer)
-        clip_play(browser->clip, writer_sink(writer));
+        segment_ring_play(browser->window, writer_sink(writer));
     if (writer && writer_finish(writer, &error))
         browser_tell(browser, "Saved these %s. Next: wallprof report %s",
                      duration_text(range_length(browser->query->range)).text, path);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/top/panes.h"
-#include "recording/clip.h"
+#include "recording/segment_ring.h"
 
 enum {
     BROWSER_FAR = 1 << 24 /* more lines than any page has */
@@ -27,8 +27,8 @@ typedef struct {
 } Place;
 
 typedef struct {
-    Profile *profile; /* NULL until the first second is over */
-    Clip *clip;       /* what it was made of, unless that was a file */
+    Profile *profile;    /* NULL until the first second is over */
+    SegmentRing *window; /* what it was made of, unless that was a file */
     Filter filter;
     Query *query;
     Listing *listing; /* NULL if it has to be made again */
@@ -55,7 +55,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Browser, browser_clear)
 
 /* Each takes what it is given. */
 void browser_show_profile(Browser *browser, Profile *profile);
-void browser_show_clip(Browser *browser, Clip *clip);
+void browser_show_window(Browser *browser, SegmentRing *window);
 
 /* Whether the user is reading something that a newer profile would take away. */
 bool browser_is_held(const Browser *browser);
@@ -75,5 +75,5 @@ void browser_move(Browser *browser, int steps);
 
 void browser_tell(Browser *browser, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Writes the clip to a file with a new name in the current directory, and tells the user. */
+/* Writes the window to a file with a new name in the current directory, and tells the user. */
 void browser_save(Browser *browser);

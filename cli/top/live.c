@@ -1,7 +1,7 @@
 #include "cli/top/live.h"
 
 #include "base/error.h"
-#include "recording/window.h"
+#include "recording/joiner.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -9,7 +9,7 @@
 
 struct Live {
     EventSink sink;
-    EventSink *copy;
+    Joiner *copy; /* NULL if there is none */
     Sampler *sampler;
     const Targets *targets;
     GThread *thread;
@@ -17,40 +17,34 @@ struct Live {
     SamplerEnd end;
     atomic_bool has_ended;
 
-    GMutex lock; /* of these two */
-    Window *window;
-    bool has_moved;
+    GMutex lock; /* of these three */
+    SegmentRing *ring;
+    uint64_t progress_ns;
+    uint64_t taken_ns;
 };
 
 static bool accept_event(EventSink *sink, const Event *event)
 {
     Live *live = (Live *)sink;
-    bool moves = event->type == EVENT_PROGRESS || event->type == EVENT_END;
     g_mutex_lock(&live->lock);
-    window_sink(live->window)->accept(window_sink(live->window), event);
-    live->has_moved |= moves;
-    g_mutex_unlock(&live->lock);
-    if (event->type == EVENT_PROGRESS)
+    segment_ring_sink(live->ring)->accept(segment_ring_sink(live->ring), event);
+    if (event->type == EVENT_PROGRESS || event->type == EVENT_END) {
+        live->progress_ns = event->progress.time_ns;
         eventfd_write(live->news, 1);
-    return !live->copy || live->copy->accept(live->copy, event);
-}
-
-static void forget(EventSink *sink, const ThreadId *living, uint32_t count)
-{
-    Live *live = (Live *)sink;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live->lock);
-    window_sink(live->window)->forget(window_sink(live->window), living, count);
+    }
+    g_mutex_unlock(&live->lock);
+    return !live->copy || joiner_sink(live->copy)->accept(joiner_sink(live->copy), event);
 }
 
 Live *live_new(Sampler *sampler, uint64_t window_ns, EventSink *copy, GError **error)
 {
     g_autoptr(Live) live = g_new(Live, 1);
     *live = (Live){
-        .sink = {.accept = accept_event, .forget = forget},
-        .copy = copy,
+        .sink.accept = accept_event,
+        .copy = copy ? joiner_new(copy) : NULL,
         .sampler = sampler,
         .news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .window = window_new(window_ns),
+        .ring = segment_ring_new(window_ns),
     };
     g_mutex_init(&live->lock);
     if (live->news >= 0)
@@ -62,7 +56,8 @@ Live *live_new(Sampler *sampler, uint64_t window_ns, EventSink *copy, GError **e
 void live_free(Live *live)
 {
     live_finish(live);
-    window_free(live->window);
+    segment_ring_free(live->ring);
+    g_clear_pointer(&live->copy, joiner_free);
     fd_close(&live->news);
     g_mutex_clear(&live->lock);
     g_free(live);
@@ -90,15 +85,13 @@ Fd live_news(const Live *live)
     return live->news;
 }
 
-Clip *live_take_clip(Live *live)
+SegmentRing *live_take_window(Live *live)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live->lock);
-    if (!live->has_moved)
+    if (live->taken_ns == live->progress_ns)
         return NULL;
-    live->has_moved = false;
-    Clip *clip = clip_new();
-    window_retell(live->window, clip_sink(clip));
-    return clip;
+    live->taken_ns = live->progress_ns;
+    return segment_ring_snapshot(live->ring);
 }
 
 bool live_has_ended(const Live *live, SamplerEnd *end)

@@ -1,12 +1,12 @@
-/* The sampler, running on a thread of its own into a sliding window. */
+/* The sampler, running on a thread of its own into a ring of segments. */
 #pragma once
 
-#include "recording/clip.h"
+#include "recording/segment_ring.h"
 #include "sampler/sampler.h"
 
 typedef struct Live Live;
 
-/* `copy` gets the whole stream too, unless it is NULL. */
+/* `copy` gets the whole run as one recording, unless it is NULL. */
 Live *live_new(Sampler *sampler, uint64_t window_ns, EventSink *copy, GError **error);
 
 /* Ends the sampling if need be. */
@@ -18,8 +18,9 @@ void live_start(Live *live, const Targets *targets);
 /* An eventfd that counts when the window moves and when the sampling ends. */
 Fd live_news(const Live *live);
 
-/* The window, if it has moved since it was last taken; else NULL. The tick does not wait for this. */
-Clip *live_take_clip(Live *live);
+/* A snapshot of the ring, if it has moved since it was last taken; else NULL. The tick does not wait for
+ * this. */
+SegmentRing *live_take_window(Live *live);
 
 bool live_has_ended(const Live *live, SamplerEnd *end);
 

@@ -112,8 +112,7 @@ static int browse(const TopRequest *request, Browser *browser)
     browser->path = request->recording_path;
     browser_show_profile(browser, g_steal_pointer(&profile));
     g_auto(Control) control = control_open(NULL);
-    g_auto(Fd) resizes = watch_open_resizes();
-    run_on_screen(&(Watch){browser, .control = &control, .resizes = resizes}, terminal_is_available());
+    run_on_screen(&(Watch){browser, .control = &control}, terminal_is_available());
     return message_finish_output(EXIT_SUCCESS);
 }
 
@@ -152,10 +151,9 @@ static int sample(const TopRequest *request, Browser *browser)
         (request->target.output_path && !(writer = writer_new(request->target.output_path, &error))))
         return message_error(error);
 
-    g_auto(Fd) resizes = watch_open_resizes();
     uint64_t window_ns = request->window_s * NS_PER_S;
     SamplerOptions options = request->target.sampler;
-    options.forget_every_ns = writer ? 0 : WINDOWS_PER_SEGMENT * window_ns;
+    options.segment_ns = WINDOWS_PER_SEGMENT * window_ns;
     g_auto(Control) control = control_open(&options);
     g_autoptr(Live) live = live_new(control.sampler, window_ns, writer ? writer_sink(writer) : NULL, &error);
     if (!live || (launch && !sampler_launch(control.sampler, launch, &targets, &error)))
@@ -168,7 +166,6 @@ static int sample(const TopRequest *request, Browser *browser)
     Watch watch = {
         .browser = browser,
         .control = &control,
-        .resizes = resizes,
         .live = live,
         .launch = launch,
         .copy_path = request->target.output_path,

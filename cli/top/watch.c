@@ -5,14 +5,11 @@
 #include "cli/top/screen.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 enum {
     POLL_SIGNALS,
-    POLL_RESIZES,
     POLL_NEWS,
     POLL_KEYS,
     POLL_COUNT,
@@ -21,15 +18,6 @@ enum {
 enum {
     BACKGROUND_POLL_MS = 250 /* no signal tells a running job that it is in the foreground again */
 };
-
-Fd watch_open_resizes(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGWINCH);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-}
 
 void watch_await_command(Watch *watch, int timeout_ms)
 {
@@ -81,10 +69,10 @@ static void take_news(Watch *watch)
         g_free(browser->ending);
         browser->ending = ending_text(watch, end);
     }
-    Clip *clip = browser_is_held(browser) ? NULL : live_take_clip(watch->live);
-    if (clip)
-        browser_show_clip(browser, clip);
-    if (clip && !watch->terminal)
+    SegmentRing *window = browser_is_held(browser) ? NULL : live_take_window(watch->live);
+    if (window)
+        browser_show_window(browser, window);
+    if (window && !watch->terminal)
         print_summary(watch);
     if (browser->ending && !watch->terminal)
         browser->mode = MODE_DONE;
@@ -102,13 +90,10 @@ static void wait_and_act(Watch *watch, bool is_shown)
 {
     struct pollfd polls[POLL_COUNT] = {
         [POLL_SIGNALS] = {watch->control->signals, .events = POLLIN},
-        [POLL_RESIZES] = {watch->resizes, .events = POLLIN},
         [POLL_NEWS] = {watch->live ? live_news(watch->live) : -1, .events = POLLIN},
         [POLL_KEYS] = {is_shown ? terminal_input(watch->terminal) : -1, .events = POLLIN},
     };
     poll(polls, POLL_COUNT, watch->terminal && !is_shown ? BACKGROUND_POLL_MS : -1);
-    if (polls[POLL_RESIZES].revents)
-        signals_read(watch->resizes);
     if (polls[POLL_NEWS].revents)
         eventfd_read(polls[POLL_NEWS].fd, &(eventfd_t){0});
     if (polls[POLL_SIGNALS].revents) {

@@ -11,16 +11,12 @@ typedef struct {
     Browser *browser;
     Terminal *terminal; /* NULL to print a summary each second instead */
     Control *control;
-    Fd resizes;
     Live *live;            /* NULL when a recording is browsed */
     Launch *launch;        /* NULL unless a command was launched */
     const char *copy_path; /* where the whole run is recorded, or NULL */
     int command_status;
     SignalMeaning ended_by; /* SIGNAL_NONE unless a signal ended it */
 } Watch;
-
-/* A descriptor for Watch.resizes. Call it before any thread is started. */
-Fd watch_open_resizes(void);
 
 /* Returns when the user quits or, without a terminal, when the sampling ends. */
 void watch_run(Watch *watch);

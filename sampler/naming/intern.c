@@ -1,17 +1,13 @@
 #include "sampler/naming/intern.h"
 
+#include "recording/fields.h"
+
 #include <string.h>
 
-/* Every table maps a key that it owns to an id. */
 struct Interner {
     EventSink *sink;
     bool sink_failed;
-    GHashTable *strings;
-    GHashTable *modules;
-    GHashTable *loops;
-    GHashTable *frames;
-    GHashTable *stacks;
-    GHashTable *waits;
+    GHashTable *ids[EVENT_TYPE_COUNT]; /* by a key that the table owns: text, or an InternKey */
 };
 
 /* The fields that identify a loop, a frame, a stack or a wait. */
@@ -35,27 +31,19 @@ static gboolean key_equal(gconstpointer a, gconstpointer b)
 
 Interner *intern_new(EventSink *sink)
 {
-    Interner *interner = g_new(Interner, 1);
-    *interner = (Interner){
-        .sink = sink,
-        .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .loops = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
-        .frames = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
-        .stacks = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
-        .waits = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
-    };
+    Interner *interner = g_new0(Interner, 1);
+    interner->sink = sink;
+    for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
+        interner->ids[type] = type == EVENT_STRING || type == EVENT_MODULE
+                                  ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)
+                                  : g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
     return interner;
 }
 
 void intern_free(Interner *interner)
 {
-    g_hash_table_unref(interner->strings);
-    g_hash_table_unref(interner->modules);
-    g_hash_table_unref(interner->loops);
-    g_hash_table_unref(interner->frames);
-    g_hash_table_unref(interner->stacks);
-    g_hash_table_unref(interner->waits);
+    for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
+        g_hash_table_unref(interner->ids[type]);
     g_free(interner);
 }
 
@@ -71,9 +59,9 @@ bool intern_sink_failed(const Interner *interner)
 }
 
 /* `id` points into `event`, which is sent if the key is new. */
-static uint32_t intern(Interner *interner, GHashTable *table, const void *key, size_t key_size, Event *event,
-                       uint32_t *id)
+static uint32_t intern(Interner *interner, const void *key, size_t key_size, Event *event, uint32_t *id)
 {
+    GHashTable *table = interner->ids[event->type];
     *id = GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
     if (*id == 0) {
         *id = g_hash_table_size(table) + 1;
@@ -89,15 +77,14 @@ StringId intern_string(Interner *interner, const char *text)
         return 0;
     g_autofree char *cut = strlen(text) >= EVENT_MAX_TEXT ? g_strndup(text, EVENT_MAX_TEXT - 1) : NULL;
     Event event = {.type = EVENT_STRING, .string.text = cut ? cut : text};
-    return intern(interner, interner->strings, event.string.text, strlen(event.string.text) + 1, &event,
-                  &event.string.id);
+    return intern(interner, event.string.text, strlen(event.string.text) + 1, &event, &event.string.id);
 }
 
 ModuleId intern_module(Interner *interner, ModuleEvent module)
 {
     g_autofree char *key = g_strjoin("\n", module.build_id, module.name, module.path, NULL);
     Event event = {.type = EVENT_MODULE, .module = module};
-    return intern(interner, interner->modules, key, strlen(key) + 1, &event, &event.module.id);
+    return intern(interner, key, strlen(key) + 1, &event, &event.module.id);
 }
 
 LoopId intern_loop(Interner *interner, LoopEvent loop)
@@ -105,7 +92,7 @@ LoopId intern_loop(Interner *interner, LoopEvent loop)
     InternKey key = {{loop.parent, loop.function, loop.module, loop.file, loop.first_line, loop.last_line,
                       (uint32_t)loop.address, (uint32_t)(loop.address >> 32)}};
     Event event = {.type = EVENT_LOOP, .loop = loop};
-    return intern(interner, interner->loops, &key, sizeof key, &event, &event.loop.id);
+    return intern(interner, &key, sizeof key, &event, &event.loop.id);
 }
 
 FrameId intern_frame(Interner *interner, FrameEvent frame)
@@ -113,14 +100,14 @@ FrameId intern_frame(Interner *interner, FrameEvent frame)
     InternKey key = {{frame.function, frame.module, frame.file, frame.line, frame.flags,
                       (uint32_t)frame.address, (uint32_t)(frame.address >> 32)}};
     Event event = {.type = EVENT_FRAME, .frame = frame};
-    return intern(interner, interner->frames, &key, sizeof key, &event, &event.frame.id);
+    return intern(interner, &key, sizeof key, &event, &event.frame.id);
 }
 
 StackId intern_stack(Interner *interner, StackId caller, FrameId frame)
 {
     InternKey key = {{caller, frame}};
     Event event = {.type = EVENT_STACK, .stack = {.caller = caller, .frame = frame}};
-    return intern(interner, interner->stacks, &key, sizeof key, &event, &event.stack.id);
+    return intern(interner, &key, sizeof key, &event, &event.stack.id);
 }
 
 WaitId intern_wait(Interner *interner, WaitEvent wait)
@@ -128,14 +115,11 @@ WaitId intern_wait(Interner *interner, WaitEvent wait)
     InternKey key = {
         {wait.kind, wait.flags, wait.syscall, wait.wchan, wait.resource, wait.holder, wait.holder_state}};
     Event event = {.type = EVENT_WAIT, .wait = wait};
-    return intern(interner, interner->waits, &key, sizeof key, &event, &event.wait.id);
+    return intern(interner, &key, sizeof key, &event, &event.wait.id);
 }
 
-void intern_forget(Interner *interner, const GArray *living)
+void intern_forget(Interner *interner)
 {
-    GHashTable *tables[] = {interner->strings, interner->modules, interner->loops,
-                            interner->frames,  interner->stacks,  interner->waits};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        g_hash_table_remove_all(tables[i]);
-    interner->sink->forget(interner->sink, (const ThreadId *)living->data, living->len);
+    for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
+        g_hash_table_remove_all(interner->ids[type]);
 }

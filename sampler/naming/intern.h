@@ -25,5 +25,5 @@ LoopId intern_loop(Interner *interner, LoopEvent loop);
 FrameId intern_frame(Interner *interner, FrameEvent frame);
 WaitId intern_wait(Interner *interner, WaitEvent wait);
 
-/* Begins again at id 1, and tells the sink that, and which ThreadIds are still good. */
-void intern_forget(Interner *interner, const GArray *living);
+/* Begins again at id 1. */
+void intern_forget(Interner *interner);

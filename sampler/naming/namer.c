@@ -151,6 +151,4 @@ void namer_forget(Namer *namer)
     g_hash_table_remove_all(namer->usual_waits);
     user_frames_forget(namer->user_frames);
     kernel_frames_forget(namer->kernel_frames);
-    g_autoptr(GArray) living = thread_ids_forget(namer->thread_ids);
-    intern_forget(namer->interner, living);
 }

@@ -10,7 +10,7 @@ typedef struct Namer Namer;
 typedef struct {
     bool use_debuginfod;
     bool finds_loops;
-    uint64_t forget_every_ns;
+    uint64_t segment_ns;
 } NamingOptions;
 
 Namer *namer_new(Interner *interner, ThreadIds *thread_ids, CauseFinder *finder, NamingOptions options);
@@ -21,5 +21,5 @@ void namer_name_stacks(Namer *namer, Observation *observation);
 
 void namer_send_sample(Namer *namer, Observation *observation);
 
-/* Drops every id that it holds, and has thread_ids.h and the interner do so. */
+/* Drops every id that it holds, at the end of a segment. */
 void namer_forget(Namer *namer);

@@ -33,6 +33,7 @@ typedef struct {
 } Batch;
 
 struct Queue {
+    Event start; /* set before the first flush, and sent again at each cut */
     uint64_t origin_ns;
     uint64_t progress_ns[2]; /* the last two, of which the earlier is the oldest that a sample may be */
     bool drops_samples;
@@ -47,8 +48,8 @@ struct Queue {
     /* Only the naming thread uses these. */
     Naming naming;
     Contributor *contributor; /* NULL if there is none, and after END */
-    uint64_t forget_every_ns;
-    uint64_t forgot_ns;
+    uint64_t segment_ns;
+    uint64_t last_cut_ns;
 };
 
 static void entry_clear(gpointer entry)
@@ -73,15 +74,16 @@ static void batch_free(Batch *batch)
 }
 
 /* At a PROGRESS, every process that will be heard of again has a living thread. */
-static void forget_if_due(Queue *queue, const Event *event)
+static void cut_segment(Queue *queue, const Event *progress)
 {
-    if (event->type != EVENT_PROGRESS || !queue->forget_every_ns ||
-        event->progress.time_ns - queue->forgot_ns < queue->forget_every_ns)
-        return;
-    queue->forgot_ns = event->progress.time_ns;
+    queue->last_cut_ns = progress->progress.time_ns;
     namer_forget(queue->naming.namer);
+    intern_forget(queue->naming.interner);
     if (queue->contributor)
         queue->contributor->forget(queue->contributor);
+    intern_send(queue->naming.interner, &queue->start);
+    thread_ids_restart(queue->naming.thread_ids);
+    intern_send(queue->naming.interner, progress);
 }
 
 static void take_contribution(Queue *queue)
@@ -97,7 +99,9 @@ static void deliver_event(Queue *queue, const Event *event)
     if (event->type == EVENT_END)
         queue->contributor = NULL;
     intern_send(queue->naming.interner, event);
-    forget_if_due(queue, event);
+    if (event->type == EVENT_PROGRESS && queue->segment_ns &&
+        event->progress.time_ns - queue->last_cut_ns >= queue->segment_ns)
+        cut_segment(queue, event);
 }
 
 static void deliver(Queue *queue, const QueueEntry *entry)
@@ -147,7 +151,7 @@ Queue *queue_new(EventSink *sink, CauseFinder *finder, NamingOptions options)
     queue->naming.interner = intern_new(sink);
     queue->naming.thread_ids = thread_ids_new(queue->naming.interner);
     queue->naming.namer = namer_new(queue->naming.interner, queue->naming.thread_ids, finder, options);
-    queue->forget_every_ns = options.forget_every_ns;
+    queue->segment_ns = options.segment_ns;
     queue->thread = g_thread_new("naming", deliver_batches, queue);
     return queue;
 }
@@ -190,10 +194,11 @@ static const char *keep_text(Queue *queue, const char *text)
 void queue_start(Queue *queue, StartEvent start, uint64_t origin_ns)
 {
     queue->origin_ns = origin_ns;
-    start.architecture = keep_text(queue, start.architecture);
-    start.kernel_release = keep_text(queue, start.kernel_release);
-    start.target = keep_text(queue, start.target);
-    QueueEntry entry = {.event = {.type = EVENT_START, .start = start}};
+    start.architecture = g_intern_string(start.architecture);
+    start.kernel_release = g_intern_string(start.kernel_release);
+    start.target = g_intern_string(keep_text(queue, start.target));
+    queue->start = (Event){.type = EVENT_START, .start = start};
+    QueueEntry entry = {.event = queue->start};
     g_array_prepend_val(queue->open_batch->entries, entry);
 }
 

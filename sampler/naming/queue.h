@@ -20,7 +20,7 @@ typedef struct {
 typedef struct Contributor Contributor;
 struct Contributor {
     void (*contribute)(Contributor *contributor, const Naming *naming);
-    void (*forget)(Contributor *contributor); /* every id that it has is void */
+    void (*forget)(Contributor *contributor); /* a segment has ended, and every id with it */
 };
 
 /* At most one, before the first flush. */

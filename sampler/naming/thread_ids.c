@@ -1,25 +1,42 @@
 #include "sampler/naming/thread_ids.h"
 
+/* A profiled thread, as it was last sent. */
+typedef struct {
+    ThreadEvent event;
+    pid_t pid;
+} SentThread;
+
 struct ThreadIds {
     Interner *interner;
     ProcessId last_process;
     ThreadId last_thread;
-    GHashTable *processes; /* PID to ProcessId */
-    GHashTable *threads;   /* TID to ThreadId, while the thread lives */
-    GHashTable *pids;      /* TID to PID, likewise */
-    GHashTable *titles;    /* by PID, while its first thread lives */
+    GHashTable *processes; /* PID to ProcessEvent; text, here and in `threads`, is GRefString */
+    GHashTable *threads;   /* TID to SentThread, while the thread lives */
     GHashTable *outsiders; /* "PID TID NAME" to ThreadId */
 };
+
+static void process_free(gpointer data)
+{
+    ProcessEvent *process = data;
+    g_ref_string_release((char *)process->name);
+    g_ref_string_release((char *)process->title);
+    g_ref_string_release((char *)process->user);
+    g_free(process);
+}
+
+static void thread_free(gpointer thread)
+{
+    g_ref_string_release((char *)((SentThread *)thread)->event.name);
+    g_free(thread);
+}
 
 ThreadIds *thread_ids_new(Interner *interner)
 {
     ThreadIds *thread_ids = g_new(ThreadIds, 1);
     *thread_ids = (ThreadIds){
         .interner = interner,
-        .processes = g_hash_table_new(NULL, NULL),
-        .threads = g_hash_table_new(NULL, NULL),
-        .pids = g_hash_table_new(NULL, NULL),
-        .titles = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
         .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return thread_ids;
@@ -29,53 +46,52 @@ void thread_ids_free(ThreadIds *thread_ids)
 {
     g_hash_table_unref(thread_ids->processes);
     g_hash_table_unref(thread_ids->threads);
-    g_hash_table_unref(thread_ids->pids);
-    g_hash_table_unref(thread_ids->titles);
     g_hash_table_unref(thread_ids->outsiders);
     g_free(thread_ids);
 }
 
-static uint32_t id_of(GHashTable *table, pid_t number)
+static ProcessId find_process(const ThreadIds *thread_ids, pid_t pid)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(table, GINT_TO_POINTER(number)));
+    const ProcessEvent *process = g_hash_table_lookup(thread_ids->processes, GINT_TO_POINTER(pid));
+    return process ? process->id : 0;
+}
+
+ThreadId thread_ids_find(const ThreadIds *thread_ids, pid_t tid)
+{
+    const SentThread *thread = g_hash_table_lookup(thread_ids->threads, GINT_TO_POINTER(tid));
+    return thread ? thread->event.id : 0;
 }
 
 void thread_ids_process(ThreadIds *thread_ids, ProcessEvent process, bool is_new)
 {
-    if (is_new)
-        g_hash_table_insert(thread_ids->processes, GINT_TO_POINTER(process.pid),
-                            GUINT_TO_POINTER(++thread_ids->last_process));
-    process.id = id_of(thread_ids->processes, process.pid);
-    g_hash_table_insert(thread_ids->titles, GINT_TO_POINTER(process.pid), g_strdup(process.title));
+    process.id = is_new ? ++thread_ids->last_process : find_process(thread_ids, process.pid);
+    process.name = g_ref_string_new_intern(process.name);
+    process.title = g_ref_string_new_intern(process.title);
+    process.user = g_ref_string_new_intern(process.user);
+    g_hash_table_insert(thread_ids->processes, GINT_TO_POINTER(process.pid),
+                        g_memdup2(&process, sizeof process));
     intern_send(thread_ids->interner, &(Event){.type = EVENT_PROCESS, .process = process});
 }
 
 void thread_ids_thread(ThreadIds *thread_ids, pid_t pid, ThreadEvent thread, bool is_new)
 {
-    if (is_new)
-        g_hash_table_insert(thread_ids->threads, GINT_TO_POINTER(thread.tid),
-                            GUINT_TO_POINTER(++thread_ids->last_thread));
-    g_hash_table_insert(thread_ids->pids, GINT_TO_POINTER(thread.tid), GINT_TO_POINTER(pid));
-    thread.id = id_of(thread_ids->threads, thread.tid);
-    thread.process = id_of(thread_ids->processes, pid);
+    thread.id = is_new ? ++thread_ids->last_thread : thread_ids_find(thread_ids, thread.tid);
+    thread.process = find_process(thread_ids, pid);
+    thread.name = g_ref_string_new_intern(thread.name);
+    SentThread sent = {thread, pid};
+    g_hash_table_insert(thread_ids->threads, GINT_TO_POINTER(thread.tid), g_memdup2(&sent, sizeof sent));
     intern_send(thread_ids->interner, &(Event){.type = EVENT_THREAD, .thread = thread});
 }
 
 void thread_ids_thread_ended(ThreadIds *thread_ids, pid_t tid)
 {
     g_hash_table_remove(thread_ids->threads, GINT_TO_POINTER(tid));
-    g_hash_table_remove(thread_ids->pids, GINT_TO_POINTER(tid));
-    g_hash_table_remove(thread_ids->titles, GINT_TO_POINTER(tid));
 }
 
 const char *thread_ids_title(const ThreadIds *thread_ids, pid_t pid)
 {
-    return g_hash_table_lookup(thread_ids->titles, GINT_TO_POINTER(pid)) ?: "";
-}
-
-ThreadId thread_ids_find(const ThreadIds *thread_ids, pid_t tid)
-{
-    return id_of(thread_ids->threads, tid);
+    const ProcessEvent *process = g_hash_table_lookup(thread_ids->processes, GINT_TO_POINTER(pid));
+    return process && thread_ids_find(thread_ids, pid) ? process->title : "";
 }
 
 ProcessId thread_ids_unsampled_process(ThreadIds *thread_ids, ProcessEvent process)
@@ -121,17 +137,24 @@ ThreadId thread_ids_holder(ThreadIds *thread_ids, const Cause *cause, bool *is_o
     return find_outsider(thread_ids, cause->holder_pid, tid, cause->holder_name ? cause->holder_name : "");
 }
 
-GArray *thread_ids_forget(ThreadIds *thread_ids)
+static gint compare_ids(gconstpointer a, gconstpointer b)
 {
-    GArray *living = g_array_new(FALSE, FALSE, sizeof(ThreadId));
+    ThreadId first = ((const SentThread *)a)->event.id, second = ((const SentThread *)b)->event.id;
+    return (first > second) - (first < second);
+}
+
+void thread_ids_restart(ThreadIds *thread_ids)
+{
     g_autoptr(GHashTable) earlier = thread_ids->processes;
-    thread_ids->processes = g_hash_table_new(NULL, NULL);
-    GHashTableIter threads;
-    g_hash_table_iter_init(&threads, thread_ids->pids);
-    for (gpointer tid, pid; g_hash_table_iter_next(&threads, &tid, &pid);) {
-        g_hash_table_insert(thread_ids->processes, pid, g_hash_table_lookup(earlier, pid));
-        g_array_append_val(living, (ThreadId){thread_ids_find(thread_ids, GPOINTER_TO_INT(tid))});
-    }
+    thread_ids->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
+    thread_ids->last_process = thread_ids->last_thread = 0;
     g_hash_table_remove_all(thread_ids->outsiders);
-    return living;
+    g_autoptr(GList) living = g_list_sort(g_hash_table_get_values(thread_ids->threads), compare_ids);
+    for (const GList *link = living; link; link = link->next) {
+        const SentThread *thread = link->data;
+        const ProcessEvent *process = g_hash_table_lookup(earlier, GINT_TO_POINTER(thread->pid));
+        if (!find_process(thread_ids, thread->pid))
+            thread_ids_process(thread_ids, *process, true);
+        thread_ids_thread(thread_ids, thread->pid, thread->event, true);
+    }
 }

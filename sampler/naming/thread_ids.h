@@ -23,12 +23,12 @@ ThreadId thread_ids_find(const ThreadIds *thread_ids, pid_t tid);
 const char *thread_ids_title(const ThreadIds *thread_ids, pid_t pid);
 
 /* For a process or a thread that will have no samples, and is not looked up here. An `id` of 0 defines a new
- * one, and another renames it. Forgetting voids the id that they return. */
+ * one, and another renames it. The id that they return ends with the segment. */
 ProcessId thread_ids_unsampled_process(ThreadIds *thread_ids, ProcessEvent process);
 ThreadId thread_ids_unsampled_thread(ThreadIds *thread_ids, ThreadEvent thread);
 
 /* 0 if the cause has no holder. */
 ThreadId thread_ids_holder(ThreadIds *thread_ids, const Cause *cause, bool *is_outside);
 
-/* Keeps only the living threads and their processes, and returns the ThreadIds. */
-GArray *thread_ids_forget(ThreadIds *thread_ids);
+/* Begins again at id 1, and sends the living threads and their processes with their new ids. */
+void thread_ids_restart(ThreadIds *thread_ids);

@@ -149,7 +149,7 @@ def test_a_command_is_ended_only_on_request(lab, terminal):
     wait_until(lambda: log.read_text() == "later\n", "the command writes")
 
 
-def test_without_a_terminal_it_prints_summaries_even_after_forgetting(lab, convoy):
+def test_without_a_terminal_it_prints_summaries_from_segment_to_segment(lab, convoy):
     output = lab.wallprof("top", "-p", convoy.pid, "--window", 1, "-d", 5.2).stdout
     summaries = output.split("mutex_queue (pid")[1:]
     assert len(summaries) >= 2 and "\033" not in output
@@ -159,6 +159,13 @@ def test_without_a_terminal_it_prints_summaries_even_after_forgetting(lab, convo
 def test_the_whole_run_can_be_recorded_too(lab):
     lab.wallprof("top", "-o", "all.data", "--", "sh", "-c", "sleep 0.3; exit 4", status=4)
     assert lab.report("all.data")["duration_s"] > 0.2
+
+
+def test_a_run_of_several_segments_is_recorded_as_one(lab, convoy):
+    lab.wallprof("top", "-p", convoy.pid, "--window", 1, "-d", 4.2, "-o", "all.data")
+    summary = lab.wallprof("report", "all.data").stdout
+    assert all(part in summary for part in (*CONVOY, "105 threads"))
+    assert lab.report("all.data")["duration_s"] > 4
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 /* The whole system: its CPUs, what counts as idle there, and its first screen. */
 #include "analysis/tables/system.h"
-#include "recording/window.h"
+#include "recording/segment_ring.h"
 #include "sampler/system_cpus.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
@@ -71,8 +71,8 @@ TEST(a_range_takes_its_part_of_each_second)
 
 TEST(a_window_keeps_only_its_own_seconds)
 {
-    g_autoptr(Window) window = window_new(2 * NS_PER_S);
-    EventSink *sink = window_sink(window);
+    g_autoptr(SegmentRing) ring = segment_ring_new(2 * NS_PER_S);
+    EventSink *sink = segment_ring_sink(ring);
     sink->accept(sink, &(Event){EVENT_START, .start = start});
     for (uint64_t second = 1; second <= 5; second++) {
         Event cpu = cpu_second(0, second, CPU_USER, 100 * second);
@@ -80,7 +80,7 @@ TEST(a_window_keeps_only_its_own_seconds)
         sink->accept(sink, &(Event){EVENT_PROGRESS, .progress.time_ns = second * NS_PER_S});
     }
     g_autoptr(Profile) profile = profile_new();
-    window_retell(window, profile_sink(profile));
+    segment_ring_play(ring, profile_sink(profile));
     const Filter all = {0};
     g_autoptr(Query) query = query_new(profile, &all);
     g_autoptr(GArray) cpus = system_cpus(query);

@@ -1,0 +1,183 @@
+#include "recording/segment_ring.h"
+
+#include "recording/excerpt.h"
+#include "recording/joiner.h"
+#include "recording/record.h"
+
+/* The records from one PROGRESS to the next. They never change. */
+typedef struct {
+    GBytes *records;
+    ProgressEvent progress; /* at its end */
+    bool starts_segment;
+} RingChunk;
+
+typedef struct {
+    EventSink sink;
+    GByteArray *records;
+    RecordHistory history;
+} ChunkEncoder;
+
+struct SegmentRing {
+    EventSink sink;
+    uint64_t window_ns;
+    GArray *chunks;      /* of RingChunk, oldest first */
+    ChunkEncoder next;   /* the chunk being filled */
+    bool starts_segment; /* that chunk does */
+    Joiner *joiner;      /* of the open segment: it joins the ring's recap to the sender's stream */
+};
+
+static RingChunk *chunk_at(const SegmentRing *ring, guint index)
+{
+    return &g_array_index(ring->chunks, RingChunk, index);
+}
+
+static uint64_t time_at(const SegmentRing *ring, guint index)
+{
+    return chunk_at(ring, index)->progress.time_ns;
+}
+
+/* The chunk at whose end the window begins. However long the latest interval is, the window has it. */
+static guint window_start(const SegmentRing *ring)
+{
+    guint last = ring->chunks->len - 1, index = 0;
+    while (index < last && time_at(ring, index + 1) < time_at(ring, last) &&
+           (time_at(ring, index) + time_at(ring, index + 1)) / 2 + ring->window_ns < time_at(ring, last))
+        index++;
+    return index;
+}
+
+static guint segment_start(const SegmentRing *ring, guint index)
+{
+    while (!chunk_at(ring, index)->starts_segment)
+        index--;
+    return index;
+}
+
+static void decode_from(const SegmentRing *ring, guint index, EventSink *sink)
+{
+    for (; index < ring->chunks->len; index++) {
+        GBytes *bytes = chunk_at(ring, index)->records;
+        Cursor records = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+        RecordHistory history = {0};
+        for (const Event *event; records.left > 0 && !record_read(&records, &history, &event);)
+            sink->accept(sink, event);
+    }
+}
+
+/* end_chunk stores each PROGRESS, since the joiner drops the one that ends a recap. */
+static bool encode(EventSink *sink, const Event *event)
+{
+    ChunkEncoder *encoder = (ChunkEncoder *)sink;
+    if (event->type != EVENT_PROGRESS && event->type != EVENT_END)
+        record_append(encoder->records, &encoder->history, event);
+    return true;
+}
+
+static void end_chunk(SegmentRing *ring, ProgressEvent progress)
+{
+    GByteArray *records = ring->next.records;
+    record_append(records, &ring->next.history, &(Event){EVENT_PROGRESS, .progress = progress});
+    RingChunk chunk = {g_bytes_new(records->data, records->len), progress, ring->starts_segment};
+    g_array_append_val(ring->chunks, chunk);
+    g_byte_array_set_size(records, 0);
+    ring->next.history = (RecordHistory){0};
+    ring->starts_segment = false;
+    g_array_remove_range(ring->chunks, 0, segment_start(ring, window_start(ring)));
+}
+
+static void carry_over(const SegmentRing *ring, EventSink *sink)
+{
+    guint last = ring->chunks->len - 1;
+    g_autoptr(Excerpt) rest = excerpt_new(time_at(ring, last), UINT64_MAX);
+    decode_from(ring, segment_start(ring, last), excerpt_sink(rest));
+    excerpt_send(rest, 0, sink);
+}
+
+static void start_segment(SegmentRing *ring, const Event *start)
+{
+    g_clear_pointer(&ring->joiner, joiner_free);
+    ring->joiner = joiner_new(&ring->next.sink);
+    ring->starts_segment = true;
+    EventSink *segment = joiner_sink(ring->joiner);
+    if (ring->chunks->len > 0)
+        carry_over(ring, segment);
+    segment->accept(segment, start);
+    if (ring->chunks->len == 0)
+        end_chunk(ring, (ProgressEvent){0});
+}
+
+static bool accept_event(EventSink *sink, const Event *event)
+{
+    SegmentRing *ring = (SegmentRing *)sink;
+    if (event->type == EVENT_START)
+        start_segment(ring, event);
+    else
+        joiner_sink(ring->joiner)->accept(joiner_sink(ring->joiner), event);
+    if (event->type == EVENT_PROGRESS || event->type == EVENT_END)
+        end_chunk(ring, event->progress);
+    return true;
+}
+
+static void chunk_clear(gpointer chunk)
+{
+    g_bytes_unref(((RingChunk *)chunk)->records);
+}
+
+SegmentRing *segment_ring_new(uint64_t window_ns)
+{
+    SegmentRing *ring = g_new(SegmentRing, 1);
+    *ring = (SegmentRing){
+        .sink.accept = accept_event,
+        .window_ns = window_ns,
+        .chunks = g_array_new(FALSE, FALSE, sizeof(RingChunk)),
+        .next = {.sink.accept = encode, .records = g_byte_array_new()},
+    };
+    g_array_set_clear_func(ring->chunks, chunk_clear);
+    return ring;
+}
+
+void segment_ring_free(SegmentRing *ring)
+{
+    g_clear_pointer(&ring->joiner, joiner_free);
+    g_byte_array_unref(ring->next.records);
+    g_array_unref(ring->chunks);
+    g_free(ring);
+}
+
+EventSink *segment_ring_sink(SegmentRing *ring)
+{
+    return &ring->sink;
+}
+
+SegmentRing *segment_ring_snapshot(const SegmentRing *ring)
+{
+    SegmentRing *snapshot = segment_ring_new(ring->window_ns);
+    g_array_append_vals(snapshot->chunks, ring->chunks->data, ring->chunks->len);
+    for (guint i = 0; i < ring->chunks->len; i++)
+        g_bytes_ref(chunk_at(ring, i)->records);
+    return snapshot;
+}
+
+static ProgressEvent progress_between(const ProgressEvent *first, const ProgressEvent *last)
+{
+    return (ProgressEvent){
+        .time_ns = last->time_ns - first->time_ns,
+        .paused_ns = MIN(last->paused_ns - first->paused_ns, last->time_ns - first->time_ns),
+        .ticks = last->ticks - first->ticks,
+        .stops = last->stops - first->stops,
+        .disturbed_calls = last->disturbed_calls - first->disturbed_calls,
+        .flags = first->time_ns ? last->flags & ~PROGRESS_WHOLE_COMMAND : last->flags,
+    };
+}
+
+void segment_ring_play(const SegmentRing *ring, EventSink *sink)
+{
+    guint last = ring->chunks->len - 1;
+    const ProgressEvent *from = &chunk_at(ring, window_start(ring))->progress;
+    const ProgressEvent *to = &chunk_at(ring, last)->progress;
+    g_autoptr(Excerpt) window = excerpt_new(from->time_ns, to->time_ns);
+    g_autoptr(Joiner) joiner = segment_start(ring, last) > 0 ? joiner_new(excerpt_sink(window)) : NULL;
+    decode_from(ring, 0, joiner ? joiner_sink(joiner) : excerpt_sink(window));
+    excerpt_send(window, from->time_ns, sink);
+    sink->accept(sink, &(Event){EVENT_END, .progress = progress_between(from, to)});
+}
