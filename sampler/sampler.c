@@ -14,7 +14,7 @@ struct Sampler {
 
     GMutex lock; /* of the rest */
     GCond obeyed;
-    GThread *thread; /* that ticks */
+    GThread *thread; /* that ticks, while it does */
     GQueue commands; /* of SamplerCommand, each on the stack of a sender that waits */
     bool has_ended;
 };

@@ -70,13 +70,10 @@ void signals_suspend_self(void)
 
 void signals_release_for_waiting(void)
 {
-    sigset_t kept;
-    sigemptyset(&kept);
-    sigaddset(&kept, SIGCHLD);
-    sigaddset(&kept, SIGINT);
-    sigaddset(&kept, SIGQUIT);
-    sigaddset(&kept, SIGUSR1);
-    sigaddset(&kept, SIGPIPE);
-    sigaddset(&kept, SIGXFSZ);
-    sigprocmask(SIG_SETMASK, &kept, NULL);
+    static const int kept[] = {SIGCHLD, SIGINT, SIGQUIT, SIGUSR1, SIGPIPE, SIGXFSZ};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        sigaddset(&set, kept[i]);
+    sigprocmask(SIG_SETMASK, &set, NULL);
 }

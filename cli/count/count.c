@@ -148,10 +148,8 @@ static SamplerEnd watch(CountRun *run)
         SignalMeaning signal = await_signal(run, MIN(end_ns, next_report_ns(run)) - now_ns);
         if (signal == SIGNAL_SUSPEND)
             signals_suspend_self();
-        else if (signal == SIGNAL_INTERRUPT)
-            return SAMPLER_INTERRUPTED;
-        else if (signal == SIGNAL_FINISH || (signal == SIGNAL_QUIT && !run->launch))
-            return SAMPLER_SIGNALLED;
+        else if (signals_ask_to_end(signal, run->launch))
+            return signal == SIGNAL_INTERRUPT ? SAMPLER_INTERRUPTED : SAMPLER_SIGNALLED;
     }
     return SAMPLER_TARGET_EXITED;
 }

@@ -151,11 +151,9 @@ static int sample(const TopRequest *request, Browser *browser)
         (request->target.output_path && !(writer = writer_new(request->target.output_path, &error))))
         return message_error(error);
 
-    uint64_t window_ns = request->window_s * NS_PER_S;
-    SamplerOptions options = request->target.sampler;
-    options.segment_ns = WINDOWS_PER_SEGMENT * window_ns;
-    g_auto(Control) control = control_open(&options);
-    g_autoptr(Live) live = live_new(control.sampler, window_ns, writer ? writer_sink(writer) : NULL, &error);
+    g_auto(Control) control = control_open(&request->target.sampler);
+    g_autoptr(Live) live =
+        live_new(control.sampler, request->window_s * NS_PER_S, writer ? writer_sink(writer) : NULL, &error);
     if (!live || (launch && !sampler_launch(control.sampler, launch, &targets, &error)))
         return message_error(error);
     if (launch) {
@@ -182,6 +180,7 @@ int command_top(int argc, char **argv)
 {
     TopRequest request = {.target = target_options_init(), .window_s = DEFAULT_WINDOW_S};
     parse_request(&request, argc, argv);
+    request.target.sampler.segment_ns = WINDOWS_PER_SEGMENT * request.window_s * NS_PER_S;
     g_auto(Browser) browser = browser_init(request.idle);
     int status = request.recording_path ? browse(&request, &browser) : sample(&request, &browser);
     target_options_clear(&request.target);
