@@ -1,137 +1,160 @@
 #include "analysis/idle/roles.h"
 
-#include "analysis/idle/role_rules.h"
+#include "analysis/idle/rule.h"
 #include "analysis/model/frames.h"
 #include "analysis/model/usual_wait.h"
+
+/* The first rule that applies decides, so known programs come before the rules for any program. */
+static const Rule *const families[] = {kernel_rules, postgres_rules, python_rules, library_rules,
+                                       jvm_rules,    go_rules,       parent_rules, server_rules,
+                                       pool_rules,   daemon_rules};
 
 enum {
     NEAR_NAMES = 3,
     NEAR_FRAMES = 6,
 };
 
-/* A bit for each rule. */
-typedef uint64_t RuleSet;
+typedef enum __attribute__((packed)) {
+    MATCH_UNTRIED,
+    MATCH_NO,
+    MATCH_YES,
+} NameMatch;
 
-/* It remembers which rules suit each thing that it has seen, with KNOWN added. */
+/* A rule, and what its patterns are known to match. The arrays are by id. */
+typedef struct {
+    const Rule *rule;
+    NameMatch *threads;
+    NameMatch *frames;
+    NameMatch *stacks; /* whether any of its frames does */
+} RuleCache;
+
 struct RoleJudge {
     History *history;
-    bool is_whole_system;
-    RuleSet *frame_rules;   /* by frame id: those that name the frame */
-    RuleSet *stack_rules;   /* by stack id: those that name any of its frames */
-    RuleSet *thread_rules;  /* by thread id */
-    GHashTable *wait_rules; /* by Wait */
-    GPtrArray *path;        /* scratch */
+    GArray *rules;          /* of RuleCache */
+    GHashTable *candidates; /* from a Wait to an array of the RuleCaches that suit it */
 };
 
-#define RULE_BIT(index) ((RuleSet)1 << (index))
-#define KNOWN RULE_BIT(MOST_ROLE_RULES)
-
-static RuleSet rules_naming(RoleJudge *judge, const Frame *frame)
+static bool matches_thread(const RuleCache *cache, const Thread *thread)
 {
-    RuleSet *bits = &judge->frame_rules[frame->id];
-    if (*bits)
-        return *bits;
-    *bits = KNOWN;
-    for (size_t i = 0; i < role_rule_count; i++)
-        if (role_rules[i].frames && (name_matches(frame->function, role_rules[i].frames) ||
-                                     name_matches(frame->module->name, role_rules[i].frames)))
-            *bits |= RULE_BIT(i);
-    return *bits;
+    NameMatch *match = &cache->threads[thread->id];
+    if (*match == MATCH_UNTRIED)
+        *match = name_matches(thread->name, cache->rule->threads) ? MATCH_YES : MATCH_NO;
+    return *match == MATCH_YES;
 }
 
-static RuleSet rules_naming_any(RoleJudge *judge, const Stack *stack)
+static bool matches_frame(const RuleCache *cache, const Frame *frame)
 {
-    for (; stack && !judge->stack_rules[stack->id]; stack = stack->caller)
-        g_ptr_array_add(judge->path, (Stack *)stack);
-    RuleSet bits = stack ? judge->stack_rules[stack->id] : 0;
-    while (judge->path->len) {
-        stack = g_ptr_array_steal_index(judge->path, judge->path->len - 1);
-        bits |= rules_naming(judge, stack->frame);
-        judge->stack_rules[stack->id] = bits;
-    }
-    return bits;
+    const char *patterns = cache->rule->frames;
+    NameMatch *match = &cache->frames[frame->id];
+    if (*match == MATCH_UNTRIED)
+        *match = name_matches(frame->function, patterns) || name_matches(frame->module->name, patterns)
+                     ? MATCH_YES
+                     : MATCH_NO;
+    return *match == MATCH_YES;
 }
 
-static RuleSet rules_naming_near(RoleJudge *judge, const Stack *stack)
+/* Walks outwards to a frame that matches or a stack that was tried, whose answer holds for all on the way. */
+static bool matches_any_frame(const RuleCache *cache, const Stack *stack)
 {
-    RuleSet bits = 0;
+    const Stack *end = stack;
+    while (end && cache->stacks[end->id] == MATCH_UNTRIED && !matches_frame(cache, end->frame))
+        end = end->caller;
+    bool matches = end && cache->stacks[end->id] != MATCH_NO;
+    for (; stack != end; stack = stack->caller)
+        cache->stacks[stack->id] = matches ? MATCH_YES : MATCH_NO;
+    return matches;
+}
+
+static bool matches_near_frame(const RuleCache *cache, const Stack *stack)
+{
     for (int frames = 0, names = 0; stack && frames < NEAR_FRAMES && names < NEAR_NAMES;
          stack = stack->caller) {
         if (stack->frame->wrapper)
             continue;
+        if (matches_frame(cache, stack->frame))
+            return true;
         frames++;
         names += !(stack->frame->flags & FRAME_UNNAMED);
-        bits |= rules_naming(judge, stack->frame);
     }
-    return bits;
+    return false;
 }
 
-/* A poll of one socket or pipe has that one's kind. */
-static unsigned kinds_of(const Wait *wait)
+static bool suits_stack(const RuleCache *cache, const Stack *stack)
 {
-    return 1U << wait->kind | (name_matches(wait->syscall, "*poll*|*select*") ? 1U << WAIT_POLL : 0);
+    bool matches =
+        matches_any_frame(cache, stack) && (!cache->rule->near || matches_near_frame(cache, stack));
+    return matches != cache->rule->without;
 }
 
 static bool suits_wait(const Rule *rule, const Wait *wait)
 {
-    return (!rule->any_flag || wait->flags & rule->any_flag) && !(wait->flags & rule->no_flag) &&
+    /* A poll of one socket or pipe has that one's kind. */
+    return (rule->kinds & 1U << wait->kind ||
+            (rule->kinds & POLL && name_matches(wait->syscall, "*poll*|*select*"))) &&
+           (!rule->any_flag || wait->flags & rule->any_flag) && !(wait->flags & rule->no_flag) &&
            (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
            (!rule->resources || name_matches(wait->resource, rule->resources));
 }
 
-static RuleSet rules_for_wait(RoleJudge *judge, const Wait *wait)
+static const GPtrArray *candidates_for(RoleJudge *judge, const Wait *wait)
 {
-    RuleSet bits = GPOINTER_TO_SIZE(g_hash_table_lookup(judge->wait_rules, wait));
-    if (bits)
-        return bits;
-    bits = KNOWN;
-    unsigned kinds = kinds_of(wait);
-    for (size_t i = 0; i < role_rule_count; i++)
-        if (role_rules[i].kinds & kinds && (!role_rules[i].whole_system || judge->is_whole_system) &&
-            suits_wait(&role_rules[i], wait))
-            bits |= RULE_BIT(i);
-    g_hash_table_insert(judge->wait_rules, (Wait *)wait, GSIZE_TO_POINTER(bits));
-    return bits;
+    GPtrArray *candidates = g_hash_table_lookup(judge->candidates, wait);
+    if (candidates)
+        return candidates;
+    candidates = g_ptr_array_new();
+    for (guint i = 0; i < judge->rules->len; i++)
+        if (suits_wait(g_array_index(judge->rules, RuleCache, i).rule, wait))
+            g_ptr_array_add(candidates, &g_array_index(judge->rules, RuleCache, i));
+    g_hash_table_insert(judge->candidates, (Wait *)wait, candidates);
+    return candidates;
 }
 
-static RuleSet rules_for_thread(RoleJudge *judge, const Thread *thread)
+/* NULL if none applies. */
+static const Rule *rule_for(RoleJudge *judge, const Thread *thread, const Stack *stack, const Wait *wait)
 {
-    RuleSet *bits = &judge->thread_rules[thread->id];
-    if (*bits)
-        return *bits;
-    *bits = KNOWN;
-    for (size_t i = 0; i < role_rule_count; i++)
-        if (!role_rules[i].threads || name_matches(thread->name, role_rules[i].threads))
-            *bits |= RULE_BIT(i);
-    return *bits;
-}
-
-/* The cheap look at the whole stack comes first, since it nearly always settles the matter. */
-static bool suits_stack(RoleJudge *judge, size_t index, const Stack *stack)
-{
-    if (!role_rules[index].frames)
-        return true;
-    bool is_named = rules_naming_any(judge, stack) & RULE_BIT(index) &&
-                    (!role_rules[index].near || rules_naming_near(judge, stack) & RULE_BIT(index));
-    return is_named != role_rules[index].without;
+    /* A wait can end before its resource and flags are found. */
+    const Wait *usual = *wait->resource || wait->holder ? NULL : stack_usual_wait(stack);
+    const Case c = {judge->history, thread, stack, usual && usual->syscall == wait->syscall ? usual : wait};
+    const GPtrArray *candidates = candidates_for(judge, c.wait);
+    for (guint i = 0; i < candidates->len; i++) {
+        const RuleCache *cache = candidates->pdata[i];
+        const Rule *rule = cache->rule;
+        if ((!rule->threads || matches_thread(cache, thread)) &&
+            (!rule->frames || suits_stack(cache, stack)) && (!rule->test || rule->test(&c)))
+            return rule;
+    }
+    return NULL;
 }
 
 Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
 {
-    if (!sample->wait)
-        return ROLE_ACTIVE;
-    /* A wait can end before its resource and flags are found. */
-    const Wait *usual = *sample->wait->resource ? NULL : stack_usual_wait(sample->stack);
-    const Case c = {judge->history, thread, sample->stack,
-                    usual && usual->syscall == sample->wait->syscall && !sample->wait->holder ? usual
-                                                                                              : sample->wait};
-    RuleSet left = rules_for_wait(judge, c.wait) & rules_for_thread(judge, thread) & ~KNOWN;
-    for (; left; left &= left - 1) {
-        size_t i = __builtin_ctzll(left);
-        if (suits_stack(judge, i, c.stack) && (!role_rules[i].test || role_rules[i].test(&c)))
-            return role_rules[i].role;
-    }
-    return ROLE_ACTIVE;
+    const Rule *rule = sample->wait ? rule_for(judge, thread, sample->stack, sample->wait) : NULL;
+    return rule ? rule->role : ROLE_ACTIVE;
+}
+
+const char *role_idle_rule(RoleJudge *judge, const Thread *thread, const Stack *stack, const Wait *wait)
+{
+    const Rule *rule = rule_for(judge, thread, stack, wait);
+    return rule && rule->role == ROLE_IDLE ? rule->name : NULL;
+}
+
+static void add_rule(RoleJudge *judge, const Profile *profile, const Rule *rule)
+{
+    RuleCache cache = {
+        .rule = rule,
+        .threads = rule->threads ? g_new0(NameMatch, profile->threads->len + 1) : NULL,
+        .frames = rule->frames ? g_new0(NameMatch, profile->frames->len + 1) : NULL,
+        .stacks = rule->frames ? g_new0(NameMatch, profile->stacks->len + 1) : NULL,
+    };
+    g_array_append_val(judge->rules, cache);
+}
+
+static void rule_cache_clear(void *data)
+{
+    RuleCache *cache = data;
+    g_free(cache->threads);
+    g_free(cache->frames);
+    g_free(cache->stacks);
 }
 
 RoleJudge *role_judge_new(const Profile *profile)
@@ -139,23 +162,21 @@ RoleJudge *role_judge_new(const Profile *profile)
     RoleJudge *judge = g_new(RoleJudge, 1);
     *judge = (RoleJudge){
         .history = history_new(profile),
-        .is_whole_system = profile->start.flags & START_WHOLE_SYSTEM,
-        .frame_rules = g_new0(RuleSet, profile->frames->len + 1),
-        .stack_rules = g_new0(RuleSet, profile->stacks->len + 1),
-        .thread_rules = g_new0(RuleSet, profile->threads->len + 1),
-        .wait_rules = g_hash_table_new(NULL, NULL),
-        .path = g_ptr_array_new(),
+        .rules = g_array_new(FALSE, FALSE, sizeof(RuleCache)),
+        .candidates = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
     };
+    g_array_set_clear_func(judge->rules, rule_cache_clear);
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+        for (const Rule *rule = families[i]; rule->name; rule++)
+            if (!rule->whole_system || profile->start.flags & START_WHOLE_SYSTEM)
+                add_rule(judge, profile, rule);
     return judge;
 }
 
 void role_judge_free(RoleJudge *judge)
 {
     history_free(judge->history);
-    g_free(judge->frame_rules);
-    g_free(judge->stack_rules);
-    g_free(judge->thread_rules);
-    g_hash_table_unref(judge->wait_rules);
-    g_ptr_array_unref(judge->path);
+    g_array_unref(judge->rules);
+    g_hash_table_unref(judge->candidates);
     g_free(judge);
 }

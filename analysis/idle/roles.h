@@ -20,3 +20,6 @@ RoleJudge *role_judge_new(const Profile *profile);
 void role_judge_free(RoleJudge *judge);
 
 Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample);
+
+/* The name of the rule that makes a wait idle, or NULL if it is not. */
+const char *role_idle_rule(RoleJudge *judge, const Thread *thread, const Stack *stack, const Wait *wait);

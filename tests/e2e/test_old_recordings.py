@@ -71,6 +71,16 @@ def test_an_old_recording_gives_the_same_output(name):
         assert without_new_fields(output_of(BUILT_WALLPROF, command), expected) == expected, command
 
 
+def test_an_idle_wait_names_its_rule_and_no_other_wait_does():
+    waits = output_of(BUILT_WALLPROF, "report system.data --json")["waits"]
+    rules = {wait["resource"]: wait["idle_rule"] for wait in waits}
+    assert rules["pipe from mixed"] == "server-control-pipe"
+    assert rules["queue_filled"] == "parked-helper"
+    assert rules["unix bus, pipe"] == "system-poll"
+    assert rules["ledger_lock"] is None
+    assert all(wait["idle"] == (wait["idle_rule"] is not None) for wait in waits)
+
+
 if __name__ == "__main__":
     new = {name: {command: output_of(sys.argv[1], command) for command in commands(name)} for name in NAMES}
     EXPECTED.write_bytes(lzma.compress(json.dumps(new).encode(), preset=6 | lzma.PRESET_EXTREME))

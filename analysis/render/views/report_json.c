@@ -34,7 +34,7 @@ static uint64_t uninterruptible_ns(const Group *group)
     return ns;
 }
 
-static json_object *wait_json(const Group *group, Holders *holders, JsonFrames *frames)
+static json_object *wait_json(const Query *query, const Group *group, Holders *holders, JsonFrames *frames)
 {
     const Row *typical = group->typical;
     g_auto(Ranking) wchans = rows_rank(group->rows, row_wchan);
@@ -47,6 +47,8 @@ static json_object *wait_json(const Group *group, Holders *holders, JsonFrames *
     json_set_wait(object, typical->wait);
     json_set_text(object, "wchan", ranking_at(&wchans, 0).key);
     json_set(object, "idle", json_object_new_boolean(typical->role == ROLE_IDLE));
+    const char *rule = role_idle_rule(query->judge, typical->thread, typical->stack, typical->wait);
+    json_set(object, "idle_rule", rule ? json_object_new_string(rule) : NULL);
     json_set_seconds(object, "uninterruptible_s", uninterruptible_ns(group));
     json_object *tids = json_set(object, "tids", json_object_new_array());
     for (guint i = 0; i < ranking_size(&threads); i++)
@@ -88,7 +90,7 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
     g_autoptr(Holders) holders = holders_new(query, groups);
     json_object *waits = json_set(report, "waits", json_object_new_array());
     for (guint i = 0; i < groups->len; i++)
-        json_append(waits, wait_json(groups->pdata[i], holders, frames));
+        json_append(waits, wait_json(query, groups->pdata[i], holders, frames));
 
     json_set_cpus(report, query);
     json_set(report, "deadlocks", deadlocks_json(query));

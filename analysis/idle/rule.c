@@ -1,0 +1,85 @@
+#include "analysis/idle/rule.h"
+#include "analysis/model/frames.h"
+#include "analysis/model/ranking.h"
+
+#define PARKED_SHARE 0.98
+#define SPARE_SHARE 0.9
+#define LEADER_SHARE 0.8
+enum {
+    PARKED_SAMPLES = 4, /* starting and ending wake a thread too */
+    POOL_THREADS = 3,
+};
+
+bool is_helper(const Case *c)
+{
+    return c->thread->tid != c->thread->process->pid;
+}
+
+static double waiting_share(Habit habit)
+{
+    return share_of(habit.waited_ns, habit.waited_ns + habit.elsewhere_ns);
+}
+
+static Habit own_habit(const Case *c)
+{
+    return history_of_thread(c->history, c->thread, c->stack);
+}
+
+static Habit shared_habit(const Case *c)
+{
+    return history_of_process(c->history, c->thread->process, c->stack);
+}
+
+/* Threads that queue for something scarce keep it in use, so together they do at least one thread's work.
+ * With less than half of that to do, they are waiting for work. */
+static bool has_little_to_do(Habit habit)
+{
+    return habit.threads && waiting_share(habit) >= SPARE_SHARE &&
+           habit.elsewhere_ns < (habit.waited_ns + habit.elsewhere_ns) / habit.threads / 2;
+}
+
+bool is_parked_helper(const Case *c)
+{
+    if (!is_helper(c) || waiting_share(own_habit(c)) < PARKED_SHARE)
+        return false;
+    return own_habit(c).samples <= PARKED_SAMPLES ||
+           (c->wait->flags & WAIT_TIMED && has_little_to_do(shared_habit(c)));
+}
+
+bool is_parked_leader(const Case *c)
+{
+    return !is_helper(c) && c->thread->process->threads->len > 1 &&
+           waiting_share(own_habit(c)) >= LEADER_SHARE && own_habit(c).samples <= PARKED_SAMPLES;
+}
+
+static bool waits_in_start_function(const Stack *stack)
+{
+    const Stack *own = stack_own_code(stack);
+    return own && !own->truncated && own->caller && stack_own_code(own->caller)->frame->wrapper;
+}
+
+bool is_in_pool(const Case *c)
+{
+    return is_helper(c) && shared_habit(c).threads >= POOL_THREADS &&
+           (has_little_to_do(shared_habit(c)) || waits_in_start_function(c->stack));
+}
+
+bool is_in_demand(const Case *c)
+{
+    return !has_little_to_do(shared_habit(c)) && !is_parked_helper(c);
+}
+
+bool mostly_waits_here(const Case *c)
+{
+    return waiting_share(own_habit(c)) >= SPARE_SHARE;
+}
+
+bool is_dormant(const Case *c)
+{
+    return mostly_waits_here(c) && (own_habit(c).samples <= PARKED_SAMPLES || c->wait->flags & WAIT_TIMED);
+}
+
+bool awaits_child(const Case *c)
+{
+    return c->wait->holder && c->wait->holder->process->parent_pid == c->thread->process->pid;
+}

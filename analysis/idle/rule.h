@@ -1,0 +1,58 @@
+/* The rules by which roles.c judges a wait. Each family of programs has a file with a table of them. */
+#pragma once
+
+#include "analysis/idle/history.h"
+#include "analysis/idle/roles.h"
+
+typedef struct {
+    History *history;
+    const Thread *thread;
+    const Stack *stack;
+    const Wait *wait;
+} Case;
+
+/* A rule applies if all that it sets is true. Text is patterns for name_matches. */
+typedef struct {
+    const char *name; /* scripts see it as `idle_rule` */
+    Role role;
+    unsigned kinds; /* a bit for each WaitKind */
+    unsigned any_flag;
+    unsigned no_flag;
+    const char *syscalls;
+    const char *resources;
+    const char *threads;
+    const char *frames; /* functions or modules */
+    bool near;          /* `frames` is only about the program's innermost few */
+    bool without;       /* the stack must have none of `frames` */
+    bool whole_system;  /* only in a recording of that */
+    bool (*test)(const Case *);
+} Rule;
+
+enum {
+    CHILD = 1 << WAIT_CHILD,
+    CONDITION = 1 << WAIT_CONDITION,
+    LOCK = 1 << WAIT_LOCK,
+    NETWORK = 1 << WAIT_NETWORK,
+    OTHER = 1 << WAIT_OTHER,
+    PIPE = 1 << WAIT_PIPE,
+    POLL = 1 << WAIT_POLL,
+    SLEEP = 1 << WAIT_SLEEP,
+    STOPPED = 1 << WAIT_STOPPED,
+    TERMINAL = 1 << WAIT_TERMINAL,
+    ANY = (1 << WAIT_KIND_COUNT) - 1,
+    SENDING = WAIT_OUTBOUND | WAIT_WRITING,
+};
+
+/* Each ends with a rule that has no name. roles.c lists them in the order in which they are tried. */
+extern const Rule kernel_rules[], postgres_rules[], python_rules[], library_rules[], jvm_rules[], go_rules[],
+    parent_rules[], server_rules[], pool_rules[], daemon_rules[];
+
+/* Tests that several families use. A helper is any thread but the first of its process. */
+bool is_helper(const Case *c);
+bool is_parked_helper(const Case *c); /* it did nothing else, and woke only for its own timeouts */
+bool is_parked_leader(const Case *c);
+bool is_in_pool(const Case *c);
+bool is_in_demand(const Case *c);
+bool mostly_waits_here(const Case *c);
+bool is_dormant(const Case *c); /* and seldom wakes, unlike a client, which wakes for every answer */
+bool awaits_child(const Case *c);
