@@ -159,6 +159,16 @@ enum {
     WAIT_PRIVATE = 1 << 9,           /* on a futex that no other process can wake */
 };
 
+typedef enum {
+    RESOURCE_UNTYPED, /* none, or from before there were types: see old_resource.h */
+    RESOURCE_OTHER,   /* a file, a command, a variable... */
+    RESOURCE_FUTEX,   /* of which only the address is known */
+    RESOURCE_PIPE,
+    RESOURCE_TCP, /* also several descriptors, if a TCP socket is among them */
+    RESOURCE_UNIX,
+    RESOURCE_UNKNOWN_SOCKET, /* it was not found, so its label does not tell it from others */
+} ResourceType;
+
 /* What a blocked thread waits on. Samples with the same cause share one. */
 typedef struct {
     WaitId id;
@@ -166,9 +176,11 @@ typedef struct {
     uint32_t flags;
     StringId syscall; /* none in a page fault */
     StringId wchan;
-    StringId resource;
+    StringId resource; /* a label to show and to compare, never to parse */
     ThreadId holder;
     StringId holder_state; /* of an outside holder: "running", "sleeping in nanosleep" */
+    uint32_t resource_type;
+    StringId peer; /* the commands at the other end of an anonymous pipe */
 } WaitEvent;
 
 typedef enum {

@@ -69,6 +69,8 @@ static const Field wait_fields[] = {
     {AT(wait.resource), .refers_to = EVENT_STRING},
     {AT(wait.holder), .refers_to = EVENT_THREAD},
     {AT(wait.holder_state), .refers_to = EVENT_STRING},
+    {AT(wait.resource_type)},
+    {AT(wait.peer), .refers_to = EVENT_STRING},
 };
 
 /* What repeats from sample to sample comes first, so that LZ4 finds it as one match. */

@@ -92,6 +92,7 @@ static bool suits_wait(const Rule *rule, const Wait *wait)
     return (rule->kinds & 1U << wait->kind ||
             (rule->kinds & POLL && name_matches(wait->syscall, "*poll*|*select*"))) &&
            (!rule->any_flag || wait->flags & rule->any_flag) && !(wait->flags & rule->no_flag) &&
+           (!rule->resource_type || wait->resource_type == rule->resource_type) &&
            (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
            (!rule->resources || name_matches(wait->resource, rule->resources));
 }

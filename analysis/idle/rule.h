@@ -18,8 +18,9 @@ typedef struct {
     unsigned kinds; /* a bit for each WaitKind */
     unsigned any_flag;
     unsigned no_flag;
+    ResourceType resource_type;
     const char *syscalls;
-    const char *resources;
+    const char *resources; /* paths or variables */
     const char *threads;
     const char *frames; /* functions or modules */
     bool near;          /* `frames` is only about the program's innermost few */

@@ -1,18 +1,13 @@
 /* Servers of any make, by their sockets and system calls. These work on stripped programs too. */
 #include "analysis/idle/rule.h"
 
-#include <string.h>
-
-#define PIPE_FROM "pipe from "
-
 /* The worker of a forking server, on the pipe through which it would be told to quit. */
 static bool awaits_orders(const Case *c)
 {
     const Process *process = c->thread->process;
     const Process *writer = c->wait->holder ? c->wait->holder->process : NULL;
-    const char *writer_name = c->wait->resource + strlen(PIPE_FROM);
-    return process->threads->len > 1 && is_dormant(c) && g_str_has_prefix(writer_name, process->name) &&
-           (!writer || writer->pid == process->parent_pid);
+    return process->threads->len > 1 && is_dormant(c) && *c->wait->peer &&
+           g_str_has_prefix(c->wait->peer, process->name) && (!writer || writer->pid == process->parent_pid);
 }
 
 const Rule server_rules[] = {
@@ -23,6 +18,7 @@ const Rule server_rules[] = {
     {"signal-wait", ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* arm64's pause() */
     {"server-silent-client", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING,
      .test = is_parked_helper},
-    {"server-control-pipe", ROLE_IDLE, PIPE, .resources = PIPE_FROM "*", .test = awaits_orders},
+    {"server-control-pipe", ROLE_IDLE, PIPE, .no_flag = WAIT_WRITING, .resource_type = RESOURCE_PIPE,
+     .test = awaits_orders},
     {0},
 };

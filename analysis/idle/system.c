@@ -17,9 +17,9 @@ const Rule kernel_rules[] = {
 /* A program that the user picked is suspect when it does nothing. Most of a machine's are meant to wait. */
 const Rule daemon_rules[] = {
     {"system-tcp-client", ROLE_ACTIVE, NETWORK | POLL, .any_flag = WAIT_OUTBOUND, .no_flag = WAIT_LISTENING,
-     .resources = "*tcp *", .whole_system = true},
+     .resource_type = RESOURCE_TCP, .whole_system = true},
     /* Daemons watch their bus among other things. A wait on that one connection is for an answer. */
-    {"system-unix-client", ROLE_ACTIVE, NETWORK, .any_flag = WAIT_OUTBOUND, .resources = "unix *",
+    {"system-unix-client", ROLE_ACTIVE, NETWORK, .any_flag = WAIT_OUTBOUND, .resource_type = RESOURCE_UNIX,
      .whole_system = true},
     {"system-server", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING, .whole_system = true},
     {"system-sleep", ROLE_IDLE, SLEEP | TERMINAL, .no_flag = WAIT_WRITING, .whole_system = true},

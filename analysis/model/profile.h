@@ -80,7 +80,9 @@ typedef struct {
     uint32_t flags;
     const char *syscall;
     const char *wchan;
-    const char *resource;
+    const char *resource; /* as in WaitEvent, like the next two */
+    ResourceType resource_type;
+    const char *peer;
     const Thread *holder; /* NULL if unknown */
     const char *holder_state;
 } Wait;

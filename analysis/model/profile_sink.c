@@ -5,6 +5,7 @@
 #include "analysis/model/usual_wait.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "recording/old_resource.h"
 
 static const char *intern(Profile *profile, const char *bytes)
 {
@@ -130,6 +131,8 @@ static Wait wait_from_event(const Profile *profile, const WaitEvent *event)
         .syscall = text_by_id(profile, event->syscall),
         .wchan = text_by_id(profile, event->wchan),
         .resource = text_by_id(profile, event->resource),
+        .resource_type = event->resource_type,
+        .peer = text_by_id(profile, event->peer),
         .holder = item_by_id(profile->threads, event->holder),
         .holder_state = text_by_id(profile, event->holder_state),
     };
@@ -138,6 +141,9 @@ static Wait wait_from_event(const Profile *profile, const WaitEvent *event)
 static void add_wait(Profile *profile, const WaitEvent *event)
 {
     Wait wait = wait_from_event(profile, event);
+    if (wait.resource_type == RESOURCE_UNTYPED)
+        wait.resource_type = old_resource_type(wait.kind, wait.resource, &wait.peer);
+    wait.peer = g_string_chunk_insert_const(profile->text, wait.peer);
     append(profile, profile->waits, &wait, sizeof wait);
 }
 

@@ -13,15 +13,17 @@ static void keep_what_is_common(const Profile *profile, UsualWait *seen, const W
     if (detail < seen->detail)
         return;
     if (detail > seen->detail) {
-        *seen = (UsualWait){*unknown, detail};
-        usual->kind = wait->kind;
-        usual->syscall = wait->syscall;
-        usual->resource = wait->resource;
+        *seen = (UsualWait){*wait, detail};
+        usual->wchan = usual->holder_state = unknown->wchan;
+        usual->holder = NULL;
     }
     usual->kind = usual->kind == wait->kind ? wait->kind : unknown->kind;
     usual->syscall = usual->syscall == wait->syscall ? wait->syscall : unknown->syscall;
-    usual->resource = usual->resource == wait->resource ? wait->resource : unknown->resource;
-    usual->flags |= wait->flags & ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
+    usual->flags = (usual->flags | wait->flags) & ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
+    if (usual->resource != wait->resource) {
+        usual->resource = usual->peer = unknown->resource;
+        usual->resource_type = unknown->resource_type;
+    }
 }
 
 /* The call of the innermost function. Where in that function a woken thread is may be known only roughly. */

@@ -53,7 +53,7 @@ static GroupKey key_by_stack(const Row *row)
 /* Threads often wait each on a futex of its own, whose address says nothing. */
 static GroupKey key_by_resource(const Row *row)
 {
-    bool is_bare = row->wait->kind == WAIT_CONDITION && g_str_has_prefix(row->wait->resource, "futex at 0x");
+    bool is_bare = row->wait->kind == WAIT_CONDITION && row->wait->resource_type == RESOURCE_FUTEX;
     return (GroupKey){.parts = {is_bare ? NULL : row_resource(row)}};
 }
 

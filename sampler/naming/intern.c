@@ -12,7 +12,7 @@ struct Interner {
 
 /* The fields that identify a loop, a frame, a stack or a wait. */
 typedef struct {
-    uint32_t field[8];
+    uint32_t field[9];
 } InternKey;
 
 static guint key_hash(gconstpointer pointer)
@@ -112,8 +112,8 @@ StackId intern_stack(Interner *interner, StackId caller, FrameId frame)
 
 WaitId intern_wait(Interner *interner, WaitEvent wait)
 {
-    InternKey key = {
-        {wait.kind, wait.flags, wait.syscall, wait.wchan, wait.resource, wait.holder, wait.holder_state}};
+    InternKey key = {{wait.kind, wait.flags, wait.syscall, wait.wchan, wait.resource, wait.holder,
+                      wait.holder_state, wait.resource_type, wait.peer}};
     Event event = {.type = EVENT_WAIT, .wait = wait};
     return intern(interner, &key, sizeof key, &event, &event.wait.id);
 }

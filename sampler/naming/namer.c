@@ -86,7 +86,8 @@ static void remember_wait(Namer *namer, const SampleEvent *sample, const WaitEve
     usual->flags &= wait->flags;
     usual->syscall = usual->syscall == wait->syscall ? wait->syscall : 0;
     usual->wchan = usual->wchan == wait->wchan ? wait->wchan : 0;
-    usual->resource = usual->resource == wait->resource ? wait->resource : 0;
+    if (usual->resource != wait->resource)
+        usual->resource = usual->resource_type = usual->peer = 0;
 }
 
 static WaitId name_certain_wait(Namer *namer, Observation *observation)
@@ -100,7 +101,9 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
     g_autofree char *variable =
         cause->variable.module ? symbolizer_variable(namer->symbolizer, cause->variable) : NULL;
     wait.resource = intern_string(namer->interner, variable ? variable : cause->resource);
-    if (!cause->resource_is_vague)
+    wait.resource_type = variable ? RESOURCE_OTHER : cause->resource_type;
+    wait.peer = intern_string(namer->interner, cause->peer);
+    if (wait.resource_type != RESOURCE_UNKNOWN_SOCKET)
         remember_wait(namer, &observation->sample, &wait);
 
     bool is_outside;

@@ -18,9 +18,10 @@ typedef struct CauseDetail CauseDetail;
 
 typedef struct {
     WaitKind kind;
-    uint32_t flags;         /* event.h's WAIT_ flags */
-    char *resource;         /* NULL if unknown */
-    bool resource_is_vague; /* "tcp socket": it does not tell this one from others */
+    uint32_t flags; /* event.h's WAIT_ flags */
+    char *resource; /* NULL if unknown */
+    ResourceType resource_type;
+    char *peer;             /* as in WaitEvent, or NULL */
     ModuleAddress variable; /* of a lock or condition in a module: its name is better than `resource` */
     pid_t holder_pid;       /* 0 if unknown; in wallprof's PID namespace */
     pid_t holder_tid;

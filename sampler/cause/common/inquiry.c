@@ -46,6 +46,8 @@ void cause_set_resource(Cause *cause, char *resource)
 {
     g_free(cause->resource);
     cause->resource = resource;
+    cause->resource_type = RESOURCE_OTHER;
+    g_clear_pointer(&cause->peer, g_free);
 }
 
 void cause_set_holder(Cause *cause, pid_t pid, pid_t tid, bool exclusive)

@@ -95,7 +95,7 @@ char *inquiry_read_string(const Inquiry *inquiry, uint64_t address);
 /* Whether the kernel function that the waiter sleeps in has `part` in its name. */
 bool inquiry_sleeps_in(const Inquiry *inquiry, const char *part);
 
-/* Takes over `resource`. */
+/* Takes over `resource`, and resets the type to RESOURCE_OTHER. */
 void cause_set_resource(Cause *cause, char *resource);
 
 /* A tid of 0 stands for any thread of the process, and a pid of 0 for no holder. `exclusive` is dropped from

@@ -16,12 +16,16 @@ typedef struct {
 } PipeWait;
 
 /* An anonymous pipe's number says nothing, and differs for every child. */
-static char *pipe_text(const PipeWait *wait, const char *commands)
+static void name_pipe(Cause *cause, const PipeWait *wait, const char *commands)
 {
-    if (wait->pipe.link[0] == '/')
-        return g_strdup(wait->pipe.link);
-    return commands ? g_strdup_printf("pipe %s %s", wait->writing ? "to" : "from", commands)
-                    : g_strdup("pipe");
+    bool is_fifo = wait->pipe.link[0] == '/';
+    if (is_fifo || !commands) {
+        cause_set_resource(cause, g_strdup(is_fifo ? wait->pipe.link : "pipe"));
+    } else {
+        cause_set_resource(cause, g_strdup_printf("pipe %s %s", wait->writing ? "to" : "from", commands));
+        cause->peer = g_strdup(commands);
+    }
+    cause->resource_type = RESOURCE_PIPE;
 }
 
 static bool is_other_end(Opening opening, const void *subject)
@@ -60,11 +64,11 @@ static bool search_other_end(const Completion *completion, const PipeWait *wait)
     drop_waiter(completion, openings);
     g_autoptr(PidList) others = owners_at_work(openings);
     if (others->len == 0 || (others->len == 1 && pid_list_at(others, 0) == completion->pid)) {
-        cause_set_resource(completion->cause, pipe_text(wait, "itself"));
+        name_pipe(completion->cause, wait, "itself");
         return false;
     }
     g_autofree char *commands = command_list(others);
-    cause_set_resource(completion->cause, pipe_text(wait, commands));
+    name_pipe(completion->cause, wait, commands);
     /* Workers read a pipe that is never written, to learn of their parent's death. That is no deadlock. */
     bool needs_other_end = wait->writing || wait->pipe.number == STDIN_FILENO;
     if (others->len == 1)
@@ -79,7 +83,7 @@ static bool complete(const Completion *completion, const void *subject)
         return search_other_end(completion, wait);
     g_autofree char *command = wait->relative_is_starting ? command_await(completion, wait->relative) : NULL;
     if (command)
-        cause_set_resource(completion->cause, pipe_text(wait, command));
+        name_pipe(completion->cause, wait, command);
     return false;
 }
 
@@ -117,7 +121,7 @@ void pipes_wait(const Inquiry *inquiry, const Descriptor *pipe, bool only_way)
     pid_t relative = relative_at_other_end(inquiry->waiter, &wait);
     g_auto(Command) command = relative ? command_of(relative) : (Command){0};
     cause->kind = WAIT_PIPE;
-    cause_set_resource(cause, pipe_text(&wait, command.text));
+    name_pipe(cause, &wait, command.text);
     if (command.text) {
         wait.relative = relative;
         wait.relative_is_starting = command.starting;

@@ -148,7 +148,7 @@ static bool complete(const Completion *completion, const void *subject)
     const GArray *summary = *(GArray *const *)subject;
     g_autoptr(NameList) labels = name_list_new();
     Asked asked = {0};
-    bool unfinished = false;
+    bool unfinished = false, has_tcp = false;
     for (unsigned i = 0; i < summary->len; i++) {
         Item item = g_array_index(summary, Item, i);
         g_autofree char *late_label = NULL;
@@ -158,10 +158,12 @@ static bool complete(const Completion *completion, const void *subject)
         }
         name_list_add(labels, (int)item.rank, item.label);
         completion->cause->flags |= item.flags;
+        has_tcp |= item.socket.inode && item.socket.family == SOCKET_TCP;
         if (item.rank == RANK_ASKED)
             asked_add(&asked, &item);
     }
     cause_set_resource(completion->cause, name_list_text(labels));
+    completion->cause->resource_type = has_tcp ? RESOURCE_TCP : RESOURCE_OTHER;
     return unfinished || (summary->len < WATCHED_MOST && name_holder(completion, &asked));
 }
 

@@ -279,4 +279,5 @@ void futex_inquire(const Inquiry *inquiry)
         return;
     note_unknown_library(inquiry);
     name_object(inquiry, &(SyncObject){.noun = "futex", .start = wait.address}, true);
+    inquiry->cause->resource_type = RESOURCE_FUTEX;
 }

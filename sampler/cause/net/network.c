@@ -18,7 +18,10 @@ typedef struct {
 static void apply(Cause *cause, SocketWait *wait, Connection *connection)
 {
     cause_set_resource(cause, g_steal_pointer(&connection->text));
-    cause->resource_is_vague = connection->is_unknown;
+    if (connection->is_unknown)
+        cause->resource_type = RESOURCE_UNKNOWN_SOCKET;
+    else if (wait->id.family == SOCKET_TCP || wait->id.family == SOCKET_UNIX)
+        cause->resource_type = wait->id.family == SOCKET_TCP ? RESOURCE_TCP : RESOURCE_UNIX;
     if (!(cause->flags & WAIT_WRITING))
         cause->flags |= connection->flags;
     wait->peer = connection->peer;
