@@ -196,6 +196,7 @@ enum {
     SAMPLE_IN_KERNEL = 1 << 1,
     SAMPLE_NEVER_SLEPT = 1 << 2, /* it did not block at any time since its previous sample */
     SAMPLE_THROTTLED = 1 << 3,   /* its cgroup hit the CPU quota since its previous sample */
+    SAMPLE_WAIT_MISSED = 1 << 4, /* it woke before its wait could be read: `wait` is none, or only the call */
 };
 
 /* One look at one thread. A thread's time begins at its first sample. A blocked thread that does not run gets
@@ -207,7 +208,7 @@ typedef struct {
     uint32_t flags;
     StackId stack; /* none if it could not be taken */
     StackId kernel_stack;
-    WaitId wait;       /* if blocked or woken, and known */
+    WaitId wait;       /* as observed; early recordings may hold a guess for a thread that had woken */
     uint64_t still_ns; /* for this long after its previous sample, the thread stayed in that sample's wait */
     /* What the scheduler added since the previous sample. It books time late, at a switch or a timer tick, so
      * one delta may exceed its interval; sums over many samples are exact. */

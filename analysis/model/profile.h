@@ -4,6 +4,7 @@
  * Everything lives as long as the profile, but pointers to samples only until the next event. */
 #pragma once
 
+#include "analysis/model/registry.h"
 #include "base/arena.h"
 #include "recording/event.h"
 
@@ -72,7 +73,8 @@ typedef struct {
     uint32_t tid;
     const char *name;
     const Process *process;
-    GArray *samples; /* of Sample, oldest first */
+    GArray *samples;       /* of Sample, oldest first */
+    guint samples_learned; /* for usual_wait.h */
 } Thread;
 
 typedef struct {
@@ -131,6 +133,7 @@ struct Profile {
     GStringChunk *text;
     Module no_module;
     Wait no_wait;
+    Registry *own_waits; /* for usual_wait.h */
     uint64_t last_sample_ns;
 };
 

@@ -161,9 +161,9 @@ static void add_sample(Profile *profile, const SampleEvent *event)
         .state = event->state,
         .flags = event->flags,
     };
-    if (event->state == SAMPLE_BLOCKED || event->state == SAMPLE_WOKEN)
-        sample.wait = usual_wait_settle(profile, sample.stack, item_by_id(profile->waits, event->wait));
     Thread *thread = item_by_id(profile->threads, event->thread);
+    if (event->state == SAMPLE_BLOCKED || event->state == SAMPLE_WOKEN)
+        sample.wait = usual_wait_settle(profile, thread, &sample, item_by_id(profile->waits, event->wait));
     g_array_append_val(thread->samples, sample);
     profile->has_schedstat |= event->running_ns || event->runnable_ns;
     /* A recording that was cut short has samples after its last PROGRESS. */
@@ -280,6 +280,7 @@ Profile *profile_new(void)
         .threads = g_ptr_array_new_with_free_func(thread_clear),
         .waits = g_ptr_array_new(),
         .counters = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
+        .own_waits = own_waits_new(),
         .text = g_string_chunk_new(EVENT_MAX_TEXT),
     };
     const char *empty = intern(profile, "");
@@ -297,6 +298,7 @@ void profile_free(Profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_array_unref(profile->cpu_times);
+    registry_free(profile->own_waits);
     arena_clear(&profile->items);
     g_string_chunk_free(profile->text);
     g_free(profile);

@@ -1,29 +1,75 @@
 #include "analysis/model/usual_wait.h"
 
+#define HOLDER_FLAGS (WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE)
+
 typedef struct UsualWait {
     Wait wait;
     int detail; /* of the waits that it is made of: 0 for none, 2 if they name a resource */
 } UsualWait;
 
-static void keep_what_is_common(const Profile *profile, UsualWait *seen, const Wait *wait)
+typedef struct {
+    struct {
+        const Thread *thread;
+        const Stack *stack;
+    } key;
+    const Wait *usual;
+} OwnWait;
+
+Registry *own_waits_new(void)
 {
-    Wait *usual = &seen->wait;
-    const Wait *unknown = &profile->no_wait;
+    return REGISTRY_OF(OwnWait);
+}
+
+/* Has no holder, since that changes from one wait to the next. */
+static Wait common_part(const Profile *profile, const Wait *a, const Wait *b)
+{
+    Wait common = profile->no_wait;
+    common.kind = a->kind == b->kind ? a->kind : common.kind;
+    common.flags = a->flags & b->flags & ~HOLDER_FLAGS;
+    common.syscall = a->syscall == b->syscall ? a->syscall : common.syscall;
+    common.wchan = a->wchan == b->wchan ? a->wchan : common.wchan;
+    if (a->resource == b->resource) {
+        common.resource = a->resource;
+        common.resource_type = a->resource_type;
+        common.peer = a->peer;
+    }
+    return common;
+}
+
+/* Earlier samples keep the wait that they were given, so a change makes a new one. */
+static void learn_for_thread(Profile *profile, OwnWait *own, const Wait *wait)
+{
+    const Wait *old = own->usual ?: wait;
+    Wait new = common_part(profile, old, wait);
+    bool is_same = !old->holder && new.kind == old->kind &&new.flags == old->flags &&new.syscall ==
+                                       old->syscall &&new.wchan == old->wchan &&new.resource == old->resource;
+    own->usual = is_same ? old : arena_copy(&profile->items, &new, sizeof new);
+}
+
+/* Reads the thread's samples only when asked, since most threads never miss a wait. */
+static const Wait *own_usual_wait(Profile *profile, Thread *thread, const Stack *stack)
+{
+    while (thread->samples_learned < thread->samples->len) {
+        const Sample *seen = thread_sample(thread, thread->samples_learned++);
+        if (seen->wait && !(seen->flags & SAMPLE_WAIT_MISSED) &&
+            seen->wait->resource_type != RESOURCE_UNKNOWN_SOCKET)
+            learn_for_thread(profile,
+                             registry_item(profile->own_waits, &(OwnWait){.key = {thread, seen->stack}}),
+                             seen->wait);
+    }
+    const OwnWait *own = registry_item(profile->own_waits, &(OwnWait){.key = {thread, stack}});
+    return own->usual;
+}
+
+static void learn_for_site(const Profile *profile, UsualWait *seen, const Wait *wait)
+{
     int detail = *wait->resource ? 2 : 1;
     if (detail < seen->detail)
         return;
-    if (detail > seen->detail) {
-        *seen = (UsualWait){*wait, detail};
-        usual->wchan = usual->holder_state = unknown->wchan;
-        usual->holder = NULL;
-    }
-    usual->kind = usual->kind == wait->kind ? wait->kind : unknown->kind;
-    usual->syscall = usual->syscall == wait->syscall ? wait->syscall : unknown->syscall;
-    usual->flags = (usual->flags | wait->flags) & ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
-    if (usual->resource != wait->resource) {
-        usual->resource = usual->peer = unknown->resource;
-        usual->resource_type = unknown->resource_type;
-    }
+    const Wait old = detail > seen->detail ? *wait : seen->wait;
+    *seen = (UsualWait){common_part(profile, &old, wait), detail};
+    seen->wait.flags = (old.flags | wait->flags) & ~HOLDER_FLAGS;
+    seen->wait.wchan = profile->no_wait.wchan;
 }
 
 /* The call of the innermost function. Where in that function a woken thread is may be known only roughly. */
@@ -35,15 +81,18 @@ static const Stack *call_site_of(const Stack *stack)
     return leaf->caller && !stack->truncated ? leaf->caller : stack;
 }
 
-const Wait *usual_wait_settle(Profile *profile, const Stack *stack, const Wait *wait)
+const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sample, const Wait *wait)
 {
+    const Stack *stack = sample->stack;
     if (!stack)
         return wait ?: &profile->no_wait;
+    if (sample->flags & SAMPLE_WAIT_MISSED)
+        wait = own_usual_wait(profile, thread, stack) ?: wait;
     Stack *site = profile->stacks->pdata[call_site_of(stack)->id - 1];
     if (!site->usual)
         site->usual = arena_copy(&profile->items, &(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
     if (wait)
-        keep_what_is_common(profile, site->usual, wait);
+        learn_for_site(profile, site->usual, wait);
     return wait ?: &site->usual->wait;
 }
 

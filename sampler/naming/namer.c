@@ -14,7 +14,7 @@ struct Namer {
     UserFrames *user_frames;
     KernelFrames *kernel_frames;
     const char *last_note;
-    GHashTable *usual_waits; /* thread and stack, to the WaitEvent that all its waits there have in common */
+    GHashTable *wait_sites; /* a set: each thread and stack at which a wait was read */
 };
 
 static gpointer site_key(const SampleEvent *sample)
@@ -39,14 +39,14 @@ Namer *namer_new(Interner *interner, ThreadIds *thread_ids, CauseFinder *finder,
         .symbolizer = symbolizer,
         .user_frames = user_frames_new(interner, symbolizer, options.finds_loops),
         .kernel_frames = kernel_frames_new(interner, "/proc/kallsyms"),
-        .usual_waits = g_hash_table_new_full(site_hash, NULL, NULL, g_free),
+        .wait_sites = g_hash_table_new(site_hash, NULL),
     };
     return namer;
 }
 
 void namer_free(Namer *namer)
 {
-    g_hash_table_unref(namer->usual_waits);
+    g_hash_table_unref(namer->wait_sites);
     kernel_frames_free(namer->kernel_frames);
     user_frames_free(namer->user_frames);
     symbolizer_free(namer->symbolizer);
@@ -69,27 +69,6 @@ static WaitEvent name_call(Namer *namer, const Observation *observation)
     return wait;
 }
 
-/* The wait of a thread that was seen too late to ask: what every earlier wait at that stack had in common. */
-static const WaitEvent *usual_wait(const Namer *namer, const SampleEvent *sample)
-{
-    return sample->stack ? g_hash_table_lookup(namer->usual_waits, site_key(sample)) : NULL;
-}
-
-static void remember_wait(Namer *namer, const SampleEvent *sample, const WaitEvent *wait)
-{
-    WaitEvent *usual = g_hash_table_lookup(namer->usual_waits, site_key(sample));
-    if (!usual) {
-        g_hash_table_insert(namer->usual_waits, site_key(sample), g_memdup2(wait, sizeof *wait));
-        return;
-    }
-    usual->kind = usual->kind == wait->kind ? wait->kind : WAIT_OTHER;
-    usual->flags &= wait->flags;
-    usual->syscall = usual->syscall == wait->syscall ? wait->syscall : 0;
-    usual->wchan = usual->wchan == wait->wchan ? wait->wchan : 0;
-    if (usual->resource != wait->resource)
-        usual->resource = usual->resource_type = usual->peer = 0;
-}
-
 static WaitId name_certain_wait(Namer *namer, Observation *observation)
 {
     Cause *cause = &observation->cause;
@@ -103,8 +82,8 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
     wait.resource = intern_string(namer->interner, variable ? variable : cause->resource);
     wait.resource_type = variable ? RESOURCE_OTHER : cause->resource_type;
     wait.peer = intern_string(namer->interner, cause->peer);
-    if (wait.resource_type != RESOURCE_UNKNOWN_SOCKET)
-        remember_wait(namer, &observation->sample, &wait);
+    if (observation->sample.stack && wait.resource_type != RESOURCE_UNKNOWN_SOCKET)
+        g_hash_table_add(namer->wait_sites, site_key(&observation->sample));
 
     bool is_outside;
     wait.flags = cause->flags;
@@ -118,11 +97,8 @@ static WaitId name_wait(Namer *namer, Observation *observation)
     bool blocked = observation->sample.state == SAMPLE_BLOCKED;
     if (blocked && !observation->cause_is_late)
         return name_certain_wait(namer, observation);
-    if (!blocked && observation->sample.state != SAMPLE_WOKEN)
-        return 0;
-    const WaitEvent *usual = usual_wait(namer, &observation->sample);
-    if (usual)
-        return intern_wait(namer->interner, *usual);
+    if (blocked || observation->sample.state == SAMPLE_WOKEN)
+        observation->sample.flags |= SAMPLE_WAIT_MISSED;
     return blocked ? intern_wait(namer->interner, name_call(namer, observation)) : 0;
 }
 
@@ -137,8 +113,8 @@ void namer_send_sample(Namer *namer, Observation *observation)
     SampleEvent *sample = &observation->sample;
     sample->thread = thread_ids_find(namer->thread_ids, observation->tid);
     namer_name_stacks(namer, observation);
-    observation->evidence.has_waited_here =
-        observation->evidence.seen == SAMPLE_RUNNING && usual_wait(namer, sample);
+    observation->evidence.has_waited_here = observation->evidence.seen == SAMPLE_RUNNING &&
+                                            g_hash_table_contains(namer->wait_sites, site_key(sample));
     Verdict verdict = sample_classify(&observation->evidence);
     sample->state = verdict.state;
     sample->flags |= verdict.flags;
@@ -151,7 +127,7 @@ void namer_send_sample(Namer *namer, Observation *observation)
 
 void namer_forget(Namer *namer)
 {
-    g_hash_table_remove_all(namer->usual_waits);
+    g_hash_table_remove_all(namer->wait_sites);
     user_frames_forget(namer->user_frames);
     kernel_frames_forget(namer->kernel_frames);
 }

@@ -139,6 +139,36 @@ TEST(a_woken_thread_gets_what_the_waits_at_its_stack_have_in_common)
     assert_string_equal(resource_of_woken("/b"), "");
 }
 
+TEST(a_missed_wait_is_guessed_from_the_same_threads_earlier_waits)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId one = script_thread(script, 1, 1, "app"), two = script_thread(script, 1, 2, "app");
+    StackId stack = script_stack(script, "main;save");
+    WaitId a = script_wait(script, (WaitSpec){WAIT_DISK, "fsync", .resource = "/a", .holder = two});
+    WaitId b = script_wait(script, (WaitSpec){WAIT_DISK, "fsync", .resource = "/b"});
+    WaitId call = script_wait(script, (WaitSpec){WAIT_DISK, .syscall = "fsync"});
+    const SampleEvent samples[] = {
+        {two, 0, SAMPLE_BLOCKED, .stack = stack, .wait = b},
+        {one, 0, SAMPLE_BLOCKED, .stack = stack, .wait = a},
+        {one, 1, SAMPLE_WOKEN, SAMPLE_WAIT_MISSED, .stack = stack},
+        {one, 2, SAMPLE_BLOCKED, SAMPLE_WAIT_MISSED, .stack = stack, .wait = call},
+        {one, 3, SAMPLE_BLOCKED, .stack = stack, .wait = b},
+        {one, 4, SAMPLE_WOKEN, SAMPLE_WAIT_MISSED, .stack = stack},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(samples); i++)
+        script_sample(script, samples[i]);
+    script_end(script, 10);
+
+    const Thread *thread = script_query(script, (Filter){0})->profile->threads->pdata[one - 1];
+    const char *resources[] = {"/a", "/a", "/a", "/b", ""};
+    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
+        const Wait *wait = thread_sample(thread, i)->wait;
+        assert_string_equal(wait->resource, resources[i]);
+        assert_string_equal(wait->syscall, "fsync");
+        assert_int_equal(wait->holder != NULL, i == 0);
+    }
+}
+
 TEST(many_resources_or_callers_do_not_scatter_a_wait)
 {
     g_autoptr(Script) script = script_new();
@@ -171,6 +201,7 @@ int main(void)
         cmocka_unit_test(rounding_to_microseconds_loses_no_time),
         cmocka_unit_test(waits_that_differ_only_in_the_kernel_are_merged),
         cmocka_unit_test(a_woken_thread_gets_what_the_waits_at_its_stack_have_in_common),
+        cmocka_unit_test(a_missed_wait_is_guessed_from_the_same_threads_earlier_waits),
         cmocka_unit_test(many_resources_or_callers_do_not_scatter_a_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
