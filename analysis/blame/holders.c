@@ -3,7 +3,6 @@
 #include "analysis/blame/holder_index.h"
 #include "analysis/blame/wait_probes.h"
 #include "analysis/model/frames.h"
-#include "base/hash.h"
 
 #define LATEST UINT64_MAX
 #define ONE_PLACE_SHARE 0.3
@@ -21,14 +20,14 @@ typedef struct {
 typedef struct {
     const char *what; /* a system call, an outsider's state, or NULL for running */
     const char *function;
-    uint32_t line;
+    uintptr_t line;
 } Activity;
 
 struct Holders {
     const Query *query;
     HolderIndex *index;
-    GHashTable *probes;     /* Group -> GArray of WaitProbe */
-    GHashTable *activities; /* each one once, so that they compare as pointers */
+    GHashTable *probes;   /* Group -> GArray of WaitProbe */
+    Registry *activities; /* each one once, so that they compare as pointers */
 };
 
 /* How little a thread says about why its process is slow. */
@@ -78,18 +77,6 @@ static Sighting sight_holder(const Holders *holders, const WaitProbe *probe)
     return best;
 }
 
-static guint activity_hash(const void *key)
-{
-    const Activity *activity = key;
-    return hash_mix(HASH_POINTERS(activity->what, activity->function), activity->line);
-}
-
-static gboolean activity_equal(const void *left, const void *right)
-{
-    const Activity *a = left, *b = right;
-    return a->what == b->what && a->function == b->function && a->line == b->line;
-}
-
 static const char *doing_of(const Sample *sample)
 {
     if (!sample->wait)
@@ -106,12 +93,7 @@ static const Activity *activity_of(Holders *holders, const WaitProbe *probe, con
         key.function = own->function;
         key.line = sample->wait ? own->line : 0;
     }
-    Activity *activity = g_hash_table_lookup(holders->activities, &key);
-    if (!activity) {
-        activity = g_memdup2(&key, sizeof key);
-        g_hash_table_add(holders->activities, activity);
-    }
-    return activity;
+    return registry_item(holders->activities, &key);
 }
 
 typedef struct {
@@ -285,7 +267,7 @@ Holders *holders_new(const Query *query, const GPtrArray *groups)
         .query = query,
         .index = holder_index_new(query->profile),
         .probes = wait_probes_collect(query, groups),
-        .activities = g_hash_table_new_full(activity_hash, activity_equal, g_free, NULL),
+        .activities = registry_new(sizeof(Activity), sizeof(Activity)),
     };
     return holders;
 }
@@ -294,6 +276,6 @@ void holders_free(Holders *holders)
 {
     holder_index_free(holders->index);
     g_hash_table_unref(holders->probes);
-    g_hash_table_unref(holders->activities);
+    registry_free(holders->activities);
     g_free(holders);
 }

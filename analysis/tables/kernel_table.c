@@ -2,9 +2,6 @@
 
 #include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
-#include "base/hash.h"
-
-#include <string.h>
 
 enum {
     MAX_SHARED_DEPTH = 16 /* more would not fit a line */
@@ -15,17 +12,6 @@ typedef struct {
     const char *caller;
     uintptr_t line;
 } KernelRowKey;
-
-static guint key_hash(const void *pointer)
-{
-    const KernelRowKey *key = pointer;
-    return hash_mix(HASH_POINTERS(key->function, key->caller), key->line);
-}
-
-static gboolean key_equal(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(KernelRowKey)) == 0;
-}
 
 /* A wait is in the kernel even if nothing tells where. */
 static KernelGroup describe(KernelKey kind, const Row *row)
@@ -88,21 +74,19 @@ static void add_row(KernelGroup *group, const Row *row)
 GPtrArray *kernel_table(const GPtrArray *rows, KernelKey kind)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+    g_autoptr(Registry) keys = registry_new(sizeof(KernelRowKey), sizeof(KernelRowKey));
     for (guint i = 0; i < rows->len; i++) {
         const Row *row = rows->pdata[i];
         if (!row->kernel_stack && !row->wait)
             continue;
         KernelRowKey key = key_of(kind, row);
-        KernelGroup *group = g_hash_table_lookup(by_key, &key);
-        if (!group) {
+        guint number = registry_number(keys, &key);
+        if (number == groups->len) {
             KernelGroup first = describe(kind, row);
             first.rows = g_ptr_array_new();
-            group = g_memdup2(&first, sizeof first);
-            g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), group);
-            g_ptr_array_add(groups, group);
+            g_ptr_array_add(groups, g_memdup2(&first, sizeof first));
         }
-        add_row(group, row);
+        add_row(groups->pdata[number], row);
     }
     g_ptr_array_sort(groups, compare_groups);
     return groups;

@@ -1,11 +1,16 @@
 #include "analysis/tables/loop_table.h"
 
 #include "analysis/model/ranking.h"
-#include "base/hash.h"
+
+typedef struct {
+    const LoopRow *parent;
+    const char *function, *module, *file;
+    uintptr_t place;
+} LoopKey;
 
 typedef struct {
     GPtrArray *rows;
-    GHashTable *by_source; /* a set of LoopRow */
+    Registry *keys; /* of LoopKey, numbered as the rows */
     LoopRow **by_id;
     GPtrArray *innermost; /* of LoopRow or NULL: for each depth of the stack being visited */
 } LoopTableBuilder;
@@ -21,19 +26,6 @@ static bool same_function(const Loop *a, const Loop *b)
     return a->function == b->function && a->module->name == b->module->name && a->file == b->file;
 }
 
-static guint row_hash(const void *key)
-{
-    const LoopRow *row = key;
-    return hash_mix(HASH_POINTERS(row->loop.function, row->parent), place_of(&row->loop));
-}
-
-static gboolean row_equal(const void *left, const void *right)
-{
-    const LoopRow *a = left, *b = right;
-    return a->parent == b->parent && same_function(&a->loop, &b->loop) &&
-           place_of(&a->loop) == place_of(&b->loop);
-}
-
 static LoopRow *row_for(LoopTableBuilder *table, const Loop *loop)
 {
     LoopRow *parent =
@@ -41,13 +33,13 @@ static LoopRow *row_for(LoopTableBuilder *table, const Loop *loop)
     /* A `continue` can turn one loop of the source into two, one within the other. */
     if (parent && place_of(loop) == place_of(&parent->loop))
         return parent;
-    LoopRow wanted = {.loop = *loop, .parent = parent, .depth = parent ? parent->depth + 1 : 0};
-    LoopRow *row = g_hash_table_lookup(table->by_source, &wanted);
-    if (!row) {
-        row = g_memdup2(&wanted, sizeof wanted);
-        g_hash_table_add(table->by_source, row);
-        g_ptr_array_add(table->rows, row);
+    LoopKey key = {parent, loop->function, loop->module->name, loop->file, place_of(loop)};
+    guint number = registry_number(table->keys, &key);
+    if (number == table->rows->len) {
+        LoopRow first = {.loop = *loop, .parent = parent, .depth = parent ? parent->depth + 1 : 0};
+        g_ptr_array_add(table->rows, g_memdup2(&first, sizeof first));
     }
+    LoopRow *row = table->rows->pdata[number];
     row->loop.last_line = MAX(row->loop.last_line, loop->last_line);
     return row;
 }
@@ -92,10 +84,10 @@ static int compare_rows(const void *left, const void *right)
 GPtrArray *loop_table(const Query *query, Scope scope)
 {
     const GPtrArray *loops = query->profile->loops;
-    g_autoptr(GHashTable) by_source = g_hash_table_new(row_hash, row_equal);
+    g_autoptr(Registry) keys = registry_new(sizeof(LoopKey), sizeof(LoopKey));
     g_autofree LoopRow **by_id = g_new0(LoopRow *, loops->len + 1);
     g_autoptr(GPtrArray) innermost = g_ptr_array_new();
-    LoopTableBuilder table = {g_ptr_array_new_with_free_func(g_free), by_source, by_id, innermost};
+    LoopTableBuilder table = {g_ptr_array_new_with_free_func(g_free), keys, by_id, innermost};
     for (guint i = 0; i < loops->len; i++)
         by_id[i + 1] = row_for(&table, loops->pdata[i]);
 
