@@ -1,4 +1,5 @@
 #include "analysis/idle/rule.h"
+
 #include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "proc/process.h"
+#include "recording/old_resource.h"
 #include "runtime/runtime.h"
 #include "sampler/cause/finder.h"
 
@@ -161,6 +162,18 @@ const Cause *scene_tick(Scene *scene)
     scene->now_ns += 60 * NS_PER_S;
     return cause_refresh(scene->finder, &scene->waiter, &scene->on_tick, scene->now_ns) ? complete(scene)
                                                                                         : NULL;
+}
+
+void assert_typed_like_label(const Cause *cause)
+{
+    const char *peer = NULL;
+    ResourceType type = old_resource_type(cause->kind, cause->resource ?: "", &peer);
+    if (!cause->resource || cause->resource_type == RESOURCE_UNKNOWN_SOCKET)
+        return;
+    bool is_open_pipe = cause->kind == WAIT_PIPE && cause->detail;
+    assert_int_equal(cause->resource_type, is_open_pipe ? RESOURCE_PIPE : type);
+    if (peer)
+        assert_string_equal(cause->peer, peer);
 }
 
 void scene_expect_in_time(Scene *scene, const char *resource, pid_t holder_tid)

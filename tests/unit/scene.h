@@ -65,10 +65,14 @@ void await_program(pid_t pid, const char *name);
 
 _Noreturn void sleep_forever(void);
 
+/* Its type and peer say what its label says. */
+void assert_typed_like_label(const Cause *cause);
+
 #define assert_cause(cause, expected_kind, expected_resource, expected_holder)                               \
     do {                                                                                                     \
         const Cause *found = (cause);                                                                        \
         assert_string_equal(found->resource ?: "", expected_resource);                                       \
+        assert_typed_like_label(found);                                                                      \
         assert_int_equal(found->kind, expected_kind);                                                        \
         assert_int_equal(found->holder_tid, expected_holder);                                                \
     } while (0)

@@ -186,6 +186,7 @@ WaitId script_wait(Script *script, WaitSpec wait)
         .resource = add_string(script, wait.resource),
         .holder = wait.holder,
         .holder_state = add_string(script, wait.holder_state),
+        .resource_type = wait.resource_type,
     };
     script_send(script, (Event){EVENT_WAIT, .wait = event});
     return event.id;

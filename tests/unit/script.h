@@ -36,6 +36,7 @@ typedef struct {
     ThreadId holder;
     const char *holder_state;
     const char *wchan;
+    ResourceType resource_type;
 } WaitSpec;
 
 WaitId script_wait(Script *script, WaitSpec wait);

@@ -100,6 +100,8 @@ TEST(daemons_are_idle_on_a_machine_but_clients_and_writers_are_not)
         {{WAIT_POLL, "ppoll", "unix /run/dbus/socket", .flags = WAIT_OUTBOUND}, ROLE_IDLE},
         {{WAIT_CHILD, "vfork", .flags = WAIT_UNINTERRUPTIBLE}, ROLE_IDLE},
         {{WAIT_POLL, "poll", "tcp 10.0.0.2 -> 10.0.0.3:80, eventfd", .flags = WAIT_OUTBOUND}, ROLE_ACTIVE},
+        {{WAIT_POLL, "poll", "db", .flags = WAIT_OUTBOUND, .resource_type = RESOURCE_TCP}, ROLE_ACTIVE},
+        {{WAIT_POLL, "poll", "/tcp x", .flags = WAIT_OUTBOUND, .resource_type = RESOURCE_OTHER}, ROLE_IDLE},
         {{WAIT_NETWORK, "poll", "unix /run/db.sock", .flags = WAIT_OUTBOUND}, ROLE_ACTIVE},
         {{WAIT_STOPPED, .syscall = "epoll_wait"}, ROLE_ACTIVE},
         {{WAIT_PIPE, "write", .flags = WAIT_WRITING}, ROLE_ACTIVE},
