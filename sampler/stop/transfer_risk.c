@@ -19,6 +19,7 @@ enum {
     CALL_NS = 25 * NS_PER_US,
     RUN_NS = 50 * NS_PER_US,
     FAULT_NS = 3 * NS_PER_US,
+    USUAL_READ_NS = 10 * NS_PER_US, /* of a stat file, on a machine for which those hold */
     USER_PER_KERNEL = 5,
     /* stat counts in ticks, and one that falls in an interrupt counts as the kernel's. */
     STRAY_NS = 10 * NS_PER_MS,
@@ -39,9 +40,10 @@ void transfer_risk_update(TransferRisk *risk, const ThreadUsage *now)
     judge_mean(&risk->reads_in_bulk, now->read_bytes - last->read_bytes, reads, BULK_READ_SIZE);
     judge_mean(&risk->writes_in_bulk, now->stream_bytes - last->stream_bytes, writes, BULK_WRITE_SIZE);
 
-    uint64_t explained_ns = (reads + writes) * CALL_NS + (now->runs - last->runs) * RUN_NS +
-                            (now->faults - last->faults) * FAULT_NS +
-                            (now->user_ns - last->user_ns) / USER_PER_KERNEL;
+    uint64_t small_jobs_ns = (reads + writes) * CALL_NS + (now->runs - last->runs) * RUN_NS +
+                             (now->faults - last->faults) * FAULT_NS;
+    uint64_t explained_ns =
+        small_jobs_ns * MAX(risk->slowdown, 1) + (now->user_ns - last->user_ns) / USER_PER_KERNEL;
     int64_t unexplained_ns =
         risk->unexplained_ns + (int64_t)(now->system_ns - last->system_ns - explained_ns);
     risk->unexplained_ns = CLAMP(unexplained_ns, 0, MAX_UNEXPLAINED_NS);
@@ -84,11 +86,26 @@ static bool has_device_to_read(pid_t tid)
     return false;
 }
 
+static gpointer measure_slowdown(G_GNUC_UNUSED gpointer unused)
+{
+    uint64_t least_ns = UINT64_MAX;
+    ProcStat stat;
+    for (int trial = 0; trial < 16; trial++) {
+        uint64_t began_ns = clock_thread_cpu_ns();
+        proc_read_stat(getpid(), getpid(), &stat);
+        uint64_t spent_ns = clock_thread_cpu_ns() - began_ns;
+        least_ns = MIN(least_ns, spent_ns);
+    }
+    return GUINT_TO_POINTER(least_ns / USUAL_READ_NS);
+}
+
 TransferSize transfer_risk_review(TransferRisk *risk, pid_t pid, pid_t tid, uint64_t runs, uint64_t now_ns)
 {
     ProcStat stat;
     if (!proc_read_stat(pid, tid, &stat))
         return TRANSFERS_UNKNOWN;
+    static GOnce slowdown = G_ONCE_INIT;
+    risk->slowdown = GPOINTER_TO_UINT(g_once(&slowdown, measure_slowdown, NULL));
     ThreadUsage usage = risk->last;
     usage.user_ns = proc_ticks_ns(stat.user_ticks);
     usage.system_ns = proc_ticks_ns(stat.system_ticks);

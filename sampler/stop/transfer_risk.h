@@ -20,6 +20,7 @@ typedef struct {
 
 /* It starts zeroed. */
 typedef struct {
+    unsigned slowdown; /* of this machine's kernel, as under an emulator; 0 and 1 are none */
     ThreadUsage last;
     int64_t
         unexplained_ns; /* recent time in the kernel, less what small calls, faults and sleeps account for */

@@ -98,7 +98,9 @@ class Lab:
         if not program.exists():
             program.parent.mkdir(exist_ok=True)
             common = ["-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", "-pthread", "-fno-optimize-sibling-calls"]
-            subprocess.run([compiler, *common, "-o", program, WORKLOADS / source, *flags, "-ldl"], check=True)
+            libraries = [] if "-nostdlib" in flags else ["-ldl"]  # apart from libc until glibc 2.34
+            command = [compiler, *common, "-o", program, WORKLOADS / source, *flags, *libraries]
+            subprocess.run(command, check=True)
         return program
 
     def start(self, *command, ready=False, **options):

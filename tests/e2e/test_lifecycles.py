@@ -241,7 +241,8 @@ def test_an_orphan_that_only_shares_the_process_group_is_left_out(lab):
 
 
 def test_a_launched_daemon_is_followed_and_reaped(lab):
-    script = f"(setsid {lab.build('successor.c')} & echo $! > pid) | cat; while [ -e /proc/$(cat pid) ]; do :; done"
+    daemon = f"(setsid {lab.build('successor.c')} & echo $! > pid) | cat"
+    script = f"{daemon}; while [ -e /proc/$(cat pid) ]; do :; done"
     lab.wallprof("record", "-F", 20, "--", "sh", "-c", script)
     assert seconds_under(lab.folded(), "after_exec") > 0.15
 

@@ -1,4 +1,4 @@
-"""Targets under a cgroup's CPU quota. tests/vm/test_freeze.py has the kernel that such a target can freeze on."""
+"""Targets under a cgroup's CPU quota. tests/vm/test_freeze.py has a kernel that can freeze them."""
 
 import json
 import os

@@ -5,7 +5,8 @@ from guest import machine_or_skip, wait_until
 from harness import NOBODY, seconds_under
 
 KERNEL = ("bookworm-backports", "linux-image-6.12.43+deb12-cloud-amd64")
-POD = "/sys/fs/cgroup/pod"
+ROOT = "/sys/fs/cgroup"
+POD = f"{ROOT}/pod"
 MODES = ["auto", "always", "never"]
 SECONDS = 3
 
@@ -20,7 +21,7 @@ def pool(guest):
     """The workload, one level below a fifth of a CPU. It belongs to an ordinary user."""
     if not guest.exists(POD):
         guest.shell(
-            "mount -t cgroup2 none /sys/fs/cgroup && echo +cpu > /sys/fs/cgroup/cgroup.subtree_control"
+            f"mount -t cgroup2 none {ROOT} && echo +cpu > {ROOT}/cgroup.subtree_control"
             f" && mkdir -p {POD}/container && echo 20000 100000 > {POD}/cpu.max"
         )
     pool = guest.start(guest.build("bursty_pool.c"), ready=True, user=NOBODY)
@@ -71,7 +72,8 @@ def test_a_user_without_perf_gets_the_stacks_of_waits_by_stops(guest, pool):
 def test_a_quota_that_a_cgroup_namespace_hides_is_allowed_for(guest, pool):
     guest.install("util-linux")
     inside = f"echo $$ > {POD}/container/cgroup.procs && exec /usr/bin/unshare --cgroup --mount sh -c"
-    remount = "umount /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup"
+    # wallprof itself leaves the quota, or it would take minutes to start.
+    remount = f"echo $$ > {ROOT}/cgroup.procs && umount {ROOT} && mount -t cgroup2 none {ROOT}"
     summary = guest.shell(f"{inside} '{remount} && wallprof -d {SECONDS} -p {pool.pid}'").stdout
     assert_runs_on(guest, pool)
     assert "may be under a CPU quota" in " ".join(summary.split())

@@ -1,5 +1,5 @@
-// Shares the scheduler's totals out among a thread's rows. analysis/model/timeline.c has the same rules, with their
-// reasons. Times come in threes: running, runnable and blocked.
+// Shares the scheduler's totals out among a thread's rows. analysis/model/timeline.c has the same rules,
+// with their reasons. Times come in threes: running, runnable and blocked.
 
 /** @typedef {import("threads.js").Thread} Thread */
 
