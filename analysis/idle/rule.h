@@ -18,7 +18,6 @@ typedef struct {
     unsigned kinds; /* a bit for each WaitKind */
     unsigned any_flag;
     unsigned no_flag;
-    ResourceType resource_type;
     const char *syscalls;
     const char *resources; /* paths or variables */
     const char *threads;
@@ -26,6 +25,7 @@ typedef struct {
     bool near;          /* `frames` is only about the program's innermost few */
     bool without;       /* the stack must have none of `frames` */
     bool whole_system;  /* only in a recording of that */
+    ResourceType resource_type;
     bool (*test)(const Case *);
 } Rule;
 
