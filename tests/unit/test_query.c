@@ -147,16 +147,13 @@ TEST(a_missed_wait_is_guessed_from_the_same_threads_earlier_waits)
     WaitId a = script_wait(script, (WaitSpec){WAIT_DISK, "fsync", .resource = "/a", .holder = two});
     WaitId b = script_wait(script, (WaitSpec){WAIT_DISK, "fsync", .resource = "/b"});
     WaitId call = script_wait(script, (WaitSpec){WAIT_DISK, .syscall = "fsync"});
-    const SampleEvent samples[] = {
-        {two, 0, SAMPLE_BLOCKED, .stack = stack, .wait = b},
-        {one, 0, SAMPLE_BLOCKED, .stack = stack, .wait = a},
-        {one, 1, SAMPLE_WOKEN, SAMPLE_WAIT_MISSED, .stack = stack},
-        {one, 2, SAMPLE_BLOCKED, SAMPLE_WAIT_MISSED, .stack = stack, .wait = call},
-        {one, 3, SAMPLE_BLOCKED, .stack = stack, .wait = b},
-        {one, 4, SAMPLE_WOKEN, SAMPLE_WAIT_MISSED, .stack = stack},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(samples); i++)
-        script_sample(script, samples[i]);
+    script_sample(script, (SampleEvent){two, 0, SAMPLE_BLOCKED, .stack = stack, .wait = b});
+    script_sample(script, (SampleEvent){one, 0, SAMPLE_BLOCKED, .stack = stack, .wait = a});
+    script_sample(script, (SampleEvent){one, 1, SAMPLE_WOKEN, SAMPLE_WAIT_MISSED, .stack = stack});
+    script_sample(script,
+                  (SampleEvent){one, 2, SAMPLE_BLOCKED, SAMPLE_WAIT_MISSED, .stack = stack, .wait = call});
+    script_sample(script, (SampleEvent){one, 3, SAMPLE_BLOCKED, .stack = stack, .wait = b});
+    script_sample(script, (SampleEvent){one, 4, SAMPLE_WOKEN, SAMPLE_WAIT_MISSED, .stack = stack});
     script_end(script, 10);
 
     const Thread *thread = script_query(script, (Filter){0})->profile->threads->pdata[one - 1];
