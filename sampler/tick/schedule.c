@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "proc/parsers.h"
 
+#include <sched.h>
+
 enum {
     PROMPT_NS = 40 * NS_PER_US,
+    BEHIND_BUSY_THREAD_NS = 150 * NS_PER_US,
     MAX_RETRIES = 3,
 };
 
@@ -45,12 +48,28 @@ static uint64_t random_part(Schedule *schedule, uint64_t length_ns)
     return (uint64_t)(g_rand_double(schedule->random) * (double)length_ns);
 }
 
+/* The scheduler tends to wake a thread where it last ran, even behind a busy one while another CPU is idle.
+ */
+static void move_to_another_cpu(void)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(sched_getcpu(), &others);
+    if (CPU_COUNT(&others) > 0 && sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 bool schedule_is_due(Schedule *schedule, uint64_t now_ns)
 {
     if (now_ns < schedule->next_ns)
         return false;
-    if (schedule->retries == MAX_RETRIES || read_own_delay_ns(schedule) - schedule->own_delay_ns < PROMPT_NS)
+    uint64_t delay_ns = read_own_delay_ns(schedule) - schedule->own_delay_ns;
+    if (schedule->retries == MAX_RETRIES || delay_ns < PROMPT_NS)
         return true;
+    if (delay_ns >= BEHIND_BUSY_THREAD_NS)
+        move_to_another_cpu();
     schedule->retries++;
     schedule->next_ns = now_ns + random_part(schedule, schedule->interval_ns);
     return false;

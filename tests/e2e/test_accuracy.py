@@ -14,7 +14,6 @@ from servers import Redis
 TOLERANCE = 0.025
 RATE_HZ = 500
 SAMPLES = 2000
-RUNS = 3
 
 
 def get_ahead_of_other_sessions():
@@ -39,11 +38,11 @@ def measure_phases(lab, options, unit_us, *period_us):
     }
 
 
-def check_phases(lab, options, *workload):
+def check_phases(lab, options, *workload, runs=6):
     """Chance evens out over the runs; a bias does not."""
-    errors = [measure_phases(lab, options, *workload) for _ in range(RUNS)]
+    errors = [measure_phases(lab, options, *workload) for _ in range(runs)]
     mean_errors = {phase: statistics.mean(run[phase] for run in errors) for phase in errors[0]}
-    assert mean_errors == pytest.approx(dict.fromkeys(mean_errors, 0), abs=TOLERANCE), errors
+    assert max(map(abs, mean_errors.values())) <= TOLERANCE, mean_errors
 
 
 @pytest.mark.slow
@@ -51,7 +50,7 @@ def check_phases(lab, options, *workload):
     "options", [[], ["--stop", "always"], ["--stop", "never"], ["--no-perf"]], ids=" ".join
 )
 def test_phases_of_milliseconds_get_their_true_shares(lab, options):
-    check_phases(lab, options, 2000)
+    check_phases(lab, options, 2000, runs=3)
 
 
 @pytest.mark.slow
