@@ -4,6 +4,7 @@
 #include "proc/parsers.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 enum {
     PROMPT_NS = 40 * NS_PER_US,
@@ -68,7 +69,8 @@ bool schedule_is_due(Schedule *schedule, uint64_t now_ns)
     uint64_t delay_ns = read_own_delay_ns(schedule) - schedule->own_delay_ns;
     if (schedule->retries == MAX_RETRIES || delay_ns < PROMPT_NS)
         return true;
-    if (delay_ns >= BEHIND_BUSY_THREAD_NS)
+    /* With a raised priority it has waited only for the kernel's own work, which is on every CPU. */
+    if (delay_ns >= BEHIND_BUSY_THREAD_NS && getpriority(PRIO_PROCESS, 0) >= 0)
         move_to_another_cpu();
     schedule->retries++;
     schedule->next_ns = now_ns + random_part(schedule, schedule->interval_ns);

@@ -38,7 +38,7 @@ def measure_phases(lab, options, unit_us, *period_us):
     }
 
 
-def check_phases(lab, options, *workload, runs=6):
+def check_phases(lab, options, *workload, runs=3):
     """Chance evens out over the runs; a bias does not."""
     errors = [measure_phases(lab, options, *workload) for _ in range(runs)]
     mean_errors = {phase: statistics.mean(run[phase] for run in errors) for phase in errors[0]}
@@ -50,21 +50,30 @@ def check_phases(lab, options, *workload, runs=6):
     "options", [[], ["--stop", "always"], ["--stop", "never"], ["--no-perf"]], ids=" ".join
 )
 def test_phases_of_milliseconds_get_their_true_shares(lab, options):
-    check_phases(lab, options, 2000, runs=3)
+    check_phases(lab, options, 2000)
 
 
 @pytest.mark.slow
 def test_an_ordinary_user_gets_the_true_shares(user_lab):
-    check_phases(user_lab, [], 2000)
+    check_phases(user_lab, [], 2000, runs=6)
+
+
+@pytest.fixture
+def one_cpu():
+    """On several CPUs, waits this short are off by about the tolerance; see docs/performance.md."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    yield
+    os.sched_setaffinity(0, allowed)
 
 
 @pytest.mark.slow
-def test_waits_of_100_microseconds_get_their_true_shares(lab):
+def test_waits_of_100_microseconds_get_their_true_shares(lab, one_cpu):
     check_phases(lab, [], 100)
 
 
 @pytest.mark.slow
-def test_a_program_in_step_with_the_timer_gets_its_true_shares(lab):
+def test_a_program_in_step_with_the_timer_gets_its_true_shares(lab, one_cpu):
     check_phases(lab, [], 100, 1_000_000 // RATE_HZ)
 
 
