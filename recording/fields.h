@@ -32,9 +32,11 @@ typedef struct {
 /* Empty for a type that this version does not know. */
 FieldList fields_of(uint64_t type);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `field` is the name that it declares. */
 #define FOR_EACH_FIELD(field, type)                                                                          \
     for (const Field *field = fields_of(type).fields, *end = field + fields_of(type).count; field < end;     \
          field++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The field that holds the id which an event of this type defines, or NULL if it defines none. */
 const Field *fields_own_id(EventType type);
