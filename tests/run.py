@@ -111,6 +111,13 @@ class Tally:
         self.last_time = now
         return not counts["failed"]
 
+    def conclude(self):
+        """Prints the closing lines, and returns the exit status."""
+        for name in self.failures:
+            print(f"FAILED: {name}")
+        print(describe(self.counts))
+        return 1 if self.failures else 0
+
     def check(self, name, command):
         status, output = execute(command)
         return self.add(name, status, output, Counter(passed=status == 0))
@@ -208,10 +215,7 @@ def main():
     tally = Tally()
     for stage in stages:
         STAGES[stage](tally)
-    for name in tally.failures:
-        print(f"FAILED: {name}")
-    print(describe(tally.counts))
-    return 1 if tally.failures else 0
+    return tally.conclude()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import trees
-from run import MAKE, ROOT, Tally, count_junit, count_tap, describe, execute
+from run import MAKE, ROOT, Tally, count_junit, count_tap, execute
 
 UNIT_TESTS = ["cause_futex", "cause_files", "cause_children", "libc_sync", "recent_stacks", "unwind_names"]
 END_TO_END = ["test_stacks_*.py", "test_libc.py", "test_waits.py"]
@@ -74,10 +74,7 @@ def main():
             check_release(tally, release)
     except trees.Unavailable as error:
         tally.add("archive", 1, f"{error}\n", Counter())
-    for name in tally.failures:
-        print(f"FAILED: {name}")
-    print(describe(tally.counts))
-    return 1 if tally.failures else 0
+    return tally.conclude()
 
 
 if __name__ == "__main__":
