@@ -50,6 +50,7 @@ typedef struct {
     Capture *capture;      /* samples that still wait for their stack */
     bool wait_can_change;  /* while it sleeps; here, to spare each sleeper a cache miss on each tick */
     bool wait_lacked_maps; /* so that its stack is short, and it is owed a second look */
+    bool stat_is_stale;    /* it ran after stat was read, and may have called exec or changed its name */
     uint64_t runs_before_wait;
     uint64_t stack_end;  /* where its last complete walk ended, or 0 */
     uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */

@@ -197,13 +197,15 @@ VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread
         return VISIT_GONE;
     if (thread->capture && continue_capture(session, thread, &schedstat))
         return VISIT_RAN;
+    bool needs_sample = true;
     if (time_account_is_still(&thread->account, &schedstat)) {
         if (has_been_woken(thread, now_ns)) {
             repeat_wait(session, thread, now_ns, SAMPLE_WOKEN);
             return VISIT_RAN;
         }
         visit_still_thread(session, thread, now_ns);
-        if (session->stop_mode != STOP_ALWAYS && !sleeper_needs_second_look(thread))
+        needs_sample = session->stop_mode == STOP_ALWAYS || sleeper_needs_second_look(thread);
+        if (!needs_sample && !thread->stat_is_stale)
             return VISIT_STILL;
     }
 
@@ -220,7 +222,9 @@ VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread
     /* What we see now in state t is the stop that we asked for, not the program. */
     if (stat.state == 't' && thread->stop)
         return VISIT_RAN;
-    return take_sample(session, thread, &stat);
+    VisitOutcome outcome = needs_sample ? take_sample(session, thread, &stat) : VISIT_STILL;
+    thread->stat_is_stale = stat.state == 'R' || thread->account.last.schedstat.runs != schedstat.runs;
+    return outcome;
 }
 
 void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns)

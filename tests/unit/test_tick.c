@@ -34,6 +34,8 @@ typedef struct {
     Switches switches;
     const char *kernel_stack;
     unsigned wakes_at_read; /* of its schedstat, counted from 1 in each visit, it runs and is left running */
+    unsigned renames_at_read; /* likewise, it runs, takes a new name and sleeps again */
+    bool is_renamed;
 
     unsigned reads[FILE_COUNT]; /* in the last visit */
     pid_t pid;
@@ -51,11 +53,15 @@ static bool read_fake(G_GNUC_UNUSED ThreadFiles *files, ThreadFile file, char *t
         fake->state = 'R';
         fake->runs++;
     }
+    if (fake->reads[file] == fake->renames_at_read && file == FILE_SCHEDSTAT) {
+        fake->is_renamed = true;
+        fake->runs++;
+    }
     if (file == FILE_SCHEDSTAT)
         snprintf(text, size, "%" PRIu64 " 0 %" PRIu64, fake->runs * 1000, fake->runs);
     else if (file == FILE_STAT)
-        snprintf(text, size, "1 (fake) %c 1 1 1 0 0 %u 0 0 0 0 0 0 0 0 20 0 1 0 %" PRIu64, fake->state,
-                 fake->flags, fake->thread->start_ticks);
+        snprintf(text, size, "1 (%s) %c 1 1 1 0 0 %u 0 0 0 0 0 0 0 0 20 0 1 0 %" PRIu64,
+                 fake->is_renamed ? "renamed" : "fake", fake->state, fake->flags, fake->thread->start_ticks);
     else if (file == FILE_SYSCALL && fake->state != 'R')
         snprintf(text, size, "%d 0 0 0 0 0 0 %x %x", SYS_clock_nanosleep, FAKE_SP, FAKE_PC);
     else if (file == FILE_STATUS)
@@ -163,6 +169,18 @@ TEST(a_sleeper_that_has_run_is_sampled_again)
     run_then('S', (Switches){.voluntary = 1});
     assert_int_equal(visit(), VISIT_RAN);
     assert_samples("bbg");
+}
+
+TEST(a_name_taken_during_a_visit_is_read_though_the_thread_never_runs_again)
+{
+    fake->renames_at_read = 2;
+    visit();
+    assert_string_equal(fake->thread->name, "fake");
+    assert_int_equal(visit(), VISIT_STILL);
+    assert_string_equal(fake->thread->name, "renamed");
+    visit();
+    assert_reads("sS");
+    assert_samples("bg");
 }
 
 TEST(a_woken_thread_stays_in_its_wait_until_it_has_a_cpu)
@@ -274,6 +292,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         tick_test(a_sleeper_is_sampled_once_and_then_costs_two_reads),
         tick_test(a_sleeper_that_has_run_is_sampled_again),
+        tick_test(a_name_taken_during_a_visit_is_read_though_the_thread_never_runs_again),
         tick_test(a_woken_thread_stays_in_its_wait_until_it_has_a_cpu),
         tick_test(the_kernel_stack_tells_a_wake_up_from_a_preemption),
         tick_test(a_sleeper_that_wakes_during_the_copy_has_no_kernel_side_read),
