@@ -78,3 +78,10 @@ char *fd_read_file(size_t *size, const char *format, ...)
         *size = text->len;
     return g_string_free(g_steal_pointer(&text), FALSE);
 }
+
+ShortPath fd_path(Fd fd)
+{
+    ShortPath path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}

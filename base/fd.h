@@ -21,6 +21,12 @@ Fd fd_steal(Fd *fd);
 /* Opens a formatted path read-only and close-on-exec. -1 and errno on failure. */
 Fd fd_open(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* A path by which calls that take no descriptor reach its file. */
+typedef struct {
+    char text[80];
+} ShortPath;
+ShortPath fd_path(Fd fd);
+
 /* One read from offset 0, ended with a NUL: what a short /proc file needs. Its length, or -1 and errno. */
 ssize_t fd_read_text(Fd fd, char *text, size_t size);
 

@@ -1,6 +1,6 @@
 #include "proc/descriptor.h"
 
-#include "base/fd.h"
+#include "proc/process.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,22 +16,9 @@
 
 #define ANONYMOUS_PREFIX "anon_inode:"
 
-typedef struct {
-    char text[48];
-} LinkPath;
-
-static LinkPath link_path(pid_t tid, int number)
-{
-    LinkPath path;
-    snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", tid, number);
-    return path;
-}
-
 char *descriptor_link(pid_t tid, int number)
 {
-    char link[PATH_MAX];
-    ssize_t length = readlink(link_path(tid, number).text, link, sizeof link);
-    return length > 0 ? g_strndup(link, length) : NULL;
+    return process_link(tid, "fd/%d", number);
 }
 
 static bool is_terminal(unsigned major)
@@ -44,7 +31,7 @@ static void identify_path(pid_t tid, Descriptor *descriptor)
 {
     descriptor->type = DESCRIPTOR_FILE;
     struct statx status;
-    if (statx(AT_FDCWD, link_path(tid, descriptor->number).text, AT_STATX_DONT_SYNC,
+    if (statx(AT_FDCWD, process_path(tid, "fd/%d", descriptor->number).text, AT_STATX_DONT_SYNC,
               STATX_TYPE | STATX_INO | STATX_SIZE, &status) != 0)
         return;
     descriptor->device = makedev(status.stx_dev_major, status.stx_dev_minor);
@@ -111,7 +98,8 @@ bool descriptor_is_open_for(pid_t tid, int number, bool writing)
 {
     /* The link's own permissions mirror how the file was opened. */
     struct stat link;
-    return lstat(link_path(tid, number).text, &link) == 0 && (link.st_mode & (writing ? S_IWUSR : S_IRUSR));
+    return lstat(process_path(tid, "fd/%d", number).text, &link) == 0 &&
+           (link.st_mode & (writing ? S_IWUSR : S_IRUSR));
 }
 
 char *descriptor_name(const Descriptor *descriptor)
@@ -132,6 +120,7 @@ void descriptor_protocol(pid_t tid, int number, char *name, size_t size)
 {
     /* Only for a socket: were the number reused for a file just now, its file system would refuse this name.
      */
-    ssize_t length = getxattr(link_path(tid, number).text, "system.sockprotoname", name, size - 1);
+    ssize_t length =
+        getxattr(process_path(tid, "fd/%d", number).text, "system.sockprotoname", name, size - 1);
     name[MAX(length, 0)] = '\0';
 }

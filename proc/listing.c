@@ -1,31 +1,30 @@
 #include "proc/listing.h"
 
-#include "base/fd.h"
 #include "proc/parsers.h"
+#include "proc/process.h"
 
+#include <linux/magic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
 
-static GArray *numbers_in(const char *path)
+static GArray *numbers_in(DIR *opened)
 {
-    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        pid_t number = (pid_t)strtol(name, NULL, 10);
-        if (number > 0)
-            g_array_append_val(numbers, number);
-    }
+    g_autoptr(DIR) folder = opened;
+    GArray *numbers = pid_list_new();
+    for (pid_t number; (number = process_next_number(folder)) >= 0;)
+        g_array_append_val(numbers, number);
     return numbers;
 }
 
 GArray *listing_processes(void)
 {
-    return numbers_in("/proc");
+    return numbers_in(opendir(PROC_PATH));
 }
 
 GArray *listing_threads(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    return numbers_in(path);
+    return numbers_in(process_open_folder(pid, "task"));
 }
 
 static bool lives(pid_t pid, pid_t tid)
@@ -47,7 +46,7 @@ pid_t listing_living_thread(pid_t pid)
 
 bool listing_process_and_parent(pid_t tid, pid_t *pid, pid_t *parent_pid)
 {
-    g_auto(Fd) fd = fd_open("/proc/%d/status", tid);
+    g_auto(Fd) fd = process_open(tid, "status");
     char text[512];
     uint64_t group, parent;
     if (fd < 0 || fd_read_text(fd, text, sizeof text) <= 0 || !proc_parse_field(text, "Tgid:", 10, &group) ||
@@ -56,4 +55,22 @@ bool listing_process_and_parent(pid_t tid, pid_t *pid, pid_t *parent_pid)
     *pid = (pid_t)group;
     *parent_pid = (pid_t)parent;
     return true;
+}
+
+/* Both end with the last PID of our namespace. lxcfs puts the host's in its loadavg. */
+Fd listing_open_last_pid(void)
+{
+    Fd exact = fd_open("/proc/sys/kernel/ns_last_pid");
+    if (exact >= 0)
+        return exact;
+    g_auto(Fd) loadavg = fd_open("/proc/loadavg");
+    struct statfs mount;
+    return fstatfs(loadavg, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC ? fd_steal(&loadavg) : -1;
+}
+
+pid_t listing_last_pid(Fd file)
+{
+    char text[128];
+    fd_read_text(file, text, sizeof text);
+    return (pid_t)strtol(strrchr(text, ' ') ?: text, NULL, 10);
 }

@@ -1,9 +1,9 @@
 /* Parses /proc/PID/maps. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "proc/process.h"
+
+#include <inttypes.h>
 
 typedef struct {
     uint64_t start;
@@ -35,4 +35,10 @@ bool mapping_is_device(const Mapping *mapping);
 static inline bool mapping_same_file(const Mapping *a, const Mapping *b)
 {
     return a->device == b->device && a->inode == b->inode;
+}
+
+/* The link to its file, which only root may follow. */
+static inline ShortPath mapping_file_path(pid_t tid, const Mapping *mapping)
+{
+    return process_path(tid, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 }

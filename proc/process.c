@@ -1,6 +1,5 @@
 #include "proc/process.h"
 
-#include "base/fd.h"
 #include "proc/parsers.h"
 
 #include <fcntl.h>
@@ -11,15 +10,24 @@
 #include <unistd.h>
 
 enum {
-    MOST_THREADS_ASKED = 256,
-    SHORT_PATH_SIZE = 64,
+    MOST_THREADS_ASKED = 256
 };
+
+ShortPath process_path(pid_t id, const char *format, ...)
+{
+    ShortPath path;
+    int length =
+        snprintf(path.text, sizeof path.text, id == PROC_SELF ? "/proc/thread-self/" : "/proc/%d/", id);
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(path.text + length, sizeof path.text - length, format, arguments);
+    va_end(arguments);
+    return path;
+}
 
 DIR *process_open_folder(pid_t id, const char *folder)
 {
-    char path[SHORT_PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/%s", id, folder);
-    return opendir(path);
+    return opendir(process_path(id, "%s", folder).text);
 }
 
 int process_next_number(DIR *folder)
@@ -56,11 +64,9 @@ uint64_t process_runs(pid_t tid)
 
 static bool shares_our_root(pid_t tid)
 {
-    char path[SHORT_PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/root", tid);
     struct statx ours, theirs;
     return statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, STATX_INO, &ours) == 0 &&
-           statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &theirs) == 0 &&
+           statx(AT_FDCWD, process_path(tid, "root").text, AT_STATX_DONT_SYNC, STATX_INO, &theirs) == 0 &&
            ours.stx_ino == theirs.stx_ino && ours.stx_dev_major == theirs.stx_dev_major &&
            ours.stx_dev_minor == theirs.stx_dev_minor;
 }
@@ -90,18 +96,15 @@ char *process_user(pid_t tid)
 
 uint64_t process_descriptor_count(pid_t tid)
 {
-    char path[SHORT_PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/fd", tid);
     struct stat folder;
-    return stat(path, &folder) == 0 && folder.st_size > 0 ? (uint64_t)folder.st_size
-                                                          : process_status_field(tid, "FDSize:");
+    bool tells = stat(process_path(tid, "fd").text, &folder) == 0 && folder.st_size > 0;
+    return tells ? (uint64_t)folder.st_size : process_status_field(tid, "FDSize:");
 }
 
 uint64_t process_namespace(pid_t tid, const char *type)
 {
-    char path[SHORT_PATH_SIZE], link[SHORT_PATH_SIZE] = "";
-    snprintf(path, sizeof path, "/proc/%d/ns/%s", tid, type);
-    const char *number = readlink(path, link, sizeof link - 1) > 0 ? strchr(link, '[') : NULL;
+    g_autofree char *link = process_link(tid, "ns/%s", type);
+    const char *number = link ? strchr(link, '[') : NULL;
     return number ? strtoull(number + 1, NULL, 10) : 0;
 }
 

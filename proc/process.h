@@ -1,13 +1,24 @@
 /* Small facts about other processes. Any of them may be gone, or hidden from this user. */
 #pragma once
 
+#include "base/fd.h"
+
 #include <dirent.h>
-#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+/* Stands for the calling thread wherever an ID is taken. */
+#define PROC_SELF G_MININT
+
+/* /proc/ID/, and then the formatted rest. */
+ShortPath process_path(pid_t id, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* That file: opened, read whole, or where the link leads. -1 or NULL, and errno, on failure. */
+#define process_open(id, ...) fd_open("%s", process_path(id, __VA_ARGS__).text)
+#define process_read_all(id, ...) fd_read_file(NULL, "%s", process_path(id, __VA_ARGS__).text)
+#define process_link(id, ...) g_file_read_link(process_path(id, __VA_ARGS__).text, NULL)
 
 /* /proc/ID/FOLDER, or NULL. */
 DIR *process_open_folder(pid_t id, const char *folder);

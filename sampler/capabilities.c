@@ -1,5 +1,6 @@
 #include "sampler/capabilities.h"
 
+#include "proc/process.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/access/resource_limits.h"
 
@@ -13,7 +14,7 @@ enum {
 
 Capabilities capabilities_probe(const SamplerOptions *options)
 {
-    g_autofree char *own_kernel_stack = fd_read_file(NULL, "/proc/self/stack");
+    g_autofree char *own_kernel_stack = process_read_all(PROC_SELF, "stack");
     int stack_error_number = errno;
     long descriptors = resource_limits_raise();
     /* Half are left for perf events, stops and files that are open only for a moment. */

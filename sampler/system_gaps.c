@@ -1,24 +1,18 @@
 #include "sampler/system_gaps.h"
 
-#include "sampler/access/privileges.h"
+#include "proc/privileges.h"
+#include "proc/process.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The kernel gives the first PID namespace this inode number on every machine. */
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
-static bool is_in_pid_namespace(void)
-{
-    struct stat own;
-    return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino != FIRST_PID_NAMESPACE;
-}
-
 /* One note for all that root would add. */
 static void note_missing_root(const Privileges *own, const Capabilities *capabilities,
                               const SamplerOptions *options, Queue *queue)
 {
-    bool hides_others = access("/proc/1/stat", R_OK) != 0;
+    bool hides_others = access(process_path(1, "stat").text, R_OK) != 0;
     if (own->yama_scope > 0) {
         queue_note(queue, "access", "Yama withholds the stacks%s; use sudo.",
                    hides_others ? ", and other users are hidden"
@@ -33,7 +27,8 @@ static void note_missing_root(const Privileges *own, const Capabilities *capabil
 
 void system_note_gaps(const Capabilities *capabilities, const SamplerOptions *options, Queue *queue)
 {
-    if (is_in_pid_namespace())
+    uint64_t namespace = process_namespace(PROC_SELF, "pid");
+    if (namespace && namespace != FIRST_PID_NAMESPACE)
         queue_note(queue, "namespace",
                    "Only this PID namespace's processes are seen; run on the host for all.");
     Privileges own = privileges_of_self();

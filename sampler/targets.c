@@ -1,9 +1,9 @@
 #include "sampler/targets.h"
 
 #include "base/error.h"
-#include "base/fd.h"
 #include "proc/listing.h"
 #include "proc/parsers.h"
+#include "proc/process.h"
 #include "runtime/runtime.h"
 #include "sampler/access/diagnosis.h"
 #include "unwind/target/address_space.h"
@@ -81,14 +81,13 @@ static bool has_name(pid_t pid, const char *name)
     if (strcmp(stat.name, name) == 0)
         return true;
     /* The kernel keeps only the start of a long name, and a program may rename itself. */
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-    g_autofree char *program = g_file_read_link(link, NULL);
+    g_autofree char *program = process_link(pid, "exe");
     if (program && strcmp(basename(program), name) == 0)
         return true;
     if (strlen(stat.name) != KERNEL_NAME_LENGTH || !g_str_has_prefix(name, stat.name))
         return false;
     size_t size;
-    g_autofree char *arguments = fd_read_file(&size, "/proc/%d/cmdline", pid);
+    g_autofree char *arguments = fd_read_file(&size, "%s", process_path(pid, "cmdline").text);
     for (size_t at = 0; arguments && at < size; at += strlen(arguments + at) + 1)
         if (strcmp(basename(arguments + at), name) == 0)
             return true;

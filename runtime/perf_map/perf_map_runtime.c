@@ -7,6 +7,8 @@
 #include "unwind/target/module_private.h"
 #include "unwind/target/target_file.h"
 
+#include "proc/process.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -87,7 +89,7 @@ static void *attach(CodeModule *module, pid_t tid, const GArray *maps)
         module->is_jit_compiler = advice_for_file(module->path) != NULL;
         return NULL;
     }
-    g_autofree char *status = fd_read_file(NULL, "/proc/%d/status", tid);
+    g_autofree char *status = process_read_all(tid, "status");
     module->path = g_strdup_printf("/tmp/perf-%lu.map", last_number_of(status, "\nNStgid:"));
     JitProcess process = {
         .map = perf_map_new(),

@@ -2,7 +2,7 @@
  * "CAUSE; FIX", with no full stop. Nothing here disturbs a process or changes a setting. */
 #pragma once
 
-#include "sampler/access/privileges.h"
+#include "proc/privileges.h"
 
 /* NULL unless /proc is missing or belongs to another PID namespace, where our PIDs name other processes. */
 char *diagnose_proc(void);

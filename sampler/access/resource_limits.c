@@ -76,7 +76,7 @@ static void raise_to(int resource, uint64_t wanted)
 /* Once there is a second thread, each doubling of the table waits for RCU: some 10 ms, in mid-tick. */
 static void grow_descriptor_table(void)
 {
-    g_auto(Fd) any = fd_open("/proc/self/stat");
+    g_auto(Fd) any = process_open(PROC_SELF, "stat");
     g_auto(Fd) last = fcntl(any, F_DUPFD_CLOEXEC, MIN(hard_limit(RLIMIT_NOFILE), MAX_DESCRIPTORS) - 1);
 }
 

@@ -3,6 +3,7 @@
 #include "base/kernel_abi.h"
 #include "proc/listing.h"
 #include "proc/parsers.h"
+#include "proc/privileges.h"
 #include "sampler/access/diagnosis.h"
 
 #include <errno.h>
@@ -66,8 +67,8 @@ static GArray *list_candidates(const GArray *pids)
 /* The kernel lowers its limit by itself where interrupts are slow. */
 static uint64_t choose_hardware_rate_hz(void)
 {
-    g_autofree char *limit = fd_read_file(NULL, "/proc/sys/kernel/perf_event_max_sample_rate");
-    return limit ? CLAMP(g_ascii_strtoull(limit, NULL, 10), 1, HARDWARE_RATE_HZ) : HARDWARE_RATE_HZ;
+    int limit = kernel_setting("perf_event_max_sample_rate");
+    return limit == SETTING_ABSENT ? HARDWARE_RATE_HZ : CLAMP(limit, 1, HARDWARE_RATE_HZ);
 }
 
 static bool kernel_tells_losses(const CounterKind *kind)

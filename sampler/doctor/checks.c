@@ -1,10 +1,11 @@
 #include "sampler/doctor/checks.h"
 
 #include "base/error.h"
-#include "base/fd.h"
 #include "kernel-syms/kallsyms.h"
 #include "proc/freeze_bug.h"
+#include "proc/listing.h"
 #include "proc/parsers.h"
+#include "proc/process.h"
 #include "sampler/access/diagnosis.h"
 #include "sampler/doctor/perf_checks.h"
 #include "sampler/perf/tracefs.h"
@@ -26,7 +27,7 @@ static char *explain_failed_fork(void)
 /* The kernel decides when the file is opened, by the same test as for ptrace. */
 static char *try_memory(pid_t tid)
 {
-    g_auto(Fd) memory = fd_open("/proc/%d/mem", tid);
+    g_auto(Fd) memory = process_open(tid, "mem");
     return memory < 0 ? diagnose_access(tid, errno) : NULL;
 }
 
@@ -61,7 +62,7 @@ static char *try_ptrace(pid_t tid)
 
 static char *try_schedstat(G_GNUC_UNUSED pid_t tid)
 {
-    g_autofree char *text = fd_read_file(NULL, "/proc/self/schedstat");
+    g_autofree char *text = process_read_all(PROC_SELF, "schedstat");
     ProcSchedstat schedstat;
     if (text && proc_parse_schedstat(text, &schedstat) && schedstat.runs > 0)
         return NULL;
@@ -80,7 +81,7 @@ static char *try_system_calls(pid_t tid)
 
 static char *try_kernel_stack(pid_t tid)
 {
-    g_autofree char *text = fd_read_file(NULL, "/proc/%d/stack", tid);
+    g_autofree char *text = process_read_all(tid, "stack");
     return text ? NULL : diagnose_kernel_stack(errno);
 }
 
@@ -177,14 +178,9 @@ const Check checks[] = {
 
 pid_t check_choose_thread(pid_t pid, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-    for (const char *name; threads && (name = g_dir_read_name(threads));) {
-        pid_t tid = (pid_t)strtol(name, NULL, 10);
-        ProcStat stat;
-        if (proc_read_stat(pid, tid, &stat) && stat.state != 'Z' && !(stat.flags & PROC_KERNEL_THREAD))
-            return tid;
-    }
+    pid_t tid = listing_living_thread(pid);
+    if (tid && !protections_of(pid).kernel_thread)
+        return tid;
     g_autofree char *problem = diagnose_access(pid, ESRCH);
     error_fail(error, "%s", problem);
     return 0;

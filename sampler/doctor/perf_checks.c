@@ -72,6 +72,5 @@ char *check_perf_uprobe(G_GNUC_UNUSED pid_t tid)
     if (file < 0 || ftruncate(file, 16) != 0)
         return g_strdup_printf("cannot make a file to try it on: %s; check `ulimit -f -n`",
                                g_strerror(errno));
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    return try_breakpoint("uprobe", path);
+    return try_breakpoint("uprobe", fd_path(file).text);
 }

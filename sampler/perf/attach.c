@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "proc/listing.h"
 #include "proc/parsers.h"
+#include "proc/process.h"
 #include "sampler/perf/births.h"
 
 #include <errno.h>
@@ -58,7 +59,7 @@ static bool let_forks_finish(const Attempt *attempt)
 {
     g_autoptr(GArray) pids = scope_running_processes(attempt->scope);
     for (guint i = 0; i < pids->len; i++)
-        g_free(fd_read_file(NULL, "/proc/%d/cmdline", g_array_index(pids, pid_t, i)));
+        g_free(process_read_all(g_array_index(pids, pid_t, i), "cmdline"));
     for (int i = 0; i < SETTLE_PAUSES; i++)
         if (!pause_briefly(attempt))
             return false;
@@ -95,7 +96,7 @@ static bool has_surely_run(pid_t tid)
 {
     ProcStat stat;
     ProcSchedstat times;
-    g_autofree char *text = fd_read_file(NULL, "/proc/%d/schedstat", tid);
+    g_autofree char *text = process_read_all(tid, "schedstat");
     return !is_alive(tid, &stat) || stat.state != 'R' || !text || !proc_parse_schedstat(text, &times) ||
            times.runs > 1 || times.running_ns > 10 * NS_PER_MS;
 }

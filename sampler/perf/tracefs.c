@@ -50,7 +50,7 @@ Fd tracefs_open(GError **error)
 
 char *tracefs_read(Fd tracefs, const char *path)
 {
-    return fd_read_file(NULL, "/proc/self/fd/%d/%s", tracefs, path);
+    return fd_read_file(NULL, "%s/%s", fd_path(tracefs).text, path);
 }
 
 uint64_t tracefs_event_id(Fd tracefs, const char *group, const char *name)

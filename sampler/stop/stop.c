@@ -76,7 +76,7 @@ static StopOutcome take_snapshot(Stop *stop, Fd memory, uint8_t *bytes)
 
 void stop_perform(Stop *stop)
 {
-    g_auto(Fd) memory = fd_open("/proc/%d/task/%d/mem", stop->pid, stop->tid);
+    g_auto(Fd) memory = process_open(stop->pid, "task/%d/mem", stop->tid);
     uint8_t *bytes = g_malloc(MAX_COPY_SIZE);
     stop->outcome = take_snapshot(stop, memory, bytes);
     stop->stack.bytes = g_realloc(bytes, stop->stack.size);

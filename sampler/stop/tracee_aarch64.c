@@ -4,6 +4,7 @@
 
 #include "base/kernel_abi.h"
 #include "proc/descriptor.h"
+#include "proc/process.h"
 #include "sampler/stop/rules.h"
 #include "unwind/cpu/encoding_aarch64.h"
 
@@ -132,7 +133,7 @@ bool tracee_read(pid_t tid, Fd memory, const ProcSyscall *expected, TraceeState 
 
 static bool has_handler(pid_t tid, int signal)
 {
-    g_autofree char *status = fd_read_file(NULL, "/proc/%d/status", tid);
+    g_autofree char *status = process_read_all(tid, "status");
     uint64_t caught;
     return status && proc_parse_field(status, "SigCgt:", 16, &caught) && (caught >> (signal - 1) & 1);
 }

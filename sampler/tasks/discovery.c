@@ -2,10 +2,6 @@
 
 #include "proc/listing.h"
 
-#include <linux/magic.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 /* Past this many new PIDs, or when they wrap around, a sweep is cheaper than trying each. */
@@ -22,36 +18,17 @@ struct Discovery {
     GHashTable *strangers; /* PIDs that the last sweep found to be none of ours */
 };
 
-/* Both end with the last PID of our namespace. lxcfs puts the host's in its loadavg. */
-static Fd open_last_pid_file(void)
-{
-    Fd exact = fd_open("/proc/sys/kernel/ns_last_pid");
-    if (exact >= 0)
-        return exact;
-    g_auto(Fd) loadavg = fd_open("/proc/loadavg");
-    struct statfs mount;
-    return fstatfs(loadavg, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC ? fd_steal(&loadavg) : -1;
-}
-
-/* 0 if unknown. */
-static pid_t read_last_pid(const Discovery *discovery)
-{
-    char text[128];
-    fd_read_text(discovery->last_pid_file, text, sizeof text);
-    return (pid_t)strtol(strrchr(text, ' ') ?: text, NULL, 10);
-}
-
 Discovery *discovery_new(TaskTable *tasks, DiscoveryReach reach, pid_t last_pid)
 {
     Discovery *discovery = g_new(Discovery, 1);
     *discovery = (Discovery){
         .tasks = tasks,
         .reach = reach,
-        .last_pid_file = open_last_pid_file(),
+        .last_pid_file = listing_open_last_pid(),
         .needs_sweep = true,
         .strangers = g_hash_table_new(NULL, NULL),
     };
-    discovery->last_pid = last_pid ? last_pid : read_last_pid(discovery);
+    discovery->last_pid = last_pid ? last_pid : listing_last_pid(discovery->last_pid_file);
     return discovery;
 }
 
@@ -96,7 +73,7 @@ static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
 void discovery_add_newcomers(Discovery *discovery, uint64_t born_ns)
 {
     pid_t first = discovery->last_pid + 1;
-    pid_t last = read_last_pid(discovery);
+    pid_t last = listing_last_pid(discovery->last_pid_file);
     if (last != 0 && last == discovery->last_pid)
         return;
     discovery->last_pid = last;

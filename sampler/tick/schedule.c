@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "proc/parsers.h"
+#include "proc/process.h"
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -18,7 +19,7 @@ Schedule schedule_start(uint64_t origin_ns, uint64_t interval_ns)
         .origin_ns = origin_ns,
         .interval_ns = interval_ns,
         .next_ns = origin_ns,
-        .own_schedstat = fd_open("/proc/thread-self/schedstat"),
+        .own_schedstat = process_open(PROC_SELF, "schedstat"),
         /* GLib's own seed would wait for the kernel's entropy, a second or more just after a boot. */
         .random = g_rand_new_with_seed((guint32)origin_ns),
     };

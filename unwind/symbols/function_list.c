@@ -199,8 +199,7 @@ const char *function_list_inliner(FunctionList *list, const char *name)
 uint64_t function_list_choice(const FunctionList *list, Fd fd, const FunctionEntry *indirect)
 {
     /* The loader knows a file that it has loaded by its inode. */
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    void *library = dlopen(fd_path(fd).text, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         return 0;
     struct link_map *map;

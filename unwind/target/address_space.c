@@ -2,6 +2,8 @@
 #include "unwind/target/address_space_private.h"
 #include "unwind/target/copied_code.h"
 
+#include "proc/process.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -42,7 +44,7 @@ static bool read_maps(AddressSpace *space)
     for (pid_t tried = 0; tried != memory->tid;) {
         tried = memory->tid;
         g_free(text);
-        text = fd_read_file(NULL, "/proc/%d/task/%d/maps", memory->pid, tried);
+        text = process_read_all(memory->pid, "task/%d/maps", tried);
         if (!process_memory_is_current(memory))
             return false;
     }

@@ -1,5 +1,6 @@
 #include "unwind/target/copied_code.h"
 
+#include "proc/process.h"
 #include "unwind/target/memory_image.h"
 
 #include <string.h>
@@ -41,10 +42,10 @@ static uint64_t end_if_covering(const LoadedHeaders *headers, const Mapping *cod
 /* The program can be found even if none of its file is mapped any more. */
 static LoadedModule load_program(AddressSpace *space, const Mapping *code, const Mapping *header)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", space->memory.tid);
-    g_autofree char *path = g_file_read_link(link, NULL);
+    ShortPath link = process_path(space->memory.tid, "exe");
+    g_autofree char *path = g_file_read_link(link.text, NULL);
     struct stat status;
-    if (!path || stat(link, &status) != 0 || status.st_ino == code->inode)
+    if (!path || stat(link.text, &status) != 0 || status.st_ino == code->inode)
         return (LoadedModule){0};
     Mapping program = {.start = header->start,
                        .end = header->end,

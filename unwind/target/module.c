@@ -174,18 +174,14 @@ static Fd open_vdso(const FileSearch *search)
     return search->code->inode == 0 ? memory_image_of_mapping(search->memory, search->code) : -1;
 }
 
-/* Only root may. */
 static Fd open_mapped_file(const FileSearch *search)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, search->memory->tid,
-                                            search->code->start, search->code->end);
-    return open_if_same_inode(search, "", path);
+    return open_if_same_inode(search, "", mapping_file_path(search->memory->tid, search->code).text);
 }
 
 static Fd open_program(const FileSearch *search)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/exe", search->memory->tid);
-    return open_if_same_inode(search, "", path);
+    return open_if_same_inode(search, "", process_path(search->memory->tid, "exe").text);
 }
 
 /* The maps show the paths of a chrooted process from our root. */
@@ -218,13 +214,11 @@ static Fd open_through_descriptors(const FileSearch *search)
     if (!search->header ||
         !memory_image_read_headers(search->memory, search->header->start, &(LoadedHeaders){0}))
         return -1;
-    g_autofree char *working_directory = g_strdup_printf("/proc/%d/cwd", search->memory->tid);
-    Fd fd = open_through_link(search, working_directory);
+    Fd fd = open_through_link(search, process_path(search->memory->tid, "cwd").text);
     g_autoptr(DIR) descriptors = process_open_folder(search->memory->tid, "fd");
     for (int i = 0, number;
          fd < 0 && i < MAX_SEARCHED_DESCRIPTORS && (number = process_next_number(descriptors)) >= 0; i++) {
-        g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", search->memory->tid, number);
-        fd = open_through_link(search, link);
+        fd = open_through_link(search, process_path(search->memory->tid, "fd/%d", number).text);
     }
     return fd;
 }

@@ -10,7 +10,7 @@
 static bool read_auxv(pid_t pid, pid_t tid, Auxv *auxv)
 {
     *auxv = (Auxv){0};
-    g_auto(Fd) fd = fd_open("/proc/%d/task/%d/auxv", pid, tid);
+    g_auto(Fd) fd = process_open(pid, "task/%d/auxv", tid);
     if (fd < 0)
         return false;
     ssize_t size = read(fd, auxv, sizeof *auxv);
@@ -53,7 +53,7 @@ static bool is_mid_exec(const ProcessMemory *memory)
 
 static bool open_descriptor(ProcessMemory *memory)
 {
-    memory->fd = fd_open("/proc/%d/task/%d/mem", memory->pid, memory->tid);
+    memory->fd = process_open(memory->pid, "task/%d/mem", memory->tid);
     return memory->fd >= 0;
 }
 

@@ -1,6 +1,7 @@
 #include "unwind/target/target_file.h"
 
 #include "base/kernel_abi.h"
+#include "proc/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,16 +44,14 @@ Fd target_file_open(const char *root, const char *path)
     if (found < 0 || fstat(found, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;
     /* Without O_NONBLOCK, a lease on the file would hold up the open. */
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", found);
-    return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return open(fd_path(found).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 static bool shares_with_us(pid_t tid, const char *entry)
 {
-    g_autofree char *their_path = g_strdup_printf("/proc/%d/%s", tid, entry);
-    g_autofree char *our_path = g_strconcat("/proc/self/", entry, NULL);
     struct stat theirs, ours;
-    if (stat(their_path, &theirs) != 0 || stat(our_path, &ours) != 0)
+    if (stat(process_path(tid, "%s", entry).text, &theirs) != 0 ||
+        stat(process_path(PROC_SELF, "%s", entry).text, &ours) != 0)
         return true;
     return theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
 }
@@ -62,7 +61,7 @@ char *target_file_root(pid_t tid)
     /* Our own root has the merit of outlasting the process. */
     if (shares_with_us(tid, "ns/mnt") && shares_with_us(tid, "root"))
         return g_strdup("");
-    return g_strdup_printf("/proc/%d/root", tid);
+    return g_strdup(process_path(tid, "root").text);
 }
 
 static void close_held(gpointer fd)
@@ -86,7 +85,7 @@ void target_roots_free(TargetRoots *roots)
 /* One directory has other mounts below it in each namespace. A mount's id is not reused while it is held. */
 static char *root_key(Fd directory)
 {
-    g_autofree char *info = fd_read_file(NULL, "/proc/self/fdinfo/%d", directory);
+    g_autofree char *info = process_read_all(PROC_SELF, "fdinfo/%d", directory);
     const char *mount = info ? strstr(info, "mnt_id:") : NULL;
     struct stat status;
     if (!mount || fstat(directory, &status) != 0)
@@ -115,5 +114,5 @@ char *target_roots_hold(TargetRoots *roots, const char *root)
         held = GINT_TO_POINTER(fd_steal(&directory));
         g_hash_table_insert(roots->held, g_steal_pointer(&key), held);
     }
-    return g_strdup_printf("/proc/self/fd/%d", GPOINTER_TO_INT(held));
+    return g_strdup(fd_path(GPOINTER_TO_INT(held)).text);
 }

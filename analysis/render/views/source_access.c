@@ -51,8 +51,7 @@ void source_access_add_users(GHashTable *users, const Profile *profile, const Pr
 
 static bool has_acl(Fd file)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    return getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+    return getxattr(fd_path(file).text, "system.posix_acl_access", NULL, 0) > 0;
 }
 
 /* As the kernel's acl_permission_check(), but what is not known counts against. `wanted` is S_IROTH or

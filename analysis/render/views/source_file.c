@@ -60,8 +60,7 @@ static char *read_regular_file(Fd place, struct stat *status, GError **error)
                            : status->st_size > (MAX_FILE_MIB << 20) ? "Larger than 32 MiB"
                                                                     : NULL;
     if (!obstacle) {
-        g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", place);
-        g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+        g_auto(Fd) fd = open(fd_path(place).text, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
         g_autofree char *bytes = g_malloc0(status->st_size + 1);
         if (fd >= 0 && (status->st_size = read(fd, bytes, status->st_size)) >= 0)
             return g_steal_pointer(&bytes);

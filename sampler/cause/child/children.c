@@ -2,6 +2,7 @@
 
 #include "proc/descriptor.h"
 #include "proc/pid_map.h"
+#include "proc/process.h"
 #include "sampler/cause/child/command.h"
 #include "sampler/cause/child/shell.h"
 #include "sampler/cause/child/spawn.h"
@@ -162,8 +163,7 @@ void children_clone3(const Inquiry *inquiry)
 void children_sigsuspend(const Inquiry *inquiry)
 {
     /* A server's master process sits in the same call with its workers, and is not waiting for them. */
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", inquiry->waiter->tid);
-    g_autofree char *path = g_file_read_link(link, NULL);
+    g_autofree char *path = process_link(inquiry->waiter->tid, "exe");
     g_autofree char *name = g_path_get_basename(path ? path : "");
     if (!shell_is_shell(name) && strcmp(name, "timeout") != 0)
         return;

@@ -3,6 +3,7 @@
 #include "base/budget.h"
 #include "base/cache.h"
 #include "base/clock.h"
+#include "proc/listing.h"
 #include "proc/parsers.h"
 
 #include <limits.h>
@@ -103,7 +104,7 @@ static bool sweep_on(Owners *owners)
     g_auto(Spending) spending = budget_spend(&owners->sweeps);
     Sweep *sweep = &owners->sweep;
     if (!sweep->processes)
-        sweep->processes = opendir("/proc");
+        sweep->processes = opendir(PROC_PATH);
     do {
         if (!spending_allowed(&spending))
             return false;

@@ -27,8 +27,7 @@ void files_by_descriptor(const Inquiry *inquiry)
 
 static char *folder_path(pid_t tid, int folder)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", tid);
-    return folder == AT_FDCWD ? g_file_read_link(link, NULL) : descriptor_link(tid, folder);
+    return folder == AT_FDCWD ? process_link(tid, "cwd") : descriptor_link(tid, folder);
 }
 
 static void name_path(const Inquiry *inquiry, int folder, uint64_t address)
@@ -88,7 +87,7 @@ static bool is_data_file(const char *path, GHashTable *programs)
 
 static char *mapped_data_files(Opening process)
 {
-    g_autofree char *text = fd_read_file(NULL, "/proc/%d/maps", process.pid);
+    g_autofree char *text = process_read_all(process.pid, "maps");
     if (!text || process_status_field(process.pid, "VmSwap:") > 0)
         return NULL;
     g_autoptr(GArray) maps = maps_parse(text);
@@ -116,7 +115,7 @@ static bool list_mapped_files(const Completion *completion, G_GNUC_UNUSED const 
 
 static bool is_absent(pid_t tid, uint64_t address)
 {
-    g_auto(Fd) pagemap = fd_open("/proc/%d/pagemap", tid);
+    g_auto(Fd) pagemap = process_open(tid, "pagemap");
     uint64_t entry;
     off_t offset = (off_t)(address / sysconf(_SC_PAGESIZE) * sizeof entry);
     return pread(pagemap, &entry, sizeof entry, offset) == sizeof entry && entry >> 63 == 0;

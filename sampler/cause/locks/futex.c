@@ -47,9 +47,7 @@ static uint64_t tid_address(pid_t tid)
 
 static bool is_thread_of(pid_t pid, pid_t tid)
 {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/task/%d", pid, tid);
-    return access(path, F_OK) == 0;
+    return access(process_path(pid, "task/%d", tid).text, F_OK) == 0;
 }
 
 /* Our TID for the thread whose descriptor holds its TID at `address`; 0 if there is none. */
@@ -151,7 +149,7 @@ static bool check_other_process(const Completion *completion, const void *subjec
     Cause *cause = completion->cause;
     if (!cause->holder_pid || cause->holder_pid == completion->pid)
         return false;
-    g_autofree char *maps = fd_read_file(NULL, "/proc/%d/maps", cause->holder_tid);
+    g_autofree char *maps = process_read_all(cause->holder_tid, "maps");
     if (!maps || !strstr(maps, lock->file))
         cause_set_holder(cause, 0, 0, false);
     return false;

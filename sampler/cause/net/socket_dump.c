@@ -155,8 +155,8 @@ Fd socket_dump_open(pid_t tid)
 {
     if (process_namespace(tid, "net") == process_namespace(gettid(), "net"))
         return open_netlink();
-    g_auto(Fd) ours = fd_open("/proc/thread-self/ns/net");
-    g_auto(Fd) theirs = fd_open("/proc/%d/ns/net", tid);
+    g_auto(Fd) ours = process_open(PROC_SELF, "ns/net");
+    g_auto(Fd) theirs = process_open(tid, "ns/net");
     if (setns(ours, CLONE_NEWNET) != 0 || setns(theirs, CLONE_NEWNET) != 0)
         return -1;
     g_auto(Fd) netlink = open_netlink();
@@ -167,7 +167,7 @@ Fd socket_dump_open(pid_t tid)
 static bool has_none(const Dump *dump, pid_t tid, const char *suffix)
 {
     g_autofree char *counts =
-        dump->family == SOCKET_TCP ? fd_read_file(NULL, "/proc/%d/net/sockstat%s", tid, suffix) : NULL;
+        dump->family == SOCKET_TCP ? process_read_all(tid, "net/sockstat%s", suffix) : NULL;
     g_autofree char *none = g_strdup_printf("TCP%s: inuse 0", suffix);
     return counts && strstr(counts, none);
 }
@@ -176,9 +176,8 @@ static void read_proc_file(const Dump *dump, pid_t tid, const char *suffix)
 {
     if (has_none(dump, tid, suffix))
         return;
-    g_autofree char *path =
-        g_strdup_printf("/proc/%d/net/%s%s", tid, socket_family_name(dump->family), suffix);
-    g_autoptr(FILE) file = fopen(path, "re");
+    g_autoptr(FILE) file =
+        fopen(process_path(tid, "net/%s%s", socket_family_name(dump->family), suffix).text, "re");
     for (char line[512]; file && has_time(dump) && fgets(line, sizeof line, file);)
         socket_table_add_line(dump->table, line);
 }

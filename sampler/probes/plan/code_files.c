@@ -2,6 +2,7 @@
 
 #include "proc/listing.h"
 #include "proc/maps.h"
+#include "proc/process.h"
 #include "runtime/runtime.h"
 #include "sampler/probes/plan/startup_files.h"
 #include "unwind/target/target_file.h"
@@ -76,9 +77,7 @@ static CodeFile *add_own_file(CodeFiles *files, GPtrArray *list, const char *pat
 /* A probe belongs to an inode, so a new file at the same path will not do. */
 static Fd open_mapped(pid_t tid, const char *root, const Mapping *mapping)
 {
-    g_autofree char *link =
-        g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start, mapping->end);
-    Fd mapped = target_file_open("", link);
+    Fd mapped = target_file_open("", mapping_file_path(tid, mapping).text);
     if (mapped >= 0)
         return mapped;
     g_auto(Fd) fd = target_file_open(root, mapping->path);
@@ -89,11 +88,10 @@ static Fd open_mapped(pid_t tid, const char *root, const Mapping *mapping)
 static void add_process(CodeFiles *files, pid_t pid)
 {
     pid_t tid = listing_living_thread(pid);
-    g_autofree char *text = fd_read_file(NULL, "/proc/%d/maps", tid);
+    g_autofree char *text = process_read_all(tid, "maps");
     g_autoptr(GArray) maps = maps_parse(text);
     g_autofree char *root = target_file_root(tid);
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", tid);
-    g_autofree char *program = g_file_read_link(link, NULL);
+    g_autofree char *program = process_link(tid, "exe");
     for (guint i = 0; program && i < maps->len; i++) {
         const Mapping *mapping = &g_array_index(maps, Mapping, i);
         if (!mapping->executable || mapping->inode == 0)

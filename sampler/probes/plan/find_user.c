@@ -73,7 +73,7 @@ static bool add_candidate(Search *search, GArray *candidates, const CodeFile *fi
     bool by_symbol = strcmp(entry->symbol, search->spec->pattern) == 0;
     /* The kernel looks the path up as us, and cannot take a space in it. */
     Candidate candidate = {g_strdup(by_symbol ? entry->symbol : entry->name), g_strdup(entry->symbol),
-                           g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64, file->fd, offset)};
+                           g_strdup_printf("%s:0x%" PRIx64, fd_path(file->fd).text, offset)};
     g_array_append_val(candidates, candidate);
     return true;
 }

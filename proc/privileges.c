@@ -1,7 +1,7 @@
-#include "sampler/access/privileges.h"
+#include "proc/privileges.h"
 
-#include "base/fd.h"
 #include "proc/parsers.h"
+#include "proc/process.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -17,7 +17,7 @@ static uint64_t status_number(const char *status, const char *key, int base)
     return status && proc_parse_field(status, key, base, &value) ? value : 0;
 }
 
-static int kernel_setting(const char *name)
+int kernel_setting(const char *name)
 {
     g_autofree char *text = fd_read_file(NULL, "/proc/sys/kernel/%s", name);
     return text && *text ? (int)strtol(text, NULL, 10) : SETTING_ABSENT;
@@ -26,7 +26,7 @@ static int kernel_setting(const char *name)
 static bool in_user_namespace(void)
 {
     /* Only the first namespace maps every user. */
-    g_autofree char *map = fd_read_file(NULL, "/proc/self/uid_map");
+    g_autofree char *map = process_read_all(PROC_SELF, "uid_map");
     return map && !strstr(map, " 4294967295\n");
 }
 
@@ -37,7 +37,7 @@ static bool has_capability(const char *status, int capability)
 
 Privileges privileges_of_self(void)
 {
-    g_autofree char *status = fd_read_file(NULL, "/proc/self/status");
+    g_autofree char *status = process_read_all(PROC_SELF, "status");
     bool nested = in_user_namespace();
     bool can_admin = !nested && has_capability(status, CAP_SYS_ADMIN);
     return (Privileges){
@@ -61,20 +61,19 @@ static bool all_ids_are(const char *status, const char *key, unsigned id)
 /* The kernel hands the /proc files of a process that is not dumpable to root. */
 static bool files_belong_to(pid_t pid, uid_t uid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
     struct stat file;
-    return stat(path, &file) != 0 || file.st_uid == uid;
+    return stat(process_path(pid, "mem").text, &file) != 0 || file.st_uid == uid;
 }
 
 Protections protections_of(pid_t pid)
 {
-    g_autofree char *status = fd_read_file(NULL, "/proc/%d/status", pid);
+    g_autofree char *status = process_read_all(pid, "status");
     ProcStat stat;
     if (!status || !proc_read_stat(pid, pid, &stat)) {
         bool exists = pid > 0 && (kill(pid, 0) == 0 || errno == EPERM);
         return (Protections){.pid = pid, .presence = exists ? PRESENCE_HIDDEN : PRESENCE_GONE};
     }
-    g_autofree char *own_status = fd_read_file(NULL, "/proc/self/status");
+    g_autofree char *own_status = process_read_all(PROC_SELF, "status");
     uid_t uid = status_number(status, "Uid:", 10);
     return (Protections){
         .pid = pid,

@@ -42,3 +42,6 @@ typedef struct {
 
 Privileges privileges_of_self(void);
 Protections protections_of(pid_t pid);
+
+/* The number in /proc/sys/kernel/NAME, or SETTING_ABSENT. */
+int kernel_setting(const char *name);
