@@ -218,6 +218,8 @@ const char *checker_check(Checker *checker, const Event *event)
         return check_count(checker, &event->count);
     case EVENT_COVERAGE:
         return event->coverage.counter ? NULL : "a coverage has no counter";
+    case EVENT_BACKLOG:
+        return event->backlog.process ? NULL : "a backlog has no process";
     case EVENT_CPU:
     case EVENT_NOTE:
         break;

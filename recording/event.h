@@ -157,6 +157,14 @@ enum {
     WAIT_WRITING = 1 << 7,           /* waits for room to write */
     WAIT_CROWDED = 1 << 8,           /* other threads wait on the same semaphore */
     WAIT_PRIVATE = 1 << 9,           /* on a futex that no other process can wake */
+    /* These two come from which side of a connection sent data last, since no payload is read. A client that
+     * speaks last and expects no answer (logs, metrics, acknowledgements) looks like one that awaits a reply,
+     * as does a long poll; only a connection that has carried much and never an answer is known not to. A
+     * reply that has begun and then stalls looks like rest, as does a subscriber. Neither flag is set where
+     * the kernel does not tell, as for UDP and most states of a Unix socket. */
+    WAIT_AWAITS_REPLY =
+        1 << 10,               /* an outbound connection is connecting, or has sent and had no answer since */
+    WAIT_KEPT_ALIVE = 1 << 11, /* it watches outbound connections, and all were seen to be at rest */
 };
 
 typedef enum {
@@ -290,6 +298,33 @@ typedef struct {
 } CpuEvent;
 
 typedef enum {
+    BACKLOG_NONE,        /* the process was looked at, and nothing was pending */
+    BACKLOG_REPLIES,     /* connections that await one upstream, as in WAIT_AWAITS_REPLY */
+    BACKLOG_ACCEPTS,     /* connections in a listener's queue */
+    BACKLOG_UNREAD,      /* accepted connections with bytes that nobody has read */
+    BACKLOG_UNANSWERED,  /* accepted connections whose last bytes were read, and not answered since */
+    BACKLOG_UNSENT,      /* connections with data that Nagle's algorithm or a cork holds back */
+    BACKLOG_WINDOW,      /* connections with data for a peer that does not read */
+    BACKLOG_RETRANSMITS, /* connections that are sending data, or a SYN, again */
+    BACKLOG_TYPE_COUNT,
+} BacklogType;
+
+/* What one look found pending on a process's sockets, whether or not a thread was blocked on them. It stands
+ * for the `length_ns` up to `time_ns`. A look gives one for each type and resource, all with the same times,
+ * or else one BACKLOG_NONE. They may come late. */
+typedef struct {
+    ProcessId process;
+    uint32_t type;     /* one that a reader does not know is passed over */
+    StringId resource; /* as in a wait: the upstream, or the listener of accepted connections */
+    ThreadId holder;   /* the first thread of the one local process at the other end */
+    uint64_t count;
+    uint32_t limit;     /* of BACKLOG_ACCEPTS: the backlog of listen(). A full queue holds one more. */
+    uint64_t oldest_ns; /* how long the oldest had been pending, at least; 0 if unknown */
+    uint64_t time_ns;
+    uint64_t length_ns;
+} BacklogEvent;
+
+typedef enum {
     EVENT_START = 1,
     EVENT_STRING,
     EVENT_MODULE,
@@ -307,6 +342,7 @@ typedef enum {
     EVENT_COUNT,
     EVENT_COVERAGE,
     EVENT_CPU,
+    EVENT_BACKLOG,
 } EventType;
 
 typedef struct {
@@ -328,6 +364,7 @@ typedef struct {
         CountEvent count;
         CoverageEvent coverage;
         CpuEvent cpu;
+        BacklogEvent backlog;
     };
 } Event;
 

@@ -20,7 +20,7 @@ struct Excerpt {
     GStringChunk *text;
     Event start;
     GArray *notes;          /* of Event */
-    GArray *counts;         /* of Event: COUNT, COVERAGE and CPU */
+    GArray *counts;         /* of Event: those that time_of_count knows */
     GPtrArray *definitions; /* as they came, so each is after those that it refers to */
     GPtrArray *by_id[EVENT_TYPE_COUNT];
 };
@@ -64,6 +64,8 @@ static uint64_t *time_of_count(Event *event)
 {
     if (event->type == EVENT_CPU)
         return &event->cpu.time_ns;
+    if (event->type == EVENT_BACKLOG)
+        return &event->backlog.time_ns;
     return event->type == EVENT_COUNT ? &event->count.time_ns : &event->coverage.time_ns;
 }
 
@@ -81,7 +83,8 @@ static bool accept_event(EventSink *sink, const Event *event)
         define(excerpt, event, field_number(own_id, event));
     else if (event->type == EVENT_SAMPLE)
         add_sample(excerpt, &event->sample);
-    else if (event->type == EVENT_COUNT || event->type == EVENT_COVERAGE || event->type == EVENT_CPU)
+    else if (event->type == EVENT_COUNT || event->type == EVENT_COVERAGE || event->type == EVENT_CPU ||
+             event->type == EVENT_BACKLOG)
         add_count(excerpt, *event);
     else if (event->type == EVENT_NOTE)
         g_array_append_vals(excerpt->notes, (Event[]){copy_event(excerpt, event)}, 1);

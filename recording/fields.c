@@ -145,6 +145,18 @@ static const Field cpu_fields[] = {
     {AT(cpu.use_ns[CPU_IDLE])},
 };
 
+static const Field backlog_fields[] = {
+    {AT(backlog.process), .refers_to = EVENT_PROCESS},
+    {AT(backlog.type)},
+    {AT(backlog.resource), .refers_to = EVENT_STRING},
+    {AT(backlog.holder), .refers_to = EVENT_THREAD},
+    {AT(backlog.count)},
+    {AT(backlog.limit)},
+    {AT(backlog.oldest_ns)},
+    {AT(backlog.time_ns), .encoding = FIELD_DELTA},
+    {AT(backlog.length_ns), .encoding = FIELD_DELTA},
+};
+
 static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_START] = {start_fields, G_N_ELEMENTS(start_fields)},
     [EVENT_STRING] = {string_fields, G_N_ELEMENTS(string_fields)},
@@ -163,6 +175,7 @@ static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_COUNT] = {count_fields, G_N_ELEMENTS(count_fields)},
     [EVENT_COVERAGE] = {coverage_fields, G_N_ELEMENTS(coverage_fields)},
     [EVENT_CPU] = {cpu_fields, G_N_ELEMENTS(cpu_fields)},
+    [EVENT_BACKLOG] = {backlog_fields, G_N_ELEMENTS(backlog_fields)},
 };
 
 FieldList fields_of(uint64_t type)

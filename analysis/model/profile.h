@@ -104,6 +104,19 @@ typedef struct {
     uint8_t flags;
 } Sample;
 
+/* As BacklogEvent. */
+typedef struct {
+    const Process *process;
+    BacklogType type;
+    uint32_t limit;
+    const char *resource;
+    const Thread *holder; /* NULL if unknown */
+    uint64_t count;
+    uint64_t oldest_ns;
+    uint64_t time_ns;
+    uint64_t length_ns;
+} BacklogSample;
+
 #define ANY_USER UINT32_MAX
 
 typedef struct Profile Profile;
@@ -117,6 +130,7 @@ struct Profile {
     bool has_schedstat;
     GPtrArray *notes;  /* of text */
     GArray *cpu_times; /* of CpuEvent */
+    GArray *backlogs;  /* of BacklogSample */
 
     /* An item's index is its id less one. */
     GPtrArray *strings;

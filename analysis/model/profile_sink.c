@@ -188,6 +188,23 @@ static void add_coverage(Profile *profile, const CoverageEvent *event)
     g_array_append_vals(counter->coverage, event, 1);
 }
 
+static void add_backlog(Profile *profile, const BacklogEvent *event)
+{
+    BacklogSample sample = {
+        .process = item_by_id(profile->processes, event->process),
+        .type = event->type,
+        .limit = event->limit,
+        .resource = text_by_id(profile, event->resource),
+        .holder = item_by_id(profile->threads, event->holder),
+        .count = event->count,
+        .oldest_ns = event->oldest_ns,
+        .time_ns = event->time_ns,
+        .length_ns = event->length_ns,
+    };
+    if (event->type < BACKLOG_TYPE_COUNT)
+        g_array_append_val(profile->backlogs, sample);
+}
+
 static void add_note(Profile *profile, const NoteEvent *event)
 {
     const char *text = intern(profile, event->text);
@@ -242,6 +259,9 @@ static bool accept_event(EventSink *sink, const Event *event)
     case EVENT_CPU:
         g_array_append_val(profile->cpu_times, event->cpu);
         break;
+    case EVENT_BACKLOG:
+        add_backlog(profile, &event->backlog);
+        break;
     case EVENT_NOTE:
         add_note(profile, &event->note);
         break;
@@ -271,6 +291,7 @@ Profile *profile_new(void)
         .sink.accept = accept_event,
         .notes = g_ptr_array_new(),
         .cpu_times = g_array_new(FALSE, FALSE, sizeof(CpuEvent)),
+        .backlogs = g_array_new(FALSE, FALSE, sizeof(BacklogSample)),
         .strings = g_ptr_array_new(),
         .modules = g_ptr_array_new(),
         .loops = g_ptr_array_new(),
@@ -298,6 +319,7 @@ void profile_free(Profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_array_unref(profile->cpu_times);
+    g_array_unref(profile->backlogs);
     registry_free(profile->own_waits);
     arena_clear(&profile->items);
     g_string_chunk_free(profile->text);

@@ -69,6 +69,8 @@ static Event choose_event(Source *source, EventType type)
         event.count.thread = event.count.thread ?: source->defined[EVENT_THREAD];
     } else if (type == EVENT_COVERAGE) {
         event.coverage.counter = event.coverage.counter ?: source->defined[EVENT_COUNTER];
+    } else if (type == EVENT_BACKLOG) {
+        event.backlog.process = event.backlog.process ?: source->defined[EVENT_PROCESS];
     } else if (type == EVENT_PROGRESS || type == EVENT_END) {
         event.progress.time_ns += source->now_ns;
         event.progress.paused_ns %= event.progress.time_ns + 1;

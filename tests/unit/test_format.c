@@ -42,7 +42,7 @@ TEST(the_tables_cover_every_member_of_every_event)
         [EVENT_PROGRESS] = sizeof(ProgressEvent), [EVENT_END] = sizeof(ProgressEvent),
         [EVENT_LOOP] = sizeof(LoopEvent),         [EVENT_COUNTER] = sizeof(CounterEvent),
         [EVENT_COUNT] = sizeof(CountEvent),       [EVENT_COVERAGE] = sizeof(CoverageEvent),
-        [EVENT_CPU] = sizeof(CpuEvent),
+        [EVENT_CPU] = sizeof(CpuEvent),           [EVENT_BACKLOG] = sizeof(BacklogEvent),
     };
     for (EventType type = EVENT_START; type < (EventType)EVENT_TYPE_COUNT; type++) {
         bool covered[sizeof(Event)] = {0};
