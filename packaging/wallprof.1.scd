@@ -60,6 +60,11 @@ recording whole, and SIGUSR1 pauses and resumes it.
 *-F*, *--frequency* _HZ_
 	Samples of each thread per second (99).
 
+*--max-cpu* _PERCENT_
+	Sample less often rather than use more of one CPU than this, from 0.1 to 100.
+	The default is 10, or no limit if *-F* is given. The report gives the rate
+	that was reached.
+
 *-d*, *--duration* _SECONDS_
 	Record for this long, instead of until Ctrl-C or the target's exit.
 

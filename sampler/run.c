@@ -81,7 +81,8 @@ static void tick(Run *run)
         discovery_sweep(session->discovery, midpoint_ns);
     tick_visit_all(session, midpoint_ns);
     run->last_tick_ns = now_ns;
-    schedule_advance(&run->schedule, clock_now_ns(), clock_thread_cpu_ns() - cpu_ns);
+    schedule_advance(&run->schedule, clock_now_ns(), clock_thread_cpu_ns() - cpu_ns,
+                     session->pace.interval_ns);
     if (session->tasks->processes->len == 0 && !run->targets->whole_system)
         run_finish(run, SAMPLER_TARGET_EXITED);
 }
@@ -143,12 +144,28 @@ void run_obey(Run *run, SamplerCommand command)
     }
 }
 
+/* This comes after the next tick has been placed. Else a costly sample would be followed by a longer gap, and
+ * so weigh more. */
+static void keep_pace(Run *run)
+{
+    Session *session = &run->session;
+    session->totals.ticks = (uint64_t)session->pace.visits;
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    pace_end_tick(&session->pace, (OwnTimes){clock_now_ns(), timespec_to_ns(used), clock_thread_cpu_ns()});
+    if (pace_is_slowed(&session->pace))
+        queue_note(session->queue, "budget",
+                   "Threads were sampled less often, to keep wallprof within %g%% of a CPU; raise --max-cpu.",
+                   run->options->max_cpu_percent);
+}
+
 static void do_round(Run *run, uint64_t now_ns)
 {
     Session *session = &run->session;
     if (!run->paused_since_ns) {
+        pace_begin_tick(&session->pace);
         tick(run);
-        session->totals.ticks++;
+        keep_pace(run);
     }
     if (now_ns >= run->next_progress_ns) {
         tick_tidy_up(session, now_ns);
@@ -228,6 +245,8 @@ static void start_time(Run *run)
         run->cpus = cpu_meter_new(origin_ns);
     uint64_t interval_ns = run->options->rate_hz ? NS_PER_S / run->options->rate_hz : NS_PER_S;
     run->schedule = schedule_start(origin_ns, interval_ns);
+    session->pace = pace_start(run->options->max_cpu_percent / 100, run->options->free_samples, interval_ns,
+                               (OwnTimes){.time_ns = origin_ns});
     run->next_progress_ns = origin_ns + NS_PER_S;
 }
 
@@ -289,6 +308,7 @@ static void conclude(Run *run)
     Session *session = &run->session;
     if (run->counting)
         collector_finish(counting_collector(run->counting));
+    pace_lift(&session->pace);
     if (!run->paused_since_ns)
         tick(run);
     uint64_t end_ns = clock_now_ns();

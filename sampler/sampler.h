@@ -14,9 +14,11 @@ enum {
 };
 
 typedef struct {
-    uint32_t rate_hz;     /* 0 takes two looks, a few milliseconds apart */
-    uint64_t duration_ns; /* 0 for no limit */
-    uint64_t segment_ns;  /* how often to cut a segment, as event.h describes; 0 for never */
+    uint32_t rate_hz;       /* 0 takes two looks, a few milliseconds apart */
+    uint64_t duration_ns;   /* 0 for no limit */
+    uint64_t segment_ns;    /* how often to cut a segment, as event.h describes; 0 for never */
+    double max_cpu_percent; /* of one CPU, for wallprof itself; 0 for no limit */
+    uint32_t free_samples;  /* that are taken before that applies */
     StopMode stop_mode;
     bool use_perf;
     bool follow_children;

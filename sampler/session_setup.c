@@ -28,6 +28,7 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
         .walker = walker_new(),
         .tracers = tracers_new(),
         .captures = g_ptr_array_new(),
+        .pace.part = 1,
         .max_captures = (guint)MAX(capabilities->spare_descriptors / 2, 1),
     };
     session->modules = module_cache_new(runtime_table);

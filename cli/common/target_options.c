@@ -11,7 +11,16 @@
 enum {
     DEFAULT_RATE_HZ = 99,
     MAX_DURATION_S = 365 * 24 * 3600,
+    /* So that a short recording on a slow machine has enough. */
+    SAMPLES_BEFORE_DEFAULT_LIMIT = 1000,
 };
+
+/* A sanitizer makes wallprof several times slower. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+static const double DEFAULT_MAX_CPU_PERCENT = 100;
+#else
+static const double DEFAULT_MAX_CPU_PERCENT = 10;
+#endif
 
 enum {
     KEY_STOP = 0x200,
@@ -19,6 +28,7 @@ enum {
     KEY_NO_CHILDREN,
     KEY_DEBUGINFOD,
     KEY_RISK_FREEZE,
+    KEY_MAX_CPU,
 };
 
 static const char *const stop_modes[] = {
@@ -179,6 +189,23 @@ static uint32_t parse_rate(const char *text, const struct argp_state *state)
     return (uint32_t)rate_hz;
 }
 
+static double parse_max_cpu(const char *text, const struct argp_state *state)
+{
+    char *end;
+    double percent = g_ascii_strtod(text, &end);
+    if ((*end && strcmp(end, "%") != 0) || !(percent >= 0.1 && percent <= 100))
+        message_usage(state, "--max-cpu takes a percentage of one CPU, from 0.1 to 100, not '%s'", text);
+    return percent;
+}
+
+static void settle_max_cpu(TargetOptions *options)
+{
+    if (options->has_rate || options->sampler.max_cpu_percent)
+        return;
+    options->sampler.max_cpu_percent = DEFAULT_MAX_CPU_PERCENT;
+    options->sampler.free_samples = SAMPLES_BEFORE_DEFAULT_LIMIT;
+}
+
 uint64_t target_options_parse_seconds(const char *option, const char *text, const struct argp_state *state)
 {
     char *end;
@@ -218,6 +245,10 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         return 0;
     case 'F':
         options->sampler.rate_hz = parse_rate(argument, state);
+        options->has_rate = true;
+        return 0;
+    case KEY_MAX_CPU:
+        options->sampler.max_cpu_percent = parse_max_cpu(argument, state);
         return 0;
     case 'd':
         options->sampler.duration_ns = target_options_parse_seconds("-d", argument, state);
@@ -229,6 +260,7 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
     case ARGP_KEY_END:
         if (options->sampler.counters.count && !options->sampler.use_perf)
             message_usage(state, "-e needs perf events, so give no --no-perf with it");
+        settle_max_cpu(options);
         if (!options->is_optional)
             check_target(options, state);
         return 0;
@@ -250,6 +282,11 @@ const struct argp timed_parser = {
              .key = 'F',
              .arg = "HZ",
              .doc = "Samples of each thread per second (default: 99)"},
+            {.name = "max-cpu",
+             .key = KEY_MAX_CPU,
+             .arg = "PERCENT",
+             .doc = "Sample less often rather than use more of one CPU than this (default: 10, or no limit "
+                    "with -F)"},
             {.name = "event",
              .key = 'e',
              .arg = "EVENT[,EVENT...]",

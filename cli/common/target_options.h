@@ -11,6 +11,7 @@ typedef struct {
     GPtrArray *names;
     bool whole_system;
     bool has_stop_mode;      /* --stop was given */
+    bool has_rate;           /* -F */
     char **command;          /* NULL unless one is to be launched */
     const char *output_path; /* NULL if there is to be no recording */
     bool is_optional;        /* the command has something else to work on */

@@ -103,6 +103,7 @@ void task_table_add_thread(TaskTable *tasks, LiveProcess *process, pid_t tid, ui
         .tid = tid,
         .start_ticks = stat.start_ticks,
         .files = thread_files_init(process->pid, tid, &tasks->spare_descriptors),
+        .born_ns = born_ns,
         .account.born_ns = born_ns,
     };
     copy_lasting_name(thread->name, process, stat.name);

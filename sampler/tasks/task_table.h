@@ -42,6 +42,7 @@ typedef struct {
     LiveProcess *process;
     pid_t tid;
     uint64_t start_ticks;
+    uint64_t born_ns; /* 0 if it was there at the start */
     char name[PROC_NAME_SIZE];
     ThreadFiles files;
     TimeAccount account;

@@ -18,6 +18,7 @@ Schedule schedule_start(uint64_t origin_ns, uint64_t interval_ns)
     return (Schedule){
         .origin_ns = origin_ns,
         .interval_ns = interval_ns,
+        .slot_ns = origin_ns,
         .next_ns = origin_ns,
         .own_schedstat = process_open(PROC_SELF, "schedstat"),
         /* GLib's own seed would wait for the kernel's entropy, a second or more just after a boot. */
@@ -78,12 +79,14 @@ bool schedule_is_due(Schedule *schedule, uint64_t now_ns)
     return false;
 }
 
-void schedule_advance(Schedule *schedule, uint64_t ended_ns, uint64_t cpu_ns)
+void schedule_advance(Schedule *schedule, uint64_t ended_ns, uint64_t cpu_ns, uint64_t interval_ns)
 {
     uint64_t earliest_ns = ended_ns + cpu_ns;
-    schedule->slot = MAX(schedule->slot + 1, (earliest_ns - schedule->origin_ns) / schedule->interval_ns);
-    schedule->next_ns = schedule->origin_ns + schedule->slot * schedule->interval_ns +
-                        random_part(schedule, schedule->interval_ns);
+    schedule->slot_ns += schedule->interval_ns;
+    schedule->interval_ns = interval_ns;
+    if (earliest_ns > schedule->slot_ns)
+        schedule->slot_ns += (earliest_ns - schedule->slot_ns) / interval_ns * interval_ns;
+    schedule->next_ns = schedule->slot_ns + random_part(schedule, interval_ns);
     if (schedule->next_ns < ended_ns)
         schedule->next_ns = ended_ns + random_part(schedule, schedule->interval_ns / 2);
     schedule->retries = 0;

@@ -1,4 +1,4 @@
-/* When the ticks fall: one in each interval of a fixed grid, at a random place in it, so that a program with
+/* When the ticks fall: one in each interval of a grid, at a random place in it, so that a program with
  * the same period cannot hide from them. */
 #pragma once
 
@@ -10,7 +10,7 @@
 typedef struct {
     uint64_t origin_ns;
     uint64_t interval_ns;
-    uint64_t slot; /* the interval that the next tick is for */
+    uint64_t slot_ns; /* the start of the interval that the next tick is for */
     uint64_t next_ns;
     unsigned retries;
     GRand *random;
@@ -30,5 +30,5 @@ void schedule_note_sleep(Schedule *schedule);
 bool schedule_is_due(Schedule *schedule, uint64_t now_ns);
 
 /* After a tick. Intervals that have passed are skipped, and so are enough more that ticks take at most half
- * of a CPU. */
-void schedule_advance(Schedule *schedule, uint64_t ended_ns, uint64_t cpu_ns);
+ * of a CPU. The intervals after the current one are `interval_ns` long. */
+void schedule_advance(Schedule *schedule, uint64_t ended_ns, uint64_t cpu_ns, uint64_t interval_ns);

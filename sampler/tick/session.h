@@ -5,6 +5,7 @@
 #include "sampler/stop/tracers.h"
 #include "sampler/tasks/discovery.h"
 #include "sampler/tasks/task_table.h"
+#include "sampler/tick/pace.h"
 #include "sampler/tick/walker.h"
 
 typedef struct {
@@ -22,5 +23,6 @@ typedef struct {
     Tracers *tracers;
     GPtrArray *captures; /* that are under way */
     guint max_captures;  /* as descriptors allow */
+    TickPace pace;
     ProgressEvent totals;
 } Session;

@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 
+/* Of adding a thread's time to the process's clock, as a share of reading its schedstat. */
+static const double CLOCK_COST = 0.1;
+
 enum {
     LONG_SLEEP_NS = 200 * NS_PER_MS,
     MIN_SLEEPERS = 32,
@@ -65,10 +68,10 @@ static bool read_cpu_clock(LiveProcess *process, uint64_t *cpu_ns)
     return true;
 }
 
-SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns)
+SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns, double part)
 {
     SleepSkipCheck check = {.time_ns = now_ns};
-    if (process->threads->len < least_crowd(process))
+    if (process->threads->len < least_crowd(process) || part < CLOCK_COST)
         return check;
     g_autoptr(GPtrArray) active = g_ptr_array_new();
     uint64_t slept_ns = 0;
@@ -81,7 +84,7 @@ SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns)
     }
     check.sleepers = process->threads->len - active->len;
     /* The active threads are read twice more, which has to pay. */
-    if (check.sleepers < least_crowd(process) || check.sleepers < 3 * active->len)
+    if (check.sleepers < least_crowd(process) || part * check.sleepers < 3 * active->len)
         return check;
     uint64_t before_ns = slept_ns + sum_running_times(active);
     uint64_t cpu_ns;

@@ -16,12 +16,12 @@ bool sleep_skip_is_long_sleeper(const LiveThread *thread, uint64_t now_ns);
 void sleep_skip_note_company(LiveProcess *process, guint process_count);
 bool sleep_skip_is_in_crowd(const LiveThread *thread, uint64_t now_ns);
 
-/* A zeroed check skips nobody. */
-SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns);
+/* A zeroed check skips nobody. `part` is the share of the threads that this tick visits. */
+SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns, double part);
 bool sleep_skip_allows(const SleepSkipCheck *check, const LiveThread *thread, uint64_t look);
 
-/* After the visits. If no sleeper had run after all, what was unexplained belongs to threads that have
- * exited. */
+/* After visits to all threads. If no sleeper had run after all, what was unexplained belongs to threads that
+ * have exited. */
 void sleep_skip_learn(const SleepSkipCheck *check, LiveProcess *process);
 
 /* Until when a process that has just been visited may be passed over. That is while all its threads sleep,

@@ -4,6 +4,10 @@
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/visit.h"
 
+enum {
+    AGE_PER_GAP = 4
+};
+
 static void end_thread(Session *session, LiveThread *thread, uint64_t time_ns)
 {
     visit_close_thread(session, thread, time_ns);
@@ -17,15 +21,41 @@ static void end_process(Session *session, LiveProcess *process, uint64_t time_ns
     task_table_remove_process(session->tasks, process);
 }
 
+/* A life that ends is cut midway between two visits, which is fair only if they are close for its length. So
+ * a young thread is also visited out of turn. So is one that has been passed over already. */
+static bool is_due(TickPace *pace, const LiveThread *thread, uint64_t now_ns)
+{
+    if (pace_take_turn(pace, thread->tid))
+        return true;
+    const TimeAccount *account = &thread->account;
+    bool is_owed = !account->is_open || thread->process->next_look_ns ||
+                   (thread->born_ns && now_ns > account->seen_ns + (now_ns - thread->born_ns) / AGE_PER_GAP);
+    if (is_owed)
+        pace_note_extra_visit(pace);
+    return is_owed;
+}
+
+/* Its last visit may be older than the last tick. */
+static uint64_t exit_time_ns(const LiveThread *thread, uint64_t midpoint_ns, uint64_t now_ns)
+{
+    return MIN(midpoint_ns, (thread->account.seen_ns + now_ns) / 2);
+}
+
 /* False if the process has called exec. Visits the threads from `first` on. */
 static bool visit_threads(Session *session, LiveProcess *process, guint first, uint64_t midpoint_ns,
                           unsigned *thread_count)
 {
     uint64_t now_ns = clock_now_ns();
     bool may_skip = session->stop_mode != STOP_ALWAYS && first == 0;
-    SleepSkipCheck check = may_skip ? sleep_skip_check(process, now_ns) : (SleepSkipCheck){0};
+    SleepSkipCheck check = {0};
     for (guint i = first; i < process->threads->len;) {
         LiveThread *thread = process->threads->pdata[i];
+        if (!is_due(&session->pace, thread, now_ns)) {
+            i++;
+            continue;
+        }
+        if (may_skip && !check.time_ns)
+            check = sleep_skip_check(process, now_ns, session->pace.part);
         VisitOutcome outcome = VISIT_STILL;
         if (sleep_skip_allows(&check, thread, process->looks))
             visit_still_thread(session, thread, now_ns);
@@ -34,12 +64,15 @@ static bool visit_threads(Session *session, LiveProcess *process, guint first, u
         if (outcome == VISIT_CALLED_EXEC)
             return false;
         process->has_run |= outcome == VISIT_RAN;
+        if (outcome == VISIT_RAN)
+            pace_note_sample(&session->pace);
         if (outcome == VISIT_GONE)
-            end_thread(session, thread, midpoint_ns);
+            end_thread(session, thread, exit_time_ns(thread, midpoint_ns, now_ns));
         else
             i++;
     }
-    sleep_skip_learn(&check, process);
+    if (!pace_is_partial(&session->pace))
+        sleep_skip_learn(&check, process);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* One tick: every thread of every process is accounted for. */
+/* One tick: every thread of every process is accounted for, or those whose turn it is: see pace.h. */
 #pragma once
 
 #include "sampler/tick/session.h"

@@ -47,6 +47,8 @@ def test_a_command_that_cannot_be_run(lab):
 @pytest.mark.parametrize(
     "arguments, cause",
     [
+        ("--max-cpu 0", "--max-cpu takes a percentage"),
+        ("--max-cpu 5x", "--max-cpu takes a percentage"),
         ("--frobnicate", "unknown option '--frobnicate'"),
         ("frobnicate", "unknown command 'frobnicate'"),
         ("record", "nothing to profile"),

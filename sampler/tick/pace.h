@@ -1,0 +1,62 @@
+/* Keeps wallprof's CPU time within --max-cpu. Over it, a round, in which every thread has one turn, is spread
+ * over several ticks. Once a tick has only a few turns left, the ticks are spread out instead. Neither
+ * depends on what a thread is doing, so it is sampled just as at a lower rate. This only does arithmetic. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* wallprof's own clocks at one moment. */
+typedef struct {
+    uint64_t time_ns;
+    uint64_t process_cpu_ns;
+    uint64_t tick_cpu_ns; /* of the thread that ticks */
+} OwnTimes;
+
+typedef struct {
+    uint64_t ticks;
+    uint64_t turns;
+    uint64_t extra_visits; /* out of turn */
+} PaceWork;
+
+typedef struct {
+    double max_cpu;        /* of one CPU; 0 for no limit */
+    uint64_t free_samples; /* that may yet be taken before the limit applies */
+    uint64_t asked_interval_ns;
+
+    uint64_t interval_ns; /* from tick to tick */
+    double part;          /* of a round, that a tick covers: up to 1 */
+    double from, to;      /* the rounds before and after the current tick */
+    double visits;        /* that the turns so far have given a thread, on average */
+
+    double balance_ns; /* CPU time saved up, or owed */
+    OwnTimes reviewed;
+    PaceWork work; /* since then */
+} TickPace;
+
+/* `now` may have CPU times of 0, to charge for all that came before. */
+TickPace pace_start(double max_cpu, uint64_t free_samples, uint64_t interval_ns, OwnTimes now);
+
+void pace_begin_tick(TickPace *pace);
+
+/* Whether the current tick leaves threads out. */
+static inline bool pace_is_partial(const TickPace *pace)
+{
+    return pace->part < 1;
+}
+
+/* Whether the thread's turn, which is at a random place in each round, falls in the current tick. */
+bool pace_take_turn(TickPace *pace, pid_t tid);
+
+void pace_note_extra_visit(TickPace *pace);
+void pace_note_sample(TickPace *pace);
+
+/* Now and then this chooses a new `part` and `interval_ns`. */
+void pace_end_tick(TickPace *pace, OwnTimes now);
+
+/* Whether the limit now costs so many turns that the user should be told. */
+bool pace_is_slowed(const TickPace *pace);
+
+/* Every tick from here on visits all threads. */
+void pace_lift(TickPace *pace);
