@@ -109,7 +109,7 @@ enum {
     PROCESS_KERNEL = 1 << 1,  /* a kernel thread, which has no user stack */
 };
 
-/* An exec begins a new ProcessId. Sent again with the same id when the name, title or user changes. */
+/* An exec begins a new ProcessId. Sent again with the same id when any of its text changes. */
 typedef struct {
     ProcessId id;
     uint32_t pid;
@@ -120,6 +120,7 @@ typedef struct {
     /* Its UID, GID and other groups, as in "1000 1000 27". Empty or NULL if they are not known, or do not
      * tell which of the recorder's files it may read. */
     const char *user;
+    const char *arguments; /* its command line, quoted as for a shell; empty or NULL unless asked for */
 } ProcessEvent;
 
 /* Sent again with the same id when the name changes. */
@@ -165,6 +166,17 @@ enum {
     WAIT_AWAITS_REPLY =
         1 << 10,               /* an outbound connection is connecting, or has sent and had no answer since */
     WAIT_KEPT_ALIVE = 1 << 11, /* it watches outbound connections, and all were seen to be at rest */
+};
+
+/* More flags of a wait, which say how it came about. */
+enum {
+    WAIT_LOCKED_AT_FORK = 1 << 16, /* the lock's owner is a thread of the process that this is a copy of */
+    WAIT_OWNER_GONE = 1 << 17,     /* the lock names an owner that is no thread of the process */
+    WAIT_RETRYING = 1 << 18,       /* a sleep in locking code, while `holder` has locked the open file */
+    WAIT_KIND_BY_NAME = 1 << 19,   /* only the names of the calling functions show that it is a lock */
+    WAIT_LEFT_OPEN = 1 << 20,      /* a child has exited, and the pipe's other end is not a child's */
+    WAIT_IN_BACKGROUND = 1 << 21,  /* stopped in a call on its terminal, whose foreground is another group */
+    WAIT_FROZEN = 1 << 22,         /* stopped by the cgroup freezer */
 };
 
 typedef enum {

@@ -51,6 +51,7 @@ static const Field process_fields[] = {
     {AT(process.title), .encoding = FIELD_TEXT},
     {AT(process.flags)},
     {AT(process.user), .encoding = FIELD_TEXT},
+    {AT(process.arguments), .encoding = FIELD_TEXT},
 };
 
 static const Field thread_fields[] = {

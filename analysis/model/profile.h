@@ -64,8 +64,9 @@ typedef struct {
     uint32_t flags;
     const char *name;
     const char *title;
-    const char *user;   /* as in ProcessEvent */
-    GPtrArray *threads; /* of Thread */
+    const char *user;      /* as in ProcessEvent */
+    const char *arguments; /* its command line; empty unless recorded with --args */
+    GPtrArray *threads;    /* of Thread */
 } Process;
 
 typedef struct {

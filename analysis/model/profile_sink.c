@@ -108,6 +108,7 @@ static void add_process(Profile *profile, const ProcessEvent *event)
     process->name = intern(profile, event->name);
     process->title = intern(profile, event->title);
     process->user = intern(profile, event->user ?: "");
+    process->arguments = intern(profile, event->arguments ?: "");
 }
 
 static void add_thread(Profile *profile, const ThreadEvent *event)

@@ -1,0 +1,32 @@
+#include "analysis/render/wait_remark.h"
+
+#include <string.h>
+
+/* The first row that fits counts. */
+static const struct {
+    WaitKind kind;
+    uint32_t flag;
+    const char *resource;
+    const char *text;
+} remarks[] = {
+    {WAIT_LOCK, WAIT_LOCKED_AT_FORK, .text = "it was locked when the process forked"},
+    {WAIT_LOCK, WAIT_OWNER_GONE, .text = "the thread that locked it no longer exists"},
+    {WAIT_LOCK, WAIT_RETRYING, .text = "it sleeps and retries while the file is locked"},
+    {WAIT_LOCK, WAIT_KIND_BY_NAME, .text = "a lock, going by the names of its callers"},
+    {WAIT_PIPE, WAIT_LEFT_OPEN, .text = "a child has exited, but another process keeps the pipe open"},
+    {WAIT_STOPPED, WAIT_FROZEN, .text = "its cgroup is frozen"},
+    {WAIT_STOPPED, 0, "SIGSTOP", "stopped by SIGSTOP; SIGCONT resumes it"},
+    {WAIT_STOPPED, 0, "SIGTSTP", "stopped by SIGTSTP, as from Ctrl-Z"},
+    {WAIT_STOPPED, 0, "SIGTTIN", "stopped by SIGTTIN: it read from the terminal in the background"},
+    {WAIT_STOPPED, 0, "SIGTTOU", "stopped by SIGTTOU: it wrote to or set up the terminal in the background"},
+    {WAIT_STOPPED, WAIT_IN_BACKGROUND, .text = "it needs the terminal, but is in the background"},
+};
+
+const char *wait_remark(const Wait *wait)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(remarks); i++)
+        if (remarks[i].kind == wait->kind && (wait->flags & remarks[i].flag) == remarks[i].flag &&
+            (!remarks[i].resource || strcmp(remarks[i].resource, wait->resource) == 0))
+            return remarks[i].text;
+    return NULL;
+}
