@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 static bool take_number(char **text, int base, char separator, uint64_t *value)
 {
@@ -95,4 +96,13 @@ bool mapping_is_device(const Mapping *mapping)
             return false;
     return g_str_has_prefix(mapping->path, "/dev/") || g_str_has_prefix(mapping->path, "/sys/") ||
            g_str_has_prefix(mapping->path, "anon_inode:");
+}
+
+bool maps_own_file_is_deleted(const void *start, size_t size)
+{
+    uint64_t page_size = (uint64_t)getpagesize();
+    Mapping mapping = {.start = (uintptr_t)start,
+                       .end = ((uintptr_t)start + size + page_size - 1) & -page_size};
+    g_autofree char *path = g_file_read_link(mapping_file_path(getpid(), &mapping).text, NULL);
+    return path && g_str_has_suffix(path, " (deleted)");
 }

@@ -32,6 +32,9 @@ const Mapping *maps_find(const GArray *maps, uint64_t address);
 /* Whether its pages may be a device's registers, which a read can change. */
 bool mapping_is_device(const Mapping *mapping);
 
+/* Whether the file that wallprof has mapped there has been unlinked. This asks nothing of its file system. */
+bool maps_own_file_is_deleted(const void *start, size_t size);
+
 static inline bool mapping_same_file(const Mapping *a, const Mapping *b)
 {
     return a->device == b->device && a->inode == b->inode;

@@ -171,6 +171,8 @@ static void do_round(Run *run, uint64_t now_ns)
         tick_tidy_up(session, now_ns);
         report_progress(run, EVENT_PROGRESS, clock_now_ns());
     }
+    for (CodeModule *module; (module = module_cache_evict(session->modules, clock_now_ns()));)
+        queue_evicted_module(session->queue, module);
     if (!queue_end_round(session->queue))
         run_finish(run, SAMPLER_SINK_FAILED);
 }

@@ -7,7 +7,7 @@ TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,demo tests)
 HEADERS := $(shell find * -name '*.h' -not -path 'build/*')
 FUZZ_SECONDS ?= 600
 
-.PHONY: bench unit-tests tools fuzzers fuzz tidy format test-distros
+.PHONY: bench soak unit-tests tools fuzzers fuzz tidy format test-distros
 unit-tests: $(UNIT_TESTS)
 tools: $(TOOLS)
 
@@ -49,6 +49,9 @@ build/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(GENERATED)
 # `make bench ONLY="redis stacks" PEERS="perf gdb" ROUNDS=5` runs some of them. PEERS=none leaves the peers out.
 bench: all $(TOOLS)
 	@PYTHONPATH=tests/e2e /usr/bin/python3 tests/bench/run.py --only $(ONLY) --peers $(PEERS) $(ROUNDS:%=--rounds %)
+
+soak: all
+	@PYTHONPATH=tests/e2e /usr/bin/python3 tests/soak/run.py $(MINUTES:%=--minutes %)
 
 # `make test-distros RELEASES="trixie sid"` runs some of them.
 test-distros:

@@ -203,6 +203,7 @@ static void contribute(Contributor *contributor, const Naming *naming)
         else if (record->kind == KERNEL_RECORD_GAP && record->gap.lost)
             counting->lost_samples[meters_at(counting->meters, record->gap.meter)->kind] += record->gap.lost;
     }
+    task_history_evict_modules(counting->history, naming->namer);
 }
 
 static void forget(Contributor *contributor)

@@ -1,5 +1,6 @@
 #include "sampler/counters/task_history.h"
 
+#include "base/clock.h"
 #include "runtime/runtime.h"
 #include "unwind/target/replay.h"
 
@@ -123,6 +124,12 @@ void task_history_free(TaskHistory *history)
     g_hash_table_unref(history->programs);
     module_cache_free(history->modules);
     g_free(history);
+}
+
+void task_history_evict_modules(TaskHistory *history, Namer *namer)
+{
+    for (CodeModule *module; (module = module_cache_evict(history->modules, clock_now_ns()));)
+        namer_free_module(namer, module);
 }
 
 /* Returns a reference. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sampler/counters/records.h"
-#include "sampler/naming/thread_ids.h"
+#include "sampler/naming/namer.h"
 #include "unwind/target/address_space.h"
 
 typedef struct TaskHistory TaskHistory;
@@ -15,6 +15,9 @@ TaskHistory *task_history_new(void);
 
 /* Every task must have been released. Stacks that were walked in its address spaces are then void. */
 void task_history_free(TaskHistory *history);
+
+/* Frees the modules that no task needs any more, with the names that `namer` has for them. */
+void task_history_evict_modules(TaskHistory *history, Namer *namer);
 
 /* Ignores samples and readings. */
 void task_history_follow(TaskHistory *history, const KernelRecord *record);

@@ -4,13 +4,25 @@
 
 #include <string.h>
 
+enum {
+    MAX_UNAGED_ENTRIES = 8192
+};
+
 struct Interner {
     EventSink *sink;
     bool sink_failed;
-    GHashTable *ids[EVENT_TYPE_COUNT]; /* by a key that the table owns: text, or an InternKey */
+    uint32_t last_id[EVENT_TYPE_COUNT];
+    GHashTable *entries[EVENT_TYPE_COUNT]; /* InternEntry, by its key */
+    GHashTable *lasting_ids;               /* of modules and loops, by a digest of what identifies them */
 };
 
-/* The fields that identify a loop, a frame, a stack or a wait. */
+typedef struct {
+    uint32_t id;
+    uint32_t is_used; /* since the last intern_age */
+    char key[];       /* text, or an InternKey */
+} InternEntry;
+
+/* The fields that identify a frame, a stack or a wait. */
 typedef struct {
     uint32_t field[9];
 } InternKey;
@@ -34,16 +46,18 @@ Interner *intern_new(EventSink *sink)
     Interner *interner = g_new0(Interner, 1);
     interner->sink = sink;
     for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
-        interner->ids[type] = type == EVENT_STRING || type == EVENT_MODULE
-                                  ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)
-                                  : g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+        interner->entries[type] = type == EVENT_STRING
+                                      ? g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)
+                                      : g_hash_table_new_full(key_hash, key_equal, NULL, g_free);
+    interner->lasting_ids = g_hash_table_new(NULL, NULL);
     return interner;
 }
 
 void intern_free(Interner *interner)
 {
     for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
-        g_hash_table_unref(interner->ids[type]);
+        g_hash_table_unref(interner->entries[type]);
+    g_hash_table_unref(interner->lasting_ids);
     g_free(interner);
 }
 
@@ -61,11 +75,34 @@ bool intern_sink_failed(const Interner *interner)
 /* `id` points into `event`, which is sent if the key is new. */
 static uint32_t intern(Interner *interner, const void *key, size_t key_size, Event *event, uint32_t *id)
 {
-    GHashTable *table = interner->ids[event->type];
-    *id = GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
+    GHashTable *table = interner->entries[event->type];
+    InternEntry *entry = g_hash_table_lookup(table, key);
+    if (!entry) {
+        entry = g_malloc(sizeof *entry + key_size);
+        entry->id = *id = ++interner->last_id[event->type];
+        g_hash_table_insert(table, memcpy(entry->key, key, key_size), entry);
+        intern_send(interner, event);
+    }
+    entry->is_used = true;
+    return entry->id;
+}
+
+static uint64_t fnv1a_64(const char *text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+/* A reader tells modules and loops apart by their ids, so those are never aged. Each costs a few bytes. */
+static uint32_t intern_for_good(Interner *interner, const char *key, Event *event, uint32_t *id)
+{
+    gpointer short_key = GSIZE_TO_POINTER(fnv1a_64(key));
+    *id = GPOINTER_TO_UINT(g_hash_table_lookup(interner->lasting_ids, short_key));
     if (*id == 0) {
-        *id = g_hash_table_size(table) + 1;
-        g_hash_table_insert(table, g_memdup2(key, key_size), GUINT_TO_POINTER(*id));
+        *id = ++interner->last_id[event->type];
+        g_hash_table_insert(interner->lasting_ids, short_key, GUINT_TO_POINTER(*id));
         intern_send(interner, event);
     }
     return *id;
@@ -84,15 +121,18 @@ ModuleId intern_module(Interner *interner, ModuleEvent module)
 {
     g_autofree char *key = g_strjoin("\n", module.build_id, module.name, module.path, NULL);
     Event event = {.type = EVENT_MODULE, .module = module};
-    return intern(interner, key, strlen(key) + 1, &event, &event.module.id);
+    return intern_for_good(interner, key, &event, &event.module.id);
 }
 
-LoopId intern_loop(Interner *interner, LoopEvent loop)
+LoopId intern_loop(Interner *interner, LoopEvent loop, const char *function, const char *file)
 {
-    InternKey key = {{loop.parent, loop.function, loop.module, loop.file, loop.first_line, loop.last_line,
-                      (uint32_t)loop.address, (uint32_t)(loop.address >> 32)}};
+    loop.function = intern_string(interner, function);
+    loop.file = intern_string(interner, file);
+    g_autofree char *key =
+        g_strdup_printf("loop %u %u %u %u %" G_GUINT64_FORMAT " %s\n%s", loop.parent, loop.module,
+                        loop.first_line, loop.last_line, loop.address, function ?: "", file ?: "");
     Event event = {.type = EVENT_LOOP, .loop = loop};
-    return intern(interner, &key, sizeof key, &event, &event.loop.id);
+    return intern_for_good(interner, key, &event, &event.loop.id);
 }
 
 FrameId intern_frame(Interner *interner, FrameEvent frame)
@@ -118,8 +158,28 @@ WaitId intern_wait(Interner *interner, WaitEvent wait)
     return intern(interner, &key, sizeof key, &event, &event.wait.id);
 }
 
+static gboolean take_if_unused(G_GNUC_UNUSED gpointer key, gpointer value, G_GNUC_UNUSED gpointer data)
+{
+    InternEntry *entry = value;
+    bool was_used = entry->is_used;
+    entry->is_used = false;
+    return !was_used;
+}
+
+void intern_age(Interner *interner)
+{
+    size_t count = 0;
+    for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
+        count += g_hash_table_size(interner->entries[type]);
+    for (size_t type = 0; type < EVENT_TYPE_COUNT && count > MAX_UNAGED_ENTRIES; type++)
+        g_hash_table_foreach_remove(interner->entries[type], take_if_unused, NULL);
+}
+
 void intern_forget(Interner *interner)
 {
-    for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
-        g_hash_table_remove_all(interner->ids[type]);
+    for (size_t type = 0; type < EVENT_TYPE_COUNT; type++) {
+        g_hash_table_remove_all(interner->entries[type]);
+        interner->last_id[type] = 0;
+    }
+    g_hash_table_remove_all(interner->lasting_ids);
 }

@@ -21,9 +21,13 @@ StackId intern_stack(Interner *interner, StackId caller, FrameId frame);
 
 /* These ignore the `id` that they are given. */
 ModuleId intern_module(Interner *interner, ModuleEvent module);
-LoopId intern_loop(Interner *interner, LoopEvent loop);
+LoopId intern_loop(Interner *interner, LoopEvent loop, const char *function, const char *file);
 FrameId intern_frame(Interner *interner, FrameEvent frame);
 WaitId intern_wait(Interner *interner, WaitEvent wait);
+
+/* If it holds much, forgets the strings, frames, stacks and waits that were not asked for since the last
+ * call. Their ids stay good, but one that comes back gets another. */
+void intern_age(Interner *interner);
 
 /* Begins again at id 1. */
 void intern_forget(Interner *interner);

@@ -1,5 +1,6 @@
 #include "sampler/naming/kernel_frames.h"
 
+#include "base/cache.h"
 #include "base/clock.h"
 #include "kernel-syms/kernel_stack.h"
 #include "kernel-syms/module_layout.h"
@@ -8,7 +9,8 @@
 #include <string.h>
 
 enum {
-    MAX_DEPTH = 128
+    MAX_DEPTH = 128,
+    MAX_SLEEPING_STACKS = 4096,
 };
 
 typedef struct {
@@ -97,6 +99,7 @@ static StackId name_sleeping_stack(KernelFrames *frames, const char *text)
     KernelChain chain;
     chain.count = kernel_stack_parse(parsed, chain.symbols, MAX_DEPTH);
     StackId id = name_chain(frames->interner, &chain);
+    cache_trim((Cache){frames->sleeping_stacks, MAX_SLEEPING_STACKS});
     g_hash_table_insert(frames->sleeping_stacks, g_strdup(text), GUINT_TO_POINTER(id));
     return id;
 }

@@ -1,10 +1,15 @@
 #include "sampler/naming/namer.h"
 
+#include "base/cache.h"
 #include "kernel-syms/kernel_stack.h"
 #include "kernel-syms/syscalls.h"
 #include "sampler/cause/finder.h"
 #include "sampler/naming/kernel_frames.h"
 #include "sampler/naming/user_frames.h"
+
+enum {
+    MAX_WAIT_SITES = 16384
+};
 
 struct Namer {
     Interner *interner;
@@ -111,6 +116,7 @@ void namer_name_stacks(Namer *namer, Observation *observation)
 void namer_send_sample(Namer *namer, Observation *observation)
 {
     SampleEvent *sample = &observation->sample;
+    cache_trim((Cache){namer->wait_sites, MAX_WAIT_SITES});
     sample->thread = thread_ids_find(namer->thread_ids, observation->tid);
     namer_name_stacks(namer, observation);
     observation->evidence.has_waited_here = observation->evidence.seen == SAMPLE_RUNNING &&
@@ -130,4 +136,11 @@ void namer_forget(Namer *namer)
     g_hash_table_remove_all(namer->wait_sites);
     user_frames_forget(namer->user_frames);
     kernel_frames_forget(namer->kernel_frames);
+}
+
+void namer_free_module(Namer *namer, CodeModule *module)
+{
+    user_frames_forget_module(namer->user_frames, module);
+    symbolizer_forget_module(namer->symbolizer, module);
+    module_unref(module);
 }

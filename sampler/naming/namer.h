@@ -23,3 +23,6 @@ void namer_send_sample(Namer *namer, Observation *observation);
 
 /* Drops every id that it holds, at the end of a segment. */
 void namer_forget(Namer *namer);
+
+/* Takes a module that its cache has evicted, and frees it with all its names. */
+void namer_free_module(Namer *namer, CodeModule *module);

@@ -1,5 +1,6 @@
 #include "sampler/naming/queue.h"
 
+#include "base/clock.h"
 #include "sampler/naming/namer.h"
 
 #include <sched.h>
@@ -8,6 +9,7 @@
 enum {
     MAX_HELD_ROUNDS = 8,
     FULL_BATCH = 256,
+    AGE_INTERVAL_S = 60,
 };
 
 typedef enum {
@@ -15,6 +17,8 @@ typedef enum {
     ENTRY_PROCESS,
     ENTRY_THREAD,
     ENTRY_THREAD_ENDED,
+    ENTRY_PROCESS_ENDED,
+    ENTRY_EVICTED_MODULE,
     ENTRY_SAMPLE,
 } EntryKind;
 
@@ -24,6 +28,7 @@ typedef struct {
     pid_t pid;
     bool is_new;
     Observation *observation;
+    CodeModule *module;
 } QueueEntry;
 
 typedef struct {
@@ -50,6 +55,7 @@ struct Queue {
     Contributor *contributor; /* NULL if there is none, and after END */
     uint64_t segment_ns;
     uint64_t last_cut_ns;
+    uint64_t last_aged_ns;
 };
 
 static void entry_clear(gpointer entry)
@@ -99,9 +105,14 @@ static void deliver_event(Queue *queue, const Event *event)
     if (event->type == EVENT_END)
         queue->contributor = NULL;
     intern_send(queue->naming.interner, event);
-    if (event->type == EVENT_PROGRESS && queue->segment_ns &&
-        event->progress.time_ns - queue->last_cut_ns >= queue->segment_ns)
+    if (event->type != EVENT_PROGRESS)
+        return;
+    if (queue->segment_ns && event->progress.time_ns - queue->last_cut_ns >= queue->segment_ns)
         cut_segment(queue, event);
+    if (event->progress.time_ns - queue->last_aged_ns >= AGE_INTERVAL_S * NS_PER_S) {
+        queue->last_aged_ns = event->progress.time_ns;
+        intern_age(queue->naming.interner);
+    }
 }
 
 static void deliver(Queue *queue, const QueueEntry *entry)
@@ -118,6 +129,12 @@ static void deliver(Queue *queue, const QueueEntry *entry)
         break;
     case ENTRY_THREAD_ENDED:
         thread_ids_thread_ended(queue->naming.thread_ids, entry->pid);
+        break;
+    case ENTRY_PROCESS_ENDED:
+        thread_ids_process_ended(queue->naming.thread_ids, entry->pid);
+        break;
+    case ENTRY_EVICTED_MODULE:
+        namer_free_module(queue->naming.namer, entry->module);
         break;
     case ENTRY_SAMPLE:
         namer_send_sample(queue->naming.namer, entry->observation);
@@ -219,6 +236,16 @@ void queue_thread(Queue *queue, pid_t pid, ThreadEvent thread, bool is_new)
 void queue_thread_ended(Queue *queue, pid_t tid)
 {
     add(queue, (QueueEntry){.kind = ENTRY_THREAD_ENDED, .pid = tid});
+}
+
+void queue_process_ended(Queue *queue, pid_t pid)
+{
+    add(queue, (QueueEntry){.kind = ENTRY_PROCESS_ENDED, .pid = pid});
+}
+
+void queue_evicted_module(Queue *queue, CodeModule *module)
+{
+    add(queue, (QueueEntry){.kind = ENTRY_EVICTED_MODULE, .module = module});
 }
 
 void queue_drop_samples(Queue *queue, bool drops)

@@ -36,6 +36,10 @@ void queue_start(Queue *queue, StartEvent start, uint64_t origin_ns);
 void queue_process(Queue *queue, ProcessEvent process, bool is_new);
 void queue_thread(Queue *queue, pid_t pid, ThreadEvent thread, bool is_new);
 void queue_thread_ended(Queue *queue, pid_t tid);
+void queue_process_ended(Queue *queue, pid_t pid);
+
+/* Takes what module_cache_evict gave. */
+void queue_evicted_module(Queue *queue, CodeModule *module);
 
 /* Takes the observation. */
 void queue_sample(Queue *queue, Observation *observation);

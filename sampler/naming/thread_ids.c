@@ -1,5 +1,11 @@
 #include "sampler/naming/thread_ids.h"
 
+#include "base/cache.h"
+
+enum {
+    MAX_OUTSIDERS = 4096
+};
+
 /* A profiled thread, as it was last sent. */
 typedef struct {
     ThreadEvent event;
@@ -88,6 +94,11 @@ void thread_ids_thread_ended(ThreadIds *thread_ids, pid_t tid)
     g_hash_table_remove(thread_ids->threads, GINT_TO_POINTER(tid));
 }
 
+void thread_ids_process_ended(ThreadIds *thread_ids, pid_t pid)
+{
+    g_hash_table_remove(thread_ids->processes, GINT_TO_POINTER(pid));
+}
+
 const char *thread_ids_title(const ThreadIds *thread_ids, pid_t pid)
 {
     const ProcessEvent *process = g_hash_table_lookup(thread_ids->processes, GINT_TO_POINTER(pid));
@@ -120,6 +131,7 @@ static ThreadId find_outsider(ThreadIds *thread_ids, pid_t pid, pid_t tid, const
     ProcessId process = thread_ids_unsampled_process(thread_ids, (ProcessEvent){.pid = pid, .name = name});
     ThreadId thread =
         thread_ids_unsampled_thread(thread_ids, (ThreadEvent){.process = process, .tid = tid, .name = name});
+    cache_trim((Cache){thread_ids->outsiders, MAX_OUTSIDERS});
     g_hash_table_insert(thread_ids->outsiders, g_steal_pointer(&key), GUINT_TO_POINTER(thread));
     return thread;
 }

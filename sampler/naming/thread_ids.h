@@ -16,6 +16,7 @@ void thread_ids_thread(ThreadIds *thread_ids, pid_t pid, ThreadEvent thread, boo
 
 /* Forgets the thread, since its TID may be reused. */
 void thread_ids_thread_ended(ThreadIds *thread_ids, pid_t tid);
+void thread_ids_process_ended(ThreadIds *thread_ids, pid_t pid);
 
 ThreadId thread_ids_find(const ThreadIds *thread_ids, pid_t tid);
 

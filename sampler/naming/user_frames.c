@@ -1,7 +1,12 @@
 #include "sampler/naming/user_frames.h"
 
+#include "base/cache.h"
 #include "unwind/loops/loop_finder.h"
 #include "unwind/symbols/cancellation.h"
+
+enum {
+    MAX_NAMED_ADDRESSES = 100000
+};
 
 /* A function and all that is inlined at one address in it. */
 typedef struct {
@@ -74,9 +79,7 @@ static LoopId name_loop(Interner *interner, ModuleId module, const CodeLoop *inn
                            .first_line = loop->first_line,
                            .last_line = loop->last_line,
                            .address = loop->address};
-        event.function = intern_string(interner, loop->function);
-        event.file = intern_string(interner, loop->file);
-        id = intern_loop(interner, event);
+        id = intern_loop(interner, event, loop->function, loop->file);
     }
     return id;
 }
@@ -148,6 +151,7 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation)
     if (!stack)
         return 0;
 
+    cache_trim((Cache){frames->named, MAX_NAMED_ADDRESSES});
     size_t count = frames_that_fit(frames, stack);
     bool complete = stack->end == BACKTRACE_COMPLETE && count == stack->count;
     StackId id = complete ? 0 : marker(frames->interner, "[truncated]", FRAME_TRUNCATED);
@@ -162,4 +166,16 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation)
 void user_frames_forget(UserFrames *frames)
 {
     g_hash_table_remove_all(frames->named);
+}
+
+static gboolean is_in_module(gpointer named, G_GNUC_UNUSED gpointer same, gpointer module)
+{
+    return ((const NamedAddress *)named)->code.module == module;
+}
+
+void user_frames_forget_module(UserFrames *frames, const CodeModule *module)
+{
+    g_hash_table_foreach_remove(frames->named, is_in_module, (gpointer)module);
+    if (frames->loop_finder)
+        loop_finder_forget_module(frames->loop_finder, module);
 }

@@ -15,3 +15,6 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation);
 
 /* Drops the ids that it holds. */
 void user_frames_forget(UserFrames *frames);
+
+/* Drops all that it knows of a module which is about to be freed. */
+void user_frames_forget_module(UserFrames *frames, const CodeModule *module);

@@ -17,6 +17,25 @@ void recent_stacks_clear(RecentStacks *recent)
     }
 }
 
+static void drop_unmapped(RecentStack *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < RECENT_STACKS_KEPT && list[i].stack; i++) {
+        RecentStack entry = list[i];
+        list[i] = (RecentStack){0};
+        if (call_stack_has_unmapped_code(entry.stack))
+            call_stack_unref(entry.stack);
+        else
+            list[kept++] = entry;
+    }
+}
+
+void recent_stacks_drop_unmapped(RecentStacks *recent)
+{
+    drop_unmapped(recent->calls);
+    drop_unmapped(recent->computations);
+}
+
 static bool have_same_callers(const CallStack *a, const CallStack *b)
 {
     return a->count == b->count && call_stack_frames_equal(a->frames + 1, b->frames + 1, a->count - 1);

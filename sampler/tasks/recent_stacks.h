@@ -30,6 +30,9 @@ typedef struct {
 
 void recent_stacks_clear(RecentStacks *recent);
 
+/* Forgets the stacks that would keep an unloaded library's file in being. */
+void recent_stacks_drop_unmapped(RecentStacks *recent);
+
 /* These keep only complete stacks. `wchan` may be NULL. */
 void recent_stacks_keep_call(RecentStacks *recent, uint64_t sp, CallStack *stack);
 void recent_stacks_keep_wait(RecentStacks *recent, uint64_t sp, CallStack *stack, const char *wchan);

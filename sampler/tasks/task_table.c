@@ -197,6 +197,7 @@ void task_table_remove_thread(TaskTable *tasks, LiveThread *thread)
 void task_table_remove_process(TaskTable *tasks, LiveProcess *process)
 {
     tasks->spare_descriptors += process->holds_descriptors ? DESCRIPTORS_PER_PROCESS : 0;
+    queue_process_ended(tasks->queue, process->pid);
     g_hash_table_remove(tasks->by_pid, GINT_TO_POINTER(process->pid));
     g_ptr_array_remove_fast(tasks->processes, process);
 }
@@ -228,6 +229,14 @@ static void review_user(TaskTable *tasks, LiveProcess *process, pid_t tid)
     announce_process(tasks, process, false);
 }
 
+static void let_go_of_unmapped_code(LiveProcess *process)
+{
+    if (!address_space_take_unmapped(process->space))
+        return;
+    for (guint i = 0; i < process->threads->len; i++)
+        recent_stacks_drop_unmapped(&((LiveThread *)process->threads->pdata[i])->recent);
+}
+
 void task_table_note_new_code(TaskTable *tasks, LiveThread *thread)
 {
     LiveProcess *process = thread->process;
@@ -235,6 +244,7 @@ void task_table_note_new_code(TaskTable *tasks, LiveThread *thread)
         return;
     process->user_covers_ns = address_space_maps_read_ns(process->space);
     review_user(tasks, process, thread->tid);
+    let_go_of_unmapped_code(process);
 }
 
 void task_table_review_process(TaskTable *tasks, LiveProcess *process)
@@ -245,6 +255,11 @@ void task_table_review_process(TaskTable *tasks, LiveProcess *process)
     pid_t tid = ((LiveThread *)process->threads->pdata[0])->tid;
     if (!process->space)
         open_memory(tasks, process, tid);
+    if (process->space) {
+        address_space_review(process->space);
+        let_go_of_unmapped_code(process);
+        process_rest(process);
+    }
     review_user(tasks, process, tid);
     g_autofree char *title = read_title(process, tid);
     if (*title == '\0' || strcmp(title, process->title) == 0)

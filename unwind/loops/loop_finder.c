@@ -24,20 +24,22 @@ typedef struct {
 typedef struct {
     MachineCode *code;
     GHashTable *functions; /* from start address to an array of LoopMember, by address */
+    GPtrArray *found;
+    GStringChunk *text;
 } ModuleLoops;
 
 struct LoopFinder {
     Symbolizer *symbolizer;
     Decoder *decoder;
     GHashTable *modules; /* Module to ModuleLoops */
-    GPtrArray *loops;
-    GStringChunk *text;
 };
 
 static void module_loops_free(ModuleLoops *loops)
 {
     machine_code_free(loops->code);
     g_hash_table_unref(loops->functions);
+    g_ptr_array_unref(loops->found);
+    g_string_chunk_free(loops->text);
     g_free(loops);
 }
 
@@ -51,19 +53,20 @@ LoopFinder *loop_finder_new(Symbolizer *symbolizer)
         .symbolizer = symbolizer,
         .decoder = decoder,
         .modules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_loops_free),
-        .loops = g_ptr_array_new_with_free_func(g_free),
-        .text = g_string_chunk_new(4096),
     };
     return finder;
 }
 
 void loop_finder_free(LoopFinder *finder)
 {
-    g_string_chunk_free(finder->text);
-    g_ptr_array_unref(finder->loops);
     g_hash_table_unref(finder->modules);
     decoder_free(finder->decoder);
     g_free(finder);
+}
+
+void loop_finder_forget_module(LoopFinder *finder, const CodeModule *module)
+{
+    g_hash_table_remove(finder->modules, module);
 }
 
 static ModuleLoops *loops_of_module(LoopFinder *finder, CodeModule *module)
@@ -73,20 +76,22 @@ static ModuleLoops *loops_of_module(LoopFinder *finder, CodeModule *module)
         loops = g_new(ModuleLoops, 1);
         loops->code = machine_code_new(module, finder->symbolizer, finder->decoder);
         loops->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+        loops->found = g_ptr_array_new_with_free_func(g_free);
+        loops->text = g_string_chunk_new(1024);
         g_hash_table_insert(finder->modules, module, loops);
     }
     return loops;
 }
 
 /* By head. */
-static FoundLoop **make_loops(LoopFinder *finder, const FlowGraph *graph, const Nesting *nesting)
+static FoundLoop **make_loops(ModuleLoops *owner, const FlowGraph *graph, const Nesting *nesting)
 {
     FoundLoop **loops = g_new0(FoundLoop *, graph->node_count);
     for (uint32_t node = 0; node < graph->node_count; node++)
         if (nesting[node].head == node) {
             loops[node] = g_new0(FoundLoop, 1);
             loops[node]->entry = g_array_index(graph->instructions, Operation, graph->entry).address;
-            g_ptr_array_add(finder->loops, loops[node]);
+            g_ptr_array_add(owner->found, loops[node]);
         }
     for (uint32_t node = 0; node < graph->node_count; node++)
         if (loops[node] && nesting[node].parent != NO_NODE)
@@ -94,14 +99,14 @@ static FoundLoop **make_loops(LoopFinder *finder, const FlowGraph *graph, const 
     return loops;
 }
 
-static GArray *find_members(LoopFinder *finder, MachineCode *code, CodeRange function)
+static GArray *find_members(ModuleLoops *owner, CodeRange function)
 {
     GArray *members = g_array_new(false, false, sizeof(LoopMember));
-    g_auto(FlowGraph) graph = flow_graph_build(code, function);
+    g_auto(FlowGraph) graph = flow_graph_build(owner->code, function);
     if (graph.node_count == 0)
         return members;
     g_autofree Nesting *nesting = nesting_find(graph.node_count, graph.edges, graph.entry);
-    g_autofree FoundLoop **loops = make_loops(finder, &graph, nesting);
+    g_autofree FoundLoop **loops = make_loops(owner, &graph, nesting);
     uint64_t last_return = 0;
     for (uint32_t node = 0; node < graph.instructions->len; node++) {
         const Operation *instruction = &g_array_index(graph.instructions, Operation, node);
@@ -140,7 +145,7 @@ static void describe(LoopFinder *finder, CodeModule *module, const GArray *membe
         g_array_append_vals(probes, &(LineProbe){.address = found->loop.address}, 1);
     found->loop.parent = found->parent ? &found->parent->loop : NULL;
     loop_source_find(&found->loop, finder->symbolizer, (ModuleAddress){module, found->entry}, probes,
-                     finder->text);
+                     loops_of_module(finder, module)->text);
 }
 
 static int compare_with_member(const void *key, const void *item)
@@ -158,7 +163,7 @@ const CodeLoop *loop_finder_at(LoopFinder *finder, ModuleAddress code)
     ModuleLoops *loops = loops_of_module(finder, code.module);
     GArray *members = g_hash_table_lookup(loops->functions, GSIZE_TO_POINTER(function.start));
     if (!members) {
-        members = find_members(finder, loops->code, function);
+        members = find_members(loops, function);
         g_hash_table_insert(loops->functions, GSIZE_TO_POINTER(function.start), members);
     }
     const LoopMember *member = members->len ? bsearch(&code.address, members->data, members->len,

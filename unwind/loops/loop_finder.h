@@ -20,7 +20,8 @@ typedef struct LoopFinder LoopFinder;
 /* NULL if there is no decoder for this CPU. */
 LoopFinder *loop_finder_new(Symbolizer *symbolizer);
 void loop_finder_free(LoopFinder *finder);
+void loop_finder_forget_module(LoopFinder *finder, const CodeModule *module);
 
-/* The innermost loop that holds the address, or NULL. It lives as long as the finder. This calls
+/* The innermost loop that holds the address, or NULL. It lives until its module is forgotten. This calls
  * symbolizer_frames, which ends the life of its last answer. */
 const CodeLoop *loop_finder_at(LoopFinder *finder, ModuleAddress code);

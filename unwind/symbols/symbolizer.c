@@ -5,6 +5,10 @@
 
 #include <inttypes.h>
 
+enum {
+    MAX_NOTES = 100
+};
+
 struct Symbolizer {
     bool use_debuginfod;
     GHashTable *elf_names; /* Module to ModuleNames */
@@ -19,7 +23,8 @@ struct Symbolizer {
 /* Takes the text, which may be NULL. */
 static void add_note(Symbolizer *symbolizer, char *text)
 {
-    if (!text || g_hash_table_contains(symbolizer->notes_made, text)) {
+    if (!text || g_hash_table_size(symbolizer->notes_made) >= MAX_NOTES ||
+        g_hash_table_contains(symbolizer->notes_made, text)) {
         g_free(text);
         return;
     }
@@ -50,6 +55,11 @@ void symbolizer_free(Symbolizer *symbolizer)
     g_hash_table_unref(symbolizer->notes_made);
     g_hash_table_unref(symbolizer->elf_names);
     g_free(symbolizer);
+}
+
+void symbolizer_forget_module(Symbolizer *symbolizer, const CodeModule *module)
+{
+    g_hash_table_remove(symbolizer->elf_names, module);
 }
 
 /* NULL unless it is an ELF file that still holds the build that ran. */

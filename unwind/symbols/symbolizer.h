@@ -24,6 +24,9 @@ Symbolizer *symbolizer_new(bool use_debuginfod);
 void symbolizer_free(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 
+/* Drops all that it has loaded for a module which is about to be freed. */
+void symbolizer_forget_module(Symbolizer *symbolizer, const CodeModule *module);
+
 /* At least one frame, innermost first. Valid until the next call. */
 const SourceFrame *symbolizer_frames(Symbolizer *symbolizer, ModuleAddress code, size_t *count);
 

@@ -17,14 +17,49 @@ enum {
     MODULE_REACH = 6,
 };
 
+static bool is_still_mapped(const AddressSpace *space, const Mapping *code)
+{
+    const Mapping *now = maps_find(space->maps, code->start);
+    return now && mapping_same_file(now, code);
+}
+
+void address_space_forget_resolutions(AddressSpace *space)
+{
+    g_free(space->resolutions);
+    space->resolutions = g_new0(Resolution, space->maps->len);
+    for (guint i = space->modules->len; i-- > 0;) {
+        const MappedModule *mapped = &g_array_index(space->modules, MappedModule, i);
+        if (is_still_mapped(space, &mapped->code))
+            continue;
+        module_cache_release(space->cache, mapped->module);
+        g_array_remove_index_fast(space->modules, i);
+        space->has_unmapped = true;
+    }
+}
+
+static void hold_module(AddressSpace *space, CodeModule *module, const Mapping *code)
+{
+    module_cache_hold(space->cache, module);
+    for (guint i = 0; i < space->modules->len; i++) {
+        MappedModule *mapped = &g_array_index(space->modules, MappedModule, i);
+        if (mapped->code.start != code->start)
+            continue;
+        /* The same again, or a file that was overwritten in place. */
+        module_cache_release(space->cache, mapped->module);
+        g_array_remove_index_fast(space->modules, i);
+        break;
+    }
+    MappedModule mapped = {module, {.start = code->start, .device = code->device, .inode = code->inode}};
+    g_array_append_val(space->modules, mapped);
+}
+
 static void set_maps(AddressSpace *space, char *text)
 {
     g_free(space->maps_text);
-    g_free(space->resolutions);
     g_clear_pointer(&space->maps, g_array_unref);
     space->maps_text = text;
     space->maps = maps_parse(text);
-    space->resolutions = g_new0(Resolution, space->maps->len);
+    address_space_forget_resolutions(space);
 }
 
 /* False if it keeps the maps that it has. Otherwise every Mapping pointer is stale. */
@@ -61,6 +96,7 @@ AddressSpace *address_space_open(ModuleCache *cache, pid_t pid, pid_t tid)
 {
     AddressSpace *space = g_new0(AddressSpace, 1);
     space->cache = cache;
+    space->modules = g_array_new(false, false, sizeof(MappedModule));
     set_maps(space, NULL);
     if (!process_memory_open(&space->memory, pid, tid)) {
         int cause = errno;
@@ -78,6 +114,11 @@ void address_space_free(AddressSpace *space)
     if (!space)
         return;
     process_memory_release(&space->memory);
+    for (guint i = 0; i < space->modules->len; i++)
+        module_cache_release(space->cache, g_array_index(space->modules, MappedModule, i).module);
+    if (space->jit)
+        module_cache_release(space->cache, space->jit);
+    g_array_unref(space->modules);
     g_array_unref(space->maps);
     g_free(space->maps_text);
     g_free(space->resolutions);
@@ -105,6 +146,25 @@ bool address_space_catch_up(AddressSpace *space)
     if (space->is_behind)
         read_maps(space);
     return !space->is_behind;
+}
+
+void address_space_review(AddressSpace *space)
+{
+    uint64_t now_ns = clock_now_ns();
+    for (guint i = 0; i < space->modules->len; i++) {
+        if (module_pins_deleted_file(g_array_index(space->modules, MappedModule, i).module, now_ns)) {
+            address_space_begin_walk(space);
+            read_maps(space);
+            return;
+        }
+    }
+}
+
+bool address_space_take_unmapped(AddressSpace *space)
+{
+    bool has_unmapped = space->has_unmapped;
+    space->has_unmapped = false;
+    return has_unmapped;
 }
 
 void address_space_release_descriptors(AddressSpace *space)
@@ -186,6 +246,8 @@ static Resolution resolve(AddressSpace *space, const Mapping *code)
         loaded = space->is_replay ? address_space_replay_load(space, code)
                                   : module_cache_load(space->cache, &space->memory, code,
                                                       address_space_header_of(space, code));
+    if (loaded.module)
+        hold_module(space, loaded.module, code);
     return (Resolution){.loaded = loaded, .searched = !loaded.unsettled, .may_be_copy = may_be_copy};
 }
 
@@ -249,8 +311,10 @@ static ModuleAddress locate_as_mapped(AddressSpace *space, uint64_t address, boo
     ModuleAddress place = locate_in_module(space, mapping, address, stale);
     if (place.module || *stale || !mapping->executable)
         return place;
-    if (!space->jit)
+    if (!space->jit) {
         space->jit = module_cache_add_jit(space->cache, &space->memory, space->maps);
+        module_cache_hold(space->cache, space->jit);
+    }
     return (ModuleAddress){space->jit, address};
 }
 

@@ -28,6 +28,12 @@ bool address_space_catch_up(AddressSpace *space);
 /* When it last read the maps, which is how it learns of new code. */
 uint64_t address_space_maps_read_ns(const AddressSpace *space);
 
+/* Reads the maps again if it has a module whose file is deleted, to let go of one that is unmapped too. */
+void address_space_review(AddressSpace *space);
+
+/* Whether a module has been found unmapped since the last call. */
+bool address_space_take_unmapped(AddressSpace *space);
+
 /* Closes its descriptors, for when they are scarce. The next use opens them again. */
 void address_space_release_descriptors(AddressSpace *space);
 

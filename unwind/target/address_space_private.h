@@ -12,12 +12,20 @@ typedef struct {
     uint64_t checked_in_walk;
 } Resolution;
 
+/* A module that is kept from eviction for as long as the mapping in which it was found is there. */
+typedef struct {
+    CodeModule *module;
+    Mapping code; /* without its path */
+} MappedModule;
+
 struct AddressSpace {
     ModuleCache *cache;
     ProcessMemory memory;
     char *maps_text;
     GArray *maps;
     Resolution *resolutions; /* parallel to `maps` */
+    GArray *modules;         /* MappedModule; they outlast `resolutions` */
+    bool has_unmapped;       /* a module, since address_space_take_unmapped */
     CodeModule *jit;
     uint64_t walk;
     uint64_t read_in_walk;
@@ -31,6 +39,9 @@ struct AddressSpace {
     Mapping starters[2]; /* the first code that an exec maps: the program's and its loader's */
     size_t starter_count;
 };
+
+/* Call it when `maps` has changed. */
+void address_space_forget_resolutions(AddressSpace *space);
 
 /* Until the next call, each module is checked against the process's memory only once. */
 void address_space_begin_walk(AddressSpace *space);

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "proc/process.h"
 #include "unwind/cpu/instruction.h"
 #include "unwind/target/glibc.h"
@@ -14,11 +15,19 @@
 enum {
     MAX_FINGERPRINT_SIZE = 4096,
     MAX_SEARCHED_DESCRIPTORS = 4096,
+
+    /* A build or a script runs the same programs again and again, so they are kept for a while. */
+    MAX_IDLE_MODULES = 32,
+    MAX_IDLE_MS = 5000,
+    MAX_IDLE_WITH_ROOT_MS = 500,
+    DELETION_CHECK_MS = 250,
 };
 
 struct ModuleCache {
     const RuntimeType *const *runtimes;
-    GPtrArray *modules;
+    GHashTable *modules; /* a set, which has a reference to each */
+    GQueue idle;         /* those that no address space maps, the longest idle first */
+    uint64_t last_serial;
     GHashTable *by_file; /* file_key to the latest CodeModule; the path tells hard links apart */
     TargetRoots *roots;
 };
@@ -36,9 +45,24 @@ void module_free(CodeModule *module)
     g_free(module->path);
     g_free(module->build_id);
     g_free(module->root);
+    held_root_release(module->held_root);
+    g_free(module->use.file_key);
     g_free(module);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeModule, module_free)
+
+CodeModule *module_ref(CodeModule *module)
+{
+    if (module)
+        module->references++;
+    return module;
+}
+
+void module_unref(CodeModule *module)
+{
+    if (module && --module->references == 0)
+        module_free(module);
+}
 
 ModuleCache *module_cache_new(const RuntimeType *const *runtimes)
 {
@@ -46,8 +70,8 @@ ModuleCache *module_cache_new(const RuntimeType *const *runtimes)
     decoder_set_up();
     ModuleCache *cache = g_new0(ModuleCache, 1);
     cache->runtimes = runtimes;
-    cache->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
-    cache->by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    cache->modules = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module_unref, NULL);
+    cache->by_file = g_hash_table_new(g_str_hash, g_str_equal);
     cache->roots = target_roots_new();
     return cache;
 }
@@ -57,7 +81,8 @@ void module_cache_free(ModuleCache *cache)
     if (!cache)
         return;
     g_hash_table_unref(cache->by_file);
-    g_ptr_array_unref(cache->modules);
+    g_queue_clear(&cache->idle);
+    g_hash_table_unref(cache->modules);
     target_roots_free(cache->roots);
     g_free(cache);
 }
@@ -240,6 +265,7 @@ static LoadedModule search_for_module(const FileSearch *search)
         LoadedModule loaded = place(module, search->code, search->memory);
         if (loaded.module) {
             module->is_from_memory = sources[i] == open_memory_image;
+            module->maps_its_file = !module->is_from_memory && sources[i] != open_vdso;
             module = NULL;
             return loaded;
         }
@@ -258,13 +284,6 @@ static bool has_descriptors_to_spare(void)
     return true;
 }
 
-/* Names are sought later, when the process may have gone. */
-static char *hold_root(ModuleCache *cache, const ProcessMemory *memory)
-{
-    g_autofree char *root = target_file_root(memory->tid);
-    return target_roots_hold(cache->roots, root);
-}
-
 static char *file_key(const Mapping *code)
 {
     return g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%s", code->device, code->inode,
@@ -281,6 +300,19 @@ LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const 
     return place(module, code, memory);
 }
 
+static void make_idle(ModuleCache *cache, CodeModule *module)
+{
+    module->use.idle_since_ns = module->use.next_check_ns = clock_now_ns();
+    g_queue_push_tail(&cache->idle, module);
+}
+
+static void add_module(ModuleCache *cache, CodeModule *module)
+{
+    module->serial = ++cache->last_serial;
+    g_hash_table_add(cache->modules, module_ref(module));
+    make_idle(cache, module);
+}
+
 LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const Mapping *code,
                                const Mapping *header)
 {
@@ -291,7 +323,9 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     if (!has_descriptors_to_spare())
         return (LoadedModule){.unsettled = true};
     bool is_alive = process_memory_is_current(memory);
-    g_autofree char *root = hold_root(cache, memory);
+    /* Names are sought later, when the process may have gone. */
+    g_autofree char *root = NULL;
+    g_autoptr(HeldRoot) held_root = target_roots_hold(cache->roots, memory->tid, &root);
     loaded = search_for_module(&(FileSearch){memory, code, header, root});
     CodeModule *module = loaded.module;
     if (!module)
@@ -299,10 +333,15 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     module->name = g_path_get_basename(code->path);
     module->path = g_strdup(code->path);
     module->root = g_steal_pointer(&root);
+    module->held_root = g_steal_pointer(&held_root);
     module->glibc_release = glibc_find_release(module->name, module->walk_file);
     module_attach_runtime(module, cache->runtimes, 0, NULL);
-    g_ptr_array_add(cache->modules, module);
-    g_hash_table_insert(cache->by_file, file_key(code), module);
+    add_module(cache, module);
+    module->use.file_key = file_key(code);
+    g_hash_table_replace(cache->by_file, module->use.file_key, module);
+    /* The vDSO stays, since it has no file by which a process that is gone could be served. */
+    if (code->inode == 0)
+        module_cache_hold(cache, module);
     return loaded;
 }
 
@@ -311,8 +350,54 @@ CodeModule *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory
     CodeModule *module = g_new0(CodeModule, 1);
     module->name = g_strdup("[jit]");
     module->build_id = g_strdup("");
-    module->root = hold_root(cache, memory);
+    module->held_root = target_roots_hold(cache->roots, memory->tid, &module->root);
     module_attach_runtime(module, cache->runtimes, memory->tid, maps);
-    g_ptr_array_add(cache->modules, module);
+    add_module(cache, module);
     return module;
+}
+
+void module_cache_hold(ModuleCache *cache, CodeModule *module)
+{
+    if (module->use.spaces++ == 0)
+        g_queue_remove(&cache->idle, module);
+}
+
+void module_cache_release(ModuleCache *cache, CodeModule *module)
+{
+    if (--module->use.spaces == 0)
+        make_idle(cache, module);
+}
+
+bool module_pins_deleted_file(CodeModule *module, uint64_t now_ns)
+{
+    ModuleUse *use = &module->use;
+    if (!module->maps_its_file || use->is_deleted || now_ns < use->next_check_ns)
+        return use->is_deleted;
+    /* Most often a file is deleted right after its program has exited. */
+    use->next_check_ns = now_ns + MIN((now_ns - use->idle_since_ns) / 4, DELETION_CHECK_MS * NS_PER_MS);
+    use->is_deleted = maps_own_file_is_deleted(module->walk_file->bytes.next, module->walk_file->bytes.left);
+    return use->is_deleted;
+}
+
+static bool is_worth_keeping(CodeModule *module, uint64_t now_ns)
+{
+    uint64_t longest_ms = module->held_root ? MAX_IDLE_WITH_ROOT_MS : MAX_IDLE_MS;
+    return module->use.file_key && now_ns < module->use.idle_since_ns + longest_ms * NS_PER_MS &&
+           !module_pins_deleted_file(module, now_ns);
+}
+
+CodeModule *module_cache_evict(ModuleCache *cache, uint64_t now_ns)
+{
+    guint rank = cache->idle.length;
+    for (GList *link = cache->idle.head; link; link = link->next, rank--) {
+        CodeModule *module = link->data;
+        if (module->references > 1 || (rank <= MAX_IDLE_MODULES && is_worth_keeping(module, now_ns)))
+            continue;
+        g_queue_delete_link(&cache->idle, link);
+        if (module->use.file_key && g_hash_table_lookup(cache->by_file, module->use.file_key) == module)
+            g_hash_table_remove(cache->by_file, module->use.file_key);
+        g_hash_table_steal(cache->modules, module);
+        return module;
+    }
+    return NULL;
 }

@@ -1,5 +1,5 @@
 /* A module is one ELF file, the vDSO, or one process's JIT code. It is loaded once, however many processes
- * map it, and lives as long as its cache. One thread may walk stacks while another names the frames. */
+ * map it, and lives until its cache evicts it. One thread may walk stacks while another names the frames. */
 #pragma once
 
 #include <glib.h>
@@ -19,6 +19,14 @@ typedef struct {
 ModuleCache *module_cache_new(const RuntimeType *const *runtimes);
 void module_cache_free(ModuleCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
+
+/* Gives up a module that no process maps and nothing refers to, once its file is deleted or it has been idle
+ * for long. NULL if there is none. The caller drops what was derived from it, then the last reference. */
+CodeModule *module_cache_evict(ModuleCache *cache, uint64_t now_ns);
+
+/* Whoever keeps a module after its address space may have unmapped it holds a reference. Both take NULL. */
+CodeModule *module_ref(CodeModule *module);
+void module_unref(CodeModule *module);
 
 const char *module_name(const CodeModule *module);
 const char *module_path(const CodeModule *module);

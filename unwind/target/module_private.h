@@ -1,4 +1,5 @@
-/* A module, as unwind/ and runtime/ see it. Only `rules` and `runtime_state` change after it is made. */
+/* A module, as unwind/ and runtime/ see it. Only `rules`, `runtime_state` and `use` change after it
+ * is made. */
 #pragma once
 
 #include "proc/maps.h"
@@ -6,16 +7,33 @@
 #include "unwind/target/module.h"
 #include "unwind/target/process_memory.h"
 #include "unwind/target/runtime_type.h"
+#include "unwind/target/target_file.h"
+
+#include <stdatomic.h>
 
 typedef struct Rules Rules;
 
+/* What decides when a module is evicted. It belongs to the cache's thread. */
+typedef struct {
+    char *file_key;  /* NULL for JIT code */
+    unsigned spaces; /* that map it */
+    uint64_t idle_since_ns;
+    uint64_t next_check_ns; /* for `is_deleted` */
+    bool is_deleted;
+} ModuleUse;
+
 struct CodeModule {
+    atomic_uint references;
+    uint64_t serial; /* unlike its address, no later module of the cache gets it */
+    ModuleUse use;
     char *name;
     char *path;
     char *build_id;
     char *root;           /* of the first process seen to map it; see target_file.h */
+    HeldRoot *held_root;  /* keeps `root` good; may be NULL */
     int glibc_release;    /* see glibc.h */
     bool is_from_memory;  /* its file was out of reach, so it has only what is loaded */
+    bool maps_its_file;   /* and not a copy, so it keeps the file's blocks and its mount busy */
     bool is_jit_compiler; /* where it has no unwind rules, it keeps frame pointers, as generated code does */
     const RuntimeType *runtime; /* or NULL */
     void *runtime_state;
@@ -53,6 +71,19 @@ LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const 
 
 /* A new module for the generated code of a process. */
 CodeModule *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps);
+
+/* Whether any address space maps it. */
+static inline bool module_is_mapped(const CodeModule *module)
+{
+    return module->use.spaces > 0;
+}
+
+/* An address space begins and ceases to map the module. */
+void module_cache_hold(ModuleCache *cache, CodeModule *module);
+void module_cache_release(ModuleCache *cache, CodeModule *module);
+
+/* Whether we keep a deleted file in being. The answer may be a quarter of a second old. */
+bool module_pins_deleted_file(CodeModule *module, uint64_t now_ns);
 
 /* False if something else is now mapped there. True if the process has gone and cannot tell. */
 bool module_is_loaded(LoadedModule loaded, ProcessMemory *memory);

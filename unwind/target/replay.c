@@ -2,12 +2,6 @@
 
 #include "unwind/target/address_space_private.h"
 
-static void forget_resolutions(AddressSpace *space)
-{
-    g_free(space->resolutions);
-    space->resolutions = g_new0(Resolution, space->maps->len);
-}
-
 AddressSpace *address_space_replay_exec(ModuleCache *cache, pid_t pid)
 {
     AddressSpace *space = g_new(AddressSpace, 1);
@@ -15,6 +9,7 @@ AddressSpace *address_space_replay_exec(ModuleCache *cache, pid_t pid)
         .cache = cache,
         .memory = {.pid = pid, .tid = pid, .fd = -1, .gone = true},
         .maps = g_array_new(false, false, sizeof(Mapping)),
+        .modules = g_array_new(false, false, sizeof(MappedModule)),
         .is_replay = true,
     };
     return space;
@@ -34,7 +29,7 @@ void address_space_replay_catch_up(AddressSpace *space, pid_t tid)
     space->memory.tid = tid;
     space->memory.auxv = live ? live->memory.auxv : (Auxv){0};
     space->starter_count = G_N_ELEMENTS(space->starters);
-    forget_resolutions(space);
+    address_space_forget_resolutions(space);
 }
 
 AddressSpace *address_space_replay_from_now(ModuleCache *cache, pid_t pid, pid_t tid)
@@ -50,6 +45,9 @@ AddressSpace *address_space_replay_fork(const AddressSpace *parent, pid_t pid)
     space->memory.pid = space->memory.tid = pid;
     space->maps = g_array_copy(parent->maps);
     space->resolutions = g_memdup2(parent->resolutions, parent->maps->len * sizeof(Resolution));
+    space->modules = g_array_copy(parent->modules);
+    for (guint i = 0; i < space->modules->len; i++)
+        module_cache_hold(space->cache, g_array_index(space->modules, MappedModule, i).module);
     space->jit = NULL;
     return space;
 }
@@ -59,7 +57,7 @@ void address_space_replay_mapping(AddressSpace *space, const Mapping *code)
     if (code->inode && space->starter_count < G_N_ELEMENTS(space->starters))
         space->starters[space->starter_count++] = *code;
     maps_overlay(space->maps, code);
-    forget_resolutions(space);
+    address_space_forget_resolutions(space);
 }
 
 /* While the process has the file mapped, its memory can vouch for the file or stand in for it. */

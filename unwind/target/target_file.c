@@ -20,7 +20,15 @@ enum {
 };
 
 struct TargetRoots {
-    GHashTable *held; /* root_key to Fd */
+    GMutex lock;      /* of `held`, and of each root's `users` */
+    GHashTable *held; /* by key */
+};
+
+struct HeldRoot {
+    TargetRoots *roots; /* a reference */
+    char *key;
+    Fd directory;
+    unsigned users;
 };
 
 static Fd find_under(const char *root, const char *path)
@@ -47,13 +55,20 @@ Fd target_file_open(const char *root, const char *path)
     return open(fd_path(found).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+/* By what the kernel has cached, so that a dead mount is not asked. */
+static bool identify(Fd directory, const char *path, struct statx *status)
+{
+    return statx(directory, path, AT_STATX_DONT_SYNC | AT_EMPTY_PATH, STATX_INO, status) == 0;
+}
+
 static bool shares_with_us(pid_t tid, const char *entry)
 {
-    struct stat theirs, ours;
-    if (stat(process_path(tid, "%s", entry).text, &theirs) != 0 ||
-        stat(process_path(PROC_SELF, "%s", entry).text, &ours) != 0)
+    struct statx theirs, ours;
+    if (!identify(AT_FDCWD, process_path(tid, "%s", entry).text, &theirs) ||
+        !identify(AT_FDCWD, process_path(PROC_SELF, "%s", entry).text, &ours))
         return true;
-    return theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+    return theirs.stx_dev_major == ours.stx_dev_major && theirs.stx_dev_minor == ours.stx_dev_minor &&
+           theirs.stx_ino == ours.stx_ino;
 }
 
 char *target_file_root(pid_t tid)
@@ -64,22 +79,24 @@ char *target_file_root(pid_t tid)
     return g_strdup(process_path(tid, "root").text);
 }
 
-static void close_held(gpointer fd)
-{
-    close(GPOINTER_TO_INT(fd));
-}
-
 TargetRoots *target_roots_new(void)
 {
-    TargetRoots *roots = g_new(TargetRoots, 1);
-    roots->held = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_held);
+    TargetRoots *roots = g_atomic_rc_box_new0(TargetRoots);
+    g_mutex_init(&roots->lock);
+    roots->held = g_hash_table_new(g_str_hash, g_str_equal);
     return roots;
+}
+
+static void clear_roots(gpointer data)
+{
+    TargetRoots *roots = data;
+    g_hash_table_unref(roots->held);
+    g_mutex_clear(&roots->lock);
 }
 
 void target_roots_free(TargetRoots *roots)
 {
-    g_hash_table_unref(roots->held);
-    g_free(roots);
+    g_atomic_rc_box_release_full(roots, clear_roots);
 }
 
 /* One directory has other mounts below it in each namespace. A mount's id is not reused while it is held. */
@@ -87,11 +104,11 @@ static char *root_key(Fd directory)
 {
     g_autofree char *info = process_read_all(PROC_SELF, "fdinfo/%d", directory);
     const char *mount = info ? strstr(info, "mnt_id:") : NULL;
-    struct stat status;
-    if (!mount || fstat(directory, &status) != 0)
+    struct statx status;
+    if (!mount || !identify(directory, "", &status))
         return NULL;
-    return g_strdup_printf("%.*s %ju %ju", (int)strcspn(mount, "\n"), mount, (uintmax_t)status.st_dev,
-                           (uintmax_t)status.st_ino);
+    return g_strdup_printf("%.*s %u:%u %ju", (int)strcspn(mount, "\n"), mount, status.stx_dev_major,
+                           status.stx_dev_minor, (uintmax_t)status.stx_ino);
 }
 
 static bool has_room(const TargetRoots *roots)
@@ -101,18 +118,41 @@ static bool has_room(const TargetRoots *roots)
            g_hash_table_size(roots->held) < MIN(limit.rlim_cur / DESCRIPTORS_PER_HELD_ROOT, MAX_HELD_ROOTS);
 }
 
-char *target_roots_hold(TargetRoots *roots, const char *root)
+HeldRoot *target_roots_hold(TargetRoots *roots, pid_t tid, char **root)
 {
-    g_auto(Fd) directory = *root ? open(root, O_PATH | O_CLOEXEC) : -1;
+    *root = target_file_root(tid);
+    g_auto(Fd) directory = **root ? open(*root, O_PATH | O_CLOEXEC) : -1;
     g_autofree char *key = directory >= 0 ? root_key(directory) : NULL;
     if (!key)
-        return g_strdup(root);
-    gpointer held;
-    if (!g_hash_table_lookup_extended(roots->held, key, NULL, &held)) {
+        return NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&roots->lock);
+    HeldRoot *held = g_hash_table_lookup(roots->held, key);
+    if (!held) {
         if (!has_room(roots))
-            return g_strdup(root);
-        held = GINT_TO_POINTER(fd_steal(&directory));
-        g_hash_table_insert(roots->held, g_steal_pointer(&key), held);
+            return NULL;
+        held = g_new(HeldRoot, 1);
+        *held = (HeldRoot){g_atomic_rc_box_acquire(roots), g_steal_pointer(&key),
+                           .directory = fd_steal(&directory)};
+        g_hash_table_insert(roots->held, held->key, held);
     }
-    return g_strdup(fd_path(GPOINTER_TO_INT(held)).text);
+    held->users++;
+    g_free(*root);
+    *root = g_strdup(fd_path(held->directory).text);
+    return held;
+}
+
+static bool drop_user(HeldRoot *root)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&root->roots->lock);
+    return --root->users == 0 && g_hash_table_remove(root->roots->held, root->key);
+}
+
+void held_root_release(HeldRoot *root)
+{
+    if (!root || !drop_user(root))
+        return;
+    fd_close(&root->directory);
+    target_roots_free(root->roots);
+    g_free(root->key);
+    g_free(root);
 }

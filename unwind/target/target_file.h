@@ -16,6 +16,12 @@ typedef struct TargetRoots TargetRoots;
 TargetRoots *target_roots_new(void);
 void target_roots_free(TargetRoots *roots);
 
-/* The same directory as a `root` that is good while `roots` lives; or unchanged, if too many are held. The
- * caller frees. */
-char *target_roots_hold(TargetRoots *roots, const char *root);
+typedef struct HeldRoot HeldRoot;
+
+/* Sets `root`, which the caller frees, to that of the thread, and good until the result is released. The
+ * result is NULL for our own root, and if too many are held. */
+HeldRoot *target_roots_hold(TargetRoots *roots, pid_t tid, char **root);
+
+/* From any thread. Takes NULL. */
+void held_root_release(HeldRoot *root);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldRoot, held_root_release)

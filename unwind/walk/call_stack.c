@@ -1,6 +1,22 @@
 #include "unwind/walk/call_stack.h"
 
+#include "unwind/target/module_private.h"
+
 #include <string.h>
+
+/* A stack has one reference for each run of frames in one module. */
+static CodeModule *module_entered_at(const CallStack *stack, size_t index)
+{
+    CodeModule *module = stack->frames[index].code.module;
+    return index == 0 || module != stack->frames[index - 1].code.module ? module : NULL;
+}
+
+static void release_modules(gpointer data)
+{
+    const CallStack *stack = data;
+    for (size_t i = 0; i < stack->count; i++)
+        module_unref(module_entered_at(stack, i));
+}
 
 CallStack *call_stack_new(const BacktraceFrame *frames, size_t count, BacktraceEnd end)
 {
@@ -8,6 +24,8 @@ CallStack *call_stack_new(const BacktraceFrame *frames, size_t count, BacktraceE
     stack->end = end;
     stack->count = count;
     memcpy(stack->frames, frames, count * sizeof *frames);
+    for (size_t i = 0; i < count; i++)
+        module_ref(module_entered_at(stack, i));
     return stack;
 }
 
@@ -19,7 +37,15 @@ CallStack *call_stack_ref(CallStack *stack)
 void call_stack_unref(CallStack *stack)
 {
     if (stack)
-        g_atomic_rc_box_release(stack);
+        g_atomic_rc_box_release_full(stack, release_modules);
+}
+
+bool call_stack_has_unmapped_code(const CallStack *stack)
+{
+    for (size_t i = 0; i < stack->count; i++)
+        if (module_entered_at(stack, i) && !module_is_mapped(stack->frames[i].code.module))
+            return true;
+    return false;
 }
 
 bool call_stack_frames_equal(const BacktraceFrame *a, const BacktraceFrame *b, size_t count)

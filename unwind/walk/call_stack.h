@@ -16,6 +16,9 @@ CallStack *call_stack_ref(CallStack *stack);
 void call_stack_unref(CallStack *stack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallStack, call_stack_unref)
 
+/* Whether it keeps a module that no process maps any more. Only for the thread that walks. */
+bool call_stack_has_unmapped_code(const CallStack *stack);
+
 bool call_stack_frames_equal(const BacktraceFrame *a, const BacktraceFrame *b, size_t count);
 
 /* How many of the outermost frames have their return address in place in `copy`. */

@@ -23,20 +23,25 @@ struct Rules {
 
 typedef struct {
     uint64_t function;
-    ModuleAddress other; /* a call of it, or a function that it calls */
+    /* A call of it, or a function that it calls. That module may be evicted before this one. */
+    uint64_t other_serial;
+    uint64_t other_address;
 } CallEdge;
+
+static CallEdge edge_between(uint64_t function, ModuleAddress other)
+{
+    return (CallEdge){function, other.module ? other.module->serial : 0, other.address};
+}
 
 static guint edge_hash(gconstpointer key)
 {
     const CallEdge *edge = key;
-    return (guint)(edge->function * 31 + edge->other.address);
+    return (guint)(edge->function * 31 + edge->other_address);
 }
 
 static gboolean edge_equal(gconstpointer first, gconstpointer second)
 {
-    const CallEdge *a = first, *b = second;
-    return a->function == b->function && a->other.module == b->other.module &&
-           a->other.address == b->other.address;
+    return memcmp(first, second, sizeof(CallEdge)) == 0;
 }
 
 static Cache edge_cache_new(GDestroyNotify free_value)
@@ -215,7 +220,7 @@ int64_t rules_frame_size(Rules *rules, uint64_t address)
 
 KnownCalls *rules_known_calls(Rules *rules, uint64_t end, ModuleAddress callee)
 {
-    CallEdge edge = {end, callee};
+    CallEdge edge = edge_between(end, callee);
     KnownCalls *known = g_hash_table_lookup(rules->calls.entries, &edge);
     if (!known) {
         known = g_new(KnownCalls, 1);
@@ -228,7 +233,7 @@ KnownCalls *rules_known_calls(Rules *rules, uint64_t end, ModuleAddress callee)
 static CallEdge edge_to(Rules *rules, uint64_t address, ModuleAddress call)
 {
     const CfiRule *rule = &rules_site(rules, address)->cfi;
-    return (CallEdge){rule->source == CFI_NONE ? address : rule->function.start, call};
+    return edge_between(rule->source == CFI_NONE ? address : rule->function.start, call);
 }
 
 void rules_add_caller(Rules *rules, uint64_t address, ModuleAddress call)

@@ -14,6 +14,7 @@ void cause_clear(Cause *cause)
 {
     g_free(cause->resource);
     g_free(cause->peer);
+    module_unref(cause->variable.module);
     g_free(cause->holder_name);
     g_free(cause->holder_state);
     if (cause->detail)
@@ -26,6 +27,7 @@ Cause cause_copy(const Cause *cause)
     Cause copy = *cause;
     copy.resource = g_strdup(cause->resource);
     copy.peer = g_strdup(cause->peer);
+    module_ref(copy.variable.module);
     copy.holder_name = g_strdup(cause->holder_name);
     copy.holder_state = g_strdup(cause->holder_state);
     copy.detail = cause->detail ? g_atomic_rc_box_acquire(cause->detail) : NULL;

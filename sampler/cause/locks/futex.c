@@ -223,8 +223,10 @@ static void name_object(const Inquiry *inquiry, const SyncObject *object, bool w
     cause_set_resource(cause, with_address ? g_strdup_printf("%s at 0x%" PRIx64, object->noun, object->start)
                                            : g_strdup(object->noun));
     ModuleAddress place = address_space_locate(inquiry->waiter->space, object->start);
-    if (place.module)
+    if (module_ref(place.module)) {
+        module_unref(cause->variable.module);
         cause->variable = place;
+    }
 }
 
 /* A join waits on the word that the kernel clears as the thread exits: the TID, or since glibc 2.43
