@@ -9,16 +9,25 @@ typedef struct Stall Stall;
 struct Stall {
     Member member;
     Range range;
-    bool reported;
+    size_t first; /* the index of its first sample */
+    size_t end;
     guint attempt; /* that came here last */
     Stall *reached_from;
 };
 
 typedef struct {
+    struct {
+        const Thread *thread;
+        size_t first;
+    } key;
+} ReportedStall;
+
+typedef struct {
     const Query *query;
     HolderIndex *index;
     uint64_t proof_ns;  /* an overlap this long spans two looks */
-    GHashTable *stalls; /* Thread -> GArray of Stall, oldest first */
+    Stall *stalls;      /* by thread id: the one last looked at, since there may be millions */
+    Registry *reported; /* of ReportedStall */
     guint attempt;
 } DeadlockSearch;
 
@@ -40,46 +49,63 @@ static bool spans_two_looks(const DeadlockSearch *search, const Stall *stall)
     if (profile->start.rate_hz)
         return range_length(stall->range) >= search->proof_ns;
     /* A snapshot has one look at each of its ends. */
-    return stall->member.sample == thread_sample(stall->member.thread, 0) &&
-           stall->range.end_ns >= profile_end_ns(profile);
+    return stall->first == 0 && stall->range.end_ns >= profile_end_ns(profile);
 }
 
-static GArray *stalls_of(const DeadlockSearch *search, const Thread *thread)
+/* Whether the thread stayed in one stall from the previous sample to this one. */
+static bool continues_stall(const Profile *profile, const Thread *thread, size_t index)
 {
-    GArray *stalls = g_array_new(FALSE, FALSE, sizeof(Stall));
-    for (guint i = 0; i < thread->samples->len; i++) {
-        const Sample *sample = thread_sample(thread, i);
-        if (!can_deadlock(sample))
-            continue;
-        Stall stall = {.member = {thread, sample},
-                       .range = timeline_still_range(search->query->profile, thread, sample)};
-        for (const Sample *next; i + 1 < thread->samples->len; i++) {
-            next = thread_sample(thread, i + 1);
-            if (next->time_ns != stall.range.end_ns || !can_deadlock(next) ||
-                holder_tid(next) != holder_tid(sample))
-                break;
-            stall.range.end_ns =
-                MAX(next->time_ns, timeline_still_range(search->query->profile, thread, next).end_ns);
-        }
-        if (spans_two_looks(search, &stall))
-            g_array_append_val(stalls, stall);
-    }
-    return stalls;
+    if (index == 0 || index == thread->samples->len)
+        return false;
+    const Sample *previous = thread_sample(thread, index - 1).sample;
+    TimedSample next = thread_sample(thread, index);
+    return can_deadlock(previous) && can_deadlock(next.sample) &&
+           holder_tid(previous) == holder_tid(next.sample) &&
+           timeline_still_range(profile, thread, index - 1).end_ns == next.time_ns;
 }
 
-static int compare_with_time(const void *time_ns, const void *stall)
+/* The stall that has the sample at `index`, or NULL. It lasts until the next call for that thread. */
+static Stall *stall_with(const DeadlockSearch *search, const Thread *thread, size_t index)
 {
-    uint64_t time = *(const uint64_t *)time_ns;
-    Range range = ((const Stall *)stall)->range;
-    return (time >= range.end_ns) - (time < range.begin_ns);
+    const Profile *profile = search->query->profile;
+    Stall *stall = &search->stalls[thread->id];
+    if (index >= stall->first && index < stall->end)
+        return stall;
+    if (!can_deadlock(thread_sample(thread, index).sample))
+        return NULL;
+    size_t first = index, end = index + 1;
+    while (continues_stall(profile, thread, first))
+        first--;
+    while (continues_stall(profile, thread, end))
+        end++;
+    TimedSample begin = thread_sample(thread, first);
+    Range last = timeline_still_range(profile, thread, end - 1);
+    *stall = (Stall){
+        .member = {thread, begin.sample},
+        .range = {begin.time_ns, MAX(last.begin_ns, last.end_ns)},
+        .first = first,
+        .end = end,
+    };
+    return stall;
 }
 
 static Stall *stall_at(const DeadlockSearch *search, const Thread *thread, uint64_t time_ns)
 {
-    const GArray *stalls = g_hash_table_lookup(search->stalls, thread);
-    Stall *stall =
-        stalls->len ? bsearch(&time_ns, stalls->data, stalls->len, sizeof(Stall), compare_with_time) : NULL;
-    return stall && stall->range.end_ns - time_ns >= search->proof_ns ? stall : NULL;
+    Stall *stall = stall_with(search, thread, sample_list_find(thread->samples, time_ns));
+    bool lasts =
+        stall && stall->range.begin_ns <= time_ns && time_ns + search->proof_ns <= stall->range.end_ns;
+    return lasts && spans_two_looks(search, stall) ? stall : NULL;
+}
+
+static ReportedStall reported_stall(const Stall *stall)
+{
+    return (ReportedStall){.key = {stall->member.thread, stall->first}};
+}
+
+static bool is_reported(const DeadlockSearch *search, const Stall *stall)
+{
+    ReportedStall key = reported_stall(stall);
+    return registry_has(search->reported, &key);
 }
 
 /* Follows holders from `origin` at one instant. If all who could end its wait are stalled too, and one
@@ -101,7 +127,7 @@ static Stall *close_cycle_at(DeadlockSearch *search, Stall *origin, uint64_t tim
                 continue;
             living++;
             Stall *holder = stall_at(search, holders->pdata[j], time_ns);
-            if (!holder || holder->reported)
+            if (!holder || is_reported(search, holder))
                 return NULL;
             /* A pool thread cannot release for its process while nothing there can wake it. */
             if (wait->flags & WAIT_HOLDER_IS_PROCESS && !holder_tid(holder->member.sample))
@@ -133,13 +159,14 @@ static void deadlock_free(void *deadlock)
     g_free(deadlock);
 }
 
-static Deadlock *deadlock_from(Stall *closing)
+static Deadlock *deadlock_from(DeadlockSearch *search, Stall *closing)
 {
     g_autoptr(GPtrArray) backwards = g_ptr_array_new();
     Range range = closing->range;
     guint first = 0;
     for (Stall *stall = closing; stall; stall = stall->reached_from) {
-        stall->reported = true;
+        ReportedStall key = reported_stall(stall);
+        registry_number(search->reported, &key);
         range = range_intersect(range, stall->range);
         g_ptr_array_add(backwards, &stall->member);
         if (stall->member.thread->tid < ((Member *)backwards->pdata[first])->thread->tid)
@@ -166,30 +193,39 @@ static int compare_deadlocks(const void *a, const void *b)
     return -heavier_first((*(Deadlock **)a)->range.begin_ns, (*(Deadlock **)b)->range.begin_ns);
 }
 
+/* Tries each of the thread's stalls in the query's range as the origin of a cycle. */
+static void search_from(DeadlockSearch *search, const Thread *thread, GPtrArray *deadlocks)
+{
+    Range range = search->query->range;
+    size_t end = MIN(sample_list_find(thread->samples, range.end_ns) + 1, thread->samples->len);
+    for (size_t i = sample_list_find(thread->samples, range.begin_ns); i < end; i++) {
+        const Wait *wait = thread_sample(thread, i).sample->wait;
+        Stall *origin = wait && wait->holder ? stall_with(search, thread, i) : NULL;
+        if (!origin)
+            continue;
+        i = origin->end - 1;
+        bool is_proven = range_length(origin->range) && spans_two_looks(search, origin);
+        Stall *closing = is_proven ? close_cycle(search, origin) : NULL;
+        if (!closing)
+            continue;
+        g_ptr_array_add(deadlocks, deadlock_from(search, closing));
+        if (!concerns(search->query, deadlocks->pdata[deadlocks->len - 1]))
+            g_ptr_array_remove_index(deadlocks, deadlocks->len - 1);
+    }
+}
+
 GPtrArray *deadlocks_find(const Query *query)
 {
     const Profile *profile = query->profile;
     g_autoptr(HolderIndex) index = holder_index_new(profile);
-    g_autoptr(GHashTable) stalls = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autofree Stall *stalls = g_new0(Stall, profile->threads->len + 1);
+    g_autoptr(Registry) reported = REGISTRY_OF(ReportedStall);
     /* Two ticks can be up to two periods apart. */
     uint64_t proof_ns = profile->start.rate_hz ? 2 * profile_period_ns(profile) : 1;
-    DeadlockSearch search = {.query = query, .index = index, .proof_ns = proof_ns, .stalls = stalls};
-    for (guint i = 0; i < profile->threads->len; i++)
-        g_hash_table_insert(stalls, profile->threads->pdata[i],
-                            stalls_of(&search, profile->threads->pdata[i]));
-
+    DeadlockSearch search = {query, index, proof_ns, stalls, .reported = reported};
     GPtrArray *deadlocks = g_ptr_array_new_with_free_func(deadlock_free);
-    for (guint i = 0; i < profile->threads->len; i++) {
-        GArray *own = g_hash_table_lookup(stalls, profile->threads->pdata[i]);
-        for (guint j = 0; j < own->len; j++) {
-            Stall *closing = close_cycle(&search, &g_array_index(own, Stall, j));
-            if (!closing)
-                continue;
-            g_ptr_array_add(deadlocks, deadlock_from(closing));
-            if (!concerns(query, deadlocks->pdata[deadlocks->len - 1]))
-                g_ptr_array_remove_index(deadlocks, deadlocks->len - 1);
-        }
-    }
+    for (guint i = 0; i < profile->threads->len; i++)
+        search_from(&search, profile->threads->pdata[i], deadlocks);
     g_ptr_array_sort(deadlocks, compare_deadlocks);
     return deadlocks;
 }

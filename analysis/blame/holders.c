@@ -240,7 +240,7 @@ static Holding *explain_chain(Holders *holders, GArray *probes)
 
 Holding *holders_explain(Holders *holders, const Group *group)
 {
-    g_autoptr(GArray) probes = wait_probes_thin_out(g_hash_table_lookup(holders->probes, group));
+    g_autoptr(GArray) probes = g_array_copy(g_hash_table_lookup(holders->probes, group));
     return explain_chain(holders, probes);
 }
 

@@ -8,28 +8,55 @@ enum {
     MAX_PROBES = 4000, /* for one wait: enough for a share that is good to two points */
 };
 
+/* Of one group's probes, one from each run of `stride` is kept, and stands for the whole run. */
 typedef struct {
-    GHashTable *probes_by_row;
+    GArray *kept;
+    uint64_t total;
+    uint64_t seen;
+    uint64_t run_weight_ns;
+} ProbeSieve;
+
+typedef struct {
+    GHashTable *sieves_by_row;
     uint64_t period_ns;
+    bool only_counts;
 } ProbeChooser;
 
 /* From 0 up to 1, in no rhythm that a holder could be in step with. */
-static double uneven_fraction(guint index)
+static double uneven_fraction(uint64_t index)
 {
-    return fmod(index * GOLDEN_RATIO, 1);
+    return fmod((double)index * GOLDEN_RATIO, 1);
+}
+
+static void sift(ProbeSieve *sieve, const WaitProbe *probe)
+{
+    uint64_t stride = sieve->total / MAX_PROBES + 1, run = sieve->seen / stride, place = sieve->seen % stride;
+    uint64_t count = MIN(stride, sieve->total - run * stride);
+    sieve->seen++;
+    sieve->run_weight_ns += probe->weight_ns;
+    if (place == (uint64_t)(uneven_fraction(run) * (double)count))
+        g_array_append_vals(sieve->kept, probe, 1);
+    if (place + 1 == count) {
+        g_array_index(sieve->kept, WaitProbe, run).weight_ns = sieve->run_weight_ns;
+        sieve->run_weight_ns = 0;
+    }
 }
 
 /* A long span gets a probe for each tick, up to a limit. */
 static void collect_probes(const Span *span, const Row *row, void *context)
 {
-    const ProbeChooser *collector = context;
-    GArray *probes = g_hash_table_lookup(collector->probes_by_row, row);
-    if (!probes)
+    const ProbeChooser *chooser = context;
+    ProbeSieve *sieve = g_hash_table_lookup(chooser->sieves_by_row, row);
+    if (!sieve)
         return;
     uint64_t length_ns = range_length(span->range), left_ns = times_wall(span->times);
-    uint64_t ticks = MAX(length_ns / collector->period_ns, 1), count = MIN(ticks, MAX_PROBES_PER_SPAN);
+    uint64_t ticks = MAX(length_ns / chooser->period_ns, 1), count = MIN(ticks, MAX_PROBES_PER_SPAN);
+    if (chooser->only_counts) {
+        sieve->total += count;
+        return;
+    }
     for (uint64_t i = 0; i < count; i++) {
-        double offset = count < ticks ? uneven_fraction(probes->len) : 0.5;
+        double offset = count < ticks ? uneven_fraction(sieve->seen) : 0.5;
         WaitProbe probe = {
             .origin = row->thread,
             .waiter = row->thread,
@@ -39,7 +66,16 @@ static void collect_probes(const Span *span, const Row *row, void *context)
             .weight_ns = left_ns / (count - i),
         };
         left_ns -= probe.weight_ns;
-        g_array_append_val(probes, probe);
+        sift(sieve, &probe);
+    }
+}
+
+static void walk_waiters(const Query *query, GHashTable *waiters, ProbeChooser chooser)
+{
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        if (g_hash_table_contains(waiters, total->thread))
+            query_walk_timeline(query, total, collect_probes, &chooser);
     }
 }
 
@@ -48,42 +84,23 @@ GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups)
     GHashTable *probes_by_group = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     if (!groups)
         return probes_by_group;
-    g_autoptr(GHashTable) probes_by_row = g_hash_table_new(NULL, NULL);
+    g_autofree ProbeSieve *sieves = g_new0(ProbeSieve, groups->len);
+    g_autoptr(GHashTable) sieves_by_row = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) waiters = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < groups->len; i++) {
         Group *group = groups->pdata[i];
-        GArray *probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
-        g_hash_table_insert(probes_by_group, group, probes);
+        sieves[i].kept = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
+        g_hash_table_insert(probes_by_group, group, sieves[i].kept);
         for (guint j = 0; j < group->rows->len; j++) {
             Row *row = group->rows->pdata[j];
             if (row->wait && row->wait->holder) {
-                g_hash_table_insert(probes_by_row, row, probes);
+                g_hash_table_insert(sieves_by_row, row, &sieves[i]);
                 g_hash_table_add(waiters, (Thread *)row->thread);
             }
         }
     }
-    ProbeChooser collector = {probes_by_row, profile_period_ns(query->profile)};
-    for (guint i = 0; i < query->threads->len; i++) {
-        const ThreadTotal *total = query->threads->pdata[i];
-        if (g_hash_table_contains(waiters, total->thread))
-            query_walk_timeline(query, total, collect_probes, &collector);
-    }
+    uint64_t period_ns = profile_period_ns(query->profile);
+    walk_waiters(query, waiters, (ProbeChooser){sieves_by_row, period_ns, .only_counts = true});
+    walk_waiters(query, waiters, (ProbeChooser){sieves_by_row, period_ns, .only_counts = false});
     return probes_by_group;
-}
-
-/* One probe from each run of `stride` stands for the whole run. */
-GArray *wait_probes_thin_out(const GArray *probes)
-{
-    guint stride = probes->len / MAX_PROBES + 1;
-    GArray *kept = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
-    for (guint first = 0; first < probes->len; first += stride) {
-        guint count = MIN(stride, probes->len - first);
-        WaitProbe probe =
-            g_array_index(probes, WaitProbe, first + (guint)(uneven_fraction(kept->len) * count));
-        probe.weight_ns = 0;
-        for (guint i = first; i < first + count; i++)
-            probe.weight_ns += g_array_index(probes, WaitProbe, i).weight_ns;
-        g_array_append_val(kept, probe);
-    }
-    return kept;
 }

@@ -12,8 +12,6 @@ typedef struct {
     uint64_t weight_ns;
 } WaitProbe;
 
-/* Group -> GArray of WaitProbe, for the waits that have a holder. `groups` may be NULL for none. */
+/* Group -> GArray of WaitProbe, for the waits that have a holder: a few thousand at most, which carry
+ * all of their time. `groups` may be NULL for none. */
 GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups);
-
-/* A copy with at most a few thousand probes, of the same total weight. */
-GArray *wait_probes_thin_out(const GArray *probes);

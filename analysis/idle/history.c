@@ -44,7 +44,7 @@ static Habit *shared_habit(History *history, const Process *process, const Stack
 }
 
 /* A thread that has not moved gets another sample when more is known about its wait. */
-static bool only_updates_wait(const Study *study, const Sample *sample)
+static bool only_updates_wait(const Study *study, const TimedSample *sample)
 {
     return sample->still_ns && sample->still_ns >= sample->time_ns - study->latest_ns && !sample->running_ns;
 }
@@ -53,8 +53,8 @@ static void study_span(const Span *span, void *context)
 {
     Study *study = context;
     study->wall_ns += times_wall(span->times);
-    bool is_update = only_updates_wait(study, span->sample);
-    study->latest_ns = span->sample->time_ns;
+    bool is_update = only_updates_wait(study, &span->timed);
+    study->latest_ns = span->timed.time_ns;
     if (!span->sample->wait)
         return;
     guint *number = number_of(study, span->sample->stack);

@@ -30,9 +30,9 @@ uint64_t profile_period_ns(const Profile *profile)
 
 const Sample *thread_last_sample(const Thread *thread)
 {
-    for (guint i = thread->samples->len; i > 0; i--)
-        if (thread_sample(thread, i - 1)->state != SAMPLE_GONE)
-            return thread_sample(thread, i - 1);
+    for (size_t i = thread->samples->len; i > 0; i--)
+        if (thread_sample(thread, i - 1).sample->state != SAMPLE_GONE)
+            return thread_sample(thread, i - 1).sample;
     return NULL;
 }
 

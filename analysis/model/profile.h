@@ -1,10 +1,11 @@
 /* Everything that an event stream said, kept for queries.
  *
  * All text here has been through text_printable, is never NULL, and is interned: equal text is one pointer.
- * Everything lives as long as the profile, but pointers to samples only until the next event. */
+ * Everything lives as long as the profile. */
 #pragma once
 
 #include "analysis/model/registry.h"
+#include "analysis/model/sample_list.h"
 #include "base/arena.h"
 #include "recording/event.h"
 
@@ -74,11 +75,11 @@ typedef struct {
     uint32_t tid;
     const char *name;
     const Process *process;
-    GArray *samples;       /* of Sample, oldest first */
-    guint samples_learned; /* for usual_wait.h */
+    SampleList *samples;
+    size_t samples_learned; /* for usual_wait.h */
 } Thread;
 
-typedef struct {
+typedef struct Wait {
     WaitKind kind;
     uint32_t flags;
     const char *syscall;
@@ -89,21 +90,6 @@ typedef struct {
     const Thread *holder; /* NULL if unknown */
     const char *holder_state;
 } Wait;
-
-/* As SampleEvent. */
-typedef struct {
-    uint64_t time_ns;
-    uint64_t still_ns;
-    uint64_t running_ns;
-    uint64_t runnable_ns;
-    const Stack *stack;
-    const Stack *kernel_stack;
-    const Wait *wait; /* set if and only if it is blocked or woken, but its fields may be empty */
-    float user_ns;
-    float system_ns;
-    uint8_t state;
-    uint8_t flags;
-} Sample;
 
 /* As BacklogEvent. */
 typedef struct {
@@ -145,6 +131,7 @@ struct Profile {
     GPtrArray *counters; /* see counter.h */
 
     Arena items;
+    SampleStore *samples;
     GStringChunk *text;
     Module no_module;
     Wait no_wait;
@@ -173,9 +160,9 @@ const char *process_label(const Process *process);
 /* The thread's name, or its process's if it has none. */
 const char *thread_label(const Thread *thread);
 
-static inline const Sample *thread_sample(const Thread *thread, size_t index)
+static inline TimedSample thread_sample(const Thread *thread, size_t index)
 {
-    return &g_array_index(thread->samples, Sample, index);
+    return *sample_list_at(thread->samples, index);
 }
 
 static inline bool thread_is_kernel(const Thread *thread)

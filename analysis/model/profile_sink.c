@@ -117,7 +117,7 @@ static void add_thread(Profile *profile, const ThreadEvent *event)
     if (!thread) {
         Process *process = item_by_id(profile->processes, event->process);
         Thread new = {.id = event->id, .tid = event->tid, .process = process};
-        new.samples = g_array_new(FALSE, FALSE, sizeof(Sample));
+        new.samples = sample_list_new(profile->samples);
         thread = append(profile, profile->threads, &new, sizeof new);
         g_ptr_array_add(process->threads, thread);
     }
@@ -151,21 +151,24 @@ static void add_wait(Profile *profile, const WaitEvent *event)
 static void add_sample(Profile *profile, const SampleEvent *event)
 {
     Sample sample = {
-        .time_ns = event->time_ns,
-        .still_ns = event->still_ns,
-        .running_ns = event->running_ns,
-        .runnable_ns = event->runnable_ns,
         .stack = item_by_id(profile->stacks, event->stack),
         .kernel_stack = item_by_id(profile->stacks, event->kernel_stack),
-        .user_ns = (float)event->user_ns,
-        .system_ns = (float)event->system_ns,
         .state = event->state,
         .flags = event->flags,
     };
     Thread *thread = item_by_id(profile->threads, event->thread);
     if (event->state == SAMPLE_BLOCKED || event->state == SAMPLE_WOKEN)
         sample.wait = usual_wait_settle(profile, thread, &sample, item_by_id(profile->waits, event->wait));
-    g_array_append_val(thread->samples, sample);
+    TimedSample timed = {
+        .sample = &sample,
+        .time_ns = event->time_ns,
+        .still_ns = event->still_ns,
+        .running_ns = event->running_ns,
+        .runnable_ns = event->runnable_ns,
+        .user_ns = event->user_ns,
+        .system_ns = event->system_ns,
+    };
+    sample_list_append(thread->samples, &timed);
     profile->has_schedstat |= event->running_ns || event->runnable_ns;
     /* A recording that was cut short has samples after its last PROGRESS. */
     profile->last_sample_ns = MAX(profile->last_sample_ns, event->time_ns);
@@ -282,7 +285,7 @@ static void process_clear(void *process)
 
 static void thread_clear(void *thread)
 {
-    g_array_unref(((Thread *)thread)->samples);
+    sample_list_free(((Thread *)thread)->samples);
 }
 
 Profile *profile_new(void)
@@ -302,6 +305,7 @@ Profile *profile_new(void)
         .threads = g_ptr_array_new_with_free_func(thread_clear),
         .waits = g_ptr_array_new(),
         .counters = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
+        .samples = sample_store_new(),
         .own_waits = own_waits_new(),
         .text = g_string_chunk_new(EVENT_MAX_TEXT),
     };
@@ -321,6 +325,7 @@ void profile_free(Profile *profile)
         g_ptr_array_unref(tables[i]);
     g_array_unref(profile->cpu_times);
     g_array_unref(profile->backlogs);
+    sample_store_free(profile->samples);
     registry_free(profile->own_waits);
     arena_clear(&profile->items);
     g_string_chunk_free(profile->text);

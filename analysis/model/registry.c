@@ -73,6 +73,11 @@ void *registry_item(Registry *registry, const void *item)
     return registry_at(registry, registry_number(registry, item));
 }
 
+bool registry_has(const Registry *registry, const void *item)
+{
+    return g_hash_table_contains(registry->slots, &(Slot){.bytes = item, .size = registry->key_size});
+}
+
 guint registry_size(const Registry *registry)
 {
     return registry->items->len;

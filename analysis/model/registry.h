@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct Registry Registry;
 
@@ -19,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Registry, registry_free)
 /* The number and the copy of the item with that key. A new one is copied in. Copies never move. */
 guint registry_number(Registry *registry, const void *item);
 void *registry_item(Registry *registry, const void *item);
+
+bool registry_has(const Registry *registry, const void *item);
 
 guint registry_size(const Registry *registry);
 void *registry_at(const Registry *registry, guint number);

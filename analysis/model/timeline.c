@@ -7,11 +7,11 @@ enum {
 
 /* The time from one sample to the next, in three consecutive parts. */
 typedef struct {
-    Range still;        /* in the first sample's wait, for certain */
-    Range first_half;   /* the rest: the first sample's part */
-    Range second_half;  /* and the next one's */
-    const Sample *next; /* NULL after the last sample */
-    bool measured;      /* the scheduler told what happened in the two halves */
+    Range still;             /* in the first sample's wait, for certain */
+    Range first_half;        /* the rest: the first sample's part */
+    Range second_half;       /* and the next one's */
+    const TimedSample *next; /* as from sample_list_at; NULL after the last sample */
+    bool measured;           /* the scheduler told what happened in the two halves */
 } Gap;
 
 /* A total, handed out in proportion to weights so that the parts add up exactly. */
@@ -35,6 +35,9 @@ static uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator)
 {
     if (numerator == denominator || !value)
         return value;
+    uint64_t product;
+    if (!__builtin_mul_overflow(value, numerator, &product))
+        return product / denominator;
     return (uint64_t)((unsigned __int128)value * numerator / denominator);
 }
 
@@ -48,29 +51,30 @@ static uint64_t pool_take(Pool *pool, uint64_t weight)
     return part_ns;
 }
 
-static Gap gap_after_last(const Profile *profile, const Sample *sample)
+static Gap gap_after_last(const Profile *profile, const TimedSample *last)
 {
-    Range tail = {sample->time_ns, profile->progress.time_ns};
-    if (sample->state == SAMPLE_BLOCKED)
+    Range tail = {last->time_ns, profile->progress.time_ns};
+    if (last->sample->state == SAMPLE_BLOCKED)
         return (Gap){.still = tail};
     return profile->ended ? (Gap){.first_half = tail} : (Gap){0};
 }
 
-static Gap gap_after(const Profile *profile, const Thread *thread, size_t index)
+/* `first` is the sample at `index`. */
+static inline Gap gap_after(const Profile *profile, const Thread *thread, size_t index,
+                            const TimedSample *first)
 {
-    const Sample *sample = thread_sample(thread, index);
-    if (sample->state == SAMPLE_GONE)
+    if (first->sample->state == SAMPLE_GONE)
         return (Gap){0};
     if (index + 1 == thread->samples->len)
-        return gap_after_last(profile, sample);
+        return gap_after_last(profile, first);
 
-    const Sample *next = sample + 1;
-    bool gone = next->state == SAMPLE_GONE;
-    uint64_t still_ns = sample->wait ? MIN(next->still_ns, next->time_ns - sample->time_ns) : 0;
-    uint64_t moved_ns = sample->time_ns + still_ns;
+    const TimedSample *next = sample_list_at(thread->samples, index + 1);
+    bool gone = next->sample->state == SAMPLE_GONE;
+    uint64_t still_ns = first->sample->wait ? MIN(next->still_ns, next->time_ns - first->time_ns) : 0;
+    uint64_t moved_ns = first->time_ns + still_ns;
     uint64_t middle_ns = gone ? next->time_ns : moved_ns + (next->time_ns - moved_ns) / 2;
     return (Gap){
-        .still = {sample->time_ns, moved_ns},
+        .still = {first->time_ns, moved_ns},
         .first_half = {moved_ns, middle_ns},
         .second_half = {middle_ns, next->time_ns},
         .next = next,
@@ -82,17 +86,6 @@ static Gap gap_after(const Profile *profile, const Thread *thread, size_t index)
 static uint64_t length_within(Range part, Range range)
 {
     return range_length(range_intersect(part, range));
-}
-
-/* The index of the last sample at or before the instant, or 0. */
-static size_t index_at(const Thread *thread, uint64_t time_ns)
-{
-    size_t low = 0;
-    for (size_t high = thread->samples->len; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(thread_sample(thread, middle)->time_ns <= time_ns ? &low : &high) = middle;
-    }
-    return low;
 }
 
 /* What the scheduler booked for the gap, in proportion to how much of the gap is in the range. */
@@ -148,8 +141,8 @@ typedef struct {
 
 static SampleWindow window_on(const Thread *thread, Range range)
 {
-    return (SampleWindow){range.begin_ns ? index_at(thread, range.begin_ns - 1) : 0,
-                          MIN(index_at(thread, range.end_ns) + 2, thread->samples->len)};
+    return (SampleWindow){range.begin_ns ? sample_list_find(thread->samples, range.begin_ns - 1) : 0,
+                          MIN(sample_list_find(thread->samples, range.end_ns) + 2, thread->samples->len)};
 }
 
 Books timeline_books(const Profile *profile, const Thread *thread, Range range)
@@ -157,16 +150,17 @@ Books timeline_books(const Profile *profile, const Thread *thread, Range range)
     Books books = {0};
     SampleWindow window = window_on(thread, range);
     for (size_t i = window.first; i < window.end; i++) {
-        Gap gap = gap_after(profile, thread, i);
+        TimedSample first = thread_sample(thread, i);
+        Gap gap = gap_after(profile, thread, i, &first);
         if (!gap.measured)
             continue;
         uint64_t first_ns = length_within(gap.first_half, range);
         uint64_t second_ns = length_within(gap.second_half, range);
-        books.weights[thread_sample(thread, i)->state] += first_ns;
-        books.weights[gap.next->state] += second_ns;
+        books.weights[first.sample->state] += first_ns;
+        books.weights[gap.next->sample->state] += second_ns;
         books.running_ns += booked_within(&gap, gap.next->running_ns, range);
         books.runnable_ns += booked_within(&gap, gap.next->runnable_ns, range);
-        if (gap.next->flags & SAMPLE_NEVER_SLEPT)
+        if (gap.next->sample->flags & SAMPLE_NEVER_SLEPT)
             books.awake_ns += first_ns + second_ns;
     }
     return books;
@@ -257,9 +251,10 @@ void timeline_walk(const Profile *profile, const Thread *thread, Range range, Sp
     SampleWindow window = window_on(thread, range);
     Gap before = {0};
     for (size_t i = window.first; i < window.end; i++) {
-        Gap after = gap_after(profile, thread, i);
+        Span span = {.timed = thread_sample(thread, i)};
+        span.sample = span.timed.sample;
+        Gap after = gap_after(profile, thread, i, &span.timed);
         Range still = range_intersect(after.still, range);
-        Span span = {.sample = thread_sample(thread, i)};
         span_add_half(&span, &pools, &before, range_intersect(before.second_half, range));
         span_add_certain(&span, still, (Times){.blocked_ns = range_length(still)});
         span_add_half(&span, &pools, &after, range_intersect(after.first_half, range));
@@ -272,16 +267,20 @@ void timeline_walk(const Profile *profile, const Thread *thread, Range range, Sp
 
 const Sample *timeline_sample_at(const Profile *profile, const Thread *thread, uint64_t time_ns)
 {
-    if (!thread->samples->len || time_ns < thread_sample(thread, 0)->time_ns)
+    if (!thread->samples->len)
         return NULL;
-    size_t index = index_at(thread, time_ns);
-    Gap gap = gap_after(profile, thread, index);
+    size_t index = sample_list_find(thread->samples, time_ns);
+    TimedSample first = thread_sample(thread, index);
+    if (time_ns < first.time_ns)
+        return NULL;
+    Gap gap = gap_after(profile, thread, index, &first);
     if (time_ns < MAX(gap.still.end_ns, gap.first_half.end_ns))
-        return thread_sample(thread, index);
-    return gap.next;
+        return first.sample;
+    return gap.next ? gap.next->sample : NULL;
 }
 
-Range timeline_still_range(const Profile *profile, const Thread *thread, const Sample *sample)
+Range timeline_still_range(const Profile *profile, const Thread *thread, size_t index)
 {
-    return gap_after(profile, thread, sample - thread_sample(thread, 0)).still;
+    TimedSample first = thread_sample(thread, index);
+    return gap_after(profile, thread, index, &first).still;
 }

@@ -47,6 +47,7 @@ typedef struct {
     Times times;
     Times certain;      /* the part of `times` that is not shared out */
     uint64_t weight_ns; /* its claim to the rest */
+    TimedSample timed;  /* as recorded; all zero if no sample of the thread's is behind the span */
 } Span;
 
 typedef void SpanVisitor(const Span *span, void *context);
@@ -68,5 +69,5 @@ Books timeline_books(const Profile *profile, const Thread *thread, Range range);
 /* The sample whose span holds that instant, or NULL. */
 const Sample *timeline_sample_at(const Profile *profile, const Thread *thread, uint64_t time_ns);
 
-/* For how long the thread provably stayed in the wait of one of its samples. */
-Range timeline_still_range(const Profile *profile, const Thread *thread, const Sample *sample);
+/* For how long the thread provably stayed in the wait of its sample with that index. */
+Range timeline_still_range(const Profile *profile, const Thread *thread, size_t index);

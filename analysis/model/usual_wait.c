@@ -50,7 +50,7 @@ static void learn_for_thread(Profile *profile, OwnWait *own, const Wait *wait)
 static const Wait *own_usual_wait(Profile *profile, Thread *thread, const Stack *stack)
 {
     while (thread->samples_learned < thread->samples->len) {
-        const Sample *seen = thread_sample(thread, thread->samples_learned++);
+        const Sample *seen = thread_sample(thread, thread->samples_learned++).sample;
         if (seen->wait && !(seen->flags & SAMPLE_WAIT_MISSED) &&
             seen->wait->resource_type != RESOURCE_UNKNOWN_SOCKET)
             learn_for_thread(profile,

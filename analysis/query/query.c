@@ -79,8 +79,8 @@ static void tally_span(const Span *span, void *context)
 {
     ThreadTally *tally = context;
     const Sample *sample = span->sample;
-    tally->user_ticks += sample->user_ns;
-    tally->system_ticks += sample->system_ns;
+    tally->user_ticks += (double)span->timed.user_ns;
+    tally->system_ticks += (double)span->timed.system_ns;
 
     Times times = filter_times(tally->query->filter, span->times);
     Row *row = times_wall(times) ? row_for(tally, sample) : NULL;

@@ -200,7 +200,7 @@ void script_sample(Script *script, SampleEvent sample)
 static uint64_t end_of(const Script *script, ThreadId id)
 {
     const Thread *thread = script->profile->threads->pdata[id - 1];
-    return thread->samples->len ? thread_sample(thread, thread->samples->len - 1)->time_ns : 0;
+    return thread->samples->last_ns;
 }
 
 /* A sample, and then a GONE that gives it all of the time. */

@@ -159,7 +159,7 @@ TEST(a_missed_wait_is_guessed_from_the_same_threads_earlier_waits)
     const Thread *thread = script_query(script, (Filter){0})->profile->threads->pdata[one - 1];
     const char *resources[] = {"/a", "/a", "/a", "/b", ""};
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
-        const Wait *wait = thread_sample(thread, i)->wait;
+        const Wait *wait = thread_sample(thread, i).sample->wait;
         assert_string_equal(wait->resource, resources[i]);
         assert_string_equal(wait->syscall, "fsync");
         assert_int_equal(wait->holder != NULL, i == 0);

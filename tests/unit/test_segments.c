@@ -135,7 +135,7 @@ TEST(the_dead_and_their_stacks_leave_and_the_living_keep_their_names)
     assert_string_equal(thread->name, "renamed");
     assert_int_equal(thread->samples->len, 2);
     assert_int_equal(profile->stacks->len, 1);
-    assert_string_equal(thread_sample(thread, 1)->stack->frame->function, "stays");
+    assert_string_equal(thread_sample(thread, 1).sample->stack->frame->function, "stays");
 }
 
 TEST(threads_keep_their_order_whichever_is_sampled_first)
@@ -157,7 +157,7 @@ TEST(the_deepest_stack_is_kept_whole)
     add_sample(ring, (SampleEvent){1, 0, SAMPLE_BLOCKED, .stack = EVENT_MAX_DEPTH});
     pass_seconds(ring, 1, 1);
     g_autoptr(Profile) profile = profile_of(ring);
-    assert_int_equal(thread_sample(profile->threads->pdata[0], 0)->stack->depth, EVENT_MAX_DEPTH);
+    assert_int_equal(thread_sample(profile->threads->pdata[0], 0).sample->stack->depth, EVENT_MAX_DEPTH);
 }
 
 TEST(counts_slide_with_the_window_and_outlast_a_cut)
@@ -191,7 +191,8 @@ TEST(a_wait_and_a_note_outlast_the_segment_that_they_came_in)
         g_autoptr(Profile) profile = profile_of(ring);
         assert_int_equal(profile->threads->len, 1);
         assert_int_equal(profile->notes->len, 1);
-        assert_string_equal(thread_sample(profile->threads->pdata[0], 0)->stack->frame->function, "sleeps");
+        assert_string_equal(thread_sample(profile->threads->pdata[0], 0).sample->stack->frame->function,
+                            "sleeps");
         assert_int_equal(times_of(ring).blocked_ns, MIN(second, 2) * S);
     }
 }
