@@ -33,3 +33,9 @@ char *text_shell_word(const char *text)
     bool is_plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/")];
     return is_plain ? g_strdup(text) : g_shell_quote(text);
 }
+
+unsigned text_byte_order_mark(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    return g_str_has_prefix(text, mark) ? sizeof mark - 1 : 0;
+}

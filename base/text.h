@@ -7,3 +7,6 @@ char *text_printable(const char *bytes);
 
 /* The text as one word of a shell command, quoted only if it has to be. */
 char *text_shell_word(const char *text);
+
+/* The length of the UTF-8 byte order mark with which some editors begin a file, or 0. */
+unsigned text_byte_order_mark(const char *text);

@@ -128,6 +128,7 @@ static int run(int argc, char **argv, bool prints_summary)
     request.target.output_path = DEFAULT_RECORDING;
     parse_request(&request, argc, argv);
     int status = record(&request);
+    filter_clear(&request.show.filter);
     target_options_clear(&request.target);
     return status;
 }

@@ -43,6 +43,7 @@ int command_stacks(int argc, char **argv)
     g_auto(TargetOptions) options = target_options_init();
     StacksRequest request = {.target = &options};
     message_parse_arguments(&parser, argc, argv, &request);
+    g_auto(Filter) owned = request.show.filter;
     options.sampler.rate_hz = 0;
 
     g_autoptr(GError) error = NULL;

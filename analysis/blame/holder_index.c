@@ -41,11 +41,16 @@ void holder_index_free(HolderIndex *index)
     g_free(index);
 }
 
+const GPtrArray *holder_index_process(const HolderIndex *index, uint32_t pid)
+{
+    return g_hash_table_lookup(index->by_pid, GUINT_TO_POINTER(pid));
+}
+
 const GPtrArray *holder_index_find(const HolderIndex *index, const Wait *wait)
 {
     if (!wait->holder)
         return NULL;
     if (wait->flags & WAIT_HOLDER_IS_PROCESS)
-        return g_hash_table_lookup(index->by_pid, GUINT_TO_POINTER(wait->holder->process->pid));
+        return holder_index_process(index, wait->holder->process->pid);
     return g_hash_table_lookup(index->by_tid, GUINT_TO_POINTER(wait->holder->tid));
 }

@@ -13,3 +13,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HolderIndex, holder_index_free)
 /* Every sampled thread that ever had the holder's TID, or its PID if the holder is a process. NULL for none.
  */
 const GPtrArray *holder_index_find(const HolderIndex *index, const Wait *wait);
+
+/* Every sampled thread of a PID. NULL for none. */
+const GPtrArray *holder_index_process(const HolderIndex *index, uint32_t pid);

@@ -1,20 +1,13 @@
 #include "analysis/blame/holders.h"
 
-#include "analysis/blame/holder_index.h"
-#include "analysis/blame/wait_probes.h"
+#include "analysis/blame/sighting.h"
 #include "analysis/model/frames.h"
 
-#define LATEST UINT64_MAX
 #define ONE_PLACE_SHARE 0.3
 #define ONE_RESOURCE_SHARE 0.9
 enum {
     MAX_CHAIN = 16
 };
-
-typedef struct {
-    const Thread *thread;
-    const Sample *sample;
-} Sighting;
 
 /* What counts as the same thing to be doing. */
 typedef struct {
@@ -30,53 +23,6 @@ struct Holders {
     Registry *activities; /* each one once, so that they compare as pointers */
 };
 
-/* How little a thread says about why its process is slow. */
-typedef enum {
-    TELLING,
-    PAUSING,    /* on a condition, so most likely for another thread; or asleep, perhaps only as a timer */
-    DELEGATING, /* to its own threads or children, or to a client */
-    ASLEEP,     /* which counts as idle on a whole machine */
-    IDLE,
-} Dullness;
-
-static Dullness dullness_of(const Query *query, const Thread *thread, const Sample *sample)
-{
-    const Wait *wait = sample->wait;
-    if (!wait)
-        return TELLING;
-    Role role = role_of(query->judge, thread, sample);
-    if (role == ROLE_IDLE)
-        return wait->kind == WAIT_SLEEP && wait->flags & WAIT_TIMED ? ASLEEP : IDLE;
-    if (role == ROLE_DELEGATING || (wait->kind == WAIT_NETWORK && wait->flags & WAIT_INBOUND))
-        return DELEGATING;
-    return wait->kind == WAIT_CONDITION || wait->kind == WAIT_SLEEP ? PAUSING : TELLING;
-}
-
-/* Of a process's threads, the one that has most to do with being slow. */
-static Sighting sight_holder(const Holders *holders, const WaitProbe *probe)
-{
-    const Query *query = holders->query;
-    const GPtrArray *threads = holder_index_find(holders->index, probe->wait);
-    Sighting best = {.thread = probe->wait->holder};
-    Dullness least = IDLE;
-    for (guint i = 0; threads && i < threads->len; i++) {
-        const Thread *thread = threads->pdata[i];
-        const Sample *sample = probe->time_ns == LATEST
-                                   ? thread_last_sample(thread)
-                                   : timeline_sample_at(query->profile, thread, probe->time_ns);
-        if (!sample || (thread == probe->waiter && threads->len > 1))
-            continue;
-        Dullness dullness = threads->len > 1 ? dullness_of(query, thread, sample) : TELLING;
-        if (dullness <= least) {
-            best = (Sighting){thread, sample};
-            least = dullness;
-        }
-        if (dullness == TELLING && probe->time_ns != LATEST)
-            break;
-    }
-    return best;
-}
-
 static const char *doing_of(const Sample *sample)
 {
     if (!sample->wait)
@@ -90,7 +36,7 @@ static const Activity *activity_of(Holders *holders, const WaitProbe *probe, con
     Activity key = {.what = sample ? doing_of(sample) : probe->wait->holder_state};
     if (with_place && sample && sample->stack) {
         const Frame *own = stack_own_code(sample->stack)->frame;
-        key.function = own->function;
+        key.function = !sample->wait && own->flags & FRAME_UNNAMED ? own->module->name : own->function;
         key.line = sample->wait ? own->line : 0;
     }
     return registry_item(holders->activities, &key);
@@ -99,19 +45,19 @@ static const Activity *activity_of(Holders *holders, const WaitProbe *probe, con
 typedef struct {
     Sighting holder;
     const Activity *activity;
-} Finding;
+} Glimpse;
 
 /* Leaves in `probes` the waits of the holders that were doing `activity`, unless they lead back to the start.
  */
-static void follow_holders(GArray *probes, const Finding *findings, const Activity *activity)
+static void follow_holders(GArray *probes, const Glimpse *glimpses, const Activity *activity)
 {
     guint kept = 0;
     for (guint i = 0; i < probes->len; i++) {
         WaitProbe probe = g_array_index(probes, WaitProbe, i);
-        probe.waiter = findings[i].holder.thread;
-        probe.wait = findings[i].holder.sample ? findings[i].holder.sample->wait : NULL;
-        if (findings[i].activity == activity && probe.wait && probe.wait->holder &&
-            probe.wait->holder->tid != probe.origin->tid)
+        probe.waiter = glimpses[i].holder.thread;
+        probe.wait = glimpses[i].holder.sample ? glimpses[i].holder.sample->wait : NULL;
+        if (glimpses[i].activity == activity && probe.wait && probe.wait->holder &&
+            probe.wait->holder->tid != probe.row->thread->tid)
             g_array_index(probes, WaitProbe, kept++) = probe;
     }
     g_array_set_size(probes, kept);
@@ -122,12 +68,12 @@ static const char *resource_of(const Sample *sample)
     return sample && sample->wait && *sample->wait->resource ? sample->wait->resource : NULL;
 }
 
-static Ranking rank_resources(const GArray *probes, const Finding *findings, const Activity *activity)
+static Ranking rank_resources(const GArray *probes, const Glimpse *glimpses, const Activity *activity)
 {
     Ranking resources = {0};
     for (guint i = 0; i < probes->len; i++) {
-        const char *resource = resource_of(findings[i].holder.sample);
-        if (findings[i].activity == activity && resource)
+        const char *resource = resource_of(glimpses[i].holder.sample);
+        if (glimpses[i].activity == activity && resource)
             ranking_add(&resources, resource, g_array_index(probes, WaitProbe, i).weight_ns);
     }
     return resources;
@@ -135,15 +81,15 @@ static Ranking rank_resources(const GArray *probes, const Finding *findings, con
 
 /* Of the holders that were doing `activity`: the heaviest thread, and a sample with the heaviest stack among
  * those on `resource`. */
-static Sighting typical_holder(const GArray *probes, const Finding *findings, const Activity *activity,
+static Sighting typical_holder(const GArray *probes, const Glimpse *glimpses, const Activity *activity,
                                const char *resource)
 {
     g_auto(Ranking) threads = {0};
     g_auto(Ranking) stacks = {0};
     for (guint i = 0; i < probes->len; i++) {
-        if (findings[i].activity != activity)
+        if (glimpses[i].activity != activity)
             continue;
-        Sighting holder = findings[i].holder;
+        Sighting holder = glimpses[i].holder;
         uint64_t weight_ns = g_array_index(probes, WaitProbe, i).weight_ns;
         ranking_add(&threads, holder.thread, weight_ns);
         if (resource_of(holder.sample) == resource)
@@ -151,8 +97,8 @@ static Sighting typical_holder(const GArray *probes, const Finding *findings, co
     }
     Sighting typical = {.thread = ranking_at(&threads, 0).key};
     for (guint i = 0; i < probes->len && !typical.sample; i++) {
-        const Sample *sample = findings[i].holder.sample;
-        if (findings[i].activity == activity && sample && sample->stack == ranking_at(&stacks, 0).key &&
+        const Sample *sample = glimpses[i].holder.sample;
+        if (glimpses[i].activity == activity && sample && sample->stack == ranking_at(&stacks, 0).key &&
             resource_of(sample) == resource)
             typical.sample = sample;
     }
@@ -160,13 +106,13 @@ static Sighting typical_holder(const GArray *probes, const Finding *findings, co
 }
 
 /* Notes each holder's activity, and returns the heaviest. */
-static Ranked rank_activities(Holders *holders, const GArray *probes, Finding *findings, bool with_place)
+static Ranked rank_activities(Holders *holders, const GArray *probes, Glimpse *glimpses, bool with_place)
 {
     g_auto(Ranking) activities = {0};
     for (guint i = 0; i < probes->len; i++) {
         const WaitProbe *probe = &g_array_index(probes, WaitProbe, i);
-        findings[i].activity = activity_of(holders, probe, findings[i].holder.sample, with_place);
-        ranking_add(&activities, findings[i].activity, probe->weight_ns);
+        glimpses[i].activity = activity_of(holders, probe, glimpses[i].holder.sample, with_place);
+        ranking_add(&activities, glimpses[i].activity, probe->weight_ns);
     }
     return ranking_at(&activities, 0);
 }
@@ -185,22 +131,22 @@ static bool is_one_process(const GArray *probes)
 /* Returns one link, and leaves in `probes` those for the next. */
 static Holding *explain_link(Holders *holders, GArray *probes)
 {
-    g_autofree Finding *findings = g_new(Finding, probes->len);
+    g_autofree Glimpse *glimpses = g_new(Glimpse, probes->len);
     g_auto(Ranking) tids = {0};
     for (guint i = 0; i < probes->len; i++) {
         const WaitProbe *probe = &g_array_index(probes, WaitProbe, i);
-        findings[i].holder = sight_holder(holders, probe);
-        ranking_add(&tids, GUINT_TO_POINTER(findings[i].holder.thread->tid), probe->weight_ns);
+        glimpses[i].holder = sight_holder(holders->query, holders->index, probe);
+        ranking_add(&tids, GUINT_TO_POINTER(glimpses[i].holder.thread->tid), probe->weight_ns);
     }
 
-    Ranked chief = rank_activities(holders, probes, findings, true);
+    Ranked chief = rank_activities(holders, probes, glimpses, true);
     bool scattered = share_of(chief.weight, tids.total) < ONE_PLACE_SHARE;
     if (scattered)
-        chief = rank_activities(holders, probes, findings, false);
+        chief = rank_activities(holders, probes, glimpses, false);
     const Activity *activity = chief.key;
-    g_auto(Ranking) resources = rank_resources(probes, findings, activity);
+    g_auto(Ranking) resources = rank_resources(probes, glimpses, activity);
     Ranked resource = ranking_at(&resources, 0);
-    Sighting typical = typical_holder(probes, findings, activity, resource.key);
+    Sighting typical = typical_holder(probes, glimpses, activity, resource.key);
     Holding holding = {
         .thread = typical.thread,
         .threads = ranking_size(&tids),
@@ -213,7 +159,7 @@ static Holding *explain_link(Holders *holders, GArray *probes)
         .state = typical.sample ? "" : activity->what,
         .doing_ns = chief.weight,
     };
-    follow_holders(probes, findings, activity);
+    follow_holders(probes, glimpses, activity);
     return g_memdup2(&holding, sizeof holding);
 }
 
@@ -248,7 +194,7 @@ Holding *holders_explain_latest(Holders *holders, const Row *row)
 {
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
     if (row->wait && row->wait->holder)
-        g_array_append_vals(probes, &(WaitProbe){row->thread, row->thread, row->wait, LATEST, 1}, 1);
+        g_array_append_vals(probes, &(WaitProbe){row, row->thread, row->wait, LATEST, 1}, 1);
     return explain_chain(holders, probes);
 }
 

@@ -22,8 +22,7 @@ typedef struct {
     bool only_counts;
 } ProbeChooser;
 
-/* From 0 up to 1, in no rhythm that a holder could be in step with. */
-static double uneven_fraction(uint64_t index)
+double wait_probes_offset(uint64_t index)
 {
     return fmod((double)index * GOLDEN_RATIO, 1);
 }
@@ -34,7 +33,7 @@ static void sift(ProbeSieve *sieve, const WaitProbe *probe)
     uint64_t count = MIN(stride, sieve->total - run * stride);
     sieve->seen++;
     sieve->run_weight_ns += probe->weight_ns;
-    if (place == (uint64_t)(uneven_fraction(run) * (double)count))
+    if (place == (uint64_t)(wait_probes_offset(run) * (double)count))
         g_array_append_vals(sieve->kept, probe, 1);
     if (place + 1 == count) {
         g_array_index(sieve->kept, WaitProbe, run).weight_ns = sieve->run_weight_ns;
@@ -56,9 +55,9 @@ static void collect_probes(const Span *span, const Row *row, void *context)
         return;
     }
     for (uint64_t i = 0; i < count; i++) {
-        double offset = count < ticks ? uneven_fraction(sieve->seen) : 0.5;
+        double offset = count < ticks ? wait_probes_offset(sieve->seen) : 0.5;
         WaitProbe probe = {
-            .origin = row->thread,
+            .row = row,
             .waiter = row->thread,
             .wait = row->wait,
             .time_ns =

@@ -5,7 +5,7 @@
 
 /* One instant of a wait, standing for some of its time. */
 typedef struct {
-    const Thread *origin; /* the first waiter of the chain */
+    const Row *row; /* the first wait of the chain */
     const Thread *waiter;
     const Wait *wait;
     uint64_t time_ns;
@@ -15,3 +15,6 @@ typedef struct {
 /* Group -> GArray of WaitProbe, for the waits that have a holder: a few thousand at most, which carry
  * all of their time. `groups` may be NULL for none. */
 GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups);
+
+/* From 0 up to 1, in no rhythm that a program could be in step with. */
+double wait_probes_offset(uint64_t index);

@@ -108,8 +108,8 @@ static guint busiest_thread(const Query *query)
     uint64_t most_ns = 0;
     for (guint i = 0; i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
-        if (times_wall(total->times) - total->idle_ns > most_ns) {
-            most_ns = times_wall(total->times) - total->idle_ns;
+        if (times_wall(total->times) - total->role_ns[ROLE_IDLE] > most_ns) {
+            most_ns = times_wall(total->times) - total->role_ns[ROLE_IDLE];
             busiest = i;
         }
     }

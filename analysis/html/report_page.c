@@ -3,11 +3,13 @@
 #include "analysis/export/formats.h"
 #include "analysis/export/json_stream.h"
 #include "analysis/export/protobuf.h"
+#include "analysis/findings/findings.h"
 #include "analysis/html/calls.h"
 #include "analysis/html/document.h"
 #include "analysis/html/slices.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
+#include "analysis/render/finding_text.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/remarks.h"
 #include "analysis/render/words.h"
@@ -104,8 +106,7 @@ static void write_thread(Report *report, const ThreadTotal *total, bool keeps_st
     FILE *json = report->json;
     g_autofree char *name = thread_text(total->thread);
     json_stream_text(json, "{\"name\":", name);
-    fprintf(json, ",\"busy\":%" PRIu64 ",\"leftovers\":[",
-            (times_wall(total->times) - total->idle_ns - total->delegating_ns) / NS_PER_US);
+    fprintf(json, ",\"busy\":%" PRIu64 ",\"leftovers\":[", (total->role_ns[ROLE_ACTIVE]) / NS_PER_US);
     const Row leftovers[] = {{.thread = total->thread},
                              {.thread = total->thread, .wait = &report->query->profile->no_wait}};
     g_autoptr(GPtrArray) rows = g_ptr_array_copy(total->rows, NULL, NULL);
@@ -167,6 +168,17 @@ static void write_printed(const Report *report, const char *before, Printer *pri
     json_stream_text(report->json, before, capture_text(&text));
 }
 
+static void write_findings(const Report *report)
+{
+    g_autoptr(Findings) findings = findings_of(report->query);
+    fputs(",\"findings\":[", report->json);
+    for (guint i = 0; i < findings->list->len; i++) {
+        g_autofree char *text = finding_text(&g_array_index(findings->list, Finding, i), report->query);
+        json_stream_text(report->json, json_stream_comma(i), text);
+    }
+    fputc(']', report->json);
+}
+
 void html_write(FILE *out, const Query *query)
 {
     static const char *const states[] = {[STATE_ANY] = "",
@@ -180,6 +192,7 @@ void html_write(FILE *out, const Query *query)
     Report report = {capture_open(&data), numbers, query, &calls, .entries = entries};
 
     write_printed(&report, "{\"title\":", print_title);
+    write_findings(&report);
     write_printed(&report, ",\"runQueue\":", print_run_queue);
     write_printed(&report, ",\"deadlocks\":", print_deadlocks);
     write_printed(&report, ",\"notes\":", print_notes);

@@ -1,7 +1,11 @@
 #include "analysis/idle/history.h"
 
+#include "analysis/model/frames.h"
+#include "analysis/model/ranking.h"
 #include "analysis/model/registry.h"
 #include "analysis/model/timeline.h"
+
+#define NOTICEABLE_SHARE 0.02
 
 typedef struct {
     struct {
@@ -12,17 +16,17 @@ typedef struct {
 } SharedPlace;
 
 typedef struct {
-    const Stack *stack;
-    Habit habit;
-} WaitPlace;
+    WaitPlace longest;
+    TimeByWait sorted;
+} ThreadHistory;
 
 struct History {
     const Profile *profile;
-    Registry *shared;    /* of SharedPlace */
-    WaitPlace *longest;  /* by thread id */
-    guint *numbers;      /* by stack id: from 1, among the places of the thread that is being studied */
-    GHashTable *studied; /* of Process */
-    GHashTable *parent_pids;
+    Registry *shared;       /* of SharedPlace */
+    ThreadHistory *threads; /* by id */
+    guint *numbers;         /* by stack id: from 1, among the places of the thread that is being studied */
+    GHashTable *studied;    /* from a Process to its ProcessHistory */
+    GHashTable *children;   /* from a PID to an array of Processes */
 };
 
 typedef struct {
@@ -60,23 +64,53 @@ static void study_span(const Span *span, void *context)
     guint *number = number_of(study, span->sample->stack);
     if (!*number)
         *number = g_array_append_vals(study->places, &(WaitPlace){.stack = span->sample->stack}, 1)->len;
-    Habit *habit = &g_array_index(study->places, WaitPlace, *number - 1).habit;
-    habit->samples += !is_update;
-    habit->waited_ns += times_wall(span->times);
+    WaitPlace *place = &g_array_index(study->places, WaitPlace, *number - 1);
+    if (!place->wait || *span->sample->wait->resource || !*place->wait->syscall)
+        place->wait = span->sample->wait;
+    place->habit.samples += !is_update;
+    place->habit.waited_ns += times_wall(span->times);
 }
 
-static void study_thread(History *history, const Thread *thread)
+bool wait_is_for_clients(const Wait *wait)
 {
+    return wait->flags & (WAIT_LISTENING | WAIT_INBOUND) || name_matches(wait->syscall, "accept*");
+}
+
+static TimeByWait sort_time(const GArray *places, uint64_t wall_ns)
+{
+    TimeByWait sorted = {.wall_ns = wall_ns};
+    bool has_clients = false;
+    for (guint i = 0; i < places->len; i++) {
+        const WaitPlace *place = &g_array_index(places, WaitPlace, i);
+        bool dozes = place->wait->kind == WAIT_SLEEP || name_matches(place->wait->syscall, "*poll*|*select*");
+        sorted.dozing_ns += dozes ? place->habit.waited_ns : 0;
+        sorted.condition_ns += place->wait->kind == WAIT_CONDITION ? place->habit.waited_ns : 0;
+        has_clients |= wait_is_for_clients(place->wait);
+    }
+    sorted.dozing_ns = has_clients ? 0 : sorted.dozing_ns;
+    return sorted;
+}
+
+static void study_thread(History *history, const Thread *thread, ProcessHistory *process)
+{
+    ThreadHistory *past = &history->threads[thread->id];
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(WaitPlace));
     Study study = {.numbers = history->numbers, .places = places};
     timeline_walk(history->profile, thread, (Range){0, UINT64_MAX}, study_span, &study);
+    process->life_ns = MAX(process->life_ns, study.wall_ns);
+    process->running_ns += study.wall_ns;
+    past->sorted = sort_time(places, study.wall_ns);
     for (guint i = 0; i < places->len; i++) {
         WaitPlace own = g_array_index(places, WaitPlace, i);
         *number_of(&study, own.stack) = 0;
         own.habit.elsewhere_ns = study.wall_ns - own.habit.waited_ns;
         own.habit.threads = 1;
-        if (own.habit.waited_ns > history->longest[thread->id].habit.waited_ns)
-            history->longest[thread->id] = own;
+        own.thread = thread;
+        if (own.habit.waited_ns > past->longest.habit.waited_ns)
+            past->longest = own;
+        if (share_of(own.habit.waited_ns, study.wall_ns) >= NOTICEABLE_SHARE)
+            g_array_append_val(process->places, own);
+        process->running_ns -= own.habit.waited_ns;
 
         Habit *shared = shared_habit(history, thread->process, own.stack);
         shared->waited_ns += own.habit.waited_ns;
@@ -86,29 +120,57 @@ static void study_thread(History *history, const Thread *thread)
     }
 }
 
-static void study_process(History *history, const Process *process)
+const ProcessHistory *history_study(History *history, const Process *process)
 {
-    if (g_hash_table_add(history->studied, (Process *)process))
-        for (guint i = 0; i < process->threads->len; i++)
-            study_thread(history, process->threads->pdata[i]);
+    ProcessHistory *past = g_hash_table_lookup(history->studied, process);
+    if (past)
+        return past;
+    past = g_new(ProcessHistory, 1);
+    *past = (ProcessHistory){.places = g_array_new(FALSE, FALSE, sizeof(WaitPlace))};
+    g_hash_table_insert(history->studied, (Process *)process, past);
+    for (guint i = 0; i < process->threads->len; i++)
+        study_thread(history, process->threads->pdata[i], past);
+    return past;
 }
 
 Habit history_of_thread(History *history, const Thread *thread, const Stack *stack)
 {
-    study_process(history, thread->process);
-    const WaitPlace *longest = &history->longest[thread->id];
+    history_study(history, thread->process);
+    const WaitPlace *longest = &history->threads[thread->id].longest;
     return longest->stack == stack ? longest->habit : (Habit){0};
 }
 
 Habit history_of_process(History *history, const Process *process, const Stack *stack)
 {
-    study_process(history, process);
+    history_study(history, process);
     return *shared_habit(history, process, stack);
 }
 
-bool history_has_children(const History *history, const Process *process)
+TimeByWait history_time_by_wait(History *history, const Thread *thread)
 {
-    return g_hash_table_contains(history->parent_pids, GUINT_TO_POINTER(process->pid));
+    history_study(history, thread->process);
+    return history->threads[thread->id].sorted;
+}
+
+const GPtrArray *history_children(const History *history, const Process *process)
+{
+    return g_hash_table_lookup(history->children, GUINT_TO_POINTER(process->pid));
+}
+
+static void add_child(History *history, Process *child)
+{
+    GPtrArray *children = g_hash_table_lookup(history->children, GUINT_TO_POINTER(child->parent_pid));
+    if (!children) {
+        children = g_ptr_array_new();
+        g_hash_table_insert(history->children, GUINT_TO_POINTER(child->parent_pid), children);
+    }
+    g_ptr_array_add(children, child);
+}
+
+static void process_history_free(void *past)
+{
+    g_array_unref(((ProcessHistory *)past)->places);
+    g_free(past);
 }
 
 History *history_new(const Profile *profile)
@@ -117,15 +179,15 @@ History *history_new(const Profile *profile)
     *history = (History){
         .profile = profile,
         .shared = REGISTRY_OF(SharedPlace),
-        .longest = g_new0(WaitPlace, profile->threads->len + 1),
+        .threads = g_new0(ThreadHistory, profile->threads->len + 1),
         .numbers = g_new0(guint, profile->stacks->len + 1),
-        .studied = g_hash_table_new(NULL, NULL),
-        .parent_pids = g_hash_table_new(NULL, NULL),
+        .studied = g_hash_table_new_full(NULL, NULL, NULL, process_history_free),
+        .children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
     };
     for (guint i = 0; i < profile->processes->len; i++) {
-        const Process *process = profile->processes->pdata[i];
+        Process *process = profile->processes->pdata[i];
         if (!(process->flags & PROCESS_OUTSIDE))
-            g_hash_table_add(history->parent_pids, GUINT_TO_POINTER(process->parent_pid));
+            add_child(history, process);
     }
     return history;
 }
@@ -133,9 +195,9 @@ History *history_new(const Profile *profile)
 void history_free(History *history)
 {
     registry_free(history->shared);
-    g_free(history->longest);
+    g_free(history->threads);
     g_free(history->numbers);
     g_hash_table_unref(history->studied);
-    g_hash_table_unref(history->parent_pids);
+    g_hash_table_unref(history->children);
     g_free(history);
 }

@@ -3,12 +3,29 @@
 
 #include "analysis/model/profile.h"
 
+enum {
+    PARKED_SAMPLES = 4 /* of a thread that stays put: starting and ending wake it too */
+};
+
 typedef struct {
     uint64_t waited_ns;    /* in that place */
     uint64_t elsewhere_ns; /* the rest of their time */
     uint64_t samples;      /* in that place: one more each time that a thread woke and came back */
     guint threads;
 } Habit;
+
+typedef struct {
+    const Thread *thread;
+    const Stack *stack;
+    const Wait *wait; /* one of those seen there, with a resource if any had one */
+    Habit habit;
+} WaitPlace;
+
+typedef struct {
+    GArray *places;      /* of WaitPlace: each that has a noticeable part of its thread's time */
+    uint64_t running_ns; /* the time of its threads outside any wait */
+    uint64_t life_ns;    /* of its longest-lived thread */
+} ProcessHistory;
 
 /* Works a process out when first asked. The profile must get no events while a history lives. */
 typedef struct History History;
@@ -21,5 +38,19 @@ Habit history_of_thread(History *history, const Thread *thread, const Stack *sta
 
 Habit history_of_process(History *history, const Process *process, const Stack *stack);
 
-/* Whether any of its children is profiled. */
-bool history_has_children(const History *history, const Process *process);
+const ProcessHistory *history_study(History *history, const Process *process);
+
+/* A thread's time by the sort of wait, wherever that was. */
+typedef struct {
+    uint64_t wall_ns;
+    uint64_t dozing_ns; /* in sleeps and polls; 0 if it ever waits for a client */
+    uint64_t condition_ns;
+} TimeByWait;
+
+TimeByWait history_time_by_wait(History *history, const Thread *thread);
+
+/* Whether it accepts clients, or reads from them. */
+bool wait_is_for_clients(const Wait *wait);
+
+/* Its profiled children, as Processes; NULL if there are none. */
+const GPtrArray *history_children(const History *history, const Process *process);

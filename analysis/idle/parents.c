@@ -13,7 +13,7 @@ bool process_is_launcher(const Process *process)
 
 static bool has_profiled_children(const Case *c)
 {
-    return history_has_children(c->history, c->thread->process);
+    return history_children(c->history, c->thread->process) != NULL;
 }
 
 static bool awaits_own_thread(const Case *c)
@@ -35,6 +35,6 @@ const Rule parent_rules[] = {
     {"launcher", ROLE_DELEGATING, PIPE, .no_flag = WAIT_WRITING, .test = is_launcher_awaiting_child},
     {"join", ROLE_DELEGATING, CHILD | CONDITION, .test = awaits_own_thread},
     {"join", ROLE_DELEGATING, CONDITION | LOCK, .frames = "pthread_join*|__pthread_clockjoin*|thrd_join"},
-    {"parked-leader", ROLE_DELEGATING, CONDITION, .test = is_parked_leader},
+    {"parked-leader", ROLE_DELEGATING, CONDITION, .test = is_parked_leader, .doubt = DOUBT_NO_HELPER_WORKS},
     {0},
 };

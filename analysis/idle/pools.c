@@ -1,7 +1,8 @@
-/* Helper threads and pools of any make. The rules on names come first; the last two need none. */
+/* Helper threads and pools of any make. The rules on names come first; the last ones need none. */
 #include "analysis/idle/rule.h"
+#include "analysis/model/ranking.h"
 
-#define INTERPRETERS "python*|libpython*|ruby*|libruby*|perl*|libperl*|libjvm.so|libcoreclr.so|libmono*"
+#define CONDITION_SHARE 0.9
 enum {
     DEEP_NAMES = 6,
     DEEP_FRAMES = 12,
@@ -11,16 +12,7 @@ enum {
  * their names tell, so a stack without names is never deep. */
 static bool is_deep_in_work(const Case *c)
 {
-    int frames = 0, names = 0;
-    for (const Stack *stack = c->stack; stack; stack = stack->caller) {
-        if (stack->frame->wrapper || stack->frame->flags & FRAME_INLINED)
-            continue;
-        frames++;
-        names += !(stack->frame->flags & FRAME_UNNAMED);
-        if (frames >= DEEP_FRAMES && names >= DEEP_NAMES)
-            return true;
-    }
-    return false;
+    return count_own_frames(c->stack, false) >= DEEP_FRAMES && count_own_frames(c->stack, true) >= DEEP_NAMES;
 }
 
 static bool is_parked_on_no_child(const Case *c)
@@ -28,8 +20,20 @@ static bool is_parked_on_no_child(const Case *c)
     return !awaits_child(c) && is_parked_helper(c);
 }
 
+static bool is_parked_between_jobs(const Case *c)
+{
+    return is_parked_on_no_child(c) && waits_in_start_function(c);
+}
+
+/* Generated code, and a choice of timeouts, spread one wait over several stacks. */
+static bool lives_on_conditions(const Case *c)
+{
+    TimeByWait sorted = history_time_by_wait(c->history, c->thread);
+    return is_helper(c) && share_of(sorted.condition_ns, sorted.wall_ns) >= CONDITION_SHARE;
+}
+
 const Rule pool_rules[] = {
-    {"pool-function-name", ROLE_IDLE, CONDITION, .near = true, .test = is_helper,
+    {"pool-function-name", ROLE_IDLE, CONDITION, .near = true, .test = is_helper, .doubt = DOUBT_STUCK,
      .frames = "*idle*|*Idle*|*for_work*|*ForWork*|*for_job*|*for_task*|*get_job*|*get_task*|*next_job*|"
                "*next_task*|*take_job*|*take_task*|*dequeue*|*queue_pop*|*queue_take*|*queue_get*"},
     {"lock-function-name", ROLE_ACTIVE, CONDITION, .near = true,
@@ -44,7 +48,12 @@ const Rule pool_rules[] = {
     /* A semaphore may count jobs, but just as well guard something scarce. */
     {"busy-semaphore", ROLE_ACTIVE, CONDITION,
      .frames = "sem_wait|sem_timedwait|sem_clockwait|__new_sem_wait*", .test = is_in_demand},
-    {"parked-helper", ROLE_IDLE, CONDITION | POLL, .no_flag = SENDING, .test = is_parked_on_no_child},
-    {"pool", ROLE_IDLE, CONDITION, .test = is_in_pool},
+    {"pool", ROLE_IDLE, CONDITION, .test = is_in_pool, .doubt = DOUBT_STUCK},
+    {"helper-in-start-function", ROLE_IDLE, CONDITION | POLL, .no_flag = SENDING,
+     .test = is_parked_between_jobs, .doubt = DOUBT_STUCK},
+    {"event-loop", ROLE_PARKED, POLL, .no_flag = SENDING, .test = is_parked_on_no_child,
+     .doubt = DOUBT_IN_SERVER},
+    {"parked-helper", ROLE_PARKED, CONDITION, .test = is_parked_on_no_child, .doubt = DOUBT_STUCK},
+    {"server-helper", ROLE_ACTIVE, CONDITION, .test = lives_on_conditions, .doubt = DOUBT_IN_SERVER},
     {0},
 };

@@ -1,13 +1,13 @@
 #include "analysis/idle/roles.h"
 
-#include "analysis/idle/rule.h"
+#include "analysis/idle/context.h"
 #include "analysis/model/frames.h"
 #include "analysis/model/usual_wait.h"
 
 /* The first rule that applies decides, so known programs come before the rules for any program. */
 static const Rule *const families[] = {kernel_rules, postgres_rules, python_rules, library_rules,
                                        jvm_rules,    go_rules,       parent_rules, server_rules,
-                                       pool_rules,   daemon_rules};
+                                       pool_rules,   daemon_rules,   timer_rules};
 
 enum {
     NEAR_NAMES = 3,
@@ -30,6 +30,7 @@ typedef struct {
 
 struct RoleJudge {
     History *history;
+    Contexts *contexts;
     GArray *rules;          /* of RuleCache */
     GHashTable *candidates; /* from a Wait to an array of the RuleCaches that suit it */
 };
@@ -88,10 +89,13 @@ static bool suits_stack(const RuleCache *cache, const Stack *stack)
 
 static bool suits_wait(const Rule *rule, const Wait *wait)
 {
+    /* A server's connection to an upstream is no reason to wait while it is only kept alive. */
+    bool rests = wait->flags & WAIT_KEPT_ALIVE && wait->flags & (WAIT_LISTENING | WAIT_INBOUND);
+    uint32_t flags = rests ? wait->flags & ~WAIT_OUTBOUND : wait->flags;
     /* A poll of one socket or pipe has that one's kind. */
     return (rule->kinds & 1U << wait->kind ||
             (rule->kinds & POLL && name_matches(wait->syscall, "*poll*|*select*"))) &&
-           (!rule->any_flag || wait->flags & rule->any_flag) && !(wait->flags & rule->no_flag) &&
+           (!rule->any_flag || flags & rule->any_flag) && !(flags & rule->no_flag) &&
            (!rule->resource_type || wait->resource_type == rule->resource_type) &&
            (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
            (!rule->resources || name_matches(wait->resource, rule->resources));
@@ -110,9 +114,9 @@ static const GPtrArray *candidates_for(RoleJudge *judge, const Wait *wait)
     return candidates;
 }
 
-/* NULL if none applies. */
-static const Rule *rule_for(RoleJudge *judge, const Thread *thread, const Stack *stack, const Wait *wait)
+static const Rule *rule_for(void *data, const Thread *thread, const Stack *stack, const Wait *wait)
 {
+    RoleJudge *judge = data;
     /* A wait can end before its resource and flags are found. */
     const Wait *usual = *wait->resource || wait->holder ? NULL : stack_usual_wait(stack);
     const Case c = {judge->history, thread, stack, usual && usual->syscall == wait->syscall ? usual : wait};
@@ -130,13 +134,30 @@ static const Rule *rule_for(RoleJudge *judge, const Thread *thread, const Stack 
 Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
 {
     const Rule *rule = sample->wait ? rule_for(judge, thread, sample->stack, sample->wait) : NULL;
-    return rule ? rule->role : ROLE_ACTIVE;
+    return rule ? contexts_settle(judge->contexts, rule, thread, sample->stack) : ROLE_ACTIVE;
 }
 
 const char *role_idle_rule(RoleJudge *judge, const Thread *thread, const Stack *stack, const Wait *wait)
 {
     const Rule *rule = rule_for(judge, thread, stack, wait);
-    return rule && rule->role == ROLE_IDLE ? rule->name : NULL;
+    Role role = rule ? contexts_settle(judge->contexts, rule, thread, stack) : ROLE_ACTIVE;
+    return role == ROLE_IDLE || role == ROLE_BACKGROUND ? rule->name : NULL;
+}
+
+const char *role_name(Role role)
+{
+    static const char *const names[ROLE_COUNT] = {"active", "parked", "delegating", "background", "idle"};
+    return names[role];
+}
+
+bool role_judge_is_server(RoleJudge *judge, const Process *process)
+{
+    return contexts_serves(judge->contexts, process);
+}
+
+const GPtrArray *role_judge_children(const RoleJudge *judge, const Process *process)
+{
+    return history_children(judge->history, process);
 }
 
 static void add_rule(RoleJudge *judge, const Profile *profile, const Rule *rule)
@@ -158,7 +179,7 @@ static void rule_cache_clear(void *data)
     g_free(cache->stacks);
 }
 
-RoleJudge *role_judge_new(const Profile *profile)
+RoleJudge *role_judge_new(const Profile *profile, const UserRules *user_rules)
 {
     RoleJudge *judge = g_new(RoleJudge, 1);
     *judge = (RoleJudge){
@@ -167,6 +188,9 @@ RoleJudge *role_judge_new(const Profile *profile)
         .candidates = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
     };
     g_array_set_clear_func(judge->rules, rule_cache_clear);
+    judge->contexts = contexts_new(profile, judge->history, rule_for, judge);
+    for (const Rule *rule = user_rules ? user_rules_table(user_rules) : NULL; rule && rule->name; rule++)
+        add_rule(judge, profile, rule);
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
         for (const Rule *rule = families[i]; rule->name; rule++)
             if (!rule->whole_system || profile->start.flags & START_WHOLE_SYSTEM)
@@ -176,6 +200,7 @@ RoleJudge *role_judge_new(const Profile *profile)
 
 void role_judge_free(RoleJudge *judge)
 {
+    contexts_free(judge->contexts);
     history_free(judge->history);
     g_array_unref(judge->rules);
     g_hash_table_unref(judge->candidates);

@@ -6,9 +6,9 @@
 #define PARKED_SHARE 0.98
 #define SPARE_SHARE 0.9
 #define LEADER_SHARE 0.8
+#define TIMEOUTS_SHARE 0.998 /* waking only to wait again leaves at least this much */
 enum {
-    PARKED_SAMPLES = 4, /* starting and ending wake a thread too */
-    POOL_THREADS = 3,
+    POOL_THREADS = 3
 };
 
 bool is_helper(const Case *c)
@@ -50,19 +50,28 @@ bool is_parked_helper(const Case *c)
 bool is_parked_leader(const Case *c)
 {
     return !is_helper(c) && c->thread->process->threads->len > 1 &&
-           waiting_share(own_habit(c)) >= LEADER_SHARE && own_habit(c).samples <= PARKED_SAMPLES;
+           waiting_share(own_habit(c)) >= LEADER_SHARE &&
+           (own_habit(c).samples <= PARKED_SAMPLES ||
+            (c->wait->flags & WAIT_TIMED && waiting_share(own_habit(c)) >= PARKED_SHARE));
 }
 
-static bool waits_in_start_function(const Stack *stack)
+bool waits_in_start_function(const Case *c)
 {
-    const Stack *own = stack_own_code(stack);
-    return own && !own->truncated && own->caller && stack_own_code(own->caller)->frame->wrapper;
+    const Stack *own = stack_own_code(c->stack);
+    return is_helper(c) && own && !own->truncated && own->caller &&
+           stack_own_code(own->caller)->frame->wrapper;
+}
+
+static bool returns_between_jobs(const Case *c)
+{
+    Habit habit = shared_habit(c);
+    return is_helper(c) && has_little_to_do(habit) && habit.samples >= habit.threads + PARKED_SAMPLES &&
+           (!(c->wait->flags & WAIT_TIMED) || waiting_share(habit) < TIMEOUTS_SHARE);
 }
 
 bool is_in_pool(const Case *c)
 {
-    return is_helper(c) && shared_habit(c).threads >= POOL_THREADS &&
-           (has_little_to_do(shared_habit(c)) || waits_in_start_function(c->stack));
+    return shared_habit(c).threads >= POOL_THREADS && (returns_between_jobs(c) || waits_in_start_function(c));
 }
 
 bool is_in_demand(const Case *c)
@@ -83,4 +92,13 @@ bool is_dormant(const Case *c)
 bool awaits_child(const Case *c)
 {
     return c->wait->holder && c->wait->holder->process->parent_pid == c->thread->process->pid;
+}
+
+int count_own_frames(const Stack *stack, bool named)
+{
+    int count = 0;
+    for (; stack; stack = stack->caller)
+        count +=
+            !stack->frame->wrapper && !(stack->frame->flags & (FRAME_INLINED | (named ? FRAME_UNNAMED : 0)));
+    return count;
 }

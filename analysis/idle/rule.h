@@ -11,8 +11,18 @@ typedef struct {
     const Wait *wait;
 } Case;
 
+/* What a rule cannot see in one thread, and context.c looks for in the rest of the process. */
+typedef enum {
+    DOUBT_NONE,
+    DOUBT_QUEUE,           /* it waits for work only while no connection or request is queued */
+    DOUBT_STUCK,           /* it may be the place where unanswered requests are stuck */
+    DOUBT_ON_PATH,         /* a sleep is background only beside other work, and while nothing waits for it */
+    DOUBT_IN_SERVER,       /* in a server it waits for work; elsewhere it may as well wait for results */
+    DOUBT_NO_HELPER_WORKS, /* it waits for its threads only if one of them does something */
+} Doubt;
+
 /* A rule applies if all that it sets is true. Text is patterns for name_matches. */
-typedef struct {
+typedef struct Rule {
     const char *name; /* scripts see it as `idle_rule` */
     Role role;
     unsigned kinds; /* a bit for each WaitKind */
@@ -26,8 +36,11 @@ typedef struct {
     bool without;       /* the stack must have none of `frames` */
     bool whole_system;  /* only in a recording of that */
     ResourceType resource_type;
+    Doubt doubt;
     bool (*test)(const Case *);
 } Rule;
+
+#define INTERPRETERS "python*|libpython*|ruby*|libruby*|perl*|libperl*|libjvm.so|libcoreclr.so|libmono*"
 
 enum {
     CHILD = 1 << WAIT_CHILD,
@@ -46,14 +59,18 @@ enum {
 
 /* Each ends with a rule that has no name. roles.c lists them in the order in which they are tried. */
 extern const Rule kernel_rules[], postgres_rules[], python_rules[], library_rules[], jvm_rules[], go_rules[],
-    parent_rules[], server_rules[], pool_rules[], daemon_rules[];
+    parent_rules[], server_rules[], pool_rules[], daemon_rules[], timer_rules[];
 
 /* Tests that several families use. A helper is any thread but the first of its process. */
 bool is_helper(const Case *c);
 bool is_parked_helper(const Case *c); /* it did nothing else, and woke only for its own timeouts */
 bool is_parked_leader(const Case *c);
-bool is_in_pool(const Case *c);
+bool is_in_pool(const Case *c); /* and is shown to wait there between jobs */
+bool waits_in_start_function(const Case *c);
 bool is_in_demand(const Case *c);
 bool mostly_waits_here(const Case *c);
 bool is_dormant(const Case *c); /* and seldom wakes, unlike a client, which wakes for every answer */
 bool awaits_child(const Case *c);
+
+/* The frames of the program's own code, apart from inlined ones; with `named`, those that have a name. */
+int count_own_frames(const Stack *stack, bool named);

@@ -13,11 +13,12 @@ static bool awaits_orders(const Case *c)
 const Rule server_rules[] = {
     {"server-accept", ROLE_IDLE, NETWORK, .syscalls = "accept|accept4"},
     {"server-accept", ROLE_IDLE, NETWORK, .any_flag = WAIT_LISTENING},
-    {"server-poll", ROLE_IDLE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND, .no_flag = SENDING},
+    {"server-poll", ROLE_IDLE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND, .no_flag = SENDING,
+     .doubt = DOUBT_QUEUE},
     {"signal-wait", ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
     {"signal-wait", ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* arm64's pause() */
     {"server-silent-client", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING,
-     .test = is_parked_helper},
+     .test = is_parked_helper, .doubt = DOUBT_QUEUE},
     {"server-control-pipe", ROLE_IDLE, PIPE, .no_flag = WAIT_WRITING, .resource_type = RESOURCE_PIPE,
      .test = awaits_orders},
     {0},

@@ -16,6 +16,7 @@ struct StackFilter {
 
 void filter_clear(Filter *filter)
 {
+    g_clear_pointer(&filter->rules, user_rules_free);
     g_clear_pointer(&filter->pids, g_array_unref);
     g_clear_pointer(&filter->focus, g_regex_unref);
     g_clear_pointer(&filter->ignore, g_regex_unref);
@@ -35,6 +36,11 @@ bool filter_is_set(const Filter *filter)
 bool filter_picks_stacks(const Filter *filter)
 {
     return filter->module || filter->focus || filter->ignore || filter->file;
+}
+
+bool filter_keeps_whole_threads(const Filter *filter)
+{
+    return !filter->state && filter->idle != IDLE_HIDE && !filter->event && !filter_picks_stacks(filter);
 }
 
 static bool has_pid(const GArray *pids, uint32_t pid)

@@ -1,6 +1,7 @@
 /* Which part of a profile a query is about. A zeroed Filter keeps everything. */
 #pragma once
 
+#include "analysis/idle/user_rules.h"
 #include "analysis/model/timeline.h"
 
 typedef enum {
@@ -20,6 +21,7 @@ typedef enum {
 typedef struct {
     StateChoice state;
     IdleChoice idle;
+    UserRules *rules;
     GArray *pids; /* of uint32_t */
     char *thread; /* a TID, or a name in which * and ? match */
     char *module; /* a name, the start of one up to a dot ("libc"), one without its brackets, or a path */
@@ -39,6 +41,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Filter, filter_clear)
 /* Whether it can leave anything out. */
 bool filter_is_set(const Filter *filter);
 bool filter_picks_stacks(const Filter *filter);
+
+/* Whether a thread that it keeps has all of its time in the range. */
+bool filter_keeps_whole_threads(const Filter *filter);
 
 bool filter_keeps_thread(const Filter *filter, const Thread *thread);
 Times filter_times(const Filter *filter, Times times);

@@ -5,6 +5,8 @@
 /* A thread is active if at least this share of its time is. */
 #define ACTIVE_SHARE 0.1
 
+#define RESTING_SHARE 0.005
+
 /* Starting its children takes a launcher some time too. */
 #define ACTIVE_LAUNCHER_SHARE 0.33
 
@@ -89,8 +91,7 @@ static void tally_span(const Span *span, void *context)
     times_add(&row->times, times);
     row->samples += range_length(span->range) > 0;
     times_add(&tally->total->times, times);
-    tally->total->idle_ns += row->role == ROLE_IDLE ? times_wall(times) : 0;
-    tally->total->delegating_ns += row->role == ROLE_DELEGATING ? times_wall(times) : 0;
+    tally->total->role_ns[row->role] += times_wall(times);
     tally->total->throttled_ns += sample->flags & SAMPLE_THROTTLED ? times.runnable_ns : 0;
     tally->in_user_ns += sample->flags & SAMPLE_IN_USER ? times.running_ns : 0;
     tally->in_kernel_ns += sample->flags & SAMPLE_IN_KERNEL ? times.running_ns : 0;
@@ -109,14 +110,18 @@ static double kernel_share(const ThreadTally *tally)
 /* A thread with work of its own is held up by its helpers like by anything else. */
 static void decide_role(ThreadTotal *total)
 {
-    uint64_t wall_ns = times_wall(total->times);
-    bool launches = total->delegating_ns > total->idle_ns && process_is_launcher(total->thread->process);
+    uint64_t *role_ns = total->role_ns;
+    bool launches =
+        role_ns[ROLE_DELEGATING] > role_ns[ROLE_IDLE] && process_is_launcher(total->thread->process);
     double least_share = launches ? ACTIVE_LAUNCHER_SHARE : ACTIVE_SHARE;
-    if ((double)(wall_ns - total->idle_ns - total->delegating_ns) < least_share * (double)wall_ns) {
-        total->role = total->idle_ns >= total->delegating_ns ? ROLE_IDLE : ROLE_DELEGATING;
+    if ((double)role_ns[ROLE_ACTIVE] < least_share * (double)times_wall(total->times)) {
+        for (Role role = total->role = ROLE_PARKED; role <= ROLE_IDLE; role++)
+            if (role_ns[role] >= role_ns[total->role])
+                total->role = role;
         return;
     }
-    total->delegating_ns = 0;
+    role_ns[ROLE_ACTIVE] += role_ns[ROLE_DELEGATING];
+    role_ns[ROLE_DELEGATING] = 0;
     for (guint i = 0; i < total->rows->len; i++) {
         Row *row = total->rows->pdata[i];
         if (row->role == ROLE_DELEGATING)
@@ -148,7 +153,8 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
     times_add(&query->times, total->times);
 
     query->active_threads += total->role == ROLE_ACTIVE;
-    query->active_ns += wall_ns - total->idle_ns - total->delegating_ns;
+    query->background_threads += total->role == ROLE_BACKGROUND;
+    query->active_ns += total->role_ns[ROLE_ACTIVE];
     g_ptr_array_add(query->threads, total);
 }
 
@@ -163,7 +169,7 @@ Query *query_new(const Profile *profile, const Filter *filter)
         .range = {MIN(filter->from_ns, end_ns), end_ns},
         .rows = g_ptr_array_new(),
         .threads = g_ptr_array_new_with_free_func(thread_total_free),
-        .judge = role_judge_new(profile),
+        .judge = role_judge_new(profile, filter->rules),
     };
     g_autoptr(StackFilter) stack_filter = stack_filter_new(filter, profile);
     for (guint i = 0; i < profile->threads->len; i++)
@@ -183,8 +189,8 @@ void query_free(Query *query)
 
 bool query_folds_idle(const Query *query)
 {
-    bool has_activity =
-        query->active_threads || (double)query->active_ns > ACTIVE_SHARE * (double)range_length(query->range);
+    bool has_activity = query->active_threads || query->background_threads ||
+                        (double)query->active_ns > ACTIVE_SHARE * (double)range_length(query->range);
     /* Nobody asks about a machine to be told that its daemons sleep. */
     has_activity |= query->profile->start.flags & START_WHOLE_SYSTEM && query->active_ns;
     return query->filter->idle == IDLE_FOLD && has_activity;
@@ -195,9 +201,17 @@ bool query_folds(const Query *query, const Row *row)
     return row->role == ROLE_IDLE && query_folds_idle(query);
 }
 
+/* Shares of a few stray wake-ups would mean nothing. */
+static bool is_at_rest(const Query *query)
+{
+    return !query->active_threads && !(query->profile->start.flags & START_WHOLE_SYSTEM) &&
+           (double)query->active_ns < RESTING_SHARE * (double)range_length(query->range);
+}
+
 bool query_counts_as_active(const Query *query, const ThreadTotal *thread, const Row *row)
 {
-    return thread->role == ROLE_ACTIVE || row->role == ROLE_ACTIVE || !query_folds_idle(query);
+    return thread->role == ROLE_ACTIVE || row->role == ROLE_ACTIVE || !query_folds_idle(query) ||
+           is_at_rest(query);
 }
 
 Times query_active_times(const Query *query)

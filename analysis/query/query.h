@@ -18,16 +18,16 @@ typedef struct {
     Times times;
     uint64_t samples;
     Role role;
+    bool is_rolled_up; /* see tables/digest.h */
 } Row;
 
 typedef struct {
     const Thread *thread;
     Times times;
-    uint64_t idle_ns;
-    uint64_t delegating_ns;
+    uint64_t role_ns[ROLE_COUNT];
     uint64_t throttled_ns; /* runnable while its cgroup was over the CPU quota */
     double kernel_share;   /* of its running time; negative if unknown */
-    Role role;             /* ROLE_ACTIVE unless nine tenths of its time is waits for work or for helpers */
+    Role role;             /* ROLE_ACTIVE unless nine tenths of its time has other roles */
     GPtrArray *rows;
 } ThreadTotal;
 
@@ -40,6 +40,7 @@ typedef struct {
     uint64_t active_ns; /* in rows of ROLE_ACTIVE */
 
     guint active_threads;
+    guint background_threads;
     GPtrArray *rows;    /* of Row, each with some time; by thread, then by first appearance */
     GPtrArray *threads; /* of ThreadTotal, each with some time; in order of appearance */
     RoleJudge *judge;
@@ -57,8 +58,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 bool query_folds_idle(const Query *query);
 bool query_folds(const Query *query, const Row *row);
 
-/* What a view's percentages are of: the wall time, less what threads that are not active spent waiting
- * for work or for helpers. All of it if idle rows are not folded. */
+/* What a view's percentages are of: the wall time, less the waits of threads that are not active. All
+ * of it if idle rows are not folded, or if nothing else would be left. */
 Times query_active_times(const Query *query);
 bool query_counts_as_active(const Query *query, const ThreadTotal *thread, const Row *row);
 

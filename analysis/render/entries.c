@@ -3,6 +3,7 @@
 #include "analysis/model/frames.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/words.h"
+#include "analysis/tables/digest.h"
 #include "analysis/tables/system.h"
 
 #include <string.h>
@@ -16,6 +17,10 @@ enum {
 /* The shares of a wait from which each of these is mentioned. */
 #define KERNEL_WAIT_SHARE 0.1
 #define WAKE_DELAY_SHARE 0.33
+#define KERNEL_WORK_SHARE 0.1
+
+/* Means of threads have one decimal. */
+#define SHOWN_THREADS 0.05
 
 static GString *figures_text(const Group *group, EntryStyle style)
 {
@@ -26,17 +31,13 @@ static GString *figures_text(const Group *group, EntryStyle style)
     return text;
 }
 
-char *group_threads_text(const Group *group)
+char *threads_common_name(Ranking *threads)
 {
-    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
-    const char *name = thread_title(ranking_at(&threads, 0).key);
-    if (ranking_size(&threads) == 1)
-        return g_strdup(name);
-
+    const char *name = thread_title(ranking_at(threads, 0).key);
     size_t shared = strlen(name);
     bool same = true;
-    for (guint i = 1; i < ranking_size(&threads); i++) {
-        const char *other = thread_title(ranking_at(&threads, i).key);
+    for (guint i = 1; i < ranking_size(threads); i++) {
+        const char *other = thread_title(ranking_at(threads, i).key);
         same &= other == name;
         size_t length = 0;
         while (length < shared && name[length] == other[length])
@@ -45,9 +46,19 @@ char *group_threads_text(const Group *group)
     }
     const char *end;
     g_utf8_validate(name, (gssize)shared, &end);
-    if (!same && end - name < LEAST_NAME)
-        return g_strdup(count_text(ranking_size(&threads), "thread").text);
-    return g_strdup_printf("%u x %.*s%s", ranking_size(&threads), (int)(end - name), name, same ? "" : "*");
+    return same || end - name >= LEAST_NAME
+               ? g_strdup_printf("%.*s%s", (int)(end - name), name, same ? "" : "*")
+               : NULL;
+}
+
+char *group_threads_text(const Group *group)
+{
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    g_autofree char *name = threads_common_name(&threads);
+    if (ranking_size(&threads) == 1)
+        return g_steal_pointer(&name);
+    return name ? g_strdup_printf("%u x %s", ranking_size(&threads), name)
+                : g_strdup(count_text(ranking_size(&threads), "thread").text);
 }
 
 /* On a whole machine, the code means little without its program: "nginx (pid 7): ", "4 x nginx: ". */
@@ -149,13 +160,25 @@ static bool needs_thread_names(const Query *query, const Group *group)
     return false;
 }
 
+/* "3 x worker", with how many wait at a time unless that is all of them. */
+static char *threads_at_once_text(const Query *query, const Group *group)
+{
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    g_autofree char *who = group_threads_text(group);
+    double mean = share_of(times_wall(group->times), range_length(query->range));
+    if (ranking_size(&threads) == 1 || mean >= ranking_size(&threads) - SHOWN_THREADS || mean < SHOWN_THREADS)
+        return g_steal_pointer(&who);
+    return g_strdup_printf("%.1f of %s", mean, who);
+}
+
 static void headline_print(Page *page, const Group *group, EntryStyle style)
 {
     g_autoptr(GString) text = figures_text(group, style);
     append_wait(text, page, group);
     bool names_program = style.brief && system_is_subject(style.query);
     if (!names_program && needs_thread_names(style.query, group)) {
-        g_autofree char *who = group_threads_text(group);
+        g_autofree char *who = style.is_charged || style.bare ? group_threads_text(group)
+                                                              : threads_at_once_text(style.query, group);
         int room = page->width - text_columns(text->str) - text_columns("  []");
         g_autofree char *fitted = page_fit(page, who, room);
         if (!page->cuts || text_columns(fitted) <= room)
@@ -218,9 +241,13 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
         page_line(page, "%s", text->str);
     }
     kernel_side_print(page, group, style);
-    if (share_of(group->times.runnable_ns, times_wall(group->times)) >= WAKE_DELAY_SHARE)
+    if (!style.is_charged && share_of(group->times.runnable_ns, times_wall(group->times)) >= WAKE_DELAY_SHARE)
         page_line(page, "%*s%s of that went on waiting for a CPU after it was woken", INDENT, "",
                   percent_text(group->times.runnable_ns, times_wall(group->times)).text);
+    if (share_of(group->times.running_ns, times_wall(group->times)) >= KERNEL_WORK_SHARE && style.brief &&
+        !style.is_charged)
+        page_line(page, "%*s%s of that went on running in the call", INDENT, "",
+                  percent_text(group->times.running_ns, times_wall(group->times)).text);
     if (!style.brief)
         stack_print(page, row_code(typical), INDENT);
     holding_print(page, typical->wait, holding,
@@ -230,6 +257,8 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
 void hot_spot_print(Page *page, const Group *group, EntryStyle style)
 {
     g_autoptr(GString) text = figures_text(group, style);
+    if (group_is_rolled_up(group))
+        g_string_append(text, DIM "under " PLAIN);
     append_callers(text, page, group, style.query);
     if (!row_code(group->typical) && !system_is_subject(style.query))
         g_string_append_printf(text, " in %s", group->typical->thread->process->name);

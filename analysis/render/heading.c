@@ -21,7 +21,24 @@ static const Process *main_process(const Query *query)
     return process;
 }
 
-void title_print(Page *page, const Query *query)
+/* What the percentages below are of, unless that is simply one thread's whole time. */
+static void append_whole(GString *text, const Page *page, const Query *query)
+{
+    uint64_t whole_ns = times_wall(query_active_times(query)), length_ns = range_length(query->range);
+    if (g_str_equal(duration_text(whole_ns).text, duration_text(length_ns).text))
+        return;
+    g_autofree char *brief = g_strdup_printf("; 100%% is %s", duration_text(whole_ns).text);
+    g_autofree char *whose =
+        whole_ns == times_wall(query->times) ? g_strdup(" of all threads")
+        : query->active_threads
+            ? g_strdup_printf(" of %s", count_text(query->active_threads, "working thread").text)
+            : g_strdup(" of work");
+    int room = page->width - text_columns(text->str) - text_columns(brief);
+    if (room >= 0 || !page->cuts)
+        g_string_append_printf(text, "%s%s", brief, room >= text_columns(whose) || !page->cuts ? whose : "");
+}
+
+static void title_line_print(Page *page, const Query *query, bool has_shares)
 {
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
@@ -57,7 +74,15 @@ void title_print(Page *page, const Query *query)
                                                                                              : ", idle");
     else if (!is_system && idle)
         g_string_append_printf(text, ", %u idle", idle);
-    page_line(page, "%s%s", text->str, filter_is_set(query->filter) ? " (filtered)" : "");
+    g_string_append(text, filter_is_set(query->filter) ? " (filtered)" : "");
+    if (has_shares)
+        append_whole(text, page, query);
+    page_line(page, "%s", text->str);
+}
+
+void title_print(Page *page, const Query *query)
+{
+    title_line_print(page, query, false);
 }
 
 static void append_kernel_split(GString *text, const Query *query, Times active)
@@ -100,7 +125,7 @@ void heading_print(Page *page, const Query *query)
         event_heading_print(page, query);
         return;
     }
-    title_print(page, query);
+    title_line_print(page, query, true);
     Times active = query_active_times(query);
     uint64_t whole_ns = times_wall(active);
     g_autoptr(GString) text = g_string_new(NULL);

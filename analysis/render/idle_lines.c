@@ -49,18 +49,25 @@ static bool is_ranked(Ranking *ranking, const void *key)
     return false;
 }
 
-/* "3 threads in worker", "1 in serve", and then "at times in aeMain" for threads that also had work. */
-static GPtrArray *idle_phrases(const Query *query)
+/* "3 threads in worker", "1 in serve". */
+static GPtrArray *place_phrases(Ranking *places)
 {
     GPtrArray *phrases = g_ptr_array_new_with_free_func(g_free);
-    g_auto(Ranking) places = rank_idle_places(query, true);
-    for (guint i = 0; i < ranking_size(&places); i++) {
-        Ranked place = ranking_at(&places, i);
+    for (guint i = 0; i < ranking_size(places); i++) {
+        Ranked place = ranking_at(places, i);
         g_autofree char *name = short_function_name(place.key);
         g_ptr_array_add(phrases,
                         i ? g_strdup_printf("%u in %s", (guint)place.weight, name)
                           : g_strdup_printf("%s in %s", count_text(place.weight, "thread").text, name));
     }
+    return phrases;
+}
+
+/* Those, and then "at times in aeMain" for threads that also had work. */
+static GPtrArray *idle_phrases(const Query *query)
+{
+    g_auto(Ranking) places = rank_idle_places(query, true);
+    GPtrArray *phrases = place_phrases(&places);
     g_auto(Ranking) breaks = rank_idle_places(query, false);
     guint next = 0;
     while (next < ranking_size(&breaks) && is_ranked(&places, ranking_at(&breaks, next).key))
@@ -95,6 +102,25 @@ void idle_line_print(Page *page, const Query *query)
     phrases_print(page, "Idle", phrases, "--idle show");
 }
 
+void background_line_print(Page *page, const Query *query)
+{
+    g_auto(Ranking) places = {0};
+    for (guint i = 0; query_folds_idle(query) && i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        const Row *longest = NULL;
+        for (guint j = 0; j < total->rows->len; j++) {
+            const Row *row = total->rows->pdata[j];
+            if (row->role == ROLE_BACKGROUND &&
+                (!longest || times_wall(row->times) > times_wall(longest->times)))
+                longest = row;
+        }
+        if (longest)
+            ranking_add(&places, idle_place(query, longest), 1);
+    }
+    g_autoptr(GPtrArray) phrases = place_phrases(&places);
+    phrases_print(page, "Background", phrases, "--idle show");
+}
+
 bool row_is_launching(const Row *row)
 {
     return row->role == ROLE_DELEGATING && process_is_launcher(row->thread->process);
@@ -105,8 +131,8 @@ void launchers_line_print(Page *page, const Query *query)
     g_auto(Ranking) launchers = {0};
     for (guint i = 0; query_folds_idle(query) && i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
-        if (total->delegating_ns && process_is_launcher(total->thread->process))
-            ranking_add(&launchers, total->thread->process->name, total->delegating_ns);
+        if (total->role_ns[ROLE_DELEGATING] && process_is_launcher(total->thread->process))
+            ranking_add(&launchers, total->thread->process->name, total->role_ns[ROLE_DELEGATING]);
     }
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < ranking_size(&launchers); i++)

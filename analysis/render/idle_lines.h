@@ -12,3 +12,6 @@ void launchers_line_print(Page *page, const Query *query);
 
 /* One line on where the folded idle waits are. Nothing if there are none. */
 void idle_line_print(Page *page, const Query *query);
+
+/* The same for timers and supervisors. */
+void background_line_print(Page *page, const Query *query);

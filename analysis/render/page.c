@@ -82,10 +82,17 @@ void page_paragraph(Page *page, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    page_indented_paragraph(page, 0, text);
+}
+
+void page_indented_paragraph(Page *page, int indent, const char *text)
+{
     for (const char *line = text; *line;) {
-        const char *end = end_of_columns(line, page->width);
+        const char *end = end_of_columns(line, page->width - indent);
         if (*end)
             end = memrchr(line, ' ', end - line + 1) ?: strchrnul(end, ' ');
+        if (page->out)
+            fprintf(page->out, "%*s", indent, "");
         write_line(page, line, end, "");
         line = end + strspn(end, " ");
     }

@@ -27,6 +27,7 @@ void page_blank(Page *page);
 
 /* Writes a sentence, broken at spaces to fit the width. */
 void page_paragraph(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void page_indented_paragraph(Page *page, int indent, const char *text);
 
 /* How many columns it takes, styles apart. */
 int text_columns(const char *text);

@@ -129,6 +129,16 @@ static GroupKey key_by_kernel_wait(const Row *row)
     return (GroupKey){.parts = {row_kernel_wait(row), row_program(row), row->wait->syscall}};
 }
 
+static GroupKey key_by_program(const Row *row)
+{
+    return (GroupKey){.parts = {row_program(row)}};
+}
+
+static GroupKey key_by_process(const Row *row)
+{
+    return (GroupKey){.parts = {row->thread->process}};
+}
+
 static void group_free(void *group)
 {
     g_ptr_array_unref(((Group *)group)->rows);
@@ -248,6 +258,32 @@ GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging)
     return finish(split_off(stacks, key_by_resource, OWN_RESOURCE_SHARE));
 }
 
+static const void *row_lock(const Row *row)
+{
+    return row->wait && row->wait->kind == WAIT_LOCK && row->role == ROLE_ACTIVE ? row_resource(row) : NULL;
+}
+
+GPtrArray *groups_of_causes(const GPtrArray *rows)
+{
+    g_auto(Ranking) locks = rows_rank(rows, row_lock);
+    g_autoptr(GPtrArray) on_chief_locks = g_ptr_array_new();
+    g_autoptr(GPtrArray) others = g_ptr_array_sized_new(rows->len);
+    guint chief = 0;
+    while (share_of(ranking_at(&locks, chief).weight, locks.total) >= OWN_RESOURCE_SHARE)
+        chief++;
+    for (guint i = 0; i < rows->len; i++) {
+        const Row *row = rows_next(rows, i);
+        bool is_chief = false;
+        for (guint j = 0; j < chief; j++)
+            is_chief |= row_lock(row) == ranking_at(&locks, j).key;
+        g_ptr_array_add(is_chief ? on_chief_locks : others, (Row *)row);
+    }
+    GPtrArray *groups = groups_of_waits(others, MERGE_CALLERS);
+    g_ptr_array_extend_and_steal(groups, finish(group_by(on_chief_locks, true, key_by_resource)));
+    g_ptr_array_sort(groups, compare_groups);
+    return groups;
+}
+
 GPtrArray *groups_of_kernel_waits(const GPtrArray *rows)
 {
     return finish(group_by(rows, true, key_by_kernel_wait));
@@ -261,6 +297,20 @@ GPtrArray *groups_of_running_stacks(const GPtrArray *rows)
 GPtrArray *groups_of_hot_spots(const GPtrArray *rows)
 {
     return finish(group_by(rows, false, key_by_hot_spot));
+}
+
+GPtrArray *groups_of_programs(const GPtrArray *rows, uint64_t own_ns)
+{
+    g_autoptr(GPtrArray) processes = group_by(rows, false, key_by_process);
+    g_autoptr(GPtrArray) heavy = g_ptr_array_new();
+    g_autoptr(GPtrArray) light = g_ptr_array_new();
+    for (guint i = 0; i < processes->len; i++) {
+        const Group *process = processes->pdata[i];
+        g_ptr_array_extend(times_wall(process->times) >= own_ns ? heavy : light, process->rows, NULL, NULL);
+    }
+    GPtrArray *groups = group_by(heavy, false, key_by_process);
+    g_ptr_array_extend_and_steal(groups, group_by(light, false, key_by_program));
+    return finish(groups);
 }
 
 uint32_t group_common_depth(const Group *group)
@@ -283,6 +333,17 @@ uint32_t group_common_depth(const Group *group)
     for (uint64_t ns = parted_ns[depth]; depth && share_of(ns, times_wall(group->times)) < COMMON_SHARE;)
         ns += parted_ns[--depth];
     return depth;
+}
+
+static const void *row_held_wait(const Row *row)
+{
+    return row->wait && row->wait->holder ? row->wait : NULL;
+}
+
+const Wait *group_holder(const Group *group)
+{
+    g_auto(Ranking) waits = rows_rank(group->rows, row_held_wait);
+    return ranking_at(&waits, 0).key;
 }
 
 bool group_has_common_line(const Group *group)

@@ -21,15 +21,24 @@ typedef enum {
 GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging);
 GPtrArray *groups_of_running_stacks(const GPtrArray *rows);
 
+/* As MERGE_CALLERS, but a lock that has much of all the time on locks is one group, wherever it is taken. */
+GPtrArray *groups_of_causes(const GPtrArray *rows);
+
 /* The rows that wait, by kernel function, program and system call. */
 GPtrArray *groups_of_kernel_waits(const GPtrArray *rows);
 
 /* By the program's own innermost function and the library function that it called. */
 GPtrArray *groups_of_hot_spots(const GPtrArray *rows);
 
+/* The rows that do not wait, by program; but a process with `own_ns` or more stands alone. */
+GPtrArray *groups_of_programs(const GPtrArray *rows, uint64_t own_ns);
+
 /* How many frames of the typical stack, from the program's own code outwards, nearly all of the time shares.
  */
 uint32_t group_common_depth(const Group *group);
+
+/* The wait of the group that names a holder for longest, or NULL. */
+const Wait *group_holder(const Group *group);
 
 /* Whether most of the time is on the typical stack's line of the program's own code. */
 bool group_has_common_line(const Group *group);

@@ -12,10 +12,10 @@ struct CostNode {
     CostNode *sibling;
 };
 
-/* Only the parent's stack tells from where a program was run. */
+/* Only the parent's stack tells from where a program was run. A timer is the program's own code too. */
 static bool is_unfolded(const Query *query, const ThreadTotal *thread, const Row *row)
 {
-    return query_counts_as_active(query, thread, row) ||
+    return query_counts_as_active(query, thread, row) || row->role == ROLE_BACKGROUND ||
            (row->role == ROLE_DELEGATING && row->wait->kind == WAIT_CHILD);
 }
 

@@ -69,12 +69,12 @@ bool row_is_uninterruptible(const Row *row)
     return row->wait && row->wait->flags & WAIT_UNINTERRUPTIBLE && row->wait->kind != WAIT_CHILD;
 }
 
-SortedWaits system_sort_waits(const Query *query)
+SortedWaits system_sort_waits(const Query *query, const GPtrArray *rows)
 {
     g_autoptr(GPtrArray) uninterruptible = g_ptr_array_new();
-    g_autoptr(GPtrArray) others = g_ptr_array_sized_new(query->rows->len);
-    for (guint i = 0; i < query->rows->len; i++) {
-        Row *row = query->rows->pdata[i];
+    g_autoptr(GPtrArray) others = g_ptr_array_sized_new(rows->len);
+    for (guint i = 0; i < rows->len; i++) {
+        Row *row = rows->pdata[i];
         g_ptr_array_add(system_is_subject(query) && row_is_uninterruptible(row) ? uninterruptible : others,
                         row);
     }

@@ -33,7 +33,8 @@ typedef struct {
     GPtrArray *others;
 } SortedWaits;
 
-SortedWaits system_sort_waits(const Query *query);
+/* `rows` are the query's, or made from them. */
+SortedWaits system_sort_waits(const Query *query, const GPtrArray *rows);
 void sorted_waits_clear(SortedWaits *waits);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SortedWaits, sorted_waits_clear)
 

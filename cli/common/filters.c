@@ -3,6 +3,7 @@
 #include "analysis/model/ranking.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/text.h"
 #include "cli/common/message.h"
 #include "sampler/counters/kinds.h"
@@ -11,6 +12,7 @@
 #include <string.h>
 
 #define MAX_SECONDS 1e9
+#define MAX_RULES_BYTES (64UL * 1024)
 
 enum {
     OPTION_STATE = 0x200,
@@ -24,6 +26,7 @@ enum {
     OPTION_TO,
     OPTION_IDLE,
     OPTION_EVENT,
+    OPTION_RULES,
 };
 
 static const struct argp_option options[] = {
@@ -38,6 +41,7 @@ static const struct argp_option options[] = {
     {"from", OPTION_FROM, "SECONDS", .doc = "Only from this time in the recording"},
     {"to", OPTION_TO, "SECONDS", .doc = "Only up to this time in the recording"},
     {"idle", OPTION_IDLE, "show|hide", .doc = "Rank waits for work with the rest, or leave them out"},
+    {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
     {"event", OPTION_EVENT, "EVENT", .doc = "Weigh by an event that -e recorded, in place of time"},
     {0},
 };
@@ -57,6 +61,23 @@ IdleChoice filters_parse_idle(const struct argp_state *state, const char *text)
     if (!g_str_equal(text, "show") && !g_str_equal(text, "hide"))
         message_usage(state, "--idle is show or hide, not '%s'", text);
     return g_str_equal(text, "show") ? IDLE_SHOW : IDLE_HIDE;
+}
+
+void filters_parse_rules(const struct argp_state *state, const char *path, UserRules **rules)
+{
+    g_autofree char *name = text_printable(path);
+    g_autofree char *text = g_malloc0(MAX_RULES_BYTES + 1);
+    g_autoptr(FILE) file = fopen(path, "re");
+    size_t size = file ? fread(text, 1, MAX_RULES_BYTES, file) : 0;
+    if (!file || ferror(file))
+        message_usage(state, "cannot read the rules in %s: %s", name, g_strerror(errno));
+    if (size == MAX_RULES_BYTES)
+        message_usage(state, "%s is 64 KiB or more; --rules takes a short text file", name);
+    g_autoptr(GError) error = NULL;
+    g_clear_pointer(rules, user_rules_free);
+    *rules = user_rules_parse(text, size, name, &error);
+    if (!*rules)
+        message_usage(state, "%s", error->message);
 }
 
 static bool parse_positive(const char *text, uint32_t *number)
@@ -156,6 +177,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_IDLE:
         filter->idle = filters_parse_idle(state, argument);
+        return 0;
+    case OPTION_RULES:
+        filters_parse_rules(state, argument, &filter->rules);
         return 0;
     case OPTION_EVENT: {
         const CounterKind *kind = counter_kind_find(argument);

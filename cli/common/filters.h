@@ -15,3 +15,8 @@ bool filters_read_profile(const Filter *filter, const char *path, Profile *profi
 
 /* If the query holds no time, says why on standard error and returns true. */
 bool filters_explain_empty(const Query *query);
+
+#define RULES_DOC "Lines such as `idle function NAME`, `background thread NAME` or `active function NAME`"
+
+/* Reads the argument of --rules, in place of any earlier one. */
+void filters_parse_rules(const struct argp_state *state, const char *path, UserRules **rules);

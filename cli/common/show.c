@@ -18,6 +18,7 @@ enum {
 enum {
     KEY_JSON = 0x300,
     KEY_IDLE,
+    KEY_RULES,
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -28,7 +29,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->json = true;
         return 0;
     case KEY_IDLE:
-        options->shows_idle = filters_parse_idle(state, argument) == IDLE_SHOW;
+        options->filter.idle = filters_parse_idle(state, argument) == IDLE_SHOW ? IDLE_SHOW : IDLE_FOLD;
+        return 0;
+    case KEY_RULES:
+        filters_parse_rules(state, argument, &options->filter.rules);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -42,6 +46,7 @@ const struct argp show_parser = {
             {"json", KEY_JSON, .doc = "Print JSON"},
             {"idle", KEY_IDLE, "show|hide",
              .doc = "Whether to show in full the threads that only wait for work"},
+            {"rules", KEY_RULES, "FILE", .doc = RULES_DOC},
             {0},
         },
 };
@@ -83,14 +88,12 @@ int show_view(const Profile *profile, const Filter *filter, const View *view, co
 
 int show_summary(const Profile *profile, const char *recording_path, ShowOptions show)
 {
-    const Filter filter = {.idle = show.shows_idle ? IDLE_SHOW : IDLE_FOLD};
     const ViewOptions options = {.recording_path = recording_path, .min_share = DEFAULT_MIN_SHARE};
-    return show_view(profile, &filter, view_find("summary"), &options, show.json);
+    return show_view(profile, &show.filter, view_find("summary"), &options, show.json);
 }
 
 int show_stacks(const Profile *profile, ShowOptions show)
 {
     static const View snapshot = {.print = snapshot_print, .json = snapshot_json};
-    const Filter filter = {.idle = show.shows_idle ? IDLE_SHOW : IDLE_FOLD};
-    return show_view(profile, &filter, &snapshot, &(ViewOptions){0}, show.json);
+    return show_view(profile, &show.filter, &snapshot, &(ViewOptions){0}, show.json);
 }

@@ -11,10 +11,10 @@ enum {
 
 typedef struct {
     bool json;
-    bool shows_idle;
+    Filter filter; /* only --idle and --rules */
 } ShowOptions;
 
-/* --json and --idle, as a child parser whose input is a ShowOptions. */
+/* --json, --idle and --rules, as a child parser whose input is a ShowOptions. */
 extern const struct argp show_parser;
 
 /* Standard output, with the terminal's width and colour if it is one. */

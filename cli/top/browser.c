@@ -6,9 +6,9 @@
 
 #include <sys/stat.h>
 
-Browser browser_init(IdleChoice idle)
+Browser browser_init(Filter filter)
 {
-    Browser browser = {.filter.idle = idle, .search = g_string_new(NULL)};
+    Browser browser = {.filter = filter, .search = g_string_new(NULL)};
     for (Place *place = browser.places; place < browser.places + PANE_COUNT; place++)
         place->toggled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return browser;
@@ -17,6 +17,7 @@ Browser browser_init(IdleChoice idle)
 static void drop_profile(Browser *browser)
 {
     browser_relist(browser);
+    g_clear_pointer(&browser->findings, findings_free);
     g_clear_pointer(&browser->query, query_free);
     g_clear_pointer(&browser->profile, profile_free);
     g_clear_pointer(&browser->window, segment_ring_free);
@@ -25,6 +26,7 @@ static void drop_profile(Browser *browser)
 void browser_clear(Browser *browser)
 {
     drop_profile(browser);
+    filter_clear(&browser->filter);
     for (Place *place = browser->places; place < browser->places + PANE_COUNT; place++) {
         g_hash_table_unref(place->toggled);
         g_free(place->selected);
@@ -68,9 +70,12 @@ bool browser_has_pane(const Browser *browser, guint pane)
 void browser_requery(Browser *browser)
 {
     browser_relist(browser);
+    g_clear_pointer(&browser->findings, findings_free);
     g_clear_pointer(&browser->query, query_free);
     if (browser->profile)
         browser->query = query_new(browser->profile, &browser->filter);
+    if (browser->query)
+        browser->findings = findings_of(browser->query);
 }
 
 void browser_relist(Browser *browser)

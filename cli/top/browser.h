@@ -1,6 +1,7 @@
 /* The profile on the screen, and where the user is in it. It knows nothing of the terminal. */
 #pragma once
 
+#include "analysis/findings/findings.h"
 #include "cli/top/panes.h"
 #include "recording/segment_ring.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     SegmentRing *window; /* what it was made of, unless that was a file */
     Filter filter;
     Query *query;
+    Findings *findings;
     Listing *listing; /* NULL if it has to be made again */
 
     Mode mode;
@@ -49,7 +51,8 @@ typedef struct {
     bool ends_command;       /* the user has asked for that */
 } Browser;
 
-Browser browser_init(IdleChoice idle);
+/* Takes what the filter points to. */
+Browser browser_init(Filter filter);
 void browser_clear(Browser *browser);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Browser, browser_clear)
 

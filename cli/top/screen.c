@@ -1,9 +1,14 @@
 #include "cli/top/screen.h"
 
+#include "analysis/render/findings_print.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/remarks.h"
 #include "analysis/render/words.h"
 #include "cli/top/keys.h"
+
+enum {
+    FINDINGS_PART = 6 /* of the screen's height */
+};
 
 /* The rows from `top` up to, but not including, `bottom` are still free. */
 typedef struct {
@@ -56,7 +61,9 @@ static void draw_head(Area *area, const Browser *browser)
         early_end_print(page, browser->profile);
     if (browser_has_time(browser)) {
         heading_print(page, browser->query);
-        run_queue_print(page, browser->query);
+        if (!findings_find(browser->findings, FINDING_CPU))
+            run_queue_print(page, browser->query);
+        findings_head_print(page, browser->findings, area->bottom / FINDINGS_PART);
     } else {
         page_line(page, "%s", browser->profile ? "No time was sampled." : "Sampling the first second...");
     }

@@ -35,7 +35,7 @@ typedef struct {
 
 static uint64_t weight_of(const ThreadTotal *total, const Sorting *sorting)
 {
-    uint64_t active_ns = times_wall(total->times) - total->idle_ns - total->delegating_ns;
+    uint64_t active_ns = total->role_ns[ROLE_ACTIVE];
     const uint64_t weights[] = {
         [BY_ACTIVITY] = (active_ns + sorting->step_ns - 1) / sorting->step_ns,
         [BY_RUNNING] = total->times.running_ns,

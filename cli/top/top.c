@@ -22,13 +22,14 @@ enum {
 enum {
     OPTION_WINDOW = 0x100,
     OPTION_IDLE,
+    OPTION_RULES,
 };
 
 typedef struct {
     TargetOptions target;
     const char *recording_path; /* to browse */
     guint64 window_s;
-    IdleChoice idle;
+    Filter filter; /* only --idle and --rules */
 } TopRequest;
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -44,7 +45,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
                           argument);
         return 0;
     case OPTION_IDLE:
-        request->idle = filters_parse_idle(state, argument) == IDLE_SHOW ? IDLE_SHOW : IDLE_FOLD;
+        request->filter.idle = filters_parse_idle(state, argument) == IDLE_SHOW ? IDLE_SHOW : IDLE_FOLD;
+        return 0;
+    case OPTION_RULES:
+        filters_parse_rules(state, argument, &request->filter.rules);
         return 0;
     case ARGP_KEY_ARG:
         if (state->quoted)
@@ -73,6 +77,7 @@ static void parse_request(TopRequest *request, int argc, char **argv)
     static const struct argp_option options[] = {
         {"window", OPTION_WINDOW, "SECONDS", .doc = "Show this much of the past (default: 10)"},
         {"idle", OPTION_IDLE, "show|hide", .doc = "Whether to list threads that only wait for work"},
+        {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
         {0},
     };
     const struct argp parser = {
@@ -100,7 +105,8 @@ static void run_on_screen(Watch *watch, bool wants_screen)
         watch_run(watch);
     else
         show_summary(watch->browser->profile, watch->browser->path,
-                     (ShowOptions){.shows_idle = watch->browser->filter.idle == IDLE_SHOW});
+                     (ShowOptions){.filter = {.idle = watch->browser->filter.idle,
+                                              .rules = watch->browser->filter.rules}});
 }
 
 static int browse(const TopRequest *request, Browser *browser)
@@ -181,7 +187,7 @@ int command_top(int argc, char **argv)
     TopRequest request = {.target = target_options_init(), .window_s = DEFAULT_WINDOW_S};
     parse_request(&request, argc, argv);
     request.target.sampler.segment_ns = WINDOWS_PER_SEGMENT * request.window_s * NS_PER_S;
-    g_auto(Browser) browser = browser_init(request.idle);
+    g_auto(Browser) browser = browser_init(request.filter);
     int status = request.recording_path ? browse(&request, &browser) : sample(&request, &browser);
     target_options_clear(&request.target);
     return status;

@@ -92,21 +92,26 @@ void waits_pane_list(Listing *listing)
 {
     const Query *query = listing->outlook.query;
     uint64_t whole_ns = times_wall(query_active_times(query));
-    g_auto(SortedWaits) sorted = system_sort_waits(query);
+    g_auto(SortedWaits) sorted = system_sort_waits(query, query->rows);
     g_autoptr(GPtrArray) hot_spots = groups_of_hot_spots(query->rows);
     PaneSection uninterruptible = {UNINTERRUPTIBLE_TITLE, g_ptr_array_new(), .whole_ns = whole_ns};
     PaneSection waits = {system_is_subject(query) ? OTHER_WAITS_TITLE : "Where it waits", g_ptr_array_new(),
                          .whole_ns = whole_ns};
     PaneSection work = {"Where it computes or waits for a CPU", g_ptr_array_new(), .whole_ns = whole_ns};
     PaneSection delegated = {"Where it waits for its own threads and children", .groups = g_ptr_array_new()};
+    PaneSection parked = {PARKED_TITLE, .groups = g_ptr_array_new()};
     for (guint i = 0; i < sorted.uninterruptible->len; i++)
         offer(listing, &uninterruptible, sorted.uninterruptible->pdata[i],
               MIN(whole_ns, range_length(query->range)));
     for (guint i = 0; i < sorted.others->len; i++) {
         Group *group = sorted.others->pdata[i];
-        bool delegates = query_folds_idle(query) && group->typical->role == ROLE_DELEGATING;
-        if (!query_folds(query, group->typical))
-            offer(listing, delegates ? &delegated : &waits, group, whole_ns);
+        Role role = query_folds_idle(query) ? group->typical->role : ROLE_ACTIVE;
+        if (role != ROLE_IDLE && role != ROLE_BACKGROUND)
+            offer(listing,
+                  role == ROLE_DELEGATING ? &delegated
+                  : role == ROLE_PARKED   ? &parked
+                                          : &waits,
+                  group, whole_ns);
     }
     for (guint i = 0; i < hot_spots->len; i++)
         offer(listing, &work, hot_spots->pdata[i], whole_ns);
@@ -117,10 +122,11 @@ void waits_pane_list(Listing *listing)
     deadlocks_print(&listing->body->page, query, G_MAXUINT);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const PaneSection *sections[] = {&uninterruptible, waits_first ? &waits : &work,
-                                     waits_first ? &work : &waits, &delegated};
+                                     waits_first ? &work : &waits, &parked, &delegated};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         list_section(listing, sections[i], seen);
         g_ptr_array_unref(sections[i]->groups);
     }
+    background_line_print(&listing->body->page, query);
     idle_line_print(&listing->body->page, query);
 }

@@ -176,10 +176,13 @@ TEST(a_cycle_is_a_deadlock_and_comes_first)
     script_block(script, script_thread(script, 1, 5, "victim"), 1000, "late", lock("left", c));
     script_end(script, 1000);
     assert_deadlocks(script, "[[2,3,4]]");
-    assert_contains(script_view(script, "summary", (Filter){0}), "blocked 100%\n\n"
-                                                                 "Deadlock of 3 threads, seen for 600 ms\n"
-                                                                 "  b (tid 2) waits for right, held by 3\n"
-                                                                 "    at audit x.c:2\n");
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "blocked 100%\n\n"
+                    "  It is deadlocked: b (tid 2) waits for the lock right at audit x.c:2, and so\n"
+                    "  for a (tid 3), in a cycle that leads back to it.\n\n"
+                    "Deadlock of 3 threads, seen for 600 ms\n"
+                    "  b (tid 2) waits for right, held by 3\n"
+                    "    at audit x.c:2\n");
     assert_contains(script_json(script, "summary", (Filter){.to_ns = 300 * MS}), "\"deadlocks\":[],");
 }
 

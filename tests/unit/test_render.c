@@ -88,10 +88,11 @@ TEST(the_summary_fits_one_screen_and_keeps_the_answer)
     for (char **line = lines; *line; line++)
         assert_in_range(text_columns(*line), 0, 80);
     assert_null(strchr(summary, '\033'));
-    assert_contains(summary, "futex ledger_lock");
-    assert_contains(summary, "::transfer0 bank.c:40\n");
-    assert_contains(summary, "held by \\x1b[2Jwriter (pid 1), 100% in fsync /xx");
-    assert_contains(summary, "x/ledger.db\n                at flush bank.c:20 < main\n");
+    assert_contains(summary, "of 50 teller threads wait for the lock ledger_lock at\n");
+    assert_contains(summary, "::transfer0 bank.c:40 and elsewhere. It\n");
+    assert_contains(summary, "  is held by \\x1b[2Jwriter (pid 1).\n");
+    assert_contains(summary, "Its holder spends 100% of that time waiting for the disk in fsync\n");
+    assert_contains(summary, "x/ledger.db\n              flush bank.c:20 < main\n");
     assert_contains(summary, "more places (--view waits)\n");
     assert_contains(summary, "to get them.\n");
 }
@@ -105,7 +106,7 @@ TEST(runnable_time_under_a_quota_is_called_throttling)
                                             .running_ns = 200 * MS, .runnable_ns = 800 * MS});
     script_end(script, 1000);
     assert_contains(script_view(script, "summary", (Filter){0}),
-                    "throttled by its cgroup's CPU quota: runnable for 800 ms (80%)");
+                    "throttled by its cgroup's CPU quota: 80% of its working time");
 }
 
 TEST(json_has_exact_seconds_and_innermost_frames_first)
@@ -140,21 +141,25 @@ TEST(a_snapshot_groups_equal_stacks_and_folds_idle_ones)
     script_block(script, script_thread(script, 1, 4, "teller-b"), 10, "pay@m.c:9",
                  (WaitSpec){WAIT_LOCK, "futex", "big", .holder = holder});
     script_end(script, 10);
-    assert_string_equal(script_view(script, "stacks", (Filter){0}), "app (pid 1), 4 threads, 1 idle\n"
-                                                                    "\n"
-                                                                    "2 x teller-* (tid 3, 4)\n"
-                                                                    "  lock   futex big\n"
-                                                                    "    pay m.c:9\n"
-                                                                    "  held by app (pid 1), running\n"
-                                                                    "    at solve m.c:5 < main\n"
-                                                                    "\n"
-                                                                    "app (tid 1)\n"
-                                                                    "  running\n"
-                                                                    "    solve m.c:5 (2 times)\n"
-                                                                    "    main m.c:1\n"
-                                                                    "\n"
-                                                                    "Idle (--idle show)\n"
-                                                                    "  net: accept < listen m.c:7\n");
+    assert_string_equal(script_view(script, "stacks", (Filter){0}),
+                        "app (pid 1), 4 threads, 1 idle\n"
+                        "  2 teller-* threads wait for the lock big at pay m.c:9. It is held by app (pid\n"
+                        "  1).\n"
+                        "  Its holder is computing in solve.\n"
+                        "\n"
+                        "2 x teller-* (tid 3, 4)\n"
+                        "  lock   futex big\n"
+                        "    pay m.c:9\n"
+                        "  held by app (pid 1), running\n"
+                        "    at solve m.c:5 < main\n"
+                        "\n"
+                        "app (tid 1)\n"
+                        "  running\n"
+                        "    solve m.c:5 (2 times)\n"
+                        "    main m.c:1\n"
+                        "\n"
+                        "Idle (--idle show)\n"
+                        "  net: accept < listen m.c:7\n");
 }
 
 int main(void)

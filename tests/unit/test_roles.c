@@ -86,7 +86,7 @@ TEST(a_wait_that_ended_before_it_was_named_has_the_role_of_its_call_site)
     assert_int_equal(first_role(script, 0), ROLE_IDLE);
 }
 
-TEST(a_helper_that_never_woke_is_idle_unless_it_wants_a_lock)
+TEST(a_helper_that_never_woke_is_parked_unless_it_wants_a_lock)
 {
     g_autoptr(Script) script = script_new();
     script_block(script, script_thread(script, 1, 1, "app"), 1000, "main" COND_WAIT, condition);
@@ -98,7 +98,7 @@ TEST(a_helper_that_never_woke_is_idle_unless_it_wants_a_lock)
                  (WaitSpec){WAIT_LOCK, .syscall = "futex"});
     script_end(script, 1000);
     assert_int_equal(first_role(script, 0), ROLE_DELEGATING);
-    assert_int_equal(first_role(script, 1), ROLE_IDLE);
+    assert_int_equal(first_role(script, 1), ROLE_PARKED);
     assert_int_equal(first_role(script, 2), ROLE_ACTIVE);
     assert_int_equal(first_role(script, 3), ROLE_ACTIVE);
 }
@@ -141,9 +141,9 @@ static Role role_of_python_threads(bool same_lock)
     return first_role(script, 0);
 }
 
-TEST(python_threads_on_a_queue_are_idle_and_on_one_lock_are_not)
+TEST(python_threads_on_an_event_each_are_parked_and_on_one_lock_are_not)
 {
-    assert_int_equal(role_of_python_threads(false), ROLE_IDLE);
+    assert_int_equal(role_of_python_threads(false), ROLE_PARKED);
     assert_int_equal(role_of_python_threads(true), ROLE_ACTIVE);
 }
 
@@ -167,6 +167,8 @@ TEST(idle_threads_and_waiting_parents_do_not_dilute_the_answer)
     assert_contains(script_view(script, "summary", (Filter){0}),
                     "forge (pid 1), 1.0 s, 2 processes, 102 threads, 100 idle\n"
                     "  running 100%   runnable 0%   blocked 0%\n"
+                    "\n"
+                    "  cc1 (pid 2) computes for 100% of the time, in parse.\n"
                     "\n"
                     "Where it computes\n"
                     "  1.0 s 100%  parse parse.c:3 < main\n"
@@ -200,16 +202,16 @@ static Role role_of_parked_threads(uint32_t count, const char *frames)
 #define SIX_NAMES "connection;command;parse;execute;update;next_row;"
 #define SIX_ADDRESSES "app+0x10;app+0x20;app+0x30;app+0x40;app+0x50;app+0x60"
 
-TEST(threads_that_wait_deep_in_their_work_are_not_idle)
+TEST(threads_that_wait_deep_in_their_work_are_held_up)
 {
     for (uint32_t count = 1; count < 10; count += 8) {
         assert_int_equal(role_of_parked_threads(count, START SIX_NAMES SIX_ADDRESSES COND_WAIT), ROLE_ACTIVE);
-        assert_int_equal(role_of_parked_threads(count, START SIX_NAMES "app+0x10" COND_WAIT), ROLE_IDLE);
+        assert_int_equal(role_of_parked_threads(count, START SIX_NAMES "app+0x10" COND_WAIT), ROLE_PARKED);
         assert_int_equal(role_of_parked_threads(count, START SIX_ADDRESSES ";" SIX_ADDRESSES COND_WAIT),
-                         ROLE_IDLE);
+                         ROLE_PARKED);
         assert_int_equal(
             role_of_parked_threads(count, START "libjvm.so!call;" SIX_NAMES SIX_ADDRESSES COND_WAIT),
-            ROLE_IDLE);
+            ROLE_PARKED);
     }
 }
 
@@ -219,7 +221,7 @@ TEST(a_few_frames_without_a_name_do_not_hide_a_lock)
         role_of_parked_threads(
             3, START "rb_mutex_synchronize;app+0x10;app+0x20;app+0x30;rb_native_cond_wait" COND_WAIT),
         ROLE_ACTIVE);
-    assert_int_equal(role_of_parked_threads(3, START "with_lock;" SIX_ADDRESSES COND_WAIT), ROLE_IDLE);
+    assert_int_equal(role_of_parked_threads(3, START "with_lock;" SIX_ADDRESSES COND_WAIT), ROLE_PARKED);
 }
 
 static Role role_of_worker_reading(const char *pipe, bool from_its_child)
@@ -258,7 +260,7 @@ static Role role_of_helper_seen_ten_times(uint64_t still_ms, bool awaits_child)
 
 TEST(news_of_a_holder_is_no_wake_up)
 {
-    assert_int_equal(role_of_helper_seen_ten_times(100, false), ROLE_IDLE);
+    assert_int_equal(role_of_helper_seen_ten_times(100, false), ROLE_PARKED);
     assert_int_equal(role_of_helper_seen_ten_times(90, false), ROLE_ACTIVE);
     assert_int_equal(role_of_helper_seen_ten_times(100, true), ROLE_ACTIVE);
 }
@@ -268,12 +270,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_and_flags_decide_for_known_programs),
         cmocka_unit_test(a_wait_that_ended_before_it_was_named_has_the_role_of_its_call_site),
-        cmocka_unit_test(a_helper_that_never_woke_is_idle_unless_it_wants_a_lock),
+        cmocka_unit_test(a_helper_that_never_woke_is_parked_unless_it_wants_a_lock),
         cmocka_unit_test(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not),
-        cmocka_unit_test(python_threads_on_a_queue_are_idle_and_on_one_lock_are_not),
+        cmocka_unit_test(python_threads_on_an_event_each_are_parked_and_on_one_lock_are_not),
         cmocka_unit_test(idle_threads_and_waiting_parents_do_not_dilute_the_answer),
         cmocka_unit_test(a_process_that_is_all_idle_shows_where),
-        cmocka_unit_test(threads_that_wait_deep_in_their_work_are_not_idle),
+        cmocka_unit_test(threads_that_wait_deep_in_their_work_are_held_up),
         cmocka_unit_test(a_few_frames_without_a_name_do_not_hide_a_lock),
         cmocka_unit_test(a_worker_that_awaits_word_from_its_server_is_idle),
         cmocka_unit_test(news_of_a_holder_is_no_wake_up),

@@ -150,13 +150,14 @@ TEST(uninterruptible_waits_lead_a_screen_that_holds_any_number_of_cpus)
     g_autoptr(Script) script = stalled_machine(128);
     assert_contains(script_view(script, "summary", (Filter){0}),
                     "whole system, 1.0 s, 128 CPUs 99% idle, 509 processes\n"
+                    "  app (pid 7) waits for the disk in write /data/log at save app.c:9 < main, 100%\n"
+                    "  of the time.\n"
                     "\n"
                     "Uninterruptible waits\n"
                     "  1.0 s  11%  disk   write /data/log\n"
                     "              app (pid 7): save app.c:9 < main\n"
                     "              in the kernel: the file system is frozen: percpu_rwsem_wait\n"
-                    "  1.0 s  11%  disk   __wait_on_buffer\n"
-                    "              jbd2/sda1-8 (pid 8): __wait_on_buffer < kjournald2\n"
+                    "  1.0 s  11%  and 1 more place (--view waits)\n"
                     "CPU          busy hard irq soft irq    steal   iowait     idle\n"
                     "  all        0.8%       0%     0.4%       0%       0%      99%\n"
                     "  9          100%       0%       0%       0%       0%       0%  busiest\n"
@@ -165,8 +166,7 @@ TEST(uninterruptible_waits_lead_a_screen_that_holds_any_number_of_cpus)
                     "Other waits\n"
                     "  6.0 s  67%  lock   flock /run/job\n"
                     "              6 x job: enter job.c:4 < main\n"
-                    "Where it computes\n"
-                    "  1.0 s  11%  gzip (pid 9): deflate zip.c:2 < main\n"
+                    "Where it computes: 1.0 s in 1 place (--view tree)\n"
                     "Idle: 300 threads in the kernel, 200 in cron (--idle show)\n"
                     "\n"
                     "100 Hz reached, 100% of stacks complete, no thread stopped.\n");
@@ -190,6 +190,8 @@ TEST(a_few_cpus_get_a_row_each)
     assert_contains(script_view(script, "summary", (Filter){0}),
                     "  0            0%       0%       0%       0%       0%     100%\n"
                     "  1            0%       0%      50%       0%       0%      50%\nOther waits\n");
+    assert_contains(script_view(script, "waits", (Filter){0}),
+                    "  1.0 s  11%  disk   __wait_on_buffer  [jbd2/sda1-8]\n");
 }
 
 TEST(a_kernel_thread_has_only_kernel_frames)

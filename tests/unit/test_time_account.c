@@ -82,7 +82,7 @@ TEST(ticks_fall_once_in_each_interval_and_all_over_it)
     Schedule schedule = schedule_start(0, INTERVAL_NS);
     int in_part[PARTS] = {0};
     for (uint64_t tick = 1; tick <= TICKS; tick++) {
-        schedule_advance(&schedule, schedule.next_ns, 0);
+        schedule_advance(&schedule, schedule.next_ns, 0, INTERVAL_NS);
         assert_int_equal(schedule.next_ns / INTERVAL_NS, tick);
         in_part[schedule.next_ns % INTERVAL_NS * PARTS / INTERVAL_NS]++;
     }
@@ -94,7 +94,7 @@ TEST(ticks_fall_once_in_each_interval_and_all_over_it)
 TEST(a_slow_tick_is_followed_by_as_long_a_rest)
 {
     Schedule schedule = schedule_start(0, 1000);
-    schedule_advance(&schedule, 5000, 5000);
+    schedule_advance(&schedule, 5000, 5000, 1000);
     assert_in_range(schedule.next_ns, 10000, 10999);
     schedule_clear(&schedule);
 }

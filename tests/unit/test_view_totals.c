@@ -52,6 +52,17 @@ static void assert_adds_up(const Query *query, const ViewOptions *options, size_
     assert_int_equal(sum_ns, times_wall(query->times));
 }
 
+static void assert_causes_add_up(const Query *query, const ViewOptions *options)
+{
+    g_autoptr(json_object) document = causes_json(query, options);
+    json_object *list = json_object_object_get(document, "causes");
+    uint64_t sum_ns = 0;
+    for (size_t i = 0; i < json_object_array_length(list); i++)
+        sum_ns += ns_of(json_object_array_get_idx(list, i), "seconds");
+    bool of_elapsed = json_object_get_boolean(json_object_object_get(document, "of_elapsed"));
+    assert_int_equal(sum_ns, of_elapsed ? range_length(query->range) : query->active_ns);
+}
+
 static void assert_fits(const Query *query, const ViewOptions *options, const View *view, int width)
 {
     g_autofree char *text = NULL;
@@ -63,7 +74,7 @@ static void assert_fits(const Query *query, const ViewOptions *options, const Vi
     assert_null(strchr(text, '\033'));
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
-        bool is_one_word = !strchr(*line, ' '); /* which a paragraph never breaks */
+        bool is_one_word = !strchr(*line + strspn(*line, " "), ' '); /* which a paragraph never breaks */
         assert_true(text_columns(*line) <= width || is_one_word);
     }
 }
@@ -78,7 +89,10 @@ static void assert_views_agree(const Query *query, uint32_t seed)
                 assert_adds_up(query, &options, i);
                 checks++;
             }
-        assert_true(checks > 0);
+        if (g_str_equal(view->name, "causes"))
+            assert_causes_add_up(query, &options);
+        else
+            assert_true(checks > 0);
         if (query->rows->len > 0)
             assert_fits(query, &options, view, 60 + (int)seed % 60);
     }

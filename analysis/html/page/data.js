@@ -21,6 +21,7 @@
  * @typedef {object} Report
  * @property {string} title
  * @property {string} target
+ * @property {string[]} findings about the whole recording, the most important first
  * @property {string} runQueue why it waited for a CPU, or ""
  * @property {string} deadlocks
  * @property {string} notes

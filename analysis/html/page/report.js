@@ -29,6 +29,7 @@ function describe(amount, all) {
 /** @param {import("data.js").ReportData} data */
 function start(data) {
   byId("target").textContent = `Target: ${data.target}`;
+  byId("findings").textContent = data.findings.join("\n");
   byId("run-queue").textContent = data.runQueue && `Overall, ${data.runQueue.trim()}.`;
   byId("deadlocks").textContent = data.deadlocks.trim();
   byId("incomplete").textContent = data.incomplete;

@@ -38,8 +38,8 @@ static GArray *process_totals(const Query *query)
         ProcessTotal *total = &g_array_index(totals, ProcessTotal, places[process->id] - 1);
         total->process = process;
         times_add(&total->times, thread->times);
-        total->idle_ns += thread->idle_ns;
-        total->active_ns += times_wall(thread->times) - thread->idle_ns - thread->delegating_ns;
+        total->idle_ns += thread->role_ns[ROLE_IDLE];
+        total->active_ns += thread->role_ns[ROLE_ACTIVE];
         total->threads++;
     }
     g_array_sort(totals, compare_processes);

@@ -2,6 +2,7 @@
 #include "analysis/query/quality.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/event_totals.h"
+#include "analysis/render/findings_print.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/views/views.h"
 #include "analysis/tables/system.h"
@@ -19,8 +20,9 @@ static json_object *thread_json(const ThreadTotal *total)
         json_set_seconds(object, "kernel_s", kernel_ns);
     }
     json_set_seconds(object, "throttled_s", total->throttled_ns);
-    json_set_seconds(object, "idle_s", total->idle_ns);
+    json_set_seconds(object, "idle_s", total->role_ns[ROLE_IDLE]);
     json_set(object, "idle", json_object_new_boolean(total->role == ROLE_IDLE));
+    json_set_text(object, "role", role_name(total->role));
     return object;
 }
 
@@ -47,8 +49,10 @@ static json_object *wait_json(const Query *query, const Group *group, Holders *h
     json_set_wait(object, typical->wait);
     json_set_text(object, "wchan", ranking_at(&wchans, 0).key);
     json_set(object, "idle", json_object_new_boolean(typical->role == ROLE_IDLE));
+    json_set_text(object, "role", role_name(typical->role));
     const char *rule = role_idle_rule(query->judge, typical->thread, typical->stack, typical->wait);
     json_set(object, "idle_rule", rule ? json_object_new_string(rule) : NULL);
+    json_set_number(object, "mean_threads", share_of(times_wall(group->times), range_length(query->range)));
     json_set_seconds(object, "uninterruptible_s", uninterruptible_ns(group));
     json_object *tids = json_set(object, "tids", json_object_new_array());
     for (guint i = 0; i < ranking_size(&threads); i++)
@@ -80,6 +84,8 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
     json_object *report = json_object_new_object();
     json_set_text(report, "target", query->profile->start.target);
     json_set_seconds(report, "duration_s", range_length(query->range));
+
+    json_set_findings(report, query);
 
     json_object *threads = json_set(report, "threads", json_object_new_array());
     for (guint i = 0; i < query->threads->len; i++)

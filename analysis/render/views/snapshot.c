@@ -2,6 +2,7 @@
 #include "analysis/model/frames.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
+#include "analysis/render/findings_print.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/idle_lines.h"
 #include "analysis/render/views/views.h"
@@ -93,6 +94,8 @@ static int compare_groups(const void *left, const void *right)
 void snapshot_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOptions *options)
 {
     title_print(page, query);
+    g_autoptr(Findings) findings = findings_of(query);
+    findings_print(page, findings);
     deadlocks_print(page, query, G_MAXUINT);
 
     g_autoptr(GPtrArray) rows = latest_rows(query);
@@ -117,6 +120,7 @@ json_object *snapshot_json(const Query *query, G_GNUC_UNUSED const ViewOptions *
     g_autoptr(Holders) holders = holders_new(query, NULL);
     g_autoptr(JsonFrames) frames = json_frames_new();
     json_object *document = json_object_new_object();
+    json_set_findings(document, query);
     json_object *threads = json_set(document, "threads", json_object_new_array());
     for (guint i = 0; i < rows->len; i++) {
         const Row *row = rows->pdata[i];
@@ -126,6 +130,7 @@ json_object *snapshot_json(const Query *query, G_GNUC_UNUSED const ViewOptions *
         json_set_text(object, "state", sample_state_name(thread_last_sample(row->thread)->state));
         json_set_wait(object, row->wait);
         json_set(object, "idle", json_object_new_boolean(row->role == ROLE_IDLE));
+        json_set_text(object, "role", role_name(row->role));
         json_set(object, "uninterruptible", json_object_new_boolean(row_is_uninterruptible(row)));
         json_set_stack(object, "stack", row->stack, frames);
         json_set_stack(object, "kernel_stack", row->kernel_stack, frames);

@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     MAX_FILE_MIB = 32,
     MAX_LINE_BYTES = 400,
@@ -44,7 +42,7 @@ static Fd locate(const char *recorded_path, char *const *directories, GHashTable
 static GArray *find_line_starts(const char *bytes, size_t size)
 {
     GArray *starts = g_array_new(FALSE, FALSE, sizeof(size_t));
-    size_t at = g_str_has_prefix(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    size_t at = text_byte_order_mark(bytes);
     g_array_append_val(starts, at);
     while (at++ < size)
         if (at == size || bytes[at - 1] == '\n' || (bytes[at - 1] == '\r' && bytes[at] != '\n'))

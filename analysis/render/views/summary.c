@@ -1,7 +1,8 @@
-/* The first screen: the heaviest entries of each section, as many as fit. */
+/* The first screen: the findings, then the heaviest entries of each section, as many as fit. */
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
 #include "analysis/render/event_totals.h"
+#include "analysis/render/findings_print.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/idle_lines.h"
 #include "analysis/render/remarks.h"
@@ -9,11 +10,12 @@
 #include "analysis/render/views/next_steps.h"
 #include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
+#include "analysis/tables/digest.h"
 #include "analysis/tables/system.h"
 
 enum {
     SCREEN_LINES = 23, /* one more is the shell's prompt */
-    LEAST_BODY_LINES = 12,
+    LEAST_BODY_LINES = 6,
     DEADLOCK_MEMBERS = 5,
     CANDIDATES = 12,
     PROGRAMS = 5,
@@ -24,12 +26,13 @@ enum {
 #define RUNNABLE_SHARE 0.1
 
 /* What a section leaves out gets a line from this share. */
-#define REST_SHARE 0.05
+#define REST_SHARE 0.001
 
 typedef enum {
     SECTION_UNINTERRUPTIBLE, /* only of the whole system */
     SECTION_WAITS,
     SECTION_WORK,
+    SECTION_PARKED,
     SECTION_DELEGATED,
     SECTION_COUNT,
 } SectionKind;
@@ -50,6 +53,8 @@ typedef struct {
     const Query *query;
     const ViewOptions *options;
     Times active;
+    Arena storage;
+    GPtrArray *rows; /* digested */
     SortedWaits waits;
     GPtrArray *hot_spots;
     SummarySection sections[SECTION_COUNT];
@@ -76,7 +81,9 @@ static void offer_waits(Summary *summary)
         offer(summary, SECTION_UNINTERRUPTIBLE, summary->waits.uninterruptible->pdata[i]);
     for (guint i = 0; i < summary->waits.others->len; i++) {
         Group *group = summary->waits.others->pdata[i];
-        if (group->typical->role == ROLE_ACTIVE || !query_folds_idle(query))
+        if (group->typical->role == ROLE_PARKED && query->filter->idle != IDLE_SHOW)
+            offer(summary, SECTION_PARKED, group);
+        else if (group->typical->role == ROLE_ACTIVE || !query_folds_idle(query))
             offer(summary, SECTION_WAITS, group);
         else if (group->typical->role == ROLE_DELEGATING && !row_is_launching(group->typical))
             offer(summary, SECTION_DELEGATED, group);
@@ -113,17 +120,19 @@ static Summary summary_new(const Query *query, const ViewOptions *options)
         .query = query,
         .options = options,
         .active = active,
-        .waits = system_sort_waits(query),
-        .hot_spots = groups_of_hot_spots(query->rows),
         .sections =
             {
                 section_new(UNINTERRUPTIBLE_TITLE, query, whole_ns),
                 section_new(system_is_subject(query) ? OTHER_WAITS_TITLE : "Where it waits", query, whole_ns),
                 section_new(starved ? "Where it computes or waits for a CPU" : "Where it computes", query,
                             whole_ns),
+                section_new(PARKED_TITLE, query, 0),
                 section_new("Where it waits for its own threads and children", query, 0),
             },
     };
+    summary.rows = digest_copy(query->rows, &summary.storage);
+    summary.waits = system_sort_waits(query, summary.rows);
+    summary.hot_spots = groups_of_hot_spots(summary.rows);
     summary.sections[SECTION_DELEGATED].hides_holders = true;
     offer_waits(&summary);
     for (guint i = 0; i < summary.hot_spots->len; i++)
@@ -140,6 +149,8 @@ static void summary_clear(Summary *summary)
     }
     sorted_waits_clear(&summary->waits);
     g_ptr_array_unref(summary->hot_spots);
+    g_ptr_array_unref(summary->rows);
+    arena_clear(&summary->storage);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Summary, summary_clear)
 
@@ -147,8 +158,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Summary, summary_clear)
 static void programs_print(Page *page, const Summary *summary)
 {
     g_auto(Ranking) programs = {0};
-    for (guint i = 0; i < summary->query->rows->len; i++) {
-        const Row *row = summary->query->rows->pdata[i];
+    for (guint i = 0; i < summary->rows->len; i++) {
+        const Row *row = summary->rows->pdata[i];
         if (!row->wait)
             ranking_add(&programs, row_program(row), times_wall(row->times));
     }
@@ -165,7 +176,10 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
 {
     const SummarySection *section = &summary->sections[kind];
     const char *view = kind == SECTION_WORK ? "tree" : "waits";
-    if (!section->shown && section->full)
+    if (!section->shown &&
+        (section->full ||
+         share_of(section->total_ns, times_wall(summary->active)) >= summary->options->min_share) &&
+        section->total_count)
         page_line(page, BOLD "%s:" PLAIN " %s in %s" DIM " (--view %s)", section->title,
                   duration_text(section->total_ns).text, count_text(section->total_count, "place").text,
                   view);
@@ -187,9 +201,9 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
         else
             wait_entry_print(page, group, NULL, section->style);
     }
-    if (share_of(rest_ns, section->style.whole_ns) >= REST_SHARE)
-        page_line(page, DIM "%7s %4s  in %s (--view %s)", duration_text(rest_ns).text,
-                  percent_text(rest_ns, section->style.whole_ns).text,
+    if (share_of(rest_ns, times_wall(summary->active)) >= REST_SHARE)
+        page_line(page, DIM "%7s %4s  and %s (--view %s)", duration_text(rest_ns).text,
+                  section->style.whole_ns ? percent_text(rest_ns, section->style.whole_ns).text : "",
                   count_text(section->total_count - section->shown, "more place").text, view);
 }
 
@@ -232,6 +246,7 @@ static void body_print(Page *page, const Summary *summary)
         section_print(page, summary, SECTION_DELEGATED);
     section_print(page, summary, waits_first ? SECTION_WAITS : SECTION_WORK);
     section_print(page, summary, waits_first ? SECTION_WORK : SECTION_WAITS);
+    section_print(page, summary, SECTION_PARKED);
     if (!children_come_first(summary))
         section_print(page, summary, SECTION_DELEGATED);
 }
@@ -261,6 +276,19 @@ static void shrink_to_fit(Summary *summary, const Page *page, int lines)
     }
 }
 
+/* The findings have said what matters, so the lighter sections can go down to a line each. */
+static void fold_to_fit(Summary *summary, const Page *page, int lines)
+{
+    SummarySection *sections = summary->sections;
+    bool waits_more = sections[SECTION_WAITS].total_ns >= sections[SECTION_WORK].total_ns;
+    const SectionKind order[] = {SECTION_DELEGATED, SECTION_PARKED,
+                                 waits_more ? SECTION_WORK : SECTION_WAITS};
+    for (size_t i = 0; i < G_N_ELEMENTS(order) && lines_of(body_print, page, summary) > lines; i++) {
+        sections[order[i]].full = sections[order[i]].shown;
+        sections[order[i]].shown = 0;
+    }
+}
+
 /* Every section gets its first entry. Then the heaviest that is left goes in, while any fits. Waits for
  * helpers only get the room that is left, since the helpers' own entries say more. */
 static void choose_entries(Summary *summary, const Page *page, int lines)
@@ -271,12 +299,14 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
         summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
     if (summary->sections[SECTION_UNINTERRUPTIBLE].shown)
         shrink_to_fit(summary, page, lines);
+    else
+        fold_to_fit(summary, page, lines);
     for (;;) {
         SummarySection *section = next_ns(waits) >= next_ns(work) ? waits : work;
         if (next_ns(uninterruptible) > next_ns(section) / UNINTERRUPTIBLE_WEIGHT)
             section = uninterruptible;
-        if (!next_ns(section))
-            section = &summary->sections[SECTION_DELEGATED];
+        for (SectionKind kind = SECTION_PARKED; kind < SECTION_COUNT && !next_ns(section); kind++)
+            section = &summary->sections[kind];
         if (!next_ns(section))
             return;
         section->shown++;
@@ -288,6 +318,7 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
 static void footer_print(Page *page, const Summary *summary)
 {
     launchers_line_print(page, summary->query);
+    background_line_print(page, summary->query);
     idle_line_print(page, summary->query);
     page_blank(page);
     quality_print(page, summary->query);
@@ -303,7 +334,12 @@ void summary_print(Page *page, const Query *query, const ViewOptions *options)
     else
         heading_print(page, query);
     event_totals_print(page, query);
-    run_queue_print(page, query);
+    g_autoptr(Findings) findings = findings_of(query);
+    if (!findings_find(findings, FINDING_CPU))
+        run_queue_print(page, query);
+    if (findings->list->len && !system_is_subject(query))
+        page_blank(page);
+    findings_print(page, findings);
     deadlocks_print(page, query, DEADLOCK_MEMBERS);
     page_blank(page);
     int room = SCREEN_LINES - page->lines;

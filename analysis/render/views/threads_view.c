@@ -9,8 +9,7 @@
 static int compare_threads(const void *left, const void *right)
 {
     const ThreadTotal *a = *(ThreadTotal **)left, *b = *(ThreadTotal **)right;
-    return heavier_first(times_wall(a->times) - a->idle_ns - a->delegating_ns,
-                         times_wall(b->times) - b->idle_ns - b->delegating_ns);
+    return heavier_first(a->role_ns[ROLE_ACTIVE], b->role_ns[ROLE_ACTIVE]);
 }
 
 static void print_thread(Page *page, const ThreadTotal *total)
@@ -21,8 +20,8 @@ static void print_thread(Page *page, const ThreadTotal *total)
     g_autofree char *tid = g_strdup_printf("%u", thread->tid);
     page_line(page, COLUMNS "%s", pid, tid, duration_text(wall_ns).text,
               duration_text(total->times.running_ns).text, duration_text(total->times.runnable_ns).text,
-              duration_text(total->times.blocked_ns).text, percent_text(total->idle_ns, wall_ns).text,
-              thread_title(thread));
+              duration_text(total->times.blocked_ns).text,
+              percent_text(total->role_ns[ROLE_IDLE], wall_ns).text, thread_title(thread));
 }
 
 void threads_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOptions *options)

@@ -1,0 +1,38 @@
+/* One thing that the reader should know first. render/finding_text.h has the words. */
+#pragma once
+
+#include "analysis/blame/deadlocks.h"
+#include "analysis/blame/holders.h"
+#include "analysis/blame/root_causes.h"
+#include "analysis/tables/backlogs.h"
+
+typedef enum {
+    FINDING_DEADLOCK,
+    FINDING_CPU,       /* short of it, or throttled */
+    FINDING_WAIT,      /* `group` waits; `holding` is set for a lock whose holders were followed */
+    FINDING_HOLDER,    /* what the holder of the previous finding's lock does: `holding` */
+    FINDING_COMPUTING, /* `group` is a program's, and most is in `hot_spot` */
+    FINDING_CHAIN,     /* `group` waits for other processes: the first `count` links of `holding` */
+    FINDING_BACKLOG,
+    FINDING_PARKED,
+    FINDING_NONE, /* `row` is of the busiest thread, if any worked; `group` is parked, if any is */
+} FindingType;
+
+typedef struct {
+    FindingType type;
+    guint count; /* also the deadlocks that were found */
+    uint64_t ns;
+    uint64_t whole_ns; /* what its share is of */
+    uint64_t own_ns;   /* that the threads of `group` spent there themselves; throttled, for FINDING_CPU */
+    Row row;           /* who and where, as far as it is about one place */
+    const Group *group;
+    const Group *hot_spot;
+    const Holding *holding;
+    const Deadlock *deadlock;
+    Backlog backlog;
+    bool of_elapsed;     /* `ns` is part of a command's elapsed time */
+    bool is_whole_pool;  /* no thread like those of `group` does anything else */
+    bool has_queue;      /* connections or requests wait for one of them meanwhile */
+    bool is_stuck;       /* they never left the wait, and requests went unanswered meanwhile */
+    bool is_unexplained; /* no thread accounts for the backlog */
+} Finding;

@@ -1,0 +1,235 @@
+#include "analysis/findings/sources.h"
+#include "analysis/tables/system.h"
+
+/* Shares of the active time from which a lack of CPU is a finding, and the first one. */
+#define STARVED_SHARE 0.25
+#define STARVED_FIRST_SHARE 0.6
+#define THROTTLED_SHARE 0.1
+#define THROTTLED_FIRST_SHARE 0.25
+#define STARVED_THREADS 0.2
+
+/* A cause after the first needs this share of them all, or nearly a whole thread. */
+#define NEXT_CAUSE_SHARE 0.15
+#define NEXT_CAUSE_THREADS 0.8
+
+#define MOST_OF_A_THREAD 0.5
+
+enum {
+    MAX_FINDINGS = 3,
+    MAX_SYSTEM_FINDINGS = 1, /* that screen has many sections to fit */
+    MAX_HELD = 12,
+    MAX_CAUSES = 12,
+};
+
+void findings_add(Findings *findings, Finding finding)
+{
+    if (findings->list->len < (system_is_subject(findings->query) ? MAX_SYSTEM_FINDINGS : MAX_FINDINGS))
+        g_array_append_val(findings->list, finding);
+}
+
+double findings_threads_in(const Findings *findings, uint64_t ns)
+{
+    return share_of(ns, range_length(findings->query->range));
+}
+
+const Finding *findings_find(const Findings *findings, FindingType type)
+{
+    for (guint i = 0; i < findings->list->len; i++)
+        if (g_array_index(findings->list, Finding, i).type == type)
+            return &g_array_index(findings->list, Finding, i);
+    return NULL;
+}
+
+static void add_deadlock(Findings *findings)
+{
+    if (!findings->deadlocks->len)
+        return;
+    const Deadlock *deadlock = findings->deadlocks->pdata[0];
+    const Member *member = &g_array_index(deadlock->members, Member, 0);
+    Range range = findings->query->range;
+    findings_add(findings,
+                 (Finding){FINDING_DEADLOCK, findings->deadlocks->len,
+                           range_length(range_intersect(deadlock->range, range)), range_length(range),
+                           .row = {member->thread, member->sample->stack, .wait = member->sample->wait},
+                           .deadlock = deadlock});
+}
+
+static const ThreadTotal *busiest_thread(const Query *query)
+{
+    const ThreadTotal *busiest = query->threads->pdata[0];
+    for (guint i = 1; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        if (total->role_ns[ROLE_ACTIVE] > busiest->role_ns[ROLE_ACTIVE])
+            busiest = total;
+    }
+    return busiest;
+}
+
+static void add_lack_of_cpu(Findings *findings, double starved_share, double throttled_share)
+{
+    const Query *query = findings->query;
+    Finding lack = {FINDING_CPU, .whole_ns = query->active_ns, .row.thread = busiest_thread(query)->thread};
+    for (guint i = 0; i < query->rows->len; i++) {
+        const Row *row = rows_next(query->rows, i);
+        lack.ns += row->role == ROLE_ACTIVE ? row->times.runnable_ns : 0;
+    }
+    for (guint i = 0; i < query->threads->len; i++)
+        lack.own_ns += ((const ThreadTotal *)query->threads->pdata[i])->throttled_ns;
+    lack.own_ns = share_of(lack.own_ns, lack.whole_ns) >= THROTTLED_SHARE ? MIN(lack.own_ns, lack.ns) : 0;
+    bool matters = share_of(lack.ns, lack.whole_ns) >= starved_share ||
+                   share_of(lack.own_ns, lack.whole_ns) >= throttled_share;
+    if (matters && findings_threads_in(findings, lack.ns) >= STARVED_THREADS &&
+        !findings_find(findings, FINDING_CPU))
+        findings_add(findings, lack);
+}
+
+/* The index of the next cause that holds anything up, or the number of causes. */
+static guint next_cause(const Findings *findings, guint index)
+{
+    const GArray *causes = findings->causes->causes;
+    for (; index < MIN(causes->len, MAX_CAUSES); index++)
+        if (cause_holds_up(findings, &g_array_index(causes, RootCause, index)))
+            return index;
+    return causes->len;
+}
+
+/* Time that is spread thin over busy threads still has a largest part. */
+static guint first_cause(const Findings *findings)
+{
+    const GArray *causes = findings->causes->causes;
+    guint first = next_cause(findings, 0);
+    /* On a whole machine, an uninterruptible wait comes before all else. */
+    for (guint i = first; system_is_subject(findings->query) && i < causes->len;
+         i = next_cause(findings, i + 1))
+        if (row_is_uninterruptible(g_array_index(causes, RootCause, i).group->typical))
+            return i;
+    double busiest = findings_threads_in(findings, busiest_thread(findings->query)->role_ns[ROLE_ACTIVE]);
+    bool has_largest = causes->len && g_array_index(causes, RootCause, 0).group->typical->role == ROLE_ACTIVE;
+    return first == causes->len && has_largest && busiest >= MOST_OF_A_THREAD ? 0 : first;
+}
+
+static void add_later_causes(Findings *findings, guint first)
+{
+    const RootCauses *all = findings->causes;
+    for (guint i = next_cause(findings, first + 1); i < all->causes->len; i = next_cause(findings, i + 1)) {
+        const RootCause *cause = &g_array_index(all->causes, RootCause, i);
+        uint64_t ns = times_wall(cause->group->times);
+        const Wait *wait = cause->group->typical->wait;
+        /* Who waits for an unknown thread is most likely a victim of the first cause. */
+        bool stands_alone = findings_threads_in(findings, ns) >= NEXT_CAUSE_THREADS &&
+                            !(wait && wait->kind == WAIT_CONDITION);
+        if (share_of(ns, all->whole_ns) >= NEXT_CAUSE_SHARE || stands_alone)
+            findings_add_cause(findings, cause);
+    }
+}
+
+static void add_causes(Findings *findings)
+{
+    const GArray *causes = findings->causes->causes;
+    guint first = first_cause(findings);
+    const RootCause *cause = first < causes->len ? &g_array_index(causes, RootCause, first) : NULL;
+    const Wait *wait = cause ? cause->group->typical->wait : NULL;
+    if (!cause || (wait && (wait->kind == WAIT_NETWORK || wait->kind == WAIT_POLL))) {
+        findings_add_backlog(findings, BACKLOG_UNSENT);
+        findings_add_backlog(findings, BACKLOG_RETRANSMITS);
+    }
+    if (cause)
+        findings_add_cause(findings, cause);
+    if (cause && !findings->causes->of_elapsed)
+        findings_add_chain(findings, cause);
+    findings_add_backlog(findings, BACKLOG_ACCEPTS);
+    if (!findings_find(findings, FINDING_CHAIN))
+        findings_add_backlog(findings, BACKLOG_REPLIES);
+    add_later_causes(findings, first);
+    findings_add_backlog(findings, BACKLOG_UNREAD);
+    if (findings_backlog(findings, BACKLOG_REPLIES).mean_count <= 0)
+        findings_add_backlog(findings, BACKLOG_UNANSWERED);
+    findings_add_backlog(findings, BACKLOG_WINDOW);
+}
+
+static const Group *longest_parked(const Findings *findings)
+{
+    for (guint i = 0; i < findings->waits->len; i++) {
+        const Group *group = findings->waits->pdata[i];
+        if (group->typical->role == ROLE_PARKED &&
+            findings_threads_in(findings, times_wall(group->times)) >= MOST_OF_A_THREAD)
+            return group;
+    }
+    return NULL;
+}
+
+/* A server shows by its sockets whether anything is stuck. In any other program, parked threads may be all
+ * there is. */
+static void add_rest(Findings *findings)
+{
+    const Query *query = findings->query;
+    const Group *parked = longest_parked(findings);
+    const Finding *first = findings->list->len ? &g_array_index(findings->list, Finding, 0) : NULL;
+    bool only_sleeps = first && first->type == FINDING_WAIT && first->row.wait->kind == WAIT_SLEEP;
+    if (parked && (!first || only_sleeps) &&
+        !role_judge_is_server(query->judge, parked->typical->thread->process)) {
+        uint64_t ns = times_wall(parked->times);
+        findings_add(findings, (Finding){FINDING_PARKED, .ns = ns, .whole_ns = times_wall(query->times),
+                                         .own_ns = ns, .row = *parked->typical, .group = parked});
+    } else if (!first) {
+        const ThreadTotal *busiest = busiest_thread(query);
+        findings_add(findings, (Finding){FINDING_NONE, .ns = busiest->role_ns[ROLE_ACTIVE],
+                                         .whole_ns = range_length(query->range),
+                                         .row.thread = busiest->thread, .group = parked});
+    }
+}
+
+static void gather_evidence(Findings *findings)
+{
+    const Query *query = findings->query;
+    findings->causes = root_causes_of(query);
+    findings->waits = groups_of_causes(query->rows);
+    findings->deadlocks = deadlocks_find(query);
+    findings->backlogs = backlogs_of(query);
+    findings->totals = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < query->threads->len; i++)
+        g_hash_table_insert(findings->totals, (Thread *)((ThreadTotal *)query->threads->pdata[i])->thread,
+                            query->threads->pdata[i]);
+
+    findings->held = g_ptr_array_new();
+    for (guint i = 0; i < findings->waits->len && findings->held->len < MAX_HELD; i++) {
+        Group *group = findings->waits->pdata[i];
+        if (group->typical->role == ROLE_ACTIVE && group_holder(group))
+            g_ptr_array_add(findings->held, group);
+    }
+    findings->holdings = g_ptr_array_new_with_free_func((GDestroyNotify)holding_free);
+    g_autoptr(Holders) holders = holders_new(query, findings->held);
+    for (guint i = 0; i < findings->held->len; i++)
+        g_ptr_array_add(findings->holdings, holders_explain(holders, findings->held->pdata[i]));
+}
+
+Findings *findings_of(const Query *query)
+{
+    Findings *findings = g_new(Findings, 1);
+    *findings = (Findings){query, .list = g_array_new(FALSE, FALSE, sizeof(Finding))};
+    if (!query->threads->len || !range_length(query->range) || !filter_keeps_whole_threads(query->filter))
+        return findings;
+    gather_evidence(findings);
+    add_deadlock(findings);
+    add_lack_of_cpu(findings, STARVED_FIRST_SHARE, THROTTLED_FIRST_SHARE);
+    add_causes(findings);
+    if (findings->list->len)
+        add_lack_of_cpu(findings, STARVED_SHARE, THROTTLED_SHARE);
+    add_rest(findings);
+    return findings;
+}
+
+void findings_free(Findings *findings)
+{
+    if (findings->causes) {
+        root_causes_free(findings->causes);
+        g_ptr_array_unref(findings->waits);
+        g_ptr_array_unref(findings->held);
+        g_ptr_array_unref(findings->holdings);
+        g_ptr_array_unref(findings->deadlocks);
+        g_array_unref(findings->backlogs);
+        g_hash_table_unref(findings->totals);
+    }
+    g_array_unref(findings->list);
+    g_free(findings);
+}

@@ -1,0 +1,227 @@
+/* The ends of the chains of waits, and those who wait behind them. */
+#include "analysis/findings/sources.h"
+#include "analysis/model/frames.h"
+
+/* A victim is named from this share of its cause, and a holder's doings from this share of the wait. */
+#define VICTIM_SHARE 0.25
+#define DOING_SHARE 0.2
+
+#define ELAPSED_SHARE 0.1
+#define WHOLE_SHARE 0.97
+#define MANY_PER_THREAD 1.5
+
+/* A wait holds a program up if it has so many threads on average, and they are active for so much of their
+ * time. */
+static const struct {
+    double threads;
+    double activity;
+} waiting_matters[] = {{1, 0}, {0.25, 0.2}, {0.1, 0.6}}, computing_matters = {0.3, 0.5};
+
+/* How much of their time the group's threads are active, by their weight in it. */
+static double activity_of(const Findings *findings, const Group *group)
+{
+    double sum = 0;
+    for (guint i = 0; i < group->rows->len; i++) {
+        const Row *row = rows_next(group->rows, i);
+        const ThreadTotal *total = g_hash_table_lookup(findings->totals, row->thread);
+        double share = total ? share_of(total->role_ns[ROLE_ACTIVE], times_wall(total->times)) : 1;
+        sum += share * (double)times_wall(row->times);
+    }
+    return sum / (double)times_wall(group->times);
+}
+
+static bool group_holds_up(const Findings *findings, const Group *group)
+{
+    double threads = findings_threads_in(findings, times_wall(group->times)),
+           activity = activity_of(findings, group);
+    if (!group->typical->wait)
+        return threads >= computing_matters.threads && activity >= computing_matters.activity;
+    for (size_t i = 0; i < G_N_ELEMENTS(waiting_matters); i++)
+        if (threads >= waiting_matters[i].threads && activity >= waiting_matters[i].activity)
+            return true;
+    return false;
+}
+
+bool cause_holds_up(const Findings *findings, const RootCause *cause)
+{
+    const Row *row = cause->group->typical;
+    double threads = findings_threads_in(findings, times_wall(cause->group->times));
+    if (row->role != ROLE_ACTIVE)
+        return false;
+    if (findings->causes->of_elapsed && !role_judge_is_server(findings->query->judge, row->thread->process))
+        return threads >= ELAPSED_SHARE;
+    /* Those who wait for a computing thread make it a cause, however little else it does. */
+    return group_holds_up(findings, cause->group) ||
+           (threads >= 1 && cause->own_ns < times_wall(cause->group->times) / 2);
+}
+
+static const char *function_of(const Stack *stack)
+{
+    return stack ? stack_own_code(stack)->frame->function : NULL;
+}
+
+static const char *start_function(const ThreadTotal *total)
+{
+    const char *function = NULL;
+    for (const Stack *stack = ((const Row *)total->rows->pdata[0])->stack; stack; stack = stack->caller)
+        function = stack->frame->wrapper ? function : stack->frame->function;
+    return function;
+}
+
+static bool is_whole_pool(const Findings *findings, const Group *group)
+{
+    g_auto(Ranking) members = rows_rank(group->rows, row_thread);
+    const ThreadTotal *model = g_hash_table_lookup(findings->totals, group->typical->thread);
+    guint alike = 0;
+    for (guint i = 0; model && i < findings->query->threads->len; i++) {
+        const ThreadTotal *total = findings->query->threads->pdata[i];
+        alike += total->role != ROLE_DELEGATING && total->role != ROLE_BACKGROUND &&
+                 total->thread->process->name == model->thread->process->name &&
+                 start_function(total) == start_function(model);
+    }
+    return ranking_size(&members) > 1 && alike == ranking_size(&members) &&
+           activity_of(findings, group) >= WHOLE_SHARE;
+}
+
+static bool is_stuck(const Findings *findings, const Group *group, uint64_t own_ns)
+{
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    const Wait *wait = group->typical->wait;
+    Backlog unanswered = findings_backlog(findings, BACKLOG_UNANSWERED);
+    return wait->kind == WAIT_CONDITION && unanswered.mean_count > 0 &&
+           unanswered.process->name == group->typical->thread->process->name &&
+           findings_threads_in(findings, own_ns) >= WHOLE_SHARE * ranking_size(&threads);
+}
+
+static bool has_queue(const Findings *findings, const Process *process)
+{
+    Backlog accepts = findings_backlog(findings, BACKLOG_ACCEPTS),
+            unread = findings_backlog(findings, BACKLOG_UNREAD);
+    return (accepts.process && accepts.process->name == process->name) ||
+           (unread.process && unread.process->name == process->name);
+}
+
+static Finding wait_finding(const Findings *findings, const Group *group, uint64_t own_ns, uint64_t whole_ns)
+{
+    return (Finding){
+        FINDING_WAIT,
+        .ns = times_wall(group->times),
+        .whole_ns = whole_ns,
+        .own_ns = own_ns,
+        .row = *group->typical,
+        .group = group,
+        .is_whole_pool = is_whole_pool(findings, group),
+        .has_queue = has_queue(findings, group->typical->thread->process),
+        .is_stuck = is_stuck(findings, group, own_ns),
+    };
+}
+
+static bool link_is_cause(const Holding *link, const RootCause *cause)
+{
+    const Row *row = root_cause_row(cause);
+    if (!link->sample || link->thread->process->name != row->thread->process->name ||
+        !link->sample->wait != !row->wait)
+        return false;
+    return !row->wait || link->scattered || function_of(link->sample->stack) == function_of(row->stack);
+}
+
+/* The link of a wait's chain that is that cause, and how many lead up to it. NULL if little of the wait does.
+ */
+static const Holding *link_to(const Holding *chain, const Group *wait, const RootCause *cause, guint *count)
+{
+    *count = 1;
+    for (const Holding *link = chain;
+         link && share_of(link->doing_ns, times_wall(wait->times)) >= DOING_SHARE;
+         link = link->next, ++*count)
+        if (link_is_cause(link, cause))
+            return link;
+    return NULL;
+}
+
+static bool has_said(const Findings *findings, const Row *row)
+{
+    for (guint i = 0; i < findings->list->len; i++) {
+        const Finding *said = &g_array_index(findings->list, Finding, i);
+        for (guint j = 0; said->deadlock && row->wait && j < said->deadlock->members->len; j++)
+            if (function_of(g_array_index(said->deadlock->members, Member, j).sample->stack) ==
+                function_of(row->stack))
+                return true;
+        if (said->group && said->row.wait && row->wait && said->row.wait->kind == row->wait->kind &&
+            said->row.wait->resource == row->wait->resource &&
+            function_of(said->row.stack) == function_of(row->stack))
+            return true;
+    }
+    return false;
+}
+
+/* People know a convoy by its lock, so that comes first, and then what the holder does. */
+static bool add_lock_behind(Findings *findings, const RootCause *cause)
+{
+    for (guint i = 0, count; i < findings->held->len; i++) {
+        const Group *lock = findings->held->pdata[i];
+        const Holding *holding = findings->holdings->pdata[i];
+        uint64_t ns = times_wall(lock->times);
+        const Holding *link =
+            lock->typical->wait->kind == WAIT_LOCK ? link_to(holding, lock, cause, &count) : NULL;
+        if (!link || has_said(findings, lock->typical) || !group_holds_up(findings, lock) ||
+            share_of(ns, cause->own_ns) < VICTIM_SHARE)
+            continue;
+        Finding waiters = wait_finding(findings, lock, ns, findings->query->active_ns);
+        waiters.holding = holding;
+        findings_add(findings, waiters);
+        Row row = {link->thread, link->scattered ? NULL : link->sample->stack, .wait = link->sample->wait};
+        findings_add(findings,
+                     (Finding){FINDING_HOLDER, count, link->doing_ns, ns, .row = row, .holding = link});
+        return true;
+    }
+    return false;
+}
+
+/* An event loop's one wait stands for all of its connections. */
+static bool add_replies(Findings *findings, const RootCause *cause)
+{
+    Backlog replies = findings_backlog(findings, BACKLOG_REPLIES);
+    if (replies.resource != cause->group->typical->wait->resource ||
+        replies.mean_count < MANY_PER_THREAD * findings_threads_in(findings, cause->own_ns))
+        return false;
+    findings_add_backlog(findings, BACKLOG_REPLIES);
+    return true;
+}
+
+void findings_add_cause(Findings *findings, const RootCause *cause)
+{
+    const Row *row = root_cause_row(cause);
+    if (has_said(findings, row) || add_lock_behind(findings, cause) ||
+        (row->wait && add_replies(findings, cause)))
+        return;
+    uint64_t whole_ns = findings->causes->whole_ns;
+    Finding finding = row->wait ? wait_finding(findings, cause->group, cause->own_ns, whole_ns)
+                                : (Finding){FINDING_COMPUTING,
+                                            .ns = times_wall(cause->group->times),
+                                            .whole_ns = whole_ns,
+                                            .own_ns = cause->own_ns,
+                                            .row = *row,
+                                            .group = cause->group,
+                                            .hot_spot = cause->hot_spot};
+    finding.of_elapsed = findings->causes->of_elapsed;
+    findings_add(findings, finding);
+}
+
+void findings_add_chain(Findings *findings, const RootCause *cause)
+{
+    Finding longest = {FINDING_CHAIN, .whole_ns = findings->query->active_ns};
+    for (guint i = 0, count; i < findings->held->len; i++) {
+        const Group *wait = findings->held->pdata[i];
+        const Holding *chain = findings->holdings->pdata[i], *link = link_to(chain, wait, cause, &count);
+        if (!link || count <= longest.count || link->thread->process == wait->typical->thread->process ||
+            has_said(findings, wait->typical) || !group_holds_up(findings, wait))
+            continue;
+        longest.count = count;
+        longest.ns = times_wall(wait->times);
+        longest.row = *wait->typical;
+        longest.group = wait;
+        longest.holding = chain;
+    }
+    if (longest.group)
+        findings_add(findings, longest);
+}

@@ -1,0 +1,26 @@
+/* Each kind of evidence adds its findings to the list. findings.c decides the order. */
+#pragma once
+
+#include "analysis/findings/findings.h"
+
+/* Does nothing once the list is full. */
+void findings_add(Findings *findings, Finding finding);
+
+/* The mean number of threads that so much time stands for. */
+double findings_threads_in(const Findings *findings, uint64_t ns);
+
+/* Whether a cause is large enough, and its threads busy enough, to be holding anything up. */
+bool cause_holds_up(const Findings *findings, const RootCause *cause);
+
+/* One finding; or two, for a lock and what its holder does. Nothing if the list has said it already. */
+void findings_add_cause(Findings *findings, const RootCause *cause);
+
+/* The processes that wait, one for the next, for that cause. */
+void findings_add_chain(Findings *findings, const RootCause *cause);
+
+/* The largest backlog of a type, summed over processes where they do not share it. Its mean is 0 if there is
+ * none, or if it is too small to matter. */
+Backlog findings_backlog(const Findings *findings, BacklogType type);
+
+/* Adds that, unless the list has it already. */
+void findings_add_backlog(Findings *findings, BacklogType type);

@@ -1,0 +1,244 @@
+#include "analysis/idle/context.h"
+
+#include "analysis/idle/pending.h"
+#include "analysis/model/frames.h"
+#include "analysis/model/ranking.h"
+
+#include <math.h>
+
+/* In threads, on average. */
+#define BUSY_THREADS 0.5
+#define SOME_THREADS 0.1
+
+/* What a process's threads do, by the rules alone. Amounts are mean numbers of threads. */
+typedef struct {
+    bool serves;     /* one of its threads waits for clients */
+    bool has_parked; /* a helper waits for something unknown that never comes */
+    bool leader_idles;
+    double working;  /* computing, or held up by something that can be named */
+    double handoffs; /* woken again and again by an unknown thread, which may be one that sleeps */
+    double active;   /* all that are held up, in whatever way */
+    bool has_timers;
+    GPtrArray *held;       /* the stacks of those that sleep while others wait for them */
+    PendingWork unclaimed; /* pending work beyond what the active threads can have in hand */
+    bool has_suspect;
+    const Stack *suspect; /* the place in which that work is most likely stuck */
+} ProcessContext;
+
+struct Contexts {
+    History *history;
+    RuleFinder *find;
+    void *data;
+    PendingWork *pending;
+    GHashTable *by_process;
+    bool whole_system;
+};
+
+static const Rule *rule_at(const Contexts *contexts, const WaitPlace *place)
+{
+    return contexts->find(contexts->data, place->thread, place->stack, place->wait);
+}
+
+static void note_sleeping_holder(ProcessContext *context, const ProcessHistory *past, const Wait *wait)
+{
+    for (guint i = 0; !(wait->flags & WAIT_HOLDER_IS_PROCESS) && i < past->places->len; i++) {
+        const WaitPlace *place = &g_array_index(past->places, WaitPlace, i);
+        if (place->thread == wait->holder && !g_ptr_array_find(context->held, place->stack, NULL))
+            g_ptr_array_add(context->held, (Stack *)place->stack);
+    }
+}
+
+static void add_active_place(ProcessContext *context, const ProcessHistory *past, const WaitPlace *place,
+                             const Rule *rule)
+{
+    const Wait *wait = place->wait;
+    double threads = share_of(place->habit.waited_ns, past->life_ns);
+    bool is_gil = rule && g_str_equal(rule->name, "python-gil");
+    bool has_unknown_waker =
+        (wait->kind == WAIT_CONDITION || wait->kind == WAIT_LOCK) && !wait->holder && !is_gil;
+    context->active += rule && rule->doubt == DOUBT_IN_SERVER ? 0 : threads;
+    if (!has_unknown_waker)
+        context->working += threads;
+    else if (place->habit.samples > PARKED_SAMPLES)
+        context->handoffs += threads;
+    else
+        context->has_parked = true;
+    if (wait->holder && threads >= SOME_THREADS)
+        note_sleeping_holder(context, past, wait);
+}
+
+static void add_place(const Contexts *contexts, ProcessContext *context, const ProcessHistory *past,
+                      const WaitPlace *place)
+{
+    const Rule *rule = rule_at(contexts, place);
+    Role role = rule ? rule->role : ROLE_ACTIVE;
+    context->serves |= wait_is_for_clients(place->wait);
+    context->has_parked |= role == ROLE_PARKED;
+    context->has_timers |= role == ROLE_BACKGROUND;
+    context->leader_idles |= role == ROLE_IDLE && place->thread->tid == place->thread->process->pid;
+    if (role == ROLE_ACTIVE)
+        add_active_place(context, past, place, rule);
+}
+
+/* Requests that come and go may be sleeping. Only those that stay can be parked. */
+static double work_that_may_lie_in(const ProcessContext *context, const Rule *rule)
+{
+    PendingWork work = context->unclaimed;
+    if (rule && rule->doubt == DOUBT_ON_PATH)
+        return work.unanswered;
+    bool may_be_stuck = rule && rule->role == ROLE_PARKED && rule->doubt == DOUBT_STUCK;
+    return may_be_stuck ? (work.stale ?: work.queued) : 0;
+}
+
+/* A thread holds one request, so the suspect is the place whose threads come closest to their number. */
+static void find_suspect(const Contexts *contexts, ProcessContext *context, const Process *process)
+{
+    const ProcessHistory *past = history_study(contexts->history, process);
+    double least_misfit = INFINITY;
+    for (guint i = 0; i < past->places->len; i++) {
+        const WaitPlace *place = &g_array_index(past->places, WaitPlace, i);
+        const Rule *rule = rule_at(contexts, place);
+        double requests = work_that_may_lie_in(context, rule);
+        if (requests < BUSY_THREADS)
+            continue;
+        Habit habit = history_of_process(contexts->history, process, place->stack);
+        double threads = share_of(habit.waited_ns, past->life_ns);
+        double misfit = fabs(log(threads / requests));
+        /* An event loop has many requests in hand, and a timer beside it has none. */
+        bool fits = rule->role == ROLE_PARKED
+                        ? habit.threads > 1 || misfit < M_LN2 || context->unclaimed.queued > 0
+                        : misfit < M_LN2 / 2;
+        if (fits && misfit < least_misfit) {
+            least_misfit = misfit;
+            context->suspect = place->stack;
+            context->has_suspect = true;
+        }
+    }
+}
+
+static double beyond(double requests, double threads)
+{
+    return requests - threads >= BUSY_THREADS ? requests - threads : 0;
+}
+
+static const ProcessContext *context_of(Contexts *contexts, const Process *process)
+{
+    ProcessContext *context = g_hash_table_lookup(contexts->by_process, process);
+    if (context)
+        return context;
+    const ProcessHistory *past = history_study(contexts->history, process);
+    double running = share_of(past->running_ns, past->life_ns);
+    context = g_new(ProcessContext, 1);
+    *context = (ProcessContext){.working = running, .active = running, .held = g_ptr_array_new()};
+    g_hash_table_insert(contexts->by_process, (Process *)process, context);
+    for (guint i = 0; i < past->places->len; i++)
+        add_place(contexts, context, past, &g_array_index(past->places, WaitPlace, i));
+
+    PendingWork pending = contexts->pending[process->id];
+    context->unclaimed = (PendingWork){
+        .queued = context->active < BUSY_THREADS ? pending.queued : 0,
+        .unanswered = beyond(pending.unanswered, context->active),
+        .stale = beyond(pending.stale, context->active),
+    };
+    find_suspect(contexts, context, process);
+    return context;
+}
+
+static bool has_busy_children(Contexts *contexts, const Process *process)
+{
+    const GPtrArray *children = history_children(contexts->history, process);
+    double working_ns = 0;
+    for (guint i = 0; children && i < children->len; i++) {
+        const ProcessContext *child = context_of(contexts, children->pdata[i]);
+        if (child->serves)
+            return true;
+        working_ns += child->active * (double)history_study(contexts->history, children->pdata[i])->life_ns;
+    }
+    return working_ns > BUSY_THREADS * (double)history_study(contexts->history, process)->life_ns;
+}
+
+/* Whether a sleeper of this process can be told from the thread that does its work. */
+static bool has_other_work(Contexts *contexts, const Process *process, bool for_leader)
+{
+    const ProcessContext *context = context_of(contexts, process);
+    if (context->serves || context->working >= BUSY_THREADS || has_busy_children(contexts, process))
+        return true;
+    return !for_leader && context->handoffs < SOME_THREADS &&
+           (context->working >= SOME_THREADS || context->has_parked || context->leader_idles);
+}
+
+static bool has_helper_to_await(Contexts *contexts, const Process *process)
+{
+    const ProcessContext *context = context_of(contexts, process);
+    return context->serves || context->active + context->handoffs >= SOME_THREADS || context->has_parked ||
+           context->has_timers || history_children(contexts->history, process);
+}
+
+static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, const Stack *stack)
+{
+    const Process *process = thread->process;
+    const ProcessContext *context = context_of(contexts, process);
+    if (context->has_suspect && stack == context->suspect)
+        return ROLE_ACTIVE;
+    bool has_lost_work =
+        !context->has_suspect && (context->unclaimed.stale > 0 || context->unclaimed.queued > 0);
+    switch (rule->doubt) {
+    case DOUBT_QUEUE:
+        return has_lost_work && context->unclaimed.queued > 0 ? ROLE_ACTIVE : rule->role;
+    case DOUBT_IN_SERVER:
+        if (rule->role == ROLE_ACTIVE && context->unclaimed.unanswered > 0)
+            return ROLE_ACTIVE;
+        return !context->serves ? rule->role : has_lost_work ? ROLE_PARKED : ROLE_IDLE;
+    case DOUBT_STUCK:
+        return has_lost_work ? ROLE_PARKED : rule->role;
+    case DOUBT_ON_PATH:
+        return has_other_work(contexts, process, thread->tid == process->pid) &&
+                       !g_ptr_array_find(context->held, stack, NULL)
+                   ? rule->role
+                   : ROLE_ACTIVE;
+    case DOUBT_NO_HELPER_WORKS:
+        return has_helper_to_await(contexts, process) ? rule->role : ROLE_PARKED;
+    case DOUBT_NONE:
+        break;
+    }
+    return rule->role;
+}
+
+Role contexts_settle(Contexts *contexts, const Rule *rule, const Thread *thread, const Stack *stack)
+{
+    Role role = rule->doubt ? settle(contexts, rule, thread, stack) : rule->role;
+    /* Most threads of a machine are meant to wait. */
+    return contexts->whole_system && (role == ROLE_PARKED || role == ROLE_BACKGROUND) ? ROLE_IDLE : role;
+}
+
+bool contexts_serves(Contexts *contexts, const Process *process)
+{
+    PendingWork pending = contexts->pending[process->id];
+    return context_of(contexts, process)->serves || pending.queued > 0 || pending.unanswered > 0;
+}
+
+static void context_free(void *context)
+{
+    g_ptr_array_unref(((ProcessContext *)context)->held);
+    g_free(context);
+}
+
+Contexts *contexts_new(const Profile *profile, History *history, RuleFinder *find, void *data)
+{
+    Contexts contexts = {
+        .history = history,
+        .find = find,
+        .data = data,
+        .pending = pending_work_of(profile),
+        .by_process = g_hash_table_new_full(NULL, NULL, NULL, context_free),
+        .whole_system = profile->start.flags & START_WHOLE_SYSTEM,
+    };
+    return g_memdup2(&contexts, sizeof contexts);
+}
+
+void contexts_free(Contexts *contexts)
+{
+    g_free(contexts->pending);
+    g_hash_table_unref(contexts->by_process);
+    g_free(contexts);
+}

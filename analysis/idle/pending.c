@@ -1,0 +1,55 @@
+#include "analysis/idle/pending.h"
+
+#include "analysis/model/ranking.h"
+
+#define MOST_OF_THE_TIME 0.6
+
+/* Looks in order. The samples of one look share their time, which counts once. */
+typedef struct {
+    double count_ns;
+    uint64_t length_ns;
+    uint64_t until_ns;
+} BacklogPresence;
+
+typedef struct {
+    BacklogPresence watched, queued, unanswered, stale;
+} ProcessPresence;
+
+static void add_presence(BacklogPresence *presence, const BacklogSample *sample)
+{
+    presence->count_ns += (double)sample->count * (double)sample->length_ns;
+    presence->length_ns += sample->time_ns > presence->until_ns ? sample->length_ns : 0;
+    presence->until_ns = MAX(presence->until_ns, sample->time_ns);
+}
+
+static double usual_count(BacklogPresence presence, uint64_t watched_ns)
+{
+    return share_of(presence.length_ns, watched_ns) >= MOST_OF_THE_TIME
+               ? presence.count_ns / (double)watched_ns
+               : 0;
+}
+
+PendingWork *pending_work_of(const Profile *profile)
+{
+    guint count = profile->processes->len + 1;
+    g_autofree ProcessPresence *seen = g_new0(ProcessPresence, count);
+    for (guint i = 0; i < profile->backlogs->len; i++) {
+        const BacklogSample *sample = &g_array_index(profile->backlogs, BacklogSample, i);
+        ProcessPresence *process = &seen[sample->process->id];
+        add_presence(&process->watched, sample);
+        if (sample->type == BACKLOG_ACCEPTS || sample->type == BACKLOG_UNREAD)
+            add_presence(&process->queued, sample);
+        if (sample->type == BACKLOG_UNANSWERED)
+            add_presence(&process->unanswered, sample);
+        if (sample->type == BACKLOG_UNANSWERED && sample->oldest_ns >= STALE_NS)
+            add_presence(&process->stale, sample);
+    }
+    PendingWork *work = g_new(PendingWork, count);
+    for (guint i = 0; i < count; i++) {
+        uint64_t watched_ns = seen[i].watched.length_ns;
+        work[i] = (PendingWork){usual_count(seen[i].queued, watched_ns),
+                                usual_count(seen[i].unanswered, watched_ns),
+                                usual_count(seen[i].stale, watched_ns)};
+    }
+    return work;
+}

@@ -1,0 +1,17 @@
+/* The work that lay waiting on each process's sockets, over the whole recording. */
+#pragma once
+
+#include "analysis/model/profile.h"
+
+/* A request is stale when it has had no answer for this long. */
+#define STALE_NS (500 * 1000 * 1000ULL)
+
+/* Mean counts. Each is 0 unless there were some for most of the time. */
+typedef struct {
+    double queued;     /* connections not accepted, and requests not read */
+    double unanswered; /* requests that were read */
+    double stale;      /* the same, while the oldest of them was stale */
+} PendingWork;
+
+/* An array by ProcessId, for g_free. */
+PendingWork *pending_work_of(const Profile *profile);

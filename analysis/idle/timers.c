@@ -1,0 +1,49 @@
+/* Timers and supervisors: threads that wake by the clock, and hold up nothing meanwhile. */
+#include "analysis/idle/rule.h"
+#include "analysis/model/ranking.h"
+
+#define DOZING_SHARE 0.8
+#define LIFE_SHARE 0.7 /* of its process's: a thread that comes and goes has a job */
+enum {
+    TIMER_FRAMES = 3 /* a start function, its loop and a function that naps */
+};
+
+static bool dozes(const Case *c)
+{
+    const Thread *holder = c->wait->holder;
+    bool awaits_stranger = holder && holder->process != c->thread->process && !awaits_child(c);
+    TimeByWait sorted = history_time_by_wait(c->history, c->thread);
+    return !awaits_stranger && share_of(sorted.dozing_ns, sorted.wall_ns) >= DOZING_SHARE &&
+           share_of(sorted.wall_ns, history_study(c->history, c->thread->process)->life_ns) >= LIFE_SHARE;
+}
+
+static bool is_dozing_helper(const Case *c)
+{
+    return is_helper(c) && dozes(c) && !awaits_child(c);
+}
+
+/* A sleep in the middle of a job lies deeper. */
+static bool is_shallow_timer(const Case *c)
+{
+    return is_dozing_helper(c) && count_own_frames(c->stack, true) <= TIMER_FRAMES;
+}
+
+static bool is_supervisor(const Case *c)
+{
+    const Process *process = c->thread->process;
+    bool has_others = process->threads->len > 1 || history_children(c->history, process);
+    return !is_helper(c) && has_others && dozes(c) && (c->wait->flags & WAIT_TIMED || !c->wait->holder);
+}
+
+const Rule timer_rules[] = {
+    {"back-off", ROLE_ACTIVE, SLEEP, .near = true,
+     .frames = "*retry*|*Retry*|*backoff*|*Backoff*|*back_off*|*BackOff*|*throttl*|*Throttl*|*rate_limit*"},
+    {"timer", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .test = is_shallow_timer,
+     .doubt = DOUBT_ON_PATH},
+    /* An interpreter's own frames say nothing of how deep its program is. */
+    {"timer", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .frames = INTERPRETERS,
+     .test = is_dozing_helper, .doubt = DOUBT_ON_PATH},
+    {"supervisor", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .test = is_supervisor,
+     .doubt = DOUBT_ON_PATH},
+    {0},
+};

@@ -1,0 +1,305 @@
+#include "analysis/render/finding_text.h"
+
+#include "analysis/model/frames.h"
+#include "analysis/render/phrases.h"
+#include "analysis/render/wait_remark.h"
+#include "analysis/render/words.h"
+
+/* From this share, a sentence says "all" or "mostly" in place of a figure. */
+#define ALL_SHARE 0.97
+#define MOSTLY_SHARE 0.6
+
+#define LEAST_WORK_SHARE 0.005
+#define FULL_SHARE 0.25
+
+typedef void Teller(GString *text, const Finding *finding, const Query *query);
+
+static bool is_snapshot(const Query *query)
+{
+    return !query->profile->start.rate_hz;
+}
+
+/* Who, and the verb to suit: "On average 7.0 of 8 request threads wait". */
+static void append_subject(GString *text, const Finding *finding, const Query *query, const char *one,
+                           const char *many)
+{
+    g_auto(Ranking) threads = rows_rank(finding->group->rows, row_thread);
+    guint count = ranking_size(&threads);
+    double mean = share_of(finding->own_ns, range_length(query->range));
+    if (count == 1)
+        phrase_thread(text, finding->row.thread);
+    else if (mean >= ALL_SHARE * count || finding->of_elapsed || is_snapshot(query))
+        g_string_append(text, finding->is_whole_pool && mean >= ALL_SHARE * count && count > 2 ? "All " : "");
+    else
+        g_string_append_printf(text, "On average %.1f of ", mean);
+    if (count > 1)
+        phrase_threads(text, &threads);
+    g_string_append_printf(text, " %s", count == 1 ? one : many);
+}
+
+/* The share of the run; or of the time, where the subject has not said how much. */
+static void append_share(GString *text, const Finding *finding, const Query *query)
+{
+    g_auto(Ranking) threads = rows_rank(finding->group->rows, row_thread);
+    uint64_t length_ns = range_length(query->range);
+    if (finding->of_elapsed)
+        g_string_append_printf(text, ": %s of the run", percent_text(finding->ns, finding->whole_ns).text);
+    else if (ranking_size(&threads) == 1 && !is_snapshot(query))
+        g_string_append_printf(text, ", %s of the time",
+                               percent_text(MIN(finding->own_ns, length_ns), length_ns).text);
+}
+
+static void append_holder(GString *text, const Finding *finding)
+{
+    const Wait *wait = group_holder(finding->group);
+    if (!wait || wait->kind == WAIT_CHILD)
+        return;
+    g_string_append(text, wait->kind == WAIT_LOCK        ? " It is held by "
+                          : wait->kind == WAIT_CONDITION ? " That is up to "
+                                                         : " The other end is ");
+    if (finding->holding && finding->holding->threads > 1 && !finding->holding->is_one_process)
+        g_string_append_printf(text, "%s in turn", count_text(finding->holding->threads, "thread").text);
+    else if (wait->flags & WAIT_HOLDER_IS_PROCESS)
+        phrase_process(text, wait->holder->process);
+    else
+        phrase_thread(text, wait->holder);
+    if (*wait->holder_state)
+        g_string_append_printf(text, ", %s", wait->holder_state);
+    g_string_append_c(text, '.');
+}
+
+static void tell_wait(GString *text, const Finding *finding, const Query *query)
+{
+    const Wait *wait = finding->row.wait;
+    g_auto(Ranking) resources = rows_rank(finding->group->rows, row_resource);
+    if (wait->kind == WAIT_STOPPED) {
+        phrase_process(text, finding->row.thread->process);
+        g_string_append(text, " is stopped");
+    } else {
+        bool sleeps = wait->kind == WAIT_SLEEP;
+        append_subject(text, finding, query,
+                       sleeps              ? "sleeps"
+                       : finding->is_stuck ? "is stuck"
+                                           : "waits",
+                       sleeps              ? "sleep"
+                       : finding->is_stuck ? "are stuck"
+                                           : "wait");
+        if (!sleeps)
+            phrase_wait(text, wait, ranking_at(&resources, 0).key, ranking_size(&resources));
+        phrase_place(text, row_code(&finding->row), group_common_depth(finding->group));
+    }
+    append_share(text, finding, query);
+    const char *remark = wait_remark(wait);
+    g_string_append_printf(text, "%s%s.", remark ? "; " : "", remark ?: "");
+    append_holder(text, finding);
+    if (finding->is_whole_pool && finding->has_queue)
+        g_string_append(text, " The pool is full.");
+}
+
+static void tell_holder(GString *text, const Finding *finding, const Query *query)
+{
+    const Wait *wait = finding->row.wait;
+    g_string_append(text, finding->count == 1 ? "Its holder" : "At the end of that chain, ");
+    if (finding->count > 1)
+        phrase_thread(text, finding->row.thread);
+    if (is_snapshot(query))
+        g_string_append(text, " is");
+    else
+        g_string_append_printf(text, " spends %s of that time",
+                               percent_text(finding->ns, finding->whole_ns).text);
+    g_string_append(text, !wait ? " computing" : wait->kind == WAIT_SLEEP ? " asleep" : " waiting");
+    if (wait && wait->kind != WAIT_SLEEP)
+        phrase_wait(text, wait, wait->resource, finding->holding->resources);
+    if (!wait && finding->row.stack)
+        phrase_code(text, finding->row.stack);
+    else
+        phrase_place(text, finding->row.stack, UINT32_MAX);
+    g_string_append_c(text, '.');
+    if (wait && wait->holder && wait->kind != WAIT_CHILD) {
+        g_string_append(text, wait->kind == WAIT_LOCK ? " That is held by " : " The other end is ");
+        phrase_thread(text, wait->holder);
+        g_string_append_c(text, '.');
+    }
+}
+
+static void tell_computing(GString *text, const Finding *finding, const Query *query)
+{
+    g_auto(Ranking) pids = rows_rank(finding->group->rows, row_pid);
+    g_auto(Ranking) threads = rows_rank(finding->group->rows, row_thread);
+    uint64_t length_ns = range_length(query->range);
+    if (ranking_size(&pids) > 1) {
+        g_string_append_printf(text, "%u ", ranking_size(&pids));
+        phrase_name(text, finding->row.thread->process->name);
+        g_string_append(text, " processes compute");
+    } else {
+        if (ranking_size(&threads) == 1)
+            phrase_thread(text, finding->row.thread);
+        else
+            phrase_process(text, finding->row.thread->process);
+        g_string_append(text, " computes");
+    }
+    if (finding->of_elapsed)
+        g_string_append_printf(text, " for %s of the run", percent_text(finding->ns, finding->whole_ns).text);
+    else if (!is_snapshot(query) && ranking_size(&threads) > 1)
+        g_string_append_printf(text, " on %.1f threads", share_of(finding->own_ns, length_ns));
+    else if (!is_snapshot(query))
+        g_string_append_printf(text, " for %s of the time",
+                               percent_text(MIN(finding->own_ns, length_ns), length_ns).text);
+
+    uint64_t spot_ns = times_wall(finding->hot_spot->times);
+    if (finding->row.stack && !is_snapshot(query)) {
+        if (share_of(spot_ns, finding->ns) >= MOSTLY_SHARE)
+            g_string_append(text, share_of(spot_ns, finding->ns) >= ALL_SHARE ? "," : ", mostly");
+        else
+            g_string_append_printf(text, ", %s of that", percent_text(spot_ns, finding->ns).text);
+    }
+    if (finding->row.stack)
+        phrase_code(text, finding->row.stack);
+    g_string_append_c(text, '.');
+}
+
+static void tell_chain(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
+{
+    const Process *previous = finding->row.thread->process;
+    g_string_append(text, "Behind that, ");
+    phrase_name(text, process_label(previous));
+    const Holding *link = finding->holding;
+    for (guint i = 0, told = 0; i < finding->count; i++, link = link->next) {
+        if (link->thread->process == previous)
+            continue;
+        previous = link->thread->process;
+        g_string_append(text, told++ ? ", which waits for " : " waits for ");
+        if (i + 1 == finding->count)
+            phrase_thread(text, link->thread);
+        else
+            phrase_name(text, process_label(previous));
+    }
+    g_string_append_c(text, '.');
+}
+
+static void tell_deadlock(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
+{
+    guint members = finding->deadlock->members->len;
+    g_string_append(text, "It is deadlocked: ");
+    phrase_thread(text, finding->row.thread);
+    g_string_append(text, " waits");
+    phrase_wait(text, finding->row.wait, finding->row.wait->resource, 1);
+    phrase_place(text, finding->row.stack, 1);
+    if (members == 1) {
+        g_string_append(text, ", which only it can release.");
+    } else {
+        g_string_append(text, ", and so for ");
+        phrase_thread(text, g_array_index(finding->deadlock->members, Member, 1).thread);
+        g_string_append(text, members == 2 ? ", which waits for it in turn."
+                                           : ", in a cycle that leads back to it.");
+    }
+    if (finding->count > 1)
+        g_string_append_printf(text, " There are %u such cycles.", finding->count);
+}
+
+static void tell_cpu(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
+{
+    if (finding->own_ns)
+        g_string_append_printf(text,
+                               "It is throttled by its cgroup's CPU quota: %s of its working time goes on "
+                               "waiting for a CPU while over it.",
+                               percent_text(finding->own_ns, finding->whole_ns).text);
+    else
+        g_string_append_printf(text, "It is short of CPU: %s of its working time goes on waiting for one.",
+                               percent_text(finding->ns, finding->whole_ns).text);
+}
+
+/* "PROCESS has 3 THINGs" + `before` + the socket + `after`. */
+static const struct {
+    const char *thing;
+    const char *before;
+    const char *after;
+} backlog_words[BACKLOG_TYPE_COUNT] = {
+    [BACKLOG_REPLIES] = {"connection", " awaiting a reply from ", ""},
+    [BACKLOG_ACCEPTS] = {"connection", " in the accept queue of ", ""},
+    [BACKLOG_UNREAD] = {"request", " lying unread on ", ""},
+    [BACKLOG_UNANSWERED] = {"request", " read but not answered on ", ""},
+    [BACKLOG_UNSENT] =
+        {"connection", " with data held back unsent on ",
+         "; that is Nagle's algorithm or a cork, so set TCP_NODELAY or write each message whole"},
+    [BACKLOG_WINDOW] = {"connection", " whose peer does not read, on ", ""},
+    [BACKLOG_RETRANSMITS] = {"connection", " retransmitting on ",
+                             "; packets are lost, or the peer's accept queue is full"},
+};
+
+static void tell_backlog(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
+{
+    const Backlog *backlog = &finding->backlog;
+    phrase_name(text, backlog->process->name);
+    uint64_t count = MAX((uint64_t)(backlog->mean_count / backlog->share + 0.5), 1);
+    g_string_append_printf(text, " has %s%s", count_text(count, backlog_words[backlog->type].thing).text,
+                           backlog_words[backlog->type].before);
+    phrase_name(text, backlog->resource);
+    if (backlog->full_share >= FULL_SHARE)
+        g_string_append_printf(text, ", which is full (backlog %u)", backlog->limit);
+    if (backlog->share < ALL_SHARE)
+        g_string_append_printf(text, ", %s of the time", percent_text(finding->ns, finding->whole_ns).text);
+    if (backlog->longest_ns)
+        g_string_append_printf(text, ", for up to %s at a time", duration_text(backlog->longest_ns).text);
+    g_string_append_printf(text, "%s.", backlog_words[backlog->type].after);
+    if (backlog->type == BACKLOG_UNANSWERED && finding->is_unexplained) {
+        g_string_append(
+            text, " No thread works on them: they are stuck in a task or goroutine, or are long polls.");
+    } else if (backlog->holder && backlog->type != BACKLOG_UNANSWERED && backlog->type != BACKLOG_ACCEPTS) {
+        g_string_append(text, " The other end is ");
+        phrase_process(text, backlog->holder->process);
+        g_string_append_c(text, '.');
+    }
+}
+
+static void tell_parked(GString *text, const Finding *finding, const Query *query)
+{
+    append_subject(text, finding, query, "is parked", "are parked");
+    phrase_wait(text, finding->row.wait, finding->row.wait->resource, 1);
+    phrase_place(text, finding->row.stack, group_common_depth(finding->group));
+    g_string_append(text, ", and wallprof cannot tell idle from stuck.");
+}
+
+static void tell_none(GString *text, const Finding *finding, const Query *query)
+{
+    if (is_snapshot(query))
+        g_string_append(text, "No thread is held up at this moment.");
+    else if (share_of(finding->ns, finding->whole_ns) < LEAST_WORK_SHARE)
+        g_string_append(text, "Nothing holds it up: its threads wait for work.");
+    else
+        g_string_append_printf(text, "Nothing holds it up: its busiest thread works %s of the time.",
+                               percent_text(finding->ns, finding->whole_ns).text);
+    g_auto(Ranking) parked = finding->group ? rows_rank(finding->group->rows, row_thread) : (Ranking){0};
+    if (ranking_size(&parked) > 1)
+        g_string_append_printf(text, " %u parked threads may be idle or stuck.", ranking_size(&parked));
+}
+
+char *finding_text(const Finding *finding, const Query *query)
+{
+    static Teller *const tellers[] = {
+        [FINDING_DEADLOCK] = tell_deadlock,   [FINDING_CPU] = tell_cpu,
+        [FINDING_WAIT] = tell_wait,           [FINDING_HOLDER] = tell_holder,
+        [FINDING_COMPUTING] = tell_computing, [FINDING_CHAIN] = tell_chain,
+        [FINDING_BACKLOG] = tell_backlog,     [FINDING_PARKED] = tell_parked,
+        [FINDING_NONE] = tell_none,
+    };
+    GString *text = g_string_new(NULL);
+    tellers[finding->type](text, finding, query);
+    return g_string_free(text, FALSE);
+}
+
+const char *finding_kind_name(const Finding *finding)
+{
+    switch (finding->type) {
+    case FINDING_DEADLOCK:
+        return "deadlock";
+    case FINDING_CPU:
+        return "cpu";
+    case FINDING_NONE:
+        return "none";
+    case FINDING_BACKLOG:
+        return wait_kind_name(WAIT_NETWORK);
+    default:
+        return finding->row.wait ? wait_kind_name(finding->row.wait->kind) : "computing";
+    }
+}

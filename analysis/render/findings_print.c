@@ -1,0 +1,92 @@
+#include "analysis/render/findings_print.h"
+
+#include "analysis/model/frames.h"
+#include "analysis/render/finding_text.h"
+
+enum {
+    INDENT = 2
+};
+
+static const Thread *holder_of(const Finding *finding)
+{
+    if (finding->type == FINDING_BACKLOG)
+        return finding->backlog.type == BACKLOG_REPLIES || finding->backlog.type == BACKLOG_WINDOW
+                   ? finding->backlog.holder
+                   : NULL;
+    const Wait *wait = finding->type == FINDING_WAIT     ? group_holder(finding->group)
+                       : finding->type == FINDING_HOLDER ? finding->row.wait
+                                                         : NULL;
+    return wait ? wait->holder : NULL;
+}
+
+static bool is_profiled(const Profile *profile, uint32_t pid)
+{
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const Process *process = profile->processes->pdata[i];
+        if (process->pid == pid && !(process->flags & PROCESS_OUTSIDE))
+            return true;
+    }
+    return false;
+}
+
+static void outsider_print(Page *page, const Findings *findings)
+{
+    const Profile *profile = findings->query->profile;
+    for (guint i = 0; i < findings->list->len; i++) {
+        const Finding *finding = &g_array_index(findings->list, Finding, i);
+        const Thread *holder = holder_of(finding);
+        if (!holder || !finding->row.thread || is_profiled(profile, holder->process->pid))
+            continue;
+        g_autofree char *waiter = profile->progress.flags & PROGRESS_WHOLE_COMMAND
+                                      ? g_strdup("")
+                                      : g_strdup_printf("%u,", finding->row.thread->process->pid);
+        page_line(page, "%*s" DIM "To see what that one does: wallprof -p %s%u", INDENT, "", waiter,
+                  holder->process->pid);
+        return;
+    }
+}
+
+void findings_head_print(Page *page, const Findings *findings, int lines)
+{
+    Page trial = {.width = page->width};
+    for (guint i = 0; i < findings->list->len; i++) {
+        g_autofree char *text = finding_text(&g_array_index(findings->list, Finding, i), findings->query);
+        page_indented_paragraph(&trial, INDENT, text);
+        if (i && trial.lines > lines)
+            return;
+        page_indented_paragraph(page, INDENT, text);
+    }
+}
+
+void findings_print(Page *page, const Findings *findings)
+{
+    findings_head_print(page, findings, INT_MAX);
+    outsider_print(page, findings);
+}
+
+static json_object *finding_json(const Finding *finding, const Query *query)
+{
+    const Row *row = &finding->row;
+    const Stack *own = row->thread ? stack_own_code(row_code(row)) : NULL;
+    g_auto(Ranking) resources =
+        finding->type == FINDING_WAIT ? rows_rank(finding->group->rows, row_resource) : (Ranking){0};
+    g_autofree char *text = finding_text(finding, query);
+    json_object *object = json_object_new_object();
+    json_set_text(object, "text", text);
+    json_set_text(object, "kind", finding_kind_name(finding));
+    json_set_seconds(object, "seconds", finding->ns);
+    json_set_number(object, "share", MIN(share_of(finding->ns, finding->whole_ns), 1));
+    json_set_count(object, "pid", row->thread ? row->thread->process->pid : finding->backlog.process->pid);
+    json_set_count(object, "tid", row->thread ? row->thread->tid : finding->backlog.process->pid);
+    json_set_text(object, "function", own ? own->frame->function : NULL);
+    json_set_text(object, "resource", finding->backlog.resource ?: ranking_at(&resources, 0).key ?: row_resource(row));
+    return object;
+}
+
+void json_set_findings(json_object *object, const Query *query)
+{
+    g_autoptr(Findings) findings = findings_of(query);
+    json_object *array = json_set(object, "findings", json_object_new_array());
+    for (guint i = 0; i < findings->list->len; i++)
+        json_append(array, finding_json(&g_array_index(findings->list, Finding, i), query));
+}

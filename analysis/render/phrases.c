@@ -1,0 +1,140 @@
+#include "analysis/render/phrases.h"
+
+#include "analysis/model/frames.h"
+#include "analysis/render/entries.h"
+#include "analysis/render/words.h"
+
+enum {
+    NAME_COLUMNS = 60,
+    COMMAND_COLUMNS = 100,
+    PLACE_FRAMES = 3,
+};
+
+static const Page cutting = {.width = NAME_COLUMNS, .cuts = true};
+
+void phrase_name(GString *text, const char *name)
+{
+    g_autofree char *fitted = page_fit(&cutting, name, NAME_COLUMNS);
+    g_string_append(text, fitted);
+}
+
+void phrase_thread(GString *text, const Thread *thread)
+{
+    if (thread->tid == thread->process->pid) {
+        phrase_process(text, thread->process);
+        return;
+    }
+    g_autofree char *name = thread_text(thread);
+    phrase_name(text, name);
+}
+
+void phrase_process(GString *text, const Process *process)
+{
+    phrase_name(text, process_label(process));
+    g_autofree char *command = *process->arguments && !*process->title
+                                   ? page_fit(&cutting, process->arguments, COMMAND_COLUMNS)
+                                   : NULL;
+    g_string_append_printf(text, " (pid %u%s%s)", process->pid, command ? ": " : "", command ?: "");
+}
+
+void phrase_threads(GString *text, Ranking *threads)
+{
+    bool are_processes = true;
+    for (guint i = 0; i < ranking_size(threads); i++) {
+        const Thread *thread = ranking_at(threads, i).key;
+        are_processes &= thread->tid == thread->process->pid;
+    }
+    g_autofree char *name = threads_common_name(threads);
+    g_string_append_printf(text, "%u ", ranking_size(threads));
+    if (name) {
+        phrase_name(text, name);
+        g_string_append_c(text, ' ');
+    }
+    g_string_append(text, are_processes ? "processes" : "threads");
+}
+
+/* The words before a wait's resource, and those that stand for it when it has none. NULL for the system call.
+ */
+static const struct {
+    const char *named;
+    const char *nameless;
+} wait_words[WAIT_KIND_COUNT] = {
+    [WAIT_PAGE_FAULT] = {"for page faults: ", "for page faults"},
+    [WAIT_NETWORK] = {"for ", "for the network"},
+    [WAIT_PIPE] = {"to read the ", "to read a pipe"},
+    [WAIT_LOCK] = {"for the lock ", "for a lock"},
+    [WAIT_CONDITION] = {"on the condition ", "on a condition"},
+    [WAIT_CHILD] = {"for the child ", "for a child"},
+    [WAIT_POLL] = {"for ", "for events"},
+    [WAIT_TERMINAL] = {"for the terminal ", "for the terminal"},
+    [WAIT_STOPPED] = {"in a stop by ", "in a stop"},
+};
+
+void phrase_wait(GString *text, const Wait *wait, const char *resource, guint resources)
+{
+    bool has_name = resource && *resource && wait->resource_type != RESOURCE_FUTEX;
+    bool is_sending = wait->flags & WAIT_WRITING && (wait->kind == WAIT_PIPE || wait->kind == WAIT_NETWORK);
+    const char *call = *wait->syscall ? wait->syscall : "an unknown call";
+    g_string_append_c(text, ' ');
+    if (has_name && wait->kind == WAIT_CONDITION && name_matches(resource, PYTHON_GIL)) {
+        g_string_append(text, "for Python's GIL");
+        return;
+    }
+    /* The sampler labels an object that is in no variable by what it is: "mutex at 0x10", "semaphore". */
+    bool is_noun = has_name && wait->flags & WAIT_PRIVATE &&
+                   (strchr(resource, ' ') || g_str_equal(resource, "semaphore"));
+    if (is_noun)
+        g_string_append(text, wait->kind == WAIT_LOCK ? "for a " : "on a ");
+    else if (wait->kind == WAIT_SLEEP)
+        g_string_append(text, "in a sleep");
+    else if (is_sending)
+        g_string_append(text, has_name ? "for room to write to " : "for room to write");
+    else if (wait_words[wait->kind].named)
+        g_string_append(text, has_name ? wait_words[wait->kind].named : wait_words[wait->kind].nameless);
+    else
+        g_string_append_printf(text, "%sin %s%s", wait->kind == WAIT_DISK ? "for the disk " : "",
+                               wait->kind == WAIT_DISK && !*wait->syscall ? "a page fault" : call,
+                               has_name ? " " : "");
+    if (has_name && wait->kind != WAIT_SLEEP)
+        phrase_name(text, resource);
+    if (has_name && resources > 1)
+        g_string_append_printf(text, " and %u more", resources - 1);
+}
+
+static bool has_name(const Stack *stack)
+{
+    return stack && !(stack->frame->flags & (FRAME_UNNAMED | FRAME_TRUNCATED));
+}
+
+void phrase_place(GString *text, const Stack *stack, uint32_t depth)
+{
+    const Stack *own = stack_own_code(stack);
+    if (!has_name(own))
+        return;
+    /* Callers with no name would only lengthen the sentence. */
+    uint32_t named = 0;
+    for (const Stack *caller = own; has_name(caller) && named < CLAMP(depth, 1, PLACE_FRAMES);
+         caller = caller->caller)
+        named++;
+    g_autofree char *chain = call_chain_text(&cutting, own, named, NAME_COLUMNS);
+    g_string_append_printf(text, " at %s%s", chain, depth ? "" : " and elsewhere");
+}
+
+void phrase_code(GString *text, const Stack *stack)
+{
+    const Frame *frame = stack_own_code(stack)->frame, *call = stack_library_call(stack);
+    g_autofree char *callee =
+        call && !(call->flags & FRAME_UNNAMED) ? short_function_name(call->function) : NULL;
+    g_autofree char *function = short_function_name(frame_function_key(frame));
+    g_string_append(text, " in ");
+    if (callee) {
+        phrase_name(text, callee);
+        g_string_append(text, " < ");
+    }
+    phrase_name(text, function);
+    if (strstr(frame->module->name, ".so") && !g_str_has_prefix(function, frame->module->name)) {
+        g_string_append(text, " (");
+        phrase_name(text, frame->module->name);
+        g_string_append_c(text, ')');
+    }
+}

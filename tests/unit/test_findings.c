@@ -1,0 +1,274 @@
+/* Root causes, and the sentences with which the first screen opens. */
+#include "analysis/idle/user_rules.h"
+#include "tests/unit/script.h"
+#include "tests/unit/unit.h"
+
+#define START "libc.so.6!start_thread;"
+#define COND_WAIT ";libc.so.6!pthread_cond_wait"
+
+static const WaitSpec condition = {WAIT_CONDITION, .syscall = "futex"};
+static const WaitSpec napping = {WAIT_SLEEP, "clock_nanosleep", .flags = WAIT_TIMED};
+static const WaitSpec accepting = {WAIT_NETWORK, "accept", .flags = WAIT_LISTENING};
+static const WaitSpec reaping = {WAIT_CHILD, .syscall = "wait4"};
+
+static const char *findings(Script *script, const char *fields)
+{
+    g_autofree char *path = g_strconcat("findings:", fields, NULL);
+    return script_digest(script, "summary", (Filter){0}, path);
+}
+
+static const char *causes(Script *script)
+{
+    return script_digest(script, "causes", (Filter){0}, "causes:kind pid seconds own_s");
+}
+
+static ThreadId child(Script *script, uint32_t pid, const char *name)
+{
+    return script_process(script, (ProcessEvent){.pid = pid, .parent_pid = 1, .name = name});
+}
+
+static void end_command(Script *script, uint64_t ms)
+{
+    script_send(script,
+                (Event){EVENT_END, .progress = {ms * MS, .ticks = ms / 10, .flags = PROGRESS_WHOLE_COMMAND}});
+}
+
+/* For the whole second, on the first process. */
+static void leave_pending(Script *script, BacklogType type, uint64_t count, uint64_t oldest_ms)
+{
+    script_send(script, (Event){EVENT_BACKLOG,
+                                .backlog = {1, type, .count = count, .limit = 8, .oldest_ns = oldest_ms * MS,
+                                            .time_ns = 1000 * MS, .length_ns = 1000 * MS}});
+}
+
+static Script *server_with_a_timer(void)
+{
+    Script *script = script_new();
+    script_block(script, script_thread(script, 1, 1, "shop"), 1000, "main;serve", accepting);
+    script_block(script, script_thread(script, 1, 2, "metrics"), 1000, START "report", napping);
+    return script;
+}
+
+static void add_requests(Script *script, const char *frames, WaitSpec wait)
+{
+    for (uint32_t tid = 3; tid < 7; tid++)
+        script_block(script, script_thread(script, 1, tid, "request"), 1000, frames, wait);
+}
+
+TEST(a_timer_beside_a_server_at_rest_holds_nothing_up)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind"), "none");
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "Background: 1 thread in report (--idle show)\n");
+}
+
+TEST(a_sleep_is_the_finding_where_nothing_else_works)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "job"), 1000, "main" COND_WAIT, condition);
+    script_block(script, script_thread(script, 1, 2, "job"), 1000, START "upload", napping);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind function"), "sleep upload");
+}
+
+TEST(a_sleeper_that_holds_a_lock_is_no_background)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    add_requests(script, START "handle;count", (WaitSpec){WAIT_LOCK, "futex", "stats_lock", .holder = 2});
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind function"), "lock count, sleep report");
+    assert_string_equal(causes(script), "sleep 1 5000 1000");
+}
+
+TEST(parked_threads_are_stuck_once_as_many_requests_go_unanswered)
+{
+    for (int pending = 0; pending < 2; pending++) {
+        g_autoptr(Script) script = server_with_a_timer();
+        add_requests(script, START "handle;load;borrow" COND_WAIT, condition);
+        leave_pending(script, pending ? BACKLOG_UNANSWERED : BACKLOG_NONE, pending ? 4 : 0, 5000);
+        script_end(script, 1000);
+        assert_contains(findings(script, "text"),
+                        pending ? "4 request threads are stuck on a condition at borrow < load < handle."
+                                : "4 parked threads may be idle or stuck.");
+        assert_string_equal(script_digest(script, "summary", (Filter){0}, "waits:role"),
+                            pending ? "active, idle, background" : "parked, idle, background");
+    }
+}
+
+TEST(sleeping_handlers_are_told_from_a_timer_by_their_number)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    add_requests(script, START "handle", napping);
+    leave_pending(script, BACKLOG_UNANSWERED, 4, 100);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind function"), "sleep handle");
+}
+
+TEST(requests_that_no_thread_accounts_for_are_not_laid_on_a_timer)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    leave_pending(script, BACKLOG_UNANSWERED, 30, 5000);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind"), "network");
+    assert_contains(findings(script, "text"), "has 30 requests read but not answered");
+}
+
+TEST(outside_a_server_parked_threads_are_the_finding)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "job"), 1000, "main" COND_WAIT, condition);
+    add_requests(script, START "work;borrow" COND_WAIT, condition);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "text"), "4 request threads are parked on a condition at borrow < "
+                                                  "work, and wallprof cannot tell idle from stuck.");
+}
+
+TEST(a_pipeline_is_bound_by_its_slow_stage_and_its_causes_add_up_to_the_run)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "sh"), 1000, "main", reaping);
+    ThreadId tar = child(script, 2, "tar"), xz = child(script, 3, "xz"), sum = child(script, 4, "sum");
+    script_block(script, tar, 1000, "main",
+                 (WaitSpec){WAIT_PIPE, "write", .flags = WAIT_WRITING, .holder = xz});
+    for (int i = 0; i < 10; i++) {
+        g_autofree char *frames =
+            g_strdup_printf("main;liblzma.so.5!lzma_code;liblzma.so.5!liblzma.so.5+0x%d0", i + 1);
+        script_run(script, xz, 100, frames);
+    }
+    script_block(script, sum, 1000, "main", (WaitSpec){WAIT_PIPE, "read", .holder = xz});
+    end_command(script, 1000);
+    assert_string_equal(causes(script), "computing 3 1000 1000");
+    assert_string_equal(findings(script, "text"),
+                        "xz (pid 3) computes for 100% of the run, in lzma_code (liblzma.so.5).");
+}
+
+TEST(children_that_run_side_by_side_share_the_elapsed_time)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "make"), 1000, "main", reaping);
+    script_run(script, child(script, 2, "cc1"), 1000, "main;optimise");
+    ThreadId quick = child(script, 3, "cc1");
+    script_run(script, quick, 400, "main;parse");
+    script_skip(script, quick, 600);
+    end_command(script, 1000);
+    assert_string_equal(causes(script), "computing 2 800 1000, computing 3 200 400");
+}
+
+TEST(a_chain_across_processes_is_charged_to_its_end_and_named)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId front = script_thread(script, 1, 1, "proxy"), app = script_thread(script, 2, 2, "app");
+    ThreadId store = script_thread(script, 3, 3, "store");
+    script_block(script, front, 1000, "main;forward",
+                 (WaitSpec){WAIT_NETWORK, "recv", "tcp a", .holder = app});
+    script_block(script, app, 1000, "main;query", (WaitSpec){WAIT_NETWORK, "recv", "tcp b", .holder = store});
+    script_block(script, store, 1000, "main;commit", (WaitSpec){WAIT_DISK, "fsync", .resource = "/db"});
+    script_end(script, 1000);
+    assert_string_equal(causes(script), "disk 3 3000 1000");
+    assert_contains(findings(script, "text"),
+                    "Behind that, proxy waits for app, which waits for store (pid 3).");
+}
+
+TEST(two_that_wait_for_each_other_keep_their_own_time)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId client = script_thread(script, 1, 1, "client"), server = script_thread(script, 2, 2, "server");
+    script_block(script, client, 1000, "main;ask",
+                 (WaitSpec){WAIT_NETWORK, "recv", "tcp a", .holder = server});
+    script_block(script, server, 1000, "main;answer",
+                 (WaitSpec){WAIT_NETWORK, "recv", "tcp b", .holder = client});
+    script_end(script, 1000);
+    assert_string_equal(causes(script), "network 1 1000 1000, network 2 1000 1000");
+}
+
+TEST(a_call_keeps_its_waiting_and_its_kernel_time_in_one_row)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    script_block(script, thread, 600, "main;save@db.c:4;libc.so.6!fsync",
+                 (WaitSpec){WAIT_DISK, "fsync", .resource = "/db"});
+    script_run(script, thread, 400, "main;save@db.c:4;libc.so.6!fsync");
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "  1.0 s 100%  disk   fsync /db\n"
+                    "              save db.c:4 < main\n"
+                    "              40% of that went on running in the call\n");
+}
+
+TEST(a_crowd_of_small_functions_stands_under_their_caller)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    for (int i = 0; i < 25; i++) {
+        g_autofree char *frames = g_strdup_printf("main;render;glyph%d", i);
+        script_run(script, thread, 30, frames);
+    }
+    script_run(script, thread, 250, "main;hash");
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    " 750 ms  75%  under render < main\n 250 ms  25%  hash < main\n");
+}
+
+TEST(a_filter_on_stacks_leaves_no_findings)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    script_end(script, 1000);
+    assert_string_equal(script_digest(script, "summary", (Filter){.focus = g_regex_new("serve", 0, 0, NULL)},
+                                      "findings:kind"),
+                        "");
+}
+
+static UserRules *parse(const char *text, GError **error)
+{
+    return user_rules_parse(text, strlen(text), "rules", error);
+}
+
+TEST(a_users_rules_come_first_however_their_file_was_saved)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    add_requests(script, START "work;borrow" COND_WAIT, condition);
+    script_end(script, 1000);
+    const char *text = "\xef\xbb\xbf# ours\r\n\r\n  Idle\tfunction  lend|borr* \r\nactive thread metrics";
+    assert_string_equal(script_digest(script, "summary", (Filter){.rules = parse(text, NULL)}, "waits:role"),
+                        "idle, idle, active");
+    assert_contains(script_json(script, "summary", (Filter){.rules = parse(text, NULL)}),
+                    "\"idle_rule\":\"user:3\"");
+}
+
+TEST(a_wrong_rule_is_refused_with_its_line)
+{
+    static const char *const wrong[] = {"#\nlazy function f", "#\nidle method f", "#\nidle thread "};
+    for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++) {
+        g_autoptr(GError) error = NULL;
+        assert_null(parse(wrong[i], &error));
+        assert_contains(error->message, "rules, line 2: ");
+    }
+    g_autoptr(GError) error = NULL;
+    assert_null(user_rules_parse("i\0d\0", 4, "rules", &error));
+    assert_contains(error->message, "save it as UTF-8");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_timer_beside_a_server_at_rest_holds_nothing_up),
+        cmocka_unit_test(a_sleep_is_the_finding_where_nothing_else_works),
+        cmocka_unit_test(a_sleeper_that_holds_a_lock_is_no_background),
+        cmocka_unit_test(parked_threads_are_stuck_once_as_many_requests_go_unanswered),
+        cmocka_unit_test(sleeping_handlers_are_told_from_a_timer_by_their_number),
+        cmocka_unit_test(requests_that_no_thread_accounts_for_are_not_laid_on_a_timer),
+        cmocka_unit_test(outside_a_server_parked_threads_are_the_finding),
+        cmocka_unit_test(a_pipeline_is_bound_by_its_slow_stage_and_its_causes_add_up_to_the_run),
+        cmocka_unit_test(children_that_run_side_by_side_share_the_elapsed_time),
+        cmocka_unit_test(a_chain_across_processes_is_charged_to_its_end_and_named),
+        cmocka_unit_test(two_that_wait_for_each_other_keep_their_own_time),
+        cmocka_unit_test(a_call_keeps_its_waiting_and_its_kernel_time_in_one_row),
+        cmocka_unit_test(a_crowd_of_small_functions_stands_under_their_caller),
+        cmocka_unit_test(a_filter_on_stacks_leaves_no_findings),
+        cmocka_unit_test(a_users_rules_come_first_however_their_file_was_saved),
+        cmocka_unit_test(a_wrong_rule_is_refused_with_its_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
