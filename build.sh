@@ -78,6 +78,16 @@ redis-server          has_program redis-server
 redis-tools           has_program redis-benchmark
 nginx-light           has_program nginx
 postgresql            has_file /usr/lib/postgresql/*/bin/pgbench /usr/bin/pg_ctl
+mariadb-server-core   has_program mariadbd
+mariadb-client-core   has_program mariadb
+memcached             has_program memcached
+gunicorn              has_program gunicorn
+puma                  has_program puma
+php-fpm               has_file /usr/sbin/php-fpm*
+python3-aiohttp       /usr/bin/python3 -c "import aiohttp"
+python3-psycopg2      /usr/bin/python3 -c "import psycopg2"
+fio                   has_program fio
+git                   has_program git
 '
 guest_needs='
 qemu-system-x86  has_program qemu-system-x86_64
@@ -146,10 +156,11 @@ as_root() {
 disable_services() {
     for package; do
         case $package in
-        redis-server | nginx-light | postgresql)
-            as_root systemctl --quiet disable "${package%-light}" || say "could not disable the $package service"
-            ;;
+        redis-server | nginx-light | postgresql | memcached | fio) service=${package%-light} ;;
+        php-fpm) service=$(basename /lib/systemd/system/php*-fpm.service) ;;
+        *) continue ;;
         esac
+        as_root systemctl --quiet disable "$service" || say "could not disable the $package service"
     done
 }
 

@@ -7,10 +7,12 @@ import socket
 import subprocess
 from pathlib import Path
 
-from harness import DEADLINE_S, NOBODY, read_line, require, wait_until
+from harness import DEADLINE_S, NOBODY, WORKLOADS, read_line, require, wait_until
 
 POSTGRES_BIN = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin"))
 NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
+MARIADBD = shutil.which("mariadbd") or "/usr/sbin/mariadbd"
+PHP_FPM = max(Path("/usr/sbin").glob("php-fpm*"), default=Path("php-fpm"))
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 NGINX_CONFIG = """
@@ -27,7 +29,7 @@ http {{
     uwsgi_temp_path temp;
     server {{
         listen 127.0.0.1:{port};
-        root .;
+        location / {{ {location} }}
     }}
 }}
 """
@@ -36,6 +38,11 @@ http {{
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def children_of(pid):
@@ -123,15 +130,16 @@ class Postgres(Server):
 
 
 class Nginx(Server):
-    """nginx serving one page on a loopback port."""
+    """nginx on a loopback port. It serves one page, unless `location` has other directives."""
 
-    def __init__(self, lab, workers=1):
+    def __init__(self, lab, workers=1, location="root .;"):
         require(NGINX, "wrk")
         self.lab = lab
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/index.html"
         (lab.directory / "index.html").write_text("hello\n" * 100)
-        (lab.directory / "nginx.conf").write_text(NGINX_CONFIG.format(workers=workers, port=self.port))
+        config = NGINX_CONFIG.format(workers=workers, port=self.port, location=location)
+        (lab.directory / "nginx.conf").write_text(config)
         command = [NGINX, "-p", lab.directory, "-c", "nginx.conf", "-e", "stderr"]
         self.launch(lambda: len(self.workers()) == workers, *command)
 
@@ -141,3 +149,93 @@ class Nginx(Server):
     def start_load(self, connections=8):
         """Runs wrk until the lab closes."""
         return self.lab.start("wrk", "-t1", f"-c{connections}", "-d1h", self.url, **QUIET)
+
+
+class Memcached(Server):
+    def __init__(self, lab):
+        require("memcached")
+        self.lab = lab
+        self.port = free_port()
+        command = ["memcached", "-u", "nobody", "-l", "127.0.0.1", "-p", self.port]
+        self.launch(lambda: accepts(self.port), *command)
+
+
+class PreforkServer(Server):
+    """A master and its workers, on a loopback port."""
+
+    def __init__(self, lab, workers):
+        self.lab = lab
+        self.port = free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.worker_count = workers
+
+    def workers(self):
+        return children_of(self.pid)
+
+    def is_ready(self):
+        return len(self.workers()) == self.worker_count and accepts(self.port)
+
+
+class Gunicorn(PreforkServer):
+    """Serves an `application` of workloads/wsgi_shop.py."""
+
+    def __init__(self, lab, application, backend="", workers=2, threads=1):
+        require("gunicorn")
+        super().__init__(lab, workers)
+        shutil.copy(WORKLOADS / "wsgi_shop.py", lab.directory)
+        options = ["-b", self.address, "-w", workers, "--threads", threads, "-e", f"BACKEND={backend}"]
+        self.launch(self.is_ready, "gunicorn", "--preload", *options, f"wsgi_shop:{application}", **QUIET)
+
+
+class Puma(PreforkServer):
+    """Runs the Ruby `code` for each request."""
+
+    def __init__(self, lab, code):
+        require("puma")
+        super().__init__(lab, workers=1)
+        (lab.directory / "config.ru").write_text(f"run ->(_) {{ {code}; [200, {{}}, ['ok']] }}")
+        self.launch(self.is_ready, "puma", "-w1", "-t2:2", "-b", f"tcp://{self.address}", **QUIET)
+
+
+class PhpFpm(PreforkServer):
+    """Runs the PHP `code` for each request to the nginx in `front`."""
+
+    def __init__(self, lab, code):
+        require(PHP_FPM)
+        super().__init__(lab, workers=2)
+        script, config = lab.directory / "index.php", lab.directory / "fpm.conf"
+        script.write_text(f"<?php {code}; echo 'ok';")
+        pool = f"[www]\nlisten={self.address}\npm=static\npm.max_children={self.worker_count}\n"
+        config.write_text(f"error_log=/dev/null\n{pool}")
+        self.launch(self.is_ready, PHP_FPM, "-nFR", "-y", config, **QUIET)
+        parameters = f"fastcgi_param SCRIPT_FILENAME {script}; fastcgi_param REQUEST_METHOD GET;"
+        self.front = Nginx(lab, location=f"{parameters} fastcgi_pass {self.address};")
+
+
+class MariaDb(Server):
+    """A new database on a unix socket, in a lab without privileges."""
+
+    def __init__(self, lab):
+        require(MARIADBD, "mariadb")
+        self.lab = lab
+        home = lab.directory / "mariadb"
+        lab.run("mkdir", home)
+        common = ["--no-defaults", f"--socket={home}/socket"]
+        self.client = ["mariadb", *common, "--skip-column-names", "--unbuffered"]
+        options = [
+            f"--datadir={home}",
+            "--innodb-log-file-size=8M",
+            "--skip-grant-tables",
+            "--skip-networking",
+        ]
+        self.launch(lambda: self.query("select 1", status=None) == "1", MARIADBD, *common, *options, **QUIET)
+
+    def query(self, sql, **options):
+        return self.lab.run(*self.client, "-e", sql, **options).stdout.strip()
+
+    def start_session(self, sql):
+        """A connection that stays open and runs `sql`, which may block."""
+        session = self.lab.start(*self.client, stderr=subprocess.DEVNULL)
+        session.stdin.write(f"{sql}\n".encode())
+        session.stdin.flush()
+        return session
