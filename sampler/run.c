@@ -69,7 +69,8 @@ static void report_progress(Run *run, EventType type, uint64_t now_ns)
     run->next_progress_ns = now_ns + NS_PER_S;
 }
 
-static void tick(Run *run)
+/* Returns when it ended. */
+static OwnTimes tick(Run *run)
 {
     Session *session = &run->session;
     uint64_t now_ns = clock_now_ns();
@@ -81,10 +82,11 @@ static void tick(Run *run)
         discovery_sweep(session->discovery, midpoint_ns);
     tick_visit_all(session, midpoint_ns);
     run->last_tick_ns = now_ns;
-    schedule_advance(&run->schedule, clock_now_ns(), clock_thread_cpu_ns() - cpu_ns,
-                     session->pace.interval_ns);
+    OwnTimes end = {.time_ns = clock_now_ns(), .tick_cpu_ns = clock_thread_cpu_ns()};
+    schedule_advance(&run->schedule, end.time_ns, end.tick_cpu_ns - cpu_ns, session->pace.interval_ns);
     if (session->tasks->processes->len == 0 && !run->targets->whole_system)
         run_finish(run, SAMPLER_TARGET_EXITED);
+    return end;
 }
 
 static void run_pause(Run *run)
@@ -146,13 +148,16 @@ void run_obey(Run *run, SamplerCommand command)
 
 /* This comes after the next tick has been placed. Else a costly sample would be followed by a longer gap, and
  * so weigh more. */
-static void keep_pace(Run *run)
+static void keep_pace(Run *run, OwnTimes now)
 {
     Session *session = &run->session;
     session->totals.ticks = (uint64_t)session->pace.visits;
+    if (!pace_end_tick(&session->pace, now.time_ns, now.tick_cpu_ns))
+        return;
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    pace_end_tick(&session->pace, (OwnTimes){clock_now_ns(), timespec_to_ns(used), clock_thread_cpu_ns()});
+    now.process_cpu_ns = timespec_to_ns(used);
+    pace_review(&session->pace, now);
     if (pace_is_slowed(&session->pace))
         queue_note(session->queue, "budget",
                    "Threads were sampled less often, to keep wallprof within %g%% of a CPU; raise --max-cpu.",
@@ -164,8 +169,7 @@ static void do_round(Run *run, uint64_t now_ns)
     Session *session = &run->session;
     if (!run->paused_since_ns) {
         pace_begin_tick(&session->pace);
-        tick(run);
-        keep_pace(run);
+        keep_pace(run, tick(run));
     }
     if (now_ns >= run->next_progress_ns) {
         tick_tidy_up(session, now_ns);
@@ -180,6 +184,7 @@ static void do_round(Run *run, uint64_t now_ns)
 bool run_wait(Run *run, Fd input)
 {
     uint64_t next_round_ns = run->paused_since_ns ? run->next_progress_ns : run->schedule.next_ns;
+    pending_collect(&run->session);
     schedule_note_sleep(&run->schedule);
     return pending_wait(&run->session, run->timer, input, MIN(next_round_ns, run->end_ns));
 }
@@ -310,7 +315,7 @@ static void conclude(Run *run)
     Session *session = &run->session;
     if (run->counting)
         collector_finish(counting_collector(run->counting));
-    pace_lift(&session->pace);
+    tick_lift_limits(session);
     if (!run->paused_since_ns)
         tick(run);
     uint64_t end_ns = clock_now_ns();

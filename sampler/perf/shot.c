@@ -23,6 +23,8 @@ enum {
 struct PerfShot {
     Fd fd;
     PerfRing *ring;
+    size_t ring_size;
+    bool has_refresh_left; /* the kernel still owes the sample that was last asked for */
     bool has_switched;
     PerfSample sample; /* as far as the ring has told */
 };
@@ -57,9 +59,14 @@ PerfAccess perf_probe(Fd *keepalive)
     return PERF_NONE;
 }
 
+static size_t ring_size_for(size_t stack_size)
+{
+    return stack_size + RING_RESERVE > SMALL_RING_SIZE ? LARGE_RING_SIZE : SMALL_RING_SIZE;
+}
+
 PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size)
 {
-    size_t ring_size = stack_size + RING_RESERVE > SMALL_RING_SIZE ? LARGE_RING_SIZE : SMALL_RING_SIZE;
+    size_t ring_size = ring_size_for(stack_size);
     g_auto(Fd) fd = perf_open(describe_shot(access, ring_size), tid, ANY_CPU);
     if (fd < 0)
         return NULL;
@@ -69,7 +76,7 @@ PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size)
         return NULL;
     }
     PerfShot *shot = g_new(PerfShot, 1);
-    *shot = (PerfShot){.fd = fd_steal(&fd), .ring = ring};
+    *shot = (PerfShot){.fd = fd_steal(&fd), .ring = ring, .ring_size = ring_size};
     return shot;
 }
 
@@ -82,7 +89,33 @@ void perf_shot_free(PerfShot *shot)
 
 void perf_shot_arm(PerfShot *shot)
 {
-    ioctl(shot->fd, PERF_EVENT_IOC_REFRESH, 1);
+    if (shot->has_refresh_left)
+        ioctl(shot->fd, PERF_EVENT_IOC_ENABLE, 0);
+    else
+        ioctl(shot->fd, PERF_EVENT_IOC_REFRESH, 1);
+}
+
+bool perf_shot_reset(PerfShot *shot)
+{
+    /* An event that is enabled with no refresh left fires without end. So only a refresh is trusted to have
+     * disabled it, and only an empty ring to show that no sample was lost. */
+    bool is_disabled = perf_shot_read(shot).taken && !shot->has_refresh_left;
+    if (!is_disabled && ioctl(shot->fd, PERF_EVENT_IOC_DISABLE, 0) != 0)
+        return false;
+    bool has_fired = perf_shot_read(shot).taken;
+    if (!has_fired && shot->has_switched)
+        return false;
+    for (PerfRecord record; perf_ring_next(shot->ring, &record);) {
+    }
+    shot->has_refresh_left = !has_fired;
+    shot->has_switched = false;
+    shot->sample = (PerfSample){0};
+    return ioctl(shot->fd, PERF_EVENT_IOC_RESET, 0) == 0;
+}
+
+bool perf_shot_has_room(const PerfShot *shot, size_t stack_size)
+{
+    return shot->ring_size >= ring_size_for(stack_size);
 }
 
 Fd perf_shot_fd(const PerfShot *shot)

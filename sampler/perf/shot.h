@@ -1,5 +1,5 @@
-/* One perf sample of one thread. An attached event taxes every context switch of its thread, so each event is
- * opened, fired once and closed. It counts CPU time in software and needs no hardware counters. */
+/* One perf sample of one thread. An attached event taxes every context switch of its thread, so it is
+ * worth keeping for the next sample only if those are few. It counts CPU time in software and needs no hardware counters. */
 #pragma once
 
 #include "base/fd.h"
@@ -25,10 +25,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfShot, perf_shot_free)
 /* The sample is taken once the thread has run for some microseconds more. */
 void perf_shot_arm(PerfShot *shot);
 
-/* Polls readable when the sample is there, and hangs up when the thread exits. */
+/* Readies a shot that has been armed for another sample, and forgets its last. False if it cannot be used
+ * again. */
+bool perf_shot_reset(PerfShot *shot);
+bool perf_shot_has_room(const PerfShot *shot, size_t stack_size);
+
+/* Polls readable when the sample is there, or once for an earlier one, and hangs up when the thread exits. */
 Fd perf_shot_fd(const PerfShot *shot);
 
-/* The pointers last as long as the shot. */
+/* The pointers last until the shot is reset. */
 typedef struct {
     bool was_off_cpu; /* when the shot was armed */
     bool has_slept;   /* since then, before any sample */

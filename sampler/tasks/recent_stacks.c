@@ -64,11 +64,12 @@ static void keep(RecentStacks *recent, RecentStack *list, uint64_t sp, CallStack
     g_autoptr(CallStack) replaced = list[leaving].stack;
     if (!wchan && replaced && have_same_callers(replaced, stack))
         wchan = list[leaving].wchan;
+    KernelSide kernel_side = replaced == stack ? list[leaving].kernel_side : (KernelSide){0};
     memmove(&list[1], &list[0], leaving * sizeof *list);
     list[0] = (RecentStack){.sp = sp,
                             .stack = call_stack_ref(stack),
                             .wchan = wchan,
-                            .is_task = outermost.root_of == STACK_OF_TASK};
+                            .is_task = outermost.root_of == STACK_OF_TASK, .kernel_side = kernel_side};
 }
 
 void recent_stacks_keep_call(RecentStacks *recent, uint64_t sp, CallStack *stack)
@@ -92,13 +93,18 @@ void recent_stacks_keep_computation(RecentStacks *recent, CallStack *stack)
     keep(recent, recent->computations, 0, stack, 0);
 }
 
-CallStack *recent_stacks_call_at(const RecentStacks *recent, uint64_t sp, uint64_t pc, const StackCopy *copy)
+RecentStack *recent_stacks_find_call(RecentStacks *recent, uint64_t sp, uint64_t pc, const StackCopy *copy)
 {
-    for (const RecentStack *call = recent->calls; call < recent->calls + RECENT_STACKS_KEPT && call->stack;
-         call++)
+    for (RecentStack *call = recent->calls; call < recent->calls + RECENT_STACKS_KEPT && call->stack; call++)
         if (call->sp == sp && call->stack->frames[0].pc == pc && call_stack_is_in_place(call->stack, copy))
-            return call->stack;
+            return call;
     return NULL;
+}
+
+CallStack *recent_stacks_call_at(RecentStacks *recent, uint64_t sp, uint64_t pc, const StackCopy *copy)
+{
+    const RecentStack *call = recent_stacks_find_call(recent, sp, pc, copy);
+    return call ? call->stack : NULL;
 }
 
 static CallStack *latest_in_place(const RecentStack *list, const StackCopy *copy)

@@ -13,11 +13,19 @@ enum {
     RECENT_STACKS_KEPT = 12
 };
 
+/* Where in the kernel a call has been seen to sleep. The text is interned. */
+typedef struct {
+    long number;
+    const char *wchan; /* NULL if nothing is known */
+    const char *stack; /* NULL without root */
+} KernelSide;
+
 typedef struct {
     uint64_t sp;
     CallStack *stack;
     GQuark wchan; /* 0 unless a stop found it waiting there */
     bool is_task; /* see STACK_OF_TASK */
+    KernelSide kernel_side;
 } RecentStack;
 
 /* It starts zeroed. Each list has the latest first. */
@@ -38,8 +46,11 @@ void recent_stacks_keep_call(RecentStacks *recent, uint64_t sp, CallStack *stack
 void recent_stacks_keep_wait(RecentStacks *recent, uint64_t sp, CallStack *stack, const char *wchan);
 void recent_stacks_keep_computation(RecentStacks *recent, CallStack *stack);
 
+/* The call with that sp and pc that `copy` bears out, or NULL. It lasts until the next is kept. */
+RecentStack *recent_stacks_find_call(RecentStacks *recent, uint64_t sp, uint64_t pc, const StackCopy *copy);
+
 /* These four return a stack that `copy` bears out and `recent` owns, or NULL. */
-CallStack *recent_stacks_call_at(const RecentStacks *recent, uint64_t sp, uint64_t pc, const StackCopy *copy);
+CallStack *recent_stacks_call_at(RecentStacks *recent, uint64_t sp, uint64_t pc, const StackCopy *copy);
 CallStack *recent_stacks_call_in(const RecentStacks *recent, const StackCopy *copy);
 CallStack *recent_stacks_wait_in(const RecentStacks *recent, const StackCopy *copy, const char *wchan);
 CallStack *recent_stacks_computation_in(const RecentStacks *recent, const StackCopy *copy);

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    DESCRIPTORS_PER_PROCESS = 2
+    DESCRIPTORS_PER_PROCESS = 2,
+    AMPLE_DESCRIPTORS = 4096,
 };
 
 static void thread_free(gpointer data)
@@ -16,6 +17,7 @@ static void thread_free(gpointer data)
     LiveThread *thread = data;
     thread_files_close(&thread->files);
     g_clear_pointer(&thread->withheld, withheld_call_free);
+    g_clear_pointer(&thread->spare_shot, perf_shot_free);
     observation_free(thread->wait);
     recent_stacks_clear(&thread->recent);
     g_free(thread);
@@ -94,20 +96,29 @@ static void copy_lasting_name(char name[PROC_NAME_SIZE], const LiveProcess *proc
 
 void task_table_add_thread(TaskTable *tasks, LiveProcess *process, pid_t tid, uint64_t born_ns)
 {
-    ProcStat stat;
-    if (task_table_thread(tasks, tid) || !proc_read_stat(process->pid, tid, &stat) || proc_has_exited(&stat))
+    if (task_table_thread(tasks, tid))
         return;
+    ThreadFiles files = thread_files_init(process->pid, tid, &tasks->spare_descriptors);
+    ProcStat stat;
+    if (!thread_files_stat(&files, &stat) || proc_has_exited(&stat)) {
+        thread_files_close(&files);
+        return;
+    }
+    /* Scarce descriptors are better spent on schedstat. */
+    if (tasks->spare_descriptors < AMPLE_DESCRIPTORS)
+        thread_files_trim(&files);
     LiveThread *thread = g_new(LiveThread, 1);
     *thread = (LiveThread){
         .process = process,
         .tid = tid,
         .start_ticks = stat.start_ticks,
-        .files = thread_files_init(process->pid, tid, &tasks->spare_descriptors),
+        .files = files,
         .born_ns = born_ns,
         .account.born_ns = born_ns,
     };
     copy_lasting_name(thread->name, process, stat.name);
     g_ptr_array_add(process->threads, thread);
+    process->looks_without_sleepers = 0;
     g_hash_table_insert(tasks->threads, GINT_TO_POINTER(tid), thread);
     announce_thread(tasks, thread, true);
 }
@@ -192,6 +203,7 @@ void task_table_remove_thread(TaskTable *tasks, LiveThread *thread)
     queue_thread_ended(tasks->queue, thread->tid);
     g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
     g_ptr_array_remove_fast(process->threads, thread);
+    process->looks_without_sleepers = 0;
 }
 
 void task_table_remove_process(TaskTable *tasks, LiveProcess *process)

@@ -43,6 +43,7 @@ static void book_deltas(TimeAccount *account, const TimeReading *now, SampleEven
     uint64_t inactive_ns = growth(sample->running_ns + sample->runnable_ns, interval_ns);
     sample->still_ns = MIN(growth(last->time_ns, account->seen_ns), inactive_ns);
 
+    account->recent_runs = growth(last->schedstat.runs, now->schedstat.runs);
     double share = (double)sample->running_ns / (double)MAX(interval_ns, 1);
     account->busy_share += (MIN(share, 1) - account->busy_share) / 4;
 }

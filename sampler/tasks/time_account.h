@@ -22,6 +22,7 @@ typedef struct {
     SampleState state;
     TimeReading last;  /* at its last sample */
     uint64_t seen_ns;  /* when it was last known to be as that sample says */
+    uint64_t recent_runs; /* between its last two samples */
     double busy_share; /* of its recent time, spent running */
 } TimeAccount;
 

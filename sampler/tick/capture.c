@@ -67,7 +67,7 @@ void capture_finish(Session *session, Capture *capture)
     process_rest(capture->thread->process);
     capture->thread->capture = NULL;
     g_ptr_array_remove_fast(session->captures, capture);
-    g_clear_pointer(&capture->shot, perf_shot_free);
+    capture_perf_release(session, capture->thread, capture->shot);
     g_free((void *)capture->early_copy.bytes);
     g_ptr_array_unref(observations);
     g_free(capture);

@@ -8,6 +8,10 @@
  * moment. */
 PerfShot *capture_perf_arm(Session *session, LiveThread *thread);
 
+/* Takes a shot that is done with, or NULL. A thread that seldom switches keeps it as its spare. */
+void capture_perf_release(Session *session, LiveThread *thread, PerfShot *shot);
+void capture_perf_drop_spare(Session *session, LiveThread *thread);
+
 /* Takes the shot. */
 void capture_perf_start(Session *session, Capture *capture, PerfShot *shot);
 

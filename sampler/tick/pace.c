@@ -7,7 +7,7 @@
 
 enum {
     REVIEW_NS = 250 * NS_PER_MS,
-    MIN_TURNS = 16,             /* for which a tick is worth waking up */
+    MIN_SAMPLES = 16,             /* for which a tick is worth waking up */
     MAX_INTERVAL_NS = NS_PER_S, /* a tick sends the PROGRESS */
     /* The other threads' time counts towards the cost of a tick up to this multiple of its own. Beyond that
      * it is work that fewer samples would not lessen, such as reading debug info. */
@@ -48,21 +48,15 @@ static bool has_turn_in_round(const TickPace *pace, pid_t tid, double round)
     return pace->from <= place && place < pace->to;
 }
 
-bool pace_take_turn(TickPace *pace, pid_t tid)
+bool pace_has_turn(const TickPace *pace, pid_t tid)
 {
-    bool has_turn = !pace_is_partial(pace) || has_turn_in_round(pace, tid, floor(pace->from)) ||
-                    has_turn_in_round(pace, tid, floor(pace->from) + 1);
-    pace->work.turns += has_turn;
-    return has_turn;
+    return !pace_is_partial(pace) || has_turn_in_round(pace, tid, floor(pace->from)) ||
+           has_turn_in_round(pace, tid, floor(pace->from) + 1);
 }
 
-void pace_note_extra_visit(TickPace *pace)
+void pace_note_sample(TickPace *pace, bool in_turn)
 {
-    pace->work.extra_visits++;
-}
-
-void pace_note_sample(TickPace *pace)
-{
+    ++*(in_turn ? &pace->work.samples : &pace->work.extra_samples);
     pace->free_samples -= pace->free_samples > 0;
 }
 
@@ -78,28 +72,35 @@ static double settle_balance(TickPace *pace, uint64_t elapsed_ns, uint64_t used_
 /* `affordable_ns` is the interval at which ticks like the latest would use what is allowed. */
 static void adapt(TickPace *pace, double affordable_ns)
 {
-    double turns = (double)MAX(pace->work.turns, 1), extra = (double)pace->work.extra_visits;
+    double samples = (double)MAX(pace->work.samples, 1), extra = (double)pace->work.extra_samples;
     double growth =
-        MAX((double)pace->asked_interval_ns / affordable_ns, MIN_TURNS * (double)pace->work.ticks / turns);
+        MAX((double)pace->asked_interval_ns / affordable_ns, MIN_SAMPLES * (double)pace->work.ticks / samples);
     double part = MIN(pace->part * MIN(growth, 2), 1);
-    affordable_ns *= (turns * part / pace->part + extra) / (turns + extra);
+    affordable_ns *= (samples * part / pace->part + extra) / (samples + extra);
     pace->part = part;
     pace->interval_ns = MAX((uint64_t)MIN(affordable_ns, MAX_INTERVAL_NS), pace->asked_interval_ns);
 }
 
-void pace_end_tick(TickPace *pace, OwnTimes now)
+static bool is_first_tick(const TickPace *pace)
+{
+    return pace->from == 0;
+}
+
+bool pace_end_tick(TickPace *pace, uint64_t now_ns, uint64_t tick_cpu_ns)
 {
     pace->work.ticks++;
+    bool is_far_over = (double)(tick_cpu_ns - pace->reviewed.tick_cpu_ns) > 2 * pace->max_cpu * REVIEW_NS;
+    return pace->max_cpu && (is_first_tick(pace) || is_far_over || now_ns >= pace->reviewed.time_ns + REVIEW_NS);
+}
+
+void pace_review(TickPace *pace, OwnTimes now)
+{
     uint64_t elapsed_ns = now.time_ns - pace->reviewed.time_ns;
     uint64_t used_ns = now.process_cpu_ns - pace->reviewed.process_cpu_ns;
-    bool is_first = pace->from == 0;
-    if (!pace->max_cpu ||
-        (!is_first && elapsed_ns < REVIEW_NS && (double)used_ns < 2 * pace->max_cpu * REVIEW_NS))
-        return;
     double allowed = settle_balance(pace, elapsed_ns, used_ns);
     uint64_t cost_ns = MIN(used_ns, (1 + MAX_HELP) * (now.tick_cpu_ns - pace->reviewed.tick_cpu_ns));
     /* The first tick opens every file, so it says little about the others. */
-    if (!is_first && pace->free_samples == 0)
+    if (!is_first_tick(pace) && pace->free_samples == 0)
         adapt(pace, (double)MAX(cost_ns, 1) / (double)pace->work.ticks / allowed);
     pace->reviewed = now;
     pace->work = (PaceWork){0};

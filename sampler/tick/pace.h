@@ -1,5 +1,5 @@
 /* Keeps wallprof's CPU time within --max-cpu. Over it, a round, in which every thread has one turn, is spread
- * over several ticks. Once a tick has only a few turns left, the ticks are spread out instead. Neither
+ * over several ticks. Once a tick has only a few samples left, the ticks are spread out instead. Neither
  * depends on what a thread is doing, so it is sampled just as at a lower rate. This only does arithmetic. */
 #pragma once
 
@@ -16,8 +16,8 @@ typedef struct {
 
 typedef struct {
     uint64_t ticks;
-    uint64_t turns;
-    uint64_t extra_visits; /* out of turn */
+    uint64_t samples;       /* in a thread's turn */
+    uint64_t extra_samples; /* out of turn */
 } PaceWork;
 
 typedef struct {
@@ -47,13 +47,13 @@ static inline bool pace_is_partial(const TickPace *pace)
 }
 
 /* Whether the thread's turn, which is at a random place in each round, falls in the current tick. */
-bool pace_take_turn(TickPace *pace, pid_t tid);
+bool pace_has_turn(const TickPace *pace, pid_t tid);
 
-void pace_note_extra_visit(TickPace *pace);
-void pace_note_sample(TickPace *pace);
+void pace_note_sample(TickPace *pace, bool in_turn);
 
-/* Now and then this chooses a new `part` and `interval_ns`. */
-void pace_end_tick(TickPace *pace, OwnTimes now);
+/* True if it is time for a review, which chooses a new `part` and `interval_ns`. */
+bool pace_end_tick(TickPace *pace, uint64_t now_ns, uint64_t tick_cpu_ns);
+void pace_review(TickPace *pace, OwnTimes now);
 
 /* Whether the limit now costs so many turns that the user should be told. */
 bool pace_is_slowed(const TickPace *pace);

@@ -58,6 +58,15 @@ static void attend(Session *session, Capture *capture, short events, uint64_t no
         capture_stop_check(session, capture);
 }
 
+void pending_collect(Session *session)
+{
+    for (guint i = session->captures->len; i-- > 0;) {
+        Capture *capture = session->captures->pdata[i];
+        if (awaits_shot(capture) && capture_perf_collect(session, capture))
+            capture_finish(session, capture);
+    }
+}
+
 bool pending_wait(Session *session, Fd timer, Fd signals, uint64_t deadline_ns)
 {
     guint count = session->captures->len;

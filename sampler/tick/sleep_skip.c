@@ -11,6 +11,9 @@ enum {
     /* A thread's time is booked late, and not at all while it waits for a CPU, so each is also read in turn.
      */
     ROTATION_LOOKS = 256,
+    QUIET_LOOKS_PER_SKIP = 50,
+    SLEEPERS_PER_SKIP = 200,
+    MAX_SKIPS = 4,
     SLEEP_PER_GAP = 20,
     MAX_GAP_NS = 200 * NS_PER_MS,
 };
@@ -105,10 +108,39 @@ bool sleep_skip_allows(const SleepSkipCheck *check, const LiveThread *thread, ui
            (look + thread->tid) % ROTATION_LOOKS != 0;
 }
 
-void sleep_skip_learn(const SleepSkipCheck *check, LiveProcess *process)
+/* False if a sleeper waits for another of the process's threads, which has to be followed. */
+static bool move_sleepers_last(LiveProcess *process, uint64_t now_ns)
 {
-    if (check->is_exact && !check->all_slept && count_sleepers(process, check->time_ns) == check->sleepers)
+    gpointer *threads = process->threads->pdata;
+    process->awake_count = 0;
+    for (guint i = 0; i < process->threads->len; i++) {
+        LiveThread *thread = threads[i];
+        if (!sleep_skip_is_long_sleeper(thread, now_ns)) {
+            threads[i] = threads[process->awake_count];
+            threads[process->awake_count++] = thread;
+        } else if (thread->wait_can_change && thread->wait->cause.holder_pid == process->pid) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void sleep_skip_end_look(const SleepSkipCheck *check, LiveProcess *process)
+{
+    if (process->looks_without_sleepers) {
+        process->looks_without_sleepers--;
+        process->quiet_looks++;
+        return;
+    }
+    process->looks++;
+    bool is_quiet = check->all_slept ||
+                    (check->sleepers > 0 && count_sleepers(process, check->time_ns) == check->sleepers);
+    if (is_quiet && check->is_exact && !check->all_slept)
         process->departed_cpu_ns = check->unexplained_ns;
+    process->quiet_looks = is_quiet ? process->quiet_looks + 1 : 0;
+    uint64_t skips = MIN(process->quiet_looks / QUIET_LOOKS_PER_SKIP, check->sleepers / SLEEPERS_PER_SKIP);
+    if (skips > 0 && move_sleepers_last(process, check->time_ns))
+        process->looks_without_sleepers = (guint)MIN(skips, MAX_SKIPS);
 }
 
 uint64_t sleep_skip_next_look_ns(const LiveProcess *process, uint64_t now_ns)

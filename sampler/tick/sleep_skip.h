@@ -20,9 +20,16 @@ bool sleep_skip_is_in_crowd(const LiveThread *thread, uint64_t now_ns);
 SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns, double part);
 bool sleep_skip_allows(const SleepSkipCheck *check, const LiveThread *thread, uint64_t look);
 
-/* After visits to all threads. If no sleeper had run after all, what was unexplained belongs to threads that
- * have exited. */
-void sleep_skip_learn(const SleepSkipCheck *check, LiveProcess *process);
+/* How many of the process's first threads this look is for. */
+static inline guint sleep_skip_threads_to_visit(const LiveProcess *process)
+{
+    return process->looks_without_sleepers ? process->awake_count : process->threads->len;
+}
+
+/* After the visits, with a zeroed check if some threads had no turn. If no sleeper had run after all, what was
+ * unexplained belongs to threads that have exited. Even the clock costs time for each thread, so hundreds that
+ * have all slept for long are left out of the next few looks. */
+void sleep_skip_end_look(const SleepSkipCheck *check, LiveProcess *process);
 
 /* Until when a process that has just been visited may be passed over. That is while all its threads sleep,
  * and for a small part of the time that they have slept. It blurs a wake-up, so only `-a` affords it. */

@@ -14,7 +14,7 @@ static bool has_run_since(LiveThread *thread, uint64_t runs)
 }
 
 /* A copy that the thread may have written to is not walked. It counts only if it bears out a known stack. */
-static CallStack *salvage(const LiveThread *thread, const ProcSyscall *call, const StackCopy *copy)
+static CallStack *salvage(LiveThread *thread, const ProcSyscall *call, const StackCopy *copy)
 {
     CallStack *known = recent_stacks_call_at(&thread->recent, call->sp, call->pc, copy);
     if (known)
@@ -23,9 +23,23 @@ static CallStack *salvage(const LiveThread *thread, const ProcSyscall *call, con
     return call_stack_new(&leaf, 1, BACKTRACE_BROKEN);
 }
 
+/* The stack of an earlier wait that needs no walk. A return address in a register is not in the copy. */
+static CallStack *recognise(LiveThread *thread, const ProcSyscall *call, const StackCopy *copy)
+{
+    CallStack *known = recent_stacks_call_at(&thread->recent, call->sp, call->pc, copy);
+    if (!known || call->number == PROC_NO_SYSCALL || backtrace_frame_is_linked(&known->frames[1]) ||
+        !backtrace_code_is_unchanged(thread->process->space, known->frames, known->count))
+        return NULL;
+    recent_stacks_keep_call(&thread->recent, call->sp, call_stack_ref(known));
+    return known;
+}
+
 static CallStack *walk(Session *session, LiveThread *thread, const ProcSyscall *call, const StackCopy *copy,
                        uint64_t runs)
 {
+    CallStack *recognised = recognise(thread, call, copy);
+    if (recognised)
+        return recognised;
     Registers registers =
         registers_from_proc(call->sp, call->pc, call->number == PROC_NO_SYSCALL ? NULL : call->arguments);
     bool read_live;
@@ -46,12 +60,11 @@ static bool has_user_stack(const LiveThread *thread, const ProcSyscall *call)
     return thread->process->space && call->pc != 0;
 }
 
-/* Copies the stack of a thread that was seen in `call`. False if it may have changed meanwhile. A thread that
- * has run but is back in the same call is copied again, and `*runs` moves on. */
-static bool copy_steadily(Session *session, LiveThread *thread, const ProcSyscall *call, uint64_t *runs,
+/* For a copy just made of a thread that was seen in `call`. False if the stack may have changed meanwhile. A
+ * thread that has run but is back in the same call is copied again, and `*runs` moves on. */
+static bool confirm_copy(Session *session, LiveThread *thread, const ProcSyscall *call, uint64_t *runs,
                           StackCopy *copy)
 {
-    *copy = walker_copy(session->walker, thread, call->sp);
     ProcSchedstat now;
     if (!thread_files_schedstat(&thread->files, &now))
         return false;
@@ -73,8 +86,8 @@ CallStack *sleeper_stack(Session *session, LiveThread *thread)
     if (!thread_files_schedstat(&thread->files, &before) || !current_call_read(session, thread, &call) ||
         !has_user_stack(thread, &call))
         return NULL;
-    StackCopy copy;
-    if (!copy_steadily(session, thread, &call, &before.runs, &copy))
+    StackCopy copy = walker_copy(session->walker, thread, call.sp);
+    if (!confirm_copy(session, thread, &call, &before.runs, &copy))
         return salvage(thread, &call, &copy);
     return walk(session, thread, &call, &copy, before.runs);
 }
@@ -103,6 +116,36 @@ static void read_kernel_side(Session *session, LiveThread *thread, uint64_t runs
         return;
     observation->wchan = has_wchan ? g_strdup(kernel_wchan_parse(wchan)) : NULL;
     observation->kernel_text = has_stack ? g_strdup(stack) : NULL;
+}
+
+/* Whether a call from one place reaches one wchan by only one way through the kernel. */
+static bool has_fixed_kernel_stack(const Observation *wait)
+{
+    WaitKind kind = wait->cause.kind;
+    long number = wait->call.number;
+    return wait->state == 'S' && (kind == WAIT_SLEEP || kind == WAIT_POLL || number == SYS_futex);
+}
+
+static void remember_kernel_side(LiveThread *thread, const Observation *wait)
+{
+    RecentStack *latest = &thread->recent.calls[0];
+    if (wait->wchan && latest->stack == wait->stack && has_fixed_kernel_stack(wait))
+        latest->kernel_side = (KernelSide){wait->call.number, g_intern_string(wait->wchan),
+                                           g_intern_string(wait->kernel_text)};
+}
+
+/* True if the thread sleeps just where it has slept before, in its own code and in the kernel. */
+static bool recall_kernel_side(LiveThread *thread, const StackCopy *copy, Observation *wait)
+{
+    const RecentStack *known = recent_stacks_find_call(&thread->recent, wait->call.sp, wait->call.pc, copy);
+    char wchan[256];
+    if (!known || !known->kernel_side.wchan || known->kernel_side.number != wait->call.number ||
+        wait->state != 'S' || !thread_files_read(&thread->files, FILE_WCHAN, wchan, sizeof wchan) ||
+        g_strcmp0(kernel_wchan_parse(wchan), known->kernel_side.wchan) != 0)
+        return false;
+    wait->wchan = g_strdup(known->kernel_side.wchan);
+    wait->kernel_text = g_strdup(known->kernel_side.stack);
+    return true;
 }
 
 /* The state was read before the thread was known to be blocked, and may be from before it was. The whole
@@ -141,10 +184,11 @@ void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observ
     /* What changes soonest after a wake-up is read first. The walk needs only the copy, so it comes last. */
     ProcSyscall *call = &observation->call;
     bool has_stack = observation->has_call && has_user_stack(thread, call);
-    StackCopy copy;
-    bool is_torn = has_stack && !copy_steadily(session, thread, call, &runs, &copy);
+    StackCopy copy = has_stack ? walker_copy(session->walker, thread, call->sp) : (StackCopy){0};
+    bool is_familiar = has_stack && recall_kernel_side(thread, &copy, observation);
+    bool is_torn = has_stack && !is_familiar && !confirm_copy(session, thread, call, &runs, &copy);
     observation->state = confirm_state(session, thread, observation->state);
-    if (!is_torn)
+    if (!is_torn && !is_familiar)
         read_kernel_side(session, thread, runs, observation);
 
     restore_first_number(&thread->stop_history.last_call, call);
@@ -154,11 +198,14 @@ void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observ
     observation->cause_is_late =
         observation->cause.kind != WAIT_PAGE_FAULT && (is_torn || has_run_since(thread, runs));
 
+    is_torn |= is_familiar && observation->cause_is_late;
     if (has_stack)
         observation->stack =
             is_torn ? salvage(thread, call, &copy) : walk(session, thread, call, &copy, runs);
     else if (thread->withheld && !observation->has_call)
         observation->stack = match_recent_wait(session, thread, runs, observation);
+    if (has_stack && !is_familiar && !observation->cause_is_late && call->number != SYS_restart_syscall)
+        remember_kernel_side(thread, observation);
     thread->wait_lacked_maps = has_stack && observation->stack->end != BACKTRACE_COMPLETE &&
                                address_space_is_behind(thread->process->space) &&
                                runs != thread->runs_before_wait;

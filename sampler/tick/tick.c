@@ -1,6 +1,7 @@
 #include "sampler/tick/tick.h"
 
 #include "base/clock.h"
+#include "sampler/tick/capture_perf.h"
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/visit.h"
 
@@ -23,16 +24,11 @@ static void end_process(Session *session, LiveProcess *process, uint64_t time_ns
 
 /* A life that ends is cut midway between two visits, which is fair only if they are close for its length. So
  * a young thread is also visited out of turn. So is one that has been passed over already. */
-static bool is_due(TickPace *pace, const LiveThread *thread, uint64_t now_ns)
+static bool is_due_out_of_turn(const LiveThread *thread, uint64_t now_ns)
 {
-    if (pace_take_turn(pace, thread->tid))
-        return true;
     const TimeAccount *account = &thread->account;
-    bool is_owed = !account->is_open || thread->process->next_look_ns ||
-                   (thread->born_ns && now_ns > account->seen_ns + (now_ns - thread->born_ns) / AGE_PER_GAP);
-    if (is_owed)
-        pace_note_extra_visit(pace);
-    return is_owed;
+    return !account->is_open || thread->process->next_look_ns ||
+           (thread->born_ns && now_ns > account->seen_ns + (now_ns - thread->born_ns) / AGE_PER_GAP);
 }
 
 /* Its last visit may be older than the last tick. */
@@ -48,13 +44,14 @@ static bool visit_threads(Session *session, LiveProcess *process, guint first, u
     uint64_t now_ns = clock_now_ns();
     bool may_skip = session->stop_mode != STOP_ALWAYS && first == 0;
     SleepSkipCheck check = {0};
-    for (guint i = first; i < process->threads->len;) {
+    for (guint i = first; i < sleep_skip_threads_to_visit(process);) {
         LiveThread *thread = process->threads->pdata[i];
-        if (!is_due(&session->pace, thread, now_ns)) {
+        bool in_turn = pace_has_turn(&session->pace, thread->tid);
+        if (!in_turn && !is_due_out_of_turn(thread, now_ns)) {
             i++;
             continue;
         }
-        if (may_skip && !check.time_ns)
+        if (may_skip && !check.time_ns && !process->looks_without_sleepers)
             check = sleep_skip_check(process, now_ns, session->pace.part);
         VisitOutcome outcome = VISIT_STILL;
         if (sleep_skip_allows(&check, thread, process->looks))
@@ -65,14 +62,14 @@ static bool visit_threads(Session *session, LiveProcess *process, guint first, u
             return false;
         process->has_run |= outcome == VISIT_RAN;
         if (outcome == VISIT_RAN)
-            pace_note_sample(&session->pace);
+            pace_note_sample(&session->pace, in_turn);
         if (outcome == VISIT_GONE)
             end_thread(session, thread, exit_time_ns(thread, midpoint_ns, now_ns));
         else
             i++;
     }
-    if (!pace_is_partial(&session->pace))
-        sleep_skip_learn(&check, process);
+    if (first == 0)
+        sleep_skip_end_look(pace_is_partial(&session->pace) ? &(SleepSkipCheck){0} : &check, process);
     return true;
 }
 
@@ -81,6 +78,8 @@ static bool visit_process(Session *session, LiveProcess *process, uint64_t midpo
 {
     unsigned thread_count = 0;
     process->is_known_current = false;
+    if (pace_is_partial(&session->pace))
+        process->looks_without_sleepers = 0;
     sleep_skip_note_company(process, session->tasks->processes->len);
     if (!visit_threads(session, process, 0, midpoint_ns, &thread_count))
         return false;
@@ -92,7 +91,6 @@ static bool visit_process(Session *session, LiveProcess *process, uint64_t midpo
             return false;
     }
     process_rest(process);
-    process->looks++;
     if (session->tasks->is_whole_system)
         process->next_look_ns = sleep_skip_next_look_ns(process, clock_now_ns());
     return process->threads->len > 0;
@@ -125,6 +123,13 @@ void tick_visit_all(Session *session, uint64_t midpoint_ns)
     }
 }
 
+void tick_lift_limits(Session *session)
+{
+    pace_lift(&session->pace);
+    for (guint i = 0; i < session->tasks->processes->len; i++)
+        ((LiveProcess *)session->tasks->processes->pdata[i])->looks_without_sleepers = 0;
+}
+
 void tick_open_all(Session *session, uint64_t time_ns)
 {
     GHashTableIter threads;
@@ -140,6 +145,7 @@ void tick_close_all(Session *session, uint64_t time_ns)
     for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);) {
         visit_close_thread(session, thread, time_ns);
         ((LiveThread *)thread)->process->next_look_ns = 0;
+        ((LiveThread *)thread)->process->looks_without_sleepers = 0;
     }
 }
 
@@ -150,8 +156,10 @@ void tick_tidy_up(Session *session, uint64_t now_ns)
         task_table_review_process(session->tasks, process);
         for (guint j = 0; j < process->threads->len; j++) {
             LiveThread *thread = process->threads->pdata[j];
-            if (sleep_skip_is_long_sleeper(thread, now_ns))
-                thread_files_trim(&thread->files);
+            if (!sleep_skip_is_long_sleeper(thread, now_ns))
+                continue;
+            thread_files_trim(&thread->files);
+            capture_perf_drop_spare(session, thread);
         }
     }
 }

@@ -6,6 +6,9 @@
 /* Whatever has come or gone since the last tick is taken to have done so at `midpoint_ns`. */
 void tick_visit_all(Session *session, uint64_t midpoint_ns);
 
+/* Makes the next tick, which is to be the last, pass over no thread. */
+void tick_lift_limits(Session *session);
+
 /* Starts time for all threads, however long the first tick takes to reach them. */
 void tick_open_all(Session *session, uint64_t time_ns);
 

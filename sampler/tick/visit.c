@@ -41,21 +41,39 @@ static Observation *observe(Session *session, LiveThread *thread, const TimeRead
     return observation;
 }
 
-static void sample_running(Session *session, LiveThread *thread, const TimeReading *reading, PerfShot *armed)
+static bool has_kept_its_cpu(const TimeAccount *account, const ProcSchedstat *now)
 {
-    g_autoptr(PerfShot) shot = armed ? armed : capture_perf_arm(session, thread);
+    return account->is_open && account->state == SAMPLE_RUNNING && now->runs > 0 &&
+           now->runs == account->last.schedstat.runs;
+}
+
+/* Whether perf has found the thread on a CPU, at once. */
+static bool has_prompt_sample(PerfShot *shot)
+{
+    PerfSample sample = perf_shot_read(shot);
+    return sample.taken && !sample.was_off_cpu && !sample.has_slept && !sample.is_late;
+}
+
+/* Takes `*shot` if it has a use for it. */
+static void sample_running(Session *session, LiveThread *thread, const TimeReading *reading, PerfShot **shot)
+{
+    bool is_plain = *shot && has_kept_its_cpu(&thread->account, &reading->schedstat) && has_prompt_sample(*shot);
+    if (!*shot)
+        *shot = capture_perf_arm(session, thread);
     bool was_running = thread->account.is_open && thread->account.state == SAMPLE_RUNNING;
     Observation *observation = observe(session, thread, reading, SAMPLE_RUNNING);
     observation->call.running = true;
     Capture *capture = capture_begin(session, thread, observation);
 
-    if (runnable_observe(session, capture, was_running)) {
+    if (is_plain) {
+        observation->sample.flags |= SAMPLE_NEVER_SLEPT;
+    } else if (runnable_observe(session, capture, was_running)) {
         capture_finish(session, capture);
         return;
     }
     bool is_stopped = capture_stop_suits_running(session, thread);
-    if (shot && (!is_stopped || session->perf_access == PERF_WITH_KERNEL))
-        capture_perf_start(session, capture, g_steal_pointer(&shot));
+    if (*shot && (!is_stopped || session->perf_access == PERF_WITH_KERNEL))
+        capture_perf_start(session, capture, g_steal_pointer(shot));
     if (is_stopped) {
         capture_stop_start(session, capture);
     } else if (capture->state == CAPTURE_NEW) {
@@ -96,13 +114,21 @@ static void sample_exiting(Session *session, LiveThread *thread, const TimeReadi
     capture_post(session, thread, observation);
 }
 
-static VisitOutcome take_sample(Session *session, LiveThread *thread, const ProcStat *stat)
+static bool read_again(LiveThread *thread, TimeReading *reading)
 {
-    g_autoptr(PerfShot) shot =
-        thread->account.busy_share > BUSY_SHARE ? capture_perf_arm(session, thread) : NULL;
-    TimeReading reading = {
-        .time_ns = clock_now_ns(), .user_ticks = stat->user_ticks, .system_ticks = stat->system_ticks};
-    if (!thread_files_schedstat(&thread->files, &reading.schedstat))
+    reading->time_ns = clock_now_ns();
+    return thread_files_schedstat(&thread->files, &reading->schedstat);
+}
+
+/* `reading` is from just before `stat`, which will do for a sleeper. */
+static VisitOutcome take_sample(Session *session, LiveThread *thread, TimeReading reading, const ProcStat *stat, PerfShot **shot)
+{
+    if (!*shot && thread->account.busy_share > BUSY_SHARE)
+        *shot = capture_perf_arm(session, thread);
+    reading.user_ticks = stat->user_ticks;
+    reading.system_ticks = stat->system_ticks;
+    bool may_run = *shot || stat->state == 'R';
+    if (may_run && !read_again(thread, &reading))
         return VISIT_GONE;
     if (reading.schedstat.runs == 0 && (stat->state != 'R' || stat->user_ticks + stat->system_ticks > 0))
         queue_note(session->queue, "schedstat",
@@ -111,10 +137,12 @@ static VisitOutcome take_sample(Session *session, LiveThread *thread, const Proc
 
     ProcSyscall call;
     bool has_call = current_call_read(session, thread, &call);
+    if (!may_run && has_call && call.running && !read_again(thread, &reading))
+        return VISIT_GONE;
     if (stat->flags & PROC_EXITING)
         sample_exiting(session, thread, &reading, stat->state);
     else if (has_call ? call.running : stat->state == 'R')
-        sample_running(session, thread, &reading, g_steal_pointer(&shot));
+        sample_running(session, thread, &reading, shot);
     else
         sample_blocked(session, thread, &reading, stat->state, has_call ? &call : NULL);
     return VISIT_RAN;
@@ -209,6 +237,9 @@ VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread
             return VISIT_STILL;
     }
 
+    /* Armed this early, its sample is usually there in time to spare two reads. */
+    g_autoptr(PerfShot) shot =
+        thread->spare_shot && has_kept_its_cpu(&thread->account, &schedstat) ? capture_perf_arm(session, thread) : NULL;
     ProcStat stat;
     if (!thread_files_stat(&thread->files, &stat) || proc_has_exited(&stat) ||
         stat.start_ticks != thread->start_ticks)
@@ -222,7 +253,9 @@ VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread
     /* What we see now in state t is the stop that we asked for, not the program. */
     if (stat.state == 't' && thread->stop)
         return VISIT_RAN;
-    VisitOutcome outcome = needs_sample ? take_sample(session, thread, &stat) : VISIT_STILL;
+    TimeReading reading = {.time_ns = clock_now_ns(), .schedstat = schedstat};
+    VisitOutcome outcome = needs_sample ? take_sample(session, thread, reading, &stat, &shot) : VISIT_STILL;
+    capture_perf_release(session, thread, g_steal_pointer(&shot));
     thread->stat_is_stale = stat.state == 'R' || thread->account.last.schedstat.runs != schedstat.runs;
     return outcome;
 }
@@ -234,6 +267,7 @@ void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns)
     if (thread->stop)
         tracers_cancel(session->tracers, thread->stop);
     g_clear_pointer(&thread->withheld, withheld_call_free);
+    capture_perf_drop_spare(session, thread);
     if (!thread->account.is_open)
         return;
     Observation *observation = g_new0(Observation, 1);

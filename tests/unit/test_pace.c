@@ -37,18 +37,19 @@ static void tick(Machine *machine)
     pace_begin_tick(pace);
     uint64_t cost_ns = TICK_NS + machine->newborns * machine->visit_ns;
     for (unsigned i = 0; i < machine->newborns; i++)
-        pace_note_extra_visit(pace);
+        pace_note_sample(pace, false);
     for (int i = 0; i < machine->threads; i++) {
-        if (!pace_take_turn(pace, 5000 + i))
+        if (!pace_has_turn(pace, 5000 + i))
             continue;
-        pace_note_sample(pace);
+        pace_note_sample(pace, true);
         machine->turns[i]++;
         cost_ns += machine->visit_ns;
     }
     machine->now.process_cpu_ns += cost_ns;
     machine->now.tick_cpu_ns += cost_ns;
     machine->now.time_ns += MAX(pace->interval_ns, 2 * cost_ns);
-    pace_end_tick(pace, machine->now);
+    if (pace_end_tick(pace, machine->now.time_ns, machine->now.tick_cpu_ns))
+        pace_review(pace, machine->now);
 }
 
 static Outcome run_for(Machine *machine, unsigned seconds)
@@ -90,9 +91,9 @@ TEST(a_threads_turn_falls_anywhere_in_a_round_and_apart_from_its_neighbours)
     unsigned by_place[4] = {0}, together = 0;
     for (unsigned i = 0; i < 4 * 4000; i++) {
         pace_begin_tick(&pace);
-        bool has_turn = pace_take_turn(&pace, 700);
+        bool has_turn = pace_has_turn(&pace, 700);
         by_place[i % 4] += has_turn;
-        together += has_turn && pace_take_turn(&pace, 701);
+        together += has_turn && pace_has_turn(&pace, 701);
     }
     assert_int_equal(by_place[0] + by_place[1] + by_place[2] + by_place[3], 4000);
     for (size_t i = 0; i < G_N_ELEMENTS(by_place); i++)
@@ -103,11 +104,12 @@ TEST(a_threads_turn_falls_anywhere_in_a_round_and_apart_from_its_neighbours)
 TEST(the_visits_that_are_reported_are_those_that_were_made)
 {
     TickPace pace = {.part = 0.7};
+    unsigned turns = 0;
     for (int i = 0; i < 10000; i++) {
         pace_begin_tick(&pace);
-        pace_take_turn(&pace, 700);
+        turns += pace_has_turn(&pace, 700);
     }
-    assert_float_equal(pace.work.turns, pace.visits, 80);
+    assert_float_equal(turns, pace.visits, 80);
 }
 
 TEST(a_few_costly_threads_are_visited_together_but_less_often)

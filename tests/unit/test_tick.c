@@ -1,5 +1,7 @@
 /* Scripts one thread through a fake /proc. Only its memory is real: that of a child that sleeps. */
 #include "base/clock.h"
+#include "proc/freeze_bug.h"
+#include "proc/process.h"
 #include "sampler/session_setup.h"
 #include "sampler/targets.h"
 #include "sampler/tick/capture_stop.h"
@@ -12,6 +14,7 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -36,6 +39,8 @@ typedef struct {
     unsigned wakes_at_read; /* of its schedstat, counted from 1 in each visit, it runs and is left running */
     unsigned renames_at_read; /* likewise, it runs, takes a new name and sleeps again */
     bool is_renamed;
+    const char *wchan;
+    char real_call[256]; /* in place of a made-up one */
 
     unsigned reads[FILE_COUNT]; /* in the last visit */
     pid_t pid;
@@ -62,6 +67,8 @@ static bool read_fake(G_GNUC_UNUSED ThreadFiles *files, ThreadFile file, char *t
     else if (file == FILE_STAT)
         snprintf(text, size, "1 (%s) %c 1 1 1 0 0 %u 0 0 0 0 0 0 0 0 20 0 1 0 %" PRIu64,
                  fake->is_renamed ? "renamed" : "fake", fake->state, fake->flags, fake->thread->start_ticks);
+    else if (file == FILE_SYSCALL && *fake->real_call)
+        g_strlcpy(text, fake->real_call, size);
     else if (file == FILE_SYSCALL && fake->state != 'R')
         snprintf(text, size, "%d 0 0 0 0 0 0 %x %x", SYS_clock_nanosleep, FAKE_SP, FAKE_PC);
     else if (file == FILE_STATUS)
@@ -70,7 +77,7 @@ static bool read_fake(G_GNUC_UNUSED ThreadFiles *files, ThreadFile file, char *t
     else
         g_strlcpy(text,
                   file == FILE_SYSCALL ? "running"
-                  : file == FILE_WCHAN ? "hrtimer_nanosleep"
+                  : file == FILE_WCHAN ? fake->wchan
                                        : fake->kernel_stack,
                   size);
     errno = ESRCH;
@@ -80,10 +87,10 @@ static bool read_fake(G_GNUC_UNUSED ThreadFiles *files, ThreadFile file, char *t
 static int set_up(G_GNUC_UNUSED void **state)
 {
     fake = g_new(Fake, 1);
-    *fake =
-        (Fake){.state = 'S', .runs = 1, .switches.voluntary = 1, .kernel_stack = IN_NANOSLEEP, .pid = fork()};
-    while (fake->pid == 0)
-        pause();
+    *fake = (Fake){.state = 'S', .runs = 1, .switches.voluntary = 1, .wchan = "hrtimer_nanosleep", .kernel_stack = IN_NANOSLEEP};
+    assert_int_equal(posix_spawnp(&fake->pid, "sleep", NULL, NULL, (char *[]){"sleep", "600", NULL}, environ), 0);
+    for (char wchan[64] = ""; !strstr(wchan, "nanosleep"); sched_yield())
+        assert_true(process_read(fake->pid, "wchan", wchan, sizeof wchan) > 0);
     fake->targets = targets_init();
     fake->log = event_log_new();
     SamplerOptions options = {.stop_mode = STOP_NEVER, .risks_freeze = true};
@@ -155,7 +162,7 @@ static void run_then(char state, Switches switches)
 TEST(a_sleeper_is_sampled_once_and_then_costs_two_reads)
 {
     assert_int_equal(visit(), VISIT_RAN);
-    assert_reads("sssssScwk");
+    assert_reads("ssssScwk");
     for (int tick = 0; tick < 3; tick++) {
         assert_int_equal(visit(), VISIT_STILL);
         assert_reads("sS");
@@ -171,16 +178,47 @@ TEST(a_sleeper_that_has_run_is_sampled_again)
     assert_samples("bbg");
 }
 
+TEST(a_wait_that_has_been_seen_needs_no_walk_and_no_kernel_stack)
+{
+    if (freeze_bug_risk(fake->pid) != FREEZE_IMPOSSIBLE) {
+        assert_samples("");
+        skip();
+    }
+    process_read(fake->pid, "syscall", fake->real_call, sizeof fake->real_call);
+    visit();
+    g_autoptr(CallStack) first = call_stack_ref(fake->thread->wait->stack);
+    assert_int_equal(first->end, BACKTRACE_COMPLETE);
+
+    run_then('S', (Switches){.voluntary = 1});
+    visit();
+    assert_reads("ssScw");
+    assert_true(fake->thread->wait->stack == first || backtrace_frame_is_linked(&first->frames[1]));
+    assert_string_equal(fake->thread->wait->kernel_text, IN_NANOSLEEP);
+
+    fake->wchan = "elsewhere";
+    fake->kernel_stack = PREEMPTED_IN_READ;
+    run_then('S', (Switches){.voluntary = 1});
+    visit();
+    assert_string_equal(fake->thread->wait->kernel_text, PREEMPTED_IN_READ);
+
+    fake->wakes_at_read = 2;
+    run_then('S', (Switches){.voluntary = 1});
+    visit();
+    assert_true(fake->thread->wait->cause_is_late);
+    assert_samples("bbbbg");
+}
+
 TEST(a_name_taken_during_a_visit_is_read_though_the_thread_never_runs_again)
 {
     fake->renames_at_read = 2;
     visit();
     assert_string_equal(fake->thread->name, "fake");
-    assert_int_equal(visit(), VISIT_STILL);
+    fake->renames_at_read = 0;
+    visit();
     assert_string_equal(fake->thread->name, "renamed");
     visit();
     assert_reads("sS");
-    assert_samples("bg");
+    assert_samples("bbg");
 }
 
 TEST(a_woken_thread_stays_in_its_wait_until_it_has_a_cpu)
@@ -216,9 +254,9 @@ TEST(the_kernel_stack_tells_a_wake_up_from_a_preemption)
 
 TEST(a_sleeper_that_wakes_during_the_copy_has_no_kernel_side_read)
 {
-    fake->wakes_at_read = 3;
+    fake->wakes_at_read = 2;
     visit();
-    assert_reads("sssScc");
+    assert_reads("ssScc");
     assert_true(fake->thread->wait->cause_is_late);
     assert_samples("bg");
 }
@@ -271,9 +309,6 @@ TEST(ticks_share_a_capture_while_the_thread_gets_no_cpu)
         assert_samples("");
         skip();
     }
-    ProcStat real;
-    while (proc_read_stat(fake->pid, fake->pid, &real) && real.state != 'S')
-        sched_yield();
     run_then('R', (Switches){0});
     for (int tick = 0; tick < 3; tick++)
         visit();
@@ -285,6 +320,29 @@ TEST(ticks_share_a_capture_while_the_thread_gets_no_cpu)
     assert_samples("rrrbg");
 }
 
+/* The shot is armed for a busy thread before its state is known. */
+TEST(a_thread_keeps_its_perf_event_only_while_it_seldom_switches)
+{
+    g_auto(Fd) keepalive = -1;
+    fake->session.perf_access = perf_probe(&keepalive);
+    if (fake->session.perf_access == PERF_NONE) {
+        assert_samples("");
+        skip();
+    }
+    fake->thread->account.busy_share = 1;
+    visit();
+    const PerfShot *kept = fake->thread->spare_shot;
+    assert_non_null(kept);
+    run_then('S', (Switches){.voluntary = 5});
+    visit();
+    assert_ptr_equal(fake->thread->spare_shot, kept);
+    run_then('S', (Switches){.voluntary = 5000});
+    visit();
+    assert_null(fake->thread->spare_shot);
+    assert_int_equal(fake->session.spare_shots, 0);
+    assert_samples("bbbg");
+}
+
 #define tick_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -292,6 +350,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         tick_test(a_sleeper_is_sampled_once_and_then_costs_two_reads),
         tick_test(a_sleeper_that_has_run_is_sampled_again),
+        tick_test(a_wait_that_has_been_seen_needs_no_walk_and_no_kernel_stack),
         tick_test(a_name_taken_during_a_visit_is_read_though_the_thread_never_runs_again),
         tick_test(a_woken_thread_stays_in_its_wait_until_it_has_a_cpu),
         tick_test(the_kernel_stack_tells_a_wake_up_from_a_preemption),
@@ -299,6 +358,7 @@ int main(void)
         tick_test(an_exiting_thread_is_sampled_without_a_stack_and_then_is_gone),
         tick_test(an_exec_ends_the_program),
         tick_test(a_stop_is_put_off_and_dropped_if_the_sleeper_moves),
+        tick_test(a_thread_keeps_its_perf_event_only_while_it_seldom_switches),
         tick_test(ticks_share_a_capture_while_the_thread_gets_no_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

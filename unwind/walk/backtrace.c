@@ -77,6 +77,17 @@ void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *regi
         trace->end = BACKTRACE_BROKEN;
 }
 
+bool backtrace_code_is_unchanged(AddressSpace *space, const BacktraceFrame *frames, size_t count)
+{
+    address_space_begin_walk(space);
+    for (size_t i = 0; i < count; i++) {
+        ModuleAddress code = address_space_locate_code(space, frames[i].pc - (i > 0));
+        if (code.module != frames[i].code.module || code.address != frames[i].code.address)
+            return false;
+    }
+    return true;
+}
+
 bool backtrace_frame_is_linked(const BacktraceFrame *caller)
 {
     return cpu_has_link() && caller->pc_slot == 0;

@@ -48,6 +48,9 @@ typedef struct {
  * all registers teaches the modules their frame sizes, so that sp and pc alone are enough the next time. */
 void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *registers, const StackCopy *copy);
 
+/* Whether the frames of an earlier walk still have the same code at their addresses. */
+bool backtrace_code_is_unchanged(AddressSpace *space, const BacktraceFrame *frames, size_t count);
+
 /* For a thread that is inside a system call and whose registers are unknown. It looks in the copy for a call
  * of a system-call wrapper from which every return address leads on, through `outer_slot`, to the root. False
  * unless there is just one. The innermost frame's address is just some place in the wrapper. */
