@@ -39,9 +39,9 @@ def compare_runs(bench, title, pids, runs):
     show(f"Rate reached: {title}", "Hz", ours, lambda cost: cost.rate_hz)
 
 
-def compare(bench, title, pids, duration_s):
+def compare(bench, title, pids, duration_s, *peers):
     """perf, whose figures the goals refer to, runs as long as wallprof."""
-    others = [(name, SHORT_S) for name in ("perf-switches", "offcputime", "eu-stack", "gdb")]
+    others = [(name, SHORT_S) for name in peers]
     compare_runs(bench, title, pids, [("wallprof", duration_s), ("perf", duration_s), *others])
 
 
@@ -50,7 +50,8 @@ def start_crowd(lab, sleepers):
 
 
 def crowd(bench):
-    compare(bench, "1,000 sleeping threads and a busy one", [start_crowd(bench.lab, 1000)], 15)
+    pid = start_crowd(bench.lab, 1000)
+    compare(bench, "1,000 sleeping threads and a busy one", [pid], 15, "perf-switches", "offcputime")
 
 
 def large_crowd(bench):

@@ -15,6 +15,7 @@ import accuracy
 import cost
 import reports
 import slowdown
+import steady
 from harness import BUILT_WALLPROF, Lab
 from samplers import SAMPLERS
 from table import CannotRun
@@ -23,7 +24,7 @@ from table import CannotRun
 Bench = namedtuple("Bench", "lab samplers rounds long_rounds")
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for module in (slowdown, cost, accuracy, reports)
+    for module in (slowdown, steady, cost, accuracy, reports)
     for benchmark in module.BENCHMARKS
 }
 PEERS = [name for name in SAMPLERS if name != "wallprof"]

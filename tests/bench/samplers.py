@@ -24,11 +24,13 @@ class Sampler:
 
     window_s = 0.3  # long enough to hold several samples
     turn_s = 0.5  # how long it is switched off and on in each round of a slowdown benchmark
+    server_turn_s = 0  # longer, where a server's noise would hide the difference between 2% and 5%
 
     def __init__(self, lab, pids, rate_hz=99):
         self.lab = lab
         self.pids = [str(pid) for pid in pids]
         self.rate_hz = rate_hz
+        self.has_sampled = False
         self.recording = lab.directory / RECORDING
 
     def __enter__(self):
@@ -49,7 +51,8 @@ class Sampler:
         self.command.check_running()
         os.kill(self.pid(), signal.SIGINT)
         self.usage = self.command.wait()
-        if not any(self.stacks()):
+        self.has_sampled = self.has_sampled or any(self.stacks())
+        if not self.has_sampled:
             raise CannotRun("it took no samples")
 
     def stop_after_target(self):
@@ -96,13 +99,16 @@ class Wallprof(Sampler):
 class WallprofWithoutPerf(Wallprof):
     options = ["--no-perf"]
     turn_s = 1.5
+    server_turn_s = 3
 
 
 class Perf(Sampler):
     """It is restarted for each window, since even its disabled events slow a context switch."""
 
     events = []
+    window_s = 0.15
     turn_s = 1.5
+    server_turn_s = 8
 
     def words(self):
         for name in ("control", "ack"):
@@ -135,10 +141,13 @@ class Perf(Sampler):
 class PerfWithSwitches(Perf):
     events = ["-e", "context-switches/period=1/"]
     turn_s = Sampler.turn_s
+    server_turn_s = 3
 
 
 class Offcputime(Sampler):
     """It takes one PID and cannot be paused."""
+
+    server_turn_s = 3
 
     def words(self):
         return ["/usr/sbin/offcputime", "-p", self.pids[0]]

@@ -34,12 +34,12 @@ def rate_of(count, window_s):
     return (count() - first) / (time.monotonic() - began)
 
 
-def slowdowns(sampler, count, rest_s):
+def slowdowns(sampler, count, rest_s, is_server):
     """The percentage lost in each pair of windows of one turn. `count` gives the work done so far."""
     losses = []
     with sampler:
         time.sleep(WARM_UP_S)
-        end = time.monotonic() + sampler.turn_s
+        end = time.monotonic() + max(sampler.turn_s, sampler.server_turn_s if is_server else 0)
         while True:
             sampled = rate_of(count, sampler.window_s)
             sampler.switch(on=False)
@@ -53,9 +53,9 @@ def slowdowns(sampler, count, rest_s):
             sampler.switch(on=True)
 
 
-def compare(bench, title, count, pids, rest_s=0):
+def compare(bench, title, count, pids, rest_s=0, is_server=True):
     contenders = {
-        name: partial(slowdowns, sampler(bench.lab, pids), count, rest_s)
+        name: partial(slowdowns, sampler(bench.lab, pids), count, rest_s, is_server)
         for name, sampler in bench.samplers.items()
     }
     show(f"Slowdown of {title}", "%", alternate(contenders, bench.rounds))
@@ -73,7 +73,7 @@ def writes_of(pid):
 
 def computing(bench):
     workload = bench.lab.start(bench.lab.build("throughput.c"), "compute", ready=True)
-    compare(bench, "a computing thread", partial(ask, workload, b"r"), [workload.pid])
+    compare(bench, "a computing thread", partial(ask, workload, b"r"), [workload.pid], is_server=False)
 
 
 def bouncing(bench):
@@ -85,6 +85,7 @@ def bouncing(bench):
         partial(ask, workload, b"r"),
         [workload.pid],
         PERF_HOOKS_LINGER_S,
+        is_server=False,
     )
 
 

@@ -1,6 +1,8 @@
 /* Works as fast as it can, by computing or by bouncing a byte between two threads. On an `r` of input it
  * prints the rounds so far; on a `p`, the median of its 50 longest pauses since the last `p`, in
- * microseconds. */
+ * microseconds.
+ *
+ *     throughput compute|bounce [SLEEPING_THREADS] */
 #include "tests/workloads/threads.h"
 
 #include <stdatomic.h>
@@ -45,6 +47,13 @@ static FRAME void *return_serve(void *unused)
     return unused;
 }
 
+static FRAME void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
 static int longer_first(const void *a, const void *b)
 {
     return (*(const uint64_t *)a < *(const uint64_t *)b) - (*(const uint64_t *)a > *(const uint64_t *)b);
@@ -62,7 +71,9 @@ static double take_median_pause_us(void)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc == 2 && pipe(there) == 0 && pipe(back) == 0);
+    CHECK(argc >= 2 && pipe(there) == 0 && pipe(back) == 0);
+    for (unsigned long sleepers = argc > 2 ? strtoul(argv[2], NULL, 10) : 0; sleepers > 0; sleepers--)
+        start_thread(sleep_for_ever, NULL);
     if (strcmp(argv[1], "compute") == 0) {
         start_thread(compute, NULL);
     } else {
