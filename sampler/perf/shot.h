@@ -1,5 +1,6 @@
 /* One perf sample of one thread. An attached event taxes every context switch of its thread, so it is
- * worth keeping for the next sample only if those are few. It counts CPU time in software and needs no hardware counters. */
+ * worth keeping for the next sample only if those are few. It counts CPU time in software and needs no
+ * hardware counters. */
 #pragma once
 
 #include "base/fd.h"

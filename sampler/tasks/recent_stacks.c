@@ -69,7 +69,8 @@ static void keep(RecentStacks *recent, RecentStack *list, uint64_t sp, CallStack
     list[0] = (RecentStack){.sp = sp,
                             .stack = call_stack_ref(stack),
                             .wchan = wchan,
-                            .is_task = outermost.root_of == STACK_OF_TASK, .kernel_side = kernel_side};
+                            .is_task = outermost.root_of == STACK_OF_TASK,
+                            .kernel_side = kernel_side};
 }
 
 void recent_stacks_keep_call(RecentStacks *recent, uint64_t sp, CallStack *stack)

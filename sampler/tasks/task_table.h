@@ -23,10 +23,10 @@ typedef struct {
     char *user;              /* as in ProcessEvent */
     uint64_t user_covers_ns; /* the read of its maps after which that was last checked */
     bool is_kernel_thread;
-    bool is_among_many;    /* so many others are profiled that even one sleeper counts as a crowd */
-    clockid_t cpu_clock;   /* 0 until it is needed */
-    uint64_t looks;        /* ticks on which all of it was visited */
-    uint64_t quiet_looks; /* since one of its long sleepers last ran */
+    bool is_among_many;           /* so many others are profiled that even one sleeper counts as a crowd */
+    clockid_t cpu_clock;          /* 0 until it is needed */
+    uint64_t looks;               /* ticks on which all of it was visited */
+    uint64_t quiet_looks;         /* since one of its long sleepers last ran */
     guint looks_without_sleepers; /* that are to come, and visit only the first `awake_count` threads */
     guint awake_count;
     uint64_t next_look_ns; /* ticks pass it over until then */
@@ -53,7 +53,7 @@ typedef struct {
     Switches switches;     /* at its last running sample */
     Observation *wait;     /* its last sample, if that was blocked */
     Capture *capture;      /* samples that still wait for their stack */
-    PerfShot *spare_shot; /* kept open for its next sample */
+    PerfShot *spare_shot;  /* kept open for its next sample */
     bool wait_can_change;  /* while it sleeps; here, to spare each sleeper a cache miss on each tick */
     bool wait_lacked_maps; /* so that its stack is short, and it is owed a second look */
     bool stat_is_stale;    /* it ran after stat was read, and may have called exec or changed its name */

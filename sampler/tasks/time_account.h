@@ -20,10 +20,10 @@ typedef struct {
     bool is_as_found; /* it was there at the start, and has had no second sample */
     bool is_open;     /* time is passing: it has a sample, and that was not SAMPLE_GONE */
     SampleState state;
-    TimeReading last;  /* at its last sample */
-    uint64_t seen_ns;  /* when it was last known to be as that sample says */
+    TimeReading last;     /* at its last sample */
+    uint64_t seen_ns;     /* when it was last known to be as that sample says */
     uint64_t recent_runs; /* between its last two samples */
-    double busy_share; /* of its recent time, spent running */
+    double busy_share;    /* of its recent time, spent running */
 } TimeAccount;
 
 /* Whether the thread was blocked or woken, and has not had a CPU since. */

@@ -7,7 +7,7 @@
 
 enum {
     REVIEW_NS = 250 * NS_PER_MS,
-    MIN_SAMPLES = 16,             /* for which a tick is worth waking up */
+    MIN_SAMPLES = 16,           /* for which a tick is worth waking up */
     MAX_INTERVAL_NS = NS_PER_S, /* a tick sends the PROGRESS */
     /* The other threads' time counts towards the cost of a tick up to this multiple of its own. Beyond that
      * it is work that fewer samples would not lessen, such as reading debug info. */
@@ -73,8 +73,8 @@ static double settle_balance(TickPace *pace, uint64_t elapsed_ns, uint64_t used_
 static void adapt(TickPace *pace, double affordable_ns)
 {
     double samples = (double)MAX(pace->work.samples, 1), extra = (double)pace->work.extra_samples;
-    double growth =
-        MAX((double)pace->asked_interval_ns / affordable_ns, MIN_SAMPLES * (double)pace->work.ticks / samples);
+    double growth = MAX((double)pace->asked_interval_ns / affordable_ns,
+                        MIN_SAMPLES * (double)pace->work.ticks / samples);
     double part = MIN(pace->part * MIN(growth, 2), 1);
     affordable_ns *= (samples * part / pace->part + extra) / (samples + extra);
     pace->part = part;
@@ -90,7 +90,8 @@ bool pace_end_tick(TickPace *pace, uint64_t now_ns, uint64_t tick_cpu_ns)
 {
     pace->work.ticks++;
     bool is_far_over = (double)(tick_cpu_ns - pace->reviewed.tick_cpu_ns) > 2 * pace->max_cpu * REVIEW_NS;
-    return pace->max_cpu && (is_first_tick(pace) || is_far_over || now_ns >= pace->reviewed.time_ns + REVIEW_NS);
+    return pace->max_cpu &&
+           (is_first_tick(pace) || is_far_over || now_ns >= pace->reviewed.time_ns + REVIEW_NS);
 }
 
 void pace_review(TickPace *pace, OwnTimes now)

@@ -23,7 +23,7 @@ typedef struct {
     Tracers *tracers;
     GPtrArray *captures; /* that are under way */
     guint max_captures;  /* as descriptors allow */
-    guint spare_shots; /* that threads keep open */
+    guint spare_shots;   /* that threads keep open */
     TickPace pace;
     ProgressEvent totals;
 } Session;

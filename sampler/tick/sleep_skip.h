@@ -26,9 +26,9 @@ static inline guint sleep_skip_threads_to_visit(const LiveProcess *process)
     return process->looks_without_sleepers ? process->awake_count : process->threads->len;
 }
 
-/* After the visits, with a zeroed check if some threads had no turn. If no sleeper had run after all, what was
- * unexplained belongs to threads that have exited. Even the clock costs time for each thread, so hundreds that
- * have all slept for long are left out of the next few looks. */
+/* After the visits, with a zeroed check if some threads had no turn. If no sleeper had run after all, what
+ * was unexplained belongs to threads that have exited. Even the clock costs time for each thread, so hundreds
+ * that have all slept for long are left out of the next few looks. */
 void sleep_skip_end_look(const SleepSkipCheck *check, LiveProcess *process);
 
 /* Until when a process that has just been visited may be passed over. That is while all its threads sleep,

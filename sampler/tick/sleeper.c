@@ -63,7 +63,7 @@ static bool has_user_stack(const LiveThread *thread, const ProcSyscall *call)
 /* For a copy just made of a thread that was seen in `call`. False if the stack may have changed meanwhile. A
  * thread that has run but is back in the same call is copied again, and `*runs` moves on. */
 static bool confirm_copy(Session *session, LiveThread *thread, const ProcSyscall *call, uint64_t *runs,
-                          StackCopy *copy)
+                         StackCopy *copy)
 {
     ProcSchedstat now;
     if (!thread_files_schedstat(&thread->files, &now))
@@ -130,8 +130,8 @@ static void remember_kernel_side(LiveThread *thread, const Observation *wait)
 {
     RecentStack *latest = &thread->recent.calls[0];
     if (wait->wchan && latest->stack == wait->stack && has_fixed_kernel_stack(wait))
-        latest->kernel_side = (KernelSide){wait->call.number, g_intern_string(wait->wchan),
-                                           g_intern_string(wait->kernel_text)};
+        latest->kernel_side =
+            (KernelSide){wait->call.number, g_intern_string(wait->wchan), g_intern_string(wait->kernel_text)};
 }
 
 /* True if the thread sleeps just where it has slept before, in its own code and in the kernel. */

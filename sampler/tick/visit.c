@@ -57,7 +57,8 @@ static bool has_prompt_sample(PerfShot *shot)
 /* Takes `*shot` if it has a use for it. */
 static void sample_running(Session *session, LiveThread *thread, const TimeReading *reading, PerfShot **shot)
 {
-    bool is_plain = *shot && has_kept_its_cpu(&thread->account, &reading->schedstat) && has_prompt_sample(*shot);
+    bool is_plain =
+        *shot && has_kept_its_cpu(&thread->account, &reading->schedstat) && has_prompt_sample(*shot);
     if (!*shot)
         *shot = capture_perf_arm(session, thread);
     bool was_running = thread->account.is_open && thread->account.state == SAMPLE_RUNNING;
@@ -121,7 +122,8 @@ static bool read_again(LiveThread *thread, TimeReading *reading)
 }
 
 /* `reading` is from just before `stat`, which will do for a sleeper. */
-static VisitOutcome take_sample(Session *session, LiveThread *thread, TimeReading reading, const ProcStat *stat, PerfShot **shot)
+static VisitOutcome take_sample(Session *session, LiveThread *thread, TimeReading reading,
+                                const ProcStat *stat, PerfShot **shot)
 {
     if (!*shot && thread->account.busy_share > BUSY_SHARE)
         *shot = capture_perf_arm(session, thread);
@@ -238,8 +240,9 @@ VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread
     }
 
     /* Armed this early, its sample is usually there in time to spare two reads. */
-    g_autoptr(PerfShot) shot =
-        thread->spare_shot && has_kept_its_cpu(&thread->account, &schedstat) ? capture_perf_arm(session, thread) : NULL;
+    g_autoptr(PerfShot) shot = thread->spare_shot && has_kept_its_cpu(&thread->account, &schedstat)
+                                   ? capture_perf_arm(session, thread)
+                                   : NULL;
     ProcStat stat;
     if (!thread_files_stat(&thread->files, &stat) || proc_has_exited(&stat) ||
         stat.start_ticks != thread->start_ticks)

@@ -71,7 +71,9 @@ def pool(bench) -> None:
     title = "1,000 threads that wake every 10 to 100 ms"
     show(f"Own CPU after start-up: {title}", "%", costs, lambda cost: cost.cpu_percent)
     show(f"Samples: {title}", "/s", costs, lambda cost: cost.samples_per_s)
-    show(f"Own CPU per sample: {title}", "us", costs, lambda cost: 1e4 * cost.cpu_percent / cost.samples_per_s)
+    show(
+        f"Own CPU per sample: {title}", "us", costs, lambda cost: 1e4 * cost.cpu_percent / cost.samples_per_s
+    )
     show(f"Rate reached: {title}", "Hz", costs, lambda cost: cost.rate_hz)
 
 

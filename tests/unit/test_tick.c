@@ -87,8 +87,13 @@ static bool read_fake(G_GNUC_UNUSED ThreadFiles *files, ThreadFile file, char *t
 static int set_up(G_GNUC_UNUSED void **state)
 {
     fake = g_new(Fake, 1);
-    *fake = (Fake){.state = 'S', .runs = 1, .switches.voluntary = 1, .wchan = "hrtimer_nanosleep", .kernel_stack = IN_NANOSLEEP};
-    assert_int_equal(posix_spawnp(&fake->pid, "sleep", NULL, NULL, (char *[]){"sleep", "600", NULL}, environ), 0);
+    *fake = (Fake){.state = 'S',
+                   .runs = 1,
+                   .switches.voluntary = 1,
+                   .wchan = "hrtimer_nanosleep",
+                   .kernel_stack = IN_NANOSLEEP};
+    assert_int_equal(posix_spawnp(&fake->pid, "sleep", NULL, NULL, (char *[]){"sleep", "600", NULL}, environ),
+                     0);
     for (char wchan[64] = ""; !strstr(wchan, "nanosleep"); sched_yield())
         assert_true(process_read(fake->pid, "wchan", wchan, sizeof wchan) > 0);
     fake->targets = targets_init();
