@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define ANONYMOUS_PREFIX "anon_inode:"
+#define SOCKET_PREFIX "socket:["
 
 char *descriptor_link(pid_t tid, int number)
 {
@@ -49,8 +50,8 @@ Descriptor descriptor_identify(pid_t tid, int number)
         const char *prefix;
         DescriptorType type;
     } prefixes[] = {
-        {"socket:[", DESCRIPTOR_SOCKET}, {"pipe:[", DESCRIPTOR_PIPE},
-        {"pidfd:[", DESCRIPTOR_PROCESS}, {ANONYMOUS_PREFIX "[pidfd]", DESCRIPTOR_PROCESS},
+        {SOCKET_PREFIX, DESCRIPTOR_SOCKET}, {"pipe:[", DESCRIPTOR_PIPE},
+        {"pidfd:[", DESCRIPTOR_PROCESS},    {ANONYMOUS_PREFIX "[pidfd]", DESCRIPTOR_PROCESS},
         {"", DESCRIPTOR_ANONYMOUS},
     };
     Descriptor descriptor = {.number = number, .link = descriptor_link(tid, number)};
@@ -62,6 +63,16 @@ Descriptor descriptor_identify(pid_t tid, int number)
             i++;
         descriptor.type = prefixes[i].type;
         descriptor.inode = strtoull(descriptor.link + strlen(prefixes[i].prefix), NULL, 10);
+    }
+    return descriptor;
+}
+
+Descriptor descriptor_identify_socket(pid_t tid, int number)
+{
+    Descriptor descriptor = {.number = number, .link = descriptor_link(tid, number)};
+    if (descriptor.link && g_str_has_prefix(descriptor.link, SOCKET_PREFIX)) {
+        descriptor.type = DESCRIPTOR_SOCKET;
+        descriptor.inode = strtoull(descriptor.link + strlen(SOCKET_PREFIX), NULL, 10);
     }
     return descriptor;
 }

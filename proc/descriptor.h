@@ -41,6 +41,8 @@ static inline uint64_t opening_key(Opening opening)
 }
 
 Descriptor descriptor_identify(pid_t tid, int number);
+/* Cheaper where only sockets matter. Anything else has its link, and the type of a closed one. */
+Descriptor descriptor_identify_socket(pid_t tid, int number);
 /* For a socket that is known only by its inode. */
 Descriptor descriptor_of_socket(uint64_t inode);
 Descriptor descriptor_copy(const Descriptor *descriptor);

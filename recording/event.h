@@ -162,10 +162,14 @@ enum {
      * speaks last and expects no answer (logs, metrics, acknowledgements) looks like one that awaits a reply,
      * as does a long poll; only a connection that has carried much and never an answer is known not to. A
      * reply that has begun and then stalls looks like rest, as does a subscriber. Neither flag is set where
-     * the kernel does not tell, as for UDP and most states of a Unix socket. */
+     * the kernel does not tell, as for UDP and Unix sockets. A wait on one socket alone is never kept alive.
+     */
     WAIT_AWAITS_REPLY =
         1 << 10,               /* an outbound connection is connecting, or has sent and had no answer since */
     WAIT_KEPT_ALIVE = 1 << 11, /* it watches outbound connections, and all were seen to be at rest */
+    /* With WAIT_HOLDER_IS_PROCESS: `holder` is not the first thread, but the one that was last seen waiting
+     * for requests on the other end, or on its listener. It may hand them to others. */
+    WAIT_HOLDER_SERVES = 1 << 12,
 };
 
 /* More flags of a wait, which say how it came about. */

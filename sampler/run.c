@@ -168,6 +168,7 @@ static void do_round(Run *run, uint64_t now_ns)
 {
     Session *session = &run->session;
     if (!run->paused_since_ns) {
+        queue_backlogs(session->queue, now_ns);
         pace_begin_tick(&session->pace);
         keep_pace(run, tick(run));
     }

@@ -1,6 +1,6 @@
 #include "analysis/model/usual_wait.h"
 
-#define HOLDER_FLAGS (WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE)
+#define HOLDER_FLAGS (WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE | WAIT_HOLDER_SERVES)
 
 typedef struct UsualWait {
     Wait wait;

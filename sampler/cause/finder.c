@@ -5,9 +5,10 @@
 #include "sampler/cause/common/holder.h"
 #include "sampler/cause/common/owners.h"
 #include "sampler/cause/common/text_cache.h"
-#include "sampler/cause/io/epoll.h"
+#include "sampler/cause/io/watched.h"
 #include "sampler/cause/locks/contenders.h"
-#include "sampler/cause/net/socket_cache.h"
+#include "sampler/cause/net/socket_threads.h"
+#include "sampler/cause/net/traffic_reader.h"
 
 #include <stdatomic.h>
 
@@ -22,11 +23,14 @@ CauseFinder *cause_finder_new(void)
     finder->tick.pids = pid_map_new();
     finder->tick.sockets =
         socket_cache_new(budget_new(4, 20 * NS_PER_MS), 4 * NS_PER_MS, finder->busy_ports, finder->routes);
-    finder->tick.epolls = epoll_cache_new();
+    finder->tick.traffic = traffic_reader_new(budget_new(1, 20 * NS_PER_MS));
+    finder->tick.watched = watched_cache_new();
     finder->tick.locks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     finder->later.owners = owners_new();
     finder->later.sockets =
         socket_cache_new(budget_new(2, NS_PER_S), 2 * NS_PER_S, finder->busy_ports, finder->routes);
+    finder->later.traffic = traffic_reader_new(budget_new(4, NS_PER_S));
+    finder->later.socket_threads = socket_threads_new();
     finder->later.delegating_listeners = g_hash_table_new(NULL, NULL);
     finder->later.states = text_cache_new();
     finder->later.mapped_files = text_cache_new();
@@ -42,10 +46,13 @@ void cause_finder_free(CauseFinder *finder)
     g_ptr_array_unref(finder->tick.calls);
     pid_map_free(finder->tick.pids);
     socket_cache_free(finder->tick.sockets);
-    cache_free(finder->tick.epolls);
+    traffic_reader_free(finder->tick.traffic);
+    cache_free(finder->tick.watched);
     g_hash_table_unref(finder->tick.locks);
     owners_free(finder->later.owners);
     socket_cache_free(finder->later.sockets);
+    traffic_reader_free(finder->later.traffic);
+    socket_threads_free(finder->later.socket_threads);
     g_hash_table_unref(finder->later.delegating_listeners);
     cache_free(finder->later.states);
     cache_free(finder->later.mapped_files);
@@ -72,8 +79,10 @@ static bool look_again(CauseFinder *finder, const Waiter *waiter, Cause *cause)
     *cause = (Cause){.kind = earlier.kind, .flags = earlier.flags};
     cause_set_holder(cause, 0, 0, false);
     earlier.detail->follow_up->look(&(Inquiry){finder, waiter, cause}, earlier.detail->subject);
-    cause->detail->schedule = g_atomic_rc_box_acquire(earlier.detail->schedule);
-    return cause->holder_tid != earlier.holder_tid || g_strcmp0(cause->resource, earlier.resource) != 0 ||
+    if (cause->detail)
+        cause->detail->schedule = g_atomic_rc_box_acquire(earlier.detail->schedule);
+    return cause->holder_tid != earlier.holder_tid || cause->flags != earlier.flags ||
+           g_strcmp0(cause->resource, earlier.resource) != 0 ||
            g_strcmp0(cause->holder_state, earlier.holder_state) != 0;
 }
 

@@ -62,7 +62,7 @@ void namer_free(Namer *namer)
 static WaitEvent name_call(Namer *namer, const Observation *observation)
 {
     WaitEvent wait = {.kind = observation->cause.kind, .flags = observation->cause.flags};
-    wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
+    wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE | WAIT_HOLDER_SERVES);
     wait.wchan = intern_string(namer->interner, observation->wchan);
     long number = observation->has_call ? observation->call.number : PROC_UNKNOWN_SYSCALL;
     g_autofree char *kernel_text = number == PROC_UNKNOWN_SYSCALL ? g_strdup(observation->kernel_text) : NULL;

@@ -1,6 +1,7 @@
 #include "sampler/naming/queue.h"
 
 #include "base/clock.h"
+#include "sampler/naming/backlog_sender.h"
 #include "sampler/naming/namer.h"
 
 #include <sched.h>
@@ -20,6 +21,7 @@ typedef enum {
     ENTRY_PROCESS_ENDED,
     ENTRY_EVICTED_MODULE,
     ENTRY_SAMPLE,
+    ENTRY_BACKLOGS,
 } EntryKind;
 
 typedef struct {
@@ -42,6 +44,7 @@ struct Queue {
     uint64_t origin_ns;
     uint64_t progress_ns[2]; /* the last two, of which the earlier is the oldest that a sample may be */
     bool drops_samples;
+    uint64_t backlogs_due_ns;
     Batch *open_batch;
     unsigned held_rounds; /* of the open batch */
     unsigned calm_rounds; /* since the last entry that could not wait */
@@ -52,6 +55,7 @@ struct Queue {
 
     /* Only the naming thread uses these. */
     Naming naming;
+    BacklogSender *backlogs;
     Contributor *contributor; /* NULL if there is none, and after END */
     uint64_t segment_ns;
     uint64_t last_cut_ns;
@@ -139,6 +143,9 @@ static void deliver(Queue *queue, const QueueEntry *entry)
     case ENTRY_SAMPLE:
         namer_send_sample(queue->naming.namer, entry->observation);
         break;
+    case ENTRY_BACKLOGS:
+        backlog_sender_look(queue->backlogs, entry->event.backlog, queue->origin_ns);
+        break;
     }
 }
 
@@ -168,6 +175,7 @@ Queue *queue_new(EventSink *sink, CauseFinder *finder, NamingOptions options)
     queue->naming.interner = intern_new(sink);
     queue->naming.thread_ids = thread_ids_new(queue->naming.interner);
     queue->naming.namer = namer_new(queue->naming.interner, queue->naming.thread_ids, finder, options);
+    queue->backlogs = backlog_sender_new(queue->naming.interner, queue->naming.thread_ids, finder);
     queue->segment_ns = options.segment_ns;
     queue->thread = g_thread_new("naming", deliver_batches, queue);
     return queue;
@@ -185,6 +193,7 @@ void queue_free(Queue *queue)
     g_async_queue_push(queue->batches, queue->open_batch);
     g_thread_join(queue->thread);
 
+    backlog_sender_free(queue->backlogs);
     namer_free(queue->naming.namer);
     thread_ids_free(queue->naming.thread_ids);
     intern_free(queue->naming.interner);
@@ -279,6 +288,19 @@ void queue_cpu(Queue *queue, CpuEvent cpu)
 {
     cpu.time_ns -= queue->origin_ns;
     add(queue, (QueueEntry){.event = {.type = EVENT_CPU, .cpu = cpu}});
+}
+
+void queue_backlogs(Queue *queue, uint64_t now_ns)
+{
+    if (now_ns < queue->backlogs_due_ns)
+        return;
+    /* Uneven, like the ticks, so that a periodic program cannot hide. */
+    uint64_t length_ns = (uint64_t)(BACKLOG_INTERVAL_NS * g_random_double_range(0.5, 1.5));
+    queue->backlogs_due_ns = now_ns + length_ns;
+    BacklogEvent span = {.time_ns = queue->backlogs_due_ns - queue->origin_ns, .length_ns = length_ns};
+    g_array_append_vals(queue->open_batch->entries,
+                        (&(QueueEntry){.kind = ENTRY_BACKLOGS, .event.backlog = span}), 1);
+    queue_flush(queue);
 }
 
 void queue_note(Queue *queue, const char *topic, const char *format, ...)

@@ -50,6 +50,9 @@ void queue_progress(Queue *queue, EventType type, ProgressEvent progress);
 
 void queue_cpu(Queue *queue, CpuEvent cpu);
 
+/* For every tick. A few times a second, it has the sockets of all processes looked at. */
+void queue_backlogs(Queue *queue, uint64_t now_ns);
+
 /* Only the first note on each `topic` is kept. The topic must outlive the queue. */
 void queue_note(Queue *queue, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

@@ -99,6 +99,31 @@ void thread_ids_process_ended(ThreadIds *thread_ids, pid_t pid)
     g_hash_table_remove(thread_ids->processes, GINT_TO_POINTER(pid));
 }
 
+static gint compare_pids(gconstpointer a, gconstpointer b)
+{
+    return ((const LivingProcess *)a)->pid - ((const LivingProcess *)b)->pid;
+}
+
+GArray *thread_ids_living_processes(const ThreadIds *thread_ids)
+{
+    GArray *living = g_array_new(FALSE, FALSE, sizeof(LivingProcess));
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, thread_ids->threads);
+    for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const SentThread *thread = value;
+        const ProcessEvent *process =
+            g_hash_table_lookup(thread_ids->processes, GINT_TO_POINTER(thread->pid));
+        if (!process || process->flags & PROCESS_KERNEL ||
+            !g_hash_table_add(listed, GINT_TO_POINTER(thread->pid)))
+            continue;
+        pid_t tid = thread_ids_find(thread_ids, thread->pid) ? thread->pid : (pid_t)thread->event.tid;
+        g_array_append_vals(living, (&(LivingProcess){process->id, thread->pid, tid}), 1);
+    }
+    g_array_sort(living, compare_pids);
+    return living;
+}
+
 const char *thread_ids_title(const ThreadIds *thread_ids, pid_t pid)
 {
     const ProcessEvent *process = g_hash_table_lookup(thread_ids->processes, GINT_TO_POINTER(pid));

@@ -20,6 +20,15 @@ void thread_ids_process_ended(ThreadIds *thread_ids, pid_t pid);
 
 ThreadId thread_ids_find(const ThreadIds *thread_ids, pid_t tid);
 
+typedef struct {
+    ProcessId id;
+    pid_t pid;
+    pid_t tid; /* of one of its living threads */
+} LivingProcess;
+
+/* Of LivingProcess, by PID: the profiled ones, without kernel threads. */
+GArray *thread_ids_living_processes(const ThreadIds *thread_ids);
+
 /* The title of the living process that has the PID, or empty. Valid until the next change. */
 const char *thread_ids_title(const ThreadIds *thread_ids, pid_t pid);
 

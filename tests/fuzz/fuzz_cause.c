@@ -48,9 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_free(socket_path_text((const char *)data, size));
 
     g_array_unref(lock_list_conflicts(text, &(FileLock){.type = FILE_LOCK_POSIX, .inode = 1, .last = 9}));
-    WatchedSet set;
-    if (epoll_parse(text, &set) < set.count)
-        abort();
+    g_array_unref(epoll_parse(text));
 
     shell_script_of(lines);
     g_free(shell_script_programs(text));

@@ -5,6 +5,7 @@
 #include "analysis/render/findings_print.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/views/views.h"
+#include "analysis/tables/backlogs.h"
 #include "analysis/tables/system.h"
 
 static json_object *thread_json(const ThreadTotal *total)
@@ -79,6 +80,37 @@ static json_object *quality_json(const Query *query)
     return object;
 }
 
+static json_object *backlog_json(const Backlog *backlog)
+{
+    json_object *object = json_object_new_object();
+    json_set_count(object, "pid", backlog->process->pid);
+    json_set_text(object, "process", process_label(backlog->process));
+    json_set_text(object, "type", backlog_type_name(backlog->type));
+    json_set_text(object, "resource", backlog->resource);
+    json_set_number(object, "mean_count", backlog->mean_count);
+    json_set_count(object, "most_count", backlog->most_count);
+    json_set_number(object, "share", backlog->share);
+    json_set_seconds(object, "longest_s", backlog->longest_ns);
+    json_set_seconds(object, "watched_s", backlog->watched_ns);
+    if (backlog->type == BACKLOG_ACCEPTS) {
+        json_set_count(object, "limit", backlog->limit);
+        json_set_number(object, "full_share", backlog->full_share);
+    }
+    json_object *holder = json_set(object, "holder", backlog->holder ? json_object_new_object() : NULL);
+    if (holder)
+        json_set_thread(holder, backlog->holder);
+    return object;
+}
+
+static json_object *backlogs_json(const Query *query)
+{
+    json_object *array = json_object_new_array();
+    g_autoptr(GArray) backlogs = backlogs_of(query);
+    for (guint i = 0; i < backlogs->len; i++)
+        json_append(array, backlog_json(&g_array_index(backlogs, Backlog, i)));
+    return array;
+}
+
 json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *options)
 {
     json_object *report = json_object_new_object();
@@ -98,6 +130,7 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
     for (guint i = 0; i < groups->len; i++)
         json_append(waits, wait_json(query, groups->pdata[i], holders, frames));
 
+    json_set(report, "backlogs", backlogs_json(query));
     json_set_cpus(report, query);
     json_set(report, "deadlocks", deadlocks_json(query));
     json_set_event_totals(report, query);

@@ -56,7 +56,7 @@ void cause_set_holder(Cause *cause, pid_t pid, pid_t tid, bool exclusive)
     g_clear_pointer(&cause->holder_state, g_free);
     cause->holder_pid = pid;
     cause->holder_tid = tid ? tid : pid;
-    cause->flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE);
+    cause->flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE | WAIT_HOLDER_SERVES);
     if (pid && !tid)
         cause->flags |= WAIT_HOLDER_IS_PROCESS;
     if (pid && exclusive && !(cause->flags & WAIT_TIMED))

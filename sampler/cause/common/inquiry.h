@@ -12,13 +12,16 @@ struct CauseFinder {
         GPtrArray *calls;
         struct PidMap *pids;
         struct SocketCache *sockets;
-        Cache epolls;
+        struct TrafficReader *traffic;
+        Cache watched;
         GHashTable *locks; /* the owners that were read at `locks_read_ns` */
         uint64_t locks_read_ns;
     } tick;
     struct {
         struct Owners *owners;
         struct SocketCache *sockets;
+        struct TrafficReader *traffic;
+        struct SocketThreads *socket_threads;
         GHashTable *delegating_listeners; /* inodes of those whose connections other processes serve */
         pid_t last_peer;
         Cache states; /* text caches, all three */

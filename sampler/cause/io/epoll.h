@@ -4,9 +4,7 @@
 
 #include "sampler/cause/io/watched.h"
 
-Cache epoll_cache_new(void);
-
 void epoll_inquire(const Inquiry *inquiry);
 
-/* The lowest descriptors in the text of an epoll's fdinfo. Returns how many it has in all. */
-size_t epoll_parse(const char *info, WatchedSet *set);
+/* The descriptors in the text of an epoll's fdinfo, lowest first. */
+WatchedSet *epoll_parse(const char *info);

@@ -13,30 +13,38 @@
 #include <string.h>
 
 enum {
-    MOST_POLL_ENTRIES = 1024,
+    SMALL_POLL = -1, /* in place of an epoll descriptor */
+    LARGE_POLL = -2,
     MOST_SELECTED = 16 * 1024,
     WORD_BITS = 64,
 };
 
-static void wait_on(const Inquiry *inquiry, const WatchedSet *set)
+/* A thread may poll one descriptor between two polls of many, so a small set has a key of its own. */
+static void wait_on(const Inquiry *inquiry, const WatchedSet *set, void (*inquire)(const Inquiry *))
 {
-    g_autoptr(GArray) summary = watched_wait(inquiry, set);
+    WatchedSource source = {{inquiry->waiter->tid, set->len > WATCHED_FEW ? LARGE_POLL : SMALL_POLL},
+                            inquire};
+    if (set->len > WATCHED_MOST)
+        watched_wait_on_many(inquiry, source);
+    else if (!watched_wait_as_before(inquiry, source))
+        watched_wait(inquiry, source, set);
 }
 
 void polls_poll(const Inquiry *inquiry)
 {
-    struct pollfd entries[MOST_POLL_ENTRIES];
     uint32_t count = (uint32_t)inquiry_argument(inquiry, 1);
-    size_t known = MIN(count, MOST_POLL_ENTRIES);
+    size_t known = MIN(count, WATCHED_MOST + 1);
+    g_autofree struct pollfd *entries = g_new(struct pollfd, known);
     if (known > 0 && !inquiry_read(inquiry, inquiry_argument(inquiry, 0), entries, known * sizeof *entries))
         return;
-    WatchedSet set = {0};
-    for (size_t i = 0; i < known; i++)
-        if (entries[i].fd >= 0)
-            watched_add(&set,
-                        (Watched){entries[i].fd, (entries[i].events & (POLLIN | POLLOUT)) == POLLOUT, 0});
-    if (known == count || set.count == WATCHED_MOST)
-        wait_on(inquiry, &set);
+    g_autoptr(WatchedSet) set = watched_set_new();
+    for (size_t i = 0; i < known; i++) {
+        Watched watched = {entries[i].fd, (entries[i].events & (POLLIN | POLLOUT)) == POLLOUT, 0};
+        if (watched.number >= 0)
+            g_array_append_val(set, watched);
+    }
+    if (known == count || set->len > WATCHED_MOST)
+        wait_on(inquiry, set, polls_poll);
 }
 
 void polls_select(const Inquiry *inquiry)
@@ -58,13 +66,14 @@ void polls_select(const Inquiry *inquiry)
             return;
     }
 
-    WatchedSet set = {0};
+    g_autoptr(WatchedSet) set = watched_set_new();
     for (uint32_t number = 0; number < count; number++) {
         uint64_t word = number / WORD_BITS, bit = UINT64_C(1) << number % WORD_BITS;
+        Watched watched = {(int)number, bits[WRITING][word] & ~bits[READING][word] & bit, 0};
         if ((bits[READING][word] | bits[WRITING][word] | bits[EXCEPTIONS][word]) & bit)
-            watched_add(&set, (Watched){(int)number, bits[WRITING][word] & ~bits[READING][word] & bit, 0});
+            g_array_append_val(set, watched);
     }
-    wait_on(inquiry, &set);
+    wait_on(inquiry, set, polls_select);
 }
 
 static const char *operation_name(unsigned long operation)

@@ -1,73 +1,44 @@
 #include "sampler/cause/io/watched.h"
 
 #include "sampler/cause/child/command.h"
-#include "sampler/cause/common/name_list.h"
 #include "sampler/cause/io/streams.h"
 #include "sampler/cause/io/transfers.h"
-#include "sampler/cause/net/network.h"
-#include "sampler/cause/net/socket_cache.h"
+#include "sampler/cause/io/watched_summary.h"
 
-/* What is most likely to be the reason for the wait comes first. */
-typedef enum {
-    RANK_ASKED, /* a server that was called, a child, or a client that is slow to read */
-    RANK_SERVED,
-    RANK_NAMED,
-    RANK_PLUMBING,
-} Rank;
-
-typedef struct {
-    char *label; /* NULL for a socket that the tick had no time for */
-    Rank rank;
-    uint32_t flags;
-    SocketId socket;
-    uint64_t peer;
-    uint64_t listener;
-} Item;
-
-/* The items of RANK_ASKED. */
-typedef struct {
-    Item first; /* without its label */
-    unsigned count;
-    bool is_one_party; /* one local client, or connections to one local listener */
-} Asked;
+#define LABEL_LIFE_NS NS_PER_S
+#define SHORTEST_PAUSE_NS (100 * NS_PER_MS)
+#define PAUSE_PER_DESCRIPTOR_NS NS_PER_MS
+#define MANY_PAUSE_NS NS_PER_S
 
 enum {
-    STANDARD_STREAMS = 3
+    STANDARD_STREAMS = 3,
+    MOST_CACHED = 4096,
+    PAUSE_PER_COST = 100, /* so all large sets together take 1% of a CPU */
 };
 
-static void item_clear(void *item)
+typedef struct {
+    WatchedSummary *summary; /* NULL for a set that was not read, or needs no summary */
+    uint64_t read_ns;
+    uint64_t labels_expire_ns;
+    uint64_t due_ns; /* until then a large set is not read again */
+    bool is_paced;   /* `due_ns` allows for what the summary cost */
+} KnownSet;
+
+static void known_set_free(void *data)
 {
-    g_free(((Item *)item)->label);
+    KnownSet *known = data;
+    g_clear_pointer(&known->summary, watched_summary_unref);
+    g_free(known);
 }
 
-void watched_add(WatchedSet *set, Watched watched)
+Cache watched_cache_new(void)
 {
-    if (set->count < WATCHED_MOST)
-        set->items[set->count++] = watched;
+    return cache_new(MOST_CACHED, known_set_free);
 }
 
-static bool is_slow_client(const Item *item)
+WatchedSet *watched_set_new(void)
 {
-    return item->flags & WAIT_INBOUND && item->flags & WAIT_WRITING;
-}
-
-static bool label_socket(SocketCache *cache, pid_t tid, Item *item)
-{
-    g_auto(Connection) connection = {0};
-    bool looked = socket_cache_describe(cache, tid, &item->socket, NULL, &connection);
-    /* Clients come and go, so they all go by the name of their listener. */
-    item->label = g_strdup(connection.service ? connection.service : connection.text);
-    item->flags |= connection.flags;
-    item->peer = connection.peer;
-    item->listener = connection.listener;
-    item->rank =
-        connection.flags & WAIT_OUTBOUND ? RANK_ASKED : (connection.flags ? RANK_SERVED : RANK_PLUMBING);
-    if (is_slow_client(item)) {
-        g_free(item->label);
-        item->label = g_strconcat(connection.text, " (full)", NULL);
-        item->rank = RANK_ASKED;
-    }
-    return looked;
+    return g_array_new(FALSE, FALSE, sizeof(Watched));
 }
 
 static Descriptor identify(const Inquiry *inquiry, const Watched *watched)
@@ -91,7 +62,7 @@ static Cause cause_alone(const Inquiry *inquiry, const Watched *watched, const D
 /* libuv gives its children socket pairs in place of pipes. */
 static void label_child(pid_t tid, Item *item)
 {
-    g_auto(Descriptor) peer = descriptor_of_socket(item->peer);
+    g_auto(Descriptor) peer = descriptor_of_socket(item->connection.peer);
     pid_t child = streams_find_child(tid, &peer, false);
     g_auto(Command) command = child ? command_of(child) : (Command){0};
     if (!command.text)
@@ -101,87 +72,76 @@ static void label_child(pid_t tid, Item *item)
     item->rank = RANK_ASKED;
 }
 
-static Item item_for_socket(const Inquiry *inquiry, const Watched *watched, const Descriptor *socket)
+static void label_socket(const Inquiry *inquiry, Item *item)
 {
-    pid_t tid = inquiry->waiter->tid;
-    Item item = {.flags = watched->writing ? WAIT_WRITING : 0, .socket = socket_id_of(tid, socket)};
-    if (!label_socket(inquiry->finder->tick.sockets, tid, &item))
-        g_clear_pointer(&item.label, g_free);
-    else if (item.peer && item.rank == RANK_PLUMBING)
-        label_child(tid, &item);
-    return item;
+    if (!watched_item_label(item, inquiry->finder->tick.sockets, inquiry->waiter->tid))
+        g_clear_pointer(&item->label, g_free);
+    else if (item->connection.peer && item->rank == RANK_PLUMBING)
+        label_child(inquiry->waiter->tid, item);
 }
 
-static Item item_for(const Cause *alone, const Descriptor *descriptor)
+static void label_other(const Inquiry *inquiry, Item *item, const Descriptor *descriptor)
 {
+    g_auto(Cause) alone = cause_alone(inquiry, &item->watched, descriptor);
     Rank rank = descriptor->link[0] == '/' ? RANK_NAMED : RANK_PLUMBING;
-    return (Item){
-        .label = alone->resource ? g_strdup(alone->resource) : descriptor_name(descriptor),
-        .rank = alone->holder_pid ? RANK_ASKED : rank,
-        .flags = alone->flags & WAIT_WRITING,
-    };
+    item->label = alone.resource ? g_strdup(alone.resource) : descriptor_name(descriptor);
+    item->rank = alone.holder_pid ? RANK_ASKED : rank;
 }
 
-static void asked_add(Asked *asked, const Item *item)
+static Item unlabelled(Watched watched)
 {
-    if (asked->count++ > 0) {
-        asked->is_one_party &= item->listener && item->listener == asked->first.listener;
-        return;
+    return (Item){.watched = watched, .flags = watched.writing ? WAIT_WRITING : 0};
+}
+
+static bool copy_earlier(const WatchedSummary *earlier, Item *item)
+{
+    for (guint i = 0; earlier && item->watched.inode && i < MIN(earlier->items->len, WATCHED_FEW); i++) {
+        const Item *old = &g_array_index(earlier->items, Item, i);
+        if (old->watched.number != item->watched.number || old->watched.inode != item->watched.inode ||
+            old->watched.writing != item->watched.writing)
+            continue;
+        if (!old->label || (old->flags & WAIT_OUTBOUND && !old->connection.settled))
+            return false;
+        *item = *old;
+        item->label = g_strdup(old->label);
+        return true;
     }
-    asked->first = (Item){.socket = item->socket, .peer = item->peer, .listener = item->listener};
-    asked->is_one_party = is_slow_client(item) ? item->peer : item->listener;
+    return false;
 }
 
-/* An event loop that needs something of only one process can be waiting for no other. True if that is so. */
-static bool name_holder(const Completion *completion, const Asked *asked)
+/* False if the descriptor has closed. */
+static bool fill_item(const Inquiry *inquiry, const WatchedSummary *earlier, bool is_large, Item *item)
 {
-    if (!asked->is_one_party)
+    if (copy_earlier(earlier, item))
+        return true;
+    g_auto(Descriptor) descriptor = identify(inquiry, &item->watched);
+    if (descriptor.type == DESCRIPTOR_CLOSED)
         return false;
-    Connection connection = {.peer = asked->first.peer, .listener = asked->first.listener};
-    pid_t holder = network_find_other_end(completion, &asked->first.socket, &connection, asked->count > 1);
-    cause_set_holder(completion->cause, holder, 0, false);
+    item->watched.inode = item->watched.inode ?: descriptor.inode;
+    if (copy_earlier(earlier, item))
+        return true;
+    if (descriptor.type != DESCRIPTOR_SOCKET) {
+        label_other(inquiry, item, &descriptor);
+        return true;
+    }
+    item->socket = socket_id_of(inquiry->waiter->tid, &descriptor);
+    if (!is_large || item->socket.family == SOCKET_UNIX) /* that may lead to a child */
+        label_socket(inquiry, item);
     return true;
 }
 
-static bool complete(const Completion *completion, const void *subject)
+static WatchedSummary *summarize(const Inquiry *inquiry, const WatchedSet *set, const WatchedSummary *earlier)
 {
-    const GArray *summary = *(GArray *const *)subject;
-    g_autoptr(NameList) labels = name_list_new();
-    Asked asked = {0};
-    bool unfinished = false, has_tcp = false;
-    for (unsigned i = 0; i < summary->len; i++) {
-        Item item = g_array_index(summary, Item, i);
-        g_autofree char *late_label = NULL;
-        if (!item.label) {
-            unfinished |= !label_socket(completion->finder->later.sockets, completion->tid, &item);
-            late_label = item.label;
-        }
-        name_list_add(labels, (int)item.rank, item.label);
-        completion->cause->flags |= item.flags;
-        has_tcp |= item.socket.inode && item.socket.family == SOCKET_TCP;
-        if (item.rank == RANK_ASKED)
-            asked_add(&asked, &item);
+    WatchedSummary *summary = watched_summary_new(set->len > WATCHED_FEW);
+    for (guint i = 0; i < set->len; i++) {
+        Item item = unlabelled(g_array_index(set, Watched, i));
+        if (i >= WATCHED_FEW || fill_item(inquiry, earlier, summary->is_large, &item))
+            g_array_append_val(summary->items, item);
     }
-    cause_set_resource(completion->cause, name_list_text(labels));
-    completion->cause->resource_type = has_tcp ? RESOURCE_TCP : RESOURCE_OTHER;
-    return unfinished || (summary->len < WATCHED_MOST && name_holder(completion, &asked));
-}
-
-static void clear(void *subject)
-{
-    g_array_unref(*(GArray **)subject);
-}
-
-void watched_wait_as_before(const Inquiry *inquiry, GArray *summary)
-{
-    static const FollowUp follow_up = {
-        .subject_size = sizeof(GArray *),
-        .clear = clear,
-        .longest_pause_ns = 5 * NS_PER_S,
-        .complete = complete,
-    };
-    inquiry->cause->kind = WAIT_POLL;
-    inquiry_follow_up(inquiry, &follow_up, &(GArray *){g_array_ref(summary)});
+    g_auto(TrafficLook) look = {.reader = inquiry->finder->tick.traffic, .tid = inquiry->waiter->tid};
+    for (guint i = 0; i < summary->items->len && !summary->is_large; i++)
+        watched_item_read_traffic(&g_array_index(summary->items, Item, i), &look);
+    return summary;
 }
 
 static void move_cause(Cause *to, Cause *from)
@@ -195,41 +155,93 @@ static void move_cause(Cause *to, Cause *from)
 static bool wait_for_one_party(const Inquiry *inquiry, const WatchedSet *set)
 {
     g_auto(Cause) chosen = {0};
-    for (size_t i = 0; i < set->count; i++) {
-        g_auto(Descriptor) descriptor = identify(inquiry, &set->items[i]);
+    for (guint i = 0; i < set->len; i++) {
+        const Watched *watched = &g_array_index(set, Watched, i);
+        g_auto(Descriptor) descriptor = identify(inquiry, watched);
         bool is_alone =
-            set->count == 1 && descriptor.type != DESCRIPTOR_FILE && descriptor.type != DESCRIPTOR_DEVICE;
+            set->len == 1 && descriptor.type != DESCRIPTOR_FILE && descriptor.type != DESCRIPTOR_DEVICE;
         if (descriptor.type == DESCRIPTOR_CLOSED || (!is_alone && descriptor.type != DESCRIPTOR_PIPE))
             return false;
-        g_auto(Cause) alone = cause_alone(inquiry, &set->items[i], &descriptor);
+        g_auto(Cause) alone = cause_alone(inquiry, watched, &descriptor);
         if (!is_alone && (!alone.holder_pid || (i > 0 && alone.holder_pid != chosen.holder_pid)))
             return false;
-        if (i == 0 || !set->items[i].writing)
+        if (i == 0 || !watched->writing)
             move_cause(&chosen, &alone);
     }
     move_cause(inquiry->cause, &chosen);
     return true;
 }
 
-GArray *watched_wait(const Inquiry *inquiry, const WatchedSet *set)
+static KnownSet *known_set_of(const Inquiry *inquiry, WatchedSource source)
 {
-    if (set->count == 0)
-        inquiry->cause->kind = WAIT_SLEEP;
-    if (set->count == 0 || (set->count <= STANDARD_STREAMS && wait_for_one_party(inquiry, set)))
-        return NULL;
+    Cache cache = inquiry->finder->tick.watched;
+    return cache_get(cache, opening_key(source.key))
+               ?: cache_put(cache, opening_key(source.key), g_new0(KnownSet, 1));
+}
 
-    GArray *summary = g_array_new(FALSE, FALSE, sizeof(Item));
-    g_array_set_clear_func(summary, item_clear);
-    for (const Watched *watched = set->items; watched < set->items + set->count; watched++) {
-        g_auto(Descriptor) descriptor = identify(inquiry, watched);
-        if (descriptor.type == DESCRIPTOR_CLOSED)
-            continue;
-        bool is_socket = descriptor.type == DESCRIPTOR_SOCKET;
-        g_auto(Cause) alone = is_socket ? (Cause){0} : cause_alone(inquiry, watched, &descriptor);
-        Item item =
-            is_socket ? item_for_socket(inquiry, watched, &descriptor) : item_for(&alone, &descriptor);
-        g_array_append_val(summary, item);
+/* Of the latest summaries of all sets that are still in use. */
+static uint64_t cost_of_all_ns(Cache cache, uint64_t now_ns)
+{
+    uint64_t cost_ns = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, cache.entries);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const KnownSet *known = value;
+        if (known->summary && now_ns < known->due_ns + NS_PER_S)
+            cost_ns += known->summary->cost_ns;
     }
-    watched_wait_as_before(inquiry, summary);
-    return summary;
+    return cost_ns;
+}
+
+bool watched_wait_as_before(const Inquiry *inquiry, WatchedSource source)
+{
+    KnownSet *known = known_set_of(inquiry, source);
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns >= known->due_ns && known->summary && known->summary->is_large && !known->is_paced) {
+        known->due_ns =
+            known->read_ns + PAUSE_PER_COST * cost_of_all_ns(inquiry->finder->tick.watched, now_ns);
+        known->is_paced = true;
+    }
+    if (now_ns >= known->due_ns)
+        return false;
+    if (known->summary)
+        watched_summary_wait(inquiry, known->summary, source, true);
+    else
+        cause_set_resource(inquiry->cause, g_strdup("many descriptors"));
+    return true;
+}
+
+bool watched_is_unfamiliar(const Inquiry *inquiry, WatchedSource source)
+{
+    const KnownSet *known = known_set_of(inquiry, source);
+    return known->due_ns || clock_now_ns() >= known->labels_expire_ns;
+}
+
+void watched_wait_on_many(const Inquiry *inquiry, WatchedSource source)
+{
+    KnownSet *known = known_set_of(inquiry, source);
+    g_clear_pointer(&known->summary, watched_summary_unref);
+    known->due_ns = clock_now_ns() + MANY_PAUSE_NS;
+    cause_set_resource(inquiry->cause, g_strdup("many descriptors"));
+}
+
+void watched_wait(const Inquiry *inquiry, WatchedSource source, const WatchedSet *set)
+{
+    KnownSet *known = known_set_of(inquiry, source);
+    uint64_t now_ns = clock_now_ns();
+    g_autoptr(WatchedSummary) earlier = g_steal_pointer(&known->summary);
+    *known = (KnownSet){.read_ns = now_ns, .labels_expire_ns = known->labels_expire_ns};
+    if (now_ns >= known->labels_expire_ns) {
+        g_clear_pointer(&earlier, watched_summary_unref);
+        known->labels_expire_ns = now_ns + LABEL_LIFE_NS;
+    }
+    if (set->len == 0)
+        inquiry->cause->kind = WAIT_SLEEP;
+    if (set->len == 0 || (set->len <= STANDARD_STREAMS && wait_for_one_party(inquiry, set)))
+        return;
+
+    known->summary = summarize(inquiry, set, earlier);
+    if (known->summary->is_large)
+        known->due_ns = now_ns + MAX(SHORTEST_PAUSE_NS, set->len * PAUSE_PER_DESCRIPTOR_NS);
+    watched_summary_wait(inquiry, known->summary, source, false);
 }

@@ -1,7 +1,8 @@
 #include "sampler/cause/net/network.h"
 
 #include "sampler/cause/common/owners.h"
-#include "sampler/cause/net/socket_cache.h"
+#include "sampler/cause/net/socket_threads.h"
+#include "sampler/cause/net/traffic_reader.h"
 
 #include <sys/un.h>
 
@@ -109,6 +110,29 @@ pid_t network_find_other_end(const Completion *completion, const SocketId *socke
     return server == only_one(listeners) && !delegates ? server : 0;
 }
 
+void network_set_holder(const Completion *completion, pid_t pid, const Connection *connection)
+{
+    Cause *cause = completion->cause;
+    const SocketThreads *threads = completion->finder->later.socket_threads;
+    cause_set_holder(cause, pid, 0, false);
+    pid_t tid = socket_threads_find(threads, pid, connection->peer)
+                    ?: socket_threads_find(threads, pid, connection->listener);
+    if (tid) {
+        cause->holder_tid = tid;
+        cause->flags |= WAIT_HOLDER_SERVES;
+    }
+}
+
+/* A thread that blocks on one connection wants its data, whoever spoke last. So it is never kept alive. */
+static void note_turn(Cause *cause, TrafficReader *reader, pid_t tid, const SocketId *socket,
+                      const Connection *connection)
+{
+    g_auto(TrafficLook) look = {.reader = reader, .tid = tid};
+    uint32_t waited_ms;
+    cause->flags &= ~WAIT_AWAITS_REPLY;
+    cause->flags |= traffic_wait_flag(&look, socket, connection, &waited_ms) & WAIT_AWAITS_REPLY;
+}
+
 static bool complete(const Completion *completion, const void *subject)
 {
     SocketWait wait = *(const SocketWait *)subject;
@@ -117,12 +141,19 @@ static bool complete(const Completion *completion, const void *subject)
         socket_cache_describe(completion->finder->later.sockets, completion->tid, &wait.id, wait.destination,
                               &connection);
         apply(completion->cause, &wait, &connection);
+        note_turn(completion->cause, completion->finder->later.traffic, completion->tid, &wait.id,
+                  &connection);
+    }
+    if (completion->cause->flags & WAIT_INBOUND) {
+        socket_threads_begin(completion->finder->later.socket_threads, completion->tid);
+        socket_threads_add(completion->finder->later.socket_threads, completion->pid, completion->tid,
+                           wait.id.inode);
     }
     pid_t other_end = find_other_end(completion, &wait);
     /* Which thread of the waiter's own process would answer is not known. */
     if (other_end == completion->pid)
         return false;
-    cause_set_holder(completion->cause, other_end, 0, false);
+    network_set_holder(completion, other_end, &(Connection){.peer = wait.peer, .listener = wait.listener});
     return !wait.settled || wait.peer || wait.listener;
 }
 
@@ -156,6 +187,7 @@ static void look(const Inquiry *inquiry, const void *subject)
                                            wait.destination, &connection);
     inquiry->cause->kind = WAIT_NETWORK;
     apply(inquiry->cause, &wait, &connection);
+    note_turn(inquiry->cause, inquiry->finder->tick.traffic, inquiry->waiter->tid, &wait.id, &connection);
     inquiry_follow_up(inquiry, &follow_up, &wait);
 }
 

@@ -13,3 +13,7 @@ void network_connect(const Inquiry *inquiry);
  * that listener is meant, it must be known to serve them all. */
 pid_t network_find_other_end(const Completion *completion, const SocketId *socket,
                              const Connection *connection, bool one_of_several);
+
+/* Makes the process at the other end the holder, by the thread that serves the connection if that is known.
+ */
+void network_set_holder(const Completion *completion, pid_t pid, const Connection *connection);

@@ -205,11 +205,8 @@ static bool is_worth_a_dump(const SocketSearch *search, const Snapshot *whole)
            (search->socket->family == SOCKET_TCP && clock_now_ns() - whole->taken_ns > SUCCESSORS_PAUSE_NS);
 }
 
-static bool look_up(const SocketSearch *search, Connection *connection)
+static bool look_up(const SocketSearch *search, uint64_t namespace, Connection *connection)
 {
-    uint64_t namespace = process_namespace(search->tid, "net");
-    if (!namespace)
-        return true;
     Snapshots *snapshots = snapshots_for(search->cache, namespace, search->socket->family);
     Snapshot *whole = &snapshots->whole;
     if (recent(search, whole, connection) || recent(search, &snapshots->busy, connection) ||
@@ -236,8 +233,10 @@ bool socket_cache_describe(SocketCache *cache, pid_t tid, const SocketId *socket
                            Connection *connection)
 {
     *connection = (Connection){0};
-    bool looked = socket->family == SOCKET_FAMILY_COUNT ||
-                  look_up(&(SocketSearch){cache, tid, socket, destination}, connection);
+    uint64_t namespace = socket->family == SOCKET_FAMILY_COUNT ? 0 : process_namespace(tid, "net");
+    bool looked =
+        !namespace || look_up(&(SocketSearch){cache, tid, socket, destination}, namespace, connection);
+    connection->namespace = namespace;
     if (!connection->text)
         *connection = (Connection){
             .text = g_strdup_printf("%s%ssocket", socket->protocol, socket->protocol[0] ? " " : ""),

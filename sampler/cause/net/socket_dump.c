@@ -4,12 +4,9 @@
 #include "proc/process.h"
 
 #include <netinet/tcp.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
@@ -26,7 +23,7 @@ static bool has_time(const Dump *dump)
     return clock_thread_cpu_ns() < dump->deadline_ns;
 }
 
-static void add_inet(SocketTable *table, const struct nlmsghdr *header)
+static void add_inet(const struct nlmsghdr *header, void *table)
 {
     const struct inet_diag_msg *message = NLMSG_DATA(header);
     if (header->nlmsg_len < NLMSG_LENGTH(sizeof *message))
@@ -41,7 +38,7 @@ static void add_inet(SocketTable *table, const struct nlmsghdr *header)
     socket_table_add(table, &entry);
 }
 
-static void add_unix(SocketTable *table, const struct nlmsghdr *header)
+static void add_unix(const struct nlmsghdr *header, void *table)
 {
     const struct unix_diag_msg *message = NLMSG_DATA(header);
     if (header->nlmsg_len < NLMSG_LENGTH(sizeof *message))
@@ -67,25 +64,9 @@ static void add_unix(SocketTable *table, const struct nlmsghdr *header)
 
 static bool ask(const Dump *dump, Fd netlink, int type, const void *request, size_t size)
 {
-    union {
-        struct nlmsghdr header;
-        char bytes[32 * 1024];
-    } buffer;
-    buffer.header = (struct nlmsghdr){NLMSG_LENGTH(size), type, NLM_F_REQUEST | NLM_F_DUMP, 0, 0};
-    memcpy(buffer.bytes + NLMSG_HDRLEN, request, size);
-    if (send(netlink, &buffer, buffer.header.nlmsg_len, 0) < 0)
-        return false;
-
-    for (ssize_t left; has_time(dump) && (left = recv(netlink, &buffer, sizeof buffer, MSG_DONTWAIT)) > 0;) {
-        for (struct nlmsghdr *header = &buffer.header; NLMSG_OK(header, left);
-             header = NLMSG_NEXT(header, left)) {
-            /* Either carries an error number, which says so if the kernel lacks this protocol's module. */
-            if (header->nlmsg_type == NLMSG_DONE || header->nlmsg_type == NLMSG_ERROR)
-                return *(const int *)NLMSG_DATA(header) == 0;
-            (dump->family == SOCKET_UNIX ? add_unix : add_inet)(dump->table, header);
-        }
-    }
-    return false;
+    return socket_diag_ask(netlink,
+                           &(DiagRequest){type, request, size, true, dump->deadline_ns,
+                                          dump->family == SOCKET_UNIX ? add_unix : add_inet, dump->table});
 }
 
 /* One step of a filter program, which accepts a socket by jumping to its very end and rejects it by jumping
@@ -144,25 +125,6 @@ static bool ask_netlink(const Dump *dump, Fd netlink)
            ask(dump, netlink, SOCK_DIAG_BY_FAMILY, &v6, sizeof v6);
 }
 
-static Fd open_netlink(void)
-{
-    return socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-}
-
-/* A socket stays in the namespace where it was made, so this thread enters that for a moment. Entering its
- * own first shows that it will be allowed back. */
-Fd socket_dump_open(pid_t tid)
-{
-    if (process_namespace(tid, "net") == process_namespace(gettid(), "net"))
-        return open_netlink();
-    g_auto(Fd) ours = process_open(PROC_SELF, "ns/net");
-    g_auto(Fd) theirs = process_open(tid, "ns/net");
-    if (setns(ours, CLONE_NEWNET) != 0 || setns(theirs, CLONE_NEWNET) != 0)
-        return -1;
-    g_auto(Fd) netlink = open_netlink();
-    return setns(ours, CLONE_NEWNET) == 0 ? fd_steal(&netlink) : -1;
-}
-
 /* Listing even an empty namespace's TCP sockets takes milliseconds. */
 static bool has_none(const Dump *dump, pid_t tid, const char *suffix)
 {
@@ -186,7 +148,7 @@ SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, 
 {
     g_autoptr(SocketTable) table = socket_table_new(family);
     Dump dump = {table, family, ports, clock_thread_cpu_ns() + longest_ns};
-    g_auto(Fd) netlink = socket_dump_open(tid);
+    g_auto(Fd) netlink = socket_diag_open(tid);
     if (netlink >= 0 && ask_netlink(&dump, netlink))
         return g_steal_pointer(&table);
 
@@ -194,31 +156,4 @@ SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, 
     if (family != SOCKET_UNIX)
         read_proc_file(&dump, tid, "6");
     return has_time(&dump) ? g_steal_pointer(&table) : NULL;
-}
-
-uint64_t socket_dump_inode(Fd netlink, const Endpoint *local, const Endpoint *remote)
-{
-    bool v4 = IN6_IS_ADDR_V4MAPPED(&local->host);
-    struct {
-        struct nlmsghdr header;
-        struct inet_diag_req_v2 one;
-    } request = {
-        {.nlmsg_len = sizeof request, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
-        {v4 ? AF_INET : AF_INET6, IPPROTO_TCP,
-         .id = {htons(local->port), htons(remote->port),
-                .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}},
-    };
-    size_t size = v4 ? sizeof(struct in_addr) : sizeof(struct in6_addr), skipped = sizeof local->host - size;
-    memcpy(request.one.id.idiag_src, local->host.s6_addr + skipped, size);
-    memcpy(request.one.id.idiag_dst, remote->host.s6_addr + skipped, size);
-
-    struct {
-        struct nlmsghdr header;
-        struct inet_diag_msg socket;
-    } answer;
-    bool is_found = send(netlink, &request, sizeof request, 0) > 0 &&
-                    recv(netlink, &answer, sizeof answer, MSG_DONTWAIT) == sizeof answer &&
-                    answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
-    /* For lack of a connection, the kernel answers with the listener that would take it. */
-    return is_found && answer.socket.id.idiag_dport ? answer.socket.idiag_inode : 0;
 }

@@ -1,8 +1,7 @@
 /* Asks the kernel for the sockets in a thread's network namespace. */
 #pragma once
 
-#include "base/fd.h"
-#include "sampler/cause/net/socket_table.h"
+#include "sampler/cause/net/socket_diag.h"
 
 enum {
     SOCKET_PORTS = 4
@@ -12,10 +11,3 @@ enum {
  * is slower and does not know the peers of unix sockets. NULL if it takes more than `longest_ns` of CPU time.
  * With `ports`, TCP sockets that have none of these SOCKET_PORTS at either end may be left out. */
 SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, uint64_t longest_ns);
-
-/* A sock_diag socket in the thread's namespace, or -1. */
-Fd socket_dump_open(pid_t tid);
-
-/* The inode of one TCP connection, by one look-up in the kernel's hash table. 0 if there is none, or it has
- * not been accepted. */
-uint64_t socket_dump_inode(Fd netlink, const Endpoint *local, const Endpoint *remote);

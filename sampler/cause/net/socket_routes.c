@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "recording/event.h"
-#include "sampler/cause/net/socket_dump.h"
+#include "sampler/cause/net/socket_diag.h"
 
 #include <string.h>
 
@@ -109,8 +109,8 @@ static int steps_of_try(int try)
 
 static uint64_t inode_at_end(Fd netlink, const Route *route, bool of_client)
 {
-    return of_client ? socket_dump_inode(netlink, &route->client, &route->server)
-                     : socket_dump_inode(netlink, &route->server, &route->client);
+    return of_client ? socket_diag_inode(netlink, &route->client, &route->server)
+                     : socket_diag_inode(netlink, &route->server, &route->client);
 }
 
 static Connection describe(Fd netlink, const Route *route)
@@ -133,7 +133,7 @@ bool socket_routes_find(SocketRoutes *routes, uint64_t namespace, pid_t tid, uin
 {
     Route promising[MOST_ROUTES];
     size_t count = copy_promising(routes, namespace, promising);
-    g_auto(Fd) netlink = count ? socket_dump_open(tid) : -1;
+    g_auto(Fd) netlink = count ? socket_diag_open(tid) : -1;
     for (int try = 0; netlink >= 0 && try < TRIES; try++)
         for (size_t i = 0; i < count; i++) {
             Route route = promising[i];

@@ -215,6 +215,7 @@ static Connection describe_inet(const SocketTable *table, const SocketEntry *ent
             .text = g_strdup_printf("%s %s", protocol, endpoint_text(&entry->local, true).text),
             /* A UDP client that awaits an answer need not connect. */
             .flags = is_tcp || entry->local.port < FIRST_AUTOMATIC_PORT ? WAIT_LISTENING : 0,
+            .server = entry->local,
             .settled = true,
         };
 

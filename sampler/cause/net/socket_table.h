@@ -52,14 +52,15 @@ void socket_table_add_line(SocketTable *table, const char *line);
 typedef struct {
     /* "tcp 10.0.0.1 -> 10.0.0.2:80". A client's own port is left out, since every connection has another. */
     char *text;
-    char *service;     /* of an inbound connection: the text of its listener */
-    uint32_t flags;    /* WAIT_LISTENING, WAIT_INBOUND or WAIT_OUTBOUND */
-    uint64_t peer;     /* the inode of the other end, if that is in this namespace and accepted */
-    uint64_t listener; /* the inode of the one local listener that an outbound connection leads to */
-    Endpoint client;   /* both are of a TCP or UDP connection */
-    Endpoint server;
-    bool is_unknown; /* the socket was not found, and `text` is only its protocol */
-    bool settled;    /* a later snapshot will say the same */
+    char *service;      /* of an inbound connection: the text of its listener */
+    uint32_t flags;     /* WAIT_LISTENING, WAIT_INBOUND or WAIT_OUTBOUND */
+    uint64_t peer;      /* the inode of the other end, if that is in this namespace and accepted */
+    uint64_t listener;  /* the inode of the one local listener that an outbound connection leads to */
+    Endpoint client;    /* of a TCP or UDP connection */
+    Endpoint server;    /* also of a listener */
+    uint64_t namespace; /* set by socket_cache_describe */
+    bool is_unknown;    /* the socket was not found, and `text` is only its protocol */
+    bool settled;       /* a later snapshot will say the same */
 } Connection;
 
 void connection_clear(Connection *connection);
