@@ -24,10 +24,21 @@ static Dullness dullness_of(const Query *query, const Thread *thread, const Samp
     return wait->kind == WAIT_CONDITION || wait->kind == WAIT_SLEEP ? PAUSING : TELLING;
 }
 
+/* The thread that serves a connection answers for it, unless it rests while another works or sleeps on the
+ * job: it may have handed the request on. */
+static Sighting prefer_server(const Query *query, Sighting server, Sighting other, Dullness other_dullness)
+{
+    bool other_works =
+        other_dullness == TELLING || (other_dullness == PAUSING && other.sample->wait->kind == WAIT_SLEEP);
+    return other_works && dullness_of(query, server.thread, server.sample) > PAUSING ? other : server;
+}
+
 Sighting sight_holder(const Query *query, const HolderIndex *index, const WaitProbe *probe)
 {
     const GPtrArray *threads = holder_index_find(index, probe->wait);
     Sighting best = {.thread = probe->wait->holder};
+    Sighting server = {0};
+    bool has_server = probe->wait->flags & WAIT_HOLDER_SERVES;
     Dullness least = IDLE;
     for (guint i = 0; threads && i < threads->len; i++) {
         const Thread *thread = threads->pdata[i];
@@ -37,12 +48,14 @@ Sighting sight_holder(const Query *query, const HolderIndex *index, const WaitPr
         if (!sample || (thread == probe->waiter && threads->len > 1))
             continue;
         Dullness dullness = threads->len > 1 ? dullness_of(query, thread, sample) : TELLING;
+        if (has_server && thread->tid == probe->wait->holder->tid)
+            server = (Sighting){thread, sample};
         if (dullness <= least) {
             best = (Sighting){thread, sample};
             least = dullness;
         }
-        if (dullness == TELLING && probe->time_ns != LATEST)
+        if (least == TELLING && probe->time_ns != LATEST && (!has_server || server.sample))
             break;
     }
-    return best;
+    return server.sample ? prefer_server(query, server, best, least) : best;
 }

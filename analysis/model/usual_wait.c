@@ -13,6 +13,7 @@ typedef struct {
         const Stack *stack;
     } key;
     const Wait *usual;
+    bool is_event_loop;
 } OwnWait;
 
 Registry *own_waits_new(void)
@@ -40,7 +41,10 @@ static Wait common_part(const Profile *profile, const Wait *a, const Wait *b)
 static void learn_for_thread(Profile *profile, OwnWait *own, const Wait *wait)
 {
     const Wait *old = own->usual ?: wait;
-    Wait new = common_part(profile, old, wait);
+    /* An event loop's waits have little in common, since each names what it awaited then. So the latest
+     * stands. */
+    own->is_event_loop |= wait->kind == WAIT_POLL && wait->flags & (WAIT_AWAITS_REPLY | WAIT_KEPT_ALIVE);
+    Wait new = common_part(profile, own->is_event_loop ? wait : old, wait);
     bool is_same = !old->holder && new.kind == old->kind &&new.flags == old->flags &&new.syscall ==
                                        old->syscall &&new.wchan == old->wchan &&new.resource == old->resource;
     own->usual = is_same ? old : arena_copy(&profile->items, &new, sizeof new);

@@ -1,4 +1,5 @@
 #include "sampler/cause/net/socket_dump.h"
+#include "sampler/cause/net/socket_threads.h"
 #include "tests/unit/scene.h"
 
 #include <arpa/inet.h>
@@ -42,6 +43,8 @@ typedef enum {
     CONNECT_MORE,
     WATCH,
     WATCH_TWO,
+    ASK,
+    ASK_AMONG_MANY,
     IGNORE,
 } Calling;
 
@@ -134,6 +137,17 @@ static void watch_calls(const Board *board, int connection)
     poll((struct pollfd[]){{connection, POLLIN, 0}, {second, POLLIN, 0}, {eventfd(0, 0), POLLIN, 0}}, 3, -1);
 }
 
+/* The request goes out on a descriptor above many others. */
+static void ask_among_many(int connection)
+{
+    struct pollfd entries[100];
+    for (size_t i = 0; i < G_N_ELEMENTS(entries) - 1; i++)
+        entries[i] = (struct pollfd){eventfd(0, 0), POLLIN, 0};
+    entries[G_N_ELEMENTS(entries) - 1] = (struct pollfd){dup(connection), POLLIN, 0};
+    MUST(write(connection, "?", 1) == 1);
+    poll(entries, G_N_ELEMENTS(entries), -1);
+}
+
 static void call(Board *board)
 {
     static char bytes[1 << 16];
@@ -149,6 +163,12 @@ static void call(Board *board)
     case WATCH:
     case WATCH_TWO:
         watch_calls(board, fd);
+        break;
+    case ASK:
+        MUST(write(fd, "?", 1) == 1 && read(fd, bytes, 1) < 0);
+        break;
+    case ASK_AMONG_MANY:
+        ask_among_many(fd);
         break;
     case IGNORE:
         sleep_forever();
@@ -316,6 +336,52 @@ SCENE_TEST(an_event_loop_names_the_client_that_does_not_read)
     assert_cause(scene_look(scene, board->holder), WAIT_POLL, text, client);
 }
 
+SCENE_TEST(a_client_that_has_asked_awaits_a_reply)
+{
+    const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT, ASK));
+    assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->holder);
+    assert_int_equal(cause->flags, WAIT_OUTBOUND | WAIT_AWAITS_REPLY | WAIT_HOLDER_IS_PROCESS);
+}
+
+SCENE_TEST(a_large_set_is_named_by_the_one_reply_that_it_awaits)
+{
+    const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT, ASK_AMONG_MANY));
+    assert_cause(cause, WAIT_POLL, text_for(board, OUTBOUND_TEXT), board->holder);
+    assert_int_equal(cause->flags, WAIT_OUTBOUND | WAIT_AWAITS_REPLY | WAIT_HOLDER_IS_PROCESS);
+}
+
+SCENE_TEST(an_event_loop_that_has_asked_nothing_only_keeps_its_connection_alive)
+{
+    const Cause *cause = scene_look(scene, start_both(scene, board, ACCEPT, WATCH));
+    assert_int_equal(cause->flags & (WAIT_AWAITS_REPLY | WAIT_KEPT_ALIVE), WAIT_KEPT_ALIVE);
+}
+
+SCENE_TEST(a_thread_that_was_seen_watching_the_other_end_serves_it)
+{
+    pid_t client = start_both(scene, board, ACCEPT_AND_WATCH, READ);
+    assert_false(scene_look(scene, client)->flags & WAIT_HOLDER_SERVES);
+    scene_look(scene, board->holder);
+    assert_true(scene_look(scene, client)->flags & WAIT_HOLDER_SERVES);
+}
+
+TEST(a_socket_is_served_by_the_one_thread_that_waits_on_it_now)
+{
+    SocketThreads *threads = socket_threads_new();
+    socket_threads_begin(threads, 7);
+    socket_threads_add(threads, 7, 7, 100);
+    socket_threads_add(threads, 7, 7, 101);
+    assert_int_equal(socket_threads_find(threads, 7, 100), 7);
+    assert_int_equal(socket_threads_find(threads, 9, 100), 0);
+
+    socket_threads_begin(threads, 8);
+    socket_threads_add(threads, 7, 8, 101);
+    socket_threads_begin(threads, 7);
+    socket_threads_add(threads, 7, 7, 101);
+    assert_int_equal(socket_threads_find(threads, 7, 100), 0);
+    assert_int_equal(socket_threads_find(threads, 7, 101), 0);
+    socket_threads_free(threads);
+}
+
 static void call_in_own_network(Board *board)
 {
     board->step = unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0;
@@ -400,6 +466,11 @@ int main(void)
         scene_test(an_event_loop_with_one_call_names_who_serves_it),
         scene_test(an_event_loop_with_several_calls_names_a_server_that_takes_them_itself),
         scene_test(an_event_loop_names_the_client_that_does_not_read),
+        scene_test(a_client_that_has_asked_awaits_a_reply),
+        scene_test(a_large_set_is_named_by_the_one_reply_that_it_awaits),
+        scene_test(an_event_loop_that_has_asked_nothing_only_keeps_its_connection_alive),
+        scene_test(a_thread_that_was_seen_watching_the_other_end_serves_it),
+        cmocka_unit_test(a_socket_is_served_by_the_one_thread_that_waits_on_it_now),
         scene_test(a_target_in_another_network_namespace_gets_its_own_sockets),
         scene_test(a_dump_of_some_ports_has_both_ends_of_those_and_no_others),
         cmocka_unit_test(the_proc_files_describe_the_same_connections),

@@ -1,6 +1,6 @@
-"""A server's event loop with connections to an upstream on the loopback. Arguments: the selector (Epoll, Poll
-or Select), the upstream's port, a number of connections that fetch one answer and then rest, and a number that
-then ask again and again. It prints its own port once each of them has asked."""
+"""A server's event loop with connections to an upstream on the loopback. Arguments: the selector (Epoll,
+Poll or Select), the upstream's port, a number of connections that fetch one answer and then rest, and a
+number that then ask again and again. It prints its own port once each of them has asked."""
 
 import selectors
 import socket

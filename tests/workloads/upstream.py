@@ -1,6 +1,6 @@
-"""Answers each request after the seconds in its first argument, or at once if it says "quick". With "threads"
-as the second, each connection has a thread; with "loop" one thread serves all, beside a main thread that waits
-on a condition. It prints its port and the TID of the thread that listens."""
+"""Answers each request after the seconds in its first argument, or at once if it says "quick". With
+"threads" as the second, each connection has a thread; with "loop" one thread serves all, beside a main
+thread that waits on a condition. It prints its port and the TID of the thread that listens."""
 
 import asyncio
 import socket
@@ -26,7 +26,9 @@ class Answerer(asyncio.Protocol):
         self.transport = transport
 
     def data_received(self, request: bytes) -> None:
-        asyncio.get_running_loop().call_later(0 if request == b"quick" else delay_s, self.transport.write, REPLY)
+        asyncio.get_running_loop().call_later(
+            0 if request == b"quick" else delay_s, self.transport.write, REPLY
+        )
 
 
 async def serve_in_loop() -> None:

@@ -100,7 +100,7 @@ static bool copy_earlier(const WatchedSummary *earlier, Item *item)
         if (old->watched.number != item->watched.number || old->watched.inode != item->watched.inode ||
             old->watched.writing != item->watched.writing)
             continue;
-        if (!old->label || (old->flags & WAIT_OUTBOUND && !old->connection.settled))
+        if (!old->label || old->connection.is_unknown)
             return false;
         *item = *old;
         item->label = g_strdup(old->label);

@@ -29,7 +29,7 @@ static bool is_slow_client(const Item *item)
 bool watched_item_label(Item *item, SocketCache *cache, pid_t tid)
 {
     Connection *connection = &item->connection;
-    bool looked = socket_cache_describe(cache, tid, &item->socket, NULL, connection);
+    bool looked = socket_cache_describe_roughly(cache, tid, &item->socket, connection);
     g_autofree char *text = g_steal_pointer(&connection->text);
     g_autofree char *service = g_steal_pointer(&connection->service);
     item->flags |= connection->flags;

@@ -32,8 +32,8 @@ void watched_summary_unref(WatchedSummary *summary)
     g_atomic_rc_box_release_full(summary, summary_clear);
 }
 
-/* False if it is no socket. The tick left most of a large set unidentified. If this half is late, some of those
- * have closed, and the sockets that have their numbers now stand in for them. */
+/* False if it is no socket. The tick left most of a large set unidentified. If this half is late, some of
+ * those have closed, and the sockets that have their numbers now stand in for them. */
 static bool identify_socket(pid_t tid, Item *item)
 {
     g_auto(Descriptor) socket = descriptor_identify_socket(tid, item->watched.number);

@@ -117,8 +117,8 @@ static bool read_sockets(const Completion *completion, const GArray *sockets, GA
         const SocketId *socket = &g_array_index(sockets, SocketId, i);
         g_auto(Connection) connection = {0};
         Traffic traffic;
-        if (!socket_cache_describe(completion->finder->later.sockets, completion->tid, socket, NULL,
-                                   &connection))
+        if (!socket_cache_describe_roughly(completion->finder->later.sockets, completion->tid, socket,
+                                           &connection))
             return false;
         if (traffic_read(&look, socket, &connection, &traffic))
             count_traffic(&(SocketReading){socket, &connection, tallies}, &traffic);

@@ -5,6 +5,7 @@
 #include "proc/process.h"
 
 #define UNSETTLED_LIFE_NS (5 * NS_PER_MS)
+#define ROUGH_LIFE_NS NS_PER_S
 #define MISSING_LIFE_NS NS_PER_S
 #define UDP_LIFE_NS NS_PER_S /* such a socket can connect again */
 #define TOO_LARGE_PAUSE_NS NS_PER_S
@@ -33,6 +34,7 @@ typedef struct {
     pid_t tid;
     const SocketId *socket;
     const char *destination;
+    uint64_t unsettled_life_ns;
 } SocketSearch;
 
 struct SocketCache {
@@ -138,7 +140,7 @@ static bool recent(const SocketSearch *search, const Snapshot *snapshot, Connect
         return false;
     uint64_t age_ns = clock_now_ns() - snapshot->taken_ns;
     if (!connection->settled)
-        return age_ns < UNSETTLED_LIFE_NS;
+        return age_ns < search->unsettled_life_ns;
     return search->socket->family != SOCKET_UDP || age_ns < UDP_LIFE_NS;
 }
 
@@ -229,13 +231,12 @@ static bool look_up(const SocketSearch *search, uint64_t namespace, Connection *
     return true;
 }
 
-bool socket_cache_describe(SocketCache *cache, pid_t tid, const SocketId *socket, const char *destination,
-                           Connection *connection)
+static bool search_for(const SocketSearch *search, Connection *connection)
 {
+    const SocketId *socket = search->socket;
     *connection = (Connection){0};
-    uint64_t namespace = socket->family == SOCKET_FAMILY_COUNT ? 0 : process_namespace(tid, "net");
-    bool looked =
-        !namespace || look_up(&(SocketSearch){cache, tid, socket, destination}, namespace, connection);
+    uint64_t namespace = socket->family == SOCKET_FAMILY_COUNT ? 0 : process_namespace(search->tid, "net");
+    bool looked = !namespace || look_up(search, namespace, connection);
     connection->namespace = namespace;
     if (!connection->text)
         *connection = (Connection){
@@ -244,4 +245,16 @@ bool socket_cache_describe(SocketCache *cache, pid_t tid, const SocketId *socket
             .settled = looked,
         };
     return looked;
+}
+
+bool socket_cache_describe(SocketCache *cache, pid_t tid, const SocketId *socket, const char *destination,
+                           Connection *connection)
+{
+    return search_for(&(SocketSearch){cache, tid, socket, destination, UNSETTLED_LIFE_NS}, connection);
+}
+
+bool socket_cache_describe_roughly(SocketCache *cache, pid_t tid, const SocketId *socket,
+                                   Connection *connection)
+{
+    return search_for(&(SocketSearch){cache, tid, socket, NULL, ROUGH_LIFE_NS}, connection);
 }

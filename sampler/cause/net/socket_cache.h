@@ -32,3 +32,7 @@ SocketId socket_id_of(pid_t tid, const Descriptor *socket);
 /* The text is only the protocol's name if the socket is not found. False if there was no time to look. */
 bool socket_cache_describe(SocketCache *cache, pid_t tid, const SocketId *socket, const char *destination,
                            Connection *connection);
+
+/* The same for one of many sockets: it takes no new snapshot only to see whether that has been accepted. */
+bool socket_cache_describe_roughly(SocketCache *cache, pid_t tid, const SocketId *socket,
+                                   Connection *connection);
