@@ -51,7 +51,7 @@ Existing and new child processes are included.
 ## wallprof record
 
 Write a recording. Without the word *record*, also print the summary, which
-takes *--json* and *--idle* as under *stacks*. Ctrl-C or SIGTERM ends the
+takes *--json*, *--idle* and *--rules* as under *stacks*. Ctrl-C or SIGTERM ends the
 recording whole, and SIGUSR1 pauses and resumes it.
 
 *-o*, *--output* _FILE_
@@ -149,6 +149,9 @@ that, and any deadlock. It takes any target but a command, and *--stop*,
 *--idle* show|hide
 	Whether to show in full the threads that only wait for work.
 
+*--rules* _FILE_
+	As among the filters.
+
 ## wallprof top
 
 Watch a target live, or browse a recording. It takes the options of *record*,
@@ -160,6 +163,9 @@ it prints a summary each second.
 
 *--idle* show|hide
 	Whether to list threads that only wait for work.
+
+*--rules* _FILE_
+	As among the filters.
 
 ## wallprof count
 
@@ -190,10 +196,14 @@ changes nothing.
 # VIEWS
 
 *summary*
-	Where it waits and computes, on one screen. The default.
+	What holds it up, and where it waits and computes, on one screen. The default.
 
 *waits*
 	Every wait, with its stack and holder.
+
+*causes*
+	Each wait charged to the end of its chain. For a command, they add up to the
+	elapsed time.
 
 *tree*
 	Top-down: each function with all that it calls.
@@ -281,6 +291,10 @@ shares are then of what is kept.
 
 *--idle* show|hide
 	Rank waits for work with the rest, or leave them out.
+
+*--rules* _FILE_
+	Your own rules on which waits count, one on each line: *idle*, *background* or
+	*active*, then *function* or *thread*, then a name that may begin or end with \*.
 
 *--event* _EVENT_
 	Weigh by an event that *-e* recorded, in place of time.

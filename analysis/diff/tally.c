@@ -68,7 +68,8 @@ static void add_to_route(Tally *tally, Side side, const Row *row)
     CallRoute *route = registry_item(tally->routes, &wanted);
     uint64_t wall_ns = times_wall(row->times);
     route->wall_ns[side] += wall_ns;
-    route->idle_ns[side] += row->role == ROLE_IDLE ? wall_ns : 0;
+    /* Parked threads would water down the change in those that work. */
+    route->idle_ns[side] += row->role == ROLE_IDLE || row->role == ROLE_PARKED ? wall_ns : 0;
     route->growth_ns += (side == AFTER ? 1 : -1) * (double)wall_ns * diff_scale(tally->diff, side);
     if (!route->longest[side] || wall_ns > times_wall(route->longest[side]->times))
         route->longest[side] = row;

@@ -3,7 +3,7 @@
 #include "analysis/render/views/event_views.h"
 
 const View views[] = {
-    {"summary", "where it waits and computes, on one screen", summary_print, report_json},
+    {"summary", "what holds it up, on one screen", summary_print, report_json},
     {"waits", "every wait, with its stack and holder", waits_print, report_json},
     {"causes", "each wait charged to the end of its chain", causes_print, causes_json},
     {"tree", "top-down: each function with all that it calls", tree_print, tree_json},
