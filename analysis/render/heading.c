@@ -6,8 +6,12 @@
 #include "analysis/render/words.h"
 #include "analysis/tables/system.h"
 
+#include <math.h>
+
 /* The split into user and kernel time is shown if it is known for this share of the running time. */
 #define SPLIT_COVERAGE 0.9
+
+#define SAME_LENGTH 0.05
 
 /* The program that the first process ran last: a launcher that calls exec is of no interest. */
 static const Process *main_process(const Query *query)
@@ -25,7 +29,7 @@ static const Process *main_process(const Query *query)
 static void append_whole(GString *text, const Page *page, const Query *query)
 {
     uint64_t whole_ns = times_wall(query_active_times(query)), length_ns = range_length(query->range);
-    if (g_str_equal(duration_text(whole_ns).text, duration_text(length_ns).text))
+    if (fabs(share_of(whole_ns, length_ns) - 1) < SAME_LENGTH)
         return;
     g_autofree char *brief = g_strdup_printf("; 100%% is %s", duration_text(whole_ns).text);
     g_autofree char *whose =

@@ -218,12 +218,13 @@ void task_table_update_name(TaskTable *tasks, LiveThread *thread, const char *cu
 {
     char name[PROC_NAME_SIZE];
     copy_lasting_name(name, thread->process, current);
-    if (strcmp(thread->name, name) == 0)
-        return;
-    g_strlcpy(thread->name, name, sizeof thread->name);
-    announce_thread(tasks, thread, false);
+    if (strcmp(thread->name, name) != 0) {
+        g_strlcpy(thread->name, name, sizeof thread->name);
+        announce_thread(tasks, thread, false);
+    }
+    /* The two names came from two reads of stat, and it may have renamed itself between them. */
     LiveProcess *process = thread->process;
-    if (thread->tid == process->pid) {
+    if (thread->tid == process->pid && strcmp(process->name, name) != 0) {
         g_strlcpy(process->name, name, sizeof process->name);
         announce_process(tasks, process, false);
     }

@@ -42,7 +42,7 @@ def test_keys_lead_from_a_convoy_to_its_stacks(terminal, convoy):
     terminal.press("i")
     terminal.expect("pool_thread")
     terminal.press("/", "THROT", "Enter")
-    terminal.expect("Only rows with THROT", "throttle", without=["post_entries"])
+    terminal.expect("Only rows with THROT", "throttle  mutex_queue", without=["post_entries  mutex_queue"])
     terminal.press("Escape")
     terminal.expect("post_entries")
     terminal.press("i", "Tab")

@@ -281,23 +281,22 @@ static void fold_to_fit(Summary *summary, const Page *page, int lines)
 {
     SummarySection *sections = summary->sections;
     bool waits_more = sections[SECTION_WAITS].total_ns >= sections[SECTION_WORK].total_ns;
-    const SectionKind order[] = {SECTION_DELEGATED,
-                                 waits_more ? SECTION_WORK : SECTION_WAITS};
+    const SectionKind order[] = {SECTION_DELEGATED, waits_more ? SECTION_WORK : SECTION_WAITS};
     for (size_t i = 0; i < G_N_ELEMENTS(order) && lines_of(body_print, page, summary) > lines; i++) {
         sections[order[i]].full = sections[order[i]].shown;
         sections[order[i]].shown = 0;
     }
 }
 
-/* The main sections get their first entries. Then the heaviest that is left goes in, while any fits. Parked threads and waits for
- * helpers only get the room that is left, since the helpers' own entries say more. */
+/* The main sections get their first entries. Then the heaviest that is left goes in, while any fits. Parked
+ * threads and waits for helpers only get the room that is left, since the helpers' own entries say more. */
 static void choose_entries(Summary *summary, const Page *page, int lines)
 {
     SummarySection *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
     SummarySection *uninterruptible = &summary->sections[SECTION_UNINTERRUPTIBLE];
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
         if (kind < SECTION_PARKED || (kind == SECTION_DELEGATED && children_come_first(summary)))
-        summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
+            summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
     if (summary->sections[SECTION_UNINTERRUPTIBLE].shown)
         shrink_to_fit(summary, page, lines);
     else
