@@ -38,6 +38,12 @@ static bool has_unknown_waker(const Wait *wait)
     return wait && wait->kind == WAIT_CONDITION && !wait->holder;
 }
 
+static bool is_further_up(const ChainWalker *walker, const Thread *thread)
+{
+    const ChainVisit *visit = &walker->visits[thread->id];
+    return visit->walk == walker->walk && visit->outcome == VISIT_OPEN;
+}
+
 // NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it
 
 static bool follow_siblings(ChainWalker *walker, const Thread *thread, bool any, int depth)
@@ -79,6 +85,10 @@ static bool follow_wait(ChainWalker *walker, Sighting seen, bool is_active, int 
         if (holder.sample && holder.sample->state != SAMPLE_GONE &&
             follow(walker, holder, wait->kind == WAIT_LOCK, depth))
             return true;
+        /* A process that is further up the chain may feed this end from another thread. */
+        if (holder.sample && wait->flags & WAIT_HOLDER_IS_PROCESS && is_further_up(walker, holder.thread) &&
+            follow_siblings(walker, holder.thread, false, depth))
+            return true;
     }
     if (wait->kind == WAIT_CHILD)
         return follow_children(walker, seen.thread->process, depth);
@@ -100,9 +110,7 @@ static bool follow(ChainWalker *walker, Sighting seen, bool is_awaited, int dept
     const Wait *wait = seen.sample->wait;
     bool is_active = is_awaited || role_of(walker->query->judge, seen.thread, seen.sample) == ROLE_ACTIVE;
     bool goes_on = wait && depth < MAX_DEPTH && follow_wait(walker, seen, is_active, depth + 1);
-    const ChainVisit *holder = wait && wait->holder ? &walker->visits[wait->holder->id] : NULL;
-    bool waits_back =
-        holder && holder != visit && holder->walk == walker->walk && holder->outcome == VISIT_OPEN;
+    bool waits_back = wait && wait->holder && wait->holder != seen.thread && is_further_up(walker, wait->holder);
     bool is_end = !goes_on && is_active && (is_awaited || !waits_back);
     if (is_end)
         g_array_append_val(walker->ends, seen);

@@ -15,7 +15,8 @@ typedef enum {
     FINDING_CHAIN,     /* `group` waits for other processes: the first `count` links of `holding` */
     FINDING_BACKLOG,
     FINDING_PARKED,
-    FINDING_NONE, /* `row` is of the busiest thread, if any worked; `group` is parked, if any is */
+    FINDING_NONE, /* `ns` is the busiest thread's work; `group` is of several parked threads, if there are any
+                   */
 } FindingType;
 
 typedef struct {
@@ -34,5 +35,8 @@ typedef struct {
     bool is_whole_pool;  /* no thread like those of `group` does anything else */
     bool has_queue;      /* connections or requests wait for one of them meanwhile */
     bool is_stuck;       /* they never left the wait, and requests went unanswered meanwhile */
+    bool never_woke;     /* none of them ran at all */
+    bool lacks_cpu;      /* much of what is called computing was waiting for a CPU */
+    bool hides_tasks;    /* the threads serve tasks, whose waits do not show */
     bool is_unexplained; /* no thread accounts for the backlog */
 } Finding;

@@ -40,6 +40,11 @@ const Finding *findings_find(const Findings *findings, FindingType type)
     return NULL;
 }
 
+bool findings_settle_cpu(const Findings *findings)
+{
+    return findings_find(findings, FINDING_CPU) || findings_find(findings, FINDING_NONE);
+}
+
 static void add_deadlock(Findings *findings)
 {
     if (!findings->deadlocks->len)
@@ -158,6 +163,31 @@ static const Group *longest_parked(const Findings *findings)
     return NULL;
 }
 
+static bool runs_goroutines(const Findings *findings)
+{
+    for (guint i = 0; i < findings->waits->len; i++) {
+        const Row *row = ((const Group *)findings->waits->pdata[i])->typical;
+        if (!g_strcmp0(role_idle_rule(findings->query->judge, row->thread, row->stack, row->wait),
+                       "go-scheduler"))
+            return true;
+    }
+    return false;
+}
+
+static void add_none(Findings *findings, const Group *parked)
+{
+    const Query *query = findings->query;
+    const ThreadTotal *busiest = busiest_thread(query);
+    Finding none = {FINDING_NONE, .ns = busiest->role_ns[ROLE_ACTIVE], .whole_ns = range_length(query->range),
+                    .row.thread = busiest->thread, .hides_tasks = runs_goroutines(findings)};
+    if (parked && findings_threads_in(findings, times_wall(parked->times)) > 1 + MOST_OF_A_THREAD) {
+        none.group = parked;
+        none.own_ns = times_wall(parked->times);
+        none.row = *parked->typical;
+    }
+    findings_add(findings, none);
+}
+
 /* A server shows by its sockets whether anything is stuck. In any other program, parked threads may be all
  * there is. */
 static void add_rest(Findings *findings)
@@ -172,10 +202,7 @@ static void add_rest(Findings *findings)
         findings_add(findings, (Finding){FINDING_PARKED, .ns = ns, .whole_ns = times_wall(query->times),
                                          .own_ns = ns, .row = *parked->typical, .group = parked});
     } else if (!first) {
-        const ThreadTotal *busiest = busiest_thread(query);
-        findings_add(findings, (Finding){FINDING_NONE, .ns = busiest->role_ns[ROLE_ACTIVE],
-                                         .whole_ns = range_length(query->range),
-                                         .row.thread = busiest->thread, .group = parked});
+        add_none(findings, parked);
     }
 }
 

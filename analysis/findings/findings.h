@@ -22,5 +22,8 @@ Findings *findings_of(const Query *query);
 void findings_free(Findings *findings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, findings_free)
 
+/* Whether they have said that it is short of CPU, or that nothing holds it up. */
+bool findings_settle_cpu(const Findings *findings);
+
 /* The first of that type, or NULL. */
 const Finding *findings_find(const Findings *findings, FindingType type);

@@ -7,6 +7,7 @@
 #define DOING_SHARE 0.2
 
 #define ELAPSED_SHARE 0.1
+#define RUNNABLE_SHARE 0.25
 #define WHOLE_SHARE 0.97
 #define MANY_PER_THREAD 1.5
 
@@ -93,6 +94,25 @@ static bool is_stuck(const Findings *findings, const Group *group, uint64_t own_
            findings_threads_in(findings, own_ns) >= WHOLE_SHARE * ranking_size(&threads);
 }
 
+/* The whole time of the group's threads. */
+static Times times_of_threads(const Findings *findings, const Group *group)
+{
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    Times times = {0};
+    for (guint i = 0; i < ranking_size(&threads); i++) {
+        const ThreadTotal *total = g_hash_table_lookup(findings->totals, ranking_at(&threads, i).key);
+        times_add(&times, total ? total->times : (Times){.running_ns = 1});
+    }
+    return times;
+}
+
+static bool never_woke(const Findings *findings, const Group *group, uint64_t own_ns)
+{
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    return findings->query->profile->has_schedstat && !times_of_threads(findings, group).running_ns &&
+           findings_threads_in(findings, own_ns) >= WHOLE_SHARE * ranking_size(&threads);
+}
+
 static bool has_queue(const Findings *findings, const Process *process)
 {
     Backlog accepts = findings_backlog(findings, BACKLOG_ACCEPTS),
@@ -112,6 +132,7 @@ static Finding wait_finding(const Findings *findings, const Group *group, uint64
         .group = group,
         .is_whole_pool = is_whole_pool(findings, group),
         .has_queue = has_queue(findings, group->typical->thread->process),
+        .never_woke = never_woke(findings, group, own_ns),
         .is_stuck = is_stuck(findings, group, own_ns),
     };
 }
@@ -203,6 +224,8 @@ void findings_add_cause(Findings *findings, const RootCause *cause)
                                             .row = *row,
                                             .group = cause->group,
                                             .hot_spot = cause->hot_spot};
+    Times times = times_of_threads(findings, cause->group);
+    finding.lacks_cpu = share_of(times.runnable_ns, times.running_ns + times.runnable_ns) >= RUNNABLE_SHARE;
     finding.of_elapsed = findings->causes->of_elapsed;
     findings_add(findings, finding);
 }

@@ -16,7 +16,12 @@
     "epoll_pwait|fsync|fdatasync|flock|fcntl|wait4|waitpid|pause|sleep|usleep|nanosleep|clock_nanosleep|"    \
     "std::*|<std::*|core::*|<core::*|<alloc::*|syscall.*|runtime.*|runtime/internal/*|internal/*|os.(*|"     \
     "__internal_syscall*|uv_cond_*|uv_mutex_*|uv_sem_*|os::Platform*|Parker::park*|WaitEventSetWait*|"       \
-    "WaitLatch*"
+    "WaitLatch*|rb_native_*|rb_nogvl|rb_thread_io_blocking_region|rb_ensure"
+
+/* Every stack of an interpreted program passes through these. */
+#define INTERPRETER_LOOPS                                                                                    \
+    "_PyEval_Eval*|PyObject_Call*|PyObject_Vectorcall*|_PyObject_MakeTpCall|rb_vm_exec|execute_ex|Perl_"     \
+    "runops*"
 
 /* How the kernel sleeps, as opposed to why. */
 #define KERNEL_PLUMBING                                                                                      \
@@ -70,6 +75,17 @@ const Stack *stack_own_code(const Stack *stack)
         if (!own->frame->wrapper)
             return own;
     return stack;
+}
+
+const Stack *stack_telling_code(const Stack *stack, uint32_t frames)
+{
+    for (stack = stack_own_code(stack); stack && frames > 0; stack = stack->caller, frames--) {
+        if (name_matches(stack->frame->function, INTERPRETER_LOOPS))
+            return NULL;
+        if (!stack->frame->wrapper && !(stack->frame->flags & (FRAME_UNNAMED | FRAME_TRUNCATED)))
+            return stack;
+    }
+    return NULL;
 }
 
 const Frame *stack_library_call(const Stack *stack)

@@ -19,6 +19,10 @@ const char *frame_function_key(const Frame *frame);
 /* The stack from the program's own innermost frame outwards; all of it, if it has no such frame. */
 const Stack *stack_own_code(const Stack *stack);
 
+/* From the nearest frame of its own code whose name tells a reader something, among the innermost `frames`.
+ * NULL if there is none before an interpreter's loop. */
+const Stack *stack_telling_code(const Stack *stack, uint32_t frames);
+
 /* The wrapper that the program's own innermost frame called, or NULL. */
 const Frame *stack_library_call(const Stack *stack);
 

@@ -44,6 +44,8 @@ static void append_share(GString *text, const Finding *finding, const Query *que
     uint64_t length_ns = range_length(query->range);
     if (finding->of_elapsed)
         g_string_append_printf(text, ": %s of the run", percent_text(finding->ns, finding->whole_ns).text);
+    else if (finding->never_woke && !is_snapshot(query))
+        g_string_append_printf(text, ", without waking in %s", duration_text(length_ns).text);
     else if (ranking_size(&threads) == 1 && !is_snapshot(query))
         g_string_append_printf(text, ", %s of the time",
                                percent_text(MIN(finding->own_ns, length_ns), length_ns).text);
@@ -122,6 +124,14 @@ static void tell_holder(GString *text, const Finding *finding, const Query *quer
     }
 }
 
+/* An address in the program, or the program's own name, would add nothing. */
+static bool names_code(const Stack *stack)
+{
+    const Frame *frame = stack ? stack_own_code(stack)->frame : NULL;
+    return frame && (!(frame->flags & FRAME_UNNAMED || frame->function == frame->module->name) ||
+                     stack_library_call(stack) || strstr(frame->module->name, ".so"));
+}
+
 static void tell_computing(GString *text, const Finding *finding, const Query *query)
 {
     g_auto(Ranking) pids = rows_rank(finding->group->rows, row_pid);
@@ -138,6 +148,8 @@ static void tell_computing(GString *text, const Finding *finding, const Query *q
             phrase_process(text, finding->row.thread->process);
         g_string_append(text, " computes");
     }
+    if (finding->lacks_cpu)
+        g_string_append(text, ranking_size(&pids) > 1 ? " or wait for a CPU" : " or waits for a CPU");
     if (finding->of_elapsed)
         g_string_append_printf(text, " for %s of the run", percent_text(finding->ns, finding->whole_ns).text);
     else if (!is_snapshot(query) && ranking_size(&threads) > 1)
@@ -147,13 +159,14 @@ static void tell_computing(GString *text, const Finding *finding, const Query *q
                                percent_text(MIN(finding->own_ns, length_ns), length_ns).text);
 
     uint64_t spot_ns = times_wall(finding->hot_spot->times);
-    if (finding->row.stack && !is_snapshot(query)) {
+    bool has_place = names_code(finding->row.stack);
+    if (has_place && !is_snapshot(query)) {
         if (share_of(spot_ns, finding->ns) >= MOSTLY_SHARE)
             g_string_append(text, share_of(spot_ns, finding->ns) >= ALL_SHARE ? "," : ", mostly");
         else
             g_string_append_printf(text, ", %s of that", percent_text(spot_ns, finding->ns).text);
     }
-    if (finding->row.stack)
+    if (has_place)
         phrase_code(text, finding->row.stack);
     g_string_append_c(text, '.');
 }
@@ -161,7 +174,7 @@ static void tell_computing(GString *text, const Finding *finding, const Query *q
 static void tell_chain(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
 {
     const Process *previous = finding->row.thread->process;
-    g_string_append(text, "Behind that, ");
+    g_string_append(text, "As a result, ");
     phrase_name(text, process_label(previous));
     const Holding *link = finding->holding;
     for (guint i = 0, told = 0; i < finding->count; i++, link = link->next) {
@@ -262,16 +275,20 @@ static void tell_parked(GString *text, const Finding *finding, const Query *quer
 
 static void tell_none(GString *text, const Finding *finding, const Query *query)
 {
-    if (is_snapshot(query))
+    ShortText share = percent_text(finding->ns, finding->whole_ns);
+    if (finding->group) {
+        g_string_append(text, "Nothing is seen to hold it up, but ");
+        tell_parked(text, finding, query);
+    } else if (is_snapshot(query)) {
         g_string_append(text, "No thread is held up at this moment.");
-    else if (share_of(finding->ns, finding->whole_ns) < LEAST_WORK_SHARE)
+    } else if (share_of(finding->ns, finding->whole_ns) < LEAST_WORK_SHARE) {
         g_string_append(text, "Nothing holds it up: its threads wait for work.");
-    else
+    } else {
         g_string_append_printf(text, "Nothing holds it up: its busiest thread works %s of the time.",
-                               percent_text(finding->ns, finding->whole_ns).text);
-    g_auto(Ranking) parked = finding->group ? rows_rank(finding->group->rows, row_thread) : (Ranking){0};
-    if (ranking_size(&parked) > 1)
-        g_string_append_printf(text, " %u parked threads may be idle or stuck.", ranking_size(&parked));
+                               share.text);
+    }
+    if (finding->hides_tasks)
+        g_string_append(text, " Goroutines that wait are not seen.");
 }
 
 char *finding_text(const Finding *finding, const Query *query)

@@ -2,9 +2,11 @@
 
 #include "analysis/model/frames.h"
 #include "analysis/render/finding_text.h"
+#include "analysis/render/phrases.h"
 
 enum {
-    INDENT = 2
+    INDENT = 2,
+    MAX_GENERATIONS = 16,
 };
 
 static const Thread *holder_of(const Finding *finding)
@@ -19,14 +21,23 @@ static const Thread *holder_of(const Finding *finding)
     return wait ? wait->holder : NULL;
 }
 
-static bool is_profiled(const Profile *profile, uint32_t pid)
+static const Process *find_profiled(const Profile *profile, uint32_t pid)
 {
     for (guint i = 0; i < profile->processes->len; i++) {
         const Process *process = profile->processes->pdata[i];
         if (process->pid == pid && !(process->flags & PROCESS_OUTSIDE))
-            return true;
+            return process;
     }
-    return false;
+    return NULL;
+}
+
+/* Its children come with it. A PID that was used again could close a loop of parents. */
+static uint32_t eldest_profiled_pid(const Profile *profile, const Process *process)
+{
+    const Process *parent;
+    for (int i = 0; i < MAX_GENERATIONS && (parent = find_profiled(profile, process->parent_pid)); i++)
+        process = parent;
+    return process->pid;
 }
 
 static void outsider_print(Page *page, const Findings *findings)
@@ -35,13 +46,13 @@ static void outsider_print(Page *page, const Findings *findings)
     for (guint i = 0; i < findings->list->len; i++) {
         const Finding *finding = &g_array_index(findings->list, Finding, i);
         const Thread *holder = holder_of(finding);
-        if (!holder || !finding->row.thread || is_profiled(profile, holder->process->pid))
+        if (!holder || !finding->row.thread || find_profiled(profile, holder->process->pid))
             continue;
-        g_autofree char *waiter = profile->progress.flags & PROGRESS_WHOLE_COMMAND
-                                      ? g_strdup("")
-                                      : g_strdup_printf("%u,", finding->row.thread->process->pid);
-        page_line(page, "%*s" DIM "To see what that one does: wallprof -p %s%u", INDENT, "", waiter,
-                  holder->process->pid);
+        g_autoptr(GString) pids = g_string_new(NULL);
+        if (!(profile->progress.flags & PROGRESS_WHOLE_COMMAND))
+            g_string_printf(pids, "%u,", eldest_profiled_pid(profile, finding->row.thread->process));
+        page_line(page, "%*s" DIM "To profile %s too: wallprof -p %s%u", INDENT, "", holder->process->name,
+                  pids->str, holder->process->pid);
         return;
     }
 }
@@ -68,6 +79,7 @@ static json_object *finding_json(const Finding *finding, const Query *query)
 {
     const Row *row = &finding->row;
     const Stack *own = row->thread ? stack_own_code(row_code(row)) : NULL;
+    own = row->wait ? phrase_place_of(own) ?: own : own;
     g_auto(Ranking) resources =
         finding->type == FINDING_WAIT ? rows_rank(finding->group->rows, row_resource) : (Ranking){0};
     g_autofree char *text = finding_text(finding, query);

@@ -1,5 +1,6 @@
 #include "analysis/render/idle_lines.h"
 
+#include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
 #include "analysis/render/words.h"
 #include "analysis/tables/system.h"
@@ -13,9 +14,9 @@ static const char *idle_place(const Query *query, const Row *row)
 {
     if (system_is_subject(query))
         return thread_is_kernel(row->thread) ? "the kernel" : row->thread->process->name;
-    for (const Stack *stack = row->stack; stack; stack = stack->caller)
-        if (!stack->frame->wrapper && !(stack->frame->flags & (FRAME_UNNAMED | FRAME_TRUNCATED)))
-            return stack->frame->function;
+    const Stack *named = stack_telling_code(row->stack, UINT32_MAX);
+    if (named)
+        return named->frame->function;
     if (thread_label(row->thread) != row->thread->process->name)
         return thread_label(row->thread);
     return *row->wait->syscall ? row->wait->syscall : wait_kind_name(row->wait->kind);

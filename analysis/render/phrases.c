@@ -8,6 +8,7 @@ enum {
     NAME_COLUMNS = 60,
     COMMAND_COLUMNS = 100,
     PLACE_FRAMES = 3,
+    NEAR_FRAMES = 12,
 };
 
 static const Page cutting = {.width = NAME_COLUMNS, .cuts = true};
@@ -45,6 +46,9 @@ void phrase_threads(GString *text, Ranking *threads)
         are_processes &= thread->tid == thread->process->pid;
     }
     g_autofree char *name = threads_common_name(threads);
+    const char *program = ((const Thread *)ranking_at(threads, 0).key)->process->name;
+    if (are_processes && name && g_str_has_prefix(name, program))
+        name[strlen(program)] = '\0';
     g_string_append_printf(text, "%u ", ranking_size(threads));
     if (name) {
         phrase_name(text, name);
@@ -72,7 +76,10 @@ static const struct {
 
 void phrase_wait(GString *text, const Wait *wait, const char *resource, guint resources)
 {
-    bool has_name = resource && *resource && wait->resource_type != RESOURCE_FUTEX;
+    /* A poll with no socket and no other end watches only the descriptors by which it is woken. */
+    bool is_bare_poll = wait->kind == WAIT_POLL && !wait->holder &&
+                        !(wait->flags & (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND));
+    bool has_name = resource && *resource && wait->resource_type != RESOURCE_FUTEX && !is_bare_poll;
     bool is_sending = wait->flags & WAIT_WRITING && (wait->kind == WAIT_PIPE || wait->kind == WAIT_NETWORK);
     const char *call = *wait->syscall ? wait->syscall : "an unknown call";
     g_string_append_c(text, ' ');
@@ -87,6 +94,8 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
         g_string_append(text, wait->kind == WAIT_LOCK ? "for a " : "on a ");
     else if (wait->kind == WAIT_SLEEP)
         g_string_append(text, "in a sleep");
+    else if (has_name && g_str_equal(call, "connect"))
+        g_string_append(text, "to connect: ");
     else if (is_sending)
         g_string_append(text, has_name ? "for room to write to " : "for room to write");
     else if (wait_words[wait->kind].named)
@@ -106,18 +115,25 @@ static bool has_name(const Stack *stack)
     return stack && !(stack->frame->flags & (FRAME_UNNAMED | FRAME_TRUNCATED));
 }
 
+const Stack *phrase_place_of(const Stack *stack)
+{
+    return stack_telling_code(stack, NEAR_FRAMES);
+}
+
 void phrase_place(GString *text, const Stack *stack, uint32_t depth)
 {
-    const Stack *own = stack_own_code(stack);
-    if (!has_name(own))
+    const Stack *own = stack_own_code(stack), *telling = phrase_place_of(stack);
+    if (!telling)
         return;
     /* Callers with no name would only lengthen the sentence. */
-    uint32_t named = 0;
-    for (const Stack *caller = own; has_name(caller) && named < CLAMP(depth, 1, PLACE_FRAMES);
+    uint32_t skipped = own->depth - telling->depth, named = 0;
+    for (const Stack *caller = telling;
+         has_name(caller) && named < CLAMP(depth - MIN(depth, skipped), 1, PLACE_FRAMES);
          caller = caller->caller)
         named++;
-    g_autofree char *chain = call_chain_text(&cutting, own, named, NAME_COLUMNS);
-    g_string_append_printf(text, " at %s%s", chain, depth ? "" : " and elsewhere");
+    g_autofree char *chain = call_chain_text(&cutting, telling, named, NAME_COLUMNS);
+    g_string_append_printf(text, " %s %s%s", skipped ? "under" : "at", chain,
+                           depth > skipped ? "" : " and elsewhere");
 }
 
 void phrase_code(GString *text, const Stack *stack)

@@ -25,3 +25,6 @@ void phrase_place(GString *text, const Stack *stack, uint32_t depth);
 
 /* " in deflate (libz.so.1)" */
 void phrase_code(GString *text, const Stack *stack);
+
+/* The code that phrase_place names, or NULL. */
+const Stack *phrase_place_of(const Stack *stack);

@@ -278,7 +278,8 @@ GPtrArray *groups_of_causes(const GPtrArray *rows)
             is_chief |= row_lock(row) == ranking_at(&locks, j).key;
         g_ptr_array_add(is_chief ? on_chief_locks : others, (Row *)row);
     }
-    GPtrArray *groups = groups_of_waits(others, MERGE_CALLERS);
+    GPtrArray *groups =
+        finish(split_off(group_by(others, true, key_by_cause), key_by_resource, OWN_RESOURCE_SHARE));
     g_ptr_array_extend_and_steal(groups, finish(group_by(on_chief_locks, true, key_by_resource)));
     g_ptr_array_sort(groups, compare_groups);
     return groups;

@@ -21,7 +21,8 @@ typedef enum {
 GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging);
 GPtrArray *groups_of_running_stacks(const GPtrArray *rows);
 
-/* As MERGE_CALLERS, but a lock that has much of all the time on locks is one group, wherever it is taken. */
+/* The rows that wait, by the program's own line, whatever its callers. A lock that has much of all the time
+ * on locks is one group, wherever it is taken. */
 GPtrArray *groups_of_causes(const GPtrArray *rows);
 
 /* The rows that wait, by kernel function, program and system call. */

@@ -61,7 +61,7 @@ static void draw_head(Area *area, const Browser *browser)
         early_end_print(page, browser->profile);
     if (browser_has_time(browser)) {
         heading_print(page, browser->query);
-        if (!findings_find(browser->findings, FINDING_CPU))
+        if (!findings_settle_cpu(browser->findings))
             run_queue_print(page, browser->query);
         findings_head_print(page, browser->findings, area->bottom / FINDINGS_PART);
     } else {

@@ -90,8 +90,8 @@ TEST(parked_threads_are_stuck_once_as_many_requests_go_unanswered)
         leave_pending(script, pending ? BACKLOG_UNANSWERED : BACKLOG_NONE, pending ? 4 : 0, 5000);
         script_end(script, 1000);
         assert_contains(findings(script, "text"),
-                        pending ? "4 request threads are stuck on a condition at borrow < load < handle."
-                                : "4 parked threads may be idle or stuck.");
+                        pending ? "4 request threads are stuck on a condition at borrow < load < handle"
+                                : "but 4 request threads are parked on a condition at borrow");
         assert_string_equal(script_digest(script, "summary", (Filter){0}, "waits:role"),
                             pending ? "active, idle, background" : "parked, idle, background");
     }
@@ -168,7 +168,7 @@ TEST(a_chain_across_processes_is_charged_to_its_end_and_named)
     script_end(script, 1000);
     assert_string_equal(causes(script), "disk 3 3000 1000");
     assert_contains(findings(script, "text"),
-                    "Behind that, proxy waits for app, which waits for store (pid 3).");
+                    "As a result, proxy waits for app, which waits for store (pid 3).");
 }
 
 TEST(two_that_wait_for_each_other_keep_their_own_time)

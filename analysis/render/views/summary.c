@@ -335,7 +335,7 @@ void summary_print(Page *page, const Query *query, const ViewOptions *options)
         heading_print(page, query);
     event_totals_print(page, query);
     g_autoptr(Findings) findings = findings_of(query);
-    if (!findings_find(findings, FINDING_CPU))
+    if (!findings_settle_cpu(findings))
         run_queue_print(page, query);
     if (findings->list->len && !system_is_subject(query))
         page_blank(page);
