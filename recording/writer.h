@@ -1,5 +1,6 @@
 /* Writes events to a recording file, as docs/format.md specifies. Each PROGRESS reaches the file at once, so
- * a killed recorder leaves everything up to it. */
+ * a killed recorder leaves everything up to it. An event that the reader would refuse, such as one past a
+ * limit, is an error, and the file ends before it with a NOTE and an END. */
 #pragma once
 
 #include "recording/event.h"

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/fd.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
@@ -124,6 +125,35 @@ TEST(a_file_that_can_grow_no_more_stays_readable)
     event_log_assert_same_start(read, written, read->events->len - 1);
 }
 
+/* 200 threads that sleep for a year come to more than the 146 years that a reader adds up. */
+TEST(a_recording_ends_whole_before_it_passes_a_limit)
+{
+    const uint64_t day_ns = NS_PER_S * 24 * 3600;
+    g_autoptr(EventLog) written = event_log_new();
+    event_log_add(written, start);
+    event_log_add(written, (Event){EVENT_PROCESS, .process.id = 1});
+    for (ThreadId id = 1; id <= 200; id++) {
+        event_log_add(written, (Event){EVENT_THREAD, .thread = {.id = id, .process = 1}});
+        event_log_add(written, (Event){EVENT_SAMPLE, .sample = {id, .state = SAMPLE_BLOCKED}});
+    }
+    for (uint64_t day = 1; day <= 365; day++)
+        event_log_add(written, (Event){EVENT_PROGRESS, .progress.time_ns = day * day_ns});
+
+    g_autoptr(Writer) writer = writer_new("out", NULL);
+    size_t count = 0;
+    while (send_event(writer, event_log_at(written, count)))
+        count++;
+    assert_fails_with(writer, "146 years); record the rest into another file");
+
+    g_autoptr(EventLog) read = event_log_new();
+    assert_true(reader_read_file("out", &read->sink, NULL));
+    event_log_assert_same_start(read, written, count);
+    assert_int_equal(read->events->len, count + 2);
+    assert_contains(event_log_at(read, count)->note.text, "146 years");
+    assert_int_equal(event_log_at(read, count + 1)->type, EVENT_END);
+    assert_int_equal(event_log_at(read, count + 1)->progress.time_ns, 266 * day_ns);
+}
+
 TEST(nothing_is_written_through_a_link_whenever_it_was_planted)
 {
     put("victim", "precious");
@@ -182,6 +212,7 @@ int main(void)
         TEST_IN_DIRECTORY(an_earlier_recording_becomes_old_only_with_start),
         TEST_IN_DIRECTORY(an_earlier_recording_stays_if_start_does_not_fit),
         TEST_IN_DIRECTORY(a_file_that_can_grow_no_more_stays_readable),
+        TEST_IN_DIRECTORY(a_recording_ends_whole_before_it_passes_a_limit),
         TEST_IN_DIRECTORY(nothing_is_written_through_a_link_whenever_it_was_planted),
         TEST_IN_DIRECTORY(a_hard_link_keeps_its_content),
         TEST_IN_DIRECTORY(a_fifo_is_written_in_place_and_its_closing_is_an_error),
