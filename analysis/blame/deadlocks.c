@@ -193,12 +193,10 @@ static int compare_deadlocks(const void *a, const void *b)
     return -heavier_first((*(Deadlock **)a)->range.begin_ns, (*(Deadlock **)b)->range.begin_ns);
 }
 
-/* Tries each of the thread's stalls in the query's range as the origin of a cycle. */
+/* Tries each of the thread's stalls as the origin of a cycle. */
 static void search_from(DeadlockSearch *search, const Thread *thread, GPtrArray *deadlocks)
 {
-    Range range = search->query->range;
-    size_t end = MIN(sample_list_find(thread->samples, range.end_ns) + 1, thread->samples->len);
-    for (size_t i = sample_list_find(thread->samples, range.begin_ns); i < end; i++) {
+    for (size_t i = 0; i < thread->samples->len; i++) {
         const Wait *wait = thread_sample(thread, i).sample->wait;
         Stall *origin = wait && wait->holder ? stall_with(search, thread, i) : NULL;
         if (!origin)
