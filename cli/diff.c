@@ -4,6 +4,7 @@
 #include "base/out_file.h"
 #include "base/text.h"
 #include "cli/common/command.h"
+#include "cli/common/fatal.h"
 #include "cli/common/filters.h"
 #include "cli/common/input_options.h"
 #include "cli/common/message.h"
@@ -152,6 +153,7 @@ static int show_diff(const DiffRequest *request, const Diff *diff)
     g_autofree char *after = text_printable(request->input->paths[AFTER]);
     g_autoptr(GError) error = NULL;
     g_auto(OutFile) out = {0};
+    g_auto(FatalDraft) draft = fatal_discard_draft(&out);
     if (!out_file_open(&out, request->input->output_path, &error))
         return message_error(error);
     request->write(out.stream, diff, &(DiffOptions){{before, after}, request->limit_percent});

@@ -3,6 +3,7 @@
 #include "analysis/render/views/views.h"
 #include "base/out_file.h"
 #include "cli/common/command.h"
+#include "cli/common/fatal.h"
 #include "cli/common/filters.h"
 #include "cli/common/input_options.h"
 #include "cli/common/message.h"
@@ -78,6 +79,7 @@ static int write_export(const ExportRequest *request, const Query *query)
 {
     g_autoptr(GError) error = NULL;
     g_auto(OutFile) out = {0};
+    g_auto(FatalDraft) draft = fatal_discard_draft(&out);
     if (!out_file_open(&out, request->input->output_path, &error))
         return message_error(error);
     if (request->format->binary && isatty(fileno(out.stream))) {

@@ -1,5 +1,6 @@
 #include "cli/common/command.h"
 #include "cli/common/completion.h"
+#include "cli/common/fatal.h"
 #include "cli/common/message.h"
 #include "cli/top/screen/terminal.h"
 
@@ -73,25 +74,11 @@ static int complete(int argc, char **argv)
     return message_finish_output(EXIT_SUCCESS);
 }
 
-/* GLib would abort. This must not allocate. */
-static void explain_fatal_error(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
-                                const char *text, G_GNUC_UNUSED gpointer data)
-{
-    const char *line = strstr(text, "creating thread")
-                           ? "cannot start a thread; raise `ulimit -u`, or the cgroup's pids.max"
-                       : strstr(text, "failed to allocate") ? "out of memory; raise `ulimit -v`, or free some"
-                                                            : NULL;
-    terminal_abandon();
-    fprintf(stderr, "wallprof: %s\n", line ?: text);
-    if (line)
-        _Exit(EXIT_FAILURE);
-}
-
 int main(int argc, char **argv)
 {
     /* Only the character set: numbers keep their point in every locale. */
     setlocale(LC_CTYPE, "");
-    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, explain_fatal_error, NULL);
+    fatal_explain_errors(terminal_abandon);
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

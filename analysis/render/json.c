@@ -2,23 +2,40 @@
 
 #include "base/clock.h"
 
+#include <errno.h>
 #include <inttypes.h>
+
+/* json-c tells of a lack of memory only by its results, and would go on to write null for what is missing. */
+static void check_memory(bool sufficed)
+{
+    if (!sufficed)
+        g_error("out of memory");
+}
+
+/* NULL is both JSON's null and a failed allocation. After the latter, GLib's allocation fails too. */
+static json_object *check_value(json_object *value)
+{
+    if (!value)
+        g_free(g_malloc(BUFSIZ));
+    return value;
+}
 
 json_object *json_set(json_object *object, const char *key, json_object *value)
 {
-    json_object_object_add_ex(object, key, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
+    check_memory(object && json_object_object_add_ex(object, key, check_value(value),
+                                                     JSON_C_OBJECT_KEY_IS_CONSTANT) == 0);
     return value;
 }
 
 json_object *json_append(json_object *array, json_object *value)
 {
-    json_object_array_add(array, value);
+    check_memory(array && json_object_array_add(array, check_value(value)) == 0);
     return value;
 }
 
 void json_set_text(json_object *object, const char *key, const char *text)
 {
-    json_set(object, key, json_object_new_string(text ?: ""));
+    check_memory(json_set(object, key, json_object_new_string(text ?: "")));
 }
 
 void json_set_count(json_object *object, const char *key, uint64_t count)
@@ -119,6 +136,9 @@ void json_set_stack(json_object *object, const char *key, const Stack *stack, Js
 
 void json_print(FILE *out, json_object *document)
 {
-    fputs(json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE), out);
+    errno = 0; /* json-c may return the part of the text that fitted */
+    const char *text = json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE);
+    check_memory(text && errno != ENOMEM);
+    fputs(text, out);
     fputc('\n', out);
 }

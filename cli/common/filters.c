@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "cli/common/fatal.h"
 #include "cli/common/message.h"
 #include "sampler/counters/kinds.h"
 
@@ -201,6 +202,7 @@ bool filters_read_profile(const Filter *filter, const char *path, Profile *profi
 {
     if (!profile_read_file(profile, path, error))
         return false;
+    fatal_advise_shorter_range(); /* reading takes the same memory for any range */
     if (!filter->event || counter_find(profile, filter->event))
         return true;
     if (!profile->counters->len)

@@ -1,7 +1,10 @@
 """Under tight limits, or on a kernel that lacks something, wallprof works or names the real cause."""
 
+import shutil
+import subprocess
+
 import pytest
-from harness import assert_one_line, needs_root, seconds_under, wait_until_asleep
+from harness import Lab, assert_one_line, needs_root, seconds_under, wait_until_asleep
 from stacks import TOOLS
 
 LONE_USER = {"user": 54321, "group": 54321, "extra_groups": []}
@@ -35,9 +38,35 @@ def test_too_little_memory_is_refused_and_the_least_that_is_accepted_suffices(la
 
 
 @pytest.mark.unsanitized
-def test_running_out_of_memory_later_is_a_message(lab):
-    lab.run(TOOLS / "long_recording", "wallprof.data", 60, 200, 100, 1000)
-    assert_one_line(lab.run(*limited(lab, f"--data={16 << 20}"), "report", status=1), "out of memory")
+@pytest.mark.parametrize(
+    "command",
+    ["report --json", "export --format html -o out", "diff wallprof.data wallprof.data --format html -o out"],
+)
+def test_running_out_of_memory_is_a_message_whose_fix_works(lab: Lab, command: str) -> None:
+    lab.run(TOOLS / "long_recording", "wallprof.data", 8, 150, 100, 5000)
+    files = set(lab.directory.iterdir())
+    failures: dict[int, str] = {}
+    for mib in (8, 12, 18, 27, 40, 60, 90, 1000):
+        words = [*limited(lab, f"--data={mib << 20}"), *command.split()]
+        result = subprocess.run(words, cwd=lab.directory, capture_output=True, text=True, timeout=180)
+        if result.returncode == 0:
+            break
+        assert result.returncode == 1 and "wallprof: out of memory" in result.stderr
+        assert not result.stdout and set(lab.directory.iterdir()) == files
+        failures[mib] = result.stderr
+    assert result.returncode == 0
+    assert "--from and --to" in failures[max(failures)]
+    lab.run(*limited(lab, f"--data={max(failures) << 20}"), *command.split(), "--from", 5, "--to", 5.1)
+
+
+@pytest.mark.unsanitized
+def test_a_million_samples_are_reported_in_little_memory(lab: Lab) -> None:
+    lab.run(TOOLS / "long_recording", "wallprof.data", 600, 100, 18, 200)
+    in_memory = lab.run("env", "TMPDIR=/nonexistent", lab.wallprof_path, "report").stdout
+    # Packed, they take 17 MB. They stay in memory if the disk is nearly full.
+    mib = 24 if shutil.disk_usage(lab.directory).free > 2 << 30 else 64
+    spooled = lab.run("env", f"TMPDIR={lab.directory}", *limited(lab, f"--data={mib << 20}"), "report").stdout
+    assert spooled == in_memory and "handle_step" in spooled
 
 
 @needs_root
