@@ -317,7 +317,8 @@ not found, and 126 if it could not be run.
 	The servers that *--debuginfod* asks.
 
 *TMPDIR*
-	Where *top* keeps a launched command's output.
+	Where *top* keeps a launched command's output. Also where the samples of a
+	long recording are kept while it is open, by default in /var/tmp.
 
 # EXAMPLES
 

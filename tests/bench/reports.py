@@ -1,20 +1,21 @@
 """How long a large recording takes to report, to export and to open in a browser."""
 
 import time
+from typing import Any
 
 from browser import Browser
 from commands import require, usage_of
 from harness import BUILT_WALLPROF
 from table import alternate, show
 
+TOOL = BUILT_WALLPROF.parent / "tools" / "long_recording"
 VIEWS = ("summary", "waits", "tree", "callers", "flat", "threads", "kernel", "lines")
 FORMATS = ("pprof", "speedscope", "trace", "callgrind", "dot", "html")
 MILLION_SAMPLES = 8.5  # the percentage of threads awake on each tick that makes so many
 
 
 def make_recording(lab, percent_awake, stacks=5000):
-    tool = BUILT_WALLPROF.parent / "tools" / "long_recording"
-    lab.run(tool, "wallprof.data", 600, 200, percent_awake, stacks)
+    lab.run(TOOL, "wallprof.data", 600, 200, percent_awake, stacks)
     return f"10 minutes, 200 threads, {stacks:,} stacks, {lab.report()['quality']['samples']:,} samples"
 
 
@@ -36,6 +37,14 @@ def reports(bench):
     commands = {view: ["report", "--view", view] for view in VIEWS} | {"folded": export("folded")}
     compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES), commands, bench.rounds)
     compare(bench.lab, make_recording(bench.lab, MILLION_SAMPLES, stacks=50_000), commands, bench.long_rounds)
+
+
+def hour(bench: Any) -> None:
+    """Each thread wakes 18 times a second, as one that sleeps for 10 to 100 ms does."""
+    commands = {"all of it": ["report"], "ten seconds": ["report", "--from", 1800, "--to", 1810]}
+    for stacks in (200, 5000):
+        bench.lab.run(TOOL, "wallprof.data", 3600, 100, 18, stacks)
+        compare(bench.lab, f"an hour, 100 waking threads, {stacks:,} stacks", commands, bench.long_rounds)
 
 
 def exports(bench):
@@ -71,4 +80,4 @@ def html(bench):
         measure_page(bench, browser, percent_awake)
 
 
-BENCHMARKS = [reports, exports, html]
+BENCHMARKS = [reports, hour, exports, html]
