@@ -197,8 +197,8 @@ static int compare_deadlocks(const void *a, const void *b)
 static void search_from(DeadlockSearch *search, const Thread *thread, GPtrArray *deadlocks)
 {
     for (size_t i = 0; i < thread->samples->len; i++) {
-        const Wait *wait = thread_sample(thread, i).sample->wait;
-        Stall *origin = wait && wait->holder ? stall_with(search, thread, i) : NULL;
+        const Sample *sample = thread_sample(thread, i).sample;
+        Stall *origin = can_deadlock(sample) && sample->wait->holder ? stall_with(search, thread, i) : NULL;
         if (!origin)
             continue;
         i = origin->end - 1;

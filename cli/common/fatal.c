@@ -13,6 +13,8 @@ static struct {
     const OutFile *output;
 } fatal;
 
+// NOLINTBEGIN(bugprone-signal-handler): SIGABRT comes from a call of abort(), and the process ends here
+
 /* This must not allocate. */
 static void explain(const char *text)
 {
@@ -40,12 +42,14 @@ static void handle_error(const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
 static void handle_abort(int number)
 {
     if (errno == ENOMEM) {
-        explain(fatal.out_of_memory); // NOLINT(bugprone-signal-handler): abort() called this, not the kernel
+        explain(fatal.out_of_memory);
         _Exit(EXIT_FAILURE);
     }
     signal(number, SIG_DFL);
     raise(number);
 }
+
+// NOLINTEND(bugprone-signal-handler)
 
 void fatal_explain_errors(void (*restore_terminal)(void))
 {
