@@ -13,8 +13,6 @@ static struct {
     const OutFile *output;
 } fatal;
 
-// NOLINTBEGIN(bugprone-signal-handler): SIGABRT comes from a call of abort(), and the process ends here
-
 /* This must not allocate. */
 static void explain(const char *text)
 {
@@ -39,17 +37,15 @@ static void handle_error(const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
 }
 
 /* With no memory left to format its error in, GLib calls abort() directly. So does GSlice. */
-static void handle_abort(int number)
+static void handle_abort(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
 {
-    if (errno == ENOMEM) {
+    if (errno == ENOMEM && info->si_pid == getpid()) {
         explain(fatal.out_of_memory);
         _Exit(EXIT_FAILURE);
     }
-    signal(number, SIG_DFL);
+    fatal.restore_terminal();
     raise(number);
 }
-
-// NOLINTEND(bugprone-signal-handler)
 
 void fatal_explain_errors(void (*restore_terminal)(void))
 {
@@ -57,7 +53,11 @@ void fatal_explain_errors(void (*restore_terminal)(void))
     fatal.out_of_memory = "out of memory; raise `ulimit -v`, or free some";
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, handle_error, NULL);
     g_log_set_handler(NULL, G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, handle_error, NULL);
-    signal(SIGABRT, handle_abort);
+    struct sigaction old;
+    if (sigaction(SIGABRT, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+        sigaction(SIGABRT,
+                  &(struct sigaction){.sa_sigaction = handle_abort, .sa_flags = SA_SIGINFO | SA_RESETHAND},
+                  NULL);
 }
 
 void fatal_advise_shorter_range(void)

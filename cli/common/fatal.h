@@ -3,7 +3,7 @@
 
 #include "base/out_file.h"
 
-/* Once, at the start. `restore_terminal` runs before the message. */
+/* Once, at the start. `restore_terminal` runs before the message, and on any other abort. */
 void fatal_explain_errors(void (*restore_terminal)(void));
 
 /* From here on, a shorter range of the recording would need less memory. */
