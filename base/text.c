@@ -30,7 +30,7 @@ char *text_printable(const char *bytes)
 
 char *text_shell_word(const char *text)
 {
-    bool is_plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/")];
+    bool is_plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/=+,:@")];
     return is_plain ? g_strdup(text) : g_shell_quote(text);
 }
 

@@ -84,6 +84,10 @@ recording whole, and SIGUSR1 pauses and resumes it.
 	on Linux 6.12 to 6.17, where that can freeze it for good. Linux 6.12.57 and
 	6.18 are fixed. Use it only on a kernel that you know to have the fix.
 
+*--args*
+	Keep each process's command line, so that a build names its slow file.
+	Arguments may hold secrets, which then go into the recording and its reports.
+
 *--debuginfod*
 	Fetch missing debug info from the servers in *DEBUGINFOD_URLS*.
 
@@ -141,7 +145,7 @@ Say which functions and waits grew or shrank between two recordings.
 
 Show what every thread is doing now: its stack, what it waits for, who holds
 that, and any deadlock. It takes any target but a command, and *--stop*,
-*--no-perf*, *--risk-freeze* and *--debuginfod* as *record* does.
+*--no-perf*, *--risk-freeze*, *--args* and *--debuginfod* as *record* does.
 
 *--json*
 	Print JSON.

@@ -44,6 +44,13 @@ static void identify_path(pid_t tid, Descriptor *descriptor)
         descriptor->type = is_terminal(status.stx_rdev_major) ? DESCRIPTOR_TERMINAL : DESCRIPTOR_DEVICE;
 }
 
+uint64_t descriptor_inode(pid_t tid, int number)
+{
+    Descriptor descriptor = {.number = number};
+    identify_path(tid, &descriptor);
+    return descriptor.inode;
+}
+
 Descriptor descriptor_identify(pid_t tid, int number)
 {
     static const struct {

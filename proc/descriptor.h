@@ -49,6 +49,9 @@ Descriptor descriptor_copy(const Descriptor *descriptor);
 void descriptor_clear(Descriptor *descriptor);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Descriptor, descriptor_clear)
 
+/* For an anonymous one, whose link does not have it. 0 if it is closed. */
+uint64_t descriptor_inode(pid_t tid, int number);
+
 /* Only the link, which is cheaper. NULL if it is closed. */
 char *descriptor_link(pid_t tid, int number);
 

@@ -1,5 +1,7 @@
 #include "proc/lock_list.h"
 
+#include "base/fd.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,4 +53,9 @@ GArray *lock_list_conflicts(const char *text, const FileLock *wanted)
             g_array_append_val(found, held);
     }
     return found;
+}
+
+char *lock_list_read(void)
+{
+    return fd_read_file(NULL, "/proc/locks") ?: g_strdup("");
 }

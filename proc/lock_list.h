@@ -1,5 +1,4 @@
-/* The lines of /proc/locks, which a descriptor's fdinfo repeats for its own locks. It touches nothing but the
- * text. */
+/* The lines of /proc/locks, which a descriptor's fdinfo repeats for its own locks. */
 #pragma once
 
 #include <glib.h>
@@ -26,3 +25,7 @@ typedef struct {
 /* An array of the granted locks in `text` that stand in the way of `wanted`. Devices are not compared: some
  * file systems give another to stat than they do here. */
 GArray *lock_list_conflicts(const char *text, const FileLock *wanted);
+
+/* The text of /proc/locks, or empty. Reading it waits for every CPU to pass a quiet point, which can take
+ * tens of milliseconds. */
+char *lock_list_read(void);

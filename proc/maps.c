@@ -90,7 +90,8 @@ const Mapping *maps_find(const GArray *maps, uint64_t address)
 
 bool mapping_is_device(const Mapping *mapping)
 {
-    static const char *const plain_memory[] = {"/dev/shm/", "/dev/zero", "/dev/hugepages"};
+    static const char *const plain_memory[] = {"/dev/shm/", "/dev/zero", "/dev/hugepages",
+                                               "anon_inode:[io_uring]"};
     for (size_t i = 0; i < G_N_ELEMENTS(plain_memory); i++)
         if (g_str_has_prefix(mapping->path, plain_memory[i]))
             return false;

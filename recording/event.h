@@ -176,7 +176,7 @@ enum {
 enum {
     WAIT_LOCKED_AT_FORK = 1 << 16, /* the lock's owner is a thread of the process that this is a copy of */
     WAIT_OWNER_GONE = 1 << 17,     /* the lock names an owner that is no thread of the process */
-    WAIT_RETRYING = 1 << 18,       /* a sleep in locking code, while `holder` has locked the open file */
+    WAIT_RETRYING = 1 << 18,       /* a sleep after EAGAIN, while `holder` has locked an open file */
     WAIT_KIND_BY_NAME = 1 << 19,   /* only the names of the calling functions show that it is a lock */
     WAIT_LEFT_OPEN = 1 << 20,      /* a child has exited, and the pipe's other end is not a child's */
     WAIT_IN_BACKGROUND = 1 << 21,  /* stopped in a call on its terminal, whose foreground is another group */

@@ -23,6 +23,7 @@ typedef struct {
     bool use_perf;
     bool follow_children;
     bool use_debuginfod;
+    bool records_arguments;
     bool risks_freeze; /* of freeze_bug.h */
     CounterChoice counters;
 } SamplerOptions;

@@ -38,6 +38,7 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
     session->queue = queue_new(sink, session->finder, naming);
     session->tasks = task_table_new(session->modules, session->queue, capabilities->spare_descriptors);
     session->tasks->is_whole_system = targets->whole_system;
+    session->tasks->records_arguments = options->records_arguments;
     session->discovery =
         discovery_new(session->tasks, choose_reach(options, targets), targets_launched_pid(targets));
 }

@@ -6,6 +6,7 @@ const Rule library_rules[] = {
     {"jemalloc-background", ROLE_IDLE, CONDITION | SLEEP, .frames = "background_thread_entry"},
     {"glib-worker", ROLE_IDLE, CONDITION | SLEEP | POLL | NETWORK, .threads = "gmain|gdbus"},
     {"glib-queue", ROLE_IDLE, CONDITION | SLEEP, .frames = "g_async_queue_pop*|g_async_queue_timeout_pop*"},
+    {"io-uring-worker", ROLE_IDLE, POLL, .threads = "iou-wrk-*"},
     {"rust-pool", ROLE_IDLE, CONDITION | SLEEP, .frames = "rayon_core::sleep::*|*::multi_thread::park::*"},
     {"node-pool", ROLE_IDLE, CONDITION | SLEEP, .frames = "*::BlockingPop*"},
     {"redis-background", ROLE_IDLE, CONDITION | SLEEP, .frames = "bioProcessBackgroundJobs"},

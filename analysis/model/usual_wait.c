@@ -21,11 +21,20 @@ Registry *own_waits_new(void)
     return REGISTRY_OF(OwnWait);
 }
 
+/* A poll or a sleep is at times found to be more, such as a wait for the disk or a lock. */
+static WaitKind common_kind(const Wait *a, const Wait *b)
+{
+    if (a->kind == b->kind)
+        return a->kind;
+    WaitKind plain = a->kind == WAIT_POLL || a->kind == WAIT_SLEEP ? a->kind : b->kind;
+    return a->syscall == b->syscall && (plain == WAIT_POLL || plain == WAIT_SLEEP) ? plain : WAIT_OTHER;
+}
+
 /* Has no holder, since that changes from one wait to the next. */
 static Wait common_part(const Profile *profile, const Wait *a, const Wait *b)
 {
     Wait common = profile->no_wait;
-    common.kind = a->kind == b->kind ? a->kind : common.kind;
+    common.kind = common_kind(a, b);
     common.flags = a->flags & b->flags & ~HOLDER_FLAGS;
     common.syscall = a->syscall == b->syscall ? a->syscall : common.syscall;
     common.wchan = a->wchan == b->wchan ? a->wchan : common.wchan;

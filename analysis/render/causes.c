@@ -2,6 +2,7 @@
 
 #include "analysis/blame/deadlocks.h"
 #include "analysis/model/frames.h"
+#include "analysis/render/wait_remark.h"
 #include "analysis/render/words.h"
 
 #include <string.h>
@@ -14,6 +15,8 @@ static char *wait_text(const Page *page, const Wait *wait, const char *resource,
                                                   : wait_kind_name(wait->kind);
     if (!resource || !*resource)
         return g_strdup(call);
+    if (wait->kind == WAIT_STOPPED)
+        return g_strconcat("by ", resource, NULL);
     bool repeats_call = g_str_has_prefix(resource, call) && resource[strlen(call)] == ' ';
     if (repeats_call || (wait->kind == WAIT_PAGE_FAULT && !*wait->syscall))
         return page_fit(page, resource, columns);
@@ -101,6 +104,10 @@ static void link_print(Page *page, const char *lead, const Holding *link, Holdin
 
 void holding_print(Page *page, const Wait *wait, const Holding *holding, HoldingStyle style)
 {
+    if (!wait)
+        return;
+    if (wait_remark(wait))
+        page_line(page, "%*s%s", style.indent, "", wait_remark(wait));
     if (!holding)
         return;
     link_print(page, relation_to(wait), holding, style);

@@ -15,7 +15,7 @@ typedef struct {
     bool brief;       /* only the two ends of the chain */
 } HoldingStyle;
 
-/* Prints nothing if `holding` is NULL. */
+/* The remark on the wait, if it has one, and its holders, unless `holding` is NULL. */
 void holding_print(Page *page, const Wait *wait, const Holding *holding, HoldingStyle style);
 
 /* NULL, which is JSON's null, if `holding` is. */

@@ -42,6 +42,24 @@ static void append_whole(GString *text, const Page *page, const Query *query)
         g_string_append_printf(text, "%s%s", brief, room >= text_columns(whose) || !page->cuts ? whose : "");
 }
 
+/* Where one lived for only a tick or two, others will have come and gone unseen. */
+static bool has_short_lives(const Query *query, bool of_processes)
+{
+    uint64_t short_ns = 2 * profile_period_ns(query->profile);
+    if (filter_is_set(query->filter) || range_length(query->range) < 5 * short_ns)
+        return false;
+    g_autoptr(GHashTable) all = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) lasting = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        void *id = GUINT_TO_POINTER(of_processes ? total->thread->process->pid : total->thread->tid);
+        g_hash_table_add(all, id);
+        if (times_wall(total->times) >= short_ns)
+            g_hash_table_add(lasting, id);
+    }
+    return g_hash_table_size(lasting) < g_hash_table_size(all);
+}
+
 static void title_line_print(Page *page, const Query *query, bool has_shares)
 {
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
@@ -70,9 +88,11 @@ static void title_line_print(Page *page, const Query *query, bool has_shares)
     if (is_system)
         cpus_append_idleness(text, query);
     if (processes > 1)
-        g_string_append_printf(text, ", %s", count_text(processes, "process").text);
+        g_string_append_printf(text, ", %s%s", count_text(processes, "process").text,
+                               has_short_lives(query, true) ? " sampled" : "");
     if (processes == 1 || threads > processes)
-        g_string_append_printf(text, ", %s", count_text(threads, "thread").text);
+        g_string_append_printf(text, ", %s%s", count_text(threads, "thread").text,
+                               has_short_lives(query, false) ? " sampled" : "");
     if (!is_system && idle == threads)
         g_string_append(text, share_of(query->active_ns, range_length(query->range)) >= 0.01 ? ", mostly idle"
                                                                                              : ", idle");

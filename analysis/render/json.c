@@ -1,5 +1,6 @@
 #include "analysis/render/json.h"
 
+#include "analysis/render/wait_remark.h"
 #include "base/clock.h"
 
 #include <errno.h>
@@ -80,6 +81,8 @@ void json_set_thread(json_object *object, const Thread *thread)
     json_set_count(object, "tid", thread->tid);
     json_set_text(object, "name", thread->name);
     json_set_text(object, "process", process_label(thread->process));
+    if (*thread->process->arguments)
+        json_set_text(object, "arguments", thread->process->arguments);
 }
 
 void json_set_wait(json_object *object, const Wait *wait)
@@ -88,6 +91,7 @@ void json_set_wait(json_object *object, const Wait *wait)
     json_set_text(object, "syscall", wait ? wait->syscall : NULL);
     json_set_text(object, "wchan", wait ? wait->wchan : NULL);
     json_set_text(object, "resource", wait ? wait->resource : NULL);
+    json_set_text(object, "remark", wait ? wait_remark(wait) : NULL);
 }
 
 void json_set_notes(json_object *object, const Profile *profile)

@@ -10,8 +10,8 @@ static const struct {
     const char *text;
 } remarks[] = {
     {WAIT_LOCK, WAIT_LOCKED_AT_FORK, .text = "it was locked when the process forked"},
-    {WAIT_LOCK, WAIT_OWNER_GONE, .text = "the thread that locked it no longer exists"},
-    {WAIT_LOCK, WAIT_RETRYING, .text = "it sleeps and retries while the file is locked"},
+    {WAIT_LOCK, WAIT_OWNER_GONE, .text = "the thread that locked it is gone"},
+    {WAIT_LOCK, WAIT_RETRYING, .text = "it sleeps after a refused call, while the file is locked"},
     {WAIT_LOCK, WAIT_KIND_BY_NAME, .text = "a lock, going by the names of its callers"},
     {WAIT_PIPE, WAIT_LEFT_OPEN, .text = "a child has exited, but another process keeps the pipe open"},
     {WAIT_STOPPED, WAIT_FROZEN, .text = "its cgroup is frozen"},

@@ -28,6 +28,7 @@ enum {
     KEY_NO_CHILDREN,
     KEY_DEBUGINFOD,
     KEY_RISK_FREEZE,
+    KEY_ARGS,
     KEY_MAX_CPU,
 };
 
@@ -146,6 +147,9 @@ static error_t parse_attach_option(int key, char *argument, struct argp_state *s
     case KEY_RISK_FREEZE:
         options->sampler.risks_freeze = true;
         return 0;
+    case KEY_ARGS:
+        options->sampler.records_arguments = true;
+        return 0;
     case KEY_DEBUGINFOD:
         options->sampler.use_debuginfod = true;
         return 0;
@@ -174,6 +178,9 @@ const struct argp attach_parser = {
              .doc =
                  "Read /proc/PID/syscall under a CPU quota on Linux 6.12 to 6.17, where that can freeze the "
                  "target for good. Only for a kernel that you know to be fixed"},
+            {.name = "args",
+             .key = KEY_ARGS,
+             .doc = "Keep each process's command line, which may hold secrets"},
             {.name = "debuginfod",
              .key = KEY_DEBUGINFOD,
              .doc = "Fetch missing debug info from the servers in DEBUGINFOD_URLS"},

@@ -1,20 +1,21 @@
 #include "sampler/cause/calls.h"
 
 #include "kernel-syms/syscalls.h"
-#include "proc/process.h"
 #include "sampler/cause/child/children.h"
+#include "sampler/cause/child/stops.h"
 #include "sampler/cause/common/wchan.h"
 #include "sampler/cause/io/epoll.h"
 #include "sampler/cause/io/files.h"
+#include "sampler/cause/io/io_uring.h"
 #include "sampler/cause/io/polls.h"
 #include "sampler/cause/io/transfers.h"
 #include "sampler/cause/locks/file_locks.h"
 #include "sampler/cause/locks/futex.h"
+#include "sampler/cause/locks/retries.h"
 #include "sampler/cause/locks/sysv.h"
 #include "sampler/cause/net/network.h"
 
 #include <sys/syscall.h>
-#include <unistd.h>
 
 enum {
     MOST_CALLS = 1024
@@ -71,7 +72,7 @@ static const SyscallFamily calls[] = {
     {"select pselect6", WAIT_POLL, polls_select, .timeout_pointer = 4},
     {"epoll_wait epoll_pwait", WAIT_POLL, epoll_inquire, .timeout_ms = 3},
     {"epoll_pwait2", WAIT_POLL, epoll_inquire, .timeout_pointer = 3},
-    {"io_uring_enter", WAIT_POLL, .inquire = polls_io_uring},
+    {"io_uring_enter", WAIT_POLL, .inquire = io_uring_inquire},
 
     {"futex", WAIT_CONDITION, futex_inquire, .timeout_pointer = 3},
     {"futex_waitv", WAIT_CONDITION, .timeout_pointer = 3},
@@ -138,30 +139,18 @@ static void inquire_call(const Inquiry *inquiry, long number)
         inquiry->cause->flags |= WAIT_TIMED;
     if (call->inquire)
         call->inquire(inquiry);
-}
-
-static void inquire_stop(const Inquiry *inquiry)
-{
-    static const FollowUp describe_holder = {.longest_pause_ns = 5 * NS_PER_S};
-    inquiry->cause->kind = WAIT_STOPPED;
-    if (inquiry->waiter->state != 't')
-        return;
-    pid_t tracer = (pid_t)process_status_field(inquiry->waiter->tid, "TracerPid:");
-    pid_t debugger = tracer ? (pid_t)process_status_field(tracer, "Tgid:") : 0;
-    if (debugger && debugger != getpid()) {
-        cause_set_holder(inquiry->cause, debugger, 0, false);
-        inquiry_follow_up(inquiry, &describe_holder, NULL);
-    }
+    const Cause *cause = inquiry->cause;
+    if (cause->kind == WAIT_SLEEP && cause->flags & WAIT_TIMED && !cause->resource && !cause->detail)
+        retries_inquire(inquiry);
 }
 
 void calls_inquire(const Inquiry *inquiry)
 {
     const Waiter *waiter = inquiry->waiter;
     const ProcSyscall *call = waiter->call && !waiter->call->running ? waiter->call : NULL;
-    if (waiter->state == 'T' || waiter->state == 't' || inquiry_sleeps_in(inquiry, "freezer") ||
-        inquiry_sleeps_in(inquiry, "refrigerator"))
-        inquire_stop(inquiry);
-    else if (call && call->number >= 0)
+    if (stops_inquire(inquiry))
+        return;
+    if (call && call->number >= 0)
         inquire_call(inquiry, call->number == SYS_restart_syscall ? restarted_number(inquiry) : call->number);
     else if (call && call->number == PROC_NO_SYSCALL && call->pc)
         files_page_fault(inquiry);

@@ -7,6 +7,7 @@
 #include "sampler/cause/common/text_cache.h"
 #include "sampler/cause/io/watched.h"
 #include "sampler/cause/locks/contenders.h"
+#include "sampler/cause/locks/retries.h"
 #include "sampler/cause/net/socket_threads.h"
 #include "sampler/cause/net/traffic_reader.h"
 
@@ -35,6 +36,9 @@ CauseFinder *cause_finder_new(void)
     finder->later.states = text_cache_new();
     finder->later.mapped_files = text_cache_new();
     finder->later.rings = text_cache_new();
+    finder->later.ring_files = text_cache_new();
+    finder->later.stop_signals = text_cache_new();
+    finder->later.retries = retries_cache_new();
     finder->later.exec_waits = budget_new(10, 20 * NS_PER_MS);
     finder->later.lock_lists = budget_new(10, 200 * NS_PER_MS);
     finder->contenders = contenders_new();
@@ -57,6 +61,9 @@ void cause_finder_free(CauseFinder *finder)
     cache_free(finder->later.states);
     cache_free(finder->later.mapped_files);
     cache_free(finder->later.rings);
+    cache_free(finder->later.ring_files);
+    cache_free(finder->later.stop_signals);
+    cache_free(finder->later.retries);
     contenders_free(finder->contenders);
     socket_routes_free(finder->routes);
     g_free(finder->busy_ports);

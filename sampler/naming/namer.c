@@ -77,6 +77,8 @@ static WaitEvent name_call(Namer *namer, const Observation *observation)
 static WaitId name_certain_wait(Namer *namer, Observation *observation)
 {
     Cause *cause = &observation->cause;
+    if (cause->kind == WAIT_SLEEP && cause->detail)
+        cause->caller_may_retry = user_frames_may_retry(namer->user_frames, observation->stack);
     cause_complete(namer->finder, cause);
     if (cause->note && cause->note != namer->last_note)
         intern_send(namer->interner,
@@ -100,6 +102,12 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
 static WaitId name_wait(Namer *namer, Observation *observation)
 {
     bool blocked = observation->sample.state == SAMPLE_BLOCKED;
+    Cause *cause = &observation->cause;
+    if (blocked && cause->kind == WAIT_CONDITION && !cause->holder_pid &&
+        user_frames_take_lock(namer->user_frames, observation->stack)) {
+        cause->kind = WAIT_LOCK;
+        cause->flags |= WAIT_KIND_BY_NAME;
+    }
     if (blocked && !observation->cause_is_late)
         return name_certain_wait(namer, observation);
     if (blocked || observation->sample.state == SAMPLE_WOKEN)

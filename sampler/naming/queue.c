@@ -233,6 +233,7 @@ void queue_process(Queue *queue, ProcessEvent process, bool is_new)
     process.name = keep_text(queue, process.name);
     process.title = keep_text(queue, process.title);
     process.user = keep_text(queue, process.user ?: "");
+    process.arguments = keep_text(queue, process.arguments ?: "");
     add(queue, (QueueEntry){.kind = ENTRY_PROCESS, .event.process = process, .is_new = is_new});
 }
 

@@ -12,13 +12,19 @@ typedef struct {
     pid_t pid;
 } SentThread;
 
+typedef struct {
+    ProcessId process;
+    ThreadId thread;
+    guint title_hash; /* as last sent */
+} Outsider;
+
 struct ThreadIds {
     Interner *interner;
     ProcessId last_process;
     ThreadId last_thread;
     GHashTable *processes; /* PID to ProcessEvent; text, here and in `threads`, is GRefString */
     GHashTable *threads;   /* TID to SentThread, while the thread lives */
-    GHashTable *outsiders; /* "PID TID NAME" to ThreadId */
+    GHashTable *outsiders; /* "PID TID NAME" to Outsider */
 };
 
 static void process_free(gpointer data)
@@ -27,6 +33,7 @@ static void process_free(gpointer data)
     g_ref_string_release((char *)process->name);
     g_ref_string_release((char *)process->title);
     g_ref_string_release((char *)process->user);
+    g_ref_string_release((char *)process->arguments);
     g_free(process);
 }
 
@@ -43,7 +50,7 @@ ThreadIds *thread_ids_new(Interner *interner)
         .interner = interner,
         .processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
-        .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     return thread_ids;
 }
@@ -74,6 +81,7 @@ void thread_ids_process(ThreadIds *thread_ids, ProcessEvent process, bool is_new
     process.name = g_ref_string_new_intern(process.name);
     process.title = g_ref_string_new_intern(process.title);
     process.user = g_ref_string_new_intern(process.user);
+    process.arguments = g_ref_string_new_intern(process.arguments);
     g_hash_table_insert(thread_ids->processes, GINT_TO_POINTER(process.pid),
                         g_memdup2(&process, sizeof process));
     intern_send(thread_ids->interner, &(Event){.type = EVENT_PROCESS, .process = process});
@@ -146,19 +154,25 @@ ThreadId thread_ids_unsampled_thread(ThreadIds *thread_ids, ThreadEvent thread)
     return thread.id;
 }
 
-static ThreadId find_outsider(ThreadIds *thread_ids, pid_t pid, pid_t tid, const char *name)
+static ThreadId find_outsider(ThreadIds *thread_ids, const Cause *cause, pid_t tid)
 {
-    g_autofree char *key = g_strdup_printf("%d %d %s", pid, tid, name);
-    ThreadId known = GPOINTER_TO_UINT(g_hash_table_lookup(thread_ids->outsiders, key));
-    if (known)
-        return known;
-
-    ProcessId process = thread_ids_unsampled_process(thread_ids, (ProcessEvent){.pid = pid, .name = name});
-    ThreadId thread =
-        thread_ids_unsampled_thread(thread_ids, (ThreadEvent){.process = process, .tid = tid, .name = name});
-    cache_trim((Cache){thread_ids->outsiders, MAX_OUTSIDERS});
-    g_hash_table_insert(thread_ids->outsiders, g_steal_pointer(&key), GUINT_TO_POINTER(thread));
-    return thread;
+    ProcessEvent process = {
+        .pid = cause->holder_pid, .name = cause->holder_name ?: "", .title = cause->holder_title ?: ""};
+    g_autofree char *key = g_strdup_printf("%d %d %s", process.pid, tid, process.name);
+    Outsider *outsider = g_hash_table_lookup(thread_ids->outsiders, key);
+    if (!outsider) {
+        outsider = g_new(Outsider, 1);
+        outsider->process = thread_ids_unsampled_process(thread_ids, process);
+        outsider->thread = thread_ids_unsampled_thread(
+            thread_ids, (ThreadEvent){.process = outsider->process, .tid = tid, .name = process.name});
+        cache_trim((Cache){thread_ids->outsiders, MAX_OUTSIDERS});
+        g_hash_table_insert(thread_ids->outsiders, g_steal_pointer(&key), outsider);
+    } else if (outsider->title_hash != g_str_hash(process.title)) {
+        process.id = outsider->process;
+        thread_ids_unsampled_process(thread_ids, process);
+    }
+    outsider->title_hash = g_str_hash(process.title);
+    return outsider->thread;
 }
 
 ThreadId thread_ids_holder(ThreadIds *thread_ids, const Cause *cause, bool *is_outside)
@@ -171,7 +185,7 @@ ThreadId thread_ids_holder(ThreadIds *thread_ids, const Cause *cause, bool *is_o
     if (profiled)
         return profiled;
     *is_outside = true;
-    return find_outsider(thread_ids, cause->holder_pid, tid, cause->holder_name ? cause->holder_name : "");
+    return find_outsider(thread_ids, cause, tid);
 }
 
 static gint compare_ids(gconstpointer a, gconstpointer b)

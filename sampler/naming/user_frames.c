@@ -1,17 +1,26 @@
 #include "sampler/naming/user_frames.h"
 
 #include "base/cache.h"
+#include "sampler/naming/lock_names.h"
 #include "unwind/loops/loop_finder.h"
 #include "unwind/symbols/cancellation.h"
+#include "unwind/target/glibc.h"
 
 enum {
     MAX_NAMED_ADDRESSES = 100000
 };
 
+enum {
+    LOCKING_FRAMES = 7, /* the C library takes up to four */
+    PROGRAM_FRAMES = 3, /* more than _start and main */
+};
+
 /* A function and all that is inlined at one address in it. */
 typedef struct {
     ModuleAddress code;
-    bool lasts; /* false for JIT code, which is replaced as the program runs */
+    bool lasts;      /* false for JIT code, which is replaced as the program runs */
+    bool takes_lock; /* by the name of any of them, like the next */
+    bool handles_busy;
     CancellationFrame cancellation;
     size_t count;
     FrameId frames[]; /* outermost first */
@@ -107,6 +116,8 @@ static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
         frame.flags = (source->inlined ? FRAME_INLINED : 0) | (source->jit ? FRAME_JIT : 0) |
                       (source->unnamed ? FRAME_UNNAMED : 0) | (source->signal ? FRAME_SIGNAL : 0);
         named->frames[i] = intern_frame(frames->interner, frame);
+        named->takes_lock |= !source->unnamed && function_name_takes_lock(source->function);
+        named->handles_busy |= !source->unnamed && function_name_says_busy(source->function);
     }
     g_hash_table_add(frames->named, named);
     return named;
@@ -161,6 +172,38 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation)
             id = intern_stack(frames->interner, id, named->frames[i]);
     }
     return id;
+}
+
+bool user_frames_take_lock(UserFrames *frames, const CallStack *stack)
+{
+    for (size_t i = 0; stack && i < MIN(stack->count, LOCKING_FRAMES); i++)
+        if (name_address(frames, stack->frames[i].code)->takes_lock)
+            return true;
+    return false;
+}
+
+/* Whether the innermost code above the C library is a library that the program has called into. An
+ * interpreter does not count, since it sleeps for whatever its script wants. */
+static bool is_in_called_library(const CallStack *stack)
+{
+    const CodeModule *library = NULL;
+    size_t outside = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        const CodeModule *module = stack->frames[i].code.module;
+        if (!module || module_is_c_library(module))
+            continue;
+        library = library ?: module;
+        outside = module == library ? 0 : outside + 1;
+    }
+    return outside >= PROGRAM_FRAMES && !library_name_is_interpreter(module_name(library));
+}
+
+bool user_frames_may_retry(UserFrames *frames, const CallStack *stack)
+{
+    for (size_t i = 0; stack && i < MIN(stack->count, LOCKING_FRAMES); i++)
+        if (name_address(frames, stack->frames[i].code)->handles_busy)
+            return true;
+    return stack && (user_frames_take_lock(frames, stack) || is_in_called_library(stack));
 }
 
 void user_frames_forget(UserFrames *frames)

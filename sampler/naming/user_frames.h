@@ -13,6 +13,12 @@ void user_frames_free(UserFrames *frames);
 /* 0 for an observation with no stack. */
 StackId user_frames_name(UserFrames *frames, const Observation *observation);
 
+/* Whether the name of one of the innermost functions says that it takes a lock. `stack` may be NULL. */
+bool user_frames_take_lock(UserFrames *frames, const CallStack *stack);
+
+/* Whether a sleep there can be one between attempts on a lock, as opposed to the program's own timer. */
+bool user_frames_may_retry(UserFrames *frames, const CallStack *stack);
+
 /* Drops the ids that it holds. */
 void user_frames_forget(UserFrames *frames);
 

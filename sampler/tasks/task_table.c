@@ -1,5 +1,6 @@
 #include "sampler/tasks/task_table.h"
 
+#include "proc/command_line.h"
 #include "proc/listing.h"
 #include "proc/process.h"
 #include "sampler/access/diagnosis.h"
@@ -30,6 +31,7 @@ static void process_free(gpointer data)
     g_clear_pointer(&process->space, address_space_free);
     g_free(process->title);
     g_free(process->user);
+    g_free(process->arguments);
     g_free(process);
 }
 
@@ -74,6 +76,7 @@ static void announce_process(TaskTable *tasks, const LiveProcess *process, bool 
                           .name = process->name,
                           .title = process->title,
                           .user = process->user,
+                          .arguments = process->arguments,
                           .flags = process->is_kernel_thread ? PROCESS_KERNEL : 0};
     queue_process(tasks->queue, event, is_new);
 }
@@ -130,20 +133,6 @@ void task_table_add_threads(TaskTable *tasks, LiveProcess *process, uint64_t bor
         task_table_add_thread(tasks, process, g_array_index(tids, pid_t, i), born_ns);
 }
 
-/* A program that sets its title leaves one string with spaces in it where its arguments were. */
-static char *read_title(const LiveProcess *process, pid_t tid)
-{
-    char text[256];
-    ssize_t size = process_read(tid, "cmdline", text, sizeof text);
-    for (ssize_t i = (ssize_t)strlen(text); i < size; i++)
-        if (text[i] != '\0')
-            return g_strdup("");
-    const char *file = strrchr(text, '/');
-    bool is_path = g_str_has_prefix(file ? file + 1 : text, process->name) &&
-                   (strchr(process->name, ' ') || (file && !strchr(file, ' ')));
-    return g_strdup(strchr(g_strchomp(text), ' ') && !is_path ? text : "");
-}
-
 static void open_memory(TaskTable *tasks, LiveProcess *process, pid_t tid)
 {
     process->space = address_space_open(tasks->modules, process->pid, tid);
@@ -185,8 +174,10 @@ LiveProcess *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_n
         .leader_has_exited = tid != pid,
     };
     copy_lasting_name(process->name, process, leader.name);
-    process->title = read_title(process, tid);
+    process->title = command_line_title(tid, process->name);
     process->user = process_user(tid);
+    if (tasks->records_arguments && !process->is_kernel_thread)
+        process->arguments = command_line_arguments(tid);
     g_ptr_array_add(tasks->processes, process);
     g_hash_table_insert(tasks->by_pid, GINT_TO_POINTER(pid), process);
     announce_process(tasks, process, true);
@@ -250,9 +241,21 @@ static void let_go_of_unmapped_code(LiveProcess *process)
         recent_stacks_drop_unmapped(&((LiveThread *)process->threads->pdata[i])->recent);
 }
 
+/* A process that was found in the middle of its exec had none yet. */
+static void review_arguments(TaskTable *tasks, LiveProcess *process, pid_t tid)
+{
+    if (!process->arguments || *process->arguments)
+        return;
+    g_free(process->arguments);
+    process->arguments = command_line_arguments(tid);
+    if (*process->arguments)
+        announce_process(tasks, process, false);
+}
+
 void task_table_note_new_code(TaskTable *tasks, LiveThread *thread)
 {
     LiveProcess *process = thread->process;
+    review_arguments(tasks, process, thread->tid);
     if (!process->space || process->user_covers_ns == address_space_maps_read_ns(process->space))
         return;
     process->user_covers_ns = address_space_maps_read_ns(process->space);
@@ -274,7 +277,7 @@ void task_table_review_process(TaskTable *tasks, LiveProcess *process)
         process_rest(process);
     }
     review_user(tasks, process, tid);
-    g_autofree char *title = read_title(process, tid);
+    g_autofree char *title = command_line_title(tid, process->name);
     if (*title == '\0' || strcmp(title, process->title) == 0)
         return;
     g_free(process->title);

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t start_ticks;
     char name[PROC_NAME_SIZE];
     char *title;
+    char *arguments;         /* NULL unless they are recorded */
     char *user;              /* as in ProcessEvent */
     uint64_t user_covers_ns; /* the read of its maps after which that was last checked */
     bool is_kernel_thread;
@@ -71,6 +72,7 @@ typedef struct {
     GHashTable *threads; /* by TID */
     GHashTable *by_pid;  /* the processes again */
     bool is_whole_system;
+    bool records_arguments;
     long spare_descriptors;
     Quotas *quotas;
     ModuleCache *modules;

@@ -363,3 +363,21 @@ const char *address_space_file_at(AddressSpace *space, uint64_t address)
     const Mapping *mapping = find_mapping(space, address);
     return mapping && mapping->inode != 0 ? mapping->path : NULL;
 }
+
+static uint64_t start_of_file(const AddressSpace *space, const char *path, uint64_t inode)
+{
+    for (guint i = 0; i < space->maps->len; i++) {
+        const Mapping *mapping = first_mapping(space) + i;
+        if (mapping->inode == inode && mapping->offset == 0 && strcmp(mapping->path, path) == 0)
+            return mapping->start;
+    }
+    return 0;
+}
+
+uint64_t address_space_find_file(AddressSpace *space, const char *path, uint64_t inode)
+{
+    address_space_begin_walk(space);
+    uint64_t start = start_of_file(space, path, inode);
+    bool looks_again = !start && clock_now_ns() - space->read_at_ns > NS_PER_S && read_maps(space);
+    return looks_again ? start_of_file(space, path, inode) : start;
+}

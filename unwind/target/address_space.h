@@ -49,3 +49,6 @@ ModuleAddress address_space_locate(AddressSpace *space, uint64_t address);
 
 /* The path of the file mapped at `address`, or NULL. Valid until the next call on `space`. */
 const char *address_space_file_at(AddressSpace *space, uint64_t address);
+
+/* Where the start of the file with that name and inode is mapped, or 0. */
+uint64_t address_space_find_file(AddressSpace *space, const char *path, uint64_t inode);

@@ -1,5 +1,6 @@
 #include "unwind/target/glibc.h"
 
+#include "unwind/elf/symbol_table.h"
 #include "unwind/target/module_private.h"
 
 #include <string.h>
@@ -25,6 +26,39 @@ int glibc_find_release(const char *name, const ElfFile *file)
     if (!text.left)
         text = file->bytes;
     return release_after(" release version 2.", (const char *)text.next, text.left);
+}
+
+/* __errno_location begins with `mov SLOT(%rip),%rax`, perhaps after an endbr64 and a frame's set-up. */
+static uint64_t slot_loaded_by(const ElfFile *file, const Symbol *function)
+{
+    static const uint8_t load[] = {0x48, 0x8b, 0x05};
+    Cursor code = elf_file_at(file, function->address);
+    const uint8_t *found =
+        code.left ? memmem(code.next, MIN(code.left, function->size), load, sizeof load) : NULL;
+    if (!found)
+        return 0;
+    size_t operand = found - code.next + sizeof load;
+    cursor_take(&code, operand);
+    int32_t distance = (int32_t)cursor_u32(&code);
+    return code.failed ? 0 : function->address + operand + sizeof distance + distance;
+}
+
+uint64_t glibc_find_errno_slot(const ElfFile *file)
+{
+    SymbolTable *table = symbol_table_new(SYMBOLS_OF_CODE, &file, 1);
+    size_t count;
+    const Symbol *symbols = symbol_table_all(table, &count);
+    uint64_t slot = 0;
+    for (size_t i = 0; i < count && !slot; i++)
+        if (strcmp(symbols[i].name, "__errno_location") == 0)
+            slot = slot_loaded_by(file, &symbols[i]);
+    symbol_table_free(table);
+    return slot;
+}
+
+uint64_t module_errno_slot(const CodeModule *module)
+{
+    return module ? module->errno_slot : 0;
 }
 
 int module_glibc_release(const CodeModule *module)

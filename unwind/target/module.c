@@ -335,6 +335,7 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     module->root = g_steal_pointer(&root);
     module->held_root = g_steal_pointer(&held_root);
     module->glibc_release = glibc_find_release(module->name, module->walk_file);
+    module->errno_slot = module->glibc_release ? glibc_find_errno_slot(module->walk_file) : 0;
     module_attach_runtime(module, cache->runtimes, 0, NULL);
     add_module(cache, module);
     module->use.file_key = file_key(code);

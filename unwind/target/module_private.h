@@ -32,6 +32,7 @@ struct CodeModule {
     char *root;           /* of the first process seen to map it; see target_file.h */
     HeldRoot *held_root;  /* keeps `root` good; may be NULL */
     int glibc_release;    /* see glibc.h */
+    uint64_t errno_slot;  /* likewise */
     bool is_from_memory;  /* its file was out of reach, so it has only what is loaded */
     bool maps_its_file;   /* and not a copy, so it keeps the file's blocks and its mount busy */
     bool is_jit_compiler; /* where it has no unwind rules, it keeps frame pointers, as generated code does */

@@ -46,6 +46,11 @@ static GArray *process_totals(const Query *query)
     return totals;
 }
 
+static const char *process_text(const Process *process)
+{
+    return *process->arguments && !*process->title ? process->arguments : process_label(process);
+}
+
 static void print_counts(Page *page, const Query *query, const GArray *totals)
 {
     page_line(page, BOLD "%7s %8s %4s  name", "pid", "count", "");
@@ -53,7 +58,7 @@ static void print_counts(Page *page, const Query *query, const GArray *totals)
         const ProcessTotal *total = &g_array_index(totals, ProcessTotal, i);
         uint64_t count = times_wall(total->times);
         page_line(page, "%7u %8s %4s  %s", total->process->pid, number_text(count).text,
-                  percent_text(count, times_wall(query->times)).text, process_label(total->process));
+                  percent_text(count, times_wall(query->times)).text, process_text(total->process));
     }
 }
 
@@ -64,7 +69,7 @@ static void print_times(Page *page, const GArray *totals)
     for (guint i = 0; i < totals->len; i++) {
         const ProcessTotal *total = &g_array_index(totals, ProcessTotal, i);
         uint64_t wall_ns = times_wall(total->times);
-        g_autofree char *name = page_fit(page, process_label(total->process), page->width - NAME_COLUMN);
+        g_autofree char *name = page_fit(page, process_text(total->process), page->width - NAME_COLUMN);
         page_line(page, "%7u %7u " TIME_COLUMNS "%s", total->process->pid, total->threads,
                   duration_text(wall_ns).text, duration_text(total->times.running_ns).text,
                   duration_text(total->times.runnable_ns).text, duration_text(total->times.blocked_ns).text,
@@ -97,6 +102,7 @@ json_object *processes_json(const Query *query, G_GNUC_UNUSED const ViewOptions 
         json_set_count(object, "parent_pid", total->process->parent_pid);
         json_set_text(object, "name", total->process->name);
         json_set_text(object, "title", total->process->title);
+        json_set_text(object, "arguments", total->process->arguments);
         json_set_count(object, "threads", total->threads);
         json_set_total(object, query, total->times);
         if (!query->counter)

@@ -39,6 +39,10 @@ static void threads_line_print(Page *page, const Group *group)
                                ((const Row *)group->rows->pdata[i])->thread->tid);
     page_line(page, BOLD "%s" PLAIN " (tid %s%s)", who, tids->str,
               group->rows->len > LISTED_TIDS ? ", ..." : "");
+    g_auto(Ranking) pids = rows_rank(group->rows, row_pid);
+    g_autofree char *arguments = page_fit(page, group->typical->thread->process->arguments, page->width - 2);
+    if (*arguments && ranking_size(&pids) == 1)
+        page_line(page, "  " DIM "%s", arguments);
 }
 
 static void group_print(Page *page, const Group *group, Holders *holders)

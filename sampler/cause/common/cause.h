@@ -25,10 +25,12 @@ typedef struct {
     ModuleAddress variable; /* of a lock or condition in a module: its name is better than `resource` */
     pid_t holder_pid;       /* 0 if unknown; in wallprof's PID namespace */
     pid_t holder_tid;
-    char *holder_name;   /* both are for a holder that turns out not to be profiled */
-    char *holder_state;  /* "running", "sleeping in nanosleep" */
-    const char *note;    /* for the user, on what could not be found out; a constant, or NULL */
-    CauseDetail *detail; /* private: what refreshing and completing need */
+    char *holder_name; /* all three are for a holder that turns out not to be profiled */
+    char *holder_title;
+    char *holder_state;    /* "running", "sleeping in nanosleep" */
+    const char *note;      /* for the user, on what could not be found out; a constant, or NULL */
+    bool caller_may_retry; /* of a sleep: what its stack says, for completing it */
+    CauseDetail *detail;   /* private: what refreshing and completing need */
 } Cause;
 
 void cause_clear(Cause *cause);

@@ -53,6 +53,7 @@ void cause_set_resource(Cause *cause, char *resource)
 void cause_set_holder(Cause *cause, pid_t pid, pid_t tid, bool exclusive)
 {
     g_clear_pointer(&cause->holder_name, g_free);
+    g_clear_pointer(&cause->holder_title, g_free);
     g_clear_pointer(&cause->holder_state, g_free);
     cause->holder_pid = pid;
     cause->holder_tid = tid ? tid : pid;

@@ -24,9 +24,12 @@ struct CauseFinder {
         struct SocketThreads *socket_threads;
         GHashTable *delegating_listeners; /* inodes of those whose connections other processes serve */
         pid_t last_peer;
-        Cache states; /* text caches, all three */
+        Cache states; /* text caches, all five */
         Cache mapped_files;
         Cache rings;
+        Cache ring_files;
+        Cache stop_signals;
+        Cache retries;
         Budget exec_waits;
         Budget lock_lists;
     } later;

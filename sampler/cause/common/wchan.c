@@ -6,7 +6,7 @@
 /* Parts of names, since the names vary between kernels. The first match counts. */
 static const struct {
     WaitKind kind;
-    const char *parts[12];
+    const char *parts[13];
 } hints[] = {
     {WAIT_STOPPED, {"do_signal_stop", "ptrace_stop", "freezer", "refrigerator"}},
     {WAIT_PIPE, {"pipe_read", "pipe_write", "pipe_wait", "wait_for_partner", "fifo_open"}},
@@ -22,7 +22,7 @@ static const struct {
     {WAIT_PAGE_FAULT, {"userfault", "do_swap_page", "filemap_fault"}},
     {WAIT_DISK,
      {"io_schedule", "folio_wait", "wait_on_page", "wait_on_buffer", "jbd2", "xlog", "blk_", "submit_bio",
-      "balance_dirty", "request_wait_answer", "rpc_wait"}},
+      "balance_dirty", "request_wait_answer", "rpc_wait", "filemap_"}},
 };
 
 WaitKind wchan_wait_kind(const char *wchan)

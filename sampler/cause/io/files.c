@@ -113,6 +113,8 @@ static bool list_mapped_files(const Completion *completion, G_GNUC_UNUSED const 
     return false;
 }
 
+static const FollowUp fault_follow_up = {.longest_pause_ns = NS_PER_S, .complete = list_mapped_files};
+
 static bool is_absent(pid_t tid, uint64_t address)
 {
     g_auto(Fd) pagemap = process_open(tid, "pagemap");
@@ -121,9 +123,21 @@ static bool is_absent(pid_t tid, uint64_t address)
     return pread(pagemap, &entry, sizeof entry, offset) == sizeof entry && entry >> 63 == 0;
 }
 
+bool files_fault_in_call(const Inquiry *inquiry)
+{
+    static const char *const paging[] = {"filemap_", "folio_wait", "wait_on_page", "lock_or_retry", "swap"};
+    for (size_t i = 0; inquiry->waiter->state == 'D' && i < G_N_ELEMENTS(paging); i++) {
+        if (inquiry_sleeps_in(inquiry, paging[i])) {
+            inquiry->cause->kind = WAIT_DISK;
+            inquiry_follow_up(inquiry, &fault_follow_up, NULL);
+            return true;
+        }
+    }
+    return false;
+}
+
 void files_page_fault(const Inquiry *inquiry)
 {
-    static const FollowUp follow_up = {.longest_pause_ns = NS_PER_S, .complete = list_mapped_files};
     const Waiter *waiter = inquiry->waiter;
     inquiry->cause->kind = WAIT_PAGE_FAULT;
     if (inquiry_sleeps_in(inquiry, "userfault"))
@@ -132,5 +146,5 @@ void files_page_fault(const Inquiry *inquiry)
         name_mapping(inquiry, waiter->call->pc);
     else if (!waiter->wchan || wchan_wait_kind(waiter->wchan) != WAIT_OTHER ||
              inquiry_sleeps_in(inquiry, "lock_or_retry"))
-        inquiry_follow_up(inquiry, &follow_up, NULL);
+        inquiry_follow_up(inquiry, &fault_follow_up, NULL);
 }

@@ -18,3 +18,6 @@ void files_by_address(const Inquiry *inquiry);
 void files_io_submit(const Inquiry *inquiry);
 
 void files_page_fault(const Inquiry *inquiry);
+
+/* For a call on anything but a file. False unless it waits for its buffer to be read in from disk. */
+bool files_fault_in_call(const Inquiry *inquiry);

@@ -13,6 +13,7 @@ typedef struct {
     bool only_way;
     pid_t relative; /* at the other end, if the tick found one */
     bool relative_is_starting;
+    uint64_t zombie_start_ticks; /* if there is no relative, and a child has exited; else 0 */
 } PipeWait;
 
 /* An anonymous pipe's number says nothing, and differs for every child. */
@@ -43,6 +44,23 @@ static pid_t relative_at_other_end(const Waiter *waiter, const PipeWait *wait)
     return found == waiter->pid ? 0 : found;
 }
 
+/* When the newest child that has exited, and is not yet reaped, was started. 0 if there is none. */
+static uint64_t zombie_start_ticks(pid_t tid)
+{
+    g_autoptr(PidList) children = process_children_of_thread(tid);
+    ProcStat stat;
+    pid_t newest = children->len > 0 ? pid_list_at(children, children->len - 1) : 0;
+    return newest && proc_read_stat(newest, newest, &stat) && proc_has_exited(&stat) ? stat.start_ticks : 0;
+}
+
+/* Whether the process can have inherited the pipe from that child. */
+static bool is_left_by_zombie(const Completion *completion, const PipeWait *wait, pid_t pid)
+{
+    ProcStat stat;
+    return wait->zombie_start_ticks && proc_read_stat(pid, pid, &stat) &&
+           stat.start_ticks >= wait->zombie_start_ticks && stat.parent_pid != completion->pid;
+}
+
 /* A process with one thread cannot serve its own pipe, though it may have left the other end open. */
 static void drop_waiter(const Completion *completion, GArray *openings)
 {
@@ -56,6 +74,7 @@ static void drop_waiter(const Completion *completion, GArray *openings)
 
 static bool search_other_end(const Completion *completion, const PipeWait *wait)
 {
+    completion->cause->flags &= ~WAIT_LEFT_OPEN;
     OwnerQuery query = {.descriptor = &wait->pipe, .accept = is_other_end, .context = wait};
     g_autoptr(GArray) openings = owners_find(completion->finder->later.owners, &query);
     if (!openings || openings->len == 0)
@@ -69,6 +88,8 @@ static bool search_other_end(const Completion *completion, const PipeWait *wait)
     }
     g_autofree char *commands = command_list(others);
     name_pipe(completion->cause, wait, commands);
+    if (is_left_by_zombie(completion, wait, pid_list_at(others, 0)))
+        completion->cause->flags |= WAIT_LEFT_OPEN;
     /* Workers read a pipe that is never written, to learn of their parent's death. That is no deadlock. */
     bool needs_other_end = wait->writing || wait->pipe.number == STDIN_FILENO;
     if (others->len == 1)
@@ -127,6 +148,9 @@ void pipes_wait(const Inquiry *inquiry, const Descriptor *pipe, bool only_way)
         wait.relative_is_starting = command.starting;
         cause_set_holder(cause, command.worker, 0, only_way);
         holder_describe(cause, NULL);
+    } else if (!wait.writing && pipe->number != STDIN_FILENO) {
+        wait.zombie_start_ticks = zombie_start_ticks(inquiry->waiter->tid);
+        cause->flags |= wait.zombie_start_ticks ? WAIT_LEFT_OPEN : 0; /* until the search shows otherwise */
     }
     inquiry_follow_up(inquiry, wait.relative ? &relative_follow_up : &search_follow_up, &wait);
 }

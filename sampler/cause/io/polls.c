@@ -1,16 +1,8 @@
 #include "sampler/cause/io/polls.h"
 
-#include "base/kernel_abi.h"
-#include "proc/descriptor.h"
-#include "proc/process.h"
-#include "sampler/cause/common/name_list.h"
-#include "sampler/cause/common/text_cache.h"
 #include "sampler/cause/io/watched.h"
 
-#include <linux/io_uring.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     SMALL_POLL = -1, /* in place of an epoll descriptor */
@@ -74,62 +66,4 @@ void polls_select(const Inquiry *inquiry)
             g_array_append_val(set, watched);
     }
     wait_on(inquiry, set, polls_select);
-}
-
-static const char *operation_name(unsigned long operation)
-{
-    static const char *const names[] = {
-        [IORING_OP_READV] = "read",    [IORING_OP_READ] = "read",     [IORING_OP_READ_FIXED] = "read",
-        [IORING_OP_WRITEV] = "write",  [IORING_OP_WRITE] = "write",   [IORING_OP_WRITE_FIXED] = "write",
-        [IORING_OP_RECV] = "recv",     [IORING_OP_RECVMSG] = "recv",  [IORING_OP_SEND] = "send",
-        [IORING_OP_SENDMSG] = "send",  [IORING_OP_ACCEPT] = "accept", [IORING_OP_CONNECT] = "connect",
-        [IORING_OP_POLL_ADD] = "poll",
-    };
-    return operation < G_N_ELEMENTS(names) ? names[operation] : NULL;
-}
-
-/* Printing an IORING_SETUP_SQPOLL ring races with the exit of its thread, which has crashed kernels
- * (CVE-2023-46862, CVE-2025-38106). */
-static bool has_polling_thread(pid_t tid)
-{
-    g_autoptr(DIR) threads = process_open_folder(tid, "task");
-    ProcStat stat;
-    for (pid_t other; (other = process_next_number(threads)) >= 0;)
-        if (proc_read_stat(other, other, &stat) && g_str_has_prefix(stat.name, "iou-sqp"))
-            return true;
-    return false;
-}
-
-/* The kernel lists the operations that wait in a ring, but not their descriptors. */
-static char *ring_text(Opening ring)
-{
-    g_autofree char *info = has_polling_thread(ring.pid) ? NULL : descriptor_info(ring.pid, ring.number);
-    g_autoptr(NameList) operations = name_list_new();
-    const char *list = info ? strstr(info, "\nPollList:") : NULL;
-    const char *end = list ? strstr(list, "\nCqOverflowList:") : NULL;
-    while (list && (list = strstr(list + 1, " op=")) && (!end || list < end))
-        name_list_add(operations, 0, operation_name(strtoul(list + strlen(" op="), NULL, 10)));
-    g_autofree char *names = name_list_text(operations);
-    return g_strjoin(": ", "io_uring", names, NULL);
-}
-
-static bool complete_ring(const Completion *completion, const void *subject)
-{
-    Opening ring = {completion->tid, *(const int *)subject};
-    cause_set_resource(completion->cause, text_cache_get(completion->finder->later.rings, ring, ring_text));
-    if (strstr(completion->cause->resource, "accept"))
-        completion->cause->flags |= WAIT_LISTENING;
-    return false;
-}
-
-void polls_io_uring(const Inquiry *inquiry)
-{
-    static const FollowUp follow_up = {
-        .subject_size = sizeof(int),
-        .longest_pause_ns = NS_PER_S,
-        .complete = complete_ring,
-    };
-    cause_set_resource(inquiry->cause, g_strdup("io_uring"));
-    if (!(inquiry_argument(inquiry, 3) & IORING_ENTER_REGISTERED_RING))
-        inquiry_follow_up(inquiry, &follow_up, &(int){(int)inquiry_argument(inquiry, 0)});
 }

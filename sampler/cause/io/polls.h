@@ -5,4 +5,3 @@
 
 void polls_poll(const Inquiry *inquiry);
 void polls_select(const Inquiry *inquiry);
-void polls_io_uring(const Inquiry *inquiry);

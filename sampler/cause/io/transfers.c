@@ -2,6 +2,7 @@
 
 #include "sampler/cause/child/children.h"
 #include "sampler/cause/common/wchan.h"
+#include "sampler/cause/io/files.h"
 #include "sampler/cause/io/pipes.h"
 #include "sampler/cause/net/network.h"
 
@@ -54,6 +55,8 @@ void transfers_single(const Inquiry *inquiry)
 {
     g_auto(Descriptor) descriptor =
         descriptor_identify(inquiry->waiter->tid, (int)inquiry_argument(inquiry, 0));
+    if (descriptor.type != DESCRIPTOR_FILE && files_fault_in_call(inquiry))
+        return;
     if (is_what_it_waits_on(inquiry, &descriptor))
         transfers_wait_on(inquiry, &descriptor, true);
 }

@@ -163,7 +163,8 @@ static bool wait_for_one_party(const Inquiry *inquiry, const WatchedSet *set)
         if (descriptor.type == DESCRIPTOR_CLOSED || (!is_alone && descriptor.type != DESCRIPTOR_PIPE))
             return false;
         g_auto(Cause) alone = cause_alone(inquiry, watched, &descriptor);
-        if (!is_alone && (!alone.holder_pid || (i > 0 && alone.holder_pid != chosen.holder_pid)))
+        bool is_childs = alone.holder_pid || alone.flags & WAIT_LEFT_OPEN;
+        if (!is_alone && (!is_childs || (i > 0 && alone.holder_pid != chosen.holder_pid)))
             return false;
         if (i == 0 || !watched->writing)
             move_cause(&chosen, &alone);

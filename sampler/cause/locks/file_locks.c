@@ -1,7 +1,5 @@
 #include "sampler/cause/locks/file_locks.h"
 
-#include "base/fd.h"
-#include "proc/lock_list.h"
 #include "sampler/cause/common/owners.h"
 #include "sampler/cause/locks/contenders.h"
 
@@ -9,11 +7,9 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-typedef struct {
-    Descriptor file;
-    FileLock wanted;
-    uint64_t runs; /* of the waiter, when it was seen */
-} FileLockWait;
+enum {
+    MOST_LOCKERS = 16
+};
 
 static bool stands_in_the_way(Opening opening, const void *subject)
 {
@@ -24,9 +20,9 @@ static bool stands_in_the_way(Opening opening, const void *subject)
     return locks->len > 0;
 }
 
-static Opening find_among_contenders(Contenders *contenders, const FileLockWait *wait)
+Opening file_locks_recent_holder(CauseFinder *finder, const FileLockWait *wait)
 {
-    ContenderList list = contenders_for(contenders, wait->file.inode);
+    ContenderList list = contenders_for(finder->contenders, wait->file.inode);
     for (size_t i = 0; i < CONTENDERS_KEPT && list.latest_first[i].pid; i++) {
         Opening opening = list.latest_first[i];
         if (stands_in_the_way(opening, wait) && descriptor_is_same(&wait->file, opening.pid, opening.number))
@@ -70,20 +66,26 @@ static Opening find_heir(const Completion *completion, const FileLockWait *wait)
     return eldest;
 }
 
-/* Reading the list waits for every CPU to pass a quiet point, which can take tens of milliseconds. */
+Opening file_locks_listed_holder(const Completion *completion, const FileLockWait *wait, const GArray *locks)
+{
+    Opening holder = {0};
+    for (unsigned i = 0; i < MIN(locks->len, MOST_LOCKERS) && !holder.pid; i++)
+        holder = find_in_locker(wait, &g_array_index(locks, FileLock, i));
+    if (!holder.pid)
+        holder = find_heir(completion, wait);
+    if (holder.pid && holder.number >= 0)
+        contenders_note(completion->finder->contenders, wait->file.inode, holder);
+    return holder;
+}
+
 static Opening find_in_list(const Completion *completion, const FileLockWait *wait)
 {
     g_auto(Spending) spending = budget_spend_waiting(&completion->finder->later.lock_lists);
     if (!spending_allowed(&spending))
         return (Opening){0};
-    g_autofree char *text = fd_read_file(NULL, "/proc/locks");
-    g_autoptr(GArray) locks = lock_list_conflicts(text ? text : "", &wait->wanted);
-    for (unsigned i = 0; i < locks->len && spending_allowed(&spending); i++) {
-        Opening opening = find_in_locker(wait, &g_array_index(locks, FileLock, i));
-        if (opening.pid)
-            return opening;
-    }
-    return find_heir(completion, wait);
+    g_autofree char *text = lock_list_read();
+    g_autoptr(GArray) locks = lock_list_conflicts(text, &wait->wanted);
+    return file_locks_listed_holder(completion, wait, locks);
 }
 
 static bool complete(const Completion *completion, const void *subject)
@@ -91,12 +93,11 @@ static bool complete(const Completion *completion, const void *subject)
     const FileLockWait *wait = subject;
     if (completion->cause->holder_pid)
         return false;
-    Contenders *contenders = completion->finder->contenders;
-    Opening holder = find_among_contenders(contenders, wait);
-    if (!holder.pid)
+    Opening holder = file_locks_recent_holder(completion->finder, wait);
+    if (holder.pid)
+        contenders_note(completion->finder->contenders, wait->file.inode, holder);
+    else
         holder = find_in_list(completion, wait);
-    if (holder.pid && holder.number >= 0)
-        contenders_note(contenders, wait->file.inode, holder);
     /* If the waiter has run since, this is the holder of a later moment. */
     if (process_runs(completion->tid) == wait->runs)
         cause_set_holder(completion->cause, holder.pid, 0, true);
@@ -119,7 +120,7 @@ static void look(const Inquiry *inquiry, const void *subject)
     };
     FileLockWait wait = *(const FileLockWait *)subject;
     wait.file = descriptor_copy(&wait.file);
-    Opening holder = find_among_contenders(inquiry->finder->contenders, &wait);
+    Opening holder = file_locks_recent_holder(inquiry->finder, &wait);
     if (holder.pid)
         contenders_note(inquiry->finder->contenders, wait.file.inode, holder);
     else

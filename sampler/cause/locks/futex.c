@@ -4,6 +4,7 @@
 #include "base/kernel_abi.h"
 #include "proc/pid_map.h"
 #include "proc/process.h"
+#include "sampler/cause/locks/bare_futex.h"
 #include "sampler/cause/locks/libc_sync.h"
 #include "unwind/target/glibc.h"
 
@@ -21,6 +22,8 @@ enum {
     ROBUST_FUTEX_OFFSET = -32,
     /* The descriptor goes on for more than this behind the TID. */
     DESCRIPTOR_REACH = 1024,
+    TID_OFFSET_X86_64 = 720,
+    TID_OFFSET_ARM64 = 208,
     SMALLEST_PAGE = 4096,
 };
 
@@ -28,10 +31,12 @@ typedef struct {
     uint64_t field; /* as read from the lock */
     pid_t pid;      /* 0 unless that names a live thread */
     pid_t tid;
+    uint32_t absence; /* WAIT_LOCKED_AT_FORK, WAIT_OWNER_GONE or 0 */
 } Owner;
 
 typedef struct {
     SyncObject object;
+    bool is_private;
     char *file;  /* that a shared lock is mapped from */
     Owner owner; /* for the tick only */
 } LockWait;
@@ -43,6 +48,12 @@ static uint64_t tid_address(pid_t tid)
     size_t size;
     return syscall(SYS_get_robust_list, tid, &head, &size) == 0 && head ? (uintptr_t)head - TID_TO_ROBUST_LIST
                                                                         : 0;
+}
+
+uint64_t futex_thread_pointer(pid_t tid)
+{
+    uint64_t address = tid_address(tid);
+    return address ? address - TID_OFFSET_X86_64 : 0;
 }
 
 static bool is_thread_of(pid_t pid, pid_t tid)
@@ -62,7 +73,7 @@ static pid_t thread_with_tid_at(const Inquiry *inquiry, uint64_t address)
 
 static pid_t thread_with_descriptor(const Inquiry *inquiry, uint64_t descriptor)
 {
-    static const uint64_t tid_offsets[] = {720 /* x86-64 */, 208 /* arm64 */};
+    static const uint64_t tid_offsets[] = {TID_OFFSET_X86_64, TID_OFFSET_ARM64};
     pid_t tid = 0;
     for (size_t i = 0; descriptor && !tid && i < G_N_ELEMENTS(tid_offsets); i++)
         tid = thread_with_tid_at(inquiry, descriptor + tid_offsets[i]);
@@ -84,20 +95,6 @@ static pid_t thread_with_field_at(const Inquiry *inquiry, uint64_t address)
     return tid;
 }
 
-static Owner resolve_owner(const Inquiry *inquiry, const LockWait *lock, uint64_t field)
-{
-    const Waiter *waiter = inquiry->waiter;
-    if (lock->object.owner_field == OWNER_DESCRIPTOR) {
-        pid_t tid = thread_with_descriptor(inquiry, field);
-        return (Owner){field, tid ? waiter->pid : 0, tid};
-    }
-    pid_t tid = pid_map_translate(inquiry->finder->tick.pids, waiter->tid, (pid_t)field);
-    if (tid && is_thread_of(waiter->pid, tid))
-        return (Owner){field, waiter->pid, tid};
-    pid_t pid = tid && lock->file ? (pid_t)process_status_field(tid, "Tgid:") : 0;
-    return (Owner){field, pid, pid ? tid : 0};
-}
-
 static uint64_t read_owner_field(const Inquiry *inquiry, const SyncObject *object)
 {
     uint64_t field = 0;
@@ -105,6 +102,34 @@ static uint64_t read_owner_field(const Inquiry *inquiry, const SyncObject *objec
     if (!inquiry_read(inquiry, object->owner_address, &field, is_tid ? sizeof(pid_t) : sizeof field))
         return 0;
     return is_tid ? field & FUTEX_TID_MASK : field;
+}
+
+/* Why a lock that only one process can use names `tid`, which is none of its threads. */
+static uint32_t explain_absence(const Inquiry *inquiry, const LockWait *lock, uint64_t field, pid_t tid)
+{
+    ProcStat stat;
+    /* An owner that has just unlocked it and exited is no longer in the field. */
+    if (read_owner_field(inquiry, &lock->object) != field ||
+        !proc_read_stat(inquiry->waiter->pid, inquiry->waiter->pid, &stat))
+        return 0;
+    bool is_copy = stat.flags & PROC_FORKED_WITHOUT_EXEC;
+    return is_copy && is_thread_of(stat.parent_pid, tid) ? WAIT_LOCKED_AT_FORK : WAIT_OWNER_GONE;
+}
+
+static Owner resolve_owner(const Inquiry *inquiry, const LockWait *lock, uint64_t field)
+{
+    const Waiter *waiter = inquiry->waiter;
+    if (lock->object.owner_field == OWNER_DESCRIPTOR) {
+        pid_t tid = thread_with_descriptor(inquiry, field);
+        return (Owner){field, tid ? waiter->pid : 0, .tid = tid};
+    }
+    pid_t tid = pid_map_translate(inquiry->finder->tick.pids, waiter->tid, (pid_t)field);
+    if (tid && is_thread_of(waiter->pid, tid))
+        return (Owner){field, waiter->pid, .tid = tid};
+    if (tid && lock->is_private)
+        return (Owner){field, .absence = explain_absence(inquiry, lock, field, tid)};
+    pid_t pid = tid && lock->file ? (pid_t)process_status_field(tid, "Tgid:") : 0;
+    return (Owner){field, pid, .tid = pid ? tid : 0};
 }
 
 /* However many threads wait for a lock, it is read once a tick. */
@@ -131,13 +156,20 @@ static Owner owner_now(const Inquiry *inquiry, const LockWait *lock, uint64_t no
     return reading.owner;
 }
 
+static void set_owner(Cause *cause, Owner owner)
+{
+    cause_set_holder(cause, owner.pid, owner.tid, true);
+    cause->flags = (cause->flags & ~(WAIT_LOCKED_AT_FORK | WAIT_OWNER_GONE)) | owner.absence;
+}
+
 static bool track(const Inquiry *inquiry, void *subject, uint64_t now_ns)
 {
     LockWait *lock = subject;
+    uint32_t absence = lock->owner.absence;
     lock->owner = owner_now(inquiry, lock, now_ns);
-    if (lock->owner.tid == inquiry->cause->holder_tid)
+    if (lock->owner.tid == inquiry->cause->holder_tid && lock->owner.absence == absence)
         return false;
-    cause_set_holder(inquiry->cause, lock->owner.pid, lock->owner.tid, true);
+    set_owner(inquiry->cause, lock->owner);
     return true;
 }
 
@@ -170,7 +202,7 @@ static const FollowUp follow_up = {
 
 static LockWait find_owner(const Inquiry *inquiry, const FutexWait *wait, const SyncObject *object)
 {
-    LockWait lock = {.object = *object};
+    LockWait lock = {.object = *object, .is_private = wait->is_private};
     if (!wait->is_private)
         lock.file = g_strdup(address_space_file_at(inquiry->waiter->space, wait->address));
     lock.owner = resolve_owner(inquiry, &lock, read_owner_field(inquiry, object));
@@ -251,15 +283,25 @@ static bool name_libc_object(const Inquiry *inquiry, const FutexWait *wait)
     bool has_owner = object.owner_field != OWNER_NOWHERE;
     LockWait lock = has_owner ? find_owner(inquiry, wait, &object) : (LockWait){0};
     /* In a static program or an unknown library, only a live owner tells a lock from other layouts. */
-    if (object.is_lock && !object.is_certain && !lock.owner.tid && !is_in_known_glibc(inquiry)) {
+    bool is_owned = lock.owner.tid || lock.owner.absence == WAIT_LOCKED_AT_FORK;
+    if (object.is_lock && !object.is_certain && !is_owned && !is_in_known_glibc(inquiry)) {
         clear(&lock);
         return false;
     }
-    cause_set_holder(inquiry->cause, lock.owner.pid, lock.owner.tid, true);
+    set_owner(inquiry->cause, lock.owner);
     if (has_owner)
         inquiry_follow_up(inquiry, &follow_up, &lock);
     /* Pools have a condition for each thread, and Python a new semaphore for each wait. */
     name_object(inquiry, &object, object.is_lock);
+    return true;
+}
+
+static bool name_bare_lock(const Inquiry *inquiry, const FutexWait *wait)
+{
+    SyncObject object;
+    if (!is_generic_call(inquiry) || !bare_futex_recognize(inquiry, wait, &object))
+        return false;
+    name_object(inquiry, &object, true);
     return true;
 }
 
@@ -275,7 +317,8 @@ void futex_inquire(const Inquiry *inquiry)
     inquiry->cause->flags |= wait.is_private ? WAIT_PRIVATE : 0;
     if (wait.command == FUTEX_LOCK_PI2)
         wait.command = FUTEX_LOCK_PI;
-    if (!read_around(inquiry, &wait) || name_join(inquiry, &wait) || name_libc_object(inquiry, &wait))
+    if (!read_around(inquiry, &wait) || name_join(inquiry, &wait) || name_libc_object(inquiry, &wait) ||
+        name_bare_lock(inquiry, &wait))
         return;
     note_unknown_library(inquiry);
     name_object(inquiry, &(SyncObject){.noun = "futex", .start = wait.address}, true);
