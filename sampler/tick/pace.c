@@ -100,9 +100,11 @@ void pace_review(TickPace *pace, OwnTimes now)
     uint64_t used_ns = now.process_cpu_ns - pace->reviewed.process_cpu_ns;
     double allowed = settle_balance(pace, elapsed_ns, used_ns);
     uint64_t cost_ns = MIN(used_ns, (1 + MAX_HELP) * (now.tick_cpu_ns - pace->reviewed.tick_cpu_ns));
+    /* Ticks that come late anyway, as on a busy machine, can each afford more. */
+    uint64_t intervals = MAX(pace->work.ticks, elapsed_ns / pace->interval_ns);
     /* The first tick opens every file, so it says little about the others. */
     if (!is_first_tick(pace) && pace->free_samples == 0)
-        adapt(pace, (double)MAX(cost_ns, 1) / (double)pace->work.ticks / allowed);
+        adapt(pace, (double)MAX(cost_ns, 1) / (double)intervals / allowed);
     pace->reviewed = now;
     pace->work = (PaceWork){0};
 }

@@ -1,42 +1,45 @@
 """wallprof's own CPU once it has started up, against the floor and on a pool that keeps waking."""
 
+import statistics
 import time
 from collections import namedtuple
 from functools import partial
 
 from harness import BUILT_WALLPROF, Lab
 from servers import QUIET
+from slowdown import rate_of
 from table import alternate, show
 
-WARM_UP_S = 2
-WINDOW_S = 2
+STARTED_S = 1
+BACKED_OFF_S = 2.5
+PAID_BACK_S = 8  # the start, under the default --max-cpu
+WINDOWS = 4
+WINDOW_S = 0.5
 PoolCost = namedtuple("PoolCost", "cpu_percent samples_per_s rate_hz")
 
 
-def cpu_percent(pid: int, warm_up_s: float) -> float:
+def cpu_percents(pid: int, warm_up_s: float) -> list[float]:
+    """In several windows, so that a median leaves out what is done once but late, such as reading kallsyms."""
     process_clock = ~pid << 3 | 2  # as clock_getcpuclockid makes it
     time.sleep(warm_up_s)
-    first, began = time.clock_gettime(process_clock), time.monotonic()
-    time.sleep(WINDOW_S)
-    return 100 * (time.clock_gettime(process_clock) - first) / (time.monotonic() - began)
+    return [100 * rate_of(partial(time.clock_gettime, process_clock), WINDOW_S) for _ in range(WINDOWS)]
 
 
-def recorder_cpu_percent(lab: Lab, pid: int, *options: object) -> float:
+def recorder_cpu_percents(lab: Lab, pid: int, warm_up_s: float, *options: object) -> list[float]:
     recorder = lab.start_recording(*options, "-p", pid, **QUIET)
-    percent = cpu_percent(recorder.pid, WARM_UP_S)
+    percents = cpu_percents(recorder.pid, warm_up_s)
     lab.finish_recording(recorder)
-    return percent
+    return percents
 
 
 def beside_computing_thread(lab: Lab, sleepers: int, is_floor: bool = False) -> list[float]:
     workload = lab.start(lab.build("throughput.c"), "compute", sleepers, ready=True)
     if is_floor:
-        timer = lab.start(BUILT_WALLPROF.parent / "tools" / "floor", workload.pid)
-        percent = cpu_percent(timer.pid, 0.1)
+        percents = cpu_percents(lab.start(BUILT_WALLPROF.parent / "tools" / "floor", workload.pid).pid, 0)
     else:
-        percent = recorder_cpu_percent(lab, workload.pid, "-F", 99)
+        percents = recorder_cpu_percents(lab, workload.pid, BACKED_OFF_S if sleepers else STARTED_S, "-F", 99)
     workload.communicate(b"")
-    return [percent]
+    return percents
 
 
 def floor(bench) -> None:
@@ -54,20 +57,20 @@ def floor(bench) -> None:
     show("Own CPU after start-up: a computing thread", "%", alternate(contenders, bench.rounds))
 
 
-def pool_cost(lab: Lab, pid: int, *options: object) -> list[PoolCost]:
-    percent = recorder_cpu_percent(lab, pid, *options)
-    window = lab.report("--from", WARM_UP_S, "--to", WARM_UP_S + WINDOW_S - 0.1)
-    samples_per_s = window["quality"]["samples"] / (WINDOW_S - 0.1)
-    return [PoolCost(percent, samples_per_s, window["quality"]["rate_hz"])]
+def pool_cost(lab: Lab, pid: int, warm_up_s: float, *options: object) -> list[PoolCost]:
+    percent = statistics.mean(recorder_cpu_percents(lab, pid, warm_up_s, *options))
+    length_s = WINDOWS * WINDOW_S
+    quality = lab.report("--from", warm_up_s, "--to", warm_up_s + length_s)["quality"]
+    return [PoolCost(percent, quality["samples"] / length_s, quality["rate_hz"])]
 
 
 def pool(bench) -> None:
     pid = bench.lab.start(bench.lab.build("waking_pool.c"), 1000, ready=True).pid
     contenders = {
-        "wallprof -F 99": partial(pool_cost, bench.lab, pid, "-F", 99),
-        "wallprof": partial(pool_cost, bench.lab, pid),
+        "wallprof -F 99": partial(pool_cost, bench.lab, pid, STARTED_S, "-F", 99),
+        "wallprof": partial(pool_cost, bench.lab, pid, PAID_BACK_S),
     }
-    costs = alternate(contenders, bench.rounds)
+    costs = alternate(contenders, bench.long_rounds)
     title = "1,000 threads that wake every 10 to 100 ms"
     show(f"Own CPU after start-up: {title}", "%", costs, lambda cost: cost.cpu_percent)
     show(f"Samples: {title}", "/s", costs, lambda cost: cost.samples_per_s)

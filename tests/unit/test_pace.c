@@ -15,6 +15,7 @@ typedef struct {
     int threads;
     uint64_t visit_ns;
     unsigned newborns; /* visited out of turn on each tick */
+    uint64_t delay_ns; /* of each tick */
     unsigned turns[MAX_THREADS];
 } Machine;
 
@@ -47,7 +48,7 @@ static void tick(Machine *machine)
     }
     machine->now.process_cpu_ns += cost_ns;
     machine->now.tick_cpu_ns += cost_ns;
-    machine->now.time_ns += MAX(pace->interval_ns, 2 * cost_ns);
+    machine->now.time_ns += MAX(pace->interval_ns, 2 * cost_ns) + machine->delay_ns;
     if (pace_end_tick(pace, machine->now.time_ns, machine->now.tick_cpu_ns))
         pace_review(pace, machine->now);
 }
@@ -138,6 +139,13 @@ TEST(the_full_rate_returns_when_the_target_calms_down)
     assert_float_equal(run_for(&machine, 1).rate_hz, 100, 0.01);
 }
 
+TEST(ticks_that_a_busy_machine_delays_are_not_thinned_as_well)
+{
+    Machine machine = machine_new(10, 0, 100, 20);
+    machine.delay_ns = 40 * NS_PER_MS;
+    assert_float_equal(run_for(&machine, 5).rate_hz, 20, 0.01);
+}
+
 TEST(seconds_of_reading_debug_info_do_not_starve_the_ticks)
 {
     Machine machine = machine_new(10, 0, 1, 100);
@@ -166,6 +174,7 @@ int main(void)
         cmocka_unit_test(a_few_costly_threads_are_visited_together_but_less_often),
         cmocka_unit_test(visits_out_of_turn_are_paid_for_without_starving_the_other_threads),
         cmocka_unit_test(the_full_rate_returns_when_the_target_calms_down),
+        cmocka_unit_test(ticks_that_a_busy_machine_delays_are_not_thinned_as_well),
         cmocka_unit_test(seconds_of_reading_debug_info_do_not_starve_the_ticks),
         cmocka_unit_test(the_free_samples_are_taken_whatever_they_cost),
     };
