@@ -255,6 +255,9 @@ typedef struct {
     uint64_t stops;
     uint64_t disturbed_calls; /* system calls that a stop cut short, failed or restarted with a new timeout */
     uint32_t flags;
+    /* Under --max-cpu a tick may visit a part of the threads, and counts as that part in `ticks`. Here it
+     * counts as one. 0 in early recordings. */
+    uint64_t all_ticks;
 } ProgressEvent;
 
 /* Something the reader of a report must know, as one sentence with the cause and the fix. */

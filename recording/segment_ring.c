@@ -164,6 +164,7 @@ static ProgressEvent progress_between(const ProgressEvent *first, const Progress
         .time_ns = last->time_ns - first->time_ns,
         .paused_ns = MIN(last->paused_ns - first->paused_ns, last->time_ns - first->time_ns),
         .ticks = last->ticks - first->ticks,
+        .all_ticks = last->all_ticks - first->all_ticks,
         .stops = last->stops - first->stops,
         .disturbed_calls = last->disturbed_calls - first->disturbed_calls,
         .flags = first->time_ns ? last->flags & ~PROGRESS_WHOLE_COMMAND : last->flags,

@@ -152,6 +152,7 @@ static void keep_pace(Run *run, OwnTimes now)
 {
     Session *session = &run->session;
     session->totals.ticks = (uint64_t)session->pace.visits;
+    session->totals.all_ticks++;
     if (!pace_end_tick(&session->pace, now.time_ns, now.tick_cpu_ns))
         return;
     struct timespec used;

@@ -5,6 +5,17 @@
 
 #include <math.h>
 
+/* Threads move together, so only ticks count as independent. One that visits a part of the threads counts as
+ * far as it finds one of those that the shares are of. */
+static double count_observations(const Query *query)
+{
+    const ProgressEvent *progress = &query->profile->progress;
+    double threads = share_of(times_wall(query_active_times(query)), range_length(query->range));
+    double ticks =
+        MAX(MIN((double)progress->ticks * threads, (double)progress->all_ticks), (double)progress->ticks);
+    return ticks * share_of(range_length(query->range), profile_end_ns(query->profile));
+}
+
 Quality quality_of(const Query *query)
 {
     const ProgressEvent *progress = &query->profile->progress;
@@ -20,9 +31,8 @@ Quality quality_of(const Query *query)
     }
     quality.complete_stacks = share_of(complete_ns, times_wall(query->times));
 
-    /* A share is least certain at one half. Threads move together, so only ticks count as independent. */
-    double ticks =
-        (double)progress->ticks * share_of(range_length(query->range), profile_end_ns(query->profile));
-    quality.sampling_error = ticks >= 1 ? 1.96 * 0.5 / sqrt(ticks) : 1;
+    /* A share is least certain at one half. */
+    double observations = count_observations(query);
+    quality.sampling_error = observations >= 1 ? 1.96 * 0.5 / sqrt(observations) : 1;
     return quality;
 }

@@ -33,7 +33,9 @@ def test_shares_and_totals_stay_true_under_a_budget_that_bites(lab):
     report, folded = lab.report(), lab.folded()
     quality = report["quality"]
     assert has_budget_note(report) and quality["rate_hz"] < 50
-    assert quality["sampling_error"] == pytest.approx(0.98 / math.sqrt(quality["ticks"]), rel=0.01)
+    one_thread = lab.report("--thread", report["threads"][-1]["tid"])["quality"]
+    assert one_thread["sampling_error"] == pytest.approx(0.98 / math.sqrt(quality["ticks"]), rel=0.01)
+    assert 0.98 / math.sqrt(99 * 7) < quality["sampling_error"] <= one_thread["sampling_error"]
     assert len(report["threads"]) == THREADS + 1
     for thread in report["threads"]:
         assert thread["wall_s"] == pytest.approx(report["duration_s"], rel=0.01)

@@ -233,6 +233,22 @@ TEST(perf_splits_user_from_kernel_only_where_it_saw_nearly_everything)
     assert_float_equal(kernel_share_with(0), 0.25, 0);
 }
 
+static double error_of_partial_ticks(unsigned threads)
+{
+    g_autoptr(Script) script = script_new();
+    for (unsigned i = 0; i < threads; i++)
+        script_run(script, script_thread(script, 1, 1 + i, "app"), 1000, "main;work");
+    script_send(script, (Event){EVENT_END, .progress = {.time_ns = 1000 * MS, .ticks = 4, .all_ticks = 100}});
+    return quality_of(script_query(script, (Filter){0})).sampling_error;
+}
+
+TEST(under_a_budget_the_sampling_error_follows_the_samples_up_to_one_a_tick)
+{
+    assert_float_equal(error_of_partial_ticks(1), 0.98 / 2, 1e-6);
+    assert_float_equal(error_of_partial_ticks(4), 0.98 / 4, 1e-6);
+    assert_float_equal(error_of_partial_ticks(50), 0.98 / 10, 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +267,7 @@ int main(void)
         cmocka_unit_test(every_nanosecond_of_any_range_is_counted_once),
         cmocka_unit_test(a_program_in_step_with_the_timer_gets_its_true_shares),
         cmocka_unit_test(perf_splits_user_from_kernel_only_where_it_saw_nearly_everything),
+        cmocka_unit_test(under_a_budget_the_sampling_error_follows_the_samples_up_to_one_a_tick),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
