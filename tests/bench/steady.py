@@ -19,7 +19,7 @@ PoolCost = namedtuple("PoolCost", "cpu_percent samples_per_s rate_hz")
 
 
 def cpu_percents(pid: int, warm_up_s: float) -> list[float]:
-    """In several windows, so that a median leaves out what is done once but late, such as reading kallsyms."""
+    """In several windows, whose median leaves out what is done once but late, as kallsyms is read."""
     process_clock = ~pid << 3 | 2  # as clock_getcpuclockid makes it
     time.sleep(warm_up_s)
     return [100 * rate_of(partial(time.clock_gettime, process_clock), WINDOW_S) for _ in range(WINDOWS)]
