@@ -12,6 +12,7 @@
  * queues and events. */
 #define DOUBTS                                                                                               \
     "cond|condition|event|queue|work|with|without|no|under|free|release|timeout|main|loop|worker|py"
+#define CPYTHON_THREAD_MODULE "_thread_"
 
 /* Without template arguments and parameters, whose types say nothing: a condition's wait takes a lock. Rust
  * puts the type of a method in angle brackets too, and that stays. */
@@ -63,7 +64,7 @@ bool function_name_takes_lock(const char *function)
     if (!has_any(all, LOCK_TYPES))
         return false;
     g_autofree char *own = words_of(strrchr(name, ':') ?: name);
-    if (has_any(own, DOUBTS))
+    if (has_any(own, DOUBTS) || g_str_has_prefix(name, CPYTHON_THREAD_MODULE))
         return false;
     return has_any(own, TAKING) || g_str_has_suffix(own, " lock ") ||
            (has_any(own, LOCKS) && has_any(own, WAITING));

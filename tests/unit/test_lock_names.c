@@ -21,9 +21,10 @@ static void waits_that_only_mention_a_lock_are_not(G_GNUC_UNUSED void **state)
 {
     expect((const char *const[]){"std::condition_variable::wait(std::unique_lock<std::mutex>&)",
                                  "wait<std::unique_lock<std::mutex> >", "PyThread_acquire_lock_timed",
-                                 "lock_wait_timeout_thread", "Monitor::wait", "rb_mutex_sleep", "clock_wait",
-                                 "WaitLocked", "wait_with_lock", "acquire_timed", "block_wait",
-                                 "java.util.concurrent.locks.LockSupport.park", "", "<", "))", NULL},
+                                 "lock_wait_timeout_thread", "_thread_lock_acquire_impl", "Monitor::wait",
+                                 "rb_mutex_sleep", "clock_wait", "WaitLocked", "wait_with_lock",
+                                 "acquire_timed", "block_wait", "java.util.concurrent.locks.LockSupport.park",
+                                 "", "<", "))", NULL},
            false);
 }
 
