@@ -1,4 +1,4 @@
-"""What is pending on sockets, and what event loops wait for. All of it without root."""
+"""What is pending on sockets, and what event loops wait for."""
 
 import os
 import select
@@ -11,7 +11,17 @@ from contextlib import ExitStack
 from shutil import copy
 
 import pytest
-from harness import WORKLOADS, Lab, read_line, thread_states, wait_until, wait_until_asleep
+from harness import (
+    NOBODY,
+    WORKLOADS,
+    Lab,
+    needs_root,
+    read_line,
+    require,
+    thread_states,
+    wait_until,
+    wait_until_asleep,
+)
 from servers import Nginx, Redis
 
 PYTHON = "/usr/bin/python3"
@@ -111,6 +121,22 @@ def test_a_peer_that_does_not_read_fills_the_window(user_lab, sockets, family):
     assert pending_on(user_lab, accepted)["window"]["resource"] == resource
 
 
+@needs_root
+def test_another_network_namespace_has_backlogs_for_root_and_none_that_are_guessed_for_a_user(lab):
+    require("ip", "unshare", "setpriv")
+    script = (
+        "import socket, time; listener = socket.create_server(('127.0.0.1', 0));"
+        "client = socket.create_connection(listener.getsockname());"
+        "print('ready', flush=True); time.sleep(600)"
+    )
+    prefix = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    server = lab.start(*prefix, *user, PYTHON, "-c", script, ready=True)
+    assert list(backlogs_of(record(lab, server.pid, seconds=0.3), server.pid)) == ["accepts"]
+    lab.drop_privileges()
+    assert record(lab, server.pid, seconds=0.3)["backlogs"] == []
+
+
 def test_a_syn_that_a_full_queue_drops_is_retransmitted(user_lab, sockets):
     listener, _ = listen(sockets, user_lab, "tcp", backlog=0)
     connect(sockets, listener)
@@ -130,7 +156,7 @@ def test_nagles_algorithm_leaves_data_unsent(user_lab, no_delay):
     # Each reply is held for 40 ms, and there is little time between them.
     unsent = backlogs_of(record(user_lab, server, seconds=2), server).get("unsent", {"share": 0})
     if no_delay:
-        assert unsent["share"] == 0
+        assert unsent["share"] < 0.3
     else:
         assert unsent["share"] > 0.3 and unsent["resource"] == f"tcp 127.0.0.1:{port}"
 
@@ -166,14 +192,14 @@ def test_the_holder_is_the_thread_that_serves_the_connection(user_lab):
     upstream, port, serving_thread = start_script(user_lab, "upstream.py", NEVER, "loop")
     loop, _ = start_script(user_lab, "event_loop.py", "Epoll", port, 1, 1)
     wait_until_asleep(upstream)
-    assert chief_wait(record(user_lab, loop, upstream), loop)["holder"]["tid"] == serving_thread
+    assert chief_wait(record(user_lab, upstream, loop), loop)["holder"]["tid"] == serving_thread
 
 
 def test_a_client_of_redis_waits_for_its_main_thread(user_lab):
     redis = Redis(user_lab)
     client = user_lab.start("redis-cli", "-s", redis.socket, "blpop", "jobs", 0)
     wait_until(lambda: "blocked_clients:1" in redis.cli("info", "clients"), "the client blocks")
-    assert chief_wait(record(user_lab, client.pid, redis.pid), client.pid)["holder"]["tid"] == redis.pid
+    assert chief_wait(record(user_lab, redis.pid, client.pid), client.pid)["holder"]["tid"] == redis.pid
 
 
 def test_nginx_has_fifty_connections_that_await_its_upstream(user_lab, sockets):

@@ -15,6 +15,7 @@ enum {
 
 struct SocketTable {
     SocketFamily family;
+    bool is_from_proc;
     GPtrArray *entries;
     GStringChunk *paths;
     GHashTable *by_inode;
@@ -147,6 +148,7 @@ static void add_unix_line(SocketTable *table, const char *line)
 
 void socket_table_add_line(SocketTable *table, const char *line)
 {
+    table->is_from_proc = true;
     if (table->family == SOCKET_UNIX)
         add_unix_line(table, line);
     else
@@ -272,8 +274,10 @@ bool socket_table_describe(const SocketTable *table, uint64_t inode, const char 
                            Connection *connection)
 {
     const SocketEntry *entry = g_hash_table_lookup(table->by_inode, GSIZE_TO_POINTER(inode));
-    if (entry)
-        *connection = table->family == SOCKET_UNIX ? describe_unix(table, entry, destination)
-                                                   : describe_inet(table, entry);
-    return entry;
+    if (!entry)
+        return false;
+    *connection =
+        table->family == SOCKET_UNIX ? describe_unix(table, entry, destination) : describe_inet(table, entry);
+    connection->is_from_proc = table->is_from_proc;
+    return true;
 }

@@ -60,6 +60,7 @@ typedef struct {
     Endpoint server;    /* also of a listener */
     uint64_t namespace; /* set by socket_cache_describe */
     bool is_unknown;    /* the socket was not found, and `text` is only its protocol */
+    bool is_from_proc;  /* sock_diag could not be used */
     bool settled;       /* a later snapshot will say the same */
 } Connection;
 

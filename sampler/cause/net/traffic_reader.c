@@ -197,13 +197,17 @@ static Fd netlink_for(const TrafficLook *look, uint64_t namespace)
 
 bool traffic_read(TrafficLook *look, const SocketId *socket, const Connection *connection, Traffic *traffic)
 {
-    if (!connection->flags || (socket->family != SOCKET_TCP && socket->family != SOCKET_UNIX))
+    look->has_failed |= connection->is_from_proc;
+    if (!connection->flags || connection->is_from_proc ||
+        (socket->family != SOCKET_TCP && socket->family != SOCKET_UNIX))
         return false;
     TrafficReader *reader = look->reader;
-    if (!look->spending.budget)
+    if (!look->spending.budget) {
         look->spending = budget_spend(&reader->budget);
+        look->has_budget = spending_allowed(&look->spending);
+    }
     TrafficHistory *history = cache_get(reader->histories, socket->inode);
-    if (!spending_allowed(&look->spending)) {
+    if (!look->has_budget) {
         look->has_failed = true;
         if (history)
             *traffic = history->latest;
@@ -219,7 +223,7 @@ bool traffic_read(TrafficLook *look, const SocketId *socket, const Connection *c
     if (socket->family == SOCKET_UNIX) {
         ask_unix(netlink, &answer);
     } else if (connection->flags & WAIT_LISTENING) {
-        look->has_failed |= !ask_listener(netlink, connection, &answer); /* as without tcp_diag */
+        look->has_failed |= !ask_listener(netlink, connection, &answer);
     } else {
         ask_connection(netlink, connection, &answer);
         if (answer.is_found)

@@ -14,6 +14,7 @@ typedef struct {
     TrafficReader *reader;
     pid_t tid;
     Spending spending; /* from the first reading on */
+    bool has_budget;   /* asked only then, since that takes a system call too */
     bool has_failed;   /* some reading was refused, or was past the budget */
 } TrafficLook;
 
