@@ -110,7 +110,8 @@ static bool follow(ChainWalker *walker, Sighting seen, bool is_awaited, int dept
     const Wait *wait = seen.sample->wait;
     bool is_active = is_awaited || role_of(walker->query->judge, seen.thread, seen.sample) == ROLE_ACTIVE;
     bool goes_on = wait && depth < MAX_DEPTH && follow_wait(walker, seen, is_active, depth + 1);
-    bool waits_back = wait && wait->holder && wait->holder != seen.thread && is_further_up(walker, wait->holder);
+    bool waits_back =
+        wait && wait->holder && wait->holder != seen.thread && is_further_up(walker, wait->holder);
     bool is_end = !goes_on && is_active && (is_awaited || !waits_back);
     if (is_end)
         g_array_append_val(walker->ends, seen);
