@@ -104,7 +104,9 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
         g_string_append_printf(text, "%sin %s%s", wait->kind == WAIT_DISK ? "for the disk " : "",
                                wait->kind == WAIT_DISK && !*wait->syscall ? "a page fault" : call,
                                has_name ? " " : "");
-    if (has_name && wait->kind != WAIT_SLEEP)
+    if (is_noun) /* the place that follows says more than an address */
+        g_string_append_len(text, resource, (strstr(resource, " at ") ?: strchr(resource, '\0')) - resource);
+    else if (has_name && wait->kind != WAIT_SLEEP)
         phrase_name(text, resource);
     if (has_name && resources > 1)
         g_string_append_printf(text, " and %u more", resources - 1);

@@ -1,5 +1,6 @@
-"""PostgreSQL's helpers at rest do not hide a backend that is held up."""
+"""PostgreSQL's helpers at rest do not hide a backend that is held up, and a lock's holder is found."""
 
+import pytest
 from harness import wait_until
 from servers import Postgres, children_of
 
@@ -21,3 +22,35 @@ def test_a_helper_of_an_unknown_kind_is_idle_and_a_stuck_backend_is_not(user_lab
     assert [wait["tids"] for wait in report["waits"] if not wait["idle"] and wait["seconds"] > 0.5] == [
         [backend]
     ]
+
+
+@pytest.mark.parametrize(
+    "held, wanted, lock",
+    [
+        ("update stock set count = 1", "update stock set count = 2", "Lock:transactionid"),
+        ("lock stock in share mode", "insert into stock values (3)", "Lock:relation"),
+    ],
+)
+def test_the_holder_of_a_lock_is_the_one_that_postgres_names(user_lab, held, wanted, lock):
+    postgres = Postgres(user_lab)
+    postgres.query("create table stock as select 0 as count")
+    in_transaction = (
+        "select count(*) from pg_stat_activity where state = 'idle in transaction' and query ~ 'stock'"
+    )
+    postgres.start_session(
+        "begin; select from stock;"
+    )  # it holds the table too, in a mode that blocks nobody
+    holder = postgres.start_session(f"begin; {held};")
+    wait_until(lambda: postgres.query(in_transaction) == "2", "both have their locks")
+    waiter = postgres.start_session(f"{wanted};")
+    wait_until(
+        lambda: postgres.query(f"select pg_blocking_pids({waiter})") == f"{{{holder}}}", "it is blocked"
+    )
+
+    user_lab.wallprof("record", "-d", 1, "-p", postgres.pid)
+    report = user_lab.report()
+    wait = next(wait for wait in report["waits"] if wait["tids"] == [waiter])
+    assert (wait["kind"], wait["resource"], wait["holder"]["pid"]) == ("lock", lock, holder)
+    finding = report["findings"][0]
+    assert (finding["kind"], finding["pid"]) == ("lock", waiter)
+    assert "idle in transaction" in finding["text"]

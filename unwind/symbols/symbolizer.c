@@ -86,7 +86,7 @@ static GArray *lines_at(Symbolizer *symbolizer, ModuleNames *names, ModuleAddres
 {
     g_autoptr(GArray) lines = source_lines_new();
     const CodeModule *module = code.module;
-    if (module && module->runtime && (names || !module->name_file))
+    if (module && module->runtime && module->runtime->describe && (names || !module->name_file))
         add_note(symbolizer, module->runtime->describe(module->runtime_state, code, lines));
     return names && lines->len == 0 ? module_names_lines(names, code.address) : g_steal_pointer(&lines);
 }

@@ -381,3 +381,15 @@ uint64_t address_space_find_file(AddressSpace *space, const char *path, uint64_t
     bool looks_again = !start && clock_now_ns() - space->read_at_ns > NS_PER_S && read_maps(space);
     return looks_again ? start_of_file(space, path, inode) : start;
 }
+
+bool address_space_runtime_lock(AddressSpace *space, RuntimeLock *lock)
+{
+    if (space->lacks_runtime_locks)
+        return false;
+    uint64_t entry = process_memory_auxv(&space->memory, AT_ENTRY);
+    ModuleAddress program = address_space_locate(space, entry);
+    const RuntimeType *runtime = program.module ? program.module->runtime : NULL;
+    space->lacks_runtime_locks = program.module && !(runtime && runtime->find_lock);
+    return runtime && runtime->find_lock &&
+           runtime->find_lock(program.module->runtime_state, space, entry - program.address, lock);
+}

@@ -2,7 +2,7 @@
  * exec needs a new one. Use it from the thread that walks stacks. */
 #pragma once
 
-#include "unwind/target/module.h"
+#include "unwind/target/runtime_type.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -52,3 +52,6 @@ const char *address_space_file_at(AddressSpace *space, uint64_t address);
 
 /* Where the start of the file with that name and inode is mapped, or 0. */
 uint64_t address_space_find_file(AddressSpace *space, const char *path, uint64_t inode);
+
+/* Asks the program's runtime which of its locks the process waits for. False if none. */
+bool address_space_runtime_lock(AddressSpace *space, RuntimeLock *lock);

@@ -32,6 +32,7 @@ struct AddressSpace {
     uint64_t read_at_ns;
     uint64_t reads_paid_at_ns;
     bool is_behind;
+    bool lacks_runtime_locks;
     bool is_guessing; /* so a bad address does not suggest that the maps are old */
 
     /* See replay.h. */

@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+struct AddressSpace;
+
 /* See unwind/walk/frame.h. */
 enum StepResult;
 struct StackMemory;
@@ -22,15 +24,24 @@ typedef struct {
     } root_of;              /* whose stack it is, if this function is the outermost */
 } RuntimeFunction;
 
+typedef struct {
+    const char *name; /* a constant */
+    pid_t holder;     /* in the waiter's PID namespace; 0 if unknown */
+} RuntimeLock;
+
 /* Addresses are the module's. Two threads share `state`: `describe` must not change what a walk reads. */
 struct RuntimeType {
     /* Returns `state`, or NULL if the new module is not this runtime's. It may set `is_jit_compiler`. For a
      * file, `maps` is NULL; for generated code, `tid` and `maps` are its process's, and it sets `path`. */
     void *(*attach)(CodeModule *module, pid_t tid, const GArray *maps);
     void (*free)(void *state);
-    /* Appends a SourceLine for each frame at the address, innermost first, or none to leave it to DWARF and
-     * symbols. Returns a note for the user, or NULL. The caller frees. */
+    /* Optional. Appends a SourceLine for each frame at the address, innermost first, or none to leave it to
+     * DWARF and symbols. Returns a note for the user, or NULL. The caller frees. */
     char *(*describe)(void *state, ModuleAddress code, GArray *lines);
+
+    /* Optional, for the program's own module: the lock that its one thread waits for. False if there is none.
+     */
+    bool (*find_lock)(const void *state, struct AddressSpace *space, uint64_t bias, RuntimeLock *lock);
 
     /* All or none, for a runtime with its own table of functions, which has no gaps. */
     bool (*function_at)(const void *state, uint64_t address, RuntimeFunction *function);
