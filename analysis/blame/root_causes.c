@@ -12,7 +12,8 @@ enum {
     MAX_SIGHTINGS = 1000 * 1000,
 };
 
-/* Its key is the row's thread, stacks and wait, with which a Row begins. */
+/* Time that chains have charged to a place; its row `is_charged`. Its key is the row's thread, stacks and
+ * wait, with which a Row begins. */
 typedef struct {
     Row row;
     uint64_t own_ns;
@@ -25,7 +26,8 @@ typedef struct {
 
 static CauseRow *cause_row(Registry *rows, const Row *place)
 {
-    Row key = {place->thread, place->stack, place->kernel_stack, place->wait, .role = place->role};
+    Row key = {place->thread, place->stack,        place->kernel_stack,
+               place->wait,   .role = place->role, .is_charged = true};
     return registry_item(rows, &(CauseRow){.row = key});
 }
 
@@ -69,20 +71,18 @@ static void charge_elapsed_time(const Query *query, const Charging *charging)
     }
 }
 
-static void charge_active_time(const Query *query, const Charging *charging)
+/* A row that has no holder is its own cause, and goes into `ends` as it is, or as a copy for digest_rows. */
+static void charge_active_time(const Query *query, const Charging *charging, GPtrArray *ends, Arena *storage)
 {
     g_autoptr(GPtrArray) held = g_ptr_array_new();
     for (guint i = 0; i < query->rows->len; i++) {
         Row *row = query->rows->pdata[i];
         if (row->role != ROLE_ACTIVE)
             continue;
-        if (row->wait && row->wait->holder) {
-            g_ptr_array_add(held, row);
-            continue;
-        }
-        CauseRow *cause = cause_row(charging->by_place, row);
-        times_add(&cause->row.times, row->times);
-        cause->own_ns += times_wall(row->times);
+        if (row->wait)
+            g_ptr_array_add(row->wait->holder ? held : ends, row);
+        else
+            g_ptr_array_add(ends, arena_copy(storage, row, sizeof *row));
     }
     Group all = {.rows = held};
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
@@ -101,8 +101,10 @@ static void charge_active_time(const Query *query, const Charging *charging)
 static void add_cause(RootCauses *causes, const Group *group)
 {
     RootCause cause = {.group = group};
-    for (guint i = 0; i < group->rows->len; i++)
-        cause.own_ns += ((const CauseRow *)group->rows->pdata[i])->own_ns;
+    for (guint i = 0; i < group->rows->len; i++) {
+        const Row *row = rows_next(group->rows, i);
+        cause.own_ns += row->is_charged ? ((const CauseRow *)row)->own_ns : times_wall(row->times);
+    }
     if (!group->typical->wait) {
         cause.hot_spots = groups_of_hot_spots(group->rows);
         cause.hot_spot = cause.hot_spots->pdata[0];
@@ -134,15 +136,17 @@ RootCauses *root_causes_of(const Query *query)
         .rows = registry_new(offsetof(Row, times), sizeof(CauseRow)),
     };
     g_autoptr(ChainWalker) walker = chain_walker_new(query, causes->of_elapsed);
-    (causes->of_elapsed ? charge_elapsed_time : charge_active_time)(query, &(Charging){causes->rows, walker});
-
+    const Charging charging = {causes->rows, walker};
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    for (guint i = 0; i < registry_size(causes->rows); i++) {
-        Row *row = registry_at(causes->rows, i);
-        causes->whole_ns += times_wall(row->times);
-        if (times_wall(row->times))
-            g_ptr_array_add(rows, row);
-    }
+    if (causes->of_elapsed)
+        charge_elapsed_time(query, &charging);
+    else
+        charge_active_time(query, &charging, rows, &causes->storage);
+    for (guint i = 0; i < registry_size(causes->rows); i++)
+        if (times_wall(((const Row *)registry_at(causes->rows, i))->times))
+            g_ptr_array_add(rows, registry_at(causes->rows, i));
+    for (guint i = 0; i < rows->len; i++)
+        causes->whole_ns += times_wall(rows_next(rows, i)->times);
     digest_rows(rows, &causes->storage);
     causes->groups = groups_of_causes(rows);
     g_ptr_array_extend_and_steal(

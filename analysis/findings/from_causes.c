@@ -185,7 +185,7 @@ static bool add_lock_behind(Findings *findings, const RootCause *cause)
         const Holding *link =
             lock->typical->wait->kind == WAIT_LOCK ? link_to(holding, lock, cause, &count) : NULL;
         if (!link || has_said(findings, lock->typical) || !group_holds_up(findings, lock) ||
-            share_of(ns, cause->own_ns) < VICTIM_SHARE)
+            (double)ns < VICTIM_SHARE * (double)cause->own_ns)
             continue;
         Finding waiters = wait_finding(findings, lock, ns, findings->query->active_ns);
         waiters.holding = holding;

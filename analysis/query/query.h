@@ -18,6 +18,7 @@ typedef struct {
     Times times;
     uint64_t samples;
     Role role;
+    bool is_charged;   /* see blame/root_causes.c */
     bool is_rolled_up; /* see tables/digest.h */
 } Row;
 

@@ -60,7 +60,7 @@ static void append_holder(GString *text, const Finding *finding)
                           : wait->kind == WAIT_CONDITION ? " That is up to "
                                                          : " The other end is ");
     if (finding->holding && finding->holding->threads > 1 && !finding->holding->is_one_process)
-        g_string_append_printf(text, "%s in turn", count_text(finding->holding->threads, "thread").text);
+        g_string_append_printf(text, "%u in turn", finding->holding->threads);
     else if (wait->flags & WAIT_HOLDER_IS_PROCESS)
         phrase_process(text, wait->holder->process);
     else
@@ -173,20 +173,24 @@ static void tell_computing(GString *text, const Finding *finding, const Query *q
 
 static void tell_chain(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
 {
-    const Process *previous = finding->row.thread->process;
+    const char *program = finding->row.thread->process->name;
+    const Holding *last = finding->holding;
     g_string_append(text, "As a result, ");
-    phrase_name(text, process_label(previous));
-    const Holding *link = finding->holding;
-    for (guint i = 0, told = 0; i < finding->count; i++, link = link->next) {
-        if (link->thread->process == previous)
+    phrase_name(text, program);
+    g_string_append(text, " waits for ");
+    for (guint i = 1; i < finding->count; i++, last = last->next) {
+        /* A program that waits for others of its own is named once. */
+        if (last->thread->process->name == program ||
+            last->thread->process->name == last->next->thread->process->name)
             continue;
-        previous = link->thread->process;
-        g_string_append(text, told++ ? ", which waits for " : " waits for ");
-        if (i + 1 == finding->count)
-            phrase_thread(text, link->thread);
-        else
-            phrase_name(text, process_label(previous));
+        program = last->thread->process->name;
+        phrase_name(text, program);
+        g_string_append(text, ", which waits for ");
     }
+    if (last->threads > 1)
+        phrase_name(text, last->thread->process->name);
+    else
+        phrase_thread(text, last->thread);
     g_string_append_c(text, '.');
 }
 

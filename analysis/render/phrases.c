@@ -87,6 +87,11 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
         g_string_append(text, "for Python's GIL");
         return;
     }
+    bool is_for_client = (wait->flags & (WAIT_INBOUND | WAIT_OUTBOUND | WAIT_WRITING)) == WAIT_INBOUND;
+    if (is_for_client && wait->kind == WAIT_POLL) {
+        g_string_append(text, "for a client");
+        return;
+    }
     /* The sampler labels an object that is in no variable by what it is: "mutex at 0x10", "semaphore". */
     bool is_noun = has_name && wait->flags & WAIT_PRIVATE &&
                    (strchr(resource, ' ') || g_str_equal(resource, "semaphore"));
@@ -96,6 +101,8 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
         g_string_append(text, "in a sleep");
     else if (has_name && g_str_equal(call, "connect"))
         g_string_append(text, "to connect: ");
+    else if (has_name && is_for_client && wait->kind == WAIT_NETWORK)
+        g_string_append(text, "for a client on ");
     else if (is_sending)
         g_string_append(text, has_name ? "for room to write to " : "for room to write");
     else if (wait_words[wait->kind].named)

@@ -133,7 +133,7 @@ def test_a_newcomer_with_the_targets_pid_stays_out_of_the_recording(lab):
         sleep 600 & other=$!
         until grep -q sleep /proc/$target/comm && grep -q sleep /proc/$other/comm; do :; done
         {lab.wallprof_path} record -p $target,$other & recorder=$!
-        until [ -e wallprof.data ]; do :; done
+        until [ $({lab.wallprof_path} report --view threads 2>&1 | grep -c ' sleep$') = 2 ]; do sleep 0.1; done
         kill -STOP $recorder; kill $target; wait $target
         sleep 0.02
         echo $((target - 1)) > /proc/sys/kernel/ns_last_pid
@@ -152,13 +152,13 @@ def limit_descriptors():
 
 def test_1500_threads_fit_in_256_descriptors(lab):
     process = start(lab, "crowd", 1500)
-    # Long enough that the slow first ticks, which know no call site yet, weigh little.
     lab.wallprof("record", "-d", 4, "-p", process.pid, preexec_fn=limit_descriptors)
     report = lab.report()
     assert len(report["threads"]) == 1502
     assert report["quality"]["complete_stacks"] > 0.999
     folded = lab.folded()
-    assert seconds_under(folded, "work_and_nap") > 0.9 * report["duration_s"]
+    # The first ticks know no call site yet, and take as long as the machine needs for 1,500 walks.
+    assert seconds_under(lab.folded("--from", 2), "work_and_nap") > 0.9 * (report["duration_s"] - 2)
     assert seconds_under(folded, "sleep_for_ever") == pytest.approx(1500 * report["duration_s"], rel=0.001)
 
 

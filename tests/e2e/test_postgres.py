@@ -37,9 +37,8 @@ def test_the_holder_of_a_lock_is_the_one_that_postgres_names(user_lab, held, wan
     in_transaction = (
         "select count(*) from pg_stat_activity where state = 'idle in transaction' and query ~ 'stock'"
     )
-    postgres.start_session(
-        "begin; select from stock;"
-    )  # it holds the table too, in a mode that blocks nobody
+    # This one holds the table too, in a mode that blocks nobody.
+    postgres.start_session("begin; select from stock;")
     holder = postgres.start_session(f"begin; {held};")
     wait_until(lambda: postgres.query(in_transaction) == "2", "both have their locks")
     waiter = postgres.start_session(f"{wanted};")

@@ -151,7 +151,7 @@ def test_a_command_is_ended_only_on_request(lab, terminal):
 
 def test_without_a_terminal_it_prints_summaries_from_segment_to_segment(lab, convoy):
     output = lab.wallprof("top", "-p", convoy.pid, "--window", 1, "-d", 5.2).stdout
-    summaries = output.split("mutex_queue (pid")[1:]
+    summaries = re.split(r"^mutex_queue \(pid", output, flags=re.MULTILINE)[1:]
     assert len(summaries) >= 2 and "\033" not in output
     assert all(part in summaries[-1] for part in (*CONVOY, "105 threads"))
 

@@ -214,12 +214,17 @@ static uint64_t entry_ns(const SummarySection *section, guint index)
                : 0;
 }
 
+static bool runs_children(const Summary *summary)
+{
+    const GPtrArray *delegated = summary->sections[SECTION_DELEGATED].candidates;
+    return delegated->len && ((const Group *)delegated->pdata[0])->typical->wait->kind == WAIT_CHILD;
+}
+
 /* When the children's time is spread thin, the line that runs them is the answer. */
 static bool children_come_first(const Summary *summary)
 {
     const SummarySection *sections = summary->sections;
-    const GPtrArray *delegated = sections[SECTION_DELEGATED].candidates;
-    return delegated->len && ((const Group *)delegated->pdata[0])->typical->wait->kind == WAIT_CHILD &&
+    return runs_children(summary) &&
            entry_ns(&sections[SECTION_DELEGATED], 0) / 3 >
                MAX(entry_ns(&sections[SECTION_WAITS], 0), entry_ns(&sections[SECTION_WORK], 0));
 }
@@ -281,7 +286,8 @@ static void fold_to_fit(Summary *summary, const Page *page, int lines)
 {
     SummarySection *sections = summary->sections;
     bool waits_more = sections[SECTION_WAITS].total_ns >= sections[SECTION_WORK].total_ns;
-    const SectionKind order[] = {SECTION_DELEGATED, waits_more ? SECTION_WORK : SECTION_WAITS};
+    SectionKind lighter = waits_more ? SECTION_WORK : SECTION_WAITS;
+    const SectionKind order[] = {lighter, SECTION_DELEGATED};
     for (size_t i = 0; i < G_N_ELEMENTS(order) && lines_of(body_print, page, summary) > lines; i++) {
         sections[order[i]].full = sections[order[i]].shown;
         sections[order[i]].shown = 0;
@@ -295,7 +301,7 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
     SummarySection *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
     SummarySection *uninterruptible = &summary->sections[SECTION_UNINTERRUPTIBLE];
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
-        if (kind < SECTION_PARKED || (kind == SECTION_DELEGATED && children_come_first(summary)))
+        if (kind < SECTION_PARKED || (kind == SECTION_DELEGATED && runs_children(summary)))
             summary->sections[kind].shown = MIN(summary->sections[kind].candidates->len, 1);
     if (summary->sections[SECTION_UNINTERRUPTIBLE].shown)
         shrink_to_fit(summary, page, lines);
@@ -326,22 +332,27 @@ static void footer_print(Page *page, const Summary *summary)
     next_steps_print(page, summary->options->recording_path, NULL);
 }
 
-void summary_print(Page *page, const Query *query, const ViewOptions *options)
+static void opening_print(Page *page, const Query *query)
 {
-    g_auto(Summary) summary = summary_new(query, options);
-    if (system_is_subject(query))
-        title_print(page, query);
-    else
-        heading_print(page, query);
-    event_totals_print(page, query);
     g_autoptr(Findings) findings = findings_of(query);
     if (!findings_settle_cpu(findings))
         run_queue_print(page, query);
     if (findings->list->len && !system_is_subject(query))
         page_blank(page);
     findings_print(page, findings);
+}
+
+void summary_print(Page *page, const Query *query, const ViewOptions *options)
+{
+    if (system_is_subject(query))
+        title_print(page, query);
+    else
+        heading_print(page, query);
+    event_totals_print(page, query);
+    opening_print(page, query);
     deadlocks_print(page, query, DEADLOCK_MEMBERS);
     page_blank(page);
+    g_auto(Summary) summary = summary_new(query, options);
     int room = SCREEN_LINES - page->lines;
     choose_entries(&summary, page,
                    MAX(room - lines_of(footer_print, page, &summary), MIN(room, LEAST_BODY_LINES)));
