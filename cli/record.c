@@ -72,19 +72,23 @@ static int print_result(const RecordRequest *request, const RecordSink *recordin
     return EXIT_SUCCESS;
 }
 
-static int conclude(const RecordRequest *request, RecordSink *recording)
+static int conclude(const RecordRequest *request, RecordSink *recording, Watchdog *watchdog)
 {
     g_autoptr(GError) error = NULL;
     record_sink_finish(recording);
-    return writer_finish(recording->writer, &error) ? print_result(request, recording) : message_error(error);
+    bool is_written = writer_finish(recording->writer, &error);
+    watchdog_expect_end(watchdog, UINT64_MAX); /* a pager may take its time */
+    return is_written ? print_result(request, recording) : message_error(error);
 }
 
-static int conclude_launch(const RecordRequest *request, RecordSink *recording, Launch *launch,
-                           SamplerEnd end)
+/* Stops the watchdog before any wait for the command, during which Ctrl-C is not ours to take. */
+static int conclude_launch(const RecordRequest *request, RecordSink *recording, Watchdog **watchdog,
+                           Launch *launch, SamplerEnd end)
 {
     int command_status = EXIT_SUCCESS;
     bool has_exited = command_end_allow(launch, end, &command_status);
-    int status = conclude(request, recording);
+    int status = conclude(request, recording, *watchdog);
+    g_clear_pointer(watchdog, watchdog_stop);
     if (!has_exited)
         command_status = command_end_await(launch, request->target.command[0], end, "recording");
     return status != EXIT_SUCCESS ? status : command_status;
@@ -98,9 +102,14 @@ static int record(const RecordRequest *request)
         return message_error(error);
     g_autoptr(Launch) launch =
         request->target.command ? launch_prepare(request->target.command, &error) : NULL;
-    g_autoptr(Writer) writer = error ? NULL : writer_new(request->target.output_path, &error);
-    if (!writer)
+    if (error)
         return message_error(error);
+    g_autoptr(Writer) writer = NULL;
+    g_autoptr(Watchdog) watchdog = watchdog_start(request->target.output_path);
+    watchdog_expect_end(watchdog, request->target.sampler.duration_ns ?: UINT64_MAX);
+    if (!(writer = writer_new(request->target.output_path, &error)))
+        return message_error(error);
+    watchdog_set_writer(watchdog, writer);
 
     g_autoptr(Profile) profile = request->prints_summary ? profile_new() : NULL;
     g_auto(RecordSink) recording = {
@@ -118,8 +127,9 @@ static int record(const RecordRequest *request)
         if (!sampler_launch(control.sampler, launch, &targets, &error))
             return message_error(error);
     }
-    SamplerEnd end = control_run(&control, &targets, &recording.sink);
-    return launch ? conclude_launch(request, &recording, launch, end) : conclude(request, &recording);
+    SamplerEnd end = control_run(&control, &targets, &recording.sink, watchdog);
+    return launch ? conclude_launch(request, &recording, &watchdog, launch, end)
+                  : conclude(request, &recording, watchdog);
 }
 
 static int run(int argc, char **argv, bool prints_summary)

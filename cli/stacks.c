@@ -52,6 +52,9 @@ int command_stacks(int argc, char **argv)
         return message_error(error);
     g_autoptr(Profile) profile = profile_new();
     g_auto(Control) control = control_open(&options.sampler);
-    control_run(&control, &targets, profile_sink(profile));
+    g_autoptr(Watchdog) watchdog = watchdog_start(NULL);
+    watchdog_expect_end(watchdog, 0);
+    control_run(&control, &targets, profile_sink(profile), watchdog);
+    watchdog_expect_end(watchdog, UINT64_MAX); /* a pager may take its time */
     return show_stacks(profile, request.show);
 }

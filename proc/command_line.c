@@ -11,10 +11,10 @@ enum {
 };
 
 /* A program that sets its title leaves one string with spaces in it where its arguments were. */
-char *command_line_title(pid_t tid, const char *name)
+char *command_line_title(MmGuard *guard, pid_t tid, const char *name)
 {
     char text[256];
-    ssize_t size = process_read(tid, "cmdline", text, sizeof text);
+    ssize_t size = mm_guard_read_arguments(guard, tid, text, sizeof text);
     for (ssize_t i = (ssize_t)strlen(text); i < size; i++)
         if (text[i] != '\0')
             return g_strdup("");
@@ -25,10 +25,10 @@ char *command_line_title(pid_t tid, const char *name)
     return g_strdup(strchr(g_strchomp(text), ' ') && !is_path ? text : "");
 }
 
-char *command_line_arguments(pid_t tid)
+char *command_line_arguments(MmGuard *guard, pid_t tid)
 {
     g_autofree char *text = g_malloc(MOST_READ);
-    ssize_t size = process_read(tid, "cmdline", text, MOST_READ);
+    ssize_t size = mm_guard_read_arguments(guard, tid, text, MOST_READ);
     bool goes_on = size == MOST_READ - 1;
     while (size > 0 && text[size - 1] == '\0') /* a title is padded with them */
         size--;

@@ -19,12 +19,43 @@ struct Writer {
     OutFile output;
     GError *error;
     Checker *checker;
-    ProgressEvent progress; /* the latest */
-    GByteArray *records;    /* of the chunk being filled */
+    GByteArray *records; /* of the chunk being filled */
     RecordHistory history;
     uint32_t chunk_number;
+    ProgressEvent progress; /* the last, with the time of any later sample */
+    bool has_ended;
     _Atomic uint64_t size;
+    _Atomic uint64_t written_ns;
+    atomic_bool is_writing;
+
+    GMutex lock;           /* of the output and of this */
+    GByteArray *spare_end; /* the chunk that would end the file as it is now; or NULL */
 };
+
+static GByteArray *make_spare_end(const Writer *writer)
+{
+    static const Event note = {EVENT_NOTE,
+                               .note.text = "The recording ends early: wallprof ran out of memory."};
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    g_autofree RecordHistory *history = g_new0(RecordHistory, 1);
+    record_append(records, history, &note);
+    record_append(records, history, &(Event){EVENT_END, .progress = writer->progress});
+    GByteArray *chunk = g_byte_array_new();
+    chunk_append(chunk, writer->chunk_number, records->data, records->len);
+    return chunk;
+}
+
+static bool write_chunk(Writer *writer, const GByteArray *bytes)
+{
+    g_autoptr(GByteArray) spare_end = writer->has_ended ? NULL : make_spare_end(writer);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    g_clear_pointer(&writer->spare_end, g_byte_array_unref);
+    writer->is_writing = true;
+    bool is_written = out_file_write(&writer->output, bytes->data, bytes->len, &writer->error);
+    writer->is_writing = false;
+    writer->spare_end = is_written ? g_steal_pointer(&spare_end) : NULL;
+    return is_written;
+}
 
 static bool flush(Writer *writer)
 {
@@ -35,9 +66,10 @@ static bool flush(Writer *writer)
     g_byte_array_set_size(writer->records, 0);
     writer->history = (RecordHistory){0};
 
-    if (!out_file_write(&writer->output, bytes->data, bytes->len, &writer->error))
+    if (!write_chunk(writer, bytes))
         return false;
     writer->size += bytes->len;
+    writer->written_ns = writer->progress.time_ns;
     return true;
 }
 
@@ -50,6 +82,7 @@ static bool end_before(Writer *writer, const char *fault)
         (double)writer->progress.time_ns / NS_PER_S, fault);
     record_append(writer->records, &writer->history, &(Event){EVENT_NOTE, .note.text = text});
     record_append(writer->records, &writer->history, &(Event){EVENT_END, .progress = writer->progress});
+    writer->has_ended = true;
     return flush(writer) && error_fail(&writer->error, "%s", text);
 }
 
@@ -61,9 +94,12 @@ static bool accept_event(EventSink *sink, const Event *event)
     const char *fault = checker_check(writer->checker, event);
     if (fault)
         return end_before(writer, fault);
-    if (event->type == EVENT_PROGRESS)
-        writer->progress = event->progress;
     record_append(writer->records, &writer->history, event);
+    if (event->type == EVENT_PROGRESS || event->type == EVENT_END)
+        writer->progress = event->progress;
+    else if (event->type == EVENT_SAMPLE)
+        writer->progress.time_ns = MAX(writer->progress.time_ns, event->sample.time_ns);
+    writer->has_ended = event->type == EVENT_END;
     bool urgent = event->type == EVENT_START || event->type == EVENT_PROGRESS || event->type == EVENT_END;
     return urgent || writer->records->len >= FLUSH_SIZE ? flush(writer) : true;
 }
@@ -74,6 +110,7 @@ Writer *writer_new(const char *path, GError **error)
     writer->sink.accept = accept_event;
     writer->records = g_byte_array_new();
     writer->checker = checker_new();
+    g_mutex_init(&writer->lock);
     return out_file_open_private(&writer->output, path, error) ? g_steal_pointer(&writer) : NULL;
 }
 
@@ -83,6 +120,8 @@ void writer_free(Writer *writer)
     g_clear_error(&writer->error);
     g_byte_array_unref(writer->records);
     checker_free(writer->checker);
+    g_clear_pointer(&writer->spare_end, g_byte_array_unref);
+    g_mutex_clear(&writer->lock);
     g_free(writer);
 }
 
@@ -96,11 +135,36 @@ uint64_t writer_size(const Writer *writer)
     return writer->size;
 }
 
+uint64_t writer_written_ns(const Writer *writer)
+{
+    return writer->written_ns;
+}
+
+bool writer_is_writing(const Writer *writer)
+{
+    return writer->is_writing;
+}
+
+void writer_end_for_lack_of_memory(Writer *writer)
+{
+    /* This very thread may hold the lock. It is never given back, so that nothing follows END. */
+    for (int tries = 0; !g_mutex_trylock(&writer->lock); g_usleep(1000))
+        if (++tries == 500)
+            return;
+    if (writer->spare_end)
+        out_file_write(&writer->output, writer->spare_end->data, writer->spare_end->len, NULL);
+}
+
 bool writer_finish(Writer *writer, GError **error)
 {
     if (!writer->error && writer->records->len > 0)
         flush(writer);
-    if (!writer->error && out_file_commit(&writer->output, &writer->error))
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    g_clear_pointer(&writer->spare_end, g_byte_array_unref);
+    writer->is_writing = true;
+    bool is_finished = !writer->error && out_file_commit(&writer->output, &writer->error);
+    writer->is_writing = false;
+    if (is_finished)
         return true;
     g_propagate_error(error, g_error_copy(writer->error));
     return false;

@@ -18,8 +18,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
 
 EventSink *writer_sink(Writer *writer);
 
-/* Safe to call from any thread. */
+/* These four are safe to call from any thread. */
 uint64_t writer_size(const Writer *writer);
+uint64_t writer_written_ns(const Writer *writer); /* how much of the recording the file has */
+bool writer_is_writing(const Writer *writer);
+
+/* Ends the file properly where it is, without allocating. The process must exit next. */
+void writer_end_for_lack_of_memory(Writer *writer);
 
 /* Flushes and closes. Fails with the first error that the sink met. */
 bool writer_finish(Writer *writer, GError **error);

@@ -16,7 +16,8 @@
 #include <sys/wait.h>
 
 enum {
-    SECOND_LOOK_NS = 10 * NS_PER_MS
+    SECOND_LOOK_NS = 10 * NS_PER_MS,
+    MAX_BACKLOG = 32 << 20
 };
 
 struct Run {
@@ -31,6 +32,8 @@ struct Run {
     uint64_t last_tick_ns; /* 0 before the first tick, and while paused */
     unsigned pauses;
     uint64_t paused_since_ns;
+    uint64_t held_back_since_ns; /* 0 unless one of the pauses is for the queue to drain */
+    uint64_t held_back_ns;
     uint64_t next_progress_ns;
     uint64_t end_ns;
     bool is_over;
@@ -165,6 +168,31 @@ static void keep_pace(Run *run, OwnTimes now)
                    run->options->max_cpu_percent);
 }
 
+/* A pause leaves its time out of the profile, whereas a dropped sample would give its time to another. */
+static void keep_queue_bounded(Run *run)
+{
+    size_t backlog = queue_backlog(run->session.queue);
+    if (!run->held_back_since_ns && backlog > MAX_BACKLOG) {
+        run_pause(run);
+        run->held_back_since_ns = clock_now_ns();
+    } else if (run->held_back_since_ns && backlog < MAX_BACKLOG / 2) {
+        run->held_back_ns += clock_now_ns() - run->held_back_since_ns;
+        run->held_back_since_ns = 0;
+        run_resume(run);
+    }
+}
+
+static void note_time_held_back(Run *run, uint64_t end_ns)
+{
+    uint64_t lost_ns = run->held_back_ns + (run->held_back_since_ns ? end_ns - run->held_back_since_ns : 0);
+    if (lost_ns)
+        queue_note(
+            run->session.queue, "backlog",
+            "%.1f s are left out: the output, or the reading of debug info, could not keep up; write to a "
+            "local disk, or lower -F.",
+            (double)lost_ns / NS_PER_S);
+}
+
 static void do_round(Run *run, uint64_t now_ns)
 {
     Session *session = &run->session;
@@ -175,8 +203,12 @@ static void do_round(Run *run, uint64_t now_ns)
     }
     if (now_ns >= run->next_progress_ns) {
         tick_tidy_up(session, now_ns);
-        report_progress(run, EVENT_PROGRESS, clock_now_ns());
+        if (run->held_back_since_ns)
+            run->next_progress_ns = now_ns + NS_PER_S / 10;
+        else
+            report_progress(run, EVENT_PROGRESS, clock_now_ns());
     }
+    keep_queue_bounded(run);
     for (CodeModule *module; (module = module_cache_evict(session->modules, clock_now_ns()));)
         queue_evicted_module(session->queue, module);
     if (!queue_end_round(session->queue))
@@ -325,6 +357,7 @@ static void conclude(Run *run)
     tick_tidy_up(session, end_ns);
     if (run->targets->is_launched && run->end == SAMPLER_TARGET_EXITED)
         session->totals.flags |= PROGRESS_WHOLE_COMMAND;
+    note_time_held_back(run, end_ns);
     report_progress(run, EVENT_END, end_ns);
     queue_flush(session->queue);
 }

@@ -1,5 +1,6 @@
 #include "sampler/session_setup.h"
 
+#include "base/clock.h"
 #include "runtime/runtime.h"
 #include "sampler/cause/finder.h"
 #include "sampler/targets.h"
@@ -32,6 +33,9 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
         .max_captures = (guint)MAX(capabilities->spare_descriptors / 2, 1),
     };
     session->modules = module_cache_new(runtime_table);
+    /* A snapshot has no rate to keep up, and no later tick to make up for a miss. */
+    if (options->rate_hz == 0)
+        module_cache_set_patience(session->modules, NS_PER_S);
     NamingOptions naming = {.use_debuginfod = options->use_debuginfod,
                             .segment_ns = options->segment_ns,
                             .finds_loops = options->rate_hz > 0};

@@ -4,9 +4,8 @@
 #include "proc/listing.h"
 #include "proc/parsers.h"
 #include "proc/process.h"
-#include "runtime/runtime.h"
 #include "sampler/access/diagnosis.h"
-#include "unwind/target/address_space.h"
+#include "unwind/target/process_memory.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -44,12 +43,13 @@ static bool check_access(pid_t pid, GError **error)
         return error_fail(error,
                           "%d is a kernel thread (%s), which has no program to profile; pick a process", pid,
                           stat.name);
-    g_autoptr(ModuleCache) modules = module_cache_new(runtime_table);
-    g_autoptr(AddressSpace) space = address_space_open(modules, pid, tid);
-    if (!space && errno == ENOEXEC)
+    ProcessMemory memory;
+    bool is_open = process_memory_open(&memory, pid, tid);
+    process_memory_release(&memory);
+    if (!is_open && errno == ENOEXEC)
         return error_fail(error, "%s (pid %d) is a 32-bit or foreign program; profile a 64-bit build",
                           stat.name, pid);
-    return space || refuse_access(pid, errno, error);
+    return is_open || refuse_access(pid, errno, error);
 }
 
 bool targets_add_pid(Targets *targets, pid_t tid, GError **error)
@@ -87,7 +87,7 @@ static bool has_name(pid_t pid, const char *name)
     if (strlen(stat.name) != KERNEL_NAME_LENGTH || !g_str_has_prefix(name, stat.name))
         return false;
     size_t size;
-    g_autofree char *arguments = fd_read_file(&size, "%s", process_path(pid, "cmdline").text);
+    g_autofree char *arguments = mm_guard_read_file(NULL, process_path(pid, "cmdline"), SIZE_MAX, &size);
     for (size_t at = 0; arguments && at < size; at += strlen(arguments + at) + 1)
         if (strcmp(basename(arguments + at), name) == 0)
             return true;

@@ -33,16 +33,18 @@ void control_obey(Control *control, SignalMeaning meaning)
     }
 }
 
-SamplerEnd control_run(Control *control, const Targets *targets, EventSink *sink)
+SamplerEnd control_run(Control *control, const Targets *targets, EventSink *sink, Watchdog *watchdog)
 {
     SignalMeaning meaning = SIGNAL_NONE;
     sampler_start(control->sampler, targets, sink);
     while (sampler_run(control->sampler, control->signals)) {
         meaning = signals_read(control->signals);
-        if (signals_ask_to_end(meaning, targets->is_launched))
+        if (signals_ask_to_end(meaning, targets->is_launched)) {
+            watchdog_expect_end(watchdog, 0);
             sampler_send(control->sampler, SAMPLER_FINISH);
-        else
+        } else {
             control_obey(control, meaning);
+        }
     }
     SamplerEnd end = sampler_end(control->sampler);
     return meaning == SIGNAL_INTERRUPT ? SAMPLER_INTERRUPTED : end;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/common/signals.h"
+#include "cli/common/watchdog.h"
 #include "sampler/sampler.h"
 
 typedef struct {
@@ -20,4 +21,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Control, control_close)
 void control_obey(Control *control, SignalMeaning meaning);
 
 /* Samples on this thread, obeying signals between the ticks, until the run is over. */
-SamplerEnd control_run(Control *control, const Targets *targets, EventSink *sink);
+SamplerEnd control_run(Control *control, const Targets *targets, EventSink *sink, Watchdog *watchdog);

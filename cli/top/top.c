@@ -166,6 +166,8 @@ static int sample(const TopRequest *request, Browser *browser)
         browser->command = command[0];
         browser->output_path = log ? command_log_path(log) : NULL;
     }
+    Watchdog *watchdog = watchdog_start(request->target.output_path);
+    watchdog_set_writer(watchdog, writer);
     live_start(live, &targets);
     Watch watch = {
         .browser = browser,
@@ -175,8 +177,10 @@ static int sample(const TopRequest *request, Browser *browser)
         .copy_path = request->target.output_path,
     };
     run_on_screen(&watch, launch ? log != NULL : terminal_is_available());
+    watchdog_expect_end(watchdog, 0);
     live_finish(live);
     bool is_written = !writer || writer_finish(writer, &error);
+    watchdog_stop(watchdog);
     if (launch)
         conclude_launch(&watch, log);
     return is_written ? message_finish_output(watch.command_status) : message_error(error);

@@ -5,8 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    ENTRY_OVERHEAD = 80 /* its node of the tree, and malloc's headers */
+};
+
+struct PerfMap {
+    GTree *by_range;
+    GQueue by_age; /* the oldest first */
+    size_t size;
+    bool has_overflowed;
+};
+
 typedef struct {
     CodeRange range;
+    GList link; /* in `by_age` */
     char name[];
 } PerfMapEntry;
 
@@ -19,7 +31,32 @@ static int compare_ranges(gconstpointer first, gconstpointer second, G_GNUC_UNUS
 
 PerfMap *perf_map_new(void)
 {
-    return g_tree_new_full(compare_ranges, NULL, NULL, g_free);
+    PerfMap *map = g_new0(PerfMap, 1);
+    map->by_range = g_tree_new_full(compare_ranges, NULL, NULL, g_free);
+    return map;
+}
+
+void perf_map_free(PerfMap *map)
+{
+    g_tree_unref(map->by_range);
+    g_free(map);
+}
+
+bool perf_map_has_overflowed(const PerfMap *map)
+{
+    return map->has_overflowed;
+}
+
+static size_t size_of(const PerfMapEntry *entry)
+{
+    return ENTRY_OVERHEAD + sizeof *entry + strlen(entry->name);
+}
+
+static void remove_entry(PerfMap *map, PerfMapEntry *entry)
+{
+    map->size -= size_of(entry);
+    g_queue_unlink(&map->by_age, &entry->link);
+    g_tree_remove(map->by_range, &entry->range);
 }
 
 static bool take_number(char **text, uint64_t *number)
@@ -42,9 +79,16 @@ static void add_line(PerfMap *map, char *line)
     PerfMapEntry *entry = g_malloc(sizeof *entry + name_size);
     entry->range = (CodeRange){start, start + size};
     memcpy(entry->name, line, name_size);
-    while (g_tree_remove(map, &entry->range)) {
+    for (PerfMapEntry *replaced; (replaced = g_tree_lookup(map->by_range, &entry->range));)
+        remove_entry(map, replaced);
+    g_tree_insert(map->by_range, &entry->range, entry);
+    entry->link = (GList){.data = entry};
+    g_queue_push_tail_link(&map->by_age, &entry->link);
+    map->size += size_of(entry);
+    while (map->size > (size_t)PERF_MAP_MAX_MIB << 20) {
+        remove_entry(map, g_queue_peek_head(&map->by_age));
+        map->has_overflowed = true;
     }
-    g_tree_insert(map, &entry->range, entry);
 }
 
 size_t perf_map_add_lines(PerfMap *map, const char *text, size_t size)
@@ -61,6 +105,6 @@ size_t perf_map_add_lines(PerfMap *map, const char *text, size_t size)
 const char *perf_map_name_at(PerfMap *map, uint64_t address)
 {
     const PerfMapEntry *entry =
-        address < UINT64_MAX ? g_tree_lookup(map, &(CodeRange){address, address + 1}) : NULL;
+        address < UINT64_MAX ? g_tree_lookup(map->by_range, &(CodeRange){address, address + 1}) : NULL;
     return entry ? entry->name : NULL;
 }

@@ -2,11 +2,21 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-typedef GTree PerfMap;
+enum {
+    PERF_MAP_MAX_MIB = 64 /* of memory */
+};
+
+typedef struct PerfMap PerfMap;
+
 PerfMap *perf_map_new(void);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfMap, g_tree_unref)
+void perf_map_free(PerfMap *map);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfMap, perf_map_free)
+
+/* Whether it has dropped its oldest lines to stay within the limit. */
+bool perf_map_has_overflowed(const PerfMap *map);
 
 /* Adds the whole lines, each replacing the earlier ones that it overlaps. Returns their size. */
 size_t perf_map_add_lines(PerfMap *map, const char *text, size_t size);

@@ -18,9 +18,9 @@
 
 enum {
     CHUNK_SIZE = 256 * 1024,
-    MAX_FILE_SIZE = 1 << 30,
-    START_TOLERANCE_S = 2, /* a process's start is known only to the second */
-    TRUST_MS = 5,          /* how long a known name is used without a look at the file */
+    MAX_READ_SIZE = 32 << 20, /* at one look; reading more would hold up all other names */
+    START_TOLERANCE_S = 2,    /* a process's start is known only to the second */
+    TRUST_MS = 5,             /* how long a known name is used without a look at the file */
 };
 
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
     uint64_t updated_ns;
     struct stat file;
     off_t consumed;
+    bool has_skipped;
     char last_bytes[64]; /* before `consumed`; they change if the file is written anew */
     uid_t user;
     int64_t start_unix_s;
@@ -102,7 +103,7 @@ static void *attach(CodeModule *module, pid_t tid, const GArray *maps)
 
 static void jit_process_free(void *process)
 {
-    g_tree_unref(((JitProcess *)process)->map);
+    perf_map_free(((JitProcess *)process)->map);
     g_free(process);
 }
 
@@ -114,18 +115,34 @@ static void read_last_bytes(const JitProcess *process, Fd fd, char *bytes)
         bytes[0] = '\0';
 }
 
-static void read_new_lines(JitProcess *process, Fd fd)
+static void start_over(JitProcess *process, off_t offset)
+{
+    perf_map_free(process->map);
+    process->map = perf_map_new();
+    process->consumed = offset;
+}
+
+/* The lines that are skipped may replace any earlier one, so those go too. */
+static void skip_to_tail(JitProcess *process, Fd fd, off_t file_size, char *chunk)
+{
+    off_t offset = file_size - MAX_READ_SIZE;
+    ssize_t size = pread(fd, chunk, CHUNK_SIZE, offset);
+    const char *line_end = size > 0 ? memchr(chunk, '\n', (size_t)size) : NULL;
+    start_over(process, offset + (line_end ? line_end + 1 - chunk : 0));
+    process->has_skipped = true;
+}
+
+static void read_new_lines(JitProcess *process, Fd fd, off_t file_size)
 {
     char last_bytes[sizeof process->last_bytes];
     read_last_bytes(process, fd, last_bytes);
-    if (memcmp(last_bytes, process->last_bytes, sizeof last_bytes) != 0) {
-        g_tree_unref(process->map);
-        process->map = perf_map_new();
-        process->consumed = 0;
-    }
+    if (memcmp(last_bytes, process->last_bytes, sizeof last_bytes) != 0)
+        start_over(process, 0);
     g_autofree char *chunk = g_malloc(CHUNK_SIZE);
+    if (file_size - process->consumed > MAX_READ_SIZE)
+        skip_to_tail(process, fd, file_size, chunk);
     for (ssize_t size;
-         process->consumed < MAX_FILE_SIZE && (size = pread(fd, chunk, CHUNK_SIZE, process->consumed)) > 0;) {
+         process->consumed < file_size && (size = pread(fd, chunk, CHUNK_SIZE, process->consumed)) > 0;) {
         size_t used = perf_map_add_lines(process->map, chunk, (size_t)size);
         if (used == 0 && size < CHUNK_SIZE)
             break;
@@ -150,7 +167,7 @@ static bool update(JitProcess *process, const CodeModule *module)
         file.st_mtime < process->start_unix_s - START_TOLERANCE_S)
         return process->consumed > 0;
     if (!is_unchanged(&file, &process->file))
-        read_new_lines(process, fd);
+        read_new_lines(process, fd, file.st_size);
     process->file = file;
     return true;
 }
@@ -162,6 +179,11 @@ static char *describe(void *state, ModuleAddress code, GArray *lines)
     bool has_map = (is_fresh && perf_map_name_at(process->map, code.address)) || update(process, code.module);
     g_array_append_vals(lines,
                         &(SourceLine){.function = g_strdup(perf_map_name_at(process->map, code.address))}, 1);
+    if (process->has_skipped || perf_map_has_overflowed(process->map))
+        return g_strdup_printf(
+            "Some generated code may have no names: %s is so large that only its latest lines "
+            "are used; have the runtime write it anew.",
+            code.module->path);
     return has_map ? NULL : g_strdup_printf("Generated code has no names: %s.", process->advice);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    MAX_UNAGED_ENTRIES = 8192
+    MAX_UNAGED_ENTRIES = 4096
 };
 
 struct Interner {

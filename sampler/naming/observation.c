@@ -1,5 +1,7 @@
 #include "sampler/naming/observation.h"
 
+#include <string.h>
+
 Observation *observation_copy(const Observation *observation)
 {
     Observation *copy = g_memdup2(observation, sizeof *observation);
@@ -28,4 +30,12 @@ void observation_set_stack(Observation *observation, CallStack *stack)
 {
     g_autoptr(CallStack) replaced = observation->stack;
     observation->stack = call_stack_ref(stack);
+}
+
+size_t observation_size(const Observation *observation)
+{
+    return sizeof *observation +
+           (observation->stack ? observation->stack->count * sizeof(BacktraceFrame) : 0) +
+           (observation->kernel_text ? strlen(observation->kernel_text) : 0) +
+           (observation->kernel_addresses ? g_bytes_get_size(observation->kernel_addresses) : 0);
 }

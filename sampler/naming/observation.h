@@ -39,3 +39,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Observation, observation_free)
 
 /* Takes a reference of its own. */
 void observation_set_stack(Observation *observation, CallStack *stack);
+
+/* Roughly how much memory it keeps in use. */
+size_t observation_size(const Observation *observation);

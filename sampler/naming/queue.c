@@ -4,12 +4,14 @@
 #include "sampler/naming/backlog_sender.h"
 #include "sampler/naming/namer.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <stdatomic.h>
 
 enum {
     MAX_HELD_ROUNDS = 8,
     FULL_BATCH = 256,
+    BATCH_OVERHEAD = 512,
     AGE_INTERVAL_S = 60,
 };
 
@@ -36,6 +38,7 @@ typedef struct {
 typedef struct {
     GArray *entries;
     GStringChunk *text;
+    size_t size; /* of its memory, roughly */
     bool is_last;
 } Batch;
 
@@ -52,6 +55,7 @@ struct Queue {
     GAsyncQueue *batches;
     GThread *thread;
     atomic_bool sink_failed;
+    atomic_size_t backlog; /* the size of the batches that are flushed and not yet delivered */
 
     /* Only the naming thread uses these. */
     Naming naming;
@@ -116,6 +120,8 @@ static void deliver_event(Queue *queue, const Event *event)
     if (event->progress.time_ns - queue->last_aged_ns >= AGE_INTERVAL_S * NS_PER_S) {
         queue->last_aged_ns = event->progress.time_ns;
         intern_age(queue->naming.interner);
+        /* Else malloc keeps the most that a backlog or an evicted module ever took. */
+        malloc_trim(0);
     }
 }
 
@@ -161,6 +167,7 @@ static gpointer deliver_batches(gpointer data)
         take_contribution(queue);
         queue->sink_failed = intern_sink_failed(queue->naming.interner);
         done = batch->is_last;
+        queue->backlog -= batch->size;
         batch_free(batch);
     }
     return NULL;
@@ -190,6 +197,7 @@ void queue_free(Queue *queue)
 {
     g_array_set_size(queue->open_batch->entries, 0);
     queue->open_batch->is_last = true;
+    queue->backlog += queue->open_batch->size;
     g_async_queue_push(queue->batches, queue->open_batch);
     g_thread_join(queue->thread);
 
@@ -209,6 +217,7 @@ static void add(Queue *queue, QueueEntry entry)
     if (!cause || cause->detail || cause->holder_pid)
         queue->calm_rounds = 0;
     g_array_append_val(queue->open_batch->entries, entry);
+    queue->open_batch->size += sizeof entry + (entry.observation ? observation_size(entry.observation) : 0);
 }
 
 static const char *keep_text(Queue *queue, const char *text)
@@ -319,6 +328,8 @@ void queue_flush(Queue *queue)
 {
     queue->held_rounds = 0;
     if (queue->open_batch->entries->len > 0) {
+        queue->open_batch->size += BATCH_OVERHEAD;
+        queue->backlog += queue->open_batch->size;
         g_async_queue_push(queue->batches, queue->open_batch);
         queue->open_batch = batch_new();
     }
@@ -332,4 +343,9 @@ bool queue_end_round(Queue *queue)
     if (queue->held_rounds++ >= patience)
         queue_flush(queue);
     return !queue->sink_failed;
+}
+
+size_t queue_backlog(const Queue *queue)
+{
+    return queue->backlog;
 }

@@ -62,3 +62,7 @@ void queue_flush(Queue *queue);
 /* Flushes, unless all entries can wait a few ticks: waking the other thread costs more than naming one
  * sample. False once the sink has failed. */
 bool queue_end_round(Queue *queue);
+
+/* Roughly how many bytes wait for the naming thread. The queue refuses nothing, so the tick has to watch
+ * this. */
+size_t queue_backlog(const Queue *queue);

@@ -133,9 +133,15 @@ void task_table_add_threads(TaskTable *tasks, LiveProcess *process, uint64_t bor
         task_table_add_thread(tasks, process, g_array_index(tids, pid_t, i), born_ns);
 }
 
-static void open_memory(TaskTable *tasks, LiveProcess *process, pid_t tid)
+static MmGuard *guard_of(const LiveProcess *process)
 {
-    process->space = address_space_open(tasks->modules, process->pid, tid);
+    return process->space ? address_space_guard(process->space) : NULL;
+}
+
+static void open_memory(TaskTable *tasks, LiveProcess *process, pid_t tid, bool is_newborn)
+{
+    process->space =
+        (is_newborn ? address_space_open_newborn : address_space_open)(tasks->modules, process->pid, tid);
     if (process->space) {
         process->holds_descriptors = tasks->spare_descriptors >= DESCRIPTORS_PER_PROCESS;
         tasks->spare_descriptors -= process->holds_descriptors ? DESCRIPTORS_PER_PROCESS : 0;
@@ -174,15 +180,16 @@ LiveProcess *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_n
         .leader_has_exited = tid != pid,
     };
     copy_lasting_name(process->name, process, leader.name);
-    process->title = command_line_title(tid, process->name);
+    if (!process->is_kernel_thread)
+        open_memory(tasks, process, tid, born_ns != 0);
+    process->title =
+        process->is_kernel_thread ? g_strdup("") : command_line_title(guard_of(process), tid, process->name);
     process->user = process_user(tid);
     if (tasks->records_arguments && !process->is_kernel_thread)
-        process->arguments = command_line_arguments(tid);
+        process->arguments = command_line_arguments(guard_of(process), tid);
     g_ptr_array_add(tasks->processes, process);
     g_hash_table_insert(tasks->by_pid, GINT_TO_POINTER(pid), process);
     announce_process(tasks, process, true);
-    if (!process->is_kernel_thread)
-        open_memory(tasks, process, tid);
     task_table_add_threads(tasks, process, born_ns);
     return process;
 }
@@ -247,7 +254,7 @@ static void review_arguments(TaskTable *tasks, LiveProcess *process, pid_t tid)
     if (!process->arguments || *process->arguments)
         return;
     g_free(process->arguments);
-    process->arguments = command_line_arguments(tid);
+    process->arguments = command_line_arguments(guard_of(process), tid);
     if (*process->arguments)
         announce_process(tasks, process, false);
 }
@@ -256,6 +263,11 @@ void task_table_note_new_code(TaskTable *tasks, LiveThread *thread)
 {
     LiveProcess *process = thread->process;
     review_arguments(tasks, process, thread->tid);
+    if (process->space && address_space_was_held_up(process->space))
+        queue_note(tasks->queue, "held up",
+                   "Some stacks of %s (pid %d) are cut short: it holds its mmap lock for long, or its files "
+                   "are on a mount that is slow or dead.",
+                   process->name, process->pid);
     if (!process->space || process->user_covers_ns == address_space_maps_read_ns(process->space))
         return;
     process->user_covers_ns = address_space_maps_read_ns(process->space);
@@ -270,14 +282,14 @@ void task_table_review_process(TaskTable *tasks, LiveProcess *process)
     process->has_run = false;
     pid_t tid = ((LiveThread *)process->threads->pdata[0])->tid;
     if (!process->space)
-        open_memory(tasks, process, tid);
+        open_memory(tasks, process, tid, false);
     if (process->space) {
         address_space_review(process->space);
         let_go_of_unmapped_code(process);
         process_rest(process);
     }
     review_user(tasks, process, tid);
-    g_autofree char *title = command_line_title(tid, process->name);
+    g_autofree char *title = command_line_title(guard_of(process), tid, process->name);
     if (*title == '\0' || strcmp(title, process->title) == 0)
         return;
     g_free(process->title);

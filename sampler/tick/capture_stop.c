@@ -16,7 +16,9 @@ enum {
 
 static bool can_stop(const Session *session, const LiveThread *thread)
 {
+    /* The thread would stay stopped while its tracer waits for the mmap lock. */
     return session->captures->len <= session->max_captures && thread->process->space && !thread->stop &&
+           !mm_guard_is_stuck(address_space_guard(thread->process->space)) &&
            !stop_rules_was_refused(&thread->stop_history, thread->account.seen_ns);
 }
 

@@ -1,5 +1,6 @@
 #include "sampler/tick/sleeper.h"
 
+#include "base/clock.h"
 #include "kernel-syms/kernel_stack.h"
 #include "sampler/cause/finder.h"
 #include "sampler/tick/current_call.h"
@@ -179,11 +180,23 @@ static void restore_first_number(const ProcSyscall *stopped_in, ProcSyscall *cal
         call->number = stopped_in->number;
 }
 
+/* A thread that is stuck in such a call holds the mmap lock, or queues for it ahead of us. */
+static void beware_of_mmap_lock(const LiveThread *thread, const Observation *wait)
+{
+    static const long calls[] = {SYS_mmap,  SYS_munmap, SYS_mprotect, SYS_mremap,  SYS_brk,
+                                 SYS_mlock, SYS_mlock2, SYS_mlockall, SYS_munlock, SYS_madvise};
+    for (size_t i = 0; wait->state == 'D' && i < G_N_ELEMENTS(calls); i++)
+        if (wait->call.number == calls[i])
+            mm_guard_tighten(address_space_guard(thread->process->space), NS_PER_S / 10);
+}
+
 void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observation *observation)
 {
     /* What changes soonest after a wake-up is read first. The walk needs only the copy, so it comes last. */
     ProcSyscall *call = &observation->call;
     bool has_stack = observation->has_call && has_user_stack(thread, call);
+    if (has_stack)
+        beware_of_mmap_lock(thread, observation);
     StackCopy copy = has_stack ? walker_copy(session->walker, thread, call->sp) : (StackCopy){0};
     bool is_familiar = has_stack && recall_kernel_side(thread, &copy, observation);
     bool is_torn = has_stack && !is_familiar && !confirm_copy(session, thread, call, &runs, &copy);
@@ -206,9 +219,10 @@ void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observ
         observation->stack = match_recent_wait(session, thread, runs, observation);
     if (has_stack && !is_familiar && !observation->cause_is_late && call->number != SYS_restart_syscall)
         remember_kernel_side(thread, observation);
-    thread->wait_lacked_maps = has_stack && observation->stack->end != BACKTRACE_COMPLETE &&
-                               address_space_is_behind(thread->process->space) &&
-                               runs != thread->runs_before_wait;
+    thread->wait_lacked_maps =
+        has_stack && observation->stack->end != BACKTRACE_COMPLETE &&
+        (address_space_was_held_up(thread->process->space) ||
+         (address_space_is_behind(thread->process->space) && runs != thread->runs_before_wait));
     thread->runs_before_wait = runs;
     bool in_exec = observation->has_call && (call->number == SYS_execve || call->number == SYS_execveat);
     if (in_exec && (!observation->stack || observation->stack->end != BACKTRACE_COMPLETE))

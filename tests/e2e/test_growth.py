@@ -1,12 +1,14 @@
 """wallprof lets go of what its targets no longer use, and what they can make it allocate has a limit."""
 
 import os
+import resource
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import Lab, needs_root, read_line, seconds_under, wait_until
+from harness import DEADLINE_S, Lab, needs_root, read_line, seconds_under, wait_until
+from stacks import x86_64_only
 
 
 def maps_file(process: subprocess.Popen, path: Path) -> bool:
@@ -77,3 +79,39 @@ def test_a_container_is_not_held_after_its_last_process(lab: Lab) -> None:
     wait_until(lambda: not directories_held(recorder), "the root is let go")
     wait_until(lambda: not maps_file(recorder, program), "its program is let go")
     lab.finish_recording(recorder)
+
+
+def status_kib(process: subprocess.Popen, field: str) -> int:
+    return int(Path(f"/proc/{process.pid}/status").read_text().partition(f"{field}:")[2].split()[0])
+
+
+@pytest.mark.unsanitized
+def test_running_out_of_memory_leaves_a_whole_recording(lab: Lab) -> None:
+    shell = start_shell(lab)
+    recorder = lab.start_recording("-p", shell.pid, stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: seconds_under(lab.folded("--idle", "show")) > 0.5, "a second is in the file")
+    resource.prlimit(recorder.pid, resource.RLIMIT_DATA, (4096, 4096))
+    send(shell, "for i in $(seq 500); do sleep 600 & done\n")
+    assert recorder.wait(DEADLINE_S) == 1
+    assert "wallprof: out of memory, so the recording ends here" in recorder.stderr.read()
+    report = lab.report()
+    notes = " ".join(report["quality"]["notes"])
+    assert report["duration_s"] > 0.5 and "ran out of memory" in notes and "is cut" not in notes
+
+
+@x86_64_only
+@pytest.mark.unsanitized
+def test_a_huge_perf_map_costs_little_memory_and_its_latest_lines_count(lab: Lab) -> None:
+    target = lab.start(lab.build("generated_x86_64.c"), ready=True)
+    path = Path(f"/tmp/perf-{target.pid}.map")
+    lab.cleanups.append(path.unlink)
+    real_line = path.read_text().splitlines()[1]
+    with path.open("w") as file:
+        file.seek(1 << 30)
+        file.writelines(f"{address:x} 1 f\n" for address in range(1_500_000))
+        file.write(real_line + "\n")
+    recorder = lab.start_recording("-p", target.pid)
+    wait_until(lambda: programs_in(lab, "made at run time"), "the code has its name")
+    assert status_kib(recorder, "RssAnon") < 128 << 10
+    lab.finish_recording(recorder)
+    assert any("only its latest lines" in note for note in lab.report()["quality"]["notes"])

@@ -53,12 +53,26 @@ static void hold_module(AddressSpace *space, CodeModule *module, const Mapping *
     g_array_append_val(space->modules, mapped);
 }
 
+static void list_remote_maps(AddressSpace *space)
+{
+    ProcessMemory *memory = &space->memory;
+    g_clear_pointer(&memory->remote_maps, g_array_unref);
+    for (guint i = 0; i < space->maps->len; i++) {
+        const Mapping *mapping = &g_array_index(space->maps, Mapping, i);
+        if (!remote_files_include(module_cache_remote_files(space->cache), memory->tid, mapping))
+            continue;
+        memory->remote_maps = memory->remote_maps ?: g_array_new(false, false, sizeof(Mapping));
+        g_array_append_vals(memory->remote_maps, mapping, 1);
+    }
+}
+
 static void set_maps(AddressSpace *space, char *text)
 {
     g_free(space->maps_text);
     g_clear_pointer(&space->maps, g_array_unref);
     space->maps_text = text;
     space->maps = maps_parse(text);
+    list_remote_maps(space);
     address_space_forget_resolutions(space);
 }
 
@@ -79,8 +93,10 @@ static bool read_maps(AddressSpace *space)
     for (pid_t tried = 0; tried != memory->tid;) {
         tried = memory->tid;
         g_free(text);
-        text = process_read_all(memory->pid, "task/%d/maps", tried);
-        if (!process_memory_is_current(memory))
+        unsigned refusals = memory->guard.refusals;
+        text = mm_guard_read_maps(&memory->guard, memory->pid, tried);
+        space->is_behind = memory->guard.refusals != refusals;
+        if (space->is_behind || !process_memory_is_current(memory))
             return false;
     }
     if (!text || !*text)
@@ -92,7 +108,7 @@ static bool read_maps(AddressSpace *space)
     return true;
 }
 
-AddressSpace *address_space_open(ModuleCache *cache, pid_t pid, pid_t tid)
+static AddressSpace *open_space(ModuleCache *cache, pid_t pid, pid_t tid, bool may_hang)
 {
     AddressSpace *space = g_new0(AddressSpace, 1);
     space->cache = cache;
@@ -104,16 +120,30 @@ AddressSpace *address_space_open(ModuleCache *cache, pid_t pid, pid_t tid)
         errno = cause;
         return NULL;
     }
+    space->memory.guard = (MmGuard){.patience = module_cache_patience(cache), .is_on_trial = may_hang};
+    /* Recent kernels print the maps without the lock, so the trial is of the memory. */
+    if (may_hang)
+        process_memory_is_current(&space->memory);
     address_space_begin_walk(space);
     read_maps(space);
     return space;
+}
+
+AddressSpace *address_space_open(ModuleCache *cache, pid_t pid, pid_t tid)
+{
+    return open_space(cache, pid, tid, true);
+}
+
+AddressSpace *address_space_open_newborn(ModuleCache *cache, pid_t pid, pid_t tid)
+{
+    return open_space(cache, pid, tid, false);
 }
 
 void address_space_free(AddressSpace *space)
 {
     if (!space)
         return;
-    process_memory_release(&space->memory);
+    process_memory_clear(&space->memory);
     for (guint i = 0; i < space->modules->len; i++)
         module_cache_release(space->cache, g_array_index(space->modules, MappedModule, i).module);
     if (space->jit)
@@ -140,8 +170,19 @@ uint64_t address_space_maps_read_ns(const AddressSpace *space)
     return space->read_at_ns;
 }
 
+bool address_space_was_held_up(const AddressSpace *space)
+{
+    return space->awaited.inode || space->memory.guard.refusals != space->refusals_made_up;
+}
+
 bool address_space_catch_up(AddressSpace *space)
 {
+    if (mm_guard_is_stuck(&space->memory.guard) ||
+        (space->awaited.inode &&
+         remote_files_is_fetching(module_cache_remote_files(space->cache), &space->awaited)))
+        return false;
+    space->awaited.inode = 0;
+    space->refusals_made_up = space->memory.guard.refusals;
     address_space_begin_walk(space);
     if (space->is_behind)
         read_maps(space);
@@ -184,6 +225,16 @@ size_t address_space_read(AddressSpace *space, uint64_t address, void *bytes, si
     if (is_device_at(space, address) || is_device_at(space, address + size - 1))
         return 0;
     return process_memory_read(&space->memory, address, bytes, size);
+}
+
+MmGuard *address_space_guard(AddressSpace *space)
+{
+    return &space->memory.guard;
+}
+
+bool address_space_lacks_page(AddressSpace *space, uint64_t address)
+{
+    return process_memory_lacks_page(&space->memory, address);
 }
 
 void address_space_begin_walk(AddressSpace *space)
@@ -239,6 +290,7 @@ static bool is_anonymous(const Mapping *mapping)
 static Resolution resolve(AddressSpace *space, const Mapping *code)
 {
     LoadedModule loaded = {0};
+    unsigned refusals = space->memory.guard.refusals;
     if (!space->is_replay && copied_code_is_possible(space, code))
         loaded = copied_code_find_original(space, code);
     bool may_be_copy = loaded.module != NULL;
@@ -248,6 +300,10 @@ static Resolution resolve(AddressSpace *space, const Mapping *code)
                                                       address_space_header_of(space, code));
     if (loaded.module)
         hold_module(space, loaded.module, code);
+    else
+        loaded.unsettled |= space->memory.guard.refusals != refusals;
+    if (loaded.is_awaited)
+        space->awaited = (Mapping){.device = code->device, .inode = code->inode};
     return (Resolution){.loaded = loaded, .searched = !loaded.unsettled, .may_be_copy = may_be_copy};
 }
 
@@ -295,7 +351,7 @@ static ModuleAddress locate_in_module(AddressSpace *space, const Mapping *mappin
         if (!is_copy || copied_code_matches(space, loaded, address))
             return (ModuleAddress){loaded.module, address - loaded.bias};
         /* With the process gone, it cannot be called generated code either. */
-        *stale |= space->memory.gone;
+        *stale |= space->memory.gone || space->memory.was_left_unread;
         break;
     }
     return (ModuleAddress){.address = address};
@@ -351,8 +407,8 @@ bool address_space_lacks_code(AddressSpace *space, uint64_t address)
     /* Since old maps were read, code may have been loaded, or anonymous memory made executable. */
     if (mapping)
         return !mapping->executable && (!space->is_behind || mapping->inode != 0);
-    return !space->is_behind ||
-           (address_space_read(space, address, &(char){0}, 1) == 0 && !space->memory.gone);
+    return !space->is_behind || (address_space_read(space, address, &(char){0}, 1) == 0 &&
+                                 !space->memory.gone && !space->memory.was_left_unread);
 }
 
 const char *address_space_file_at(AddressSpace *space, uint64_t address)

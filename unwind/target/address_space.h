@@ -2,6 +2,7 @@
  * exec needs a new one. Use it from the thread that walks stacks. */
 #pragma once
 
+#include "proc/mm_guard.h"
 #include "unwind/target/runtime_type.h"
 
 #include <stdbool.h>
@@ -12,6 +13,8 @@ typedef struct AddressSpace AddressSpace;
 /* `tid` is any live thread of the process, since its first thread may have exited. Fails, with errno set, if
  * the memory cannot be opened, and with ENOEXEC for a program of another word size or architecture. */
 AddressSpace *address_space_open(ModuleCache *cache, pid_t pid, pid_t tid);
+/* The same, with less care, for a program that has only just begun, and so cannot be hanging yet. */
+AddressSpace *address_space_open_newborn(ModuleCache *cache, pid_t pid, pid_t tid);
 void address_space_free(AddressSpace *space);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
 
@@ -22,7 +25,10 @@ bool address_space_is_current(AddressSpace *space, uint64_t stack_start);
 /* Whether it has put off reading the maps, to spare the target, so that a walk may have ended early. */
 bool address_space_is_behind(const AddressSpace *space);
 
-/* Makes up for that if it is time. True if it is not behind any more. */
+/* Whether a walk may have ended early because the memory or a remote file did not answer in time. */
+bool address_space_was_held_up(const AddressSpace *space);
+
+/* Makes up for both if it is time. True if neither holds any more. */
 bool address_space_catch_up(AddressSpace *space);
 
 /* When it last read the maps, which is how it learns of new code. */
@@ -40,6 +46,12 @@ void address_space_release_descriptors(AddressSpace *space);
 /* Reads up to `size` bytes and returns how many it got. Never waits for a userfaultfd page, and never reads a
  * device's. */
 size_t address_space_read(AddressSpace *space, uint64_t address, void *bytes, size_t size);
+
+/* For other reads that take the process's mmap lock. */
+MmGuard *address_space_guard(AddressSpace *space);
+
+/* Whether it is certain that touching the page would fault. */
+bool address_space_lacks_page(AddressSpace *space, uint64_t address);
 
 /* How many bytes lie between `sp` and the end of its mapping; 0 if it has none. */
 size_t address_space_stack_size(AddressSpace *space, uint64_t sp);

@@ -32,6 +32,8 @@ struct AddressSpace {
     uint64_t read_at_ns;
     uint64_t reads_paid_at_ns;
     bool is_behind;
+    unsigned refusals_made_up; /* of the guard's */
+    Mapping awaited; /* a remote file that a walk lacked, without its path; its inode is 0 if none */
     bool lacks_runtime_locks;
     bool is_guessing; /* so a bad address does not suggest that the maps are old */
 

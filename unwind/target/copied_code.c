@@ -3,8 +3,10 @@
 #include "proc/process.h"
 #include "unwind/target/memory_image.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 enum {
     HEADER_REACH = 4, /* how many mappings before its code a module can begin */
@@ -44,13 +46,14 @@ static LoadedModule load_program(AddressSpace *space, const Mapping *code, const
 {
     ShortPath link = process_path(space->memory.tid, "exe");
     g_autofree char *path = g_file_read_link(link.text, NULL);
-    struct stat status;
-    if (!path || stat(link.text, &status) != 0 || status.st_ino == code->inode)
+    struct statx status;
+    if (!path || statx(AT_FDCWD, link.text, AT_STATX_DONT_SYNC, STATX_INO, &status) != 0 ||
+        status.stx_ino == code->inode)
         return (LoadedModule){0};
     Mapping program = {.start = header->start,
                        .end = header->end,
-                       .device = status.st_dev,
-                       .inode = status.st_ino,
+                       .device = makedev(status.stx_dev_major, status.stx_dev_minor),
+                       .inode = status.stx_ino,
                        .path = maps_trim_path(path)};
     return module_cache_load(space->cache, &space->memory, &program, NULL);
 }
@@ -102,7 +105,7 @@ static size_t read_memory(AddressSpace *space, uint64_t address, void *bytes, si
     ProcessMemory living;
     bool is_open = process_memory_open(&living, space->memory.pid, space->memory.tid);
     size = is_open ? process_memory_read(&living, address, bytes, size) : 0;
-    process_memory_release(&living);
+    process_memory_clear(&living);
     return size;
 }
 

@@ -52,7 +52,7 @@ static ElfFile *open_first(const CodeModule *module, const GPtrArray *paths, con
     const char *roots[] = {module->root, *module->root ? "" : NULL, NULL};
     for (guint i = 0; i < paths->len; i++) {
         for (const char **root = roots; *root; root++) {
-            g_auto(Fd) fd = target_file_open(*root, paths->pdata[i]);
+            g_auto(Fd) fd = (module->is_remote ? remote_file_open : target_file_open)(*root, paths->pdata[i]);
             ElfFile *file = open_if_wanted(fd, wanted);
             if (file)
                 return file;

@@ -21,6 +21,9 @@ enum {
     MAX_IDLE_MS = 5000,
     MAX_IDLE_WITH_ROOT_MS = 500,
     DELETION_CHECK_MS = 250,
+
+    PATIENCE_MS = 200,
+    PATIENCE_PERCENT = 5,
 };
 
 struct ModuleCache {
@@ -30,6 +33,8 @@ struct ModuleCache {
     uint64_t last_serial;
     GHashTable *by_file; /* file_key to the latest CodeModule; the path tells hard links apart */
     TargetRoots *roots;
+    Budget patience;
+    RemoteFiles *remote_files;
 };
 
 void module_free(CodeModule *module)
@@ -73,6 +78,8 @@ ModuleCache *module_cache_new(const RuntimeType *const *runtimes)
     cache->modules = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module_unref, NULL);
     cache->by_file = g_hash_table_new(g_str_hash, g_str_equal);
     cache->roots = target_roots_new();
+    module_cache_set_patience(cache, PATIENCE_MS * NS_PER_MS);
+    cache->remote_files = remote_files_new(&cache->patience);
     return cache;
 }
 
@@ -84,7 +91,23 @@ void module_cache_free(ModuleCache *cache)
     g_queue_clear(&cache->idle);
     g_hash_table_unref(cache->modules);
     target_roots_free(cache->roots);
+    remote_files_free(cache->remote_files);
     g_free(cache);
+}
+
+void module_cache_set_patience(ModuleCache *cache, uint64_t most_ns)
+{
+    cache->patience = budget_new(PATIENCE_PERCENT, most_ns);
+}
+
+Budget *module_cache_patience(ModuleCache *cache)
+{
+    return &cache->patience;
+}
+
+RemoteFiles *module_cache_remote_files(ModuleCache *cache)
+{
+    return cache->remote_files;
 }
 
 const char *module_name(const CodeModule *module)
@@ -128,7 +151,7 @@ bool module_is_loaded(LoadedModule loaded, ProcessMemory *memory)
     uint8_t bytes[MAX_FINGERPRINT_SIZE];
     size_t size = process_memory_read(memory, loaded.bias + loaded.module->fingerprint_address, bytes,
                                       g_bytes_get_size(loaded.module->fingerprint));
-    return memory->gone || has_fingerprint(loaded.module, bytes, size);
+    return memory->gone || memory->was_left_unread || has_fingerprint(loaded.module, bytes, size);
 }
 
 bool module_is_intact(const CodeModule *module, const ElfFile *file)
@@ -201,7 +224,15 @@ static Fd open_vdso(const FileSearch *search)
 
 static Fd open_mapped_file(const FileSearch *search)
 {
-    return open_if_same_inode(search, "", mapping_file_path(search->memory->tid, search->code).text);
+    return mm_guard_is_stuck(&search->memory->guard)
+               ? -1
+               : open_if_same_inode(search, "", mapping_file_path(search->memory->tid, search->code).text);
+}
+
+/* The look-up takes the mmap lock, so where that is in demand every other way is tried first. */
+static Fd open_mapped_file_if_calm(const FileSearch *search)
+{
+    return mm_guard_is_tight(&search->memory->guard) ? -1 : open_mapped_file(search);
 }
 
 static Fd open_program(const FileSearch *search)
@@ -253,24 +284,66 @@ static Fd open_memory_image(const FileSearch *search)
     return search->header ? memory_image_of_module(search->memory, search->header->start) : -1;
 }
 
+/* Takes the descriptor. Where the memory does not answer, only a file with the mapping's inode will do. */
+static LoadedModule load_from(const FileSearch *search, Fd file, bool is_its_inode)
+{
+    g_auto(Fd) fd = file;
+    g_autoptr(CodeModule) module = module_from_file(fd);
+    LoadedModule loaded = place(module, search->code, search->memory);
+    if (!loaded.module || (search->memory->was_left_unread && !is_its_inode))
+        return (LoadedModule){0};
+    module = NULL;
+    return loaded;
+}
+
+static LoadedModule load_from_memory(const FileSearch *search)
+{
+    unsigned refusals = search->memory->guard.refusals;
+    g_auto(Fd) image = open_memory_image(search);
+    LoadedModule loaded = search->memory->guard.refusals == refusals
+                              ? load_from(search, fd_steal(&image), false)
+                              : (LoadedModule){0};
+    if (loaded.module)
+        loaded.module->is_from_memory = true;
+    return loaded;
+}
+
 static LoadedModule search_for_module(const FileSearch *search)
 {
     static Fd (*const sources[])(const FileSearch *) = {
-        open_vdso,        open_mapped_file,         open_program,      open_in_our_root,
-        open_in_its_root, open_through_descriptors, open_memory_image,
+        open_vdso,        open_mapped_file_if_calm, open_program,     open_in_our_root,
+        open_in_its_root, open_through_descriptors, open_mapped_file,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-        g_auto(Fd) fd = sources[i](search);
-        g_autoptr(CodeModule) module = module_from_file(fd);
-        LoadedModule loaded = place(module, search->code, search->memory);
+        bool is_file = sources[i] != open_vdso;
+        LoadedModule loaded =
+            load_from(search, sources[i](search), is_file && sources[i] != open_in_its_root);
         if (loaded.module) {
-            module->is_from_memory = sources[i] == open_memory_image;
-            module->maps_its_file = !module->is_from_memory && sources[i] != open_vdso;
-            module = NULL;
+            loaded.module->maps_its_file = is_file;
             return loaded;
         }
     }
-    return (LoadedModule){0};
+    return load_from_memory(search);
+}
+
+static LoadedModule search_for_remote_module(ModuleCache *cache, const FileSearch *search)
+{
+    ProcessMemory *memory = search->memory;
+    Fd copy;
+    if (!remote_files_fetch(cache->remote_files, memory->tid, search->code, &copy))
+        return (LoadedModule){.is_awaited = true};
+    LoadedModule loaded = load_from(search, copy, true);
+    if (!loaded.module) {
+        /* The mount has answered, but not with the file: FUSE refuses even root. So its pages are faulted in.
+         */
+        GArray *remote_maps = g_steal_pointer(&memory->remote_maps);
+        mm_guard_tighten(&memory->guard, NS_PER_S);
+        loaded = load_from_memory(search);
+        memory->remote_maps = remote_maps;
+    }
+    if (loaded.module)
+        loaded.module->is_remote = true;
+    return loaded;
 }
 
 /* A search that ran out of descriptors would settle for a poorer source, for good. */
@@ -295,7 +368,8 @@ LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const 
     g_autofree char *key = file_key(code);
     CodeModule *module = g_hash_table_lookup(cache->by_file, key);
     /* With no memory to compare it with, a file that was overwritten in place would pass for the old one. */
-    if (module && memory->gone && !module_is_intact(module, module->walk_file))
+    if (module && (memory->gone || memory->guard.stuck.worker) &&
+        !module_is_intact(module, module->walk_file))
         return (LoadedModule){0};
     return place(module, code, memory);
 }
@@ -320,16 +394,22 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     if (loaded.module)
         return loaded;
 
+    unsigned refusals = memory->guard.refusals;
     if (!has_descriptors_to_spare())
         return (LoadedModule){.unsettled = true};
     bool is_alive = process_memory_is_current(memory);
     /* Names are sought later, when the process may have gone. */
     g_autofree char *root = NULL;
     g_autoptr(HeldRoot) held_root = target_roots_hold(cache->roots, memory->tid, &root);
-    loaded = search_for_module(&(FileSearch){memory, code, header, root});
+    FileSearch search = {memory, code, header, root};
+    loaded = remote_files_include(cache->remote_files, memory->tid, code)
+                 ? search_for_remote_module(cache, &search)
+                 : search_for_module(&search);
+    loaded.unsettled =
+        !loaded.module && (!is_alive || loaded.is_awaited || memory->guard.refusals != refusals);
     CodeModule *module = loaded.module;
     if (!module)
-        return (LoadedModule){.unsettled = !is_alive};
+        return loaded;
     module->name = g_path_get_basename(code->path);
     module->path = g_strdup(code->path);
     module->root = g_steal_pointer(&root);
@@ -389,6 +469,7 @@ static bool is_worth_keeping(CodeModule *module, uint64_t now_ns)
 
 CodeModule *module_cache_evict(ModuleCache *cache, uint64_t now_ns)
 {
+    remote_files_tidy_up(cache->remote_files, now_ns);
     guint rank = cache->idle.length;
     for (GList *link = cache->idle.head; link; link = link->next, rank--) {
         CodeModule *module = link->data;

@@ -6,6 +6,7 @@
 #include "unwind/elf/elf_file.h"
 #include "unwind/target/module.h"
 #include "unwind/target/process_memory.h"
+#include "unwind/target/remote_file.h"
 #include "unwind/target/runtime_type.h"
 #include "unwind/target/target_file.h"
 
@@ -34,6 +35,7 @@ struct CodeModule {
     int glibc_release;    /* see glibc.h */
     uint64_t errno_slot;  /* likewise */
     bool is_from_memory;  /* its file was out of reach, so it has only what is loaded */
+    bool is_remote;       /* see remote_file.h */
     bool maps_its_file;   /* and not a copy, so it keeps the file's blocks and its mount busy */
     bool is_jit_compiler; /* where it has no unwind rules, it keeps frame pointers, as generated code does */
     const RuntimeType *runtime; /* or NULL */
@@ -58,8 +60,9 @@ void module_free(CodeModule *module);
 /* A module where one process has it. */
 typedef struct {
     CodeModule *module;
-    uint64_t bias;  /* the process's address minus the module's */
-    bool unsettled; /* no module was found, but that says nothing about what is mapped */
+    uint64_t bias;   /* the process's address minus the module's */
+    bool unsettled;  /* no module was found, but that says nothing about what is mapped */
+    bool is_awaited; /* it is unsettled because a remote file has yet to arrive */
 } LoadedModule;
 
 /* The module behind a mapping; none if that is not ELF. `header` is the mapping of the file's
@@ -69,6 +72,10 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
 
 /* The same, if the cache has it already. */
 LoadedModule module_cache_find(ModuleCache *cache, ProcessMemory *memory, const Mapping *code);
+
+/* What all of a cache's address spaces share. */
+Budget *module_cache_patience(ModuleCache *cache);
+RemoteFiles *module_cache_remote_files(ModuleCache *cache);
 
 /* A new module for the generated code of a process. */
 CodeModule *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps);
@@ -86,7 +93,7 @@ void module_cache_release(ModuleCache *cache, CodeModule *module);
 /* Whether we keep a deleted file in being. The answer may be a quarter of a second old. */
 bool module_pins_deleted_file(CodeModule *module, uint64_t now_ns);
 
-/* False if something else is now mapped there. True if the process has gone and cannot tell. */
+/* False if something else is now mapped there. True if the process has gone, or otherwise cannot tell. */
 bool module_is_loaded(LoadedModule loaded, ProcessMemory *memory);
 
 /* False if the file behind one of the module's handles has been overwritten in place. */

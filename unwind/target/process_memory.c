@@ -1,6 +1,6 @@
 #include "unwind/target/process_memory.h"
 
-#include "proc/process.h"
+#include "proc/maps.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -71,6 +71,13 @@ void process_memory_release(ProcessMemory *memory)
     fd_close(&memory->fd);
 }
 
+void process_memory_clear(ProcessMemory *memory)
+{
+    process_memory_release(memory);
+    mm_guard_clear(&memory->guard);
+    g_clear_pointer(&memory->remote_maps, g_array_unref);
+}
+
 /* The descriptor cannot tell this: after vfork and exec, it goes on reading the parent's memory. */
 static bool has_same_auxv(ProcessMemory *memory)
 {
@@ -84,10 +91,10 @@ static bool has_same_auxv(ProcessMemory *memory)
 }
 
 /* An unmapped address gives an error; only memory that is no more gives nothing. */
-static bool has_vanished(const ProcessMemory *memory)
+static bool has_vanished(ProcessMemory *memory)
 {
     char byte;
-    return memory->fd >= 0 && pread(memory->fd, &byte, 1, 0) == 0;
+    return memory->fd >= 0 && mm_guard_pread(&memory->guard, memory->fd, &byte, 1, 0) == 0;
 }
 
 bool process_memory_is_current(ProcessMemory *memory)
@@ -114,11 +121,36 @@ static bool reopen(ProcessMemory *memory)
     return false;
 }
 
+bool process_memory_lacks_page(ProcessMemory *memory, uint64_t address)
+{
+    g_auto(Fd) pagemap = process_open(memory->tid, "pagemap");
+    uint64_t entry, offset = address / (uint64_t)getpagesize() * sizeof entry;
+    return pagemap >= 0 &&
+           mm_guard_pread(&memory->guard, pagemap, &entry, sizeof entry, offset) == sizeof entry &&
+           entry >> 63 == 0;
+}
+
+static size_t size_before_remote_fault(ProcessMemory *memory, uint64_t address, size_t size)
+{
+    uint64_t page_size = (uint64_t)getpagesize();
+    for (size_t done = 0; done < size; done += page_size - (address + done) % page_size)
+        if (maps_find(memory->remote_maps, address + done) &&
+            process_memory_lacks_page(memory, address + done))
+            return done;
+    return size;
+}
+
 size_t process_memory_read(ProcessMemory *memory, uint64_t address, void *bytes, size_t size)
 {
+    memory->was_left_unread = false;
     if (size == 0 || (memory->fd < 0 && !reopen(memory)))
         return 0;
-    ssize_t got = pread(memory->fd, bytes, size, (off_t)address);
+    size_t safe_size = memory->remote_maps ? size_before_remote_fault(memory, address, size) : size;
+    memory->was_left_unread = safe_size < size;
+    if (safe_size == 0)
+        return 0;
+    ssize_t got = mm_guard_pread(&memory->guard, memory->fd, bytes, safe_size, address);
+    memory->was_left_unread |= got < 0 && errno == EAGAIN;
     if (got == 0)
         memory->gone = true;
     return got > 0 ? (size_t)got : 0;

@@ -75,8 +75,8 @@ LoadedModule address_space_replay_load(AddressSpace *space, const Mapping *code)
     LoadedModule loaded = module_cache_find(space->cache, &space->memory, code);
     if (!loaded.module)
         loaded = load_from_living(space, code);
-    if (!loaded.module)
+    if (!loaded.module && !loaded.is_awaited)
         loaded = module_cache_load(space->cache, &space->memory, code, NULL);
-    loaded.unsettled = false;
+    loaded.unsettled = loaded.is_awaited;
     return loaded;
 }

@@ -1,5 +1,6 @@
 #include "sampler/cause/child/command.h"
 
+#include "proc/mm_guard.h"
 #include "sampler/cause/child/shell.h"
 #include "sampler/cause/common/name_list.h"
 
@@ -25,7 +26,7 @@ typedef struct {
 
 static void read_arguments(pid_t pid, Arguments *arguments)
 {
-    ssize_t length = process_read(pid, "cmdline", arguments->text, sizeof arguments->text);
+    ssize_t length = mm_guard_read_arguments(NULL, pid, arguments->text, sizeof arguments->text);
     memset(arguments->words, 0, sizeof arguments->words);
     char *word = arguments->text, *end = word + MAX(length, 0);
     for (size_t i = 0; i < MOST_WORDS && word < end && word + strlen(word) < end; i++) {

@@ -76,7 +76,7 @@ void holder_describe(Cause *cause, const Cache *states)
     if (!proc_read_stat(cause->holder_pid, cause->holder_pid, &stat))
         return;
     cause->holder_name = g_strdup(stat.name);
-    cause->holder_title = command_line_title(cause->holder_pid, stat.name);
+    cause->holder_title = command_line_title(NULL, cause->holder_pid, stat.name);
     if (stat.thread_count == 1 || !(cause->flags & WAIT_HOLDER_IS_PROCESS))
         cause->holder_state = state_of_threads(&cause->holder_tid, 1);
     else if (states)

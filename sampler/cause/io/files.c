@@ -87,7 +87,7 @@ static bool is_data_file(const char *path, GHashTable *programs)
 
 static char *mapped_data_files(Opening process)
 {
-    g_autofree char *text = process_read_all(process.pid, "maps");
+    g_autofree char *text = mm_guard_read_maps(NULL, process.pid, process.pid);
     if (!text || process_status_field(process.pid, "VmSwap:") > 0)
         return NULL;
     g_autoptr(GArray) maps = maps_parse(text);
@@ -115,14 +115,6 @@ static bool list_mapped_files(const Completion *completion, G_GNUC_UNUSED const 
 
 static const FollowUp fault_follow_up = {.longest_pause_ns = NS_PER_S, .complete = list_mapped_files};
 
-static bool is_absent(pid_t tid, uint64_t address)
-{
-    g_auto(Fd) pagemap = process_open(tid, "pagemap");
-    uint64_t entry;
-    off_t offset = (off_t)(address / sysconf(_SC_PAGESIZE) * sizeof entry);
-    return pread(pagemap, &entry, sizeof entry, offset) == sizeof entry && entry >> 63 == 0;
-}
-
 bool files_fault_in_call(const Inquiry *inquiry)
 {
     static const char *const paging[] = {"filemap_", "folio_wait", "wait_on_page", "lock_or_retry", "swap"};
@@ -142,7 +134,7 @@ void files_page_fault(const Inquiry *inquiry)
     inquiry->cause->kind = WAIT_PAGE_FAULT;
     if (inquiry_sleeps_in(inquiry, "userfault"))
         cause_set_resource(inquiry->cause, g_strdup("userfaultfd"));
-    else if (is_absent(waiter->tid, waiter->call->pc))
+    else if (waiter->space && address_space_lacks_page(waiter->space, waiter->call->pc))
         name_mapping(inquiry, waiter->call->pc);
     else if (!waiter->wchan || wchan_wait_kind(waiter->wchan) != WAIT_OTHER ||
              inquiry_sleeps_in(inquiry, "lock_or_retry"))

@@ -80,7 +80,7 @@ static size_t read_entries(Opening ring, const char *info, struct io_uring_sqe *
 {
     uint64_t inode;
     g_autofree char *text =
-        proc_parse_field(info, "ino:", 10, &inode) ? process_read_all(ring.pid, "maps") : NULL;
+        proc_parse_field(info, "ino:", 10, &inode) ? mm_guard_read_maps(NULL, ring.pid, ring.pid) : NULL;
     g_autoptr(GArray) maps = text ? maps_parse(text) : NULL;
     for (guint i = 0; maps && i < maps->len; i++) {
         const Mapping *queue = &g_array_index(maps, Mapping, i);

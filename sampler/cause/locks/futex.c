@@ -181,7 +181,7 @@ static bool check_other_process(const Completion *completion, const void *subjec
     Cause *cause = completion->cause;
     if (!cause->holder_pid || cause->holder_pid == completion->pid)
         return false;
-    g_autofree char *maps = process_read_all(cause->holder_tid, "maps");
+    g_autofree char *maps = mm_guard_read_maps(NULL, cause->holder_tid, cause->holder_tid);
     if (!maps || !strstr(maps, lock->file))
         cause_set_holder(cause, 0, 0, false);
     return false;
