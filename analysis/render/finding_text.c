@@ -238,7 +238,7 @@ static const struct {
     [BACKLOG_UNANSWERED] = {"request", " read but not answered on ", ""},
     [BACKLOG_UNSENT] =
         {"connection", " with data held back unsent on ",
-         "; that is Nagle's algorithm or a cork, so set TCP_NODELAY or write each message whole"},
+         "; that is Nagle's algorithm or a cork at one end, so set TCP_NODELAY or write each message whole"},
     [BACKLOG_WINDOW] = {"connection", " whose peer does not read, on ", ""},
     [BACKLOG_RETRANSMITS] = {"connection", " retransmitting on ",
                              "; packets are lost, or the peer's accept queue is full"},

@@ -258,6 +258,14 @@ GPtrArray *groups_of_waits(const GPtrArray *rows, Merging merging)
     return finish(split_off(stacks, key_by_resource, OWN_RESOURCE_SHARE));
 }
 
+/* All interpreted programs wait at the same few lines. */
+static GroupKey key_by_program_and_cause(const Row *row)
+{
+    GroupKey key = key_by_cause(row);
+    key.parts[4] = row_program(row);
+    return key;
+}
+
 static const void *row_lock(const Row *row)
 {
     return row->wait && row->wait->kind == WAIT_LOCK && row->role == ROLE_ACTIVE ? row_resource(row) : NULL;
@@ -278,8 +286,8 @@ GPtrArray *groups_of_causes(const GPtrArray *rows)
             is_chief |= row_lock(row) == ranking_at(&locks, j).key;
         g_ptr_array_add(is_chief ? on_chief_locks : others, (Row *)row);
     }
-    GPtrArray *groups =
-        finish(split_off(group_by(others, true, key_by_cause), key_by_resource, OWN_RESOURCE_SHARE));
+    GPtrArray *groups = finish(
+        split_off(group_by(others, true, key_by_program_and_cause), key_by_resource, OWN_RESOURCE_SHARE));
     g_ptr_array_extend_and_steal(groups, finish(group_by(on_chief_locks, true, key_by_resource)));
     g_ptr_array_sort(groups, compare_groups);
     return groups;

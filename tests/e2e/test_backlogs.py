@@ -161,6 +161,13 @@ def test_nagles_algorithm_leaves_data_unsent(user_lab, no_delay):
         assert unsent["share"] > 0.3 and unsent["resource"] == f"tcp 127.0.0.1:{port}"
 
 
+def test_a_client_sees_what_a_local_server_holds_back(user_lab):
+    client, server, _ = start_script(user_lab, "split_replies.py", 0)
+    user_lab.wallprof("record", "-d", 2, "--no-children", "-p", client)
+    unsent = backlogs_of(user_lab.report(), client)["unsent"]
+    assert unsent["share"] > 0.3 and unsent["holder"]["pid"] == server
+
+
 @pytest.mark.parametrize("selector, resting", [("Epoll", 2), ("Epoll", 60), ("Poll", 60), ("Select", 60)])
 def test_an_event_loop_waits_for_the_upstream_that_owes_replies(user_lab, selector, resting):
     upstream, port, _ = start_script(user_lab, "upstream.py", NEVER, "loop")

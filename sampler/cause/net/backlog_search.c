@@ -8,6 +8,8 @@
 enum {
     MOST_DESCRIPTORS = 64 * 1024,
     MOST_BACKLOGS = 64, /* of one look: a crawler awaits as many upstreams as it has connections */
+    MOST_PEERS = 16,
+    DELAYED_ACK_MS = 200, /* TCP_DELACK_MAX */
 };
 
 typedef struct {
@@ -113,15 +115,20 @@ static GArray *list_sockets(pid_t tid)
 static bool read_sockets(const Completion *completion, const GArray *sockets, GArray *tallies)
 {
     g_auto(TrafficLook) look = {.reader = completion->finder->later.traffic, .tid = completion->tid};
-    for (guint i = 0; i < sockets->len; i++) {
+    for (guint i = 0, peers = 0; i < sockets->len; i++) {
         const SocketId *socket = &g_array_index(sockets, SocketId, i);
         g_auto(Connection) connection = {0};
         Traffic traffic;
         if (!socket_cache_describe_roughly(completion->finder->later.sockets, completion->tid, socket,
                                            &connection))
             return false;
-        if (traffic_read(&look, socket, &connection, &traffic))
-            count_traffic(&(SocketReading){socket, &connection, tallies}, &traffic);
+        if (!traffic_read(&look, socket, &connection, &traffic))
+            continue;
+        /* Data that the peer holds back waits for this end's delayed ACK, so some has just arrived. */
+        if (socket->family == SOCKET_TCP && traffic.received.data &&
+            traffic.received_ago_ms <= DELAYED_ACK_MS && !traffic.is_held_back && peers++ < MOST_PEERS)
+            traffic.is_held_back = traffic_peer_holds_back(&look, &connection);
+        count_traffic(&(SocketReading){socket, &connection, tallies}, &traffic);
     }
     return !look.has_failed;
 }

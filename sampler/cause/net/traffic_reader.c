@@ -233,6 +233,19 @@ bool traffic_read(TrafficLook *look, const SocketId *socket, const Connection *c
     return answer.is_found;
 }
 
+bool traffic_peer_holds_back(TrafficLook *look, const Connection *connection)
+{
+    if (!connection->peer || !look->has_budget)
+        return false;
+    Connection reverse = {.flags = connection->flags & WAIT_INBOUND ? WAIT_OUTBOUND : WAIT_INBOUND,
+                          .client = connection->client,
+                          .server = connection->server};
+    Traffic traffic = {0};
+    TrafficAnswer answer = {.inode = connection->peer, .traffic = &traffic};
+    ask_connection(netlink_for(look, connection->namespace), &reverse, &answer);
+    return answer.is_found && traffic.is_held_back;
+}
+
 uint32_t traffic_wait_flag(TrafficLook *look, const SocketId *socket, const Connection *connection,
                            uint32_t *waited_ms)
 {

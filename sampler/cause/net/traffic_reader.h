@@ -25,6 +25,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TrafficLook, traffic_look_end)
  * it gives the previous reading, if there was one. */
 bool traffic_read(TrafficLook *look, const SocketId *socket, const Connection *connection, Traffic *traffic);
 
+/* After traffic_read: whether the other end of a TCP connection, if it is in this namespace, holds data back.
+ */
+bool traffic_peer_holds_back(TrafficLook *look, const Connection *connection);
+
 /* WAIT_AWAITS_REPLY, WAIT_KEPT_ALIVE or 0. `waited_ms` is set with the first. */
 uint32_t traffic_wait_flag(TrafficLook *look, const SocketId *socket, const Connection *connection,
                            uint32_t *waited_ms);
