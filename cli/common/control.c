@@ -37,6 +37,7 @@ SamplerEnd control_run(Control *control, const Targets *targets, EventSink *sink
 {
     SignalMeaning meaning = SIGNAL_NONE;
     sampler_start(control->sampler, targets, sink);
+    watchdog_restart(watchdog);
     while (sampler_run(control->sampler, control->signals)) {
         meaning = signals_read(control->signals);
         if (signals_ask_to_end(meaning, targets->is_launched)) {

@@ -29,6 +29,7 @@ G_STATIC_ASSERT(COMMAND_END_GRACE_MS < STUCK_LOOKS * LOOK_MS);
 struct Watchdog {
     Worker *worker;
     const char *output;
+    uint64_t within_ns;
     _Atomic uint64_t deadline_ns;
     const Writer *_Atomic writer;
 
@@ -146,7 +147,7 @@ Watchdog *watchdog_start(const char *output)
 {
     Watchdog *watchdog = g_new0(Watchdog, 1);
     watchdog->output = output;
-    watchdog->deadline_ns = UINT64_MAX;
+    watchdog_expect_end(watchdog, UINT64_MAX);
     g_mutex_init(&watchdog->lock);
     g_cond_init(&watchdog->stopping);
     struct rlimit threads;
@@ -172,7 +173,13 @@ void watchdog_stop(Watchdog *watchdog)
 
 void watchdog_expect_end(Watchdog *watchdog, uint64_t within_ns)
 {
+    watchdog->within_ns = within_ns;
     watchdog->deadline_ns = within_ns == UINT64_MAX ? UINT64_MAX : clock_now_ns() + within_ns;
+}
+
+void watchdog_restart(Watchdog *watchdog)
+{
+    watchdog_expect_end(watchdog, watchdog->within_ns);
 }
 
 void watchdog_set_writer(Watchdog *watchdog, Writer *writer)

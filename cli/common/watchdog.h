@@ -15,5 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watchdog, watchdog_stop)
 /* From now. UINT64_MAX is never, as at first. */
 void watchdog_expect_end(Watchdog *watchdog, uint64_t within_ns);
 
+/* The same span again, since -d counts from the first tick. */
+void watchdog_restart(Watchdog *watchdog);
+
 /* So that it can say what is lost, and fatal.h can end the file. The writer must outlive the watchdog. */
 void watchdog_set_writer(Watchdog *watchdog, Writer *writer);

@@ -65,6 +65,17 @@ def thread_states(pid):
     return states
 
 
+def descriptor_targets(pid):
+    """What each open descriptor leads to."""
+    targets = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        try:
+            targets.append(os.readlink(link))
+        except FileNotFoundError:
+            pass
+    return targets
+
+
 def wait_until_asleep(pid):
     wait_until(lambda: set(thread_states(pid).values()) <= {"S", "Z"}, f"{pid} sleeps")
 

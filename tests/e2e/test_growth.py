@@ -1,13 +1,12 @@
 """wallprof lets go of what its targets no longer use, and what they can make it allocate has a limit."""
 
-import os
 import resource
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import DEADLINE_S, Lab, needs_root, read_line, seconds_under, wait_until
+from harness import DEADLINE_S, Lab, descriptor_targets, needs_root, read_line, seconds_under, wait_until
 from stacks import x86_64_only
 
 
@@ -64,9 +63,8 @@ def test_a_library_that_is_unloaded_and_deleted_is_let_go(user_lab: Lab) -> None
     assert seconds_under(lab.folded(), "plugin_run") > 0
 
 
-def directories_held(process: subprocess.Popen) -> list[str]:
-    links = Path(f"/proc/{process.pid}/fd").iterdir()
-    return [link.name for link in links if os.path.realpath(link) == "/"]
+def holds_a_root(process: subprocess.Popen) -> bool:
+    return "/" in descriptor_targets(process.pid)
 
 
 @needs_root
@@ -74,9 +72,9 @@ def test_a_container_is_not_held_after_its_last_process(lab: Lab) -> None:
     program, neighbour = lab.build("passing_program.c", "-static"), lab.start_sleeper()
     contained = lab.start("unshare", "--mount", program, ready=True)
     recorder = lab.start_recording("-p", f"{neighbour.pid},{contained.pid}")
-    wait_until(lambda: maps_file(recorder, program) and directories_held(recorder), "the root is held")
+    wait_until(lambda: maps_file(recorder, program) and holds_a_root(recorder), "the root is held")
     send(contained, "\n")
-    wait_until(lambda: not directories_held(recorder), "the root is let go")
+    wait_until(lambda: not holds_a_root(recorder), "the root is let go")
     wait_until(lambda: not maps_file(recorder, program), "its program is let go")
     lab.finish_recording(recorder)
 

@@ -1,6 +1,7 @@
 """A target that lives on a dead mount, or holds its mmap lock, costs only its own stacks."""
 
 import json
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -41,6 +42,11 @@ def send_byte(process: subprocess.Popen) -> None:
     process.stdin.flush()
 
 
+def count_page_waiters(pid: int) -> int:
+    wchans = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/wchan")]
+    return sum(bool(re.search("folio|page|filemap", wchan)) for wchan in wchans)
+
+
 def hold_mmap_lock(lab: Lab, mount: Mount) -> int:
     """Returns the PID of a process whose lock is held until the mount revives."""
     file = f"/proc/{mount.server.pid}/cwd/remote/program"
@@ -48,7 +54,7 @@ def hold_mmap_lock(lab: Lab, mount: Mount) -> int:
     mount.hang()
     for count in (1, 2):
         send_byte(holder)
-        wait_until(lambda: list(thread_states(holder.pid).values()).count("D") == count, "a thread is stuck")
+        wait_until(lambda: count_page_waiters(holder.pid) == count, "a thread is stuck")
     return holder.pid
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, Iterator
 
 import pytest
-from harness import DEADLINE_S, Lab, assert_one_line, seconds_under, wait_until
+from harness import DEADLINE_S, Lab, assert_one_line, descriptor_targets, seconds_under, wait_until
 
 
 @pytest.fixture
@@ -63,8 +63,7 @@ def test_the_duration_ends_the_wait_for_a_reader(lab: Lab) -> None:
 
 
 def perf_events_open(process: subprocess.Popen) -> int:
-    links = Path(f"/proc/{process.pid}/fd").iterdir()
-    return sum("perf_event" in os.path.realpath(link) for link in links)
+    return sum("perf_event" in target for target in descriptor_targets(process.pid))
 
 
 @pytest.mark.slow
