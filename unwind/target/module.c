@@ -397,7 +397,7 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     unsigned refusals = memory->guard.refusals;
     if (!has_descriptors_to_spare())
         return (LoadedModule){.unsettled = true};
-    bool is_alive = process_memory_is_current(memory);
+    process_memory_is_current(memory); /* for a living `tid` */
     /* Names are sought later, when the process may have gone. */
     g_autofree char *root = NULL;
     g_autoptr(HeldRoot) held_root = target_roots_hold(cache->roots, memory->tid, &root);
@@ -405,8 +405,8 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     loaded = remote_files_include(cache->remote_files, memory->tid, code)
                  ? search_for_remote_module(cache, &search)
                  : search_for_module(&search);
-    loaded.unsettled =
-        !loaded.module && (!is_alive || loaded.is_awaited || memory->guard.refusals != refusals);
+    loaded.unsettled = !loaded.module && (!process_memory_is_current(memory) || loaded.is_awaited ||
+                                          memory->guard.refusals != refusals);
     CodeModule *module = loaded.module;
     if (!module)
         return loaded;
