@@ -146,7 +146,8 @@ static void add_causes(Findings *findings)
     if (!findings_find(findings, FINDING_CHAIN))
         findings_add_backlog(findings, BACKLOG_REPLIES);
     add_later_causes(findings, first);
-    findings_add_backlog(findings, BACKLOG_UNREAD);
+    if (findings_backlog(findings, BACKLOG_ACCEPTS).mean_count <= 0)
+        findings_add_backlog(findings, BACKLOG_UNREAD);
     if (findings_backlog(findings, BACKLOG_REPLIES).mean_count <= 0)
         findings_add_backlog(findings, BACKLOG_UNANSWERED);
     findings_add_backlog(findings, BACKLOG_WINDOW);

@@ -4,6 +4,9 @@
 
 #define MOST_OF_THE_TIME 0.6
 
+/* Requests that got stuck just before a short recording are stale for only the end of it. */
+#define STALE_SHARE 0.25
+
 /* Looks in order. The samples of one look share their time, which counts once. */
 typedef struct {
     double count_ns;
@@ -47,9 +50,10 @@ PendingWork *pending_work_of(const Profile *profile)
     PendingWork *work = g_new(PendingWork, count);
     for (guint i = 0; i < count; i++) {
         uint64_t watched_ns = seen[i].watched.length_ns;
-        work[i] = (PendingWork){usual_count(seen[i].queued, watched_ns),
-                                usual_count(seen[i].unanswered, watched_ns),
-                                usual_count(seen[i].stale, watched_ns)};
+        double unanswered = usual_count(seen[i].unanswered, watched_ns);
+        bool is_stale = share_of(seen[i].stale.length_ns, watched_ns) >= STALE_SHARE;
+        work[i] =
+            (PendingWork){usual_count(seen[i].queued, watched_ns), unanswered, is_stale ? unanswered : 0};
     }
     return work;
 }

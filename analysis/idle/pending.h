@@ -10,7 +10,7 @@
 typedef struct {
     double queued;     /* connections not accepted, and requests not read */
     double unanswered; /* requests that were read */
-    double stale;      /* the same, while the oldest of them was stale */
+    double stale;      /* the same, if the oldest of them was often stale */
 } PendingWork;
 
 /* An array by ProcessId, for g_free. */

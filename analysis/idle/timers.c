@@ -2,8 +2,9 @@
 #include "analysis/idle/rule.h"
 #include "analysis/model/ranking.h"
 
-#define DOZING_SHARE 0.8
-#define LIFE_SHARE 0.7 /* of its process's: a thread that comes and goes has a job */
+#define TIMER_SHARE 0.8
+#define SUPERVISOR_SHARE 0.5 /* it also starts the others, and reports on them */
+#define LIFE_SHARE 0.7       /* of its process's: a thread that comes and goes has a job */
 enum {
     TIMER_FRAMES = 3 /* a start function, its loop and a function that naps */
 };
@@ -13,7 +14,8 @@ static bool dozes(const Case *c)
     const Thread *holder = c->wait->holder;
     bool awaits_stranger = holder && holder->process != c->thread->process && !awaits_child(c);
     TimeByWait sorted = history_time_by_wait(c->history, c->thread);
-    return !awaits_stranger && share_of(sorted.dozing_ns, sorted.wall_ns) >= DOZING_SHARE &&
+    return !awaits_stranger &&
+           share_of(sorted.dozing_ns, sorted.wall_ns) >= (is_helper(c) ? TIMER_SHARE : SUPERVISOR_SHARE) &&
            share_of(sorted.wall_ns, history_study(c->history, c->thread->process)->life_ns) >= LIFE_SHARE;
 }
 

@@ -90,7 +90,8 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
             phrase_wait(text, wait, ranking_at(&resources, 0).key, ranking_size(&resources));
         phrase_place(text, row_code(&finding->row), group_common_depth(finding->group));
     }
-    append_share(text, finding, query);
+    if (wait->kind != WAIT_STOPPED || !finding->never_woke)
+        append_share(text, finding, query);
     const char *remark = wait_remark(wait);
     g_string_append_printf(text, "%s%s.", remark ? "; " : "", remark ?: "");
     append_holder(text, finding);

@@ -4,6 +4,7 @@
 #include "analysis/render/event_totals.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/words.h"
+#include "analysis/tables/backlogs.h"
 #include "analysis/tables/system.h"
 
 #include <math.h>
@@ -23,6 +24,17 @@ static const Process *main_process(const Query *query)
             process = later;
     }
     return process;
+}
+
+/* Its threads may all be idle while requests are stuck in its tasks. */
+static bool has_pending_work(const Query *query)
+{
+    g_autoptr(GArray) backlogs = backlogs_of(query);
+    for (guint i = 0; i < backlogs->len; i++)
+        if (g_array_index(backlogs, Backlog, i).type != BACKLOG_NONE &&
+            g_array_index(backlogs, Backlog, i).share > 0.5)
+            return true;
+    return false;
 }
 
 /* What the percentages below are of, unless that is simply one thread's whole time. */
@@ -93,7 +105,7 @@ static void title_line_print(Page *page, const Query *query, bool has_shares)
     if (processes == 1 || threads > processes)
         g_string_append_printf(text, ", %s%s", count_text(threads, "thread").text,
                                has_short_lives(query, false) ? " sampled" : "");
-    if (!is_system && idle == threads)
+    if (!is_system && idle == threads && !has_pending_work(query))
         g_string_append(text, share_of(query->active_ns, range_length(query->range)) >= 0.01 ? ", mostly idle"
                                                                                              : ", idle");
     else if (!is_system && idle)

@@ -29,13 +29,24 @@ void phrase_thread(GString *text, const Thread *thread)
     phrase_name(text, name);
 }
 
+/* Without the program, and if it is long without the options, which leaves the files that it works on. */
+static char *arguments_text(const char *command)
+{
+    const char *arguments = strchrnul(command, ' ');
+    bool is_long = text_columns(arguments) > COMMAND_COLUMNS;
+    g_auto(GStrv) words = g_strsplit(arguments, " ", -1);
+    g_autoptr(GString) kept = g_string_new(is_long ? " ..." : "");
+    for (char **word = words; *word; word++)
+        if (**word && !(is_long && **word == '-'))
+            g_string_append_printf(kept, " %s", *word);
+    return page_fit(&cutting, kept->str, COMMAND_COLUMNS);
+}
+
 void phrase_process(GString *text, const Process *process)
 {
     phrase_name(text, process_label(process));
-    g_autofree char *command = *process->arguments && !*process->title
-                                   ? page_fit(&cutting, process->arguments, COMMAND_COLUMNS)
-                                   : NULL;
-    g_string_append_printf(text, " (pid %u%s%s)", process->pid, command ? ": " : "", command ?: "");
+    g_autofree char *arguments = arguments_text(*process->title ? "" : process->arguments);
+    g_string_append_printf(text, " (pid %u%s%s)", process->pid, *arguments ? ":" : "", arguments);
 }
 
 void phrase_threads(GString *text, Ranking *threads)
@@ -79,7 +90,8 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
     /* A poll with no socket and no other end watches only the descriptors by which it is woken. */
     bool is_bare_poll = wait->kind == WAIT_POLL && !wait->holder &&
                         !(wait->flags & (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND));
-    bool has_name = resource && *resource && wait->resource_type != RESOURCE_FUTEX && !is_bare_poll;
+    bool has_name = resource && *resource && wait->resource_type != RESOURCE_FUTEX && !is_bare_poll &&
+                    !(wait->flags & WAIT_KIND_BY_NAME);
     bool is_sending = wait->flags & WAIT_WRITING && (wait->kind == WAIT_PIPE || wait->kind == WAIT_NETWORK);
     const char *call = *wait->syscall ? wait->syscall : "an unknown call";
     g_string_append_c(text, ' ');

@@ -133,7 +133,8 @@ def test_a_newcomer_with_the_targets_pid_stays_out_of_the_recording(lab):
         sleep 600 & other=$!
         until grep -q sleep /proc/$target/comm && grep -q sleep /proc/$other/comm; do :; done
         {lab.wallprof_path} record -p $target,$other & recorder=$!
-        until [ $({lab.wallprof_path} report --view threads 2>&1 | grep -c ' sleep$') = 2 ]; do sleep 0.1; done
+        sampled() {{ {lab.wallprof_path} report --view threads 2>&1 | grep -c ' sleep$'; }}
+        until [ $(sampled) = 2 ]; do sleep 0.1; done
         kill -STOP $recorder; kill $target; wait $target
         sleep 0.02
         echo $((target - 1)) > /proc/sys/kernel/ns_last_pid

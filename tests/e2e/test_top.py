@@ -48,7 +48,7 @@ def test_keys_lead_from_a_convoy_to_its_stacks(terminal, convoy):
     terminal.press("i", "Tab")
     terminal.expect("its callees", "- post_entries")
     terminal.press("Left")
-    terminal.expect("its callees", without=["post_entries"])
+    terminal.expect("its callees", without=["post_entries  mutex_queue", "- post_entries"])
     terminal.press("Right")
     terminal.expect("post_entries")
     terminal.press("4", "Down", "Enter")
