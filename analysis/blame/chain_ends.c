@@ -19,7 +19,8 @@ struct ChainWalker {
     const Query *query;
     HolderIndex *index;
     bool follows_conditions;
-    ChainVisit *visits; /* by ThreadId */
+    ChainVisit *visits;      /* by ThreadId */
+    ChainVisit (*sweeps)[2]; /* of a process's threads: by ProcessId, and by follow_siblings's `any` */
     guint walk;
     uint64_t time_ns;
     GArray *ends;
@@ -48,6 +49,10 @@ static bool is_further_up(const ChainWalker *walker, const Thread *thread)
 
 static bool follow_siblings(ChainWalker *walker, const Thread *thread, bool any, int depth)
 {
+    ChainVisit *sweep = &walker->sweeps[thread->process->id][any];
+    if (sweep->walk == walker->walk)
+        return sweep->outcome == VISIT_LED_TO_END;
+    *sweep = (ChainVisit){walker->walk, VISIT_OPEN};
     bool found = false;
     const GPtrArray *threads = thread->process->threads;
     for (guint i = 0; i < threads->len; i++) {
@@ -57,6 +62,7 @@ static bool follow_siblings(ChainWalker *walker, const Thread *thread, bool any,
              sibling.sample->wait->kind == WAIT_CHILD))
             found |= follow(walker, sibling, false, depth);
     }
+    sweep->outcome = found ? VISIT_LED_TO_END : VISIT_LED_NOWHERE;
     return found;
 }
 
@@ -90,7 +96,11 @@ static bool follow_wait(ChainWalker *walker, Sighting seen, bool is_active, int 
             follow_siblings(walker, holder.thread, false, depth))
             return true;
     }
-    if (wait->kind == WAIT_CHILD)
+    /* Workers that share one pipe to their parent cannot be told apart as its holder. */
+    bool reads_own_program = walker->follows_conditions && wait->kind == WAIT_PIPE &&
+                             !(wait->flags & WAIT_WRITING) &&
+                             g_str_has_prefix(wait->peer, seen.thread->process->name);
+    if (wait->kind == WAIT_CHILD || reads_own_program)
         return follow_children(walker, seen.thread->process, depth);
     if (is_active && !(walker->follows_conditions && has_unknown_waker(wait)))
         return false;
@@ -108,11 +118,15 @@ static bool follow(ChainWalker *walker, Sighting seen, bool is_awaited, int dept
     *visit = (ChainVisit){walker->walk, VISIT_OPEN};
 
     const Wait *wait = seen.sample->wait;
-    bool is_active = is_awaited || role_of(walker->query->judge, seen.thread, seen.sample) == ROLE_ACTIVE;
+    Role role = role_of(walker->query->judge, seen.thread, seen.sample);
+    bool is_active = is_awaited || role == ROLE_ACTIVE;
     bool goes_on = wait && depth < MAX_DEPTH && follow_wait(walker, seen, is_active, depth + 1);
     bool waits_back =
         wait && wait->holder && wait->holder != seen.thread && is_further_up(walker, wait->holder);
-    bool is_end = !goes_on && is_active && (is_awaited || !waits_back);
+    /* Idle or stuck, a child that stays put keeps its parent waiting. */
+    bool is_parked_child = role == ROLE_PARKED && depth > 0 && walker->follows_conditions &&
+                           seen.thread->tid == seen.thread->process->pid;
+    bool is_end = !goes_on && (is_active || is_parked_child) && (is_awaited || !waits_back);
     if (is_end)
         g_array_append_val(walker->ends, seen);
     visit->outcome = goes_on || is_end ? VISIT_LED_TO_END : VISIT_LED_NOWHERE;
@@ -121,12 +135,25 @@ static bool follow(ChainWalker *walker, Sighting seen, bool is_awaited, int dept
 
 // NOLINTEND(misc-no-recursion)
 
+/* Beside real work, a sleeper is a watchdog or a progress meter. */
+static void drop_sleepers(GArray *ends)
+{
+    guint kept = 0;
+    for (guint i = 0; i < ends->len; i++) {
+        Sighting end = g_array_index(ends, Sighting, i);
+        if (!end.sample->wait || end.sample->wait->kind != WAIT_SLEEP)
+            g_array_index(ends, Sighting, kept++) = end;
+    }
+    g_array_set_size(ends, kept ?: ends->len);
+}
+
 const GArray *chain_ends(ChainWalker *walker, Sighting start, uint64_t time_ns)
 {
     walker->walk++;
     walker->time_ns = time_ns;
     g_array_set_size(walker->ends, 0);
     follow(walker, start, false, 0);
+    drop_sleepers(walker->ends);
     return walker->ends;
 }
 
@@ -149,6 +176,7 @@ ChainWalker *chain_walker_new(const Query *query, bool follows_conditions)
         .index = holder_index_new(query->profile),
         .follows_conditions = follows_conditions,
         .visits = g_new0(ChainVisit, query->profile->threads->len + 1),
+        .sweeps = g_malloc0_n(query->profile->processes->len + 1, sizeof *walker.sweeps),
         .ends = g_array_new(FALSE, FALSE, sizeof(Sighting)),
     };
     return g_memdup2(&walker, sizeof walker);
@@ -158,6 +186,7 @@ void chain_walker_free(ChainWalker *walker)
 {
     holder_index_free(walker->index);
     g_free(walker->visits);
+    g_free(walker->sweeps);
     g_array_unref(walker->ends);
     g_free(walker);
 }

@@ -15,7 +15,7 @@ typedef enum {
     FINDING_CHAIN,     /* `group` waits for other processes: the first `count` links of `holding` */
     FINDING_BACKLOG,
     FINDING_PARKED,
-    FINDING_NONE, /* `ns` is the busiest thread's work; `group` is of several parked threads, if there are any
+    FINDING_NONE, /* `ns` is the busiest thread's work; `group` is of parked threads worth a word, or NULL
                    */
 } FindingType;
 

@@ -98,6 +98,13 @@ static guint next_cause(const Findings *findings, guint index)
     return causes->len;
 }
 
+static bool is_handoff(const Findings *findings, guint index)
+{
+    const RootCause *cause = &g_array_index(findings->causes->causes, RootCause, index);
+    const Wait *wait = cause->group->typical->wait;
+    return wait && wait->kind == WAIT_CONDITION && !group_never_woke(findings, cause->group, cause->own_ns);
+}
+
 /* Time that is spread thin over busy threads still has a largest part. */
 static guint first_cause(const Findings *findings)
 {
@@ -108,6 +115,13 @@ static guint first_cause(const Findings *findings)
          i = next_cause(findings, i + 1))
         if (row_is_uninterruptible(g_array_index(causes, RootCause, i).group->typical))
             return i;
+    /* Threads that keep waking from a condition are waiting for one that does something, if there is such a
+     * one. */
+    for (guint i = first; i < causes->len && is_handoff(findings, first); i = next_cause(findings, i + 1))
+        if (!is_handoff(findings, i) &&
+            findings_threads_in(findings, times_wall(g_array_index(causes, RootCause, i).group->times)) >=
+                MOST_OF_A_THREAD)
+            return i;
     double busiest = findings_threads_in(findings, busiest_thread(findings->query)->role_ns[ROLE_ACTIVE]);
     bool has_largest = causes->len && g_array_index(causes, RootCause, 0).group->typical->role == ROLE_ACTIVE;
     return first == causes->len && has_largest && busiest >= MOST_OF_A_THREAD ? 0 : first;
@@ -116,14 +130,14 @@ static guint first_cause(const Findings *findings)
 static void add_later_causes(Findings *findings, guint first)
 {
     const RootCauses *all = findings->causes;
-    for (guint i = next_cause(findings, first + 1); i < all->causes->len; i = next_cause(findings, i + 1)) {
+    for (guint i = next_cause(findings, 0); i < all->causes->len; i = next_cause(findings, i + 1)) {
         const RootCause *cause = &g_array_index(all->causes, RootCause, i);
         uint64_t ns = times_wall(cause->group->times);
         const Wait *wait = cause->group->typical->wait;
         /* Who waits for an unknown thread is most likely a victim of the first cause. */
         bool stands_alone = findings_threads_in(findings, ns) >= NEXT_CAUSE_THREADS &&
                             !(wait && wait->kind == WAIT_CONDITION);
-        if (share_of(ns, all->whole_ns) >= NEXT_CAUSE_SHARE || stands_alone)
+        if (i != first && (share_of(ns, all->whole_ns) >= NEXT_CAUSE_SHARE || stands_alone))
             findings_add_cause(findings, cause);
     }
 }
@@ -181,7 +195,9 @@ static void add_none(Findings *findings, const Group *parked)
     const ThreadTotal *busiest = busiest_thread(query);
     Finding none = {FINDING_NONE, .ns = busiest->role_ns[ROLE_ACTIVE], .whole_ns = range_length(query->range),
                     .row.thread = busiest->thread, .hides_tasks = runs_goroutines(findings)};
-    if (parked && findings_threads_in(findings, times_wall(parked->times)) > 1 + MOST_OF_A_THREAD) {
+    /* Servers have odd helpers that never wake. */
+    if (parked && (findings_threads_in(findings, times_wall(parked->times)) > 1 + MOST_OF_A_THREAD ||
+                   parked->typical->thread->tid == parked->typical->thread->process->pid)) {
         none.group = parked;
         none.own_ns = times_wall(parked->times);
         none.row = *parked->typical;
@@ -196,7 +212,9 @@ static void add_rest(Findings *findings)
     const Query *query = findings->query;
     const Group *parked = longest_parked(findings);
     const Finding *first = findings->list->len ? &g_array_index(findings->list, Finding, 0) : NULL;
-    bool only_sleeps = first && first->type == FINDING_WAIT && first->row.wait->kind == WAIT_SLEEP;
+    bool only_sleeps = first && first->type == FINDING_WAIT &&
+                       (first->row.wait->kind == WAIT_SLEEP ||
+                        (first->row.wait->kind == WAIT_CONDITION && first->row.wait->flags & WAIT_TIMED));
     if (parked && (!first || only_sleeps) &&
         !role_judge_is_server(query->judge, parked->typical->thread->process)) {
         uint64_t ns = times_wall(parked->times);

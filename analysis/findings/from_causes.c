@@ -106,7 +106,7 @@ static Times times_of_threads(const Findings *findings, const Group *group)
     return times;
 }
 
-static bool never_woke(const Findings *findings, const Group *group, uint64_t own_ns)
+bool group_never_woke(const Findings *findings, const Group *group, uint64_t own_ns)
 {
     g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
     return findings->query->profile->has_schedstat && !times_of_threads(findings, group).running_ns &&
@@ -132,7 +132,7 @@ static Finding wait_finding(const Findings *findings, const Group *group, uint64
         .group = group,
         .is_whole_pool = is_whole_pool(findings, group),
         .has_queue = has_queue(findings, group->typical->thread->process),
-        .never_woke = never_woke(findings, group, own_ns),
+        .never_woke = group_never_woke(findings, group, own_ns),
         .is_stuck = is_stuck(findings, group, own_ns),
     };
 }

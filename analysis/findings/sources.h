@@ -12,6 +12,9 @@ double findings_threads_in(const Findings *findings, uint64_t ns);
 /* Whether a cause is large enough, and its threads busy enough, to be holding anything up. */
 bool cause_holds_up(const Findings *findings, const RootCause *cause);
 
+/* Whether the group's threads, which spent `own_ns` in it, stayed there throughout without running. */
+bool group_never_woke(const Findings *findings, const Group *group, uint64_t own_ns);
+
 /* One finding; or two, for a lock and what its holder does. Nothing if the list has said it already. */
 void findings_add_cause(Findings *findings, const RootCause *cause);
 

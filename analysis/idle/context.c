@@ -12,13 +12,14 @@
 
 /* What a process's threads do, by the rules alone. Amounts are mean numbers of threads. */
 typedef struct {
-    bool serves;     /* one of its threads waits for clients */
-    bool has_parked; /* a helper waits for something unknown that never comes */
-    bool leader_idles;
-    double working;  /* computing, or held up by something that can be named */
-    double handoffs; /* woken again and again by an unknown thread, which may be one that sleeps */
-    double active;   /* all that are held up, in whatever way */
-    bool has_timers;
+    bool serves;          /* one of its threads waits for clients */
+    bool clients_came;    /* and was woken */
+    bool has_parked_pool; /* several helpers wait for something unknown that never comes */
+    bool has_parked;
+    bool pool_was_fed;     /* helpers were woken for jobs */
+    double working;        /* computing, or held up by something that can be named */
+    double handoffs;       /* woken again and again by an unknown thread, which may be one that sleeps */
+    double active;         /* all that are held up, in whatever way */
     GPtrArray *held;       /* the stacks of those that sleep while others wait for them */
     PendingWork unclaimed; /* pending work beyond what the active threads can have in hand */
     bool has_suspect;
@@ -61,8 +62,6 @@ static void add_active_place(ProcessContext *context, const ProcessHistory *past
         context->working += threads;
     else if (place->habit.samples > PARKED_SAMPLES)
         context->handoffs += threads;
-    else
-        context->has_parked = true;
     if (wait->holder && threads >= SOME_THREADS)
         note_sleeping_holder(context, past, wait);
 }
@@ -73,9 +72,13 @@ static void add_place(const Contexts *contexts, ProcessContext *context, const P
     const Rule *rule = rule_at(contexts, place);
     Role role = rule ? rule->role : ROLE_ACTIVE;
     context->serves |= wait_is_for_clients(place->wait);
+    Habit shared = history_of_process(contexts->history, place->thread->process, place->stack);
+    bool woke = shared.samples >= shared.threads + PARKED_SAMPLES;
+    context->clients_came |= woke && wait_is_for_clients(place->wait);
+    context->pool_was_fed |=
+        woke && place->wait->kind == WAIT_CONDITION && !(place->wait->flags & WAIT_TIMED);
     context->has_parked |= role == ROLE_PARKED;
-    context->has_timers |= role == ROLE_BACKGROUND;
-    context->leader_idles |= role == ROLE_IDLE && place->thread->tid == place->thread->process->pid;
+    context->has_parked_pool |= role == ROLE_PARKED && shared.threads > 1;
     if (role == ROLE_ACTIVE)
         add_active_place(context, past, place, rule);
 }
@@ -161,17 +164,19 @@ static bool has_busy_children(Contexts *contexts, const Process *process)
 static bool has_other_work(Contexts *contexts, const Process *process, bool for_leader)
 {
     const ProcessContext *context = context_of(contexts, process);
-    if (context->serves || context->working >= BUSY_THREADS || has_busy_children(contexts, process))
+    /* Jobs that no client brought may have come from the sleeper. */
+    bool serves = context->serves && (context->clients_came || !context->pool_was_fed);
+    if (serves || context->working >= BUSY_THREADS || has_busy_children(contexts, process))
         return true;
-    return !for_leader && context->handoffs < SOME_THREADS &&
-           (context->working >= SOME_THREADS || context->has_parked || context->leader_idles);
+    return !for_leader && context->handoffs < SOME_THREADS && !context->pool_was_fed &&
+           (context->working >= SOME_THREADS || context->has_parked_pool);
 }
 
 static bool has_helper_to_await(Contexts *contexts, const Process *process)
 {
     const ProcessContext *context = context_of(contexts, process);
-    return context->serves || context->active + context->handoffs >= SOME_THREADS || context->has_parked ||
-           context->has_timers || history_children(contexts->history, process);
+    return context->clients_came || context->active + context->handoffs >= SOME_THREADS ||
+           context->has_parked || history_children(contexts->history, process);
 }
 
 static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, const Stack *stack)
@@ -185,6 +190,8 @@ static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, c
     switch (rule->doubt) {
     case DOUBT_QUEUE:
         return has_lost_work && context->unclaimed.queued > 0 ? ROLE_ACTIVE : rule->role;
+    case DOUBT_MID_REQUEST:
+        return context->unclaimed.queued > 0 || context->unclaimed.unanswered > 0 ? ROLE_ACTIVE : rule->role;
     case DOUBT_IN_SERVER:
         if (rule->role == ROLE_ACTIVE && context->unclaimed.unanswered > 0)
             return ROLE_ACTIVE;

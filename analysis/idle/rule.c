@@ -74,6 +74,11 @@ bool is_in_pool(const Case *c)
     return shared_habit(c).threads >= POOL_THREADS && (returns_between_jobs(c) || waits_in_start_function(c));
 }
 
+bool has_company(const Case *c)
+{
+    return is_helper(c) && shared_habit(c).threads > 1;
+}
+
 bool is_in_demand(const Case *c)
 {
     return !has_little_to_do(shared_habit(c)) && !is_parked_helper(c);

@@ -15,6 +15,7 @@ typedef struct {
 typedef enum {
     DOUBT_NONE,
     DOUBT_QUEUE,           /* it waits for work only while no connection or request is queued */
+    DOUBT_MID_REQUEST,     /* the same, and while no request has been read in part */
     DOUBT_STUCK,           /* it may be the place where unanswered requests are stuck */
     DOUBT_ON_PATH,         /* a sleep is background only beside other work, and while nothing waits for it */
     DOUBT_IN_SERVER,       /* in a server it waits for work; elsewhere it may as well wait for results */
@@ -67,6 +68,7 @@ bool is_parked_helper(const Case *c); /* it did nothing else, and woke only for 
 bool is_parked_leader(const Case *c);
 bool is_in_pool(const Case *c); /* and is shown to wait there between jobs */
 bool waits_in_start_function(const Case *c);
+bool has_company(const Case *c); /* other threads of its process wait there too */
 bool is_in_demand(const Case *c);
 bool mostly_waits_here(const Case *c);
 bool is_dormant(const Case *c); /* and seldom wakes, unlike a client, which wakes for every answer */

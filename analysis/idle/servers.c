@@ -19,6 +19,10 @@ const Rule server_rules[] = {
     {"signal-wait", ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* arm64's pause() */
     {"server-silent-client", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING,
      .test = is_parked_helper, .doubt = DOUBT_QUEUE},
+    {"server-connection-thread", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING,
+     .test = has_company, .doubt = DOUBT_MID_REQUEST},
+    {"self-pipe", ROLE_PARKED, PIPE, .no_flag = WAIT_WRITING, .resources = "pipe from itself",
+     .test = is_parked_helper, .doubt = DOUBT_IN_SERVER},
     {"server-control-pipe", ROLE_IDLE, PIPE, .no_flag = WAIT_WRITING, .resource_type = RESOURCE_PIPE,
      .test = awaits_orders},
     {0},

@@ -1,7 +1,7 @@
 /* The rules of `--rules FILE`, which come before all others. docs/time.md has the format. */
 #pragma once
 
-#include <glib.h>
+#include "analysis/model/profile.h"
 
 typedef struct UserRules UserRules;
 
@@ -12,3 +12,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UserRules, user_rules_free)
 
 /* Ends with a rule that has no name. */
 const struct Rule *user_rules_table(const UserRules *rules);
+
+/* The names, as text that the rules own, that fit no thread or function of the profile. */
+GPtrArray *user_rules_unmatched(const UserRules *rules, const Profile *profile);

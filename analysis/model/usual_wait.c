@@ -59,12 +59,18 @@ static void learn_for_thread(Profile *profile, OwnWait *own, const Wait *wait)
     own->usual = is_same ? old : arena_copy(&profile->items, &new, sizeof new);
 }
 
+/* A thread that has been woken, and has yet to run, still shows its call but no longer where it slept. */
+static bool is_unexplained(const Wait *wait)
+{
+    return wait && wait->kind == WAIT_OTHER && !*wait->wchan;
+}
+
 /* Reads the thread's samples only when asked, since most threads never miss a wait. */
 static const Wait *own_usual_wait(Profile *profile, Thread *thread, const Stack *stack)
 {
     while (thread->samples_learned < thread->samples->len) {
         const Sample *seen = thread_sample(thread, thread->samples_learned++).sample;
-        if (seen->wait && !(seen->flags & SAMPLE_WAIT_MISSED) &&
+        if (seen->wait && !(seen->flags & SAMPLE_WAIT_MISSED) && !is_unexplained(seen->wait) &&
             seen->wait->resource_type != RESOURCE_UNKNOWN_SOCKET)
             learn_for_thread(profile,
                              registry_item(profile->own_waits, &(OwnWait){.key = {thread, seen->stack}}),
@@ -101,6 +107,8 @@ const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sa
         return wait ?: &profile->no_wait;
     if (sample->flags & SAMPLE_WAIT_MISSED)
         wait = own_usual_wait(profile, thread, stack) ?: wait;
+    const Wait *usual = is_unexplained(wait) ? own_usual_wait(profile, thread, stack) : NULL;
+    wait = usual && usual->kind == WAIT_DISK && usual->syscall == wait->syscall ? usual : wait;
     Stack *site = profile->stacks->pdata[call_site_of(stack)->id - 1];
     if (!site->usual)
         site->usual = arena_copy(&profile->items, &(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));

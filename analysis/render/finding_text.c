@@ -284,6 +284,9 @@ static void tell_none(GString *text, const Finding *finding, const Query *query)
     if (finding->group) {
         g_string_append(text, "Nothing is seen to hold it up, but ");
         tell_parked(text, finding, query);
+    } else if (finding->hides_tasks) {
+        g_string_append_printf(text, "No thread is held up, and the busiest works %s of the time.",
+                               share.text);
     } else if (is_snapshot(query)) {
         g_string_append(text, "No thread is held up at this moment.");
     } else if (share_of(finding->ns, finding->whole_ns) < LEAST_WORK_SHARE) {

@@ -105,7 +105,7 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
         return;
     }
     /* The sampler labels an object that is in no variable by what it is: "mutex at 0x10", "semaphore". */
-    bool is_noun = has_name && wait->flags & WAIT_PRIVATE &&
+    bool is_noun = has_name && g_str_equal(call, "futex") &&
                    (strchr(resource, ' ') || g_str_equal(resource, "semaphore"));
     if (is_noun)
         g_string_append(text, wait->kind == WAIT_LOCK ? "for a " : "on a ");

@@ -72,6 +72,11 @@ int show_view(const Profile *profile, const Filter *filter, const View *view, co
     g_autoptr(Query) query = query_new(profile, filter);
     View chosen = view_for_query(view, query);
     bool empty = filters_explain_empty(query);
+    g_autoptr(GPtrArray) unmatched = filter->rules ? user_rules_unmatched(filter->rules, profile) : NULL;
+    for (guint i = 0; unmatched && i < unmatched->len; i++)
+        message_print(
+            "the rule for '%s' matches nothing here; `--view waits` and `--view threads` show the names",
+            (const char *)unmatched->pdata[i]);
     Page page = show_page();
     if (json) {
         g_autoptr(json_object) document = chosen.json(query, options);

@@ -64,13 +64,13 @@ TEST(a_timer_beside_a_server_at_rest_holds_nothing_up)
                     "Background: 1 thread in report (--idle show)\n");
 }
 
-TEST(a_sleep_is_the_finding_where_nothing_else_works)
+TEST(where_nothing_else_works_a_sleeper_and_a_parked_first_thread_are_both_named)
 {
     g_autoptr(Script) script = script_new();
     script_block(script, script_thread(script, 1, 1, "job"), 1000, "main" COND_WAIT, condition);
     script_block(script, script_thread(script, 1, 2, "job"), 1000, START "upload", napping);
     script_end(script, 1000);
-    assert_string_equal(findings(script, "kind function"), "sleep upload");
+    assert_string_equal(findings(script, "kind function"), "sleep upload, condition main");
 }
 
 TEST(a_sleeper_that_holds_a_lock_is_no_background)
@@ -156,6 +156,40 @@ TEST(children_that_run_side_by_side_share_the_elapsed_time)
     assert_string_equal(causes(script), "computing 2 800 1000, computing 3 200 400");
 }
 
+TEST(a_watchdog_beside_a_job_is_no_cause)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "sh"), 1000, "main", reaping);
+    script_block(script, child(script, 2, "sleep"), 1000, "main", napping);
+    script_run(script, child(script, 3, "job"), 1000, "main;solve");
+    end_command(script, 1000);
+    assert_string_equal(causes(script), "computing 3 1000 1000");
+}
+
+static Script *threads_per_connection(BacklogType pending)
+{
+    Script *script = server_with_a_timer();
+    for (uint32_t tid = 3; tid < 7; tid++) {
+        ThreadId thread = script_thread(script, 1, tid, "connection");
+        for (int round = 0; round < 10; round++) {
+            script_block(script, thread, 99, START "serve",
+                         (WaitSpec){WAIT_NETWORK, "read", .flags = WAIT_INBOUND});
+            script_run(script, thread, 1, START "serve");
+        }
+    }
+    leave_pending(script, pending, pending == BACKLOG_NONE ? 0 : 4, 50);
+    script_end(script, 1000);
+    return script;
+}
+
+TEST(threads_that_read_from_clients_are_idle_between_requests_and_not_within_one)
+{
+    g_autoptr(Script) resting = threads_per_connection(BACKLOG_NONE);
+    assert_string_equal(findings(resting, "kind"), "none");
+    g_autoptr(Script) uploading = threads_per_connection(BACKLOG_UNANSWERED);
+    assert_string_equal(findings(uploading, "kind function"), "network serve");
+}
+
 TEST(a_chain_across_processes_is_charged_to_its_end_and_named)
 {
     g_autoptr(Script) script = script_new();
@@ -230,7 +264,8 @@ TEST(a_users_rules_come_first_however_their_file_was_saved)
     g_autoptr(Script) script = server_with_a_timer();
     add_requests(script, START "work;borrow" COND_WAIT, condition);
     script_end(script, 1000);
-    const char *text = "\xef\xbb\xbf# ours\r\n\r\n  Idle\tfunction  lend|borr* \r\nactive thread metrics";
+    const char *text =
+        "\xef\xbb\xbf# ours\r\n\r\n  Idle\tfunction  lend | \"borr*\" # the pool\r\nactive thread metrics";
     assert_string_equal(script_digest(script, "summary", (Filter){.rules = parse(text, NULL)}, "waits:role"),
                         "idle, idle, active");
     assert_contains(script_json(script, "summary", (Filter){.rules = parse(text, NULL)}),
@@ -254,7 +289,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_timer_beside_a_server_at_rest_holds_nothing_up),
-        cmocka_unit_test(a_sleep_is_the_finding_where_nothing_else_works),
+        cmocka_unit_test(where_nothing_else_works_a_sleeper_and_a_parked_first_thread_are_both_named),
         cmocka_unit_test(a_sleeper_that_holds_a_lock_is_no_background),
         cmocka_unit_test(parked_threads_are_stuck_once_as_many_requests_go_unanswered),
         cmocka_unit_test(sleeping_handlers_are_told_from_a_timer_by_their_number),
@@ -262,6 +297,8 @@ int main(void)
         cmocka_unit_test(outside_a_server_parked_threads_are_the_finding),
         cmocka_unit_test(a_pipeline_is_bound_by_its_slow_stage_and_its_causes_add_up_to_the_run),
         cmocka_unit_test(children_that_run_side_by_side_share_the_elapsed_time),
+        cmocka_unit_test(a_watchdog_beside_a_job_is_no_cause),
+        cmocka_unit_test(threads_that_read_from_clients_are_idle_between_requests_and_not_within_one),
         cmocka_unit_test(a_chain_across_processes_is_charged_to_its_end_and_named),
         cmocka_unit_test(two_that_wait_for_each_other_keep_their_own_time),
         cmocka_unit_test(a_call_keeps_its_waiting_and_its_kernel_time_in_one_row),
