@@ -31,8 +31,8 @@ def findings_for(lab, *pids):
     return findings(lab)
 
 
-def findings_for_command(lab, *command):
-    lab.wallprof("record", "--", *command)
+def findings_for_command(lab, *command, options=()):
+    lab.wallprof("record", *options, "--", *command)
     return findings(lab)
 
 

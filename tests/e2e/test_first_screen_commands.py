@@ -35,14 +35,14 @@ def test_a_pipeline_is_bound_by_its_slowest_stage(user_lab):
     assert_causes_add_up(user_lab)
 
 
-def test_a_build_names_its_slow_command(user_lab):
+def test_a_build_names_its_slow_file(user_lab):
     loop = "int sum{0}(int *a, int n) {{ int s = 0; while (n--) s += a[n] * {0} ^ s >> 3; return s; }}\n"
     sizes = {"first": 1, "tables": 400, "second": 1, "third": 1}
     for name, functions in sizes.items():
         (user_lab.directory / f"{name}.c").write_text("".join(map(loop.format, range(functions))))
     command = ["make", "-j2", "CC=/usr/bin/gcc", "CFLAGS=-O2", *(f"{name}.o" for name in sizes)]
-    first = findings_for_command(user_lab, *command)[0]
-    assert first["kind"] == "computing" and "cc1" in first["text"]
+    first = findings_for_command(user_lab, *command, options=["--args"])[0]
+    assert first["kind"] == "computing" and "cc1" in first["text"] and "tables.c" in first["text"]
     assert_causes_add_up(user_lab)
 
 

@@ -4,7 +4,6 @@ import re
 import signal
 import socket
 import subprocess
-import time
 
 import pytest
 from first_screen import findings_for, play, text_of
@@ -21,7 +20,6 @@ def test_requests_that_wait_for_a_drained_pool_are_not_idle(user_lab, timer):
         user_lab.cleanups.append(client.close)
         client.sendall(b"?")
     assert read_line(server) == "ready"
-    time.sleep(1.5)  # a request counts as stuck only once it is a second old
     first = findings_for(user_lab, server.pid)[0]
     assert (first["kind"], first["function"], first["pid"]) == ("condition", "take_session", server.pid)
     assert re.search(r"\b4\b", first["text"])
@@ -111,3 +109,17 @@ def test_a_stopped_process_shows_the_signal(user_lab):
 def test_small_waits_that_are_left_out_are_counted(user_lab):
     findings_for(user_lab, user_lab.start(user_lab.build("many_places.c"), ready=True).pid)
     assert re.search(r"and \d+ more places", user_lab.wallprof("report").stdout)
+
+
+def test_a_users_rules_overrule_the_first_screen(user_lab):
+    program = play(user_lab, "compressor")
+    rules = user_lab.directory / "rules"
+    rules.write_bytes(b"active function *nanosleep*  # ours matter\r\nidle thread nobody\r\n")
+    findings_for(user_lab, program.pid)
+    assert "sleep" in [finding["kind"] for finding in user_lab.report("--rules", rules)["findings"]]
+    now = user_lab.wallprof("stacks", "--json", "--rules", rules, "-p", program.pid)
+    assert '"background"' not in now.stdout and "'nobody' matches nothing" in now.stderr
+
+    rules.write_text("idle nobody\n")
+    assert "rules, line 1: " in user_lab.wallprof("report", "--rules", rules, status=2).stderr
+    assert "No such file" in user_lab.wallprof("report", "--rules", "absent", status=2).stderr
