@@ -8,13 +8,13 @@ static const struct {
     double mean_count;
     uint64_t longest_ns;
 } thresholds[BACKLOG_TYPE_COUNT] = {
-    [BACKLOG_REPLIES] = {0.5, 1.5},
-    [BACKLOG_ACCEPTS] = {0.6, 0.9},
+    [BACKLOG_REPLIES] = {0.5, 1.5, 0},
+    [BACKLOG_ACCEPTS] = {0.6, 0.9, 0},
     [BACKLOG_UNREAD] = {0.6, 0.9, STALE_NS / 10},
     [BACKLOG_UNANSWERED] = {0.6, 0.9, 2 * STALE_NS},
-    [BACKLOG_UNSENT] = {0.3, 0.3},
-    [BACKLOG_WINDOW] = {0.6, 0.6},
-    [BACKLOG_RETRANSMITS] = {0.3, 0.3},
+    [BACKLOG_UNSENT] = {0.3, 0.3, 0},
+    [BACKLOG_WINDOW] = {0.6, 0.6, 0},
+    [BACKLOG_RETRANSMITS] = {0.3, 0.3, 0},
 };
 
 #define FULL_SHARE 0.25
@@ -66,7 +66,7 @@ static Row row_of(const Findings *findings, const Backlog *backlog)
 void findings_add_backlog(Findings *findings, BacklogType type)
 {
     Backlog backlog = findings_backlog(findings, type);
-    if (backlog.mean_count <= 0)
+    if (!backlog.process)
         return;
     for (guint i = 0; i < findings->list->len; i++) {
         const Finding *said = &g_array_index(findings->list, Finding, i);

@@ -249,7 +249,7 @@ static void tell_backlog(GString *text, const Finding *finding, G_GNUC_UNUSED co
 {
     const Backlog *backlog = &finding->backlog;
     phrase_name(text, backlog->process->name);
-    uint64_t count = MAX((uint64_t)(backlog->mean_count / backlog->share + 0.5), 1);
+    uint64_t count = (uint64_t)CLAMP(backlog->mean_count / backlog->share + 0.5, 1, UINT32_MAX);
     g_string_append_printf(text, " has %s%s", count_text(count, backlog_words[backlog->type].thing).text,
                            backlog_words[backlog->type].before);
     phrase_name(text, backlog->resource);
