@@ -240,6 +240,8 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
         append_callers(text, page, group, style.query);
         page_line(page, "%s", text->str);
     }
+    if (style.terse)
+        return;
     kernel_side_print(page, group, style);
     if (!style.is_charged && share_of(group->times.runnable_ns, times_wall(group->times)) >= WAKE_DELAY_SHARE)
         page_line(page, "%*s%s of that went on waiting for a CPU after it was woken", INDENT, "",

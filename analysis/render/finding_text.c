@@ -137,14 +137,15 @@ static void tell_computing(GString *text, const Finding *finding, const Query *q
 {
     g_auto(Ranking) pids = rows_rank(finding->group->rows, row_pid);
     g_auto(Ranking) threads = rows_rank(finding->group->rows, row_thread);
+    bool is_one_thread = share_of(ranking_at(&threads, 0).weight, threads.total) >= ALL_SHARE;
     uint64_t length_ns = range_length(query->range);
     if (ranking_size(&pids) > 1) {
         g_string_append_printf(text, "%u ", ranking_size(&pids));
         phrase_name(text, finding->row.thread->process->name);
         g_string_append(text, " processes compute");
     } else {
-        if (ranking_size(&threads) == 1)
-            phrase_thread(text, finding->row.thread);
+        if (is_one_thread)
+            phrase_thread(text, ranking_at(&threads, 0).key);
         else
             phrase_process(text, finding->row.thread->process);
         g_string_append(text, " computes");
@@ -153,7 +154,7 @@ static void tell_computing(GString *text, const Finding *finding, const Query *q
         g_string_append(text, ranking_size(&pids) > 1 ? " or wait for a CPU" : " or waits for a CPU");
     if (finding->of_elapsed)
         g_string_append_printf(text, " for %s of the run", percent_text(finding->ns, finding->whole_ns).text);
-    else if (!is_snapshot(query) && ranking_size(&threads) > 1)
+    else if (!is_snapshot(query) && !is_one_thread)
         g_string_append_printf(text, " on %.1f threads", share_of(finding->own_ns, length_ns));
     else if (!is_snapshot(query))
         g_string_append_printf(text, " for %s of the time",

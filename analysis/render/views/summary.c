@@ -45,7 +45,8 @@ typedef struct {
     uint64_t total_ns;
     guint total_count;
     guint shown;
-    bool full; /* its next entry does not fit */
+    guint first_terse; /* from this entry on, there is no room for details; 0 for none */
+    bool full;         /* its next entry does not fit */
     bool hides_holders;
 } SummarySection;
 
@@ -194,12 +195,12 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
     for (guint i = 0; i < section->shown; i++) {
         const Group *group = section->candidates->pdata[i];
         rest_ns -= times_wall(group->times);
+        EntryStyle style = section->style;
+        style.terse = section->first_terse && i >= section->first_terse;
         if (kind == SECTION_WORK)
-            hot_spot_print(page, group, section->style);
-        else if (!section->hides_holders)
-            wait_entry_print(page, group, section->holdings->pdata[i], section->style);
+            hot_spot_print(page, group, style);
         else
-            wait_entry_print(page, group, NULL, section->style);
+            wait_entry_print(page, group, section->hides_holders ? NULL : section->holdings->pdata[i], style);
     }
     if (share_of(rest_ns, times_wall(summary->active)) >= REST_SHARE)
         page_line(page, DIM "%7s %4s  and %s (--view %s)", duration_text(rest_ns).text,
@@ -316,6 +317,8 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
         if (!next_ns(section))
             return;
         section->shown++;
+        if (!section->first_terse && lines_of(body_print, page, summary) > lines)
+            section->first_terse = section->shown - 1;
         section->full = lines_of(body_print, page, summary) > lines;
         section->shown -= section->full;
     }
