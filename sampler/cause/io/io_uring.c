@@ -162,9 +162,12 @@ static bool has_requests(const Inquiry *inquiry, int number)
     uint64_t start = waiter->space ? address_space_find_file(waiter->space, RING_NAME,
                                                              descriptor_inode(waiter->tid, number))
                                    : 0;
-    return start && inquiry_read(inquiry, start, &rings, sizeof rings) &&
-           rings.sq_entries == rings.sq_mask + 1 && rings.cq_entries == rings.cq_mask + 1 &&
-           (int32_t)(rings.sq_head - rings.cq_tail) > 0;
+    if (!start || !inquiry_read(inquiry, start, &rings, sizeof rings) ||
+        rings.sq_entries != rings.sq_mask + 1 || rings.cq_entries != rings.cq_mask + 1)
+        return false;
+    /* The results that it asked for may have come just now, before it has had a CPU. */
+    bool is_over = rings.cq_tail - rings.cq_head >= MAX((uint32_t)inquiry_argument(inquiry, 2), 1);
+    return is_over || (int32_t)(rings.sq_head - rings.cq_tail) > 0;
 }
 
 void io_uring_inquire(const Inquiry *inquiry)
