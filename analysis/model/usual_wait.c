@@ -65,13 +65,19 @@ static bool is_unexplained(const Wait *wait)
     return wait && wait->kind == WAIT_OTHER && !*wait->wchan;
 }
 
+/* The child was caught at its birth or exit, which says nothing against the name of the others. */
+static bool is_for_unnamed_child(const Wait *wait)
+{
+    return wait->kind == WAIT_CHILD && !*wait->resource;
+}
+
 /* Reads the thread's samples only when asked, since most threads never miss a wait. */
 static const Wait *own_usual_wait(Profile *profile, Thread *thread, const Stack *stack)
 {
     while (thread->samples_learned < thread->samples->len) {
         const Sample *seen = thread_sample(thread, thread->samples_learned++).sample;
         if (seen->wait && !(seen->flags & SAMPLE_WAIT_MISSED) && !is_unexplained(seen->wait) &&
-            seen->wait->resource_type != RESOURCE_UNKNOWN_SOCKET)
+            !is_for_unnamed_child(seen->wait) && seen->wait->resource_type != RESOURCE_UNKNOWN_SOCKET)
             learn_for_thread(profile,
                              registry_item(profile->own_waits, &(OwnWait){.key = {thread, seen->stack}}),
                              seen->wait);

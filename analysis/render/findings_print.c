@@ -18,7 +18,8 @@ static const Thread *holder_of(const Finding *finding)
     const Wait *wait = finding->type == FINDING_WAIT     ? group_holder(finding->group)
                        : finding->type == FINDING_HOLDER ? finding->row.wait
                                                          : NULL;
-    return wait ? wait->holder : NULL;
+    /* A child is followed anyway; one that was not has been too short to catch. */
+    return wait && wait->kind != WAIT_CHILD ? wait->holder : NULL;
 }
 
 static const Process *find_profiled(const Profile *profile, uint32_t pid)

@@ -5,9 +5,10 @@
 
 FRAME static void demangle_with_popen(const char *command)
 {
+    /* One line, since the scheduler decides how the time is split between the three calls. */
     char line[256];
-    FILE *output = popen(command, "r");
-    CHECK(output && fgets(line, sizeof line, output) && pclose(output) == 0); /* mark: popen */
+    FILE *out;
+    CHECK((out = popen(command, "r")) && fgets(line, sizeof line, out) && !pclose(out)); /* mark: popen */
 }
 
 FRAME static void demangle_with_system(const char *command)

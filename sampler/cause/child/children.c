@@ -145,6 +145,9 @@ void children_vfork(const Inquiry *inquiry)
     /* Anywhere else in the call, the newest child is still an earlier one. */
     if (children->len > 0 && (!inquiry->waiter->wchan || process_waits_for_child(inquiry->waiter->tid)))
         look(inquiry, &(ChildWait){.event = AWAIT_EXEC, .id = pid_list_at(children, children->len - 1)});
+    /* A child has no command line before it exists, nor in the middle of its exec. */
+    if (!inquiry->cause->resource)
+        cause_set_resource(inquiry->cause, spawn_command(inquiry));
 }
 
 void children_clone(const Inquiry *inquiry)
