@@ -100,7 +100,8 @@ static void parse_arguments(int argc, char **argv, DiffRequest *request)
         {"format", OPTION_FORMAT, "text|json|html",
          .doc = "What to write; html has a differential flame graph"},
         {"fail-above", OPTION_FAIL_ABOVE, "PERCENT",
-         .doc = "Exit with 1 if a function, a wait or the total grew by more, and noise cannot explain it"},
+         .doc = "Exit with 1 if a function, a wait or the total grew by more than this share of its threads' "
+                "time, and noise cannot explain it"},
         {"measure", OPTION_MEASURE, "total|rate",
          .doc =
              "Compare seconds, or seconds per second recorded (default: total if both are commands that ran "
@@ -141,9 +142,8 @@ static int check_limit(const Diff *diff, double limit_percent)
     const Change *culprit = diff_first_above(diff, limit_percent);
     if (!culprit)
         return EXIT_SUCCESS;
-    g_autofree char *what = change_text(culprit);
-    message_print("%s grew by %.1f%%, which is above the limit of %g%%", what,
-                  change_percent(culprit, culprit->firm_ns), limit_percent);
+    g_autofree char *text = change_failure_text(diff, culprit, limit_percent);
+    message_print("%s", text);
     return EXIT_FAILURE;
 }
 

@@ -127,8 +127,8 @@ included, unless a filter says otherwise.
 Say which functions and waits grew or shrank between two recordings.
 
 *--fail-above* _PERCENT_
-	Exit with 1 if a function, a wait or the total grew by more, and noise cannot
-	explain it.
+	Exit with 1 if a function, a wait or the total grew by more than this share
+	of its threads' time, and noise cannot explain it.
 
 *--measure* total|rate
 	Compare seconds, or seconds per second recorded. The default is *total* if

@@ -35,8 +35,9 @@ static uint64_t unpaused_ns(const Profile *profile, uint64_t length_ns)
     return MAX(1, length_ns - MIN(length_ns, (uint64_t)(paused * (double)length_ns)));
 }
 
-static double tick_ns(const Profile *profile)
+double diff_tick_ns(const Diff *diff, Side side)
 {
+    const Profile *profile = diff->queries[side]->profile;
     return (double)unpaused_ns(profile, profile_end_ns(profile)) / (double)MAX(profile->progress.ticks, 1);
 }
 
@@ -91,16 +92,30 @@ static double firm_part(const Diff *diff, const Change *change)
 }
 
 /* Sampling errs only where a thread arrives or leaves, by about a tick for each visit. That gives the
- * binomial error for many short visits, and next to none for a few long ones. Threads may all move in step.
- */
+ * binomial error for many short visits, and next to none for a few long ones.
+ *
+ * Threads that move in step err together. They are all taken to, which also leaves room for how threads get
+ * in each other's way differently in each run. A drastic change needs no such room, so it gets only the
+ * error of the threads that were seen to arrive together, and of the time that can be firm. */
+static double variance_in_ticks(const Diff *diff, const Change *change, Side side)
+{
+    const Presence *presence = &change->sides[side];
+    double in_step = change->threads * (double)MAX(presence->visits, 1);
+    if (!change->is_drastic)
+        return in_step;
+    double joint = presence->joint_visits || !presence->visits ? (double)presence->joint_visits : in_step;
+    double firm_share = asks_about_cpu_waits(diff) ? 1 : own_time(presence) / fmax(wall_time(presence), 1);
+    return fmax(1, fmin(joint, in_step) * firm_share);
+}
+
 static double margin_of(const Diff *diff, const Change *change)
 {
     double variance = 0;
     for (Side side = BEFORE; side < SIDE_COUNT; side++) {
-        double error_ns = tick_ns(diff->queries[side]->profile) * diff_scale(diff, side);
-        variance += (double)MAX(change->sides[side].visits, 1) * error_ns * error_ns;
+        double error_ns = diff_tick_ns(diff, side) * diff_scale(diff, side);
+        variance += variance_in_ticks(diff, change, side) * error_ns * error_ns;
     }
-    return SIGMAS * sqrt(change->threads * variance);
+    return SIGMAS * sqrt(variance);
 }
 
 /* Events are taken to come at random, even where each one was seen. */
@@ -207,15 +222,11 @@ static void judge(Diff *diff)
     find_knock_ons(diff);
 }
 
-static double size_of(const Change *change)
-{
-    return fabs(change->verdict == VERDICT_UNCERTAIN ? change->change_ns : change->firm_ns);
-}
-
 static int compare_changes(const void *left, const void *right)
 {
     const Change *a = *(Change **)left, *b = *(Change **)right;
-    return (int)a->verdict - (int)b->verdict ?: (size_of(a) < size_of(b)) - (size_of(a) > size_of(b));
+    double a_ns = fabs(a->change_ns), b_ns = fabs(b->change_ns);
+    return (int)a->verdict - (int)b->verdict ?: (a_ns < b_ns) - (a_ns > b_ns);
 }
 
 Diff *diff_new(const Query *before, const Query *after, Measure measure)
@@ -244,6 +255,12 @@ void diff_free(Diff *diff)
     registry_free(diff->places);
     stable_names_free(diff->names);
     g_free(diff);
+}
+
+double change_relative_percent(const Change *change)
+{
+    double before_ns = wall_time(&change->sides[BEFORE]);
+    return before_ns > 0 ? 100 * change->change_ns / before_ns : INFINITY;
 }
 
 bool change_is_above(const Change *change, double percent)

@@ -31,6 +31,7 @@ typedef struct {
     Times times;
     Times threads;         /* all the compared time of the threads that have some of this */
     uint64_t visits;       /* how often a thread was seen to arrive here */
+    uint64_t joint_visits; /* the sum of the squares of each tick's arrivals; 0 if that was not counted */
     double variance;       /* of an event's count: the sum of the squares of its samples' weights */
     uint64_t dependent_ns; /* spent waiting for another thread or process */
 } Presence;
@@ -46,13 +47,15 @@ typedef struct {
     Presence sides[SIDE_COUNT];
     const Row *example;  /* the longest row on the path of calls that changed the most */
     bool awaits_helpers; /* a thread did little but wait here for its own threads or children */
+    bool is_drastic;     /* one side has several times as much as the other, or all of it */
     double threads;      /* how many of those that come here are at work at once; at least 1 */
 
     /* In BEFORE's time: a rate is multiplied by its duration. */
     double change_ns;
     double firm_ns;   /* the part of the change that does not come from waiting for a CPU */
     double margin_ns; /* what sampling error could explain */
-    double whole_ns;  /* 100%: BEFORE's duration for each of `threads`, or all its events */
+    double
+        whole_ns; /* what a limit is a share of: BEFORE's duration for each of `threads`, or all its events */
     DiffVerdict verdict;
 } Change;
 
@@ -84,6 +87,9 @@ static inline const char *diff_event(const Diff *diff)
 /* What makes the side's time comparable with BEFORE's. */
 double diff_scale(const Diff *diff, Side side);
 
+/* The mean time between the side's ticks. */
+double diff_tick_ns(const Diff *diff, Side side);
+
 /* Whether a row of either query is part of `total`. */
 bool diff_counts_row(const Diff *diff, const Row *row);
 
@@ -92,10 +98,14 @@ const Change *diff_first_above(const Diff *diff, double percent);
 
 bool change_is_above(const Change *change, double percent);
 
+/* Of the whole, as --fail-above counts. */
 static inline double change_percent(const Change *change, double ns)
 {
     return 100 * ns / change->whole_ns;
 }
+
+/* Of what the change itself had before: 400 from 1.2 s to 6.0 s. Not finite if that was nothing. */
+double change_relative_percent(const Change *change);
 
 /* "total" and "rate". */
 extern const char *const measure_names[MEASURE_COUNT];

@@ -16,6 +16,11 @@ static void set_numbers(json_object *object, const Diff *diff, const Change *cha
         json_object *times = json_set(object, side_names[side], json_object_new_object());
         json_set_amount(times, diff->queries[side], "wall_s", change->sides[side].times);
     }
+    double relative_percent = change_relative_percent(change);
+    if (isfinite(relative_percent))
+        json_set_number(object, "relative_percent", relative_percent);
+    else
+        json_set(object, "relative_percent", NULL);
     json_set_number(object, "change_percent", change_percent(change, change->change_ns));
     json_set_number(object, "firm_percent", change_percent(change, change->firm_ns));
     json_set_number(object, "margin_percent", change_percent(change, change->margin_ns));

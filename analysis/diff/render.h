@@ -18,3 +18,6 @@ void diff_html(FILE *out, const Diff *diff, const DiffOptions *options); /* in a
 
 /* "sleep clock_nanosleep in retry", "computing in parse", or "the total". */
 char *change_text(const Change *change);
+
+/* One sentence on a change that is above the limit. */
+char *change_failure_text(const Diff *diff, const Change *change, double limit_percent);

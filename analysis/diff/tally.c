@@ -5,6 +5,14 @@
 
 #include <math.h>
 
+/* A change is drastic from this ratio between its sides. */
+#define DRASTIC_RATIO 3
+
+/* With more visits than this, a drastic change is clear even if all threads move in step. */
+enum {
+    MOST_JOINT_VISITS = 4096
+};
+
 /* One path of calls to a change. Whether a wait is idle is decided for each route, and for both recordings
  * at once: a server may wait for clients and for locks in one function, and a pool may look idle in only one.
  */
@@ -27,8 +35,18 @@ typedef struct {
     const char *function;
 } TalliedCall;
 
+/* How many threads one tick saw arrive at a change. */
+typedef struct {
+    struct {
+        const Presence *presence;
+        uint64_t tick;
+    } key;
+    uint64_t threads;
+} Arrivals;
+
 typedef struct {
     Diff *diff;
+    Registry *arrivals;
     Registry *calls;
     Registry *routes;
     GHashTable *routes_by_row;
@@ -37,6 +55,7 @@ typedef struct {
 /* One thread's way through the changes. */
 typedef struct {
     Diff *diff;
+    Registry *arrivals;
     Side side;
     const Change *last; /* NULL after time that is not compared */
     uint64_t last_end_ns;
@@ -123,6 +142,26 @@ bool diff_counts_row(const Diff *diff, const Row *row)
     return change && !change->awaits_helpers;
 }
 
+static bool is_drastic(const Diff *diff, const Change *change)
+{
+    double before_ns = (double)times_wall(change->sides[BEFORE].times);
+    double after_ns = (double)times_wall(change->sides[AFTER].times) * diff_scale(diff, AFTER);
+    return fmax(before_ns, after_ns) >= DRASTIC_RATIO * fmin(before_ns, after_ns);
+}
+
+static void count_arrival(const TallyWalk *walk, Change *change, uint64_t time_ns)
+{
+    Presence *presence = &change->sides[walk->side];
+    if (++presence->visits > MOST_JOINT_VISITS || !change->is_drastic) {
+        presence->joint_visits = 0;
+        return;
+    }
+    uint64_t tick_ns = (uint64_t)fmin(diff_tick_ns(walk->diff, walk->side), 0x1p63);
+    Arrivals *arrivals =
+        registry_item(walk->arrivals, &(Arrivals){.key = {presence, time_ns / MAX(tick_ns, 1)}});
+    presence->joint_visits += 2 * arrivals->threads++ + 1; /* from one square to the next */
+}
+
 static void count_visit(const Span *span, const Row *row, void *context)
 {
     TallyWalk *walk = context;
@@ -130,7 +169,7 @@ static void count_visit(const Span *span, const Row *row, void *context)
     bool in_total = diff_counts_row(walk->diff, row);
     bool after_gap = span->range.begin_ns != walk->last_end_ns;
     if (change && (change != walk->last || after_gap))
-        change->sides[walk->side].visits++;
+        count_arrival(walk, change, span->timed.time_ns);
     if (change)
         change->sides[walk->side].variance += pow((double)times_wall(span->times), 2);
     if (in_total && (!walk->was_in_total || after_gap))
@@ -140,8 +179,9 @@ static void count_visit(const Span *span, const Row *row, void *context)
     walk->was_in_total = in_total;
 }
 
-static void add_thread(Diff *diff, Side side, const ThreadTotal *thread)
+static void add_thread(Tally *tally, Side side, const ThreadTotal *thread)
 {
+    Diff *diff = tally->diff;
     Presence *total = &diff->total.sides[side];
     Times compared = {0};
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
@@ -162,7 +202,8 @@ static void add_thread(Diff *diff, Side side, const ThreadTotal *thread)
     g_hash_table_iter_init(&presences, visited);
     for (void *presence; g_hash_table_iter_next(&presences, &presence, NULL);)
         times_add(&((Presence *)presence)->threads, compared);
-    query_walk_timeline(diff->queries[side], thread, count_visit, &(TallyWalk){.diff = diff, .side = side});
+    query_walk_timeline(diff->queries[side], thread, count_visit,
+                        &(TallyWalk){.diff = diff, .arrivals = tally->arrivals, .side = side});
 }
 
 static int compare_routes(const void *left, const void *right)
@@ -193,15 +234,20 @@ void diff_tally(Diff *diff)
     g_autoptr(Registry) calls = registry_new(sizeof(TalliedCall), sizeof(TalliedCall));
     g_autoptr(Registry) routes = REGISTRY_OF(CallRoute);
     g_autoptr(GHashTable) routes_by_row = g_hash_table_new(NULL, NULL);
-    Tally tally = {diff, calls, routes, routes_by_row};
+    g_autoptr(Registry) arrivals = REGISTRY_OF(Arrivals);
+    Tally tally = {
+        .diff = diff, .arrivals = arrivals, .calls = calls, .routes = routes, .routes_by_row = routes_by_row};
     visit_rows(&tally, add_to_route);
     for (guint i = 0; i < registry_size(routes); i++)
         find_change(diff, registry_at(routes, i));
     visit_rows(&tally, add_to_change);
+    for (guint i = 0; i < registry_size(diff->places); i++) {
+        Change *change = registry_at(diff->places, i);
+        change->is_drastic = is_drastic(diff, change);
+        g_ptr_array_add(diff->changes, change);
+    }
     for (Side side = BEFORE; side < SIDE_COUNT; side++)
         for (guint i = 0; i < diff->queries[side]->threads->len; i++)
-            add_thread(diff, side, diff->queries[side]->threads->pdata[i]);
+            add_thread(&tally, side, diff->queries[side]->threads->pdata[i]);
     choose_examples(&tally);
-    for (guint i = 0; i < registry_size(diff->places); i++)
-        g_ptr_array_add(diff->changes, registry_at(diff->places, i));
 }

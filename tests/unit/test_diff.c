@@ -293,6 +293,101 @@ TEST(sampling_error_hardly_ever_fails_and_a_real_change_does)
     assert_in_range(failures_in_200(0.1, 0.45), 190, 200);
 }
 
+static char *printed(const Diff *diff)
+{
+    char *text = NULL;
+    size_t size;
+    Page page = {.out = open_memstream(&text, &size), .width = 80, .cuts = true};
+    diff_print(&page, diff, &(DiffOptions){.paths = {"a.data", "b.data"}, .limit_percent = 5});
+    fclose(page.out);
+    return text;
+}
+
+TEST(a_percentage_is_of_what_the_row_had_before)
+{
+    g_autoptr(Script) before = work_then_sleep(10800, 1200);
+    g_autoptr(Script) after = work_then_sleep(10800, 6000);
+    g_autoptr(Diff) diff = compare(before, after, MEASURE_TOTAL);
+    g_autofree char *text = printed(diff);
+    assert_contains(text, "   +4.8 s +400%    1.2 s    6.0 s  sleep nanosleep in retry\n");
+    assert_contains(text, "12.0 s became 16.8 s: +40%.");
+
+    g_autofree char *failure = change_failure_text(diff, diff_first_above(diff, 5), 5);
+    assert_string_equal(failure,
+                        "sleep nanosleep in retry grew by 4.8 s, from 1.2 s to 6.0 s; 4.8 s is 40.0% of "
+                        "its threads' time before (12.0 s), which is above the limit of 5%");
+}
+
+/* Thirty threads compute for ten seconds, and are each seen in unlink by so many ticks. */
+static Script *unlinking(int visits, bool in_step)
+{
+    Script *script = script_new();
+    for (uint32_t i = 0; i < 30; i++) {
+        ThreadId thread = script_thread(script, 1, 1 + i, "writer");
+        uint64_t lead_ms = in_step ? 10 : 10 + 30 * i;
+        script_run(script, thread, lead_ms, "commit");
+        for (int visit = 0; visit < visits; visit++) {
+            script_block(script, thread, 10, "commit;drop_journal",
+                         (WaitSpec){.kind = WAIT_DISK, .syscall = "unlink"});
+            script_run(script, thread, 990, "commit");
+        }
+        script_run(script, thread, 10000 - lead_ms - 1000 * (uint64_t)visits, "commit");
+    }
+    script_end(script, 10000);
+    return script;
+}
+
+TEST(a_wait_that_is_gone_is_no_noise_however_many_threads_there_are)
+{
+    g_autoptr(Script) before = unlinking(3, false);
+    g_autoptr(Script) after = unlinking(0, false);
+    g_autoptr(Diff) diff = compare(before, after, MEASURE_TOTAL);
+    g_autofree char *text = printed(diff);
+    assert_contains(text, "Shrank\n  -900 ms  gone   900 ms        0  disk unlink in drop_journal\n");
+}
+
+TEST(three_ticks_that_each_caught_all_threads_prove_nothing)
+{
+    g_autoptr(Script) before = unlinking(3, true);
+    g_autoptr(Script) after = unlinking(0, true);
+    g_autoptr(Diff) diff = compare(before, after, MEASURE_TOTAL);
+    assert_int_equal(((const Change *)diff->changes->pdata[0])->verdict, VERDICT_UNCERTAIN);
+}
+
+TEST(what_waiting_for_a_cpu_could_explain_is_not_called_sampling_error)
+{
+    g_autoptr(Script) before = on_a_busy_machine(0);
+    g_autoptr(Script) after = on_a_busy_machine(500);
+    g_autoptr(Diff) diff = compare(before, after, MEASURE_TOTAL);
+    g_autofree char *text = printed(diff);
+    assert_contains(text, "Unclear: waiting for a CPU could explain it\n~ +500 ms  +50%");
+}
+
+static Script *two_that_grow(uint64_t running_ms, uint64_t runnable_ms, uint64_t sleep_ms)
+{
+    Script *script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    script_sample(script, (SampleEvent){.thread = thread, .stack = script_stack(script, "main;parse")});
+    script_sample(script, (SampleEvent){.thread = thread,
+                                        .time_ns = (running_ms + runnable_ms) * MS,
+                                        .state = SAMPLE_GONE,
+                                        .running_ns = running_ms * MS,
+                                        .runnable_ns = runnable_ms * MS});
+    script_block(script, thread, sleep_ms, "main;retry", nap);
+    script_end(script, running_ms + runnable_ms + sleep_ms);
+    return script;
+}
+
+TEST(rows_are_in_the_order_of_the_change_that_is_shown)
+{
+    g_autoptr(Script) before = two_that_grow(1000, 0, 100);
+    g_autoptr(Script) after = two_that_grow(1200, 600, 600);
+    g_autoptr(Diff) diff = compare(before, after, MEASURE_TOTAL);
+    g_autofree char *text = printed(diff);
+    assert_contains(text, "Grew\n  +800 ms  +80%    1.0 s    1.8 s  computing in parse\n");
+    assert_contains(text, " +200 ms without the wait for a CPU\n  +500 ms +500%");
+}
+
 TEST(the_text_states_the_measure_and_shows_the_call_that_grew)
 {
     g_autoptr(Script) before = script_new();
@@ -306,15 +401,11 @@ TEST(the_text_states_the_measure_and_shows_the_call_that_grew)
     script_end(after, 1220);
     g_autoptr(Diff) diff = compare(before, after, MEASURE_TOTAL);
 
-    g_autofree char *text = NULL;
-    size_t size;
-    Page page = {.out = open_memstream(&text, &size), .width = 80, .cuts = true};
-    diff_print(&page, diff, &(DiffOptions){{"a.data", "b.data"}, 5});
-    fclose(page.out);
+    g_autofree char *text = printed(diff);
     assert_contains(text, "Measure: total time");
-    assert_contains(text, "   +20%    1.0 s    1.2 s   sleep nanosleep in pause_ms\n"
-                          "                            pause_ms app.c:3 < retry < main\n");
-    assert_contains(text, "~ +2.0%        0    20 ms   computing in main\n");
+    assert_contains(text, "  +200 ms  +20%    1.0 s    1.2 s  sleep nanosleep in pause_ms\n"
+                          "                                   pause_ms app.c:3 < retry < main\n");
+    assert_contains(text, "~  +20 ms   new        0    20 ms  computing in main\n");
 }
 
 int main(void)
@@ -332,6 +423,11 @@ int main(void)
         cmocka_unit_test(growth_that_is_spread_thinly_fails_on_the_total),
         cmocka_unit_test(waiting_for_a_cpu_fails_only_if_asked_for),
         cmocka_unit_test(sampling_error_hardly_ever_fails_and_a_real_change_does),
+        cmocka_unit_test(a_percentage_is_of_what_the_row_had_before),
+        cmocka_unit_test(a_wait_that_is_gone_is_no_noise_however_many_threads_there_are),
+        cmocka_unit_test(three_ticks_that_each_caught_all_threads_prove_nothing),
+        cmocka_unit_test(what_waiting_for_a_cpu_could_explain_is_not_called_sampling_error),
+        cmocka_unit_test(rows_are_in_the_order_of_the_change_that_is_shown),
         cmocka_unit_test(the_text_states_the_measure_and_shows_the_call_that_grew),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

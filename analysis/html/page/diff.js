@@ -3,7 +3,7 @@ import { loadData } from "data.js";
 import { byId, reveal } from "dom.js";
 import { Flame } from "flame.js";
 import { addTo } from "tree.js";
-import { duration, durationText } from "words.js";
+import { duration, durationText, relativeText } from "words.js";
 
 const FULL_COLOUR_SHARE = 0.25;
 
@@ -24,7 +24,7 @@ function start(data) {
   const amount = data.event ? countText : duration;
   const describe = (/** @type {number[]} */ [before, after]) => {
     const change = `${after < before ? "-" : "+"}${text(Math.abs(after - before))}`;
-    return [amount(before), " before, ", amount(after), ` after: ${change}${unit}`];
+    return [amount(before), " before, ", amount(after), ` after: ${change}${unit}, ${relativeText(before, after)}`];
   };
   /** @type {import("tree.js").Leaves} */
   const leaves = new Map();

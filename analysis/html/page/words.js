@@ -22,6 +22,19 @@ export function percentText(part, whole) {
 }
 
 /**
+ * "+400%", "-2.5%", "x25", "new" or "gone".
+ * @param {number} before
+ * @param {number} after
+ */
+export function relativeText(before, after) {
+  if (!before) return after ? "new" : "+0.0%";
+  if (!after) return "gone";
+  const percent = Math.max(-99, (100 * (after - before)) / before);
+  if (percent >= 999.5) return `x${(after / before).toFixed(0)}`;
+  return `${percent < 0 ? "" : "+"}${percent.toFixed(Math.abs(percent) < 9.95 ? 1 : 0)}%`;
+}
+
+/**
  * A rounded time that also carries its value in seconds.
  * @param {number} us
  */
