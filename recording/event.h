@@ -12,6 +12,8 @@
  * segment_ring.h take such a stream. */
 #pragma once
 
+#include "recording/wait_lengths.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -221,6 +223,8 @@ enum {
     SAMPLE_NEVER_SLEPT = 1 << 2, /* it did not block at any time since its previous sample */
     SAMPLE_THROTTLED = 1 << 3,   /* its cgroup hit the CPU quota since its previous sample */
     SAMPLE_WAIT_MISSED = 1 << 4, /* it woke before its wait could be read: `wait` is none, or only the call */
+    SAMPLE_SLEEPS_COUNTED = 1 << 5, /* `sleeps` is known */
+    SAMPLE_WAITS_TIMED = 1 << 6,    /* so is `missed_waits` */
 };
 
 /* One look at one thread. A thread's time begins at its first sample. A blocked thread that does not run gets
@@ -241,6 +245,11 @@ typedef struct {
     /* The kernel's own coarse split of running time, for when perf cannot tell. Use only as a ratio. */
     uint64_t user_ns;
     uint64_t system_ns;
+    /* How many waits began since the previous sample, this sample's own included. So 0 between two samples
+     * in a wait means that it is the same one. Among many, one delta may be a little off; sums are exact. */
+    uint32_t sleeps;
+    uint64_t wait_ns; /* the whole length of the previous sample's wait, if it is over and was timed */
+    WaitLengths missed_waits; /* those that began and ended since the previous sample */
 } SampleEvent;
 
 enum {

@@ -184,6 +184,8 @@ static void scale_bookings(SampleEvent *sample, double share)
     uint64_t *bookings[] = {&sample->running_ns, &sample->runnable_ns, &sample->user_ns, &sample->system_ns};
     for (size_t i = 0; i < G_N_ELEMENTS(bookings); i++)
         *bookings[i] = (uint64_t)((double)*bookings[i] * share);
+    /* One sleep has to stay, or two waits would pass for one. */
+    sample->sleeps = MIN(sample->sleeps, (uint32_t)((double)(sample->sleeps - 1) * share) + 1);
 }
 
 /* A sample tells of the time since the one before, of which only a part may be after the origin. */

@@ -88,6 +88,9 @@ static const Field sample_fields[] = {
     {AT(sample.running_ns)},
     {AT(sample.runnable_ns)},
     {AT(sample.still_ns)},
+    {AT(sample.sleeps)},
+    {AT(sample.wait_ns)},
+    {AT(sample.missed_waits)},
 };
 
 static const Field progress_fields[] = {

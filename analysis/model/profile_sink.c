@@ -167,6 +167,9 @@ static void add_sample(Profile *profile, const SampleEvent *event)
         .runnable_ns = event->runnable_ns,
         .user_ns = event->user_ns,
         .system_ns = event->system_ns,
+        .sleeps = event->sleeps,
+        .wait_ns = event->wait_ns,
+        .missed_waits = event->missed_waits,
     };
     sample_list_append(thread->samples, &timed);
     profile->has_schedstat |= event->running_ns || event->runnable_ns;

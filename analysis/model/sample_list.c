@@ -15,11 +15,15 @@ enum {
     NUMBER_RUNNABLE,
     NUMBER_USER,
     NUMBER_SYSTEM,
+    NUMBER_SLEEPS,
+    NUMBER_WAIT,
+    NUMBER_MISSED,
     NUMBER_COUNT,
 };
 
 enum {
-    MAX_PACKED_SIZE = sizeof(uint32_t) + NUMBER_COUNT * sizeof(uint64_t),
+    SIZES_SIZE = (NUMBER_COUNT + 1) / 2,
+    MAX_PACKED_SIZE = SIZES_SIZE + NUMBER_COUNT * sizeof(uint64_t),
     CACHE_SLOTS = 1024,
     SPOOL_MEMORY_SIZE = 8 * 1024 * 1024, /* about half a million samples */
 };
@@ -75,16 +79,17 @@ void sample_list_free(SampleList *list)
 static void pack(GString *block, const uint64_t *numbers)
 {
     uint8_t bytes[MAX_PACKED_SIZE];
-    uint32_t sizes = 0;
-    size_t length = sizeof sizes;
+    uint64_t sizes = 0;
+    size_t length = SIZES_SIZE;
     for (int i = 0; i < NUMBER_COUNT; i++) {
         uint64_t little = GUINT64_TO_LE(numbers[i]);
-        uint32_t size = numbers[i] ? sizeof little - __builtin_clzll(numbers[i]) / 8 : 0;
+        uint64_t size = numbers[i] ? sizeof little - __builtin_clzll(numbers[i]) / 8 : 0;
         memcpy(bytes + length, &little, sizeof little);
         length += size;
         sizes |= size << 4 * i;
     }
-    memcpy(bytes, &sizes, sizeof sizes);
+    sizes = GUINT64_TO_LE(sizes);
+    memcpy(bytes, &sizes, SIZES_SIZE);
     g_string_append_len(block, (const char *)bytes, (gssize)length);
 }
 
@@ -93,10 +98,11 @@ static const uint8_t *unpack(const uint8_t *bytes, uint64_t *numbers)
 {
     static const uint64_t masks[] = {
         0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
-    uint32_t sizes;
+    uint64_t sizes;
     memcpy(&sizes, bytes, sizeof sizes);
-    bytes += sizeof sizes;
-#pragma GCC unroll 8
+    sizes = GUINT64_FROM_LE(sizes);
+    bytes += SIZES_SIZE;
+#pragma GCC unroll 16
     for (int i = 0; i < NUMBER_COUNT; i++, sizes >>= 4) {
         uint64_t little;
         memcpy(&little, bytes, sizeof little);
@@ -126,6 +132,9 @@ void sample_list_append(SampleList *list, const TimedSample *timed)
         [NUMBER_RUNNABLE] = timed->runnable_ns,
         [NUMBER_USER] = timed->user_ns,
         [NUMBER_SYSTEM] = timed->system_ns,
+        [NUMBER_SLEEPS] = timed->sleeps,
+        [NUMBER_WAIT] = timed->wait_ns,
+        [NUMBER_MISSED] = timed->missed_waits,
     };
     pack(list->last_block, numbers);
     list->last_ns = timed->time_ns;
@@ -166,6 +175,9 @@ void sample_list_unpack(const SampleList *list, size_t index)
             .runnable_ns = numbers[NUMBER_RUNNABLE],
             .user_ns = numbers[NUMBER_USER],
             .system_ns = numbers[NUMBER_SYSTEM],
+            .sleeps = numbers[NUMBER_SLEEPS],
+            .wait_ns = numbers[NUMBER_WAIT],
+            .missed_waits = numbers[NUMBER_MISSED],
         };
     }
 }

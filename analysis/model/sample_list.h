@@ -23,6 +23,9 @@ typedef struct {
     uint64_t runnable_ns;
     uint64_t user_ns;
     uint64_t system_ns;
+    uint32_t sleeps;
+    uint64_t wait_ns;
+    uint64_t missed_waits;
 } TimedSample;
 
 /* What the lists of one profile share. It must outlive them. */

@@ -251,7 +251,7 @@ void timeline_walk(const Profile *profile, const Thread *thread, Range range, Sp
     SampleWindow window = window_on(thread, range);
     Gap before = {0};
     for (size_t i = window.first; i < window.end; i++) {
-        Span span = {.timed = thread_sample(thread, i)};
+        Span span = {.timed = thread_sample(thread, i), .index = i};
         span.sample = span.timed.sample;
         Gap after = gap_after(profile, thread, i, &span.timed);
         Range still = range_intersect(after.still, range);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/model/profile.h"
+#include "analysis/model/wait_count.h"
 
 typedef struct {
     uint64_t running_ns;
@@ -48,6 +49,8 @@ typedef struct {
     Times certain;      /* the part of `times` that is not shared out */
     uint64_t weight_ns; /* its claim to the rest */
     TimedSample timed;  /* as recorded; all zero if no sample of the thread's is behind the span */
+    size_t index;       /* of that sample */
+    WaitCount waits;    /* only from wait_shares_walk, and so in a query's timeline */
 } Span;
 
 typedef void SpanVisitor(const Span *span, void *context);

@@ -97,8 +97,7 @@ static void learn_for_site(const Profile *profile, UsualWait *seen, const Wait *
     seen->wait.wchan = profile->no_wait.wchan;
 }
 
-/* The call of the innermost function. Where in that function a woken thread is may be known only roughly. */
-static const Stack *call_site_of(const Stack *stack)
+const Stack *stack_call_site(const Stack *stack)
 {
     const Stack *leaf = stack;
     while (leaf->caller && (leaf->frame->flags & FRAME_INLINED))
@@ -115,7 +114,7 @@ const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sa
         wait = own_usual_wait(profile, thread, stack) ?: wait;
     const Wait *usual = is_unexplained(wait) ? own_usual_wait(profile, thread, stack) : NULL;
     wait = usual && usual->kind == WAIT_DISK && usual->syscall == wait->syscall ? usual : wait;
-    Stack *site = profile->stacks->pdata[call_site_of(stack)->id - 1];
+    Stack *site = profile->stacks->pdata[stack_call_site(stack)->id - 1];
     if (!site->usual)
         site->usual = arena_copy(&profile->items, &(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
     if (wait)
@@ -125,6 +124,6 @@ const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sa
 
 const Wait *stack_usual_wait(const Stack *stack)
 {
-    const UsualWait *usual = stack ? call_site_of(stack)->usual : NULL;
+    const UsualWait *usual = stack ? stack_call_site(stack)->usual : NULL;
     return usual ? &usual->wait : NULL;
 }

@@ -8,6 +8,9 @@
  * call site's usual wait may still change with later samples. */
 const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sample, const Wait *wait);
 
+/* The call of the innermost function. Where in that function a woken thread is may be known only roughly. */
+const Stack *stack_call_site(const Stack *stack);
+
 /* What the waits at this call site have in common, with no holder. NULL if nothing waited there. */
 const Wait *stack_usual_wait(const Stack *stack);
 

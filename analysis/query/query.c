@@ -1,5 +1,6 @@
 #include "analysis/query/query.h"
 
+#include "analysis/model/wait_shares.h"
 #include "base/hash.h"
 
 /* A thread is active if at least this share of its time is. */
@@ -48,10 +49,19 @@ static Row row_key(const Sample *sample)
     return (Row){.stack = sample->stack, .kernel_stack = sample->kernel_stack, .wait = sample->wait};
 }
 
+/* Two looks cannot count waits, and the other states leave out most of each. */
+static bool query_counts_waits(const Query *query)
+{
+    return query->profile->start.rate_hz &&
+           (query->filter->state == STATE_ANY || query->filter->state == STATE_BLOCKED);
+}
+
 static void walk_spans(const Query *query, const Thread *thread, SpanVisitor *visit, void *context)
 {
     if (query->counter)
         counter_walk(query->counter, thread, query->range, visit, context);
+    else if (query_counts_waits(query))
+        wait_shares_walk(query->profile, thread, query->range, visit, context);
     else
         timeline_walk(query->profile, thread, query->range, visit, context);
 }
@@ -89,6 +99,7 @@ static void tally_span(const Span *span, void *context)
     if (!row)
         return;
     times_add(&row->times, times);
+    wait_count_add(&row->waits, span->waits);
     row->samples += range_length(span->range) > 0;
     times_add(&tally->total->times, times);
     tally->total->role_ns[row->role] += times_wall(times);

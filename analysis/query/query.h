@@ -20,6 +20,7 @@ typedef struct {
     Role role;
     bool is_charged;   /* see blame/root_causes.c */
     bool is_rolled_up; /* see tables/digest.h */
+    WaitCount waits;
 } Row;
 
 typedef struct {

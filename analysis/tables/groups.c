@@ -344,6 +344,14 @@ uint32_t group_common_depth(const Group *group)
     return depth;
 }
 
+WaitCount group_wait_count(const Group *group)
+{
+    WaitCount sum = {0};
+    for (guint i = 0; i < group->rows->len; i++)
+        wait_count_add(&sum, rows_next(group->rows, i)->waits);
+    return sum;
+}
+
 static const void *row_held_wait(const Row *row)
 {
     return row->wait && row->wait->holder ? row->wait : NULL;

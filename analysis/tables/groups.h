@@ -38,6 +38,9 @@ GPtrArray *groups_of_programs(const GPtrArray *rows, uint64_t own_ns);
  */
 uint32_t group_common_depth(const Group *group);
 
+/* The sum over its rows; read it with wait_count_number. */
+WaitCount group_wait_count(const Group *group);
+
 /* The wait of the group that names a holder for longest, or NULL. */
 const Wait *group_holder(const Group *group);
 

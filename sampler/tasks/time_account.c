@@ -50,7 +50,7 @@ static void book_deltas(TimeAccount *account, const TimeReading *now, SampleEven
 
 SampleEvent time_account_enter(TimeAccount *account, const TimeReading *now, SampleState state)
 {
-    SampleEvent sample = {.time_ns = now->time_ns};
+    SampleEvent sample = {.time_ns = now->time_ns, .flags = now->schedstat.runs ? SAMPLE_SLEEPS_COUNTED : 0};
     if (account->is_open)
         book_deltas(account, now, &sample);
     else if (account->born_ns)

@@ -4,6 +4,7 @@
 
 #include "proc/parsers.h"
 #include "recording/event.h"
+#include "sampler/tasks/sleep_count.h"
 
 /* What /proc said at one moment. */
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     uint64_t seen_ns;     /* when it was last known to be as that sample says */
     uint64_t recent_runs; /* between its last two samples */
     double busy_share;    /* of its recent time, spent running */
+    SleepCount sleeps;
 } TimeAccount;
 
 /* Whether the thread was blocked or woken, and has not had a CPU since. */

@@ -174,8 +174,11 @@ static void learn_from(Session *session, LiveThread *thread, const Stop *stop)
     if (stop->outcome == STOP_REFUSED)
         note_refusal(session, thread, stop->error_number);
     session->totals.disturbed_calls += stop_rules_note_stop(&thread->stop_history, stop, clock_now_ns());
-    /* The stop was a sleep, but not the program's. */
-    thread->switches.voluntary += stop->outcome == STOP_TAKEN;
+    /* The stop was a sleep, but not the program's. Nor is a sleeper's return to its wait. */
+    if (stop->outcome == STOP_TAKEN) {
+        thread->switches.voluntary++;
+        thread->account.sleeps.own += stop->expected.running ? 1 : 2;
+    }
 }
 
 void capture_stop_collect(Session *session)

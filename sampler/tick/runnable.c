@@ -9,6 +9,8 @@ static OffCpuReason count_switches(LiveThread *thread, bool was_running, Observa
     if (!thread_files_switches(&thread->files, &thread->switches))
         return OFF_CPU_NONE;
     Switches now = thread->switches;
+    observation->sample.sleeps =
+        sleep_count_running(&thread->account.sleeps, &now, thread->account.last.schedstat.runs);
     bool has_slept = now.voluntary != before.voluntary;
     if (was_running && !has_slept)
         observation->sample.flags |= SAMPLE_NEVER_SLEPT;

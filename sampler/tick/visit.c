@@ -68,6 +68,7 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
 
     if (is_plain) {
         observation->sample.flags |= SAMPLE_NEVER_SLEPT;
+        sleep_count_running(&thread->account.sleeps, NULL, reading->schedstat.runs);
     } else if (runnable_observe(session, capture, was_running)) {
         capture_finish(session, capture);
         return;
@@ -91,6 +92,8 @@ static void sample_blocked(Session *session, LiveThread *thread, const TimeReadi
     observation->has_call = call != NULL;
     observation->call = call ? *call : (ProcSyscall){0};
     sleeper_observe(session, thread, reading->schedstat.runs, observation);
+    observation->sample.sleeps =
+        sleep_count_blocked(&thread->account.sleeps, &thread->files, reading->schedstat.runs);
     if (session->stop_mode == STOP_ALWAYS || session->perf_access == PERF_NONE || thread->withheld)
         stop_rules_note_wait(&thread->stop_history, observation);
 
