@@ -134,6 +134,10 @@ static Query *read_side(const char *path, Profile *profile, const Filter *filter
         error_fail(error, "%s ends before --from; give an earlier time", path);
         return NULL;
     }
+    if (!range_length(filter_range(filter, profile))) {
+        error_fail(error, "%s has no time between --from and --to; give seconds since each began", path);
+        return NULL;
+    }
     return query_new(profile, filter);
 }
 

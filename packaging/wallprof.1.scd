@@ -65,8 +65,9 @@ recording whole, and SIGUSR1 pauses and resumes it.
 	The default is 10, or no limit if *-F* is given. The report gives the rate
 	that was reached.
 
-*-d*, *--duration* _SECONDS_
-	Record for this long, instead of until Ctrl-C or the target's exit.
+*-d*, *--duration* _DURATION_
+	Record for this long, instead of until Ctrl-C or the target's exit. A
+	_DURATION_ is seconds, or a number with ms, s, m, h or d.
 
 *-e*, *--event* _EVENT_[,_EVENT_...]
 	Also count these *EVENTS*, with their stacks. May be repeated.
@@ -162,7 +163,7 @@ Watch a target live, or browse a recording. It takes the options of *record*,
 but writes a file only with *-o*. The key *?* lists the keys. Without a terminal
 it prints a summary each second.
 
-*--window* _SECONDS_
+*--window* _DURATION_
 	Show this much of the past (10).
 
 *--idle* show|hide
@@ -177,10 +178,10 @@ Count calls exactly, in all threads and children of the target. It needs root.
 _PROBE_ is *kernel:*_FUNCTION_, *user:*_FUNCTION_, *user:*_PATH_:_FUNCTION_,
 *syscall:*_NAME_ or *tracepoint:*_GROUP_:_NAME_, in which \* matches any text.
 
-*-d*, *--duration* _SECONDS_
+*-d*, *--duration* _DURATION_
 	End after this long, instead of at Ctrl-C or the target's exit.
 
-*--interval* _SECONDS_
+*--interval* _DURATION_
 	Also print the rates this often.
 
 *--callers*
@@ -208,6 +209,10 @@ changes nothing.
 *causes*
 	Each wait charged to the end of its chain. For a command, they add up to the
 	elapsed time.
+
+*stalls*
+	The longest single waits and turns of an event loop, with the time of day, the
+	holder, and what is usual there.
 
 *tree*
 	Top-down: each function with all that it calls.
@@ -290,8 +295,12 @@ shares are then of what is kept.
 *--lines* _FILE_:_FROM_-_TO_
 	Only stacks that pass through these source lines.
 
-*--from* _SECONDS_, *--to* _SECONDS_
-	Only this part of the recording.
+*--from* _TIME_, *--to* _TIME_
+	Only this part of the recording. _TIME_ is a _DURATION_ since its start, or a
+	local time of day such as 14:02:11.5 or '2026-03-01 14:02'.
+
+*--longer-than* _DURATION_
+	Only the time in single waits, and turns of an event loop, that are longer.
 
 *--idle* show|hide
 	Rank waits for work with the rest, or leave them out.

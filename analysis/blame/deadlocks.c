@@ -5,14 +5,14 @@
 
 /* A time in which a thread stayed in one wait that only its holder could end or, if it has none, only its
  * own process. */
-typedef struct Stall Stall;
-struct Stall {
+typedef struct StuckWait StuckWait;
+struct StuckWait {
     Member member;
     Range range;
     size_t first; /* the index of its first sample */
     size_t end;
     guint attempt; /* that came here last */
-    Stall *reached_from;
+    StuckWait *reached_from;
 };
 
 typedef struct {
@@ -20,14 +20,14 @@ typedef struct {
         const Thread *thread;
         size_t first;
     } key;
-} ReportedStall;
+} ReportedWait;
 
 typedef struct {
     const Query *query;
     HolderIndex *index;
-    uint64_t proof_ns;  /* an overlap this long spans two looks */
-    Stall *stalls;      /* by thread id: the one last looked at, since there may be millions */
-    Registry *reported; /* of ReportedStall */
+    uint64_t proof_ns;      /* an overlap this long spans two looks */
+    StuckWait *stuck_waits; /* by thread id: the one last looked at, since there may be millions */
+    Registry *reported;     /* of ReportedWait */
     guint attempt;
 } DeadlockSearch;
 
@@ -43,17 +43,17 @@ static uint32_t holder_tid(const Sample *sample)
     return sample->wait->holder ? sample->wait->holder->tid : 0;
 }
 
-static bool spans_two_looks(const DeadlockSearch *search, const Stall *stall)
+static bool spans_two_looks(const DeadlockSearch *search, const StuckWait *stuck)
 {
     const Profile *profile = search->query->profile;
     if (profile->start.rate_hz)
-        return range_length(stall->range) >= search->proof_ns;
+        return range_length(stuck->range) >= search->proof_ns;
     /* A snapshot has one look at each of its ends. */
-    return stall->first == 0 && stall->range.end_ns >= profile_end_ns(profile);
+    return stuck->first == 0 && stuck->range.end_ns >= profile_end_ns(profile);
 }
 
-/* Whether the thread stayed in one stall from the previous sample to this one. */
-static bool continues_stall(const Profile *profile, const Thread *thread, size_t index)
+/* Whether the thread stayed in one wait from the previous sample to this one. */
+static bool continues_wait(const Profile *profile, const Thread *thread, size_t index)
 {
     if (index == 0 || index == thread->samples->len)
         return false;
@@ -64,61 +64,61 @@ static bool continues_stall(const Profile *profile, const Thread *thread, size_t
            timeline_still_range(profile, thread, index - 1).end_ns == next.time_ns;
 }
 
-/* The stall that has the sample at `index`, or NULL. It lasts until the next call for that thread. */
-static Stall *stall_with(const DeadlockSearch *search, const Thread *thread, size_t index)
+/* The wait that has the sample at `index`, or NULL. It lasts until the next call for that thread. */
+static StuckWait *stuck_wait_with(const DeadlockSearch *search, const Thread *thread, size_t index)
 {
     const Profile *profile = search->query->profile;
-    Stall *stall = &search->stalls[thread->id];
-    if (index >= stall->first && index < stall->end)
-        return stall;
+    StuckWait *stuck = &search->stuck_waits[thread->id];
+    if (index >= stuck->first && index < stuck->end)
+        return stuck;
     if (!can_deadlock(thread_sample(thread, index).sample))
         return NULL;
     size_t first = index, end = index + 1;
-    while (continues_stall(profile, thread, first))
+    while (continues_wait(profile, thread, first))
         first--;
-    while (continues_stall(profile, thread, end))
+    while (continues_wait(profile, thread, end))
         end++;
     TimedSample begin = thread_sample(thread, first);
     Range last = timeline_still_range(profile, thread, end - 1);
-    *stall = (Stall){
+    *stuck = (StuckWait){
         .member = {thread, begin.sample},
         .range = {begin.time_ns, MAX(last.begin_ns, last.end_ns)},
         .first = first,
         .end = end,
     };
-    return stall;
+    return stuck;
 }
 
-static Stall *stall_at(const DeadlockSearch *search, const Thread *thread, uint64_t time_ns)
+static StuckWait *stuck_wait_at(const DeadlockSearch *search, const Thread *thread, uint64_t time_ns)
 {
-    Stall *stall = stall_with(search, thread, sample_list_find(thread->samples, time_ns));
+    StuckWait *stuck = stuck_wait_with(search, thread, sample_list_find(thread->samples, time_ns));
     bool lasts =
-        stall && stall->range.begin_ns <= time_ns && time_ns + search->proof_ns <= stall->range.end_ns;
-    return lasts && spans_two_looks(search, stall) ? stall : NULL;
+        stuck && stuck->range.begin_ns <= time_ns && time_ns + search->proof_ns <= stuck->range.end_ns;
+    return lasts && spans_two_looks(search, stuck) ? stuck : NULL;
 }
 
-static ReportedStall reported_stall(const Stall *stall)
+static ReportedWait reported_wait(const StuckWait *stuck)
 {
-    return (ReportedStall){.key = {stall->member.thread, stall->first}};
+    return (ReportedWait){.key = {stuck->member.thread, stuck->first}};
 }
 
-static bool is_reported(const DeadlockSearch *search, const Stall *stall)
+static bool is_reported(const DeadlockSearch *search, const StuckWait *stuck)
 {
-    ReportedStall key = reported_stall(stall);
+    ReportedWait key = reported_wait(stuck);
     return registry_has(search->reported, &key);
 }
 
-/* Follows holders from `origin` at one instant. If all who could end its wait are stalled too, and one
+/* Follows holders from `origin` at one instant. If all who could end its wait are stuck too, and one
  * of them waits for it, returns that one. */
-static Stall *close_cycle_at(DeadlockSearch *search, Stall *origin, uint64_t time_ns)
+static StuckWait *close_cycle_at(DeadlockSearch *search, StuckWait *origin, uint64_t time_ns)
 {
-    Stall *closing = NULL;
+    StuckWait *closing = NULL;
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
     g_ptr_array_add(queue, origin);
     origin->attempt = ++search->attempt;
     origin->reached_from = NULL;
     for (guint i = 0; i < queue->len; i++) {
-        Stall *waiter = queue->pdata[i];
+        StuckWait *waiter = queue->pdata[i];
         const Wait *wait = waiter->member.sample->wait;
         const GPtrArray *holders = holder_index_find(search->index, wait);
         guint living = 0;
@@ -126,7 +126,7 @@ static Stall *close_cycle_at(DeadlockSearch *search, Stall *origin, uint64_t tim
             if (!timeline_sample_at(search->query->profile, holders->pdata[j], time_ns))
                 continue;
             living++;
-            Stall *holder = stall_at(search, holders->pdata[j], time_ns);
+            StuckWait *holder = stuck_wait_at(search, holders->pdata[j], time_ns);
             if (!holder || is_reported(search, holder))
                 return NULL;
             /* A pool thread cannot release for its process while nothing there can wake it. */
@@ -147,7 +147,7 @@ static Stall *close_cycle_at(DeadlockSearch *search, Stall *origin, uint64_t tim
 }
 
 /* Pool threads may have come to rest only after the cycle formed. */
-static Stall *close_cycle(DeadlockSearch *search, Stall *origin)
+static StuckWait *close_cycle(DeadlockSearch *search, StuckWait *origin)
 {
     return close_cycle_at(search, origin, origin->range.begin_ns)
                ?: close_cycle_at(search, origin, origin->range.end_ns - search->proof_ns);
@@ -159,17 +159,17 @@ static void deadlock_free(void *deadlock)
     g_free(deadlock);
 }
 
-static Deadlock *deadlock_from(DeadlockSearch *search, Stall *closing)
+static Deadlock *deadlock_from(DeadlockSearch *search, StuckWait *closing)
 {
     g_autoptr(GPtrArray) backwards = g_ptr_array_new();
     Range range = closing->range;
     guint first = 0;
-    for (Stall *stall = closing; stall; stall = stall->reached_from) {
-        ReportedStall key = reported_stall(stall);
+    for (StuckWait *stuck = closing; stuck; stuck = stuck->reached_from) {
+        ReportedWait key = reported_wait(stuck);
         registry_number(search->reported, &key);
-        range = range_intersect(range, stall->range);
-        g_ptr_array_add(backwards, &stall->member);
-        if (stall->member.thread->tid < ((Member *)backwards->pdata[first])->thread->tid)
+        range = range_intersect(range, stuck->range);
+        g_ptr_array_add(backwards, &stuck->member);
+        if (stuck->member.thread->tid < ((Member *)backwards->pdata[first])->thread->tid)
             first = backwards->len - 1;
     }
     Deadlock *deadlock = g_new(Deadlock, 1);
@@ -193,17 +193,18 @@ static int compare_deadlocks(const void *a, const void *b)
     return -heavier_first((*(Deadlock **)a)->range.begin_ns, (*(Deadlock **)b)->range.begin_ns);
 }
 
-/* Tries each of the thread's stalls as the origin of a cycle. */
+/* Tries each of the thread's waits as the origin of a cycle. */
 static void search_from(DeadlockSearch *search, const Thread *thread, GPtrArray *deadlocks)
 {
     for (size_t i = 0; i < thread->samples->len; i++) {
         const Sample *sample = thread_sample(thread, i).sample;
-        Stall *origin = can_deadlock(sample) && sample->wait->holder ? stall_with(search, thread, i) : NULL;
+        StuckWait *origin =
+            can_deadlock(sample) && sample->wait->holder ? stuck_wait_with(search, thread, i) : NULL;
         if (!origin)
             continue;
         i = origin->end - 1;
         bool is_proven = range_length(origin->range) && spans_two_looks(search, origin);
-        Stall *closing = is_proven ? close_cycle(search, origin) : NULL;
+        StuckWait *closing = is_proven ? close_cycle(search, origin) : NULL;
         if (!closing)
             continue;
         g_ptr_array_add(deadlocks, deadlock_from(search, closing));
@@ -216,11 +217,11 @@ GPtrArray *deadlocks_find(const Query *query)
 {
     const Profile *profile = query->profile;
     g_autoptr(HolderIndex) index = holder_index_new(profile);
-    g_autofree Stall *stalls = g_new0(Stall, profile->threads->len + 1);
-    g_autoptr(Registry) reported = REGISTRY_OF(ReportedStall);
+    g_autofree StuckWait *stuck_waits = g_new0(StuckWait, profile->threads->len + 1);
+    g_autoptr(Registry) reported = REGISTRY_OF(ReportedWait);
     /* Two ticks can be up to two periods apart. */
     uint64_t proof_ns = profile->start.rate_hz ? 2 * profile_period_ns(profile) : 1;
-    DeadlockSearch search = {query, index, proof_ns, stalls, .reported = reported};
+    DeadlockSearch search = {query, index, proof_ns, stuck_waits, .reported = reported};
     GPtrArray *deadlocks = g_ptr_array_new_with_free_func(deadlock_free);
     for (guint i = 0; i < profile->threads->len; i++)
         search_from(&search, profile->threads->pdata[i], deadlocks);

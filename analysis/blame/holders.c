@@ -6,7 +6,8 @@
 #define ONE_PLACE_SHARE 0.3
 #define ONE_RESOURCE_SHARE 0.9
 enum {
-    MAX_CHAIN = 16
+    MAX_CHAIN = 16,
+    MAX_RANGE_PROBES = 200,
 };
 
 /* What counts as the same thing to be doing. */
@@ -187,6 +188,27 @@ static Holding *explain_chain(Holders *holders, GArray *probes)
 Holding *holders_explain(Holders *holders, const Group *group)
 {
     g_autoptr(GArray) probes = g_array_copy(g_hash_table_lookup(holders->probes, group));
+    return explain_chain(holders, probes);
+}
+
+Holding *holders_explain_range(Holders *holders, const Row *row, Range range)
+{
+    const Profile *profile = holders->query->profile;
+    uint64_t count = CLAMP(range_length(range) / profile_period_ns(profile), 1, MAX_RANGE_PROBES);
+    uint64_t step_ns = range_length(range) / count;
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t time_ns =
+            range.begin_ns + i * step_ns + (uint64_t)(wait_probes_offset(i + 1) * (double)step_ns);
+        const Sample *sample = timeline_sample_at(profile, row->thread, time_ns);
+        WaitProbe probe = {.row = row,
+                           .waiter = row->thread,
+                           .wait = sample ? sample->wait : NULL,
+                           .time_ns = time_ns,
+                           .weight_ns = step_ns};
+        if (probe.wait && probe.wait->holder)
+            g_array_append_val(probes, probe);
+    }
     return explain_chain(holders, probes);
 }
 

@@ -31,5 +31,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holders, holders_free)
 /* NULL if no holder is known. A chain that comes back on itself ends there. */
 Holding *holders_explain(Holders *holders, const Group *group);
 
+/* The same for one unbroken wait of the row's thread. */
+Holding *holders_explain_range(Holders *holders, const Row *row, Range range);
+
 /* The same for one row, by every thread's last sample. */
 Holding *holders_explain_latest(Holders *holders, const Row *row);

@@ -6,6 +6,7 @@
 typedef struct {
     const Sample *sample; /* the first */
     size_t end;           /* the index after its last sample */
+    uint64_t begin_ns;    /* within the range */
     uint64_t length_ns;   /* within the range; right to about a tick unless it is timed */
     bool is_timed;
     bool is_brief; /* only one tick saw it, so others like it may have fallen between ticks */

@@ -30,7 +30,8 @@ void filter_clear(Filter *filter)
 bool filter_is_set(const Filter *filter)
 {
     return filter->state || filter->idle == IDLE_HIDE || filter->pids || filter->thread || filter->from_ns ||
-           filter->to_ns || filter_picks_stacks(filter);
+           filter->to_ns || filter->from_clock.is_set || filter->to_clock.is_set || filter->longer_than_ns ||
+           filter_picks_stacks(filter);
 }
 
 bool filter_picks_stacks(const Filter *filter)
@@ -40,7 +41,17 @@ bool filter_picks_stacks(const Filter *filter)
 
 bool filter_keeps_whole_threads(const Filter *filter)
 {
-    return !filter->state && filter->idle != IDLE_HIDE && !filter->event && !filter_picks_stacks(filter);
+    return !filter->state && filter->idle != IDLE_HIDE && !filter->event && !filter->longer_than_ns &&
+           !filter_picks_stacks(filter);
+}
+
+Range filter_range(const Filter *filter, const Profile *profile)
+{
+    uint64_t end_ns = profile_end_ns(profile);
+    uint64_t from_ns =
+        filter->from_clock.is_set ? time_of_day_find(&filter->from_clock, profile, 0) : filter->from_ns;
+    uint64_t to_ns = filter->to_clock.is_set ? time_of_day_find(&filter->to_clock, profile, from_ns) : filter->to_ns ?: end_ns;
+    return (Range){.begin_ns = MIN(from_ns, MIN(to_ns, end_ns)), .end_ns = MIN(to_ns, end_ns)};
 }
 
 static bool has_pid(const GArray *pids, uint32_t pid)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/idle/user_rules.h"
+#include "analysis/model/time_of_day.h"
 #include "analysis/model/timeline.h"
 
 typedef enum {
@@ -31,8 +32,11 @@ typedef struct {
     uint32_t first_line;
     uint32_t last_line;
     uint64_t from_ns;
-    uint64_t to_ns; /* 0 for the end */
-    char *event;    /* a counter's name, to weigh by in place of time */
+    uint64_t to_ns;       /* 0 for the end */
+    TimeOfDay from_clock; /* in place of `from_ns`, if it is set; the same for the next */
+    TimeOfDay to_clock;
+    uint64_t longer_than_ns; /* only the time in episodes that are: see episodes.h */
+    char *event;             /* a counter's name, to weigh by in place of time */
 } Filter;
 
 void filter_clear(Filter *filter);
@@ -44,6 +48,9 @@ bool filter_picks_stacks(const Filter *filter);
 
 /* Whether a thread that it keeps has all of its time in the range. */
 bool filter_keeps_whole_threads(const Filter *filter);
+
+/* The part of the recording that it keeps, which may be empty. */
+Range filter_range(const Filter *filter, const Profile *profile);
 
 bool filter_keeps_thread(const Filter *filter, const Thread *thread);
 Times filter_times(const Filter *filter, Times times);

@@ -1,6 +1,7 @@
 #include "analysis/query/query.h"
 
 #include "analysis/model/wait_shares.h"
+#include "analysis/query/long_spans.h"
 #include "base/hash.h"
 
 /* A thread is active if at least this share of its time is. */
@@ -58,6 +59,12 @@ static bool query_counts_waits(const Query *query)
 
 static void walk_spans(const Query *query, const Thread *thread, SpanVisitor *visit, void *context)
 {
+    g_auto(LongSpans) long_spans = {0};
+    if (query->filter->longer_than_ns) {
+        long_spans = long_spans_of(query, thread, visit, context);
+        visit = long_spans_visit;
+        context = &long_spans;
+    }
     if (query->counter)
         counter_walk(query->counter, thread, query->range, visit, context);
     else if (query_counts_waits(query))
@@ -114,8 +121,10 @@ static double kernel_share(const ThreadTally *tally)
     if (seen_ns > 0 && seen_ns >= PERF_COVERAGE * (double)tally->total->times.running_ns)
         return (double)tally->in_kernel_ns / seen_ns;
     /* The kernel's ticks are the whole thread's, and say nothing about some of its stacks. */
+    const Filter *filter = tally->query->filter;
     double ticks = tally->user_ticks + tally->system_ticks;
-    return ticks > 0 && !filter_picks_stacks(tally->query->filter) ? tally->system_ticks / ticks : -1;
+    return ticks > 0 && !filter_picks_stacks(filter) && !filter->longer_than_ns ? tally->system_ticks / ticks
+                                                                                : -1;
 }
 
 /* A thread with work of its own is held up by its helpers like by anything else. */
@@ -171,13 +180,12 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
 
 Query *query_new(const Profile *profile, const Filter *filter)
 {
-    uint64_t end_ns = MIN(filter->to_ns ?: UINT64_MAX, profile_end_ns(profile));
     Query *query = g_new(Query, 1);
     *query = (Query){
         .profile = profile,
         .filter = filter,
         .counter = filter->event ? counter_find(profile, filter->event) : NULL,
-        .range = {MIN(filter->from_ns, end_ns), end_ns},
+        .range = filter_range(filter, profile),
         .rows = g_ptr_array_new(),
         .threads = g_ptr_array_new_with_free_func(thread_total_free),
         .judge = role_judge_new(profile, filter->rules),

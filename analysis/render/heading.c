@@ -72,6 +72,15 @@ static bool has_short_lives(const Query *query, bool of_processes)
     return g_hash_table_size(lasting) < g_hash_table_size(all);
 }
 
+/* It gives way to the rest of the line, without which the figures cannot be read. */
+static void insert_start(GString *text, size_t position, const Page *page, const Query *query)
+{
+    g_autofree char *time = time_of_day_text(query->profile, query->range.begin_ns, 0);
+    g_autofree char *words = g_strconcat(" from ", time, NULL);
+    if (*time && (!page->cuts || text_columns(text->str) + text_columns(words) <= page->width))
+        g_string_insert(text, (gssize)position, words);
+}
+
 static void title_line_print(Page *page, const Query *query, bool has_shares)
 {
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
@@ -97,6 +106,7 @@ static void title_line_print(Page *page, const Query *query, bool has_shares)
         g_string_printf(text, BOLD "%s" PLAIN " (pid %u)", process->name, process->pid);
     if (query->profile->start.rate_hz)
         g_string_append_printf(text, ", %s", duration_text(range_length(query->range)).text);
+    size_t after_length = text->len;
     if (is_system)
         cpus_append_idleness(text, query);
     if (processes > 1)
@@ -113,6 +123,8 @@ static void title_line_print(Page *page, const Query *query, bool has_shares)
     g_string_append(text, filter_is_set(query->filter) ? " (filtered)" : "");
     if (has_shares)
         append_whole(text, page, query);
+    if (query->profile->start.rate_hz)
+        insert_start(text, after_length, page, query);
     page_line(page, "%s", text->str);
 }
 

@@ -94,6 +94,12 @@ void json_set_wait(json_object *object, const Wait *wait)
     json_set_text(object, "remark", wait ? wait_remark(wait) : NULL);
 }
 
+void json_set_started_at(json_object *object, const Profile *profile)
+{
+    g_autofree char *text = time_of_day_utc_text(profile, 0);
+    json_set_text(object, "started_at", text);
+}
+
 void json_set_notes(json_object *object, const Profile *profile)
 {
     json_object *notes = json_set(object, "notes", json_object_new_array());

@@ -29,6 +29,9 @@ void json_set_thread(json_object *object, const Thread *thread);
 /* "kind", "syscall", "wchan" and "resource": all empty if `wait` is NULL. */
 void json_set_wait(json_object *object, const Wait *wait);
 
+/* "started_at": when the recording began. */
+void json_set_started_at(json_object *object, const Profile *profile);
+
 void json_set_notes(json_object *object, const Profile *profile);
 
 /* "incomplete", only if the recording is cut or damaged. */

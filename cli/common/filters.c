@@ -2,6 +2,7 @@
 
 #include "analysis/model/ranking.h"
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
@@ -9,10 +10,8 @@
 #include "cli/common/message.h"
 #include "sampler/counters/kinds.h"
 
-#include <math.h>
 #include <string.h>
 
-#define MAX_SECONDS 1e9
 #define MAX_RULES_BYTES (64UL * 1024)
 
 enum {
@@ -25,6 +24,7 @@ enum {
     OPTION_LINES,
     OPTION_FROM,
     OPTION_TO,
+    OPTION_LONGER_THAN,
     OPTION_IDLE,
     OPTION_EVENT,
     OPTION_RULES,
@@ -39,8 +39,10 @@ static const struct argp_option options[] = {
     {"focus", OPTION_FOCUS, "REGEX", .doc = "Only stacks with a function that matches"},
     {"ignore", OPTION_IGNORE, "REGEX", .doc = "No stacks with a function that matches"},
     {"lines", OPTION_LINES, "FILE:FROM-TO", .doc = "Only stacks that pass through these source lines"},
-    {"from", OPTION_FROM, "SECONDS", .doc = "Only from this time in the recording"},
-    {"to", OPTION_TO, "SECONDS", .doc = "Only up to this time in the recording"},
+    {"from", OPTION_FROM, "TIME", .doc = "Only from this far into the recording, or this time of day"},
+    {"to", OPTION_TO, "TIME", .doc = "Only up to then, as in 90, 5m or 14:02:11"},
+    {"longer-than", OPTION_LONGER_THAN, "DURATION",
+     .doc = "Only single waits and event-loop turns longer than this"},
     {"idle", OPTION_IDLE, "show|hide", .doc = "Rank waits for work with the rest, or leave them out"},
     {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
     {"event", OPTION_EVENT, "EVENT", .doc = "Weigh by an event that -e recorded, in place of time"},
@@ -134,13 +136,16 @@ static void parse_lines(const struct argp_state *state, const char *text, Filter
     set_name(&filter->file, tail);
 }
 
-static uint64_t parse_time(const struct argp_state *state, const char *option, const char *text)
+static void parse_time(const struct argp_state *state, const char *option, const char *text, uint64_t *ns,
+                       TimeOfDay *clock)
 {
-    char *end;
-    double seconds = g_ascii_strtod(text, &end);
-    if (end == text || *end || !(seconds >= 0 && seconds <= MAX_SECONDS))
-        message_usage(state, "%s takes seconds since the recording began, not '%s'", option, text);
-    return (uint64_t)llround(seconds * NS_PER_S);
+    *ns = 0;
+    *clock = (TimeOfDay){0};
+    if (!duration_parse(text, ns) && !time_of_day_parse(text, clock))
+        message_usage(state,
+                      "%s takes seconds since the recording began, a duration such as 5m, or a time of day "
+                      "such as 14:02:11, not '%s'",
+                      option, text);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -169,12 +174,16 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         parse_lines(state, argument, filter);
         return 0;
     case OPTION_FROM:
-        filter->from_ns = parse_time(state, "--from", argument);
+        parse_time(state, "--from", argument, &filter->from_ns, &filter->from_clock);
         return 0;
     case OPTION_TO:
-        filter->to_ns = parse_time(state, "--to", argument);
-        if (!filter->to_ns)
+        parse_time(state, "--to", argument, &filter->to_ns, &filter->to_clock);
+        if (!filter->to_ns && !filter->to_clock.is_set)
             message_usage(state, "--to must be later than the start");
+        return 0;
+    case OPTION_LONGER_THAN:
+        if (!duration_parse(argument, &filter->longer_than_ns) || !filter->longer_than_ns)
+            message_usage(state, "--longer-than takes " DURATION_FORMS ", above 0, not '%s'", argument);
         return 0;
     case OPTION_IDLE:
         filter->idle = filters_parse_idle(state, argument);
@@ -237,6 +246,15 @@ static const char *find_stripped_module(const Query *query)
     return NULL;
 }
 
+static void explain_clock(const Profile *profile)
+{
+    g_autofree char *begin = time_of_day_text(profile, 0, 2);
+    g_autofree char *end = time_of_day_text(profile, profile_end_ns(profile), 2);
+    message_print("nothing matches the filters: the recording runs from %s to %s in this time zone, and "
+                  "--from must come before --to",
+                  begin, end);
+}
+
 bool filters_explain_empty(const Query *query)
 {
     if (query->rows->len)
@@ -248,12 +266,17 @@ bool filters_explain_empty(const Query *query)
         message_print("%s", query->profile->early_end);
     if (query->profile->early_end && !filter_is_set(filter))
         return true;
-    if (filter->from_ns && filter->from_ns >= end_ns)
+    if ((filter->from_clock.is_set || filter->to_clock.is_set) && !range_length(query->range))
+        explain_clock(query->profile);
+    else if (filter->from_ns && filter->from_ns >= end_ns)
         message_print("nothing matches the filters: the recording ends at %.3f s", (double)end_ns / NS_PER_S);
     else if (filter->event && filter->state > STATE_RUNNING)
         message_print("nothing matches the filters: events happen only while a thread runs; drop --state");
     else if (filter->event && !filter_is_set(filter))
         message_print("no %s were counted", filter->event);
+    else if (filter->longer_than_ns)
+        message_print(
+            "nothing matches the filters; `wallprof report --view stalls` shows the longest episodes");
     else if (stripped)
         message_print("nothing matches the filters: no sampled line is in %s, and %s has no line numbers; "
                       "build it with -g or install its debug symbols, and record again",

@@ -1,6 +1,7 @@
 #include "cli/common/target_options.h"
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/error.h"
 #include "cli/common/message.h"
 #include "sampler/access/diagnosis.h"
@@ -215,11 +216,10 @@ static void settle_max_cpu(TargetOptions *options)
 
 uint64_t target_options_parse_seconds(const char *option, const char *text, const struct argp_state *state)
 {
-    char *end;
-    double seconds = g_ascii_strtod(text, &end);
-    if (end == text || (*end && strcmp(end, "s") != 0) || !(seconds >= 0.001 && seconds <= MAX_DURATION_S))
-        message_usage(state, "%s takes seconds, from 0.001 up to a year's worth, not '%s'", option, text);
-    return (uint64_t)(seconds * NS_PER_S);
+    uint64_t ns;
+    if (!duration_parse(text, &ns) || ns < NS_PER_MS || ns > MAX_DURATION_S * NS_PER_S)
+        message_usage(state, "%s takes " DURATION_FORMS ", from 1 ms up to a year, not '%s'", option, text);
+    return ns;
 }
 
 static void parse_events(const char *names, CounterChoice *choice)
@@ -301,7 +301,7 @@ const struct argp timed_parser = {
                     "cpu-migrations, cycles, instructions, cache-misses, branch-misses..."},
             {.name = "duration",
              .key = 'd',
-             .arg = "SECONDS",
+             .arg = "DURATION",
              .doc = "Record for this long, instead of until Ctrl-C or the target's exit"},
             {0},
         },
@@ -314,7 +314,7 @@ const struct argp unsampled_parser = {
         (const struct argp_option[]){
             {.name = "duration",
              .key = 'd',
-             .arg = "SECONDS",
+             .arg = "DURATION",
              .doc = "End after this long, instead of at Ctrl-C or the target's exit"},
             {0},
         },

@@ -84,7 +84,7 @@ static const struct argp parser = {
             {.name = "json", .key = KEY_JSON, .doc = "Print JSON"},
             {.name = "interval",
              .key = KEY_INTERVAL,
-             .arg = "SECONDS",
+             .arg = "DURATION",
              .doc = "Also print the rates this often"},
             {.name = "callers", .key = KEY_CALLERS, .doc = "Also say who made the calls"},
             {0},

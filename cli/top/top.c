@@ -1,5 +1,6 @@
 /* `wallprof top TARGET` and `wallprof top FILE`. */
 #include "base/clock.h"
+#include "base/duration.h"
 #include "cli/common/command.h"
 #include "cli/common/command_end.h"
 #include "cli/common/filters.h"
@@ -32,6 +33,14 @@ typedef struct {
     Filter filter; /* only --idle and --rules */
 } TopRequest;
 
+static uint64_t parse_window(const char *text, const struct argp_state *state)
+{
+    uint64_t ns;
+    if (!duration_parse(text, &ns) || !ns || ns % NS_PER_S || ns > MAX_WINDOW_S * NS_PER_S)
+        message_usage(state, "--window takes whole seconds from 1 to %d, not '%s'", MAX_WINDOW_S, text);
+    return ns / NS_PER_S;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     TopRequest *request = state->input;
@@ -40,9 +49,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         state->child_inputs[0] = &request->target;
         return 0;
     case OPTION_WINDOW:
-        if (!g_ascii_string_to_unsigned(argument, 10, 1, MAX_WINDOW_S, &request->window_s, NULL))
-            message_usage(state, "--window takes whole seconds from 1 to %d, not '%s'", MAX_WINDOW_S,
-                          argument);
+        request->window_s = parse_window(argument, state);
         return 0;
     case OPTION_IDLE:
         request->filter.idle = filters_parse_idle(state, argument) == IDLE_SHOW ? IDLE_SHOW : IDLE_FOLD;
@@ -75,7 +82,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static void parse_request(TopRequest *request, int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"window", OPTION_WINDOW, "SECONDS", .doc = "Show this much of the past (default: 10)"},
+        {"window", OPTION_WINDOW, "DURATION", .doc = "Show this much of the past (default: 10)"},
         {"idle", OPTION_IDLE, "show|hide", .doc = "Whether to list threads that only wait for work"},
         {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
         {0},

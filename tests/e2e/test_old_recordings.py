@@ -19,7 +19,7 @@ from harness import BUILT_WALLPROF, ROOT
 FOLDER = ROOT / "tests" / "recordings"
 EXPECTED = FOLDER / "expected.json.xz"
 NAMES = ["plain", "events", "system", "unprivileged", "python"]
-VIEWS = "summary waits tree callers flat threads processes modules kernel lines loops".split()
+VIEWS = "summary waits tree callers flat threads processes modules kernel lines loops stalls".split()
 FORMATS = "folded pprof speedscope trace callgrind dot html".split()
 
 

@@ -142,6 +142,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     g_autoptr(Profile) profile = choose_profile(&source);
     try_query(profile, &filter);
+    try_query(profile, &(Filter){.idle = filter.idle, .longer_than_ns = 1});
     if (profile->counters->len > 0) {
         filter.event = (char *)((const Counter *)profile->counters->pdata[0])->name;
         try_query(profile, &filter);

@@ -63,6 +63,19 @@ static void assert_causes_add_up(const Query *query, const ViewOptions *options)
     assert_int_equal(sum_ns, of_elapsed ? range_length(query->range) : query->active_ns);
 }
 
+/* Stalls are only some of the time, so they have no total to agree on. */
+static void assert_stalls_are_in_order(const Query *query, const ViewOptions *options)
+{
+    g_autoptr(json_object) document = stalls_json(query, options);
+    json_object *list = json_object_object_get(document, "stalls");
+    uint64_t most_ns = profile_end_ns(query->profile);
+    for (size_t i = 0; i < json_object_array_length(list); i++) {
+        uint64_t ns = ns_of(json_object_array_get_idx(list, i), "seconds");
+        assert_in_range(ns, 1, most_ns);
+        most_ns = ns;
+    }
+}
+
 static void assert_fits(const Query *query, const ViewOptions *options, const View *view, int width)
 {
     g_autofree char *text = NULL;
@@ -91,6 +104,8 @@ static void assert_views_agree(const Query *query, uint32_t seed)
             }
         if (g_str_equal(view->name, "causes"))
             assert_causes_add_up(query, &options);
+        else if (g_str_equal(view->name, "stalls"))
+            assert_stalls_are_in_order(query, &options);
         else
             assert_true(checks > 0);
         if (query->rows->len > 0)

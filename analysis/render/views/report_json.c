@@ -115,6 +115,7 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
 {
     json_object *report = json_object_new_object();
     json_set_text(report, "target", query->profile->start.target);
+    json_set_started_at(report, query->profile);
     json_set_seconds(report, "duration_s", range_length(query->range));
 
     json_set_findings(report, query);

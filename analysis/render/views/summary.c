@@ -8,6 +8,7 @@
 #include "analysis/render/remarks.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/views/next_steps.h"
+#include "analysis/render/views/stalls_view.h"
 #include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 #include "analysis/tables/digest.h"
@@ -343,6 +344,7 @@ static void opening_print(Page *page, const Query *query)
     if (findings->list->len && !system_is_subject(query))
         page_blank(page);
     findings_print(page, findings);
+    stall_mention_print(page, findings);
 }
 
 void summary_print(Page *page, const Query *query, const ViewOptions *options)

@@ -6,6 +6,7 @@ const View views[] = {
     {"summary", "what holds it up, on one screen", summary_print, report_json},
     {"waits", "every wait, with its stack and holder", waits_print, report_json},
     {"causes", "each wait charged to the end of its chain", causes_print, causes_json},
+    {"stalls", "the longest single waits and event-loop turns, and when", stalls_print, stalls_json},
     {"tree", "top-down: each function with all that it calls", tree_print, tree_json},
     {"callers", "bottom-up: where time is spent, and who calls that", callers_print, callers_json},
     {"flat", "each function's self and total time", flat_print, flat_json},
@@ -32,6 +33,7 @@ View view_for_query(const View *view, const Query *query)
         {"summary", .print = event_summary_print, .json = event_report_json},
         {"waits", .print = event_stacks_print, .json = event_report_json},
         {"causes", .print = event_stacks_print, .json = event_report_json},
+        {"stalls", .print = event_stacks_print, .json = event_report_json},
         {"threads", .print = event_threads_print, .json = event_report_json},
     };
     for (size_t i = 0; query->counter && i < G_N_ELEMENTS(stand_ins); i++)

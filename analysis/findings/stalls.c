@@ -1,0 +1,273 @@
+#include "analysis/findings/stalls.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+
+enum {
+    LEAST_UNUSUAL_NS = 100 * NS_PER_MS,
+    UNUSUAL_FACTOR = 5,
+    LEAST_SEEN = 5,    /* episodes in a place, before any length is usual there */
+    MOST_OUTLIERS = 3, /* that are set aside before asking what is still normal */
+    BRIEF_PERIODS =
+        2, /* two looks are never further apart, so one that a single look saw is mostly shorter */
+
+    MOST_LISTED = 20,
+    MOST_LISTED_BY_LENGTH = 1000, /* with --longer-than */
+    MOST_USUAL_PER_PLACE = 2,
+
+    BUCKETS_PER_OCTAVE = 4,
+    BUCKETS = 24 * BUCKETS_PER_OCTAVE, /* from a millisecond to hours */
+};
+
+#define NORMAL_QUANTILE 0.9
+#define NO_CPU_SHARE 0.8
+
+typedef struct {
+    uint64_t count;
+    uint64_t total_ns;
+} LengthBucket;
+
+/* The episodes of one wait at one stack, or of the event loop that polls there. */
+typedef struct {
+    struct {
+        const Stack *stack;
+        const char *syscall; /* NULL for a loop */
+    } key;
+    uint64_t seen;
+    uint64_t brief;
+    LengthBucket *buckets; /* of the others; NULL while there are none */
+    GArray *longest;       /* of Episode, longest first; NULL while there are none */
+    const Thread *latest_thread;
+    uint64_t seen_in_thread;
+    bool recurs; /* one thread came back often, as opposed to many being caught by one event */
+} StallPlace;
+
+typedef struct {
+    const Query *query;
+    const StackFilter *stack_filter;
+    const ThreadTotal *thread;
+    Registry *places;
+    guint most_listed;
+    uint64_t total;
+} StallSearch;
+
+static StallPlace *loop_of(const StallSearch *search, const Episode *episode)
+{
+    return registry_item(search->places, &(StallPlace){.key.stack = episode->poll.stack});
+}
+
+static StallPlace *place_of(const StallSearch *search, const Episode *episode)
+{
+    const Sample *sample = episode->sample;
+    if (!sample || !sample->wait)
+        return loop_of(search, episode);
+    return registry_item(search->places,
+                         &(StallPlace){.key = {.stack = sample->stack, .syscall = sample->wait->syscall}});
+}
+
+static void tally(StallPlace *place, const Episode *episode)
+{
+    place->seen++;
+    place->seen_in_thread = place->latest_thread == episode->thread ? place->seen_in_thread + 1 : 1;
+    place->latest_thread = episode->thread;
+    place->recurs |= place->seen_in_thread >= LEAST_SEEN;
+    if (episode->proof == EPISODE_BRIEF) {
+        place->brief++;
+        return;
+    }
+    uint64_t ns = range_length(episode->range);
+    size_t index = (size_t)(BUCKETS_PER_OCTAVE * log2(1 + (double)ns / NS_PER_MS));
+    place->buckets = place->buckets ?: g_new0(LengthBucket, BUCKETS);
+    LengthBucket *bucket = &place->buckets[MIN(index, BUCKETS - 1)];
+    bucket->count++;
+    bucket->total_ns += ns;
+}
+
+/* The length of the episode that has `rank` shorter ones, or 0 if it was brief. */
+static uint64_t length_at(const StallPlace *place, uint64_t rank)
+{
+    if (rank < place->brief)
+        return 0;
+    rank -= place->brief;
+    const LengthBucket *bucket = place->buckets;
+    for (; rank >= bucket->count; bucket++)
+        rank -= bucket->count;
+    return bucket->total_ns / bucket->count;
+}
+
+static bool passes_filter(const StallSearch *search, const Episode *episode)
+{
+    const Filter *filter = search->query->filter;
+    return range_length(episode->range) > filter->longer_than_ns &&
+           range_length(range_intersect(episode->range, search->query->range)) &&
+           2 * times_wall(filter_times(filter, episode->times)) >= times_wall(episode->times) &&
+           stack_filter_keeps(search->stack_filter, episode->sample->stack, episode->sample->kernel_stack);
+}
+
+/* A thread that does nothing but wait for its helpers is not held up by them. */
+static bool only_delegates(const StallSearch *search, const Episode *episode)
+{
+    return episode->role == ROLE_DELEGATING && search->thread->role != ROLE_ACTIVE &&
+           !episode->poll.has_clients && search->query->filter->idle != IDLE_SHOW;
+}
+
+static void keep_if_long(StallPlace *place, const Episode *episode, guint most)
+{
+    place->longest = place->longest ?: g_array_new(FALSE, FALSE, sizeof(Episode));
+    guint index = place->longest->len;
+    while (index && range_length(g_array_index(place->longest, Episode, index - 1).range) <
+                        range_length(episode->range))
+        index--;
+    g_array_insert_vals(place->longest, index, episode, 1);
+    g_array_set_size(place->longest, MIN(place->longest->len, most));
+}
+
+static void take_episode(const Episode *episode, void *context)
+{
+    StallSearch *search = context;
+    StallPlace *place = place_of(search, episode);
+    tally(place, episode);
+    if (place->key.syscall && episode->poll.stack)
+        tally(loop_of(search, episode), episode);
+    if (episode->proof == EPISODE_PROVEN && passes_filter(search, episode) &&
+        !only_delegates(search, episode)) {
+        keep_if_long(place, episode, search->most_listed);
+        search->total++;
+    }
+}
+
+/* When a person, a client or an event comes is not up to the program. */
+static bool awaits_input(const Wait *wait)
+{
+    if (wait->flags & WAIT_WRITING || (wait->flags & WAIT_OUTBOUND && !(wait->flags & WAIT_KEPT_ALIVE)))
+        return false;
+    return wait->kind == WAIT_TERMINAL || wait->kind == WAIT_POLL ||
+           wait->flags & (WAIT_INBOUND | WAIT_LISTENING);
+}
+
+static bool may_be_unusual(const Episode *episode)
+{
+    const Wait *wait = episode->sample->wait;
+    return range_length(episode->range) >= LEAST_UNUSUAL_NS &&
+           (episode->role == ROLE_ACTIVE || episode->role == ROLE_DELEGATING) &&
+           !(wait && awaits_input(wait));
+}
+
+/* Waits vary, so one has to be far from nearly all the others. A loop's clients suffer from every long turn,
+ * so those are compared with the median. */
+static Stall compare(const StallSearch *search, const Episode *episode, const StallPlace *place)
+{
+    Stall stall = {.episode = *episode, .seen = place->seen};
+    if (place->seen < LEAST_SEEN)
+        return stall;
+    bool is_loop = !place->key.syscall;
+    uint64_t brief_ns = BRIEF_PERIODS * profile_period_ns(search->query->profile);
+    uint64_t median_ns = length_at(place, (place->seen - 1) / 2);
+    uint64_t others = place->seen - MIN(MOST_OUTLIERS, place->seen / 2);
+    uint64_t normal_ns = is_loop ? median_ns : length_at(place, (uint64_t)(NORMAL_QUANTILE * (double)others));
+    stall.is_unusual =
+        may_be_unusual(episode) && range_length(episode->range) / UNUSUAL_FACTOR >= (normal_ns ?: brief_ns);
+    if (stall.is_unusual || place->recurs) {
+        stall.usual_source = is_loop ? USUAL_OF_LOOP : USUAL_OF_PLACE;
+        stall.usual_ns = median_ns ?: brief_ns;
+        stall.usual_is_bound = is_loop || !median_ns;
+    }
+    return stall;
+}
+
+/* With nothing to compare it with. */
+static bool is_unusual_in_itself(const Episode *episode)
+{
+    const Wait *wait = episode->sample->wait;
+    return may_be_unusual(episode) && (!wait || wait->kind == WAIT_LOCK || wait->kind == WAIT_STOPPED);
+}
+
+static Stall judge(const StallSearch *search, const Episode *episode)
+{
+    Stall stall = compare(search, episode, place_of(search, episode));
+    if (!stall.is_unusual && episode->poll.has_clients) {
+        Stall in_loop = compare(search, episode, loop_of(search, episode));
+        stall = in_loop.is_unusual ? in_loop : stall;
+    }
+    stall.is_unusual |= stall.usual_source == USUAL_UNKNOWN && is_unusual_in_itself(episode);
+    return stall;
+}
+
+static void list_place(const StallSearch *search, const StallPlace *place, GArray *list)
+{
+    for (guint i = 0, usual = 0; place->longest && i < place->longest->len; i++) {
+        Stall stall = judge(search, &g_array_index(place->longest, Episode, i));
+        if (stall.is_unusual || search->query->filter->longer_than_ns || usual++ < MOST_USUAL_PER_PLACE)
+            g_array_append_val(list, stall);
+    }
+}
+
+static int longer_first(const void *left, const void *right)
+{
+    const Stall *a = left, *b = right;
+    return heavier_first(range_length(a->episode.range), range_length(b->episode.range));
+}
+
+static int unusual_first(const void *left, const void *right)
+{
+    const Stall *a = left, *b = right;
+    return b->is_unusual - a->is_unusual ?: longer_first(a, b);
+}
+
+static void places_free(Registry *places)
+{
+    for (guint i = 0; i < registry_size(places); i++) {
+        StallPlace *place = registry_at(places, i);
+        g_free(place->buckets);
+        g_clear_pointer(&place->longest, g_array_unref);
+    }
+    registry_free(places);
+}
+
+Stalls stalls_of(const Query *query)
+{
+    g_autoptr(StackFilter) stack_filter = stack_filter_new(query->filter, query->profile);
+    StallSearch search = {
+        .query = query,
+        .stack_filter = stack_filter,
+        .places = REGISTRY_OF(StallPlace),
+        .most_listed = query->filter->longer_than_ns ? MOST_LISTED_BY_LENGTH : MOST_LISTED,
+    };
+    for (guint i = 0; i < query->threads->len; i++) {
+        search.thread = query->threads->pdata[i];
+        episodes_walk(query->profile, query->judge, search.thread->thread, query->filter->idle == IDLE_SHOW,
+                      take_episode, &search);
+    }
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(Stall));
+    for (guint i = 0; i < registry_size(search.places); i++)
+        list_place(&search, registry_at(search.places, i), list);
+    places_free(search.places);
+    g_array_sort(list, unusual_first);
+    g_array_set_size(list, MIN(list->len, search.most_listed));
+    g_array_sort(list, longer_first);
+    return (Stalls){.list = list, .total = search.total};
+}
+
+void stalls_clear(Stalls *stalls)
+{
+    g_clear_pointer(&stalls->list, g_array_unref);
+}
+
+Row stall_row(const Stall *stall)
+{
+    const Episode *episode = &stall->episode;
+    return (Row){
+        .thread = episode->thread,
+        .stack = episode->sample->stack,
+        .kernel_stack = episode->sample->kernel_stack,
+        .wait = episode->sample->wait,
+        .times = episode->times,
+        .role = episode->role,
+    };
+}
+
+bool stall_lacks_cpu(const Stall *stall)
+{
+    return share_of(stall->episode.times.runnable_ns, times_wall(stall->episode.times)) >= NO_CPU_SHARE;
+}

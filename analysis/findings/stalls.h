@@ -1,0 +1,37 @@
+/* The longest episodes of a query, each beside what is usual in its place. docs/time.md has the rules. */
+#pragma once
+
+#include "analysis/blame/holders.h"
+#include "analysis/query/episodes.h"
+
+typedef enum {
+    USUAL_UNKNOWN, /* too few were seen */
+    USUAL_OF_PLACE,
+    USUAL_OF_LOOP, /* of all that its event loop does between polls */
+} UsualSource;
+
+typedef struct {
+    Episode episode;
+    UsualSource usual_source;
+    uint64_t usual_ns;   /* the median */
+    bool usual_is_bound; /* the median is no more than that */
+    uint64_t seen;       /* how many episodes it was compared with, itself included */
+    bool is_unusual;
+} Stall;
+
+typedef struct {
+    GArray *list;   /* of Stall, longest first; the unusual ones are the last to be left out */
+    uint64_t total; /* with those that were left out */
+} Stalls;
+
+/* An episode counts, in its whole length, if it reaches into the query's range. What is usual comes from the
+ * whole recording. */
+Stalls stalls_of(const Query *query);
+void stalls_clear(Stalls *stalls);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stalls, stalls_clear)
+
+/* Its thread, stack and wait. */
+Row stall_row(const Stall *stall);
+
+/* Whether nearly all of it went on waiting for a CPU. */
+bool stall_lacks_cpu(const Stall *stall);
