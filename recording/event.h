@@ -183,6 +183,9 @@ enum {
     WAIT_LEFT_OPEN = 1 << 20,      /* a child has exited, and the pipe's other end is not a child's */
     WAIT_IN_BACKGROUND = 1 << 21,  /* stopped in a call on its terminal, whose foreground is another group */
     WAIT_FROZEN = 1 << 22,         /* stopped by the cgroup freezer */
+    WAIT_IN_TRANSACTION =
+        1 << 23,                 /* a database awaits its client's next statement, with a transaction open */
+    WAIT_IN_STATEMENT = 1 << 24, /* it awaits more input for a statement, as in COPY */
 };
 
 typedef enum {
@@ -207,6 +210,9 @@ typedef struct {
     StringId holder_state; /* of an outside holder: "running", "sleeping in nanosleep" */
     uint32_t resource_type;
     StringId peer; /* the commands at the other end of an anonymous pipe */
+    /* The program's own name for the wait: "IO:WALSync". It is also the `resource` if there is no better. */
+    StringId event;
+    WaitId holder_wait; /* what an outside holder waited for meanwhile, if it has a name for that */
 } WaitEvent;
 
 typedef enum {

@@ -72,6 +72,8 @@ static const Field wait_fields[] = {
     {AT(wait.holder_state), .refers_to = EVENT_STRING},
     {AT(wait.resource_type)},
     {AT(wait.peer), .refers_to = EVENT_STRING},
+    {AT(wait.event), .refers_to = EVENT_STRING},
+    {AT(wait.holder_wait), .refers_to = EVENT_WAIT},
 };
 
 /* What repeats from sample to sample comes first, so that LZ4 finds it as one match. */

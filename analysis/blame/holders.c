@@ -12,7 +12,7 @@ enum {
 
 /* What counts as the same thing to be doing. */
 typedef struct {
-    const char *what; /* a system call, an outsider's state, or NULL for running */
+    const char *what; /* a wait event or system call, an outsider's state, or NULL for running */
     const char *function;
     uintptr_t line;
 } Activity;
@@ -24,17 +24,26 @@ struct Holders {
     Registry *activities; /* each one once, so that they compare as pointers */
 };
 
-static const char *doing_of(const Sample *sample)
+/* The wait of the probe's holder, whose sample is NULL if it was not profiled. */
+static const Wait *wait_of_holder(const WaitProbe *probe, const Sample *sample)
 {
-    if (!sample->wait)
-        return NULL;
-    return sample->wait->kind == WAIT_STOPPED ? wait_kind_name(WAIT_STOPPED) : sample->wait->syscall;
+    return sample ? sample->wait : probe->wait->holder_wait;
+}
+
+static const char *doing_of(const WaitProbe *probe, const Sample *sample)
+{
+    const Wait *wait = wait_of_holder(probe, sample);
+    if (!wait)
+        return sample ? NULL : probe->wait->holder_state;
+    return wait->kind == WAIT_STOPPED ? wait_kind_name(WAIT_STOPPED)
+           : *wait->event             ? wait->event
+                                      : wait->syscall;
 }
 
 static const Activity *activity_of(Holders *holders, const WaitProbe *probe, const Sample *sample,
                                    bool with_place)
 {
-    Activity key = {.what = sample ? doing_of(sample) : probe->wait->holder_state};
+    Activity key = {.what = doing_of(probe, sample)};
     if (with_place && sample && sample->stack) {
         const Frame *own = stack_own_code(sample->stack)->frame;
         key.function = !sample->wait && own->flags & FRAME_UNNAMED ? own->module->name : own->function;
@@ -56,7 +65,7 @@ static void follow_holders(GArray *probes, const Glimpse *glimpses, const Activi
     for (guint i = 0; i < probes->len; i++) {
         WaitProbe probe = g_array_index(probes, WaitProbe, i);
         probe.waiter = glimpses[i].holder.thread;
-        probe.wait = glimpses[i].holder.sample ? glimpses[i].holder.sample->wait : NULL;
+        probe.wait = wait_of_holder(&probe, glimpses[i].holder.sample);
         if (glimpses[i].activity == activity && probe.wait && probe.wait->holder &&
             probe.wait->holder->tid != probe.row->thread->tid)
             g_array_index(probes, WaitProbe, kept++) = probe;
@@ -106,6 +115,16 @@ static Sighting typical_holder(const GArray *probes, const Glimpse *glimpses, co
     return typical;
 }
 
+/* A wait for which `holder` was doing `activity`. */
+static const Wait *wait_behind(const GArray *probes, const Glimpse *glimpses, const Activity *activity,
+                               const Thread *holder)
+{
+    guint i = 0;
+    while (glimpses[i].activity != activity || glimpses[i].holder.thread != holder)
+        i++;
+    return g_array_index(probes, WaitProbe, i).wait;
+}
+
 /* Notes each holder's activity, and returns the heaviest. */
 static Ranked rank_activities(Holders *holders, const GArray *probes, Glimpse *glimpses, bool with_place)
 {
@@ -148,6 +167,7 @@ static Holding *explain_link(Holders *holders, GArray *probes)
     g_auto(Ranking) resources = rank_resources(probes, glimpses, activity);
     Ranked resource = ranking_at(&resources, 0);
     Sighting typical = typical_holder(probes, glimpses, activity, resource.key);
+    const Wait *behind = wait_behind(probes, glimpses, activity, typical.thread);
     Holding holding = {
         .thread = typical.thread,
         .threads = ranking_size(&tids),
@@ -157,7 +177,8 @@ static Holding *explain_link(Holders *holders, GArray *probes)
             share_of(resource.weight, resources.total) >= ONE_RESOURCE_SHARE ? 1 : ranking_size(&resources),
         .scattered = scattered,
         .sample = typical.sample,
-        .state = typical.sample ? "" : activity->what,
+        .wait = typical.sample ? typical.sample->wait : behind->holder_wait,
+        .state = typical.sample ? "" : behind->holder_state,
         .doing_ns = chief.weight,
     };
     follow_holders(probes, glimpses, activity);

@@ -11,6 +11,7 @@ struct Holding {
     bool is_one_process;  /* they only stand for their process, which is the same */
     uint64_t held_ns;     /* the part of the wait whose holder is known */
     const Sample *sample; /* typical of that thing; NULL if the holder was not sampled */
+    const Wait *wait;     /* the sample's, or what a holder that was not sampled waited for; may be NULL */
     const char *state;    /* of a holder that was not sampled; may be empty */
     uint64_t doing_ns;    /* the part of the wait that went on that thing */
     guint resources;      /* how many that thing was spread over; `sample` has the chief one */

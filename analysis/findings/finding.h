@@ -9,7 +9,7 @@
 typedef enum {
     FINDING_DEADLOCK,
     FINDING_CPU,       /* short of it, or throttled */
-    FINDING_WAIT,      /* `group` waits; `holding` is set for a lock whose holders were followed */
+    FINDING_WAIT,      /* `group` waits; `holding` is set if its holders were followed */
     FINDING_HOLDER,    /* what the holder of the previous finding's lock does: `holding` */
     FINDING_COMPUTING, /* `group` is a program's, and most is in `hot_spot` */
     FINDING_CHAIN,     /* `group` waits for other processes: the first `count` links of `holding` */
@@ -31,6 +31,7 @@ typedef struct {
     const Holding *holding;
     const Deadlock *deadlock;
     Backlog backlog;
+    bool is_peer;        /* a FINDING_HOLDER is about the other end of a socket */
     bool of_elapsed;     /* `ns` is part of a command's elapsed time */
     bool is_whole_pool;  /* no thread like those of `group` does anything else */
     bool has_queue;      /* connections or requests wait for one of them meanwhile */

@@ -209,6 +209,22 @@ static bool add_replies(Findings *findings, const RootCause *cause)
     return true;
 }
 
+/* A cause ends before a holder that is not profiled, but that may have told what it waits for. NULL if not.
+ */
+static const Holding *outside_holding(const Findings *findings, const Row *row, uint64_t *wait_ns)
+{
+    for (guint i = 0; row->wait && i < findings->held->len; i++) {
+        const Group *held = findings->held->pdata[i];
+        const Holding *link = findings->holdings->pdata[i];
+        *wait_ns = times_wall(held->times);
+        if (link && !link->sample && link->wait && held->typical->wait->resource == row->wait->resource &&
+            function_of(held->typical->stack) == function_of(row->stack) &&
+            share_of(link->doing_ns, *wait_ns) >= DOING_SHARE)
+            return link;
+    }
+    return NULL;
+}
+
 void findings_add_cause(Findings *findings, const RootCause *cause)
 {
     const Row *row = root_cause_row(cause);
@@ -227,7 +243,17 @@ void findings_add_cause(Findings *findings, const RootCause *cause)
     Times times = times_of_threads(findings, cause->group);
     finding.lacks_cpu = share_of(times.runnable_ns, times.running_ns + times.runnable_ns) >= RUNNABLE_SHARE;
     finding.of_elapsed = findings->causes->of_elapsed;
+    uint64_t wait_ns;
+    const Holding *link = finding.holding = outside_holding(findings, row, &wait_ns);
     findings_add(findings, finding);
+    if (link)
+        findings_add(findings, (Finding){.type = FINDING_HOLDER,
+                                         .count = 1,
+                                         .ns = link->doing_ns,
+                                         .whole_ns = wait_ns,
+                                         .row = {.thread = link->thread, .wait = link->wait},
+                                         .holding = link,
+                                         .is_peer = row->wait->kind != WAIT_LOCK});
 }
 
 void findings_add_chain(Findings *findings, const RootCause *cause)
@@ -236,8 +262,10 @@ void findings_add_chain(Findings *findings, const RootCause *cause)
     for (guint i = 0, count; i < findings->held->len; i++) {
         const Group *wait = findings->held->pdata[i];
         const Holding *chain = findings->holdings->pdata[i], *link = link_to(chain, wait, cause, &count);
+        /* The backends of a database are one program to its user. */
         if (!link || count <= longest.count || link->thread->process == wait->typical->thread->process ||
-            has_said(findings, wait->typical) || !group_holds_up(findings, wait))
+            *wait->typical->wait->event || has_said(findings, wait->typical) ||
+            !group_holds_up(findings, wait))
             continue;
         longest.count = count;
         longest.ns = times_wall(wait->times);

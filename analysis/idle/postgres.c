@@ -1,4 +1,5 @@
-/* PostgreSQL waits in epoll_wait for everything, so only its stack tells the waits apart. */
+/* PostgreSQL waits in epoll_wait for everything, so only its wait event tells the waits apart, or else its
+ * stack. */
 #include "analysis/idle/rule.h"
 #include "analysis/model/frames.h"
 
@@ -24,6 +25,30 @@ static bool awaits_latch_in_main_loop(const Case *c)
 }
 
 const Rule postgres_rules[] = {
+    {.name = "postgres-client",
+     .role = ROLE_IDLE,
+     .kinds = ANY,
+     .no_flag = WAIT_IN_STATEMENT,
+     .events = "Client:ClientRead"},
+    {.name = "postgres-helper",
+     .role = ROLE_IDLE,
+     .kinds = ANY,
+     .events = "Activity*|Client:WalSenderWaitFor*|Timeout:RecoveryRetrieveRetryInterval"},
+    /* These pauses are set up on purpose, and no client waits for them. */
+    {.name = "postgres-pacing",
+     .role = ROLE_BACKGROUND,
+     .kinds = SLEEP,
+     .events = "Timeout:CheckpointWriteDelay|Timeout:RecoveryApplyDelay"},
+    {.name = "postgres-pacing",
+     .role = ROLE_BACKGROUND,
+     .kinds = SLEEP,
+     .events = "Timeout:VacuumDelay",
+     .frames = "AutoVacWorkerMain|StartAutoVacWorker"},
+    {.name = "postgres-event",
+     .role = ROLE_ACTIVE,
+     .kinds = ANY,
+     .events = "Lock*|LWLock*|BufferPin*|IO*|IPC*|Timeout*|Client*"},
+
     {"postgres-lock", ROLE_ACTIVE, POLL,
      .frames = "ProcSleep|ProcWaitForSignal|ConditionVariable*|SyncRepWaitForLSN"},
     {"postgres-client", ROLE_IDLE, POLL | SLEEP, .frames = "secure_read"},

@@ -98,6 +98,7 @@ static bool suits_wait(const Rule *rule, const Wait *wait)
            (!rule->any_flag || flags & rule->any_flag) && !(flags & rule->no_flag) &&
            (!rule->resource_type || wait->resource_type == rule->resource_type) &&
            (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
+           (!rule->events || name_matches(wait->event, rule->events)) &&
            (!rule->resources || name_matches(wait->resource, rule->resources));
 }
 

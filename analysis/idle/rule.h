@@ -31,6 +31,7 @@ typedef struct Rule {
     unsigned no_flag;
     const char *syscalls;
     const char *resources; /* paths or variables */
+    const char *events;    /* the program's own names for its waits */
     const char *threads;
     const char *frames; /* functions or modules */
     bool near;          /* `frames` is only about the program's innermost few */

@@ -84,11 +84,13 @@ typedef struct Wait {
     uint32_t flags;
     const char *syscall;
     const char *wchan;
-    const char *resource; /* as in WaitEvent, like the next two */
+    const char *resource; /* as in WaitEvent, like the next three */
     ResourceType resource_type;
     const char *peer;
+    const char *event;
     const Thread *holder; /* NULL if unknown */
     const char *holder_state;
+    const struct Wait *holder_wait; /* of a holder that was not profiled; NULL if unknown */
 } Wait;
 
 /* As BacklogEvent. */

@@ -134,8 +134,10 @@ static Wait wait_from_event(const Profile *profile, const WaitEvent *event)
         .resource = text_by_id(profile, event->resource),
         .resource_type = event->resource_type,
         .peer = text_by_id(profile, event->peer),
+        .event = text_by_id(profile, event->event),
         .holder = item_by_id(profile->threads, event->holder),
         .holder_state = text_by_id(profile, event->holder_state),
+        .holder_wait = item_by_id(profile->waits, event->holder_wait),
     };
 }
 

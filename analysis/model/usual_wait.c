@@ -38,6 +38,7 @@ static Wait common_part(const Profile *profile, const Wait *a, const Wait *b)
     common.flags = a->flags & b->flags & ~HOLDER_FLAGS;
     common.syscall = a->syscall == b->syscall ? a->syscall : common.syscall;
     common.wchan = a->wchan == b->wchan ? a->wchan : common.wchan;
+    common.event = a->event == b->event ? a->event : common.event;
     if (a->resource == b->resource) {
         common.resource = a->resource;
         common.resource_type = a->resource_type;
@@ -55,7 +56,8 @@ static void learn_for_thread(Profile *profile, OwnWait *own, const Wait *wait)
     own->is_event_loop |= wait->kind == WAIT_POLL && wait->flags & (WAIT_AWAITS_REPLY | WAIT_KEPT_ALIVE);
     Wait new = common_part(profile, own->is_event_loop ? wait : old, wait);
     bool is_same = !old->holder && new.kind == old->kind &&new.flags == old->flags &&new.syscall ==
-                                       old->syscall &&new.wchan == old->wchan &&new.resource == old->resource;
+                                       old->syscall &&new.wchan == old->wchan &&new.resource ==
+                                       old->resource &&new.event == old->event;
     own->usual = is_same ? old : arena_copy(&profile->items, &new, sizeof new);
 }
 
@@ -93,7 +95,7 @@ static void learn_for_site(const Profile *profile, UsualWait *seen, const Wait *
         return;
     const Wait old = detail > seen->detail ? *wait : seen->wait;
     *seen = (UsualWait){common_part(profile, &old, wait), detail};
-    seen->wait.flags = (old.flags | wait->flags) & ~HOLDER_FLAGS;
+    seen->wait.flags |= (old.flags | wait->flags) & ~(HOLDER_FLAGS | WAIT_IN_TRANSACTION);
     seen->wait.wchan = profile->no_wait.wchan;
 }
 

@@ -10,10 +10,11 @@
 /* "fsync /var/log/app", fitted to `columns` by shortening the resource. */
 static char *wait_text(const Page *page, const Wait *wait, const char *resource, int columns)
 {
-    const char *call = *wait->syscall             ? wait->syscall
+    const char *call = *wait->event               ? wait->event
+                       : *wait->syscall           ? wait->syscall
                        : wait->kind == WAIT_OTHER ? "an unknown call"
                                                   : wait_kind_name(wait->kind);
-    if (!resource || !*resource)
+    if (!resource || !*resource || resource == wait->event)
         return g_strdup(call);
     if (wait->kind == WAIT_STOPPED)
         return g_strconcat("by ", resource, NULL);
@@ -64,16 +65,15 @@ static char *fitted_process_text(const Page *page, const Process *process)
 /* "running", or "in fsync /path" with the resource left out if there is no room for it. */
 static void append_doing(GString *text, const Page *page, const Holding *link)
 {
-    const Sample *sample = link->sample;
-    if (!sample->wait || sample->wait->kind == WAIT_STOPPED) {
-        g_string_append(text, sample->wait ? "stopped" : "running");
+    const Wait *wait = link->wait;
+    if (!wait || wait->kind == WAIT_STOPPED || wait->flags & WAIT_IN_TRANSACTION) {
+        g_string_append(text, !wait ? "running" : wait->kind == WAIT_STOPPED ? "stopped" : IN_TRANSACTION);
         return;
     }
     g_string_append(text, "in ");
     int room = page->width - text_columns(text->str);
-    g_autofree char *whole =
-        wait_text_of_several(page, sample->wait, sample->wait->resource, link->resources, room);
-    g_autofree char *call = wait_text(page, sample->wait, NULL, room);
+    g_autofree char *whole = wait_text_of_several(page, wait, wait->resource, link->resources, room);
+    g_autofree char *call = wait_text(page, wait, NULL, room);
     g_string_append(text, link->scattered || (page->cuts && text_columns(whole) > room) ? call : whole);
 }
 
@@ -86,14 +86,15 @@ static void link_print(Page *page, const char *lead, const Holding *link, Holdin
     g_string_printf(text, "%*s%s " BOLD "%s" PLAIN, style.indent, "", lead, who);
     if (link->threads > 1 && !names_process)
         g_string_append_printf(text, " and %u more", link->threads - 1);
-    if (link->sample || *link->state) {
+    bool is_seen = link->sample || link->wait;
+    if (is_seen || *link->state) {
         g_string_append(text, ", ");
         if (style.wait_ns)
             g_string_append_printf(text, "%s ", percent_text(link->doing_ns, style.wait_ns).text);
     }
-    if (link->sample)
+    if (is_seen)
         append_doing(text, page, link);
-    page_line(page, "%s%s", text->str, link->sample ? "" : link->state);
+    page_line(page, "%s%s", text->str, is_seen ? "" : link->state);
 
     if (link->sample && link->sample->stack && !link->scattered) {
         g_autofree char *chain = call_chain_text(page, stack_own_code(link->sample->stack), UINT32_MAX,
@@ -113,7 +114,7 @@ void holding_print(Page *page, const Wait *wait, const Holding *holding, Holding
     link_print(page, relation_to(wait), holding, style);
     guint skipped = 0;
     for (const Holding *link = holding->next; link; link = link->next) {
-        if (style.brief && link->next)
+        if (style.brief && link->next && !(link->wait && link->wait->flags & WAIT_IN_TRANSACTION))
             skipped++;
         else
             link_print(page, skipped ? "and in the end for" : "which waits for", link, style);
@@ -128,7 +129,7 @@ json_object *holding_json(const Holding *holding, bool with_times, JsonFrames *f
         json_object *object = json_object_new_object();
         json_set_thread(object, holding->thread);
         json_set_text(object, "state", sample ? sample_state_name(sample->state) : holding->state);
-        json_set_wait(object, sample ? sample->wait : NULL);
+        json_set_wait(object, holding->wait);
         if (with_times) {
             json_set_count(object, "threads", holding->threads);
             json_set_seconds(object, "held_s", holding->held_ns);

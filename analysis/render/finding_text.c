@@ -60,12 +60,13 @@ static void append_holder(GString *text, const Finding *finding)
                           : wait->kind == WAIT_CONDITION ? " That is up to "
                                                          : " The other end is ");
     if (finding->holding && finding->holding->threads > 1 && !finding->holding->is_one_process)
-        g_string_append_printf(text, "%u in turn", finding->holding->threads);
+        g_string_append_printf(text, "%u%s in turn", finding->holding->threads,
+                               wait->kind == WAIT_LOCK ? "" : " processes");
     else if (wait->flags & WAIT_HOLDER_IS_PROCESS)
         phrase_process(text, wait->holder->process);
     else
         phrase_thread(text, wait->holder);
-    if (*wait->holder_state)
+    if (*wait->holder_state && !wait->holder_wait)
         g_string_append_printf(text, ", %s", wait->holder_state);
     g_string_append_c(text, '.');
 }
@@ -86,7 +87,7 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
                        sleeps              ? "sleep"
                        : finding->is_stuck ? "are stuck"
                                            : "wait");
-        if (!sleeps)
+        if (!sleeps || *wait->event)
             phrase_wait(text, wait, ranking_at(&resources, 0).key, ranking_size(&resources));
         phrase_place(text, row_code(&finding->row), group_common_depth(finding->group));
     }
@@ -99,10 +100,51 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
         g_string_append(text, " The pool is full.");
 }
 
+/* What follows "is": " asleep at nap", " waiting for the lock table_lock". */
+static void append_waiting(GString *text, const Wait *wait, const Stack *stack, guint resources)
+{
+    if (wait->flags & WAIT_IN_TRANSACTION) {
+        g_string_append(text, " " IN_TRANSACTION);
+        return;
+    }
+    g_string_append(text, wait->kind == WAIT_SLEEP ? " asleep" : " waiting");
+    if (wait->kind != WAIT_SLEEP || *wait->event)
+        phrase_wait(text, wait, wait->resource, resources);
+    phrase_place(text, stack, UINT32_MAX);
+}
+
+/* Holders that were not profiled get no findings of their own, so this names the last of them. */
+static void append_chain_end(GString *text, const Holding *first, const Finding *finding, const Query *query)
+{
+    const Holding *last = first;
+    while (last->next && !(last->wait && last->wait->flags & WAIT_IN_TRANSACTION))
+        last = last->next;
+    g_string_append(text, last == first ? " That is held by " : " That chain ends at ");
+    if (last->threads > 1)
+        g_string_append_printf(text, "%u in turn", last->threads);
+    else
+        phrase_thread(text, last->thread);
+    if (!last->wait && !*last->state && !last->sample) {
+        g_string_append_c(text, '.');
+        return;
+    }
+    if (!is_snapshot(query) && share_of(last->doing_ns, finding->ns) < ALL_SHARE)
+        g_string_append_printf(text, ", for %s of that", percent_text(last->doing_ns, finding->ns).text);
+    else
+        g_string_append(text, last->threads > 1 ? ", which are" : ", which is");
+    if (last->wait)
+        append_waiting(text, last->wait, NULL, last->resources);
+    else
+        g_string_append_printf(text, " %s", last->sample ? "running" : last->state);
+    g_string_append_c(text, '.');
+}
+
 static void tell_holder(GString *text, const Finding *finding, const Query *query)
 {
     const Wait *wait = finding->row.wait;
-    g_string_append(text, finding->count == 1 ? "Its holder" : "At the end of that chain, ");
+    g_string_append(text, finding->is_peer      ? "The other end"
+                          : finding->count == 1 ? "Its holder"
+                                                : "At the end of that chain, ");
     if (finding->count > 1)
         phrase_thread(text, finding->row.thread);
     if (is_snapshot(query))
@@ -110,16 +152,19 @@ static void tell_holder(GString *text, const Finding *finding, const Query *quer
     else
         g_string_append_printf(text, " spends %s of that time",
                                percent_text(finding->ns, finding->whole_ns).text);
-    g_string_append(text, !wait ? " computing" : wait->kind == WAIT_SLEEP ? " asleep" : " waiting");
-    if (wait && wait->kind != WAIT_SLEEP)
-        phrase_wait(text, wait, wait->resource, finding->holding->resources);
+    if (wait)
+        append_waiting(text, wait, finding->row.stack, finding->holding->resources);
+    else
+        g_string_append(text, " computing");
     if (!wait && finding->row.stack)
         phrase_code(text, finding->row.stack);
-    else
-        phrase_place(text, finding->row.stack, UINT32_MAX);
     g_string_append_c(text, '.');
-    if (wait && wait->holder && wait->kind != WAIT_CHILD) {
-        g_string_append(text, wait->kind == WAIT_LOCK ? " That is held by " : " The other end is ");
+    if (!finding->holding->sample && finding->holding->next) {
+        append_chain_end(text, finding->holding->next, finding, query);
+    } else if (wait && wait->holder && wait->kind != WAIT_CHILD) {
+        g_string_append(text, wait->kind == WAIT_LOCK             ? " That is held by "
+                              : wait->flags & WAIT_IN_TRANSACTION ? " Its client is "
+                                                                  : " The other end is ");
         phrase_thread(text, wait->holder);
         g_string_append_c(text, '.');
     }

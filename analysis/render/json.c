@@ -91,6 +91,7 @@ void json_set_wait(json_object *object, const Wait *wait)
     json_set_text(object, "syscall", wait ? wait->syscall : NULL);
     json_set_text(object, "wchan", wait ? wait->wchan : NULL);
     json_set_text(object, "resource", wait ? wait->resource : NULL);
+    json_set_text(object, "wait_event", wait ? wait->event : NULL);
     json_set_text(object, "remark", wait ? wait_remark(wait) : NULL);
 }
 

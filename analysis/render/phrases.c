@@ -93,8 +93,12 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
     bool has_name = resource && *resource && wait->resource_type != RESOURCE_FUTEX && !is_bare_poll &&
                     !(wait->flags & WAIT_KIND_BY_NAME);
     bool is_sending = wait->flags & WAIT_WRITING && (wait->kind == WAIT_PIPE || wait->kind == WAIT_NETWORK);
-    const char *call = *wait->syscall ? wait->syscall : "an unknown call";
+    const char *call = *wait->event ? wait->event : *wait->syscall ? wait->syscall : "an unknown call";
     g_string_append_c(text, ' ');
+    if (*wait->event && wait->kind != WAIT_LOCK && (!has_name || resource == wait->event)) {
+        g_string_append_printf(text, "%sin %s", wait->kind == WAIT_DISK ? "for the disk " : "", call);
+        return;
+    }
     if (has_name && wait->kind == WAIT_CONDITION && name_matches(resource, PYTHON_GIL)) {
         g_string_append(text, "for Python's GIL");
         return;
@@ -121,7 +125,8 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
         g_string_append(text, has_name ? wait_words[wait->kind].named : wait_words[wait->kind].nameless);
     else
         g_string_append_printf(text, "%sin %s%s", wait->kind == WAIT_DISK ? "for the disk " : "",
-                               wait->kind == WAIT_DISK && !*wait->syscall ? "a page fault" : call,
+                               wait->kind == WAIT_DISK && !*wait->syscall && !*wait->event ? "a page fault"
+                                                                                           : call,
                                has_name ? " " : "");
     if (is_noun) /* the place that follows says more than an address */
         g_string_append_len(text, resource, (strstr(resource, " at ") ?: strchr(resource, '\0')) - resource);

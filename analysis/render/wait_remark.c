@@ -13,6 +13,8 @@ static const struct {
     {WAIT_LOCK, WAIT_OWNER_GONE, .text = "the thread that locked it is gone"},
     {WAIT_LOCK, WAIT_RETRYING, .text = "it sleeps after a refused call, while the file is locked"},
     {WAIT_LOCK, WAIT_KIND_BY_NAME, .text = "a lock, going by the names of its callers"},
+    {WAIT_NETWORK, WAIT_IN_TRANSACTION, .text = IN_TRANSACTION},
+    {WAIT_POLL, WAIT_IN_TRANSACTION, .text = IN_TRANSACTION},
     {WAIT_PIPE, WAIT_LEFT_OPEN, .text = "a child has exited, but another process keeps the pipe open"},
     {WAIT_STOPPED, WAIT_FROZEN, .text = "its cgroup is frozen"},
     {WAIT_STOPPED, 0, "SIGSTOP", "stopped by SIGSTOP; SIGCONT resumes it"},

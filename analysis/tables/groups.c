@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     const Stack *stack; /* compared by its lines */
-    const void *parts[5];
+    const void *parts[6];
     uintptr_t numbers[3];
 } GroupKey;
 
@@ -45,6 +45,7 @@ static GroupKey key_by_stack(const Row *row)
         .stack = row_code(row), .parts = {row_code(row) ? NULL : row_program(row)}, .numbers = {row->role}};
     if (row->wait) {
         key.parts[1] = row->wait->syscall;
+        key.parts[5] = row->wait->event;
         key.numbers[1] = row->wait->kind;
     }
     return key;

@@ -12,9 +12,9 @@
 #include "sampler/cause/locks/file_locks.h"
 #include "sampler/cause/locks/futex.h"
 #include "sampler/cause/locks/retries.h"
-#include "sampler/cause/locks/runtime_locks.h"
 #include "sampler/cause/locks/sysv.h"
 #include "sampler/cause/net/network.h"
+#include "sampler/cause/runtime/runtime_waits.h"
 
 #include <sys/syscall.h>
 
@@ -138,7 +138,7 @@ static void inquire_call(const Inquiry *inquiry, long number)
     if ((call->timeout_pointer && inquiry_argument(inquiry, call->timeout_pointer)) ||
         (call->timeout_ms && (int)inquiry_argument(inquiry, call->timeout_ms) >= 0))
         inquiry->cause->flags |= WAIT_TIMED;
-    if (call->inquire && !(call->kind == WAIT_POLL && runtime_locks_inquire(inquiry)))
+    if (!runtime_waits_inquire(inquiry) && call->inquire)
         call->inquire(inquiry);
     const Cause *cause = inquiry->cause;
     if (cause->kind == WAIT_SLEEP && cause->flags & WAIT_TIMED && !cause->resource && !cause->detail)
@@ -157,4 +157,6 @@ void calls_inquire(const Inquiry *inquiry)
         files_page_fault(inquiry);
     if (inquiry->cause->kind == WAIT_OTHER)
         inquiry->cause->kind = wchan_wait_kind(waiter->wchan);
+    if (!waiter->call)
+        runtime_waits_inquire(inquiry);
 }

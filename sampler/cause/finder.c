@@ -10,6 +10,7 @@
 #include "sampler/cause/locks/retries.h"
 #include "sampler/cause/net/socket_threads.h"
 #include "sampler/cause/net/traffic_reader.h"
+#include "sampler/cause/runtime/outside_waits.h"
 
 #include <stdatomic.h>
 
@@ -32,6 +33,7 @@ CauseFinder *cause_finder_new(void)
         socket_cache_new(budget_new(2, NS_PER_S), 2 * NS_PER_S, finder->busy_ports, finder->routes);
     finder->later.traffic = traffic_reader_new(budget_new(4, NS_PER_S));
     finder->later.socket_threads = socket_threads_new();
+    finder->later.outside_waits = outside_waits_new();
     finder->later.delegating_listeners = g_hash_table_new(NULL, NULL);
     finder->later.states = text_cache_new();
     finder->later.mapped_files = text_cache_new();
@@ -56,6 +58,7 @@ void cause_finder_free(CauseFinder *finder)
     owners_free(finder->later.owners);
     socket_cache_free(finder->later.sockets);
     traffic_reader_free(finder->later.traffic);
+    outside_waits_free(finder->later.outside_waits);
     socket_threads_free(finder->later.socket_threads);
     g_hash_table_unref(finder->later.delegating_listeners);
     cache_free(finder->later.states);
@@ -83,7 +86,7 @@ Cause cause_find(CauseFinder *finder, const Waiter *waiter)
 static bool look_again(CauseFinder *finder, const Waiter *waiter, Cause *cause)
 {
     g_auto(Cause) earlier = *cause;
-    *cause = (Cause){.kind = earlier.kind, .flags = earlier.flags};
+    *cause = (Cause){.kind = earlier.kind, .flags = earlier.flags, .event = earlier.event};
     cause_set_holder(cause, 0, 0, false);
     earlier.detail->follow_up->look(&(Inquiry){finder, waiter, cause}, earlier.detail->subject);
     if (cause->detail)
@@ -125,4 +128,9 @@ void cause_complete(CauseFinder *finder, Cause *cause)
     }
     if (may_change)
         detail->schedule->complete_again = true;
+}
+
+Cause cause_of_holder(CauseFinder *finder, const Cause *cause)
+{
+    return outside_waits_find(finder->later.outside_waits, cause);
 }

@@ -21,3 +21,6 @@ Cause cause_find(CauseFinder *finder, const Waiter *waiter);
 bool cause_refresh(CauseFinder *finder, const Waiter *waiter, Cause *cause, uint64_t now_ns);
 
 void cause_complete(CauseFinder *finder, Cause *cause);
+
+/* After that, for a holder that is not profiled: its own wait, which has no `event` if it is unknown. */
+Cause cause_of_holder(CauseFinder *finder, const Cause *cause);

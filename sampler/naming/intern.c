@@ -24,7 +24,7 @@ typedef struct {
 
 /* The fields that identify a frame, a stack or a wait. */
 typedef struct {
-    uint32_t field[9];
+    uint32_t field[11];
 } InternKey;
 
 static guint key_hash(gconstpointer pointer)
@@ -153,7 +153,7 @@ StackId intern_stack(Interner *interner, StackId caller, FrameId frame)
 WaitId intern_wait(Interner *interner, WaitEvent wait)
 {
     InternKey key = {{wait.kind, wait.flags, wait.syscall, wait.wchan, wait.resource, wait.holder,
-                      wait.holder_state, wait.resource_type, wait.peer}};
+                      wait.holder_state, wait.resource_type, wait.peer, wait.event, wait.holder_wait}};
     Event event = {.type = EVENT_WAIT, .wait = wait};
     return intern(interner, &key, sizeof key, &event, &event.wait.id);
 }

@@ -8,7 +8,8 @@
 #include "sampler/naming/user_frames.h"
 
 enum {
-    MAX_WAIT_SITES = 16384
+    MAX_WAIT_SITES = 16384,
+    MAX_OUTSIDE_LINKS = 4,
 };
 
 struct Namer {
@@ -62,7 +63,8 @@ void namer_free(Namer *namer)
 static WaitEvent name_call(Namer *namer, const Observation *observation)
 {
     WaitEvent wait = {.kind = observation->cause.kind, .flags = observation->cause.flags};
-    wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE | WAIT_HOLDER_SERVES);
+    wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE | WAIT_HOLDER_SERVES |
+                    WAIT_IN_TRANSACTION | WAIT_IN_STATEMENT);
     wait.wchan = intern_string(namer->interner, observation->wchan);
     long number = observation->has_call ? observation->call.number : PROC_UNKNOWN_SYSCALL;
     g_autofree char *kernel_text = number == PROC_UNKNOWN_SYSCALL ? g_strdup(observation->kernel_text) : NULL;
@@ -72,6 +74,25 @@ static WaitEvent name_call(Namer *namer, const Observation *observation)
         wait.syscall = intern_string(namer->interner, name ? name : numbered);
     }
     return wait;
+}
+
+/* Fills in the holder; and for one that is not profiled, what it waits for, through up to `links` more. */
+// NOLINTNEXTLINE(misc-no-recursion): `links` bounds it
+static void name_holder(Namer *namer, const Cause *cause, WaitEvent *wait, int links)
+{
+    bool is_outside;
+    wait->holder = thread_ids_holder(namer->thread_ids, cause, &is_outside);
+    if (!is_outside)
+        return;
+    wait->holder_state = intern_string(namer->interner, cause->holder_state);
+    g_auto(Cause) next = links ? cause_of_holder(namer->finder, cause) : (Cause){0};
+    if (!next.event)
+        return;
+    WaitEvent next_wait = {.kind = next.kind, .flags = next.flags, .resource_type = next.resource_type};
+    next_wait.resource = intern_string(namer->interner, next.resource);
+    next_wait.event = intern_string(namer->interner, next.event);
+    name_holder(namer, &next, &next_wait, links - 1);
+    wait->holder_wait = intern_wait(namer->interner, next_wait);
 }
 
 static WaitId name_certain_wait(Namer *namer, Observation *observation)
@@ -89,13 +110,12 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
     wait.resource = intern_string(namer->interner, variable ? variable : cause->resource);
     wait.resource_type = variable ? RESOURCE_OTHER : cause->resource_type;
     wait.peer = intern_string(namer->interner, cause->peer);
+    wait.event = intern_string(namer->interner, cause->event);
     if (observation->sample.stack && wait.resource_type != RESOURCE_UNKNOWN_SOCKET)
         g_hash_table_add(namer->wait_sites, site_key(&observation->sample));
 
-    bool is_outside;
     wait.flags = cause->flags;
-    wait.holder = thread_ids_holder(namer->thread_ids, cause, &is_outside);
-    wait.holder_state = is_outside ? intern_string(namer->interner, cause->holder_state) : 0;
+    name_holder(namer, cause, &wait, MAX_OUTSIDE_LINKS);
     return intern_wait(namer->interner, wait);
 }
 
@@ -103,7 +123,7 @@ static WaitId name_wait(Namer *namer, Observation *observation)
 {
     bool blocked = observation->sample.state == SAMPLE_BLOCKED;
     Cause *cause = &observation->cause;
-    if (blocked && cause->kind == WAIT_CONDITION && !cause->holder_pid &&
+    if (blocked && cause->kind == WAIT_CONDITION && !cause->holder_pid && !cause->event &&
         user_frames_take_lock(namer->user_frames, observation->stack)) {
         cause->kind = WAIT_LOCK;
         cause->flags |= WAIT_KIND_BY_NAME;

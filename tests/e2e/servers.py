@@ -9,7 +9,9 @@ from pathlib import Path
 
 from harness import DEADLINE_S, NOBODY, WORKLOADS, read_line, require, wait_until
 
-POSTGRES_BIN = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin"))
+POSTGRES_BIN = Path(
+    os.environ.get("POSTGRES_BIN") or max(Path("/usr/lib/postgresql").glob("*/bin"), default="/usr/bin")
+)
 NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
 MARIADBD = shutil.which("mariadbd") or "/usr/sbin/mariadbd"
 PHP_FPM = max(Path("/usr/sbin").glob("php-fpm*"), default=Path("php-fpm"))
@@ -80,9 +82,10 @@ class Redis(Server):
 class Postgres(Server):
     """A new cluster on a unix socket. PostgreSQL refuses root, so in a root lab it runs as nobody."""
 
-    def __init__(self, lab, *options):
+    def __init__(self, lab, *options, program=POSTGRES_BIN / "postgres"):
         require(POSTGRES_BIN / "postgres", POSTGRES_BIN / "pgbench")
         self.lab = lab
+        self.sessions = {}  # the psql of each backend
         self.home = lab.directory / "postgres"
         self.home.mkdir()
         owner = {}
@@ -92,7 +95,7 @@ class Postgres(Server):
         data = self.home / "data"
         lab.run(POSTGRES_BIN / "initdb", "--no-sync", "--no-locale", "-Atrust", "-Upostgres", data, **owner)
         self.address = ["-h", self.home, "-U", "postgres"]
-        command = [POSTGRES_BIN / "postgres", "-D", data, "-k", self.home, "-h", "", *options]
+        command = [program, "-D", data, "-k", self.home, "-h", "", *options]
         self.launch(self.is_ready, *command, **owner, **QUIET)
         lab.cleanups.append(self.stop)
 
@@ -110,7 +113,9 @@ class Postgres(Server):
         session = self.lab.start(*self.psql(), stderr=subprocess.DEVNULL)
         session.stdin.write(f"select pg_backend_pid();\n{sql}\n".encode())
         session.stdin.flush()
-        return int(read_line(session))
+        backend = int(read_line(session))
+        self.sessions[backend] = session
+        return backend
 
     def start_load(self, *options, clients=4):
         """Runs pgbench until the lab closes, and returns once its clients are connected."""

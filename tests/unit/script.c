@@ -187,6 +187,8 @@ WaitId script_wait(Script *script, WaitSpec wait)
         .holder = wait.holder,
         .holder_state = add_string(script, wait.holder_state),
         .resource_type = wait.resource_type,
+        .event = add_string(script, wait.event),
+        .holder_wait = wait.holder_wait,
     };
     script_send(script, (Event){EVENT_WAIT, .wait = event});
     return event.id;

@@ -37,6 +37,8 @@ typedef struct {
     const char *holder_state;
     const char *wchan;
     ResourceType resource_type;
+    const char *event;
+    WaitId holder_wait;
 } WaitSpec;
 
 WaitId script_wait(Script *script, WaitSpec wait);

@@ -285,6 +285,37 @@ TEST(a_wrong_rule_is_refused_with_its_line)
     assert_contains(error->message, "save it as UTF-8");
 }
 
+static ThreadId outside_backend(Script *script, uint32_t pid)
+{
+    return script_process(script, (ProcessEvent){.pid = pid, .name = "postgres", .flags = PROCESS_OUTSIDE});
+}
+
+TEST(a_chain_goes_on_through_holders_that_tell_what_they_wait_for)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId shop = script_thread(script, 1, 1, "shop");
+    WaitSpec resting = {.kind = WAIT_POLL, .flags = WAIT_IN_TRANSACTION, .event = "Client:ClientRead"};
+    WaitSpec locked = {.kind = WAIT_LOCK,
+                       .resource = "Lock:tuple",
+                       .event = "Lock:tuple",
+                       .holder = outside_backend(script, 8),
+                       .holder_wait = script_wait(script, resting)};
+    WaitSpec asking = {.kind = WAIT_NETWORK,
+                       .syscall = "poll",
+                       .resource = "db",
+                       .flags = WAIT_OUTBOUND,
+                       .holder = outside_backend(script, 7),
+                       .holder_state = "running"};
+    script_block(script, shop, 250, "main;order", asking);
+    asking.holder_state = "sleeping in epoll_wait";
+    asking.holder_wait = script_wait(script, locked);
+    script_block(script, shop, 750, "main;order", asking);
+    script_end(script, 1000);
+    assert_non_null(strstr(findings(script, "text"),
+                           "The other end spends 75% of that time waiting for the lock Lock:tuple. "
+                           "That is held by postgres (pid 8), which is idle in transaction."));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -306,6 +337,7 @@ int main(void)
         cmocka_unit_test(a_filter_on_stacks_leaves_no_findings),
         cmocka_unit_test(a_users_rules_come_first_however_their_file_was_saved),
         cmocka_unit_test(a_wrong_rule_is_refused_with_its_line),
+        cmocka_unit_test(a_chain_goes_on_through_holders_that_tell_what_they_wait_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,6 +20,7 @@ typedef struct {
     uint32_t flags;
     const char *syscall;
     const char *thread;
+    const char *event;
 } Example;
 
 /* Each is a second thread that works half of the time, so that only names and flags can make it idle. */
@@ -38,6 +39,37 @@ static const Example examples[] = {
     {ROLE_IDLE, "PostgresMain;pq_getbyte;secure_read;WaitEventSetWait", .kind = WAIT_POLL},
     {ROLE_ACTIVE, "PostgresMain;ProcSleep;WaitLatch;WaitEventSetWait", WAIT_POLL, .flags = WAIT_INBOUND},
     {ROLE_IDLE, "CheckpointerMain;WaitLatch", .kind = WAIT_POLL},
+    {.role = ROLE_IDLE, .frames = "postgres+0x10", .kind = WAIT_POLL, .event = "Activity:WalWriterMain"},
+    {.role = ROLE_IDLE,
+     .frames = "postgres+0x10",
+     .kind = WAIT_NETWORK,
+     .flags = WAIT_IN_TRANSACTION,
+     .event = "Client:ClientRead"},
+    {.role = ROLE_ACTIVE,
+     .frames = "secure_read",
+     .kind = WAIT_POLL,
+     .flags = WAIT_IN_STATEMENT,
+     .event = "Client:ClientRead"},
+    {.role = ROLE_ACTIVE,
+     .frames = "CheckpointerMain;WaitLatch",
+     .kind = WAIT_SLEEP,
+     .event = "Timeout:RegisterSyncRequest"},
+    {.role = ROLE_BACKGROUND,
+     .frames = "postgres+0x10",
+     .kind = WAIT_SLEEP,
+     .event = "Timeout:CheckpointWriteDelay"},
+    {.role = ROLE_BACKGROUND,
+     .frames = "StartAutoVacWorker;vacuum",
+     .kind = WAIT_SLEEP,
+     .event = "Timeout:VacuumDelay"},
+    {.role = ROLE_ACTIVE,
+     .frames = "PostgresMain;vacuum",
+     .kind = WAIT_SLEEP,
+     .event = "Timeout:VacuumDelay"},
+    {.role = ROLE_IDLE,
+     .frames = "autoprewarm_main;WaitLatch",
+     .kind = WAIT_POLL,
+     .event = "Extension:Extension"},
     {ROLE_IDLE, "PostmasterMain;IoWorkerMain;WaitLatch;WaitEventSetWait", .kind = WAIT_POLL},
     {ROLE_IDLE, "PostmasterMain;FutureMain;nap;WaitLatchOrSocket;WaitEventSetWait", .kind = WAIT_POLL},
     {ROLE_ACTIVE, "FutureMain;WaitLatchOrSocket", WAIT_POLL, .flags = WAIT_WRITING},
@@ -65,8 +97,9 @@ TEST(names_and_flags_decide_for_known_programs)
     for (const Example *example = examples; example < examples + G_N_ELEMENTS(examples); example++) {
         g_autoptr(Script) script = script_new();
         ThreadId thread = script_thread(script, 1, 2, example->thread ?: "app");
-        script_block(script, thread, 500, example->frames,
-                     (WaitSpec){example->kind, example->syscall, .flags = example->flags});
+        script_block(
+            script, thread, 500, example->frames,
+            (WaitSpec){example->kind, example->syscall, .flags = example->flags, .event = example->event});
         script_run(script, thread, 500, "work");
         script_end(script, 1000);
         if (first_role(script, 0) != example->role)

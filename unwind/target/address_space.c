@@ -438,14 +438,14 @@ uint64_t address_space_find_file(AddressSpace *space, const char *path, uint64_t
     return looks_again ? start_of_file(space, path, inode) : start;
 }
 
-bool address_space_runtime_lock(AddressSpace *space, RuntimeLock *lock)
+bool address_space_runtime_wait(AddressSpace *space, RuntimeWait *wait)
 {
-    if (space->lacks_runtime_locks)
+    if (space->lacks_runtime_waits)
         return false;
     uint64_t entry = process_memory_auxv(&space->memory, AT_ENTRY);
     ModuleAddress program = address_space_locate(space, entry);
     const RuntimeType *runtime = program.module ? program.module->runtime : NULL;
-    space->lacks_runtime_locks = program.module && !(runtime && runtime->find_lock);
-    return runtime && runtime->find_lock &&
-           runtime->find_lock(program.module->runtime_state, space, entry - program.address, lock);
+    space->lacks_runtime_waits = program.module && !(runtime && runtime->find_wait);
+    return runtime && runtime->find_wait &&
+           runtime->find_wait(program.module->runtime_state, space, entry - program.address, wait);
 }

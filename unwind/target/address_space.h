@@ -65,5 +65,5 @@ const char *address_space_file_at(AddressSpace *space, uint64_t address);
 /* Where the start of the file with that name and inode is mapped, or 0. */
 uint64_t address_space_find_file(AddressSpace *space, const char *path, uint64_t inode);
 
-/* Asks the program's runtime which of its locks the process waits for. False if none. */
-bool address_space_runtime_lock(AddressSpace *space, RuntimeLock *lock);
+/* Asks the program's runtime what the process waits for. False if it does not say. */
+bool address_space_runtime_wait(AddressSpace *space, RuntimeWait *wait);

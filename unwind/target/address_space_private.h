@@ -34,7 +34,7 @@ struct AddressSpace {
     bool is_behind;
     unsigned refusals_made_up; /* of the guard's */
     Mapping awaited; /* a remote file that a walk lacked, without its path; its inode is 0 if none */
-    bool lacks_runtime_locks;
+    bool lacks_runtime_waits;
     bool is_guessing; /* so a bad address does not suggest that the maps are old */
 
     /* See replay.h. */

@@ -24,10 +24,27 @@ typedef struct {
     } root_of;              /* whose stack it is, if this function is the outermost */
 } RuntimeFunction;
 
+typedef enum {
+    REASON_UNSAID,
+    REASON_LOCK,
+    REASON_QUEUED_LOCK, /* it has a holder, which may change during the wait */
+    REASON_OTHER_PROCESS,
+    REASON_TIMER,
+    REASON_DISK,
+    REASON_CLIENT_INPUT, /* with work under way */
+    REASON_CLIENT_OUTPUT,
+    REASON_COUNT,
+} RuntimeReason;
+
+/* A wait, as the program itself accounts for it. */
 typedef struct {
     const char *name; /* a constant */
-    pid_t holder;     /* in the waiter's PID namespace; 0 if unknown */
-} RuntimeLock;
+    RuntimeReason reason;
+    pid_t holder;        /* in the waiter's PID namespace; 0 if unknown */
+    int socket;          /* the client's, for those two reasons */
+    bool in_transaction; /* these two are as WAIT_IN_TRANSACTION and WAIT_IN_STATEMENT */
+    bool in_statement;
+} RuntimeWait;
 
 /* Addresses are the module's. Two threads share `state`: `describe` must not change what a walk reads. */
 struct RuntimeType {
@@ -39,9 +56,8 @@ struct RuntimeType {
      * DWARF and symbols. Returns a note for the user, or NULL. The caller frees. */
     char *(*describe)(void *state, ModuleAddress code, GArray *lines);
 
-    /* Optional, for the program's own module: the lock that its one thread waits for. False if there is none.
-     */
-    bool (*find_lock)(const void *state, struct AddressSpace *space, uint64_t bias, RuntimeLock *lock);
+    /* Optional, for the program's own module: what its one thread waits for. False if it does not say. */
+    bool (*find_wait)(const void *state, struct AddressSpace *space, uint64_t bias, RuntimeWait *wait);
 
     /* All or none, for a runtime with its own table of functions, which has no gaps. */
     bool (*function_at)(const void *state, uint64_t address, RuntimeFunction *function);

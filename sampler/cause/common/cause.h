@@ -22,6 +22,7 @@ typedef struct {
     char *resource; /* NULL if unknown */
     ResourceType resource_type;
     char *peer;             /* as in WaitEvent, or NULL */
+    const char *event;      /* likewise; a constant */
     ModuleAddress variable; /* of a lock or condition in a module: its name is better than `resource` */
     pid_t holder_pid;       /* 0 if unknown; in wallprof's PID namespace */
     pid_t holder_tid;

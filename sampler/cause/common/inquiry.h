@@ -22,6 +22,7 @@ struct CauseFinder {
         struct SocketCache *sockets;
         struct TrafficReader *traffic;
         struct SocketThreads *socket_threads;
+        struct OutsideWaits *outside_waits;
         GHashTable *delegating_listeners; /* inodes of those whose connections other processes serve */
         pid_t last_peer;
         Cache states; /* text caches, all five */
