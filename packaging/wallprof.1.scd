@@ -65,6 +65,10 @@ recording whole, and SIGUSR1 pauses and resumes it.
 	The default is 10, or no limit if *-F* is given. The report gives the rate
 	that was reached.
 
+*--no-wakers*
+	Do not find out who ends the waits that have no holder. By default, where
+	tracepoints are allowed, *sched_waking* is sampled while there is such a wait.
+
 *-d*, *--duration* _DURATION_
 	Record for this long, instead of until Ctrl-C or the target's exit. A
 	_DURATION_ is seconds, or a number with ms, s, m, h or d.

@@ -220,6 +220,8 @@ const char *checker_check(Checker *checker, const Event *event)
         return event->coverage.counter ? NULL : "a coverage has no counter";
     case EVENT_BACKLOG:
         return event->backlog.process ? NULL : "a backlog has no process";
+    case EVENT_WAKEUP:
+        return event->wakeup.thread ? NULL : "a wake-up has no thread";
     case EVENT_CPU:
     case EVENT_NOTE:
         break;

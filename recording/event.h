@@ -359,6 +359,28 @@ typedef struct {
 } BacklogEvent;
 
 typedef enum {
+    WAKER_UNSEEN, /* wake-ups could not be watched */
+    WAKER_THREAD,
+    WAKER_TIMER, /* from here on, interrupts */
+    WAKER_DISK,
+    WAKER_NETWORK,
+    WAKER_INTERRUPT,
+    WAKER_SOURCE_COUNT,
+} WakerSource;
+
+/* The end of a wait that a sample has shown. Only some waits get one, and it may come late. */
+typedef struct {
+    ThreadId thread;    /* that waited */
+    StackId wait_stack; /* as in that sample */
+    uint32_t source;    /* one that a reader does not know is passed over */
+    ThreadId waker;     /* of WAKER_THREAD; none if it is outside the recorder's view */
+    StackId stack;      /* the waker's, if it is profiled */
+    StringId remedy;    /* of WAKER_UNSEEN: what would show the waker, as in "run as root" */
+    uint64_t time_ns;
+    uint64_t waited_ns; /* since that sample */
+} WakeupEvent;
+
+typedef enum {
     EVENT_START = 1,
     EVENT_STRING,
     EVENT_MODULE,
@@ -377,6 +399,7 @@ typedef enum {
     EVENT_COVERAGE,
     EVENT_CPU,
     EVENT_BACKLOG,
+    EVENT_WAKEUP,
 } EventType;
 
 typedef struct {
@@ -399,6 +422,7 @@ typedef struct {
         CoverageEvent coverage;
         CpuEvent cpu;
         BacklogEvent backlog;
+        WakeupEvent wakeup;
     };
 } Event;
 

@@ -163,6 +163,17 @@ static const Field backlog_fields[] = {
     {AT(backlog.length_ns), .encoding = FIELD_DELTA},
 };
 
+static const Field wakeup_fields[] = {
+    {AT(wakeup.thread), .refers_to = EVENT_THREAD},
+    {AT(wakeup.wait_stack), .refers_to = EVENT_STACK},
+    {AT(wakeup.source)},
+    {AT(wakeup.waker), .refers_to = EVENT_THREAD},
+    {AT(wakeup.stack), .refers_to = EVENT_STACK},
+    {AT(wakeup.remedy), .refers_to = EVENT_STRING},
+    {AT(wakeup.time_ns), .encoding = FIELD_DELTA},
+    {AT(wakeup.waited_ns)},
+};
+
 static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_START] = {start_fields, G_N_ELEMENTS(start_fields)},
     [EVENT_STRING] = {string_fields, G_N_ELEMENTS(string_fields)},
@@ -182,6 +193,7 @@ static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_COVERAGE] = {coverage_fields, G_N_ELEMENTS(coverage_fields)},
     [EVENT_CPU] = {cpu_fields, G_N_ELEMENTS(cpu_fields)},
     [EVENT_BACKLOG] = {backlog_fields, G_N_ELEMENTS(backlog_fields)},
+    [EVENT_WAKEUP] = {wakeup_fields, G_N_ELEMENTS(wakeup_fields)},
 };
 
 FieldList fields_of(uint64_t type)

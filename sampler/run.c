@@ -10,6 +10,7 @@
 #include "sampler/tick/pending.h"
 #include "sampler/tick/schedule.h"
 #include "sampler/tick/tick.h"
+#include "sampler/wakeups/watch.h"
 
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
@@ -17,6 +18,7 @@
 
 enum {
     SECOND_LOOK_NS = 10 * NS_PER_MS,
+    TRACEPOINT_CLOSING_NS = 80 * NS_PER_MS,
     MAX_BACKLOG = 32 << 20
 };
 
@@ -27,6 +29,7 @@ struct Run {
     Session session;
     Counting *counting; /* NULL without -e */
     CpuMeter *cpus;     /* NULL unless the whole system is recorded */
+    WakeWatch *wakers;  /* NULL unless they are looked for */
     Fd timer;
     Schedule schedule;
     uint64_t last_tick_ns; /* 0 before the first tick, and while paused */
@@ -96,6 +99,8 @@ static void run_pause(Run *run)
 {
     if (run->pauses++ > 0)
         return;
+    if (run->wakers)
+        wake_watch_rest(run->wakers);
     pending_settle(&run->session, run->timer);
     if (run->counting)
         collector_pause(counting_collector(run->counting), true);
@@ -193,13 +198,26 @@ static void note_time_held_back(Run *run, uint64_t end_ns)
             (double)lost_ns / NS_PER_S);
 }
 
+/* The kernel takes a while to turn a tracepoint off, and we cannot exit before it has. */
+static void renew_wakers(Run *run, uint64_t tick_ns)
+{
+    if (tick_ns + TRACEPOINT_CLOSING_NS < run->end_ns)
+        wake_watch_renew(run->wakers, tick_ns);
+    else
+        wake_watch_rest(run->wakers);
+}
+
 static void do_round(Run *run, uint64_t now_ns)
 {
     Session *session = &run->session;
     if (!run->paused_since_ns) {
         queue_backlogs(session->queue, now_ns);
+        if (run->wakers)
+            wake_watch_collect(run->wakers);
         pace_begin_tick(&session->pace);
         keep_pace(run, tick(run));
+        if (run->wakers)
+            renew_wakers(run, now_ns);
     }
     if (now_ns >= run->next_progress_ns) {
         tick_tidy_up(session, now_ns);
@@ -337,6 +355,8 @@ Run *run_start(const SamplerOptions *options, Capabilities *capabilities, const 
     enrol_targets(run);
     if (options->rate_hz == 0 && withholds_calls(run))
         rehearse(run);
+    if (options->finds_wakers && options->use_perf && options->rate_hz)
+        run->wakers = wake_watch_new(&run->session);
     start_time(run);
     do_round(run, clock_now_ns());
     run->end_ns = find_end_ns(run);
@@ -347,6 +367,7 @@ Run *run_start(const SamplerOptions *options, Capabilities *capabilities, const 
 static void conclude(Run *run)
 {
     Session *session = &run->session;
+    g_clear_pointer(&run->wakers, wake_watch_free);
     if (run->counting)
         collector_finish(counting_collector(run->counting));
     tick_lift_limits(session);

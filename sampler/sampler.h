@@ -21,6 +21,7 @@ typedef struct {
     uint32_t free_samples;  /* that are taken before that applies */
     StopMode stop_mode;
     bool use_perf;
+    bool finds_wakers;
     bool follow_children;
     bool use_debuginfod;
     bool records_arguments;

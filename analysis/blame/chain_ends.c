@@ -1,5 +1,7 @@
 #include "analysis/blame/chain_ends.h"
 
+#include "analysis/blame/wakers.h"
+
 enum {
     MAX_DEPTH = 64
 };
@@ -94,6 +96,13 @@ static bool follow_wait(ChainWalker *walker, Sighting seen, bool is_active, int 
         /* A process that is further up the chain may feed this end from another thread. */
         if (holder.sample && wait->flags & WAIT_HOLDER_IS_PROCESS && is_further_up(walker, holder.thread) &&
             follow_siblings(walker, holder.thread, false, depth))
+            return true;
+    }
+    if (is_active && !wait->holder) {
+        const WaitProbe probe = {
+            .waiter = seen.thread, .wait = wait, .time_ns = walker->time_ns, .stack = seen.sample->stack};
+        Sighting waker = sight_waker(walker->query, &probe);
+        if (waker.sample && !is_further_up(walker, waker.thread) && follow(walker, waker, false, depth))
             return true;
     }
     /* Workers that share one pipe to their parent cannot be told apart as its holder. */

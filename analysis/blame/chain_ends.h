@@ -1,4 +1,5 @@
-/* Follows a thread's wait at one instant through holders, peers and children, to those who wait for nobody.
+/* Follows a thread's wait at one instant through holders, peers, wakers and children, to those who wait for
+ * nobody.
  */
 #pragma once
 

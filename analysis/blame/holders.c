@@ -1,6 +1,7 @@
 #include "analysis/blame/holders.h"
 
 #include "analysis/blame/sighting.h"
+#include "analysis/blame/wakers.h"
 #include "analysis/model/frames.h"
 
 #define ONE_PLACE_SHARE 0.3
@@ -66,8 +67,9 @@ static void follow_holders(GArray *probes, const Glimpse *glimpses, const Activi
         WaitProbe probe = g_array_index(probes, WaitProbe, i);
         probe.waiter = glimpses[i].holder.thread;
         probe.wait = wait_of_holder(&probe, glimpses[i].holder.sample);
-        if (glimpses[i].activity == activity && probe.wait && probe.wait->holder &&
-            probe.wait->holder->tid != probe.row->thread->tid)
+        probe.stack = glimpses[i].holder.sample ? glimpses[i].holder.sample->stack : NULL;
+        if (glimpses[i].activity == activity && probe.wait &&
+            (!probe.wait->holder || probe.wait->holder->tid != probe.row->thread->tid))
             g_array_index(probes, WaitProbe, kept++) = probe;
     }
     g_array_set_size(probes, kept);
@@ -148,16 +150,43 @@ static bool is_one_process(const GArray *probes)
     return true;
 }
 
-/* Returns one link, and leaves in `probes` those for the next. */
+static bool have_holders(const GArray *probes)
+{
+    for (guint i = 0; i < probes->len; i++)
+        if (g_array_index(probes, WaitProbe, i).wait->holder)
+            return true;
+    return false;
+}
+
+/* Sights each probe's holder, or else each one's waker, and drops the probes that have none. */
+static void sight_all(const Holders *holders, GArray *probes, bool of_wakers, Glimpse *glimpses)
+{
+    guint kept = 0;
+    for (guint i = 0; i < probes->len; i++) {
+        WaitProbe probe = g_array_index(probes, WaitProbe, i);
+        Sighting seen = of_wakers            ? sight_waker(holders->query, &probe)
+                        : probe.wait->holder ? sight_holder(holders->query, holders->index, &probe)
+                                             : (Sighting){0};
+        if (!seen.thread || (of_wakers && seen.thread == probe.row->thread))
+            continue;
+        glimpses[kept].holder = seen;
+        g_array_index(probes, WaitProbe, kept++) = probe;
+    }
+    g_array_set_size(probes, kept);
+}
+
+/* Returns one link or NULL, and leaves in `probes` those for the next. */
 static Holding *explain_link(Holders *holders, GArray *probes)
 {
     g_autofree Glimpse *glimpses = g_new(Glimpse, probes->len);
+    bool is_waker = !have_holders(probes);
+    sight_all(holders, probes, is_waker, glimpses);
+    if (!probes->len)
+        return NULL;
     g_auto(Ranking) tids = {0};
-    for (guint i = 0; i < probes->len; i++) {
-        const WaitProbe *probe = &g_array_index(probes, WaitProbe, i);
-        glimpses[i].holder = sight_holder(holders->query, holders->index, probe);
-        ranking_add(&tids, GUINT_TO_POINTER(glimpses[i].holder.thread->tid), probe->weight_ns);
-    }
+    for (guint i = 0; i < probes->len; i++)
+        ranking_add(&tids, GUINT_TO_POINTER(glimpses[i].holder.thread->tid),
+                    g_array_index(probes, WaitProbe, i).weight_ns);
 
     Ranked chief = rank_activities(holders, probes, glimpses, true);
     bool scattered = share_of(chief.weight, tids.total) < ONE_PLACE_SHARE;
@@ -171,7 +200,8 @@ static Holding *explain_link(Holders *holders, GArray *probes)
     Holding holding = {
         .thread = typical.thread,
         .threads = ranking_size(&tids),
-        .is_one_process = is_one_process(probes),
+        .is_one_process = !is_waker && is_one_process(probes),
+        .is_waker = is_waker,
         .held_ns = tids.total,
         .resources =
             share_of(resource.weight, resources.total) >= ONE_RESOURCE_SHARE ? 1 : ranking_size(&resources),
@@ -185,10 +215,12 @@ static Holding *explain_link(Holders *holders, GArray *probes)
     return g_memdup2(&holding, sizeof holding);
 }
 
+/* Where threads take turns to wake each other, the heaviest of one link may well be that of the next. */
 static bool repeats(const Holding *chain, const Holding *link)
 {
     for (; chain; chain = chain->next)
-        if (chain->thread == link->thread)
+        if (chain->thread == link->thread &&
+            (!link->is_waker || link->threads == 1 || chain->sample == link->sample))
             return true;
     return false;
 }
@@ -198,7 +230,7 @@ static Holding *explain_chain(Holders *holders, GArray *probes)
     Holding *chain = NULL, **end = &chain;
     for (int length = 0; probes->len && length < MAX_CHAIN; length++) {
         g_autoptr(Holding) link = explain_link(holders, probes);
-        if (repeats(chain, link))
+        if (!link || repeats(chain, link))
             break;
         *end = g_steal_pointer(&link);
         end = &(*end)->next;
@@ -226,8 +258,9 @@ Holding *holders_explain_range(Holders *holders, const Row *row, Range range)
                            .waiter = row->thread,
                            .wait = sample ? sample->wait : NULL,
                            .time_ns = time_ns,
-                           .weight_ns = step_ns};
-        if (probe.wait && probe.wait->holder)
+                           .weight_ns = step_ns,
+                           .stack = sample ? sample->stack : NULL};
+        if (probe.wait)
             g_array_append_val(probes, probe);
     }
     return explain_chain(holders, probes);
@@ -237,7 +270,11 @@ Holding *holders_explain_latest(Holders *holders, const Row *row)
 {
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
     if (row->wait && row->wait->holder)
-        g_array_append_vals(probes, &(WaitProbe){row, row->thread, row->wait, LATEST, 1}, 1);
+        g_array_append_vals(
+            probes,
+            &(WaitProbe){
+                .row = row, .waiter = row->thread, .wait = row->wait, .time_ns = LATEST, .weight_ns = 1},
+            1);
     return explain_chain(holders, probes);
 }
 

@@ -16,6 +16,7 @@ struct Holding {
     uint64_t doing_ns;    /* the part of the wait that went on that thing */
     guint resources;      /* how many that thing was spread over; `sample` has the chief one */
     bool scattered;       /* no one place stood out, so that thing is only running, or a system call */
+    bool is_waker;        /* the wait has no holder, and these are the threads that end it */
     Holding *next;        /* who held the holder up meanwhile, or NULL */
 };
 
@@ -29,7 +30,7 @@ Holders *holders_new(const Query *query, const GPtrArray *groups);
 void holders_free(Holders *holders);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holders, holders_free)
 
-/* NULL if no holder is known. A chain that comes back on itself ends there. */
+/* NULL if no holder or waker is known. A chain that comes back on itself ends there. */
 Holding *holders_explain(Holders *holders, const Group *group);
 
 /* The same for one unbroken wait of the row's thread. */

@@ -1,6 +1,7 @@
 #include "analysis/blame/root_causes.h"
 
 #include "analysis/blame/chain_ends.h"
+#include "analysis/blame/wakers.h"
 #include "analysis/tables/digest.h"
 
 /* From this share, a process is not merged with others of its program. */
@@ -71,7 +72,8 @@ static void charge_elapsed_time(const Query *query, const Charging *charging)
     }
 }
 
-/* A row that has no holder is its own cause, and goes into `ends` as it is, or as a copy for digest_rows. */
+/* A row that has no holder or waker is its own cause, and goes into `ends` as it is, or as a copy for
+ * digest_rows. */
 static void charge_active_time(const Query *query, const Charging *charging, GPtrArray *ends, Arena *storage)
 {
     g_autoptr(GPtrArray) held = g_ptr_array_new();
@@ -80,7 +82,7 @@ static void charge_active_time(const Query *query, const Charging *charging, GPt
         if (row->role != ROLE_ACTIVE)
             continue;
         if (row->wait)
-            g_ptr_array_add(row->wait->holder ? held : ends, row);
+            g_ptr_array_add(row->wait->holder || row_leads_to_waker(query, row) ? held : ends, row);
         else
             g_ptr_array_add(ends, arena_copy(storage, row, sizeof *row));
     }

@@ -1,5 +1,7 @@
 #include "analysis/blame/wait_probes.h"
 
+#include "analysis/blame/wakers.h"
+
 #include <math.h>
 
 #define GOLDEN_RATIO 0.6180339887498949
@@ -60,6 +62,7 @@ static void collect_probes(const Span *span, const Row *row, void *context)
             .row = row,
             .waiter = row->thread,
             .wait = row->wait,
+            .stack = row->stack,
             .time_ns =
                 span->range.begin_ns + (uint64_t)(((double)i + offset) / (double)count * (double)length_ns),
             .weight_ns = left_ns / (count - i),
@@ -92,7 +95,7 @@ GHashTable *wait_probes_collect(const Query *query, const GPtrArray *groups)
         g_hash_table_insert(probes_by_group, group, sieves[i].kept);
         for (guint j = 0; j < group->rows->len; j++) {
             Row *row = group->rows->pdata[j];
-            if (row->wait && row->wait->holder) {
+            if (row->wait && (row->wait->holder || row_leads_to_waker(query, row))) {
                 g_hash_table_insert(sieves_by_row, row, &sieves[i]);
                 g_hash_table_add(waiters, (Thread *)row->thread);
             }

@@ -1,3 +1,4 @@
+#include "analysis/blame/wakers.h"
 #include "analysis/findings/sources.h"
 #include "analysis/tables/system.h"
 
@@ -102,7 +103,10 @@ static bool is_handoff(const Findings *findings, guint index)
 {
     const RootCause *cause = &g_array_index(findings->causes->causes, RootCause, index);
     const Wait *wait = cause->group->typical->wait;
-    return wait && wait->kind == WAIT_CONDITION && !group_never_woke(findings, cause->group, cause->own_ns);
+    if (!wait || wait->kind != WAIT_CONDITION || group_never_woke(findings, cause->group, cause->own_ns))
+        return false;
+    const Wakeup *wakeup = waker_of(findings->query, cause->group).typical;
+    return !wakeup || wakeup->source == WAKER_THREAD;
 }
 
 /* Time that is spread thin over busy threads still has a largest part. */
@@ -240,7 +244,8 @@ static void gather_evidence(Findings *findings)
     findings->held = g_ptr_array_new();
     for (guint i = 0; i < findings->waits->len && findings->held->len < MAX_HELD; i++) {
         Group *group = findings->waits->pdata[i];
-        if (group->typical->role == ROLE_ACTIVE && group_holder(group))
+        if (group->typical->role == ROLE_ACTIVE &&
+            (group_holder(group) || group_leads_to_waker(query, group)))
             g_ptr_array_add(findings->held, group);
     }
     findings->holdings = g_ptr_array_new_with_free_func((GDestroyNotify)holding_free);

@@ -175,15 +175,16 @@ static bool has_said(const Findings *findings, const Row *row)
     return false;
 }
 
-/* People know a convoy by its lock, so that comes first, and then what the holder does. */
+/* People know a convoy by its lock or queue, so that comes first, and then what the holder does. */
 static bool add_lock_behind(Findings *findings, const RootCause *cause)
 {
     for (guint i = 0, count; i < findings->held->len; i++) {
         const Group *lock = findings->held->pdata[i];
         const Holding *holding = findings->holdings->pdata[i];
         uint64_t ns = times_wall(lock->times);
-        const Holding *link =
-            lock->typical->wait->kind == WAIT_LOCK ? link_to(holding, lock, cause, &count) : NULL;
+        const Holding *link = lock->typical->wait->kind == WAIT_LOCK || (holding && holding->is_waker)
+                                  ? link_to(holding, lock, cause, &count)
+                                  : NULL;
         if (!link || has_said(findings, lock->typical) || !group_holds_up(findings, lock) ||
             (double)ns < VICTIM_SHARE * (double)cause->own_ns)
             continue;

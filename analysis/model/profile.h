@@ -121,6 +121,9 @@ struct Profile {
     GArray *cpu_times; /* of CpuEvent */
     GArray *backlogs;  /* of BacklogSample */
 
+    GHashTable *wakeups;      /* for wakeups.h */
+    const char *waker_remedy; /* as in WakeupEvent, or NULL */
+
     /* An item's index is its id less one. */
     GPtrArray *strings;
     GPtrArray *modules;

@@ -3,6 +3,7 @@
 #include "analysis/model/frames.h"
 #include "analysis/model/profile.h"
 #include "analysis/model/usual_wait.h"
+#include "analysis/model/wakeups.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "recording/old_resource.h"
@@ -214,6 +215,22 @@ static void add_backlog(Profile *profile, const BacklogEvent *event)
         g_array_append_val(profile->backlogs, sample);
 }
 
+static void add_wakeup(Profile *profile, const WakeupEvent *event)
+{
+    Wakeup wakeup = {
+        .source = event->source,
+        .waker = event->source == WAKER_THREAD ? item_by_id(profile->threads, event->waker) : NULL,
+        .stack = event->source == WAKER_THREAD ? item_by_id(profile->stacks, event->stack) : NULL,
+        .time_ns = event->time_ns,
+        .waited_ns = MIN(event->waited_ns, event->time_ns),
+    };
+    if (event->source == WAKER_UNSEEN)
+        profile->waker_remedy = text_by_id(profile, event->remedy);
+    else if (event->source < WAKER_SOURCE_COUNT && event->wait_stack)
+        wakeups_add(profile, item_by_id(profile->threads, event->thread),
+                    item_by_id(profile->stacks, event->wait_stack), wakeup);
+}
+
 static void add_note(Profile *profile, const NoteEvent *event)
 {
     const char *text = intern(profile, event->text);
@@ -271,6 +288,9 @@ static bool accept_event(EventSink *sink, const Event *event)
     case EVENT_BACKLOG:
         add_backlog(profile, &event->backlog);
         break;
+    case EVENT_WAKEUP:
+        add_wakeup(profile, &event->wakeup);
+        break;
     case EVENT_NOTE:
         add_note(profile, &event->note);
         break;
@@ -301,6 +321,7 @@ Profile *profile_new(void)
         .notes = g_ptr_array_new(),
         .cpu_times = g_array_new(FALSE, FALSE, sizeof(CpuEvent)),
         .backlogs = g_array_new(FALSE, FALSE, sizeof(BacklogSample)),
+        .wakeups = wakeups_table_new(),
         .strings = g_ptr_array_new(),
         .modules = g_ptr_array_new(),
         .loops = g_ptr_array_new(),
@@ -330,6 +351,7 @@ void profile_free(Profile *profile)
         g_ptr_array_unref(tables[i]);
     g_array_unref(profile->cpu_times);
     g_array_unref(profile->backlogs);
+    g_hash_table_unref(profile->wakeups);
     sample_store_free(profile->samples);
     registry_free(profile->own_waits);
     arena_clear(&profile->items);

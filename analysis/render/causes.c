@@ -111,7 +111,7 @@ void holding_print(Page *page, const Wait *wait, const Holding *holding, Holding
         page_line(page, "%*s%s", style.indent, "", wait_remark(wait));
     if (!holding)
         return;
-    link_print(page, relation_to(wait), holding, style);
+    link_print(page, holding->is_waker ? "waits for" : relation_to(wait), holding, style);
     guint skipped = 0;
     for (const Holding *link = holding->next; link; link = link->next) {
         if (style.brief && link->next && !(link->wait && link->wait->flags & WAIT_IN_TRANSACTION))
@@ -124,7 +124,7 @@ void holding_print(Page *page, const Wait *wait, const Holding *holding, Holding
 json_object *holding_json(const Holding *holding, bool with_times, JsonFrames *frames)
 {
     json_object *first = NULL, *previous = NULL;
-    for (; holding; holding = holding->next) {
+    for (; holding && !holding->is_waker; holding = holding->next) {
         const Sample *sample = holding->sample;
         json_object *object = json_object_new_object();
         json_set_thread(object, holding->thread);

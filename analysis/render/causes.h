@@ -18,7 +18,7 @@ typedef struct {
 /* The remark on the wait, if it has one, and its holders, unless `holding` is NULL. */
 void holding_print(Page *page, const Wait *wait, const Holding *holding, HoldingStyle style);
 
-/* NULL, which is JSON's null, if `holding` is. */
+/* NULL, which is JSON's null, if `holding` is. It ends before any waker. */
 json_object *holding_json(const Holding *holding, bool with_times, JsonFrames *frames);
 
 /* Each deadlock after a blank line. Past `max_members` threads, the rest are only counted. */

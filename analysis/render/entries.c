@@ -2,6 +2,7 @@
 
 #include "analysis/model/frames.h"
 #include "analysis/render/causes.h"
+#include "analysis/render/waker_text.h"
 #include "analysis/render/words.h"
 #include "analysis/tables/digest.h"
 #include "analysis/tables/system.h"
@@ -252,6 +253,7 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
                   percent_text(group->times.running_ns, times_wall(group->times)).text);
     if (!style.brief)
         stack_print(page, row_code(typical), INDENT);
+    waker_print(page, style.query, group, INDENT, style.brief);
     holding_print(page, typical->wait, holding,
                   (HoldingStyle){INDENT, times_wall(group->times), style.brief});
 }

@@ -3,6 +3,7 @@
 #include "analysis/model/frames.h"
 #include "analysis/render/phrases.h"
 #include "analysis/render/wait_remark.h"
+#include "analysis/render/waker_text.h"
 #include "analysis/render/words.h"
 
 /* From this share, a sentence says "all" or "mostly" in place of a figure. */
@@ -96,6 +97,7 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
     const char *remark = wait_remark(wait);
     g_string_append_printf(text, "%s%s.", remark ? "; " : "", remark ?: "");
     append_holder(text, finding);
+    waker_sentence(text, query, finding->group);
     if (finding->is_whole_pool && finding->has_queue)
         g_string_append(text, " The pool is full.");
 }
@@ -142,9 +144,10 @@ static void append_chain_end(GString *text, const Holding *first, const Finding 
 static void tell_holder(GString *text, const Finding *finding, const Query *query)
 {
     const Wait *wait = finding->row.wait;
-    g_string_append(text, finding->is_peer      ? "The other end"
-                          : finding->count == 1 ? "Its holder"
-                                                : "At the end of that chain, ");
+    g_string_append(text, finding->is_peer             ? "The other end"
+                          : finding->count > 1         ? "At the end of that chain, "
+                          : finding->holding->is_waker ? "The waker"
+                                                       : "Its holder");
     if (finding->count > 1)
         phrase_thread(text, finding->row.thread);
     if (is_snapshot(query))

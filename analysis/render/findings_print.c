@@ -1,5 +1,6 @@
 #include "analysis/render/findings_print.h"
 
+#include "analysis/blame/wakers.h"
 #include "analysis/model/frames.h"
 #include "analysis/render/finding_text.h"
 #include "analysis/render/phrases.h"
@@ -9,7 +10,7 @@ enum {
     MAX_GENERATIONS = 16,
 };
 
-static const Thread *holder_of(const Finding *finding)
+static const Thread *holder_of(const Finding *finding, const Query *query)
 {
     if (finding->type == FINDING_BACKLOG)
         return finding->backlog.type == BACKLOG_REPLIES || finding->backlog.type == BACKLOG_WINDOW
@@ -18,6 +19,10 @@ static const Thread *holder_of(const Finding *finding)
     const Wait *wait = finding->type == FINDING_WAIT     ? group_holder(finding->group)
                        : finding->type == FINDING_HOLDER ? finding->row.wait
                                                          : NULL;
+    if (finding->type == FINDING_WAIT && !wait && wait_may_lead_to_waker(finding->row.wait)) {
+        const Wakeup *wakeup = waker_of(query, finding->group).typical;
+        return wakeup ? wakeup->waker : NULL;
+    }
     /* A child is followed anyway; one that was not has been too short to catch. */
     return wait && wait->kind != WAIT_CHILD ? wait->holder : NULL;
 }
@@ -46,7 +51,7 @@ static void outsider_print(Page *page, const Findings *findings)
     const Profile *profile = findings->query->profile;
     for (guint i = 0; i < findings->list->len; i++) {
         const Finding *finding = &g_array_index(findings->list, Finding, i);
-        const Thread *holder = holder_of(finding);
+        const Thread *holder = holder_of(finding, findings->query);
         if (!holder || !finding->row.thread || find_profiled(profile, holder->process->pid))
             continue;
         g_autoptr(GString) pids = g_string_new(NULL);
@@ -55,6 +60,19 @@ static void outsider_print(Page *page, const Findings *findings)
         page_line(page, "%*s" DIM "To profile %s too: wallprof -p %s%u", INDENT, "", holder->process->name,
                   pids->str, holder->process->pid);
         return;
+    }
+}
+
+static void waker_remedy_print(Page *page, const Findings *findings)
+{
+    const char *remedy = findings->query->profile->waker_remedy;
+    for (guint i = 0; remedy && i < findings->list->len; i++) {
+        const Finding *finding = &g_array_index(findings->list, Finding, i);
+        if (finding->type == FINDING_WAIT && !finding->never_woke && !group_holder(finding->group) &&
+            wait_may_lead_to_waker(finding->row.wait)) {
+            page_line(page, "%*s" DIM "To see who ends that wait, %s.", INDENT, "", remedy);
+            return;
+        }
     }
 }
 
@@ -74,6 +92,7 @@ void findings_print(Page *page, const Findings *findings)
 {
     findings_head_print(page, findings, INT_MAX);
     outsider_print(page, findings);
+    waker_remedy_print(page, findings);
 }
 
 static json_object *finding_json(const Finding *finding, const Query *query)

@@ -31,6 +31,7 @@ enum {
     KEY_RISK_FREEZE,
     KEY_ARGS,
     KEY_MAX_CPU,
+    KEY_NO_WAKERS,
 };
 
 static const char *const stop_modes[] = {
@@ -39,7 +40,10 @@ static const char *const stop_modes[] = {
 TargetOptions target_options_init(void)
 {
     return (TargetOptions){
-        .sampler = {.rate_hz = DEFAULT_RATE_HZ, .use_perf = true, .follow_children = true},
+        .sampler = {.rate_hz = DEFAULT_RATE_HZ,
+                    .use_perf = true,
+                    .finds_wakers = true,
+                    .follow_children = true},
         .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
         .names = g_ptr_array_new(),
     };
@@ -254,6 +258,9 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         options->sampler.rate_hz = parse_rate(argument, state);
         options->has_rate = true;
         return 0;
+    case KEY_NO_WAKERS:
+        options->sampler.finds_wakers = false;
+        return 0;
     case KEY_MAX_CPU:
         options->sampler.max_cpu_percent = parse_max_cpu(argument, state);
         return 0;
@@ -294,6 +301,9 @@ const struct argp timed_parser = {
              .arg = "PERCENT",
              .doc = "Sample less often rather than use more of one CPU than this (default: 10, or no limit "
                     "with -F)"},
+            {.name = "no-wakers",
+             .key = KEY_NO_WAKERS,
+             .doc = "Do not use a tracepoint to find out who ends the waits that have no holder"},
             {.name = "event",
              .key = 'e',
              .arg = "EVENT[,EVENT...]",

@@ -2,7 +2,7 @@
 #include "analysis/model/frames.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
-#include "analysis/render/idle_lines.h"
+#include "analysis/render/views/idle_lines.h"
 #include "analysis/render/views/views.h"
 #include "analysis/tables/system.h"
 #include "cli/top/details.h"

@@ -124,6 +124,15 @@ static char *join_names(const KernelChain *chain)
     return g_string_free(names, FALSE);
 }
 
+char *kernel_frames_list(KernelFrames *frames, GBytes *addresses)
+{
+    const Kallsyms *kallsyms = load_kallsyms(frames);
+    KernelChain chain = {.count = 0};
+    if (kallsyms)
+        find_symbols(kallsyms, addresses, &chain);
+    return join_names(&chain);
+}
+
 /* A thread that was off its CPU may be sampled as it comes back, inside the scheduler. */
 static OffCpuReason explain_return(const char *names)
 {

@@ -14,5 +14,9 @@ void kernel_frames_free(KernelFrames *frames);
  * CPU had been woken, or had been preempted in user code. */
 StackId kernel_frames_name(KernelFrames *frames, Observation *observation);
 
+/* The functions of perf's call chain, innermost first, each followed by a space. Empty if they are unknown.
+ */
+char *kernel_frames_list(KernelFrames *frames, GBytes *addresses);
+
 /* Drops the ids that it holds. */
 void kernel_frames_forget(KernelFrames *frames);

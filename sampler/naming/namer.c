@@ -159,6 +159,21 @@ void namer_send_sample(Namer *namer, Observation *observation)
         intern_send(namer->interner, &(Event){.type = EVENT_NOTE, .note.text = note});
 }
 
+void namer_send_wakeup(Namer *namer, const Waking *waking)
+{
+    WakeupEvent event = waking->event;
+    event.thread = thread_ids_find(namer->thread_ids, waking->wait->tid);
+    event.wait_stack = user_frames_name(namer->user_frames, waking->wait);
+    event.waker = waking_thread(waking, namer->thread_ids);
+    event.stack = user_frames_name(namer->user_frames, &(Observation){.stack = waking->stack});
+    event.remedy = intern_string(namer->interner, waking->remedy);
+    if (waking->kernel_addresses) {
+        g_autofree char *names = kernel_frames_list(namer->kernel_frames, waking->kernel_addresses);
+        event.source = waking_interrupt_source(names);
+    }
+    intern_send(namer->interner, &(Event){.type = EVENT_WAKEUP, .wakeup = event});
+}
+
 void namer_forget(Namer *namer)
 {
     g_hash_table_remove_all(namer->wait_sites);

@@ -4,6 +4,7 @@
 
 #include "sampler/naming/observation.h"
 #include "sampler/naming/thread_ids.h"
+#include "sampler/naming/waking.h"
 
 typedef struct Namer Namer;
 
@@ -20,6 +21,7 @@ void namer_free(Namer *namer);
 void namer_name_stacks(Namer *namer, Observation *observation);
 
 void namer_send_sample(Namer *namer, Observation *observation);
+void namer_send_wakeup(Namer *namer, const Waking *waking);
 
 /* Drops every id that it holds, at the end of a segment. */
 void namer_forget(Namer *namer);

@@ -24,6 +24,7 @@ typedef enum {
     ENTRY_EVICTED_MODULE,
     ENTRY_SAMPLE,
     ENTRY_BACKLOGS,
+    ENTRY_WAKEUP,
 } EntryKind;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     bool is_new;
     Observation *observation;
     CodeModule *module;
+    Waking *waking;
 } QueueEntry;
 
 typedef struct {
@@ -69,6 +71,7 @@ struct Queue {
 static void entry_clear(gpointer entry)
 {
     observation_free(((QueueEntry *)entry)->observation);
+    waking_free(((QueueEntry *)entry)->waking);
 }
 
 static Batch *batch_new(void)
@@ -151,6 +154,9 @@ static void deliver(Queue *queue, const QueueEntry *entry)
         break;
     case ENTRY_BACKLOGS:
         backlog_sender_look(queue->backlogs, entry->event.backlog, queue->origin_ns);
+        break;
+    case ENTRY_WAKEUP:
+        namer_send_wakeup(queue->naming.namer, entry->waking);
         break;
     }
 }
@@ -284,6 +290,14 @@ void queue_sample(Queue *queue, Observation *observation)
     /* So that debug info is loaded during a long first tick, and not after it. */
     if (queue->open_batch->entries->len >= FULL_BATCH)
         queue_flush(queue);
+}
+
+void queue_wakeup(Queue *queue, Waking waking)
+{
+    waking.event.time_ns -= queue->origin_ns;
+    QueueEntry entry = {.kind = ENTRY_WAKEUP, .waking = g_memdup2(&waking, sizeof waking)};
+    g_array_append_val(queue->open_batch->entries, entry);
+    queue->open_batch->size += sizeof entry + sizeof waking + 2 * observation_size(waking.wait);
 }
 
 void queue_progress(Queue *queue, EventType type, ProgressEvent progress)

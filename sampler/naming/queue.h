@@ -45,6 +45,9 @@ void queue_evicted_module(Queue *queue, CodeModule *module);
 void queue_sample(Queue *queue, Observation *observation);
 void queue_drop_samples(Queue *queue, bool drops);
 
+/* Takes what it points to. */
+void queue_wakeup(Queue *queue, Waking waking);
+
 /* `type` is EVENT_PROGRESS or EVENT_END. */
 void queue_progress(Queue *queue, EventType type, ProgressEvent progress);
 

@@ -70,6 +70,12 @@ def duration(bench):
     compare_runs(bench, "a computing thread", [pid], runs)
 
 
+def wakers(bench):
+    pid = bench.lab.start(bench.lab.build("handoffs.c"), "turns", ready=True).pid
+    runs = [("wallprof", 2 * SHORT_S), ("wallprof-no-wakers", 2 * SHORT_S)]
+    compare_runs(bench, "four threads that queue on a condition", [pid], runs)
+
+
 def stacks(bench):
     pid = start_crowd(bench.lab, 1000)
     commands = {"wallprof": [bench.lab.wallprof_path, "stacks", "-p"], "eu-stack": EU_STACK, "gdb": GDB}
@@ -82,4 +88,4 @@ def stacks(bench):
     show("The stacks of 1,000 threads", "ms", results, lambda usage: 1000 * usage.wall_s)
 
 
-BENCHMARKS = [crowd, large_crowd, processes, duration, stacks]
+BENCHMARKS = [crowd, large_crowd, processes, duration, wakers, stacks]

@@ -96,6 +96,10 @@ class Wallprof(Sampler):
         return [(";".join(frames), seconds) for frames, seconds in self.lab.folded(RECORDING)]
 
 
+class WallprofWithoutWakers(Wallprof):
+    options = ["--no-wakers"]
+
+
 class WallprofWithoutPerf(Wallprof):
     options = ["--no-perf"]
     turn_s = 1.5
@@ -188,6 +192,7 @@ class GdbLoop(Loop):
 
 SAMPLERS = {
     "wallprof": Wallprof,
+    "wallprof-no-wakers": WallprofWithoutWakers,
     "wallprof-no-perf": WallprofWithoutPerf,
     "perf": Perf,
     "perf-switches": PerfWithSwitches,

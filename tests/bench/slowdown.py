@@ -19,6 +19,7 @@ SETTLE_S = 0.02  # between a switch and its window
 PAUSES_WINDOW_S = 1
 # The kernel leaves perf's hooks in the scheduler for a second after the last event is closed.
 PERF_HOOKS_LINGER_S = 1.1
+TRACEPOINT_LINGERS_S = 0.1
 
 # pgbench's --select-only, with a count that another session can read at any moment.
 COUNTED_SELECT = r"""
@@ -89,6 +90,23 @@ def bouncing(bench):
     )
 
 
+def signalling(bench):
+    """Every wait is one whose waker is looked for."""
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    workload = bench.lab.start(*pinned, bench.lab.build("throughput.c"), "signal", ready=True)
+    title = "two threads waking each other through semaphores on one CPU"
+    compare(bench, title, partial(ask, workload, b"r"), [workload.pid], TRACEPOINT_LINGERS_S, is_server=False)
+
+
+def bystander(bench):
+    """While the target's wakers are looked for, every wake-up on the machine passes the tracepoint."""
+    target = bench.lab.start(bench.lab.build("handoffs.c"), "turns", ready=True)
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    workload = bench.lab.start(*pinned, bench.lab.build("throughput.c"), "bounce", ready=True)
+    title = "two threads bouncing a byte, beside a target that waits on a condition"
+    compare(bench, title, partial(ask, workload, b"r"), [target.pid], TRACEPOINT_LINGERS_S, is_server=False)
+
+
 def redis(bench):
     server = Redis(bench.lab)
     load = ["redis-benchmark", "-s", server.socket, "-t", "set", "-n", 2_000_000_000]
@@ -129,4 +147,4 @@ def stop(bench):
     show(title, "us", alternate(contenders, bench.rounds))
 
 
-BENCHMARKS = [computing, bouncing, redis, nginx, postgresql, stop]
+BENCHMARKS = [computing, bouncing, signalling, bystander, redis, nginx, postgresql, stop]

@@ -64,6 +64,7 @@ TEST(each_rule_is_enforced)
         {{EVENT_COUNT, .count = {1, 1, .count = CHECKER_MAX_TOTAL_COUNT + 1}}, "counts are past"},
         {{EVENT_COVERAGE, .coverage = {0}}, "no counter"},
         {{EVENT_BACKLOG, .backlog = {0}}, "no process"},
+        {{EVENT_WAKEUP, .wakeup = {0}}, "no thread"},
         {{EVENT_PROGRESS, .progress = {.time_ns = 199}}, "back in time"},
         {{EVENT_END, .progress = {.time_ns = 600, .paused_ns = 601}}, "pauses are longer"},
     };

@@ -1,10 +1,11 @@
-/* Works as fast as it can, by computing or by bouncing a byte between two threads. On an `r` of input it
- * prints the rounds so far; on a `p`, the median of its 50 longest pauses since the last `p`, in
- * microseconds.
+/* Works as fast as it can, by computing, or by bouncing a byte or a semaphore's post between two threads. On
+ * an `r` of input it prints the rounds so far; on a `p`, the median of its 50 longest pauses since the last
+ * `p`, in microseconds.
  *
- *     throughput compute|bounce [SLEEPING_THREADS] */
+ *     throughput compute|bounce|signal [SLEEPING_THREADS] */
 #include "tests/workloads/threads.h"
 
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -19,6 +20,7 @@ static _Atomic uint64_t pauses_ns[MAX_PAUSES];
 static atomic_uint pause_count;
 static int there[2];
 static int back[2];
+static sem_t turns[2];
 
 static FRAME void *compute(void *unused)
 {
@@ -45,6 +47,13 @@ static FRAME void *return_serve(void *unused)
     for (char byte; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;) {
     }
     return unused;
+}
+
+static FRAME void *take_turns(void *own)
+{
+    while (sem_wait(own) == 0 && sem_post(own == turns ? &turns[1] : &turns[0]) == 0)
+        rounds++;
+    return NULL;
 }
 
 static FRAME void *sleep_for_ever(void *unused)
@@ -76,6 +85,10 @@ int main(int argc, char **argv)
         start_thread(sleep_for_ever, NULL);
     if (strcmp(argv[1], "compute") == 0) {
         start_thread(compute, NULL);
+    } else if (strcmp(argv[1], "signal") == 0) {
+        CHECK(sem_init(&turns[0], 0, 1) == 0 && sem_init(&turns[1], 0, 0) == 0);
+        start_thread(take_turns, &turns[0]);
+        start_thread(take_turns, &turns[1]);
     } else {
         start_thread(serve, NULL);
         start_thread(return_serve, NULL);

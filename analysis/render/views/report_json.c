@@ -5,6 +5,7 @@
 #include "analysis/render/findings_print.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/views/views.h"
+#include "analysis/render/waker_text.h"
 #include "analysis/tables/backlogs.h"
 #include "analysis/tables/system.h"
 
@@ -61,6 +62,7 @@ static json_object *wait_json(const Query *query, const Group *group, Holders *h
     json_set_stack(object, "stack", typical->stack, frames);
     json_set_stack(object, "kernel_stack", typical->kernel_stack, frames);
     json_set(object, "holder", holding_json(holding, true, frames));
+    json_set(object, "waker", waker_json(query, group, frames));
     return object;
 }
 

@@ -1,4 +1,4 @@
-#include "analysis/render/idle_lines.h"
+#include "analysis/render/views/idle_lines.h"
 
 #include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
