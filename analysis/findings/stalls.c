@@ -1,5 +1,6 @@
 #include "analysis/findings/stalls.h"
 
+#include "analysis/idle/rule.h"
 #include "base/clock.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@ enum {
     MOST_OUTLIERS = 3, /* that are set aside before asking what is still normal */
     BRIEF_PERIODS =
         2, /* two looks are never further apart, so one that a single look saw is mostly shorter */
+    SHALLOW_FRAMES = 4,
 
     MOST_LISTED = 20,
     MOST_LISTED_BY_LENGTH = 1000, /* with --longer-than */
@@ -112,15 +114,28 @@ static bool only_delegates(const StallSearch *search, const Episode *episode)
            !episode->poll.has_clients && search->query->filter->idle != IDLE_SHOW;
 }
 
-static void keep_if_long(StallPlace *place, const Episode *episode, guint most)
+static uint64_t kept_ns(const StallPlace *place, guint index)
+{
+    return range_length(g_array_index(place->longest, Episode, index).range);
+}
+
+/* Of those that are too short to be unusual, only the first few can be listed. */
+static bool is_outranked(const StallSearch *search, const StallPlace *place, guint index)
+{
+    return !search->query->filter->longer_than_ns && index >= MOST_USUAL_PER_PLACE &&
+           kept_ns(place, index - MOST_USUAL_PER_PLACE) < LEAST_UNUSUAL_NS;
+}
+
+static void keep_if_long(const StallSearch *search, StallPlace *place, const Episode *episode)
 {
     place->longest = place->longest ?: g_array_new(FALSE, FALSE, sizeof(Episode));
     guint index = place->longest->len;
-    while (index && range_length(g_array_index(place->longest, Episode, index - 1).range) <
-                        range_length(episode->range))
+    while (index && kept_ns(place, index - 1) < range_length(episode->range))
         index--;
+    if (index == search->most_listed || is_outranked(search, place, index))
+        return;
     g_array_insert_vals(place->longest, index, episode, 1);
-    g_array_set_size(place->longest, MIN(place->longest->len, most));
+    g_array_set_size(place->longest, MIN(place->longest->len, search->most_listed));
 }
 
 static void take_episode(const Episode *episode, void *context)
@@ -132,7 +147,7 @@ static void take_episode(const Episode *episode, void *context)
         tally(loop_of(search, episode), episode);
     if (episode->proof == EPISODE_PROVEN && passes_filter(search, episode) &&
         !only_delegates(search, episode)) {
-        keep_if_long(place, episode, search->most_listed);
+        keep_if_long(search, place, episode);
         search->total++;
     }
 }
@@ -146,12 +161,21 @@ static bool awaits_input(const Wait *wait)
            wait->flags & (WAIT_INBOUND | WAIT_LISTENING);
 }
 
+/* A helper that waits on a condition so near its start is between jobs more likely than held up. */
+static bool may_await_work(const Episode *episode)
+{
+    const Wait *wait = episode->sample->wait;
+    return wait->kind == WAIT_CONDITION && !wait->holder && !episode->poll.stack &&
+           episode->thread->tid != episode->thread->process->pid &&
+           count_own_frames(episode->sample->stack, false) <= SHALLOW_FRAMES;
+}
+
 static bool may_be_unusual(const Episode *episode)
 {
     const Wait *wait = episode->sample->wait;
     return range_length(episode->range) >= LEAST_UNUSUAL_NS &&
            (episode->role == ROLE_ACTIVE || episode->role == ROLE_DELEGATING) &&
-           !(wait && awaits_input(wait));
+           !(wait && (awaits_input(wait) || may_await_work(episode)));
 }
 
 /* Waits vary, so one has to be far from nearly all the others. A loop's clients suffer from every long turn,
@@ -236,8 +260,7 @@ Stalls stalls_of(const Query *query)
     };
     for (guint i = 0; i < query->threads->len; i++) {
         search.thread = query->threads->pdata[i];
-        episodes_walk(query->profile, query->judge, search.thread->thread, query->filter->idle == IDLE_SHOW,
-                      take_episode, &search);
+        episodes_walk(query, search.thread->thread, take_episode, &search);
     }
     GArray *list = g_array_new(FALSE, FALSE, sizeof(Stall));
     for (guint i = 0; i < registry_size(search.places); i++)

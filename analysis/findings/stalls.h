@@ -24,8 +24,8 @@ typedef struct {
     uint64_t total; /* with those that were left out */
 } Stalls;
 
-/* An episode counts, in its whole length, if it reaches into the query's range. What is usual comes from the
- * whole recording. */
+/* An episode counts, in its whole length, if it reaches into the query's range. What is usual comes from
+ * all that episodes_walk visits. */
 Stalls stalls_of(const Query *query);
 void stalls_clear(Stalls *stalls);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stalls, stalls_clear)

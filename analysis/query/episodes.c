@@ -3,6 +3,7 @@
 #include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
 #include "analysis/model/seen_wait.h"
+#include "base/clock.h"
 
 enum {
     LEAST_LOOKS = 10,  /* that must find a loop in one call before that is taken for more than chance */
@@ -12,6 +13,8 @@ enum {
 
 /* The place of a stretch is the innermost function that has this share of its looks. */
 #define PLACE_SHARE 0.8
+
+#define MARGIN_NS (60 * NS_PER_S)
 
 /* Where a stack parts from that of the loop's poll: the first function that is not on the way to it. */
 typedef struct {
@@ -30,10 +33,9 @@ typedef struct {
 } SampleFacts;
 
 typedef struct {
-    const Profile *profile;
-    RoleJudge *judge;
+    const Query *query;
     const Thread *thread;
-    bool with_idle;
+    Range range;
     EpisodeVisitor *visit;
     void *context;
     Registry *facts;
@@ -48,11 +50,6 @@ typedef struct {
     SeenWait wait;
     uint64_t typical_ns;
 } EpisodeWalk;
-
-static Range whole_range(const Profile *profile)
-{
-    return (Range){.end_ns = profile_end_ns(profile)};
-}
 
 static bool is_loop_poll(const Wait *wait, Role role)
 {
@@ -99,7 +96,7 @@ static const SampleFacts *facts_of(EpisodeWalk *walk, const Sample *sample)
     SampleFacts *facts = registry_item(walk->facts, &(SampleFacts){.key = sample});
     if (!facts->is_judged) {
         facts->is_judged = true;
-        facts->role = role_of(walk->judge, walk->thread, sample);
+        facts->role = role_of(walk->query->judge, walk->thread, sample);
         facts->is_poll = sample->wait && sample->stack && is_loop_poll(sample->wait, facts->role);
         /* A queue of requests makes a server's poll active, but while it lasts unbroken there is none. */
         if (facts->is_poll && has_clients(sample->wait) &&
@@ -179,7 +176,8 @@ static bool is_wanted(const EpisodeWalk *walk)
     const Episode *episode = &walk->open;
     if (!episode->sample->wait)
         return walk->call.function;
-    return walk->with_idle || episode->role == ROLE_ACTIVE || episode->role == ROLE_DELEGATING;
+    return walk->query->filter->idle == IDLE_SHOW || episode->role == ROLE_ACTIVE ||
+           episode->role == ROLE_DELEGATING;
 }
 
 static void close_episode(EpisodeWalk *walk)
@@ -187,7 +185,6 @@ static void close_episode(EpisodeWalk *walk)
     Episode *episode = &walk->open;
     if (!episode->sample || !is_wanted(walk))
         return;
-    episode->place = stack_own_code(episode->sample->stack);
     if (episode->sample->wait) {
         episode->range =
             (Range){.begin_ns = walk->wait.begin_ns, .end_ns = walk->wait.begin_ns + walk->wait.length_ns};
@@ -227,7 +224,7 @@ static void open_episode(EpisodeWalk *walk, const Span *span, bool follows)
     };
     walk->first = span->index;
     if (span->sample->wait)
-        walk->wait = seen_wait_at(walk->profile, walk->thread, span->index, whole_range(walk->profile));
+        walk->wait = seen_wait_at(walk->query->profile, walk->thread, span->index, walk->range);
     walk->typical_ns = 0;
 }
 
@@ -262,20 +259,20 @@ static void take_span(const Span *span, void *context)
     extend_episode(walk, span);
 }
 
-void episodes_walk(const Profile *profile, RoleJudge *judge, const Thread *thread, bool with_idle,
-                   EpisodeVisitor *visit, void *context)
+void episodes_walk(const Query *query, const Thread *thread, EpisodeVisitor *visit, void *context)
 {
     g_autoptr(Registry) facts = registry_new(sizeof(void *), sizeof(SampleFacts));
+    Range range = query->range;
+    range.begin_ns -= MIN(range.begin_ns, MARGIN_NS);
+    range.end_ns += MIN(profile_end_ns(query->profile) - range.end_ns, MARGIN_NS);
     EpisodeWalk walk = {
-        .profile = profile,
-        .judge = judge,
-        .thread = thread,
-        .with_idle = with_idle,
-        .visit = visit,
-        .context = context,
-        .facts = facts,
-    };
-    timeline_walk(profile, thread, whole_range(profile), take_span, &walk);
+        .query = query, .thread = thread, .range = range, .visit = visit, .context = context, .facts = facts};
+    timeline_walk(query->profile, thread, range, take_span, &walk);
     walk.open.ended_unseen = true;
     close_episode(&walk);
+}
+
+const Stack *episode_code(const Episode *episode)
+{
+    return episode->place ?: stack_own_code(episode->sample->stack);
 }

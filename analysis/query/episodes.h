@@ -2,8 +2,7 @@
  * coming back to its poll. docs/time.md has the rules. */
 #pragma once
 
-#include "analysis/idle/roles.h"
-#include "analysis/model/timeline.h"
+#include "analysis/query/query.h"
 
 typedef enum {
     EPISODE_BRIEF,    /* only one look saw it, so its length is not known */
@@ -22,7 +21,7 @@ typedef struct {
     EpisodeProof proof;
     Range range;
     const Sample *sample; /* typical of it; NULL if no look saw it, as between two polls */
-    const Stack *place;   /* the part of that sample's stack in which it spent nearly all of the time */
+    const Stack *place;   /* of a proven stretch: the part of that stack that has nearly all of its time */
     Role role;
     Times times;
     LoopPoll poll; /* from which it keeps the thread */
@@ -32,7 +31,9 @@ typedef struct {
 
 typedef void EpisodeVisitor(const Episode *episode, void *context);
 
-/* Visits those of the whole recording, oldest first. Waits that are idle, background or parked are episodes
- * only `with_idle`. */
-void episodes_walk(const Profile *profile, RoleJudge *judge, const Thread *thread, bool with_idle,
-                   EpisodeVisitor *visit, void *context);
+/* Visits those in the query's range and a minute to either side, oldest first, so that few are cut short.
+ * Waits that are idle, background or parked are episodes only under --idle show. No other filter applies. */
+void episodes_walk(const Query *query, const Thread *thread, EpisodeVisitor *visit, void *context);
+
+/* The stack from the innermost frame that the episode can be put down to. */
+const Stack *episode_code(const Episode *episode);

@@ -20,8 +20,7 @@ LongSpans long_spans_of(const Query *query, const Thread *thread, SpanVisitor *v
         .visit = visit,
         .context = context,
     };
-    episodes_walk(query->profile, query->judge, thread, query->filter->idle == IDLE_SHOW, note_if_long,
-                  &spans);
+    episodes_walk(query, thread, note_if_long, &spans);
     return spans;
 }
 

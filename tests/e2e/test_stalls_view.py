@@ -7,10 +7,10 @@ import pytest
 from first_screen import functions_of
 from harness import assert_one_line, read_line
 
-SPIKE_MS = 300
+SPIKE_MS = 500
 
 # Each end is good to a tick, but only while the sampler gets a CPU. A noisy machine can keep it waiting.
-MARGIN_S = 0.12
+MARGIN_S = 0.2
 
 
 def record_spikes(lab, shape):

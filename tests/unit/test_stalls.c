@@ -193,6 +193,19 @@ TEST(many_threads_behind_one_lock_do_not_make_it_usual)
     assert_contains(script_view(script, "summary", (Filter){0}), "A stall at 0.40 s");
 }
 
+TEST(a_helper_that_runs_out_of_jobs_is_not_stalled)
+{
+    g_autoptr(Script) script = script_new();
+    Looker helper = looker_new(script, 2);
+    WaitSpec condition = {.kind = WAIT_CONDITION, .syscall = "futex"};
+    for (int i = 0; i < 41; i++) {
+        waits(&helper, i == 20 ? 300 : 20, "start;serve;rest", condition);
+        waits(&helper, i == 20 ? 200 : 20, "start;serve;handle;call;await_reply", condition);
+    }
+    script_end(script, helper.now_ms);
+    assert_string_equal(unusual_ones(script), "300 condition false, 200 condition true");
+}
+
 TEST(an_event_loop_stalls_by_computing_or_blocking)
 {
     g_autoptr(Script) script = script_new();
@@ -373,6 +386,7 @@ int main(void)
         cmocka_unit_test(a_late_sampler_does_not_lengthen_a_wait),
         cmocka_unit_test(a_rare_lock_names_who_held_it_at_that_moment),
         cmocka_unit_test(many_threads_behind_one_lock_do_not_make_it_usual),
+        cmocka_unit_test(a_helper_that_runs_out_of_jobs_is_not_stalled),
         cmocka_unit_test(an_event_loop_stalls_by_computing_or_blocking),
         cmocka_unit_test(an_idle_loop_has_no_stalls),
         cmocka_unit_test(a_poll_that_awaits_no_reply_is_never_unusual),

@@ -13,7 +13,7 @@
 #define MS UINT64_C(1000000)
 
 enum {
-    ROUNDS = 40,
+    ROUNDS = 60,
     ROUND_MS = 20,
 };
 
@@ -22,7 +22,7 @@ static sem_t lock_wanted, lock_taken;
 
 static int is_spike(int round)
 {
-    return spike_ns && (round == ROUNDS / 4 || round == 3 * ROUNDS / 4);
+    return spike_ns && (round == ROUNDS / 2 || round == 3 * ROUNDS / 4);
 }
 
 static void tell(int round, uint64_t begin_ns)

@@ -90,7 +90,7 @@ static void stall_print(Page *page, const Query *query, Holders *holders, const 
     const Episode *episode = &stall->episode;
     const Wait *wait = episode->sample->wait;
     headline_print(page, query, stall);
-    g_autofree char *chain = call_chain_text(page, episode->place, UINT32_MAX, page->width - INDENT);
+    g_autofree char *chain = call_chain_text(page, episode_code(episode), UINT32_MAX, page->width - INDENT);
     page_line(page, "%*s%s", INDENT, "", chain);
     g_autoptr(Holding) holding = holding_of(holders, stall);
     holding_print(page, wait, holding, (HoldingStyle){.indent = INDENT, .wait_ns = length_of(stall)});
@@ -193,7 +193,7 @@ static void append_story(GString *text, const Stall *stall)
                            duration_text(length_of(stall)).text);
     if (wait)
         phrase_wait(text, wait, wait->resource, 1);
-    phrase_place(text, episode->place, UINT32_MAX);
+    phrase_place(text, episode_code(episode), UINT32_MAX);
     if (stall_lacks_cpu(stall))
         g_string_append(text, ", mostly without a CPU");
     if (stall->usual_source != USUAL_UNKNOWN) {
