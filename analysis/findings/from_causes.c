@@ -10,6 +10,7 @@
 #define RUNNABLE_SHARE 0.25
 #define WHOLE_SHARE 0.97
 #define MANY_PER_THREAD 1.5
+#define BEHIND_TRANSACTION_THREADS 0.25
 
 /* A wait holds a program up if it has so many threads on average, and they are active for so much of their
  * time. */
@@ -51,9 +52,12 @@ bool cause_holds_up(const Findings *findings, const RootCause *cause)
         return false;
     if (findings->causes->of_elapsed && !role_judge_is_server(findings->query->judge, row->thread->process))
         return threads >= ELAPSED_SHARE;
-    /* Those who wait for a computing thread make it a cause, however little else it does. */
+    /* Those who wait for a computing thread or an open transaction make it a cause, however little else it
+     * does. */
+    bool is_transaction = row->wait && row->wait->flags & WAIT_IN_TRANSACTION;
     return group_holds_up(findings, cause->group) ||
-           (threads >= 1 && cause->own_ns < times_wall(cause->group->times) / 2);
+           (threads >= (is_transaction ? BEHIND_TRANSACTION_THREADS : 1) &&
+            cause->own_ns < times_wall(cause->group->times) / 2);
 }
 
 static const char *function_of(const Stack *stack)

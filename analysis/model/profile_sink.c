@@ -97,6 +97,21 @@ static void add_stack(Profile *profile, const StackEvent *event)
     append(profile, profile->stacks, &stack, sizeof stack);
 }
 
+/* PostgreSQL ends a title with what the process does at that moment. A report is of all moments, so it keeps
+ * only the words that have not changed. */
+static char *lasting_title(const char *old, const char *new)
+{
+    if (!old || !g_str_has_prefix(old, "postgres: ") || !g_str_has_prefix(new, "postgres: "))
+        return g_strdup(new);
+    size_t length = 0;
+    for (size_t word; old[length] && new[length]; length += word) {
+        word = 1 + strcspn(old + length + 1, " ");
+        if (word != 1 + strcspn(new + length + 1, " ") || memcmp(old + length, new + length, word) != 0)
+            break;
+    }
+    return g_strndup(old, length);
+}
+
 static void add_process(Profile *profile, const ProcessEvent *event)
 {
     Process *process = item_by_id(profile->processes, event->id);
@@ -107,7 +122,8 @@ static void add_process(Profile *profile, const ProcessEvent *event)
     process->parent_pid = event->parent_pid;
     process->flags = event->flags;
     process->name = intern(profile, event->name);
-    process->title = intern(profile, event->title);
+    g_autofree char *title = lasting_title(process->title, intern(profile, event->title));
+    process->title = intern(profile, title);
     process->user = intern(profile, event->user ?: "");
     process->arguments = intern(profile, event->arguments ?: "");
 }

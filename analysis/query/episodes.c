@@ -55,6 +55,8 @@ static bool is_loop_poll(const Wait *wait, Role role)
 {
     if (wait->kind == WAIT_POLL)
         return true;
+    if (*wait->event) /* PostgreSQL waits for its locks and timers in epoll too */
+        return false;
     /* A poll of one socket or pipe has that one's kind. On a connection it is only a read with a timeout. */
     if (wait->kind == WAIT_NETWORK && !(wait->flags & WAIT_LISTENING))
         return false;

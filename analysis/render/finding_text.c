@@ -60,14 +60,16 @@ static void append_holder(GString *text, const Finding *finding)
     g_string_append(text, wait->kind == WAIT_LOCK        ? " It is held by "
                           : wait->kind == WAIT_CONDITION ? " That is up to "
                                                          : " The other end is ");
-    if (finding->holding && finding->holding->threads > 1 && !finding->holding->is_one_process)
-        g_string_append_printf(text, "%u%s in turn", finding->holding->threads,
-                               wait->kind == WAIT_LOCK ? "" : " processes");
+    bool take_turns = finding->holding && finding->holding->threads > 1 && !finding->holding->is_one_process;
+    if (take_turns && wait->kind == WAIT_LOCK)
+        g_string_append_printf(text, "%u in turn", finding->holding->threads);
+    else if (take_turns)
+        phrase_name(text, wait->holder->process->name);
     else if (wait->flags & WAIT_HOLDER_IS_PROCESS)
         phrase_process(text, wait->holder->process);
     else
         phrase_thread(text, wait->holder);
-    if (*wait->holder_state && !wait->holder_wait)
+    if (*wait->holder_state && !(finding->holding && finding->holding->wait))
         g_string_append_printf(text, ", %s", wait->holder_state);
     g_string_append_c(text, '.');
 }

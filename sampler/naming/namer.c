@@ -3,6 +3,7 @@
 #include "base/cache.h"
 #include "kernel-syms/kernel_stack.h"
 #include "kernel-syms/syscalls.h"
+#include "sampler/cause/common/wchan.h"
 #include "sampler/cause/finder.h"
 #include "sampler/naming/kernel_frames.h"
 #include "sampler/naming/user_frames.h"
@@ -130,6 +131,9 @@ static WaitId name_wait(Namer *namer, Observation *observation)
     }
     if (blocked && !observation->cause_is_late)
         return name_certain_wait(namer, observation);
+    /* A wait event that was read late may be that of the next wait, and so may the kind that it gave. */
+    if (cause->event && g_strcmp0(cause->resource, cause->event) == 0)
+        cause->kind = wchan_wait_kind(observation->wchan);
     if (blocked || observation->sample.state == SAMPLE_WOKEN)
         observation->sample.flags |= SAMPLE_WAIT_MISSED;
     return blocked ? intern_wait(namer->interner, name_call(namer, observation)) : 0;

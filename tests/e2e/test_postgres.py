@@ -119,16 +119,16 @@ def test_wait_events_have_the_shares_of_a_sampled_pg_stat_activity(user_lab):
     postgres.query(f"do $$ begin for i in 1..300 loop {look} end loop; end $$")
     user_lab.finish_recording(recorder)
 
-    looks = postgres.query("select coalesce(event, 'none') from seen").split()
-    expected = {event: count / len(looks) for event, count in Counter(looks).items()}
-    report = user_lab.report("--idle", "show")
-    whole_s = sum(thread["wall_s"] for thread in report["threads"])
+    # Shares of the time with an event, since a machine that stands still also stops the loop above.
+    expected = Counter(postgres.query("select event from seen where event is not null").split())
     found = Counter()
-    for wait in report["waits"]:
-        found[wait["wait_event"]] += wait["seconds"] / whole_s
+    for wait in user_lab.report("--idle", "show")["waits"]:
+        found[wait["wait_event"]] += wait["seconds"]
+    assert found.pop("", 0) < sum(found.values())
     assert {"Lock:transactionid", "Timeout:PgSleep", "Client:ClientRead"} <= set(expected)
-    for event in {*expected, *found} - {"none", ""}:
-        assert found[event] == pytest.approx(expected.get(event, 0), abs=0.05), (found, expected)
+    for event in {*expected, *found}:
+        difference = found[event] / sum(found.values()) - expected[event] / sum(expected.values())
+        assert abs(difference) < 0.05, (found, expected)
 
 
 def test_an_application_alone_shows_the_chain_and_no_query(user_lab):
@@ -158,7 +158,9 @@ def test_a_server_that_is_not_what_it_claims_gets_no_wait_events(user_lab, claim
     original = (POSTGRES_BIN / "postgres").read_bytes()
     banner = re.search(rb"postgres \(PostgreSQL\) \d\d", original)[0]
     major = b"99" if claim == "unknown" else b"18" if banner.endswith(b"13") else b"13"
-    program = user_lab.directory / "postgres-copy"
+    program = user_lab.directory / "copy" / "postgres"
+    program.parent.mkdir()
+    (user_lab.directory / "lib").symlink_to(POSTGRES_BIN.parent / "lib")  # for an RPATH of $ORIGIN/../lib
     program.write_bytes(original.replace(banner, banner[:-2] + major))
     program.chmod(0o755)
     postgres = Postgres(user_lab, *NEVER_WAKE, program=program)

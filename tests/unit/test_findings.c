@@ -316,6 +316,28 @@ TEST(a_chain_goes_on_through_holders_that_tell_what_they_wait_for)
                            "That is held by postgres (pid 8), which is idle in transaction."));
 }
 
+TEST(a_transaction_that_has_ended_is_named_as_it_was_during_the_wait)
+{
+    g_autoptr(Script) script = script_new();
+    ProcessEvent backend = {.pid = 1, .name = "postgres", .title = "postgres: shop idle in transaction"};
+    ThreadId holder = script_process(script, backend), waiter = script_thread(script, 2, 2, "postgres");
+    WaitSpec reading = {.kind = WAIT_POLL, .syscall = "epoll_wait", .event = "Client:ClientRead"},
+             holding = reading;
+    holding.flags = WAIT_IN_TRANSACTION;
+    script_block(script, holder, 400, "main;secure_read", holding);
+    script_block(
+        script, waiter, 400, "main;ProcSleep",
+        (WaitSpec){.kind = WAIT_LOCK, .resource = "Lock:tuple", .event = "Lock:tuple", .holder = holder});
+    backend = (ProcessEvent){.id = 1, .pid = 1, .name = "postgres", .title = "postgres: shop INSERT"};
+    script_send(script, (Event){.type = EVENT_PROCESS, .process = backend});
+    script_block(script, holder, 600, "main;secure_read", reading);
+    script_block(script, waiter, 600, "main;secure_read", reading);
+    script_end(script, 1000);
+    assert_non_null(strstr(findings(script, "text"), "It is held by postgres: shop (pid 1)."));
+    assert_non_null(
+        strstr(findings(script, "text"), "Its holder spends 100% of that time idle in transaction."));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -338,6 +360,7 @@ int main(void)
         cmocka_unit_test(a_users_rules_come_first_however_their_file_was_saved),
         cmocka_unit_test(a_wrong_rule_is_refused_with_its_line),
         cmocka_unit_test(a_chain_goes_on_through_holders_that_tell_what_they_wait_for),
+        cmocka_unit_test(a_transaction_that_has_ended_is_named_as_it_was_during_the_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
