@@ -19,6 +19,7 @@ static void thread_free(gpointer data)
     thread_files_close(&thread->files);
     g_clear_pointer(&thread->withheld, withheld_call_free);
     g_clear_pointer(&thread->spare_shot, perf_shot_free);
+    g_clear_pointer(&thread->timing.timer, wait_timer_free);
     observation_free(thread->wait);
     recent_stacks_clear(&thread->recent);
     g_free(thread);

@@ -4,6 +4,7 @@
 #include "proc/thread_files.h"
 #include "sampler/naming/queue.h"
 #include "sampler/perf/shot.h"
+#include "sampler/perf/wait_timer.h"
 #include "sampler/stop/rules.h"
 #include "sampler/tasks/quota.h"
 #include "sampler/tasks/recent_stacks.h"
@@ -43,6 +44,14 @@ typedef struct {
     uint64_t quota_read_ns;
 } LiveProcess;
 
+/* For tick/wait_timing.h. */
+typedef struct {
+    WaitTimer *timer;
+    guint place;     /* a hash of the stack of its last wait, while it has no timer */
+    uint64_t sleeps; /* since then */
+    uint64_t rests_until_ns;
+} WaitTiming;
+
 typedef struct {
     LiveProcess *process;
     pid_t tid;
@@ -62,6 +71,7 @@ typedef struct {
     uint64_t stack_end;  /* where its last complete walk ended, or 0 */
     uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
     RecentStacks recent;
+    WaitTiming timing;
     WithheldCall *withheld; /* NULL unless its /proc/PID/syscall must not be read */
     Stop *stop;             /* under way */
     StopHistory stop_history;

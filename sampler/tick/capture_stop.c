@@ -5,6 +5,7 @@
 #include "sampler/access/diagnosis.h"
 #include "sampler/tick/capture_perf.h"
 #include "sampler/tick/current_call.h"
+#include "sampler/tick/wait_timing.h"
 
 #include <errno.h>
 
@@ -178,6 +179,7 @@ static void learn_from(Session *session, LiveThread *thread, const Stop *stop)
     if (stop->outcome == STOP_TAKEN) {
         thread->switches.voluntary++;
         thread->account.sleeps.own += stop->expected.running ? 1 : 2;
+        wait_timing_stop(session, thread);
     }
 }
 

@@ -24,6 +24,8 @@ typedef struct {
     GPtrArray *captures; /* that are under way */
     guint max_captures;  /* as descriptors allow */
     guint spare_shots;   /* that threads keep open */
+    guint wait_timers;
+    uint64_t timing_paid_ns; /* when the waits timed so far will be within the budget */
     TickPace pace;
     ProgressEvent totals;
 } Session;

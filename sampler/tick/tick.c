@@ -4,6 +4,7 @@
 #include "sampler/tick/capture_perf.h"
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/visit.h"
+#include "sampler/tick/wait_timing.h"
 
 enum {
     AGE_PER_GAP = 4
@@ -160,6 +161,7 @@ void tick_tidy_up(Session *session, uint64_t now_ns)
                 continue;
             thread_files_trim(&thread->files);
             capture_perf_drop_spare(session, thread);
+            wait_timing_stop(session, thread);
         }
     }
 }

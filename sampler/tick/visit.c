@@ -8,6 +8,7 @@
 #include "sampler/tick/runnable.h"
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/sleeper.h"
+#include "sampler/tick/wait_timing.h"
 
 /* Above this share of running time, a thread's perf event is armed before its state is read. */
 static const double BUSY_SHARE = 0.1;
@@ -69,7 +70,10 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
     if (is_plain) {
         observation->sample.flags |= SAMPLE_NEVER_SLEPT;
         sleep_count_running(&thread->account.sleeps, NULL, reading->schedstat.runs);
-    } else if (runnable_observe(session, capture, was_running)) {
+    }
+    bool is_settled = !is_plain && runnable_observe(session, capture, was_running);
+    wait_timing_note(session, thread, observation, reading->time_ns);
+    if (is_settled) {
         capture_finish(session, capture);
         return;
     }
@@ -87,6 +91,7 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
 static void sample_blocked(Session *session, LiveThread *thread, const TimeReading *reading, char state,
                            const ProcSyscall *call)
 {
+    uint64_t seen_by_ns = clock_now_ns();
     Observation *observation = observe(session, thread, reading, SAMPLE_BLOCKED);
     observation->state = state;
     observation->has_call = call != NULL;
@@ -94,6 +99,7 @@ static void sample_blocked(Session *session, LiveThread *thread, const TimeReadi
     sleeper_observe(session, thread, reading->schedstat.runs, observation);
     observation->sample.sleeps =
         sleep_count_blocked(&thread->account.sleeps, &thread->files, reading->schedstat.runs);
+    wait_timing_note(session, thread, observation, seen_by_ns);
     if (session->stop_mode == STOP_ALWAYS || session->perf_access == PERF_NONE || thread->withheld)
         stop_rules_note_wait(&thread->stop_history, observation);
 
@@ -274,6 +280,7 @@ void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns)
         tracers_cancel(session->tracers, thread->stop);
     g_clear_pointer(&thread->withheld, withheld_call_free);
     capture_perf_drop_spare(session, thread);
+    wait_timing_stop(session, thread);
     if (!thread->account.is_open)
         return;
     Observation *observation = g_new0(Observation, 1);

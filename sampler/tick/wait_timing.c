@@ -1,0 +1,87 @@
+#include "sampler/tick/wait_timing.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum {
+    MAX_TIMERS = 64,
+    MAX_USER_TIMERS = 16, /* their rings leave the shots room in the locked memory that any user has */
+
+    /* All timers together may time one wait in so long, and run ahead of that for a while. Each costs its
+     * thread about a microsecond. */
+    NS_PER_TIMED_WAIT = 60 * NS_PER_US,
+    MAX_DEBT_NS = 250 * NS_PER_MS,
+    REST_NS = 500 * NS_PER_MS, /* for a thread that has lost its timer, or could not get one */
+
+    /* Between two samples. So few cost nothing to time, and shorter ones could hide among them for long. */
+    FEW_SLEEPS = 16,
+    TOO_MANY_SLEEPS = 200,
+    PLACE_FRAMES = 12,
+};
+
+void wait_timing_stop(Session *session, LiveThread *thread)
+{
+    session->wait_timers -= thread->timing.timer != NULL;
+    g_clear_pointer(&thread->timing.timer, wait_timer_free);
+}
+
+static bool is_over_budget(const Session *session, uint64_t now_ns)
+{
+    return session->timing_paid_ns > now_ns + MAX_DEBT_NS;
+}
+
+static void read_timer(Session *session, LiveThread *thread, SampleEvent *sample, uint64_t seen_by_ns)
+{
+    unsigned waits;
+    bool is_sound = wait_timer_read(thread->timing.timer, sample, seen_by_ns, &waits);
+    session->timing_paid_ns = MAX(session->timing_paid_ns, sample->time_ns) + (uint64_t)waits * NS_PER_TIMED_WAIT;
+    if (is_sound && !(waits > 1 && is_over_budget(session, sample->time_ns)))
+        return;
+    wait_timing_stop(session, thread);
+    thread->timing.rests_until_ns = sample->time_ns + REST_NS;
+}
+
+static guint place_of(const CallStack *stack)
+{
+    guint hash = 0;
+    for (size_t i = 0; i < MIN(stack->count, PLACE_FRAMES); i++)
+        hash = hash_mix(hash, stack->frames[i].pc);
+    return hash;
+}
+
+static bool may_open_timer(const Session *session, const WaitTiming *timing, uint64_t now_ns)
+{
+    guint most = MIN(session->is_root ? MAX_TIMERS : MAX_USER_TIMERS, session->max_captures / 4);
+    return session->wait_timers < most && now_ns >= timing->rests_until_ns && session->timing_paid_ns <= now_ns + MAX_DEBT_NS / 2;
+}
+
+static void consider_timer(Session *session, LiveThread *thread, const Observation *wait)
+{
+    WaitTiming *timing = &thread->timing;
+    guint place = place_of(wait->stack);
+    bool has_moved = timing->place && place != timing->place;
+    bool is_needed = timing->sleeps > 1 && (has_moved || timing->sleeps <= FEW_SLEEPS);
+    timing->place = place;
+    timing->sleeps = 0;
+    uint64_t now_ns = wait->sample.time_ns;
+    if (!is_needed || wait->sample.sleeps > TOO_MANY_SLEEPS || !may_open_timer(session, timing, now_ns))
+        return;
+    timing->timer = wait_timer_open(thread->tid);
+    timing->rests_until_ns = timing->timer ? 0 : now_ns + REST_NS;
+    session->wait_timers += timing->timer != NULL;
+}
+
+void wait_timing_note(Session *session, LiveThread *thread, Observation *observation, uint64_t seen_by_ns)
+{
+    /* Stops would be timed as waits, and would cut the real ones in two. */
+    if (session->perf_access == PERF_NONE || session->stop_mode == STOP_ALWAYS ||
+        session->tasks->is_whole_system)
+        return;
+    if (thread->timing.timer) {
+        read_timer(session, thread, &observation->sample, seen_by_ns);
+        return;
+    }
+    thread->timing.sleeps += observation->sample.sleeps;
+    if (observation->evidence.seen == SAMPLE_BLOCKED && observation->stack && observation->stack->count > 1)
+        consider_timer(session, thread, observation);
+}
