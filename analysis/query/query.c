@@ -247,6 +247,30 @@ Times query_active_times(const Query *query)
     return times;
 }
 
+static guint thread_row_hash(const void *key)
+{
+    return hash_mix(row_hash(key), (uintptr_t)((const Row *)key)->thread);
+}
+
+static gboolean thread_row_equal(const void *left, const void *right)
+{
+    return row_equal(left, right) && ((const Row *)left)->thread == ((const Row *)right)->thread;
+}
+
+WaitCount query_wait_count_at(const Query *query, const GPtrArray *places)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(thread_row_hash, thread_row_equal);
+    for (guint i = 0; i < places->len; i++)
+        g_hash_table_add(wanted, places->pdata[i]);
+    WaitCount sum = {0};
+    for (guint i = 0; i < query->rows->len; i++) {
+        const Row *row = query->rows->pdata[i];
+        if (row->wait && g_hash_table_contains(wanted, row))
+            wait_count_add(&sum, row->waits);
+    }
+    return sum;
+}
+
 static void replay_span(const Span *span, void *context)
 {
     const Replay *replay = context;

@@ -65,6 +65,10 @@ bool query_folds(const Query *query, const Row *row);
 Times query_active_times(const Query *query);
 bool query_counts_as_active(const Query *query, const ThreadTotal *thread, const Row *row);
 
+/* The waits of its rows that are the same thread in the same place as one of `places`, which need not be rows
+ * of its own. */
+WaitCount query_wait_count_at(const Query *query, const GPtrArray *places);
+
 typedef void TimelineVisitor(const Span *span, const Row *row, void *context);
 
 /* Visits the thread's spans that pass the filter, oldest first, each with the row that it is part of. */

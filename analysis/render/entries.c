@@ -172,7 +172,8 @@ static char *threads_at_once_text(const Query *query, const Group *group)
     return g_strdup_printf("%.1f of %s", mean, who);
 }
 
-static void headline_print(Page *page, const Group *group, EntryStyle style)
+/* Takes `*count`, the text on the number of waits, if the line has room for it. */
+static void headline_print(Page *page, const Group *group, EntryStyle style, char **count)
 {
     g_autoptr(GString) text = figures_text(group, style);
     append_wait(text, page, group);
@@ -183,7 +184,11 @@ static void headline_print(Page *page, const Group *group, EntryStyle style)
         int room = page->width - text_columns(text->str) - text_columns("  []");
         g_autofree char *fitted = page_fit(page, who, room);
         if (!page->cuts || text_columns(fitted) <= room)
-            g_string_append_printf(text, "  " DIM "[%s]", fitted);
+            g_string_append_printf(text, "  " DIM "[%s]" PLAIN, fitted);
+    }
+    if (*count && text_columns(text->str) + text_columns("  ") + text_columns(*count) <= page->width) {
+        g_string_append_printf(text, "  %s", *count);
+        g_clear_pointer(count, g_free);
     }
     page_line(page, "%s", text->str);
 }
@@ -234,7 +239,9 @@ static void kernel_side_print(Page *page, const Group *group, EntryStyle style)
 void wait_entry_print(Page *page, const Group *group, const Holding *holding, EntryStyle style)
 {
     const Row *typical = group->typical;
-    headline_print(page, group, style);
+    g_autofree char *count =
+        style.is_charged || style.bare ? NULL : wait_count_text(style.query, group_wait_count(group), true);
+    headline_print(page, group, style, &count);
     if (style.brief) {
         g_autoptr(GString) text = g_string_new(NULL);
         g_string_printf(text, "%*s", INDENT, "");
@@ -243,6 +250,8 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
     }
     if (style.terse)
         return;
+    if (count)
+        page_line(page, "%*s%s", INDENT, "", count);
     kernel_side_print(page, group, style);
     if (!style.is_charged && share_of(group->times.runnable_ns, times_wall(group->times)) >= WAKE_DELAY_SHARE)
         page_line(page, "%*s%s of that went on waiting for a CPU after it was woken", INDENT, "",

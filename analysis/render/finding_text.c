@@ -74,6 +74,17 @@ static void append_holder(GString *text, const Finding *finding)
     g_string_append_c(text, '.');
 }
 
+/* Tells a loop of small requests from one slow request. */
+static void append_count(GString *text, const Finding *finding, const Query *query)
+{
+    WaitKind kind = finding->row.wait->kind;
+    if (kind != WAIT_NETWORK && kind != WAIT_DISK && kind != WAIT_PIPE && kind != WAIT_POLL)
+        return;
+    g_autofree char *count = wait_count_text(query, query_wait_count_at(query, finding->group->rows), false);
+    if (count)
+        g_string_append_printf(text, ", in %s", count);
+}
+
 static void tell_wait(GString *text, const Finding *finding, const Query *query)
 {
     const Wait *wait = finding->row.wait;
@@ -96,6 +107,7 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
     }
     if (wait->kind != WAIT_STOPPED || !finding->never_woke)
         append_share(text, finding, query);
+    append_count(text, finding, query);
     const char *remark = wait_remark(wait);
     g_string_append_printf(text, "%s%s.", remark ? "; " : "", remark ?: "");
     append_holder(text, finding);

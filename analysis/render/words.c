@@ -12,6 +12,8 @@ enum {
     UNNAMED_CALLERS = 2,
 };
 
+#define WHOLE_RANGE_SHARE 0.97
+
 static G_GNUC_PRINTF(1, 2) ShortText short_text(const char *format, ...)
 {
     ShortText result;
@@ -72,6 +74,34 @@ ShortText exact_number_text(uint64_t number)
 ShortText amount_text(const Query *query, uint64_t amount)
 {
     return query->counter ? number_text(amount) : duration_text(amount);
+}
+
+static uint64_t round_to_two_digits(uint64_t number)
+{
+    uint64_t unit = 1;
+    while (number / unit >= 100)
+        unit *= 10;
+    return (number + unit / 2) / unit * unit;
+}
+
+char *wait_count_text(const Query *query, WaitCount waits, bool with_longest)
+{
+    uint64_t number = wait_count_number(waits), mean_ns = wait_count_mean_ns(waits);
+    /* Waits that outlast the range would only repeat its length. */
+    if (share_of(mean_ns, range_length(query->range)) >= WHOLE_RANGE_SHARE)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    if (number == 1)
+        return g_string_free(g_string_append(text, "1 wait"), FALSE);
+    if (number)
+        g_string_printf(text, "%s%s waits of %s", waits.is_estimate ? "about " : "",
+                        exact_number_text(waits.is_estimate ? round_to_two_digits(number) : number).text,
+                        duration_text(mean_ns).text);
+    /* A length is right only to about a tick at each end. */
+    if (with_longest && waits.longest_ns > mean_ns + mean_ns / 2 + 2 * profile_period_ns(query->profile))
+        g_string_append_printf(text, "%slongest %s", number ? ", " : "",
+                               duration_text(waits.longest_ns).text);
+    return g_string_free(text, text->len == 0);
 }
 
 /* The bracket that closes the one at `open`, or NULL. */

@@ -34,7 +34,8 @@ static void read_timer(Session *session, LiveThread *thread, SampleEvent *sample
 {
     unsigned waits;
     bool is_sound = wait_timer_read(thread->timing.timer, sample, seen_by_ns, &waits);
-    session->timing_paid_ns = MAX(session->timing_paid_ns, sample->time_ns) + (uint64_t)waits * NS_PER_TIMED_WAIT;
+    session->timing_paid_ns =
+        MAX(session->timing_paid_ns, sample->time_ns) + (uint64_t)waits * NS_PER_TIMED_WAIT;
     if (is_sound && !(waits > 1 && is_over_budget(session, sample->time_ns)))
         return;
     wait_timing_stop(session, thread);
@@ -52,7 +53,8 @@ static guint place_of(const CallStack *stack)
 static bool may_open_timer(const Session *session, const WaitTiming *timing, uint64_t now_ns)
 {
     guint most = MIN(session->is_root ? MAX_TIMERS : MAX_USER_TIMERS, session->max_captures / 4);
-    return session->wait_timers < most && now_ns >= timing->rests_until_ns && session->timing_paid_ns <= now_ns + MAX_DEBT_NS / 2;
+    return session->wait_timers < most && now_ns >= timing->rests_until_ns &&
+           session->timing_paid_ns <= now_ns + MAX_DEBT_NS / 2;
 }
 
 static void consider_timer(Session *session, LiveThread *thread, const Observation *wait)

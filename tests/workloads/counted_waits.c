@@ -1,8 +1,8 @@
 /* Waits at several call sites, and counts and times its own waits.
  *
  * Usage: counted_waits ROUNDS THREAD...
- * A THREAD is up to four steps, as in "100x200,1x5000": 100 sleeps of 200 us, then one of 5 ms. Each step has a
- * function of its own, site_0 to site_15. Prints "FUNCTION COUNT LONGEST_NS" for each. */
+ * A THREAD is up to four steps, as in "100x200,1x5000": 100 sleeps of 200 us, then one of 5 ms. Each step has
+ * a function of its own, site_0 to site_15. Prints "FUNCTION COUNT LONGEST_NS" for each. */
 #include "workload.h"
 
 #include <pthread.h>
@@ -30,7 +30,9 @@ typedef struct {
         step->count++;                                                                                       \
     }
 #define SITES(EACH)                                                                                          \
-    EACH(0) EACH(1) EACH(2) EACH(3) EACH(4) EACH(5) EACH(6) EACH(7) EACH(8) EACH(9) EACH(10) EACH(11) EACH(12) EACH(13) EACH(14) EACH(15)
+    EACH(0)                                                                                                  \
+    EACH(1) EACH(2) EACH(3) EACH(4) EACH(5) EACH(6) EACH(7) EACH(8) EACH(9) EACH(10) EACH(11) EACH(12)       \
+        EACH(13) EACH(14) EACH(15)
 #define ADDRESS(number) site_##number,
 
 SITES(SITE)

@@ -38,6 +38,23 @@ static uint64_t uninterruptible_ns(const Group *group)
     return ns;
 }
 
+static void json_set_known_seconds(json_object *object, const char *key, uint64_t ns)
+{
+    if (ns)
+        json_set_seconds(object, key, ns);
+    else
+        json_set(object, key, NULL);
+}
+
+static void json_set_wait_count(json_object *object, WaitCount waits)
+{
+    uint64_t number = wait_count_number(waits);
+    json_set(object, "count", number ? json_object_new_int64((int64_t)number) : NULL);
+    json_set(object, "count_is_estimate", number ? json_object_new_boolean(waits.is_estimate) : NULL);
+    json_set_known_seconds(object, "mean_s", wait_count_mean_ns(waits));
+    json_set_known_seconds(object, "longest_s", MAX(waits.longest_ns, wait_count_mean_ns(waits)));
+}
+
 static json_object *wait_json(const Query *query, const Group *group, Holders *holders, JsonFrames *frames)
 {
     const Row *typical = group->typical;
@@ -48,6 +65,7 @@ static json_object *wait_json(const Query *query, const Group *group, Holders *h
     json_object *object = json_object_new_object();
     json_set_seconds(object, "seconds", times_wall(group->times));
     json_set_seconds(object, "runnable_s", group->times.runnable_ns);
+    json_set_wait_count(object, group_wait_count(group));
     json_set_wait(object, typical->wait);
     json_set_text(object, "wchan", ranking_at(&wchans, 0).key);
     json_set(object, "idle", json_object_new_boolean(typical->role == ROLE_IDLE));
