@@ -22,6 +22,12 @@ static bool goes_on_at(const Profile *profile, const Thread *thread, size_t inde
     return next->sample->wait && !next->running_ns && (next->still_ns || profile->has_schedstat);
 }
 
+static bool gap_is_timed(const Thread *thread, size_t index)
+{
+    return index < thread->samples->len &&
+           sample_list_at(thread->samples, index)->sample->flags & SAMPLE_WAITS_TIMED;
+}
+
 /* What a wait at one end of the gap before `index` has of the time that the thread slept in it. */
 static uint64_t part_of_gap(const Profile *profile, const Thread *thread, size_t index, bool is_brief)
 {
@@ -36,7 +42,7 @@ static uint64_t part_of_gap(const Profile *profile, const Thread *thread, size_t
     if (is_counted && waits <= 1)
         return slept_ns;
     if (is_counted && is_brief)
-        return slept_ns / (2 * (waits - 1));
+        return MIN(slept_ns / (waits - 1), profile_period_ns(profile)) / 2;
     /* Where the sampler was late, half of the gap is too much to assume. */
     return MIN(slept_ns / 2, profile_period_ns(profile));
 }
@@ -60,6 +66,8 @@ SeenWait seen_wait_at(const Profile *profile, const Thread *thread, size_t index
     Range within = range_intersect(extent, range);
     uint64_t timed_ns = seen.end < thread->samples->len ? thread_sample(thread, seen.end).wait_ns : 0;
     seen.is_timed = timed_ns && first.time_ns > range.begin_ns && last_ns < range.end_ns;
+    seen.is_among_missed =
+        !timed_ns && seen.is_brief && gap_is_timed(thread, index) && gap_is_timed(thread, seen.end);
     seen.length_ns = seen.is_timed ? MIN(timed_ns, range_length(range)) : range_length(within);
     seen.begin_ns = within.begin_ns;
     return seen;

@@ -9,7 +9,8 @@ typedef struct {
     uint64_t begin_ns;    /* within the range */
     uint64_t length_ns;   /* within the range; right to about a tick unless it is timed */
     bool is_timed;
-    bool is_brief; /* only one tick saw it, so others like it may have fallen between ticks */
+    bool is_among_missed; /* it began or ended during the look, and so was timed as one that was missed */
+    bool is_brief;        /* only one tick saw it, so others like it may have fallen between ticks */
 } SeenWait;
 
 /* Whether no scheduler's figures are behind the gap that ends at this sample: the thread's time begins or

@@ -37,6 +37,8 @@ typedef struct {
     double strays;        /* of those: both of their neighbours in time are elsewhere */
     double missed_within; /* untimed waits between two of its sightings */
     double missed_beside; /* between one of its sightings and another site's */
+    double gaps_within;   /* how many such gaps there were */
+    double gaps_beside;
 
     Stratum share; /* of the untimed waits */
     bool is_in_doubt;
@@ -128,8 +130,11 @@ static void move_on(WaitShares *shares, Trail *trail, WaitSite *site, bool is_br
     if (last && site && last != site) {
         last->missed_beside += missed;
         site->missed_beside += missed;
+        last->gaps_beside++;
+        site->gaps_beside++;
     } else if (last || site) {
         (last ?: site)->missed_within += missed;
+        (last ?: site)->gaps_within += last == site;
     }
     if (trail->may_be_stray && last != site)
         last->strays++;
@@ -139,6 +144,8 @@ static void move_on(WaitShares *shares, Trail *trail, WaitSite *site, bool is_br
 static void note_sighting(WaitShares *shares, Trail *trail, const SeenWait *seen)
 {
     unsigned class = wait_length_class(seen->length_ns);
+    if (seen->is_among_missed)
+        return;
     if (shows_no_site(seen)) {
         shares->by_length[class].missed += seen->is_timed;
         return;
@@ -198,32 +205,80 @@ static bool is_slow(const WaitSite *site)
     return site->brief <= site->untimed / 2;
 }
 
+/* What the sites have together, by their kind. */
+typedef struct {
+    double quick_brief;
+    double quick_strays;
+    double missed_within_slow;
+    double slow_brief;
+} SiteTotals;
+
+static SiteTotals total_sites(const WaitShares *shares)
+{
+    SiteTotals totals = {0};
+    for (guint i = 0; i < registry_size(shares->sites); i++) {
+        const WaitSite *site = registry_at(shares->sites, i);
+        if (is_slow(site)) {
+            totals.missed_within_slow += site->missed_within;
+            totals.slow_brief += site->brief;
+        } else {
+            totals.quick_brief += site->brief;
+            totals.quick_strays += site->strays;
+        }
+    }
+    return totals;
+}
+
+/* The missed waits that a site takes, and by how many that may be wrong. */
+typedef struct {
+    double missed;
+    double doubt;
+} SiteClaim;
+
+/* One stray is no more evidence than none: it may as well have been missed. */
+static bool has_strays(SiteTotals totals)
+{
+    return totals.quick_strays > 1;
+}
+
+static SiteClaim claim_of_slow_site(const WaitSite *site, SiteTotals totals)
+{
+    if (site->brief > 0 && !has_strays(totals))
+        return (SiteClaim){.missed = site->missed_within, .doubt = site->missed_within};
+    return (SiteClaim){.doubt = MIN(site->missed_within + site->missed_beside, site->brief / 2)};
+}
+
+static SiteClaim claim_of_quick_site(const WaitShares *shares, const WaitSite *site, SiteTotals totals)
+{
+    if (site->brief >= LEAST_SIGHTINGS && totals.quick_brief - site->brief <= 1)
+        return (SiteClaim){.missed = site->missed_within + site->missed_beside +
+                                     (has_strays(totals) ? totals.missed_within_slow : 0),
+                           .doubt = MIN(shares->missed - site->missed_within, totals.slow_brief / 2)};
+
+    /* A thread that stays here for long keeps its pace up to the last half of a gap. */
+    double beside = site->missed_beside / 2;
+    if (site->gaps_within >= MAX(LEAST_SIGHTINGS, 2 * site->gaps_beside))
+        beside = MIN(site->missed_beside, site->missed_within / site->gaps_within * site->gaps_beside / 2);
+    double missed = site->missed_within + beside;
+    double per_stray = shares->period_ns / SHORTEST_WAIT_NS;
+    double not_its_own = MIN(missed, MAX(totals.quick_strays - site->strays - 1, 0) * per_stray);
+    double its_own_elsewhere = MIN(shares->missed - missed, site->strays * per_stray);
+    return (SiteClaim){.missed = missed,
+                       .doubt = (site->brief < LEAST_SIGHTINGS ? missed : beside) + not_its_own +
+                                its_own_elsewhere};
+}
+
 /* With no lengths to go by, a site gets the waits that were missed around its sightings. That holds while the
  * thread stays at one site for many ticks. Strays show that it does not, and each may stand for very many. */
 static void share_by_neighbours(WaitShares *shares)
 {
-    double strays = 0;
-    for (guint i = 0; i < registry_size(shares->sites); i++) {
-        const WaitSite *site = registry_at(shares->sites, i);
-        strays += is_slow(site) ? 0 : site->strays;
-    }
-    double per_stray = shares->period_ns / SHORTEST_WAIT_NS;
+    SiteTotals totals = total_sites(shares);
     for (guint i = 0; i < registry_size(shares->sites); i++) {
         WaitSite *site = registry_at(shares->sites, i);
-        double missed = site->missed_within + site->missed_beside / 2, doubt = 0;
-        if (!is_slow(site)) {
-            doubt = site->missed_beside / 2 + MIN(missed, MAX(strays - site->strays - 1, 0) * per_stray) +
-                    MIN(shares->missed - missed, site->strays * per_stray);
-            doubt += site->brief < LEAST_SIGHTINGS ? missed : 0;
-        } else if (site->brief > 0 && strays <= 1) {
-            missed = site->missed_within;
-            doubt = missed;
-        } else {
-            missed = 0;
-            doubt = MIN(site->missed_within + site->missed_beside, site->brief / 2);
-        }
-        site->share = (Stratum){.missed = missed, .odds = site->brief};
-        site->is_in_doubt = doubt > MAX_DOUBT * (site->untimed + missed);
+        SiteClaim claim =
+            is_slow(site) ? claim_of_slow_site(site, totals) : claim_of_quick_site(shares, site, totals);
+        site->share = (Stratum){.missed = claim.missed, .odds = site->brief};
+        site->is_in_doubt = claim.doubt > MAX_DOUBT * (site->untimed + claim.missed);
     }
 }
 
@@ -249,9 +304,10 @@ static WaitCount count_timed(const WaitShares *shares, const SitePart *part, uns
 {
     Stratum stratum = shares->by_length[class];
     stratum.missed = MIN(stratum.missed, MAX_SURPRISE * stratum.odds);
-    return odds > LEAST_ODDS || stratum.missed <= stratum.odds * MAX_SURPRISE / 2
-               ? count_in(shares, &stratum, odds, part->odds[class])
-               : (WaitCount){.count = 1, .is_estimate = true};
+    /* Those that were missed among long waits are another site's, unless a late tick explains a few. */
+    if (odds <= LEAST_ODDS && stratum.missed > stratum.odds)
+        return (WaitCount){.count = 1};
+    return count_in(shares, &stratum, odds, part->odds[class]);
 }
 
 /* The mean of the part's brief sightings that were timed. False if they are too few to speak for the rest. */
@@ -279,6 +335,10 @@ static bool count_as_timed_ones(const WaitShares *shares, const SitePart *part, 
 /* False if it cannot be told. */
 static bool count_sighting(WaitShares *shares, const SeenWait *seen, WaitCount *waits)
 {
+    if (seen->is_among_missed) {
+        *waits = (WaitCount){.is_estimate = true};
+        return true;
+    }
     if (shows_no_site(seen))
         return false;
     const SitePart *part = part_of(shares, seen->sample);

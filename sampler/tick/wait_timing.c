@@ -13,9 +13,10 @@ enum {
     MAX_DEBT_NS = 250 * NS_PER_MS,
     REST_NS = 500 * NS_PER_MS, /* for a thread that has lost its timer, or could not get one */
 
-    /* Between two samples. So few cost nothing to time, and shorter ones could hide among them for long. */
-    FEW_SLEEPS = 16,
-    TOO_MANY_SLEEPS = 200,
+    /* From one sleep to the next. Slow ones cost nothing to time, and others could hide among them for long.
+     */
+    SLOW_PACE_NS = 600 * NS_PER_US,
+    TOO_FAST_PACE_NS = 40 * NS_PER_US,
     PLACE_FRAMES = 12,
 };
 
@@ -62,11 +63,13 @@ static void consider_timer(Session *session, LiveThread *thread, const Observati
     WaitTiming *timing = &thread->timing;
     guint place = place_of(wait->stack);
     bool has_moved = timing->place && place != timing->place;
-    bool is_needed = timing->sleeps > 1 && (has_moved || timing->sleeps <= FEW_SLEEPS);
-    timing->place = place;
-    timing->sleeps = 0;
     uint64_t now_ns = wait->sample.time_ns;
-    if (!is_needed || wait->sample.sleeps > TOO_MANY_SLEEPS || !may_open_timer(session, timing, now_ns))
+    uint64_t pace_ns = (now_ns - timing->place_ns) / MAX(timing->sleeps, 1);
+    bool is_needed = timing->sleeps > 1 && pace_ns >= (has_moved ? TOO_FAST_PACE_NS : SLOW_PACE_NS);
+    timing->place = place;
+    timing->place_ns = now_ns;
+    timing->sleeps = 0;
+    if (!is_needed || !may_open_timer(session, timing, now_ns))
         return;
     timing->timer = wait_timer_open(thread->tid);
     timing->rests_until_ns = timing->timer ? 0 : now_ns + REST_NS;
