@@ -22,7 +22,7 @@ static uint32_t book(SleepCount *count, uint64_t sleeps, uint64_t runs, bool is_
     count->was_asleep = is_asleep;
     count->runs = runs;
     count->sleeps += sleeps;
-    count->own = 0;
+    count->own -= own;
     return MIN(sleeps - own, UINT32_MAX);
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     bool was_asleep;    /* at the last sample */
     uint64_t runs;      /* then */
     uint64_t sleeps;    /* up to then */
-    uint64_t own;       /* that our stops have caused since */
+    uint64_t own;       /* that our stops cause, and that have yet to be taken off */
     bool has_baseline;  /* `sleeps` is the kernel's figure, but for the guesses */
     unsigned guesses;   /* since `status` was read */
     Switches last_read; /* from `status` */

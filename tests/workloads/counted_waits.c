@@ -33,8 +33,8 @@ typedef struct {
     EACH(0)                                                                                                  \
     EACH(1)                                                                                                  \
     EACH(2)                                                                                                  \
-    EACH(3) EACH(4) EACH(5) EACH(6) EACH(7) EACH(8) EACH(9) EACH(10) EACH(11) EACH(12) EACH(13) EACH(14)     \
-        EACH(15)
+    EACH(3)                                                                                                  \
+    EACH(4) EACH(5) EACH(6) EACH(7) EACH(8) EACH(9) EACH(10) EACH(11) EACH(12) EACH(13) EACH(14) EACH(15)
 #define ADDRESS(number) site_##number,
 
 SITES(SITE)
