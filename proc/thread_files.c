@@ -3,8 +3,13 @@
 #include <errno.h>
 
 static const char *const names[FILE_COUNT] = {
-    [FILE_SCHEDSTAT] = "schedstat", [FILE_STAT] = "stat",   [FILE_SYSCALL] = "syscall",
-    [FILE_WCHAN] = "wchan",         [FILE_STACK] = "stack", [FILE_STATUS] = "status",
+    [FILE_SCHEDSTAT] = "schedstat",
+    [FILE_STAT] = "stat",
+    [FILE_SYSCALL] = "syscall",
+    [FILE_WCHAN] = "wchan",
+    [FILE_STACK] = "stack",
+    [FILE_STATUS] = "status",
+    [FILE_IO] = "io",
 };
 
 static bool read_from_proc(ThreadFiles *files, ThreadFile file, char *text, size_t size)
@@ -72,4 +77,11 @@ bool thread_files_switches(ThreadFiles *files, Switches *switches)
     return thread_files_read(files, FILE_STATUS, text, sizeof text) &&
            proc_parse_field(text, "voluntary_ctxt_switches:", 10, &switches->voluntary) &&
            proc_parse_field(text, "nonvoluntary_ctxt_switches:", 10, &switches->involuntary);
+}
+
+bool thread_files_read_bytes(ThreadFiles *files, uint64_t *bytes)
+{
+    char text[512];
+    return thread_files_read(files, FILE_IO, text, sizeof text) &&
+           proc_parse_field(text, "read_bytes:", 10, bytes);
 }

@@ -12,6 +12,7 @@ typedef enum {
     FILE_WCHAN,
     FILE_STACK,
     FILE_STATUS,
+    FILE_IO,
     FILE_COUNT,
 } ThreadFile;
 
@@ -46,3 +47,6 @@ bool thread_files_schedstat(ThreadFiles *files, ProcSchedstat *schedstat);
 
 bool thread_files_stat(ThreadFiles *files, ProcStat *stat);
 bool thread_files_switches(ThreadFiles *files, Switches *switches);
+
+/* What it has had fetched from storage, read-ahead included. */
+bool thread_files_read_bytes(ThreadFiles *files, uint64_t *bytes);

@@ -231,6 +231,7 @@ enum {
     SAMPLE_WAIT_MISSED = 1 << 4, /* it woke before its wait could be read: `wait` is none, or only the call */
     SAMPLE_SLEEPS_COUNTED = 1 << 5, /* `sleeps` is known */
     SAMPLE_WAITS_TIMED = 1 << 6,    /* so is `missed_waits` */
+    SAMPLE_READS_COUNTED = 1 << 7,  /* and `read_bytes` */
 };
 
 /* One look at one thread. A thread's time begins at its first sample. A blocked thread that does not run gets
@@ -256,6 +257,7 @@ typedef struct {
     uint32_t sleeps;
     uint64_t wait_ns; /* the whole length of the previous sample's wait, if it is over and was timed */
     WaitLengths missed_waits; /* those that began and ended since the previous sample */
+    uint64_t read_bytes;      /* from storage, since the thread was last seen waiting for it */
 } SampleEvent;
 
 enum {

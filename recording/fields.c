@@ -93,6 +93,7 @@ static const Field sample_fields[] = {
     {AT(sample.sleeps)},
     {AT(sample.wait_ns)},
     {AT(sample.missed_waits)},
+    {AT(sample.read_bytes)},
 };
 
 static const Field progress_fields[] = {

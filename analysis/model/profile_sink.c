@@ -189,6 +189,7 @@ static void add_sample(Profile *profile, const SampleEvent *event)
         .sleeps = event->sleeps,
         .wait_ns = event->wait_ns,
         .missed_waits = event->missed_waits,
+        .read_bytes = event->read_bytes,
     };
     sample_list_append(thread->samples, &timed);
     profile->has_schedstat |= event->running_ns || event->runnable_ns;

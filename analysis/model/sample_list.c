@@ -18,6 +18,7 @@ enum {
     NUMBER_SLEEPS,
     NUMBER_WAIT,
     NUMBER_MISSED,
+    NUMBER_READ,
     NUMBER_COUNT,
 };
 
@@ -135,6 +136,7 @@ void sample_list_append(SampleList *list, const TimedSample *timed)
         [NUMBER_SLEEPS] = timed->sleeps,
         [NUMBER_WAIT] = timed->wait_ns,
         [NUMBER_MISSED] = timed->missed_waits,
+        [NUMBER_READ] = timed->read_bytes,
     };
     pack(list->last_block, numbers);
     list->last_ns = timed->time_ns;
@@ -178,6 +180,7 @@ void sample_list_unpack(const SampleList *list, size_t index)
             .sleeps = numbers[NUMBER_SLEEPS],
             .wait_ns = numbers[NUMBER_WAIT],
             .missed_waits = numbers[NUMBER_MISSED],
+            .read_bytes = numbers[NUMBER_READ],
         };
     }
 }

@@ -26,6 +26,7 @@ typedef struct {
     uint32_t sleeps;
     uint64_t wait_ns;
     uint64_t missed_waits;
+    uint64_t read_bytes;
 } TimedSample;
 
 /* What the lists of one profile share. It must outlive them. */

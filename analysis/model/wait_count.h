@@ -14,6 +14,12 @@ typedef struct {
     uint64_t
         longest_ns;   /* of those that were seen; 0 in recordings that cannot tell one wait from the next */
     bool is_estimate; /* some of the waits may have fallen between ticks */
+
+    /* Readings of what a thread fetched from storage. One is its own if the one before was at the same place.
+     */
+    uint32_t own_readings;
+    uint32_t other_readings;
+    double read_bytes; /* of its own readings */
 } WaitCount;
 
 static inline void wait_count_add(WaitCount *sum, WaitCount part)
@@ -24,6 +30,9 @@ static inline void wait_count_add(WaitCount *sum, WaitCount part)
     sum->untold_ns += part.untold_ns;
     sum->longest_ns = MAX(sum->longest_ns, part.longest_ns);
     sum->is_estimate |= part.is_estimate;
+    sum->own_readings += part.own_readings;
+    sum->other_readings += part.other_readings;
+    sum->read_bytes += part.read_bytes;
 }
 
 /* The number to show, which is good to a fifth. 0 if it cannot be told. */
@@ -31,3 +40,6 @@ uint64_t wait_count_number(WaitCount waits);
 
 /* 0 if the number cannot be told. */
 uint64_t wait_count_mean_ns(WaitCount waits);
+
+/* An estimate of what the waits fetched from storage. 0 if nothing, or if it cannot be told. */
+uint64_t wait_count_read_bytes(WaitCount waits);

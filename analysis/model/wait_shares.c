@@ -70,6 +70,7 @@ typedef struct {
     /* The walk. */
     SeenWait current;
     bool is_told;
+    const SitePart *last_reader;
     SpanVisitor *visit;
     void *context;
 } WaitShares;
@@ -362,6 +363,18 @@ static bool count_sighting(WaitShares *shares, const SeenWait *seen, WaitCount *
     return true;
 }
 
+static void count_reads(WaitShares *shares, const Span *span, WaitCount *waits)
+{
+    const SitePart *reader = part_of(shares, span->sample);
+    if (reader == shares->last_reader) {
+        waits->own_readings = 1;
+        waits->read_bytes = (double)span->timed.read_bytes;
+    } else {
+        waits->other_readings = 1;
+    }
+    shares->last_reader = reader;
+}
+
 static void count_span(const Span *span, void *context)
 {
     WaitShares *shares = context;
@@ -378,6 +391,8 @@ static void count_span(const Span *span, void *context)
     *(has_counts && shares->is_told ? &counted.waits.told_ns : &counted.waits.untold_ns) =
         times_wall(span->times);
     counted.waits.longest_ns = has_counts ? shares->current.length_ns : 0;
+    if (span->sample->flags & SAMPLE_READS_COUNTED)
+        count_reads(shares, span, &counted.waits);
     shares->visit(&counted, shares->context);
 }
 

@@ -10,6 +10,7 @@ enum {
     INNER_FRAMES = 24,
     OUTER_FRAMES = 6,
     UNNAMED_CALLERS = 2,
+    MEGABYTE = 1000 * 1000,
 };
 
 #define WHOLE_RANGE_SHARE 0.97
@@ -84,7 +85,7 @@ static uint64_t round_to_two_digits(uint64_t number)
     return (number + unit / 2) / unit * unit;
 }
 
-char *wait_count_text(const Query *query, WaitCount waits, bool with_longest)
+char *wait_count_text(const Query *query, WaitCount waits, bool in_full)
 {
     uint64_t number = wait_count_number(waits), mean_ns = wait_count_mean_ns(waits);
     /* Waits that outlast the range would only repeat its length. */
@@ -98,9 +99,15 @@ char *wait_count_text(const Query *query, WaitCount waits, bool with_longest)
                         exact_number_text(waits.is_estimate ? round_to_two_digits(number) : number).text,
                         duration_text(mean_ns).text);
     /* A length is right only to about a tick at each end. */
-    if (with_longest && waits.longest_ns > mean_ns + mean_ns / 2 + 2 * profile_period_ns(query->profile))
+    if (in_full && waits.longest_ns > mean_ns + mean_ns / 2 + 2 * profile_period_ns(query->profile))
         g_string_append_printf(text, "%slongest %s", number ? ", " : "",
                                duration_text(waits.longest_ns).text);
+    uint64_t bytes = wait_count_read_bytes(waits);
+    if (in_full && bytes >= MEGABYTE) {
+        g_string_append_printf(
+            text, "%s%s MB read", text->len ? ", " : "about ",
+            exact_number_text(round_to_two_digits((bytes + MEGABYTE / 2) / MEGABYTE)).text);
+    }
     return g_string_free(text, text->len == 0);
 }
 

@@ -47,8 +47,9 @@ typedef struct {
 /* For tick/wait_timing.h. */
 typedef struct {
     WaitTimer *timer;
-    guint place;       /* a hash of the stack of its last wait, while it has no timer */
-    uint64_t place_ns; /* when that was seen */
+    guint place;       /* a hash of the stack of its last wait */
+    uint64_t place_ns; /* when it was first seen there */
+    uint64_t looks;    /* that have seen it wait since */
     uint64_t sleeps;   /* since then */
     uint64_t rests_until_ns;
 } WaitTiming;

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t recent_runs; /* between its last two samples */
     double busy_share;    /* of its recent time, spent running */
     SleepCount sleeps;
+    uint64_t read_bytes; /* when it was last seen waiting for storage, or 0 */
 } TimeAccount;
 
 /* Whether the thread was blocked or woken, and has not had a CPU since. */

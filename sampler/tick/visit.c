@@ -88,6 +88,19 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
     }
 }
 
+static void count_reads(LiveThread *thread, Observation *wait)
+{
+    uint64_t before = thread->account.read_bytes, now;
+    if ((wait->cause.kind != WAIT_DISK && wait->cause.kind != WAIT_PAGE_FAULT) ||
+        !thread_files_read_bytes(&thread->files, &now))
+        return;
+    thread->account.read_bytes = now;
+    if (before && now >= before) {
+        wait->sample.read_bytes = now - before;
+        wait->sample.flags |= SAMPLE_READS_COUNTED;
+    }
+}
+
 static void sample_blocked(Session *session, LiveThread *thread, const TimeReading *reading, char state,
                            const ProcSyscall *call)
 {
@@ -100,6 +113,7 @@ static void sample_blocked(Session *session, LiveThread *thread, const TimeReadi
     observation->sample.sleeps =
         sleep_count_blocked(&thread->account.sleeps, &thread->files, reading->schedstat.runs);
     wait_timing_note(session, thread, observation, seen_by_ns);
+    count_reads(thread, observation);
     if (session->stop_mode == STOP_ALWAYS || session->perf_access == PERF_NONE || thread->withheld)
         stop_rules_note_wait(&thread->stop_history, observation);
 

@@ -8,8 +8,8 @@ enum {
     MAX_USER_TIMERS = 16, /* their rings leave the shots room in the locked memory that any user has */
 
     /* All timers together may time one wait in so long, and run ahead of that for a while. Each costs its
-     * thread about a microsecond. */
-    NS_PER_TIMED_WAIT = 60 * NS_PER_US,
+     * thread about two microseconds. */
+    NS_PER_TIMED_WAIT = 80 * NS_PER_US,
     MAX_DEBT_NS = 250 * NS_PER_MS,
     REST_NS = 500 * NS_PER_MS, /* for a thread that has lost its timer, or could not get one */
 
@@ -17,6 +17,8 @@ enum {
      */
     SLOW_PACE_NS = 600 * NS_PER_US,
     TOO_FAST_PACE_NS = 40 * NS_PER_US,
+    LOOKS_FOR_PACE = 4,
+    LOOKS_TO_SETTLE = 100, /* at one place, after which a fast thread loses its timer */
     PLACE_FRAMES = 12,
 };
 
@@ -58,22 +60,31 @@ static bool may_open_timer(const Session *session, const WaitTiming *timing, uin
            session->timing_paid_ns <= now_ns + MAX_DEBT_NS / 2;
 }
 
-static void consider_timer(Session *session, LiveThread *thread, const Observation *wait)
+static void open_timer(Session *session, LiveThread *thread, uint64_t now_ns)
 {
     WaitTiming *timing = &thread->timing;
-    guint place = place_of(wait->stack);
-    bool has_moved = timing->place && place != timing->place;
-    uint64_t now_ns = wait->sample.time_ns;
-    uint64_t pace_ns = (now_ns - timing->place_ns) / MAX(timing->sleeps, 1);
-    bool is_needed = timing->sleeps > 1 && pace_ns >= (has_moved ? TOO_FAST_PACE_NS : SLOW_PACE_NS);
-    timing->place = place;
-    timing->place_ns = now_ns;
-    timing->sleeps = 0;
-    if (!is_needed || !may_open_timer(session, timing, now_ns))
-        return;
     timing->timer = wait_timer_open(thread->tid);
     timing->rests_until_ns = timing->timer ? 0 : now_ns + REST_NS;
     session->wait_timers += timing->timer != NULL;
+}
+
+static void review_need(Session *session, LiveThread *thread, guint place, uint64_t now_ns)
+{
+    WaitTiming *timing = &thread->timing;
+    bool has_moved = place != timing->place;
+    bool has_missed_waits = timing->sleeps > ++timing->looks;
+    uint64_t pace_ns = (now_ns - timing->place_ns) / MAX(timing->sleeps, 1);
+    bool is_needed = has_moved ? timing->place && pace_ns >= TOO_FAST_PACE_NS
+                               : timing->looks >= LOOKS_FOR_PACE && pace_ns >= SLOW_PACE_NS;
+    if (!timing->timer && has_missed_waits && is_needed && may_open_timer(session, timing, now_ns))
+        open_timer(session, thread, now_ns);
+    else if (!has_moved && !is_needed && timing->looks >= LOOKS_TO_SETTLE)
+        wait_timing_stop(session, thread);
+    if (has_moved) {
+        timing->place = place;
+        timing->place_ns = now_ns;
+        timing->looks = timing->sleeps = 0;
+    }
 }
 
 void wait_timing_note(Session *session, LiveThread *thread, Observation *observation, uint64_t seen_by_ns)
@@ -82,11 +93,9 @@ void wait_timing_note(Session *session, LiveThread *thread, Observation *observa
     if (session->perf_access == PERF_NONE || session->stop_mode == STOP_ALWAYS ||
         session->tasks->is_whole_system)
         return;
-    if (thread->timing.timer) {
+    if (thread->timing.timer)
         read_timer(session, thread, &observation->sample, seen_by_ns);
-        return;
-    }
     thread->timing.sleeps += observation->sample.sleeps;
     if (observation->evidence.seen == SAMPLE_BLOCKED && observation->stack && observation->stack->count > 1)
-        consider_timer(session, thread, observation);
+        review_need(session, thread, place_of(observation->stack), observation->sample.time_ns);
 }

@@ -235,6 +235,33 @@ TEST(a_wait_that_stands_out_is_given_as_the_longest)
     assert_contains(script_view(script, "waits", (Filter){0}), "  50 waits of 41 ms, longest 300 ms\n");
 }
 
+/* 100 looks, each after 1 MB more. The thread moves between two files after every `run_length`. */
+static Script *record_reads(unsigned run_length)
+{
+    Script *script = script_new();
+    ThreadId thread = script_thread(script, 7, 7, "app");
+    for (unsigned i = 0; i < 100; i++) {
+        WaitSpec wait = {.kind = WAIT_DISK, .syscall = "read", .resource = i / run_length % 2 ? "/b" : "/a"};
+        script_sample(script, (SampleEvent){.thread = thread,
+                                            .time_ns = i * TICK,
+                                            .state = SAMPLE_BLOCKED,
+                                            .flags = i ? SAMPLE_READS_COUNTED : 0,
+                                            .stack = script_stack(script, "main;load;libc.so.6!read"),
+                                            .wait = script_wait(script, wait),
+                                            .read_bytes = 1000000});
+    }
+    script_end(script, 1000);
+    return script;
+}
+
+TEST(bytes_are_given_only_where_the_thread_stays_at_one_file)
+{
+    g_autoptr(Script) in_turn = record_reads(50);
+    assert_contains(script_view(in_turn, "waits", (Filter){0}), "read /a  about 50 MB read\n");
+    g_autoptr(Script) mixed = record_reads(2);
+    assert_int_equal(wait_count_read_bytes(waits_at(script_query(mixed, (Filter){0}), "load")), 0);
+}
+
 /* A thread's `status`. */
 typedef struct {
     ThreadFiles files;
@@ -308,6 +335,7 @@ int main(void)
         cmocka_unit_test(the_first_screen_tells_a_loop_from_one_slow_query),
         cmocka_unit_test(a_wait_that_stands_out_is_given_as_the_longest),
         cmocka_unit_test(a_thread_that_runs_once_between_samples_costs_no_read),
+        cmocka_unit_test(bytes_are_given_only_where_the_thread_stays_at_one_file),
         cmocka_unit_test(preemptions_are_not_sleeps),
         cmocka_unit_test(a_stop_does_not_cut_a_wait_in_two),
     };
