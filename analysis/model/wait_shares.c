@@ -366,7 +366,10 @@ static bool count_sighting(WaitShares *shares, const SeenWait *seen, WaitCount *
 static void count_reads(WaitShares *shares, const Span *span, WaitCount *waits)
 {
     const SitePart *reader = part_of(shares, span->sample);
-    if (reader == shares->last_reader) {
+    const SitePart *last = shares->last_reader;
+    /* A short wait may be over before its file is found. */
+    if (last && last->key.site == reader->key.site &&
+        (last == reader || !*last->key.resource || !*reader->key.resource)) {
         waits->own_readings = 1;
         waits->read_bytes = (double)span->timed.read_bytes;
     } else {
