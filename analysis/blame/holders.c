@@ -122,7 +122,7 @@ static const Wait *wait_behind(const GArray *probes, const Glimpse *glimpses, co
                                const Thread *holder)
 {
     guint i = 0;
-    while (glimpses[i].activity != activity || glimpses[i].holder.thread != holder)
+    while (i + 1 < probes->len && (glimpses[i].activity != activity || glimpses[i].holder.thread != holder))
         i++;
     return g_array_index(probes, WaitProbe, i).wait;
 }
