@@ -40,6 +40,7 @@ struct SampleStore {
     Spool *spool;
     guint lists;
     UnpackedBlock *cache[CACHE_SLOTS]; /* each made when first used */
+    UnpackedBlock evicted; /* the latest to be, as readers look to and fro across the end of a block */
 };
 
 SampleStore *sample_store_new(void)
@@ -71,7 +72,7 @@ SampleList *sample_list_new(SampleStore *store)
 
 void sample_list_free(SampleList *list)
 {
-    list->cache->list = NULL;
+    list->cache->list = list->store->evicted.list = NULL;
     g_clear_pointer(&list->full_blocks, g_array_unref);
     g_string_free(list->last_block, TRUE);
     g_free(list);
@@ -152,7 +153,15 @@ static const FullBlock *full_block(const SampleList *list, size_t number)
 void sample_list_unpack(const SampleList *list, size_t index)
 {
     size_t number = index / SAMPLE_BLOCK_LENGTH;
-    UnpackedBlock *block = list->cache;
+    UnpackedBlock *block = list->cache, *evicted = &list->store->evicted;
+    if (evicted->list == list && index >= evicted->first && index < evicted->first + evicted->count) {
+        UnpackedBlock wanted = *evicted;
+        *evicted = *block;
+        *block = wanted;
+        return;
+    }
+    if (block->list == list)
+        *evicted = *block;
     block->list = list;
     block->first = number * SAMPLE_BLOCK_LENGTH;
     block->count = MIN(list->len - block->first, SAMPLE_BLOCK_LENGTH);

@@ -59,6 +59,7 @@ typedef struct {
     const Profile *profile;
     const Thread *thread;
     Range range;
+    bool has_counts;
     double period_ns;
     Registry *sites;
     Registry *parts;
@@ -386,7 +387,7 @@ static void count_span(const Span *span, void *context)
         return;
     }
     Span counted = *span;
-    bool has_counts = span->sample->flags & SAMPLE_SLEEPS_COUNTED;
+    bool has_counts = shares->has_counts && span->sample->flags & SAMPLE_SLEEPS_COUNTED;
     if (has_counts && span->index >= shares->current.end) {
         shares->current = seen_wait_at(shares->profile, shares->thread, span->index, shares->range);
         shares->is_told = count_sighting(shares, &shares->current, &counted.waits);
@@ -404,17 +405,20 @@ void wait_shares_walk(const Profile *profile, const Thread *thread, Range range,
 {
     g_autoptr(Registry) sites = REGISTRY_OF(WaitSite);
     g_autoptr(Registry) parts = REGISTRY_OF(SitePart);
+    const Sample *last = thread_last_sample(thread);
     WaitShares shares = {
         .profile = profile,
         .thread = thread,
         .range = range,
+        .has_counts = last && last->flags & SAMPLE_SLEEPS_COUNTED,
         .period_ns = (double)profile_period_ns(profile),
         .sites = sites,
         .parts = parts,
         .visit = visit,
         .context = context,
     };
-    gather(&shares);
+    if (shares.has_counts)
+        gather(&shares);
     adopt_unseen_lengths(shares.by_length);
     share_by_neighbours(&shares);
     timeline_walk(profile, thread, range, count_span, &shares);

@@ -135,7 +135,7 @@ static unsigned count_told(unsigned rounds, const Step *steps, Knowledge knowled
 
 #define STEP(name, number, ns)                                                                               \
     {                                                                                                        \
-        .site = name, .times = number, .length_ns = ns                                                       \
+        .site = (name), .times = (number), .length_ns = (ns)                                                 \
     }
 #define STEPS(...) ((const Step[]){__VA_ARGS__, {0}})
 
