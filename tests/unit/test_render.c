@@ -122,7 +122,7 @@ TEST(json_has_exact_seconds_and_innermost_frames_first)
     assert_contains(json, "\"wall_s\":1.000000000,\"running_s\":0.250000000,\"runnable_s\":0.000000000,"
                           "\"blocked_s\":0.750000000");
     assert_contains(json, "\"kind\":\"pipe\",\"syscall\":\"read\",\"wchan\":\"pipe_read\",\"resource\":"
-                          "\"pipe:[1]\",\"remark\":\"\",\"idle\":false");
+                          "\"pipe:[1]\",\"wait_event\":\"\",\"remark\":\"\",\"idle\":false");
     assert_contains(json,
                     "\"stack\":[{\"function\":\"read\",\"module\":\"libc.so.6\",\"file\":\"\",\"line\":0},"
                     "{\"function\":\"main\",\"module\":\"app\",\"file\":\"m.c\",\"line\":3}]");
