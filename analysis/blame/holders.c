@@ -158,10 +158,10 @@ static bool have_holders(const GArray *probes)
     return false;
 }
 
-/* Sights each probe's holder, or else each one's waker, and drops the probes that have none. */
-static void sight_all(const Holders *holders, GArray *probes, bool of_wakers, Glimpse *glimpses)
+/* A Glimpse of each probe's holder, or else of each one's waker. Drops the probes that have none. */
+static GArray *sight_all(const Holders *holders, GArray *probes, bool of_wakers)
 {
-    guint kept = 0;
+    GArray *glimpses = g_array_sized_new(FALSE, FALSE, sizeof(Glimpse), probes->len);
     for (guint i = 0; i < probes->len; i++) {
         WaitProbe probe = g_array_index(probes, WaitProbe, i);
         Sighting seen = of_wakers            ? sight_waker(holders->query, &probe)
@@ -169,18 +169,19 @@ static void sight_all(const Holders *holders, GArray *probes, bool of_wakers, Gl
                                              : (Sighting){0};
         if (!seen.thread || (of_wakers && seen.thread == probe.row->thread))
             continue;
-        glimpses[kept].holder = seen;
-        g_array_index(probes, WaitProbe, kept++) = probe;
+        g_array_index(probes, WaitProbe, glimpses->len) = probe;
+        g_array_append_vals(glimpses, &(Glimpse){.holder = seen}, 1);
     }
-    g_array_set_size(probes, kept);
+    g_array_set_size(probes, glimpses->len);
+    return glimpses;
 }
 
 /* Returns one link or NULL, and leaves in `probes` those for the next. */
 static Holding *explain_link(Holders *holders, GArray *probes)
 {
-    g_autofree Glimpse *glimpses = g_new(Glimpse, probes->len);
     bool is_waker = !have_holders(probes);
-    sight_all(holders, probes, is_waker, glimpses);
+    g_autoptr(GArray) sighted = sight_all(holders, probes, is_waker);
+    Glimpse *glimpses = &g_array_index(sighted, Glimpse, 0);
     if (!probes->len)
         return NULL;
     g_auto(Ranking) tids = {0};
