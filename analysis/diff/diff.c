@@ -148,12 +148,17 @@ static bool is_lifelong(const Presence *presence)
     return share_of(times_wall(presence->times), times_wall(presence->threads)) >= LIFELONG_SHARE;
 }
 
+static bool depends_on_others(const Change *change)
+{
+    const Presence *before = &change->sides[BEFORE], *after = &change->sides[AFTER];
+    return 2 * (double)(before->dependent_ns + after->dependent_ns) > wall_time(before) + wall_time(after);
+}
+
 /* Whether other threads decide how long it lasts. */
 static bool is_passive(const Change *change)
 {
-    const Presence *before = &change->sides[BEFORE], *after = &change->sides[AFTER];
-    return 2 * (double)(before->dependent_ns + after->dependent_ns) > wall_time(before) + wall_time(after) ||
-           (change->key.kind && is_lifelong(before) && is_lifelong(after));
+    return depends_on_others(change) ||
+           (change->key.kind && is_lifelong(&change->sides[BEFORE]) && is_lifelong(&change->sides[AFTER]));
 }
 
 /* By how much the waits for a CPU grew, if `sign` is 1, or shrank, if it is -1. They do not cancel out, since
@@ -209,6 +214,23 @@ static void find_knock_ons(Diff *diff)
     }
 }
 
+double change_wait_count(const Diff *diff, const Change *change, Side side)
+{
+    const Presence *presence = &change->sides[side];
+    uint64_t count = wait_count_number(presence->waits);
+    return count || !times_wall(presence->times) ? (double)count * diff_scale(diff, side) : -1;
+}
+
+/* Waits are taken to come at random. How often threads wait for each other varies too much from run to run.
+ */
+static bool is_recut(const Diff *diff, const Change *change)
+{
+    double before = change_wait_count(diff, change, BEFORE), after = change_wait_count(diff, change, AFTER);
+    return fabs(change->change_ns) <= change->margin_ns && !change->is_drastic && before > 0 && after > 0 &&
+           !depends_on_others(change) && differ_drastically(before, after) &&
+           fabs(after - before) > SIGMAS * sqrt(before + after * diff_scale(diff, AFTER));
+}
+
 static void judge(Diff *diff)
 {
     measure_change(diff, &diff->total);
@@ -217,8 +239,11 @@ static void judge(Diff *diff)
     if (!asks_about_cpu_waits(diff))
         discount_passive_waits(diff);
     give_verdict(&diff->total);
-    for (guint i = 0; i < diff->changes->len; i++)
-        give_verdict(diff->changes->pdata[i]);
+    for (guint i = 0; i < diff->changes->len; i++) {
+        Change *change = diff->changes->pdata[i];
+        give_verdict(change);
+        change->is_recut = is_recut(diff, change);
+    }
     find_knock_ons(diff);
 }
 

@@ -29,7 +29,8 @@ typedef enum {
 /* What one recording has of a Change. */
 typedef struct {
     Times times;
-    Times threads;         /* all the compared time of the threads that have some of this */
+    Times threads; /* all the compared time of the threads that have some of this */
+    WaitCount waits;
     uint64_t visits;       /* how often a thread was seen to arrive here */
     uint64_t joint_visits; /* the sum of the squares of each tick's arrivals; 0 if that was not counted */
     double variance;       /* of an event's count: the sum of the squares of its samples' weights */
@@ -57,6 +58,7 @@ typedef struct {
     double
         whole_ns; /* what a limit is a share of: BEFORE's duration for each of `threads`, or all its events */
     DiffVerdict verdict;
+    bool is_recut; /* its time is the same, but is cut into far more or far fewer waits */
 } Change;
 
 typedef struct {
@@ -97,6 +99,9 @@ bool diff_counts_row(const Diff *diff, const Row *row);
 const Change *diff_first_above(const Diff *diff, double percent);
 
 bool change_is_above(const Change *change, double percent);
+
+/* The side's number of waits, made comparable as its time is. Negative if it cannot be told. */
+double change_wait_count(const Diff *diff, const Change *change, Side side);
 
 /* Of the whole, as --fail-above counts. */
 static inline double change_percent(const Change *change, double ns)

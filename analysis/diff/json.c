@@ -15,6 +15,8 @@ static void set_numbers(json_object *object, const Diff *diff, const Change *cha
     for (Side side = BEFORE; side < SIDE_COUNT; side++) {
         json_object *times = json_set(object, side_names[side], json_object_new_object());
         json_set_amount(times, diff->queries[side], "wall_s", change->sides[side].times);
+        if (change->key.function && !diff_event(diff))
+            json_set_wait_count(times, change->sides[side].waits);
     }
     double relative_percent = change_relative_percent(change);
     if (isfinite(relative_percent))

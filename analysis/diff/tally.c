@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-/* A change is drastic from this ratio between its sides. */
-#define DRASTIC_RATIO 3
-
 /* With more visits than this, a drastic change is clear even if all threads move in step. */
 enum {
     MOST_JOINT_VISITS = 4096
@@ -118,6 +115,7 @@ static void add_to_change(Tally *tally, Side side, const Row *row)
     if (!change)
         return;
     times_add(&change->sides[side].times, row->times);
+    wait_count_add(&change->sides[side].waits, row->waits);
     change->sides[side].dependent_ns += depends_on_others(row) ? times_wall(row->times) : 0;
     change->awaits_helpers |= row->role == ROLE_DELEGATING;
     g_hash_table_insert(tally->diff->by_row, (Row *)row, change);
@@ -146,7 +144,7 @@ static bool is_drastic(const Diff *diff, const Change *change)
 {
     double before_ns = (double)times_wall(change->sides[BEFORE].times);
     double after_ns = (double)times_wall(change->sides[AFTER].times) * diff_scale(diff, AFTER);
-    return fmax(before_ns, after_ns) >= DRASTIC_RATIO * fmin(before_ns, after_ns);
+    return differ_drastically(before_ns, after_ns);
 }
 
 static void count_arrival(const TallyWalk *walk, Change *change, uint64_t time_ns)

@@ -3,5 +3,10 @@
 
 #include "analysis/diff/diff.h"
 
+static inline bool differ_drastically(double a, double b)
+{
+    return MAX(a, b) >= 3 * MIN(a, b);
+}
+
 /* Fills in `changes`, in no order, with their keys, sides and examples, and the sides of `total`. */
 void diff_tally(Diff *diff);

@@ -2,7 +2,7 @@
 #include "analysis/export/formats.h"
 #include "analysis/export/json_stream.h"
 #include "analysis/export/path.h"
-#include "analysis/render/words.h"
+#include "analysis/export/stretches.h"
 #include "analysis/tables/flat.h"
 #include "base/clock.h"
 
@@ -17,8 +17,7 @@ static const Frame left_out = {.function = "[frames left out]", .module = &(cons
 
 typedef struct {
     const Frame *frame; /* NULL in a state */
-    const Row *row;     /* of a state */
-    Times times;        /* of a state */
+    guint state;        /* its index in Chart.states */
     uint64_t begin_us;
     uint64_t end_us;
 } TraceSlice;
@@ -26,6 +25,7 @@ typedef struct {
 typedef struct {
     Path *path;
     GArray *slices;             /* parents before their children */
+    GArray *states;             /* of Stretch */
     guint open[MAX_FRAMES + 1]; /* the slices that reach `end_us`, by depth; the last is a state */
     guint depth;
     uint64_t end_us;
@@ -50,39 +50,39 @@ static const Frame *frame_at(const Path *path, guint depth)
     return depth == cut ? &left_out : path->frames[path->depth - (MAX_FRAMES - depth)];
 }
 
-static bool is_same_state(const Row *a, const Row *b)
+/* Leaves open the slices that the stretch shares with the one before it, and begins the rest. */
+static void enter_stretch(Chart *chart, const Stretch *stretch, uint64_t begin_us)
 {
-    return a->wait == b->wait && a->role == b->role;
-}
-
-/* Leaves open the slices that the row shares with the one before it, and begins the rest. */
-static void enter_row(Chart *chart, const Row *row, uint64_t begin_us)
-{
-    path_follow(chart->path, row);
+    path_follow(chart->path, stretch->row);
     guint frames = MIN(chart->path->depth, MAX_FRAMES), kept = 0;
     while (kept < frames && kept + 1 < chart->depth &&
            frame_same_function(open_slice(chart, kept)->frame, frame_at(chart->path, kept)))
         kept++;
-    if (kept == frames && chart->depth == frames + 1 && is_same_state(open_slice(chart, kept)->row, row))
-        return;
+    if (kept == frames && chart->depth == frames + 1) {
+        Stretch *state = &g_array_index(chart->states, Stretch, open_slice(chart, kept)->state);
+        if (!state->row->wait && !stretch->row->wait) {
+            stretch_join(state, stretch);
+            return;
+        }
+    }
     for (chart->depth = kept; chart->depth < frames;)
         begin_slice(chart, (TraceSlice){.frame = frame_at(chart->path, chart->depth), .begin_us = begin_us});
-    begin_slice(chart, (TraceSlice){.row = row, .begin_us = begin_us});
+    begin_slice(chart, (TraceSlice){.state = chart->states->len, .begin_us = begin_us});
+    g_array_append_vals(chart->states, stretch, 1);
 }
 
 /* Both ends are rounded before any length is taken, so that no slice outlasts its parent. Time that no sample
  * carries has no place on the clock, and becomes a slice of no length at the end. */
-static void add_span(const Span *span, const Row *row, void *context)
+static void add_stretch(const Stretch *stretch, void *context)
 {
     Chart *chart = context;
-    uint64_t begin_us = MAX(span->range.begin_ns / NS_PER_US, chart->end_us);
-    if (begin_us > chart->end_us || !range_length(span->range))
+    uint64_t begin_us = MAX(stretch->range.begin_ns / NS_PER_US, chart->end_us);
+    if (begin_us > chart->end_us || !range_length(stretch->range))
         chart->depth = 0;
-    enter_row(chart, row, begin_us);
-    chart->end_us = MAX(span->range.end_ns / NS_PER_US, begin_us);
+    enter_stretch(chart, stretch, begin_us);
+    chart->end_us = MAX(stretch->range.end_ns / NS_PER_US, begin_us);
     for (guint depth = 0; depth < chart->depth; depth++)
         open_slice(chart, depth)->end_us = chart->end_us;
-    times_add(&open_slice(chart, chart->depth - 1)->times, span->times);
 }
 
 static void begin_event(FILE *out, char phase, const Thread *thread)
@@ -90,27 +90,40 @@ static void begin_event(FILE *out, char phase, const Thread *thread)
     fprintf(out, "\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u", phase, thread->process->pid, thread->tid);
 }
 
-static void write_state(FILE *out, const TraceSlice *slice)
+static char *state_name(const Stretch *state)
 {
-    const Wait *wait = slice->row->wait;
-    g_autofree char *name =
-        wait ? g_strdup_printf("%s: %s %s", slice->row->role == ROLE_IDLE ? "idle" : "blocked",
-                               wait_kind_name(wait->kind), wait->resource)
-             : NULL;
-    const char *awake = slice->times.running_ns >= slice->times.runnable_ns ? "running" : "runnable";
-    json_stream_text(out, ",\"cat\":\"state\",\"name\":", slice->times.blocked_ns ? g_strchomp(name) : awake);
+    if (!state->times.blocked_ns)
+        return g_strdup(state->times.running_ns >= state->times.runnable_ns ? "running" : "runnable");
+    const Wait *wait = state->row->wait;
+    GString *name = g_string_new(state->row->role == ROLE_IDLE ? "idle" : "blocked");
+    g_string_append_printf(name, ": %s%s%s", wait_kind_name(wait->kind), *wait->resource ? " " : "",
+                           wait->resource);
+    if (stretch_has_many_waits(state))
+        g_string_append_printf(name, " (%s)", stretch_waits_text(state).text);
+    return g_string_free(name, FALSE);
+}
+
+static void write_state(FILE *out, const Stretch *state)
+{
+    const Wait *wait = state->row->wait;
+    g_autofree char *name = state_name(state);
+    json_stream_text(out, ",\"cat\":\"state\",\"name\":", name);
     fprintf(out, ",\"args\":{\"running_ns\":%" PRIu64 ",\"runnable_ns\":%" PRIu64 ",\"blocked_ns\":%" PRIu64,
-            slice->times.running_ns, slice->times.runnable_ns, slice->times.blocked_ns);
+            state->times.running_ns, state->times.runnable_ns, state->times.blocked_ns);
+    if (stretch_wait_count(state))
+        fprintf(out, ",\"waits\":%" PRIu64, stretch_wait_count(state));
+    if (state->seen_waits)
+        fprintf(out, ",\"seen_waits\":%" PRIu64, state->seen_waits);
     if (wait && *wait->syscall)
         json_stream_text(out, ",\"syscall\":", wait->syscall);
     if (wait && wait->holder) {
         g_autofree char *holder = thread_text(wait->holder);
-        json_stream_text(out, ",\"holder\":", holder);
+        json_stream_text(out, state->has_several_holders ? ",\"first_holder\":" : ",\"holder\":", holder);
     }
     fputc('}', out);
 }
 
-static void write_slice(FILE *out, const Thread *thread, const TraceSlice *slice)
+static void write_slice(FILE *out, const Thread *thread, const Chart *chart, const TraceSlice *slice)
 {
     fputc(',', out);
     begin_event(out, 'X', thread);
@@ -119,7 +132,7 @@ static void write_slice(FILE *out, const Thread *thread, const TraceSlice *slice
         json_stream_text(out, ",\"cat\":", slice->frame->flags & FRAME_KERNEL ? "kernel" : "user");
         json_stream_text(out, ",\"name\":", name_or_placeholder(slice->frame->function));
     } else {
-        write_state(out, slice);
+        write_state(out, &g_array_index(chart->states, Stretch, slice->state));
     }
     fputc('}', out);
 }
@@ -151,11 +164,12 @@ static void write_thread(FILE *out, const Query *query, const ThreadTotal *total
     TraceTrack *track = registry_item(tracks, &(TraceTrack){.key = {thread->process->pid, thread->tid}});
     g_auto(Path) path = path_init();
     g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(TraceSlice));
-    Chart chart = {.path = &path, .slices = slices, .end_us = track->end_us};
-    query_walk_timeline(query, total, add_span, &chart);
+    g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(Stretch));
+    Chart chart = {.path = &path, .slices = slices, .states = states, .end_us = track->end_us};
+    stretches_walk(query, total, add_stretch, &chart);
     track->end_us = chart.end_us;
     for (guint i = 0; i < slices->len; i++)
-        write_slice(out, thread, &g_array_index(slices, TraceSlice, i));
+        write_slice(out, thread, &chart, &g_array_index(slices, TraceSlice, i));
 }
 
 void trace_write(FILE *out, const Query *query)

@@ -6,6 +6,7 @@
 #include "analysis/findings/findings.h"
 #include "analysis/html/calls.h"
 #include "analysis/html/document.h"
+#include "analysis/html/lane_marks.h"
 #include "analysis/html/slices.h"
 #include "analysis/render/causes.h"
 #include "analysis/render/entries.h"
@@ -101,7 +102,7 @@ static guint stackless_row(GPtrArray *rows, const Row *wanted)
 }
 
 /* A part of the recording may have time that no sample can carry, even if the whole has none. */
-static void write_thread(Report *report, const ThreadTotal *total, bool keeps_stackless)
+static void write_thread(Report *report, const ThreadTotal *total, const Stalls *stalls, bool keeps_stackless)
 {
     FILE *json = report->json;
     g_autofree char *name = thread_text(total->thread);
@@ -113,7 +114,11 @@ static void write_thread(Report *report, const ThreadTotal *total, bool keeps_st
     for (size_t i = 0; keeps_stackless && i < G_N_ELEMENTS(leftovers); i++)
         fprintf(json, "%s%u", json_stream_comma(i), stackless_row(rows, &leftovers[i]));
 
-    fputs("]}", json);
+    fputs("],\"waits\":", json);
+    lane_waits_write(json, report->query, total);
+    fputs(",\"stalls\":", json);
+    lane_stalls_write(json, stalls, total->thread);
+    fputc('}', json);
 
     protobuf_varint(report->numbers, rows->len);
     for (guint i = 0; i < rows->len; i++)
@@ -125,10 +130,11 @@ static void write_threads(Report *report)
 {
     const Query *query = report->query;
     g_autoptr(StackFilter) filter = stack_filter_new(query->filter, query->profile);
+    g_auto(Stalls) stalls = stalls_of(query);
     fputs(",\"threads\":[", report->json);
     for (guint i = 0; i < query->threads->len; i++) {
         fputs(json_stream_comma(i), report->json);
-        write_thread(report, query->threads->pdata[i], stack_filter_keeps(filter, NULL, NULL));
+        write_thread(report, query->threads->pdata[i], &stalls, stack_filter_keeps(filter, NULL, NULL));
     }
     fputc(']', report->json);
 }

@@ -240,7 +240,7 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
 {
     const Row *typical = group->typical;
     g_autofree char *count =
-        style.is_charged || style.bare ? NULL : wait_count_text(style.query, group_wait_count(group), true);
+        style.is_charged ? NULL : wait_count_text(style.query, group_wait_count(group), true);
     headline_print(page, group, style, &count);
     if (style.brief) {
         g_autoptr(GString) text = g_string_new(NULL);

@@ -95,6 +95,25 @@ void json_set_wait(json_object *object, const Wait *wait)
     json_set_text(object, "remark", wait ? wait_remark(wait) : NULL);
 }
 
+static void json_set_known_seconds(json_object *object, const char *key, uint64_t ns)
+{
+    if (ns)
+        json_set_seconds(object, key, ns);
+    else
+        json_set(object, key, NULL);
+}
+
+void json_set_wait_count(json_object *object, WaitCount waits)
+{
+    uint64_t number = wait_count_number(waits);
+    json_set(object, "count", number ? json_object_new_int64((int64_t)number) : NULL);
+    json_set(object, "count_is_estimate", number ? json_object_new_boolean(waits.is_estimate) : NULL);
+    uint64_t bytes = wait_count_read_bytes(waits);
+    json_set(object, "read_bytes", bytes ? json_object_new_int64((int64_t)bytes) : NULL);
+    json_set_known_seconds(object, "mean_s", wait_count_mean_ns(waits));
+    json_set_known_seconds(object, "longest_s", MAX(waits.longest_ns, wait_count_mean_ns(waits)));
+}
+
 void json_set_started_at(json_object *object, const Profile *profile)
 {
     g_autofree char *text = time_of_day_utc_text(profile, 0);

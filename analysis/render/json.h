@@ -29,6 +29,9 @@ void json_set_thread(json_object *object, const Thread *thread);
 /* "kind", "syscall", "wchan" and "resource": all empty if `wait` is NULL. */
 void json_set_wait(json_object *object, const Wait *wait);
 
+/* "count", "count_is_estimate", "read_bytes", "mean_s" and "longest_s": each null if it cannot be told. */
+void json_set_wait_count(json_object *object, WaitCount waits);
+
 /* "started_at": when the recording began. */
 void json_set_started_at(json_object *object, const Profile *profile);
 

@@ -77,7 +77,7 @@ ShortText amount_text(const Query *query, uint64_t amount)
     return query->counter ? number_text(amount) : duration_text(amount);
 }
 
-static uint64_t round_to_two_digits(uint64_t number)
+uint64_t round_to_two_digits(uint64_t number)
 {
     uint64_t unit = 1;
     while (number / unit >= 100)

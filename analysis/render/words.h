@@ -21,6 +21,9 @@ ShortText exact_number_text(uint64_t number);            /* "12,345,678" */
 /* Some of a query's time as a duration, or of its events as a number. */
 ShortText amount_text(const Query *query, uint64_t amount);
 
+/* For a number that is only an estimate. */
+uint64_t round_to_two_digits(uint64_t number);
+
 /* "1 wait", "about 200 waits of 5.1 ms". `in_full` adds the longest, if it stands out, and the bytes, even if
  * the number cannot be told. NULL if there is nothing to say. */
 char *wait_count_text(const Query *query, WaitCount waits, bool in_full);

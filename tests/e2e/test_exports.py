@@ -222,6 +222,14 @@ def test_the_trace_has_our_names_in_time_order(lab):
     assert {"main", "[frames left out]", "inlined_nap"} <= set(deepest)
 
 
+def test_the_trace_tells_one_sleep_from_many(lab):
+    lab.wallprof("record", "--", lab.build("naps.c"), 200, 3000, 1, 1000000)
+    events = json.loads(export(lab, "trace").read_bytes())["traceEvents"]
+    sleeps = [event for event in events if event["name"].startswith("blocked: sleep")]
+    assert any(event["name"].endswith(" waits)") for event in sleeps)
+    assert [event["dur"] > 500000 for event in sleeps if event["name"] == "blocked: sleep"].count(True) == 1
+
+
 def lay_out(lab, *filters):
     """The nodes by the first line that dot draws in each, and the edges."""
     require("dot")

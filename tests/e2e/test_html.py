@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import awkward
 import pytest
@@ -251,6 +252,24 @@ def test_a_differential_flame_graph_of_an_event_has_counts(lab, browser):
     browser.open(lab.directory / "diff.html")
     before, after = (lab.report(name)["events"][0]["count"] for name in ("before", "after"))
     assert f"{before} page-faults before, {after} page-faults after" in browser.all("#details")[0]
+
+
+def test_the_timeline_tells_one_wait_from_many(lab, browser):
+    lab.wallprof("record", "--", lab.build("naps.c"), 200, 3000, 1, 1000000)
+    show(lab, browser)
+    texts = browser.evaluate(
+        """{ const lanes = document.querySelector('#lanes'), box = lanes.getBoundingClientRect();
+             Array.from({ length: 400 }, (_, i) => {
+               const place = { clientX: box.left + box.width * i / 400, clientY: box.top + 8 };
+               lanes.dispatchEvent(new MouseEvent('mousemove', place));
+               return lanes.title; }) }"""
+    )
+    assert any(" waits" in text for text in texts)
+    assert any(re.search(r"1 wait of ([5-9]\d\d ms|\d\.\d s)$", text) for text in texts)
+    assert any(label.startswith("1 wait of") for label in browser.all("#marks .waits"))
+    assert "longest" in browser.all("#waits button")[0]
+    browser.choose("#state", "running")
+    assert browser.all("#marks", "hidden") == [True]
 
 
 def test_a_cut_recording_says_so_at_the_top(lab, page, awkward_recording):

@@ -227,6 +227,30 @@ void script_block(Script *script, ThreadId thread, uint64_t ms, const char *fram
     append_phase(script, sample, ms);
 }
 
+void script_block_often(Script *script, ThreadId thread, uint64_t ms, uint32_t count, const char *frames,
+                        WaitSpec wait)
+{
+    SampleEvent sample = {.thread = thread,
+                          .time_ns = end_of(script, thread),
+                          .state = SAMPLE_BLOCKED,
+                          .flags = SAMPLE_SLEEPS_COUNTED,
+                          .stack = script_stack(script, frames),
+                          .wait = script_wait(script, wait),
+                          .sleeps = 1};
+    uint32_t seen = (uint32_t)MIN(count, ms / 10);
+    uint64_t step_ns = ms * MS / seen;
+    for (uint32_t i = 0; i < seen; i++) {
+        script_sample(script, sample);
+        sample.time_ns += step_ns;
+        sample.still_ns = step_ns - 10 * MS;
+        sample.sleeps = count / seen;
+    }
+    script_sample(script, (SampleEvent){.thread = thread,
+                                        .time_ns = sample.time_ns,
+                                        .state = SAMPLE_GONE,
+                                        .still_ns = sample.still_ns});
+}
+
 void script_skip(Script *script, ThreadId thread, uint64_t ms)
 {
     script_sample(script, (SampleEvent){thread, end_of(script, thread) + ms * MS, .state = SAMPLE_GONE});

@@ -47,6 +47,10 @@ void script_sample(Script *script, SampleEvent sample);
 /* Each appends exactly that much time to a thread, from where its last one ended or from 0. */
 void script_run(Script *script, ThreadId thread, uint64_t ms, const char *frames);
 void script_block(Script *script, ThreadId thread, uint64_t ms, const char *frames, WaitSpec wait);
+
+/* As script_block, but in so many waits of equal length, of which a tick sees one every 10 ms at most. */
+void script_block_often(Script *script, ThreadId thread, uint64_t ms, uint32_t count, const char *frames,
+                        WaitSpec wait);
 void script_skip(Script *script, ThreadId thread, uint64_t ms);
 
 void script_end(Script *script, uint64_t ms);

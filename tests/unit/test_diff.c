@@ -408,6 +408,72 @@ TEST(the_text_states_the_measure_and_shows_the_call_that_grew)
     assert_contains(text, "~  +20 ms   new        0    20 ms  computing in main\n");
 }
 
+static Script *querying(uint64_t ms, uint32_t count, WaitKind kind)
+{
+    Script *script = script_new();
+    script_block_often(script, script_thread(script, 1, 1, "app"), ms, count, "main;query",
+                       (WaitSpec){.kind = kind, .syscall = "pread"});
+    script_end(script, ms);
+    return script;
+}
+
+static char *printed_from(Script *before, Script *after, Measure measure)
+{
+    g_autoptr(Diff) diff = compare(before, after, measure);
+    return printed(diff);
+}
+
+TEST(more_waits_are_told_from_longer_ones)
+{
+    g_autoptr(Script) before = querying(2000, 40, WAIT_DISK);
+    g_autoptr(Script) more = querying(10000, 200, WAIT_DISK);
+    g_autoptr(Script) longer = querying(10000, 40, WAIT_DISK);
+    g_autofree char *of_more = printed_from(before, more, MEASURE_TOTAL);
+    g_autofree char *of_longer = printed_from(before, longer, MEASURE_TOTAL);
+    assert_contains(of_more,
+                    " +400%       40      200  waits: more\n          +0.0%    50 ms    50 ms  each\n");
+    assert_contains(of_longer,
+                    " +0.0%       40       40  waits\n          +400%    50 ms   250 ms  each: longer\n");
+}
+
+TEST(the_same_time_in_far_more_waits_is_shown_and_fails_no_check)
+{
+    g_autoptr(Script) before = querying(2000, 1, WAIT_DISK);
+    g_autoptr(Script) after = querying(2000, 400, WAIT_DISK);
+    g_autoptr(Diff) diff = compare(before, after, MEASURE_TOTAL);
+    g_autofree char *text = printed(diff);
+    assert_contains(text, "As long in all, but in more or fewer waits\n");
+    assert_contains(text, "       1     ~400  waits: more\n");
+    assert_null(strstr(text, "No function or wait changed"));
+    assert_null(diff_first_above(diff, 0));
+}
+
+TEST(counts_that_chance_or_contention_or_a_longer_window_could_explain_are_no_change)
+{
+    g_autoptr(Script) few = querying(2000, 1, WAIT_DISK);
+    g_autoptr(Script) some = querying(2000, 5, WAIT_DISK);
+    g_autoptr(Script) calm = querying(2000, 10, WAIT_LOCK);
+    g_autoptr(Script) contended = querying(2000, 400, WAIT_LOCK);
+    g_autoptr(Script) window = querying(2000, 40, WAIT_DISK);
+    g_autoptr(Script) long_window = querying(20000, 400, WAIT_DISK);
+    Script *const pairs[][SIDE_COUNT] = {{few, some}, {calm, contended}, {window, long_window}};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        g_autofree char *text = printed_from(pairs[i][BEFORE], pairs[i][AFTER], MEASURE_RATE);
+        assert_contains(text, "No function or wait changed");
+    }
+}
+
+TEST(a_recording_without_counts_gets_none)
+{
+    g_autoptr(Script) old = script_new();
+    script_block(old, script_thread(old, 1, 1, "app"), 1000, "main;query",
+                 (WaitSpec){.kind = WAIT_DISK, .syscall = "pread"});
+    script_end(old, 1000);
+    g_autoptr(Script) after = querying(2000, 40, WAIT_DISK);
+    g_autofree char *text = printed_from(old, after, MEASURE_TOTAL);
+    assert_contains(text, "       ?       40  waits\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -429,6 +495,10 @@ int main(void)
         cmocka_unit_test(what_waiting_for_a_cpu_could_explain_is_not_called_sampling_error),
         cmocka_unit_test(rows_are_in_the_order_of_the_change_that_is_shown),
         cmocka_unit_test(the_text_states_the_measure_and_shows_the_call_that_grew),
+        cmocka_unit_test(more_waits_are_told_from_longer_ones),
+        cmocka_unit_test(the_same_time_in_far_more_waits_is_shown_and_fails_no_check),
+        cmocka_unit_test(counts_that_chance_or_contention_or_a_longer_window_could_explain_are_no_change),
+        cmocka_unit_test(a_recording_without_counts_gets_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -209,6 +209,80 @@ TEST(a_slice_that_mostly_waited_for_a_cpu_is_called_runnable)
                     "\"name\":\"runnable\",\"args\":{\"running_ns\":15000000,");
 }
 
+static const WaitSpec nap = {.kind = WAIT_SLEEP, .syscall = "nanosleep"};
+
+/* Short sleeps, two long ones, and then short ones at a faster pace, all at one site. */
+static Script *sleeping_at_several_paces(void)
+{
+    Script *script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    script_block_often(script, thread, 2000, 400, "main;nap", nap);
+    script_block_often(script, thread, 600, 2, "main;nap", nap);
+    script_block_often(script, thread, 2000, 4000, "main;nap", nap);
+    script_end(script, 4600);
+    return script;
+}
+
+TEST(a_slice_of_many_waits_says_how_many_and_a_long_wait_has_its_own)
+{
+    g_autoptr(Script) script = sleeping_at_several_paces();
+    const char *trace = script_export(script, "trace", (Filter){0});
+    assert_contains(
+        trace, "\"ts\":0,\"dur\":2000000,\"cat\":\"state\",\"name\":\"blocked: sleep (about 400 waits)\"");
+    assert_contains(trace, "\"ts\":2000000,\"dur\":295000,\"cat\":\"state\",\"name\":\"blocked: sleep\"");
+    assert_contains(trace, "\"ts\":2295000,\"dur\":305000,\"cat\":\"state\",\"name\":\"blocked: sleep\"");
+    assert_contains(
+        trace,
+        "\"ts\":2600000,\"dur\":2000000,\"cat\":\"state\",\"name\":\"blocked: sleep (about 4,000 waits)\"");
+}
+
+TEST(speedscope_gets_frames_that_count_waits_and_keep_neighbours_apart)
+{
+    g_autoptr(Script) script = sleeping_at_several_paces();
+    const char *text = script_export(script, "speedscope", (Filter){0});
+    assert_contains(text, "\"samples\":[[0,1,2],[0,1,3],[0,1,4],[0,1,5]]");
+    assert_int_equal(sum_matches(text, "\"name\":\"\\[(\\d+) wait\\]\""), 2);
+    assert_contains(text, "\"name\":\"[about 400 waits]\"");
+}
+
+/* Without counts, as in an old recording. The thread runs between its samples, or does not. */
+static Script *waiting_for_two_holders(uint64_t running_ns)
+{
+    Script *script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    const ThreadId holders[] = {script_thread(script, 1, 2, "a"), script_thread(script, 1, 3, "b")};
+    for (uint64_t i = 0; i < 10; i++)
+        script_sample(script, (SampleEvent){.thread = thread,
+                                            .time_ns = i * 10 * MS,
+                                            .state = SAMPLE_BLOCKED,
+                                            .stack = script_stack(script, "main;post"),
+                                            .wait = script_wait(script, (WaitSpec){.kind = WAIT_LOCK,
+                                                                                   .resource = "ledger",
+                                                                                   .holder = holders[i / 5]}),
+                                            .still_ns = running_ns ? 0 : 10 * MS,
+                                            .running_ns = running_ns});
+    script_end(script, 100);
+    return script;
+}
+
+TEST(one_wait_is_one_slice_though_its_lock_changes_hands)
+{
+    g_autoptr(Script) script = waiting_for_two_holders(0);
+    const char *trace = script_export(script, "trace", (Filter){0});
+    assert_contains(trace, "\"ts\":0,\"dur\":100000,\"cat\":\"state\",\"name\":\"blocked: lock ledger\"");
+    assert_contains(trace, "\"waits\":1,\"seen_waits\":1,\"first_holder\":\"a (tid 2)\"");
+    assert_contains(script_export(script, "speedscope", (Filter){0}),
+                    "\"samples\":[[0,1]],\"weights\":[100000000]");
+}
+
+TEST(waits_that_cannot_be_counted_get_only_the_number_that_was_seen)
+{
+    g_autoptr(Script) script = waiting_for_two_holders(1000);
+    const char *trace = script_export(script, "trace", (Filter){0});
+    assert_contains(trace, "\"name\":\"blocked: lock ledger (10 or more waits)\"");
+    assert_null(strstr(trace, "\"waits\""));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +291,10 @@ int main(void)
         cmocka_unit_test(a_slice_lasts_across_its_calls_but_not_across_a_pause),
         cmocka_unit_test(callgrind_charges_calls_and_own_time_to_their_lines),
         cmocka_unit_test(a_slice_that_mostly_waited_for_a_cpu_is_called_runnable),
+        cmocka_unit_test(a_slice_of_many_waits_says_how_many_and_a_long_wait_has_its_own),
+        cmocka_unit_test(speedscope_gets_frames_that_count_waits_and_keep_neighbours_apart),
+        cmocka_unit_test(one_wait_is_one_slice_though_its_lock_changes_hands),
+        cmocka_unit_test(waits_that_cannot_be_counted_get_only_the_number_that_was_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@ import { element } from "dom.js";
 import { sum } from "tree.js";
 
 export const STATES = ["running", "runnable", "blocked"];
-const BLOCKED = STATES.indexOf("blocked");
+export const BLOCKED = STATES.indexOf("blocked");
 
 // The colours are Paul Tol's "light" scheme, made for colour-blind readers and for black text.
 export const ACTIVITIES = [

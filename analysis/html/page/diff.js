@@ -24,7 +24,8 @@ function start(data) {
   const amount = data.event ? countText : duration;
   const describe = (/** @type {number[]} */ [before, after]) => {
     const change = `${after < before ? "-" : "+"}${text(Math.abs(after - before))}`;
-    return [amount(before), " before, ", amount(after), ` after: ${change}${unit}, ${relativeText(before, after)}`];
+    const growth = `${change}${unit}, ${relativeText(before, after)}`;
+    return [amount(before), " before, ", amount(after), ` after: ${growth}`];
   };
   /** @type {import("tree.js").Leaves} */
   const leaves = new Map();

@@ -5,6 +5,8 @@
  * @property {string} name
  * @property {number} busy its time, less the waits for work and for helpers
  * @property {number[]} leftovers the rows for running and for blocked time that no sample carries, or none
+ * @property {import("marks.js").WaitMark[]} waits in time order
+ * @property {import("marks.js").Mark[]} stalls those that are far from the usual
  * @property {Float64Array} rows the places where it was, with ROW_SIZE numbers for each
  * @property {Float64Array[]} slices each is its index, its books, and pairs of a step to a cell and an amount
  */

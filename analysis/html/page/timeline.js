@@ -1,6 +1,7 @@
 // A lane for each thread, with a bar of its activities for each slice of time.
-import { ACTIVITIES, noTime } from "activities.js";
+import { ACTIVITIES, BLOCKED, noTime } from "activities.js";
 import { byId, element, plainButton, refill } from "dom.js";
+import { laneMarks, slicesOfMany, textAt } from "marks.js";
 import { toggle } from "overview.js";
 import { classifier } from "selection.js";
 import { settle } from "settle.js";
@@ -11,6 +12,8 @@ import { US_PER_S } from "words.js";
 
 const LANE_PX = 18;
 const BAR_PX = 16;
+const STRIPE_PX = 3;
+const CANVAS_PX = 1000;
 const MOST_LANES = 400;
 const MOST_TICKS = 12;
 
@@ -20,6 +23,11 @@ const PIXELS = ACTIVITIES.map(({ name, colour }) => {
   const bytes = Uint8Array.from([1, 3, 5, 7], (at) => parseInt(rgba.slice(at, at + 2), 16));
   return new Uint32Array(bytes.buffer)[0];
 });
+
+/** @param {HTMLCanvasElement} canvas */
+function contextOf(canvas) {
+  return /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+}
 
 export class Timeline {
   /**
@@ -42,6 +50,29 @@ export class Timeline {
       byId("unlisted").textContent = `The busiest ${MOST_LANES} of ${data.threads.length} threads.`;
     this.drawAxis();
     this.followDrags(everything);
+    this.explainMarks();
+  }
+
+  /**
+   * The share of a lane's width before a time.
+   * @param {number} us
+   */
+  place(us) {
+    return (us / this.slice - this.first) / this.count;
+  }
+
+  explainMarks() {
+    const place = this.place.bind(this);
+    const all = this.threads.flatMap((thread, lane) => laneMarks(thread, lane * LANE_PX, place));
+    refill(byId("marks"), all);
+
+    const lanes = byId("lanes");
+    lanes.onmousemove = (event) => {
+      const { left, top, width } = lanes.getBoundingClientRect();
+      const thread = this.threads[Math.floor((event.clientY - top) / LANE_PX)];
+      const us = (this.first + (this.count * (event.clientX - left)) / width) * this.slice;
+      lanes.title = thread && !byId("marks").hidden ? textAt(thread, us) : "";
+    };
   }
 
   drawAxis() {
@@ -108,18 +139,40 @@ export class Timeline {
     const pixels = new Uint32Array(image.data.buffer);
     const classify = classifier(this.data, filter);
     this.threads.forEach((thread, lane) => {
+      const many = slicesOfMany(thread.waits, this.slice);
       for (const slice of thread.slices) {
         const amount = noTime();
         settle(thread, [slice], (row, state, us) => {
           const activity = classify(thread, row, state);
           if (activity >= 0) amount[activity] += us;
         });
-        this.paintBar(pixels, slice[0] - this.first, lane * LANE_PX + BAR_PX, amount);
+        const bottom = lane * LANE_PX + BAR_PX;
+        this.paintBar(pixels, slice[0] - this.first, bottom, amount, many.has(slice[0]));
       }
     });
+    this.drawLanes(image);
+
+    // The numbers are of all of a thread's waits, so they would be wrong on some of them.
+    const showsAll = filter.entry < 0 && filter.idle !== "hide" && ["", "blocked"].includes(filter.state);
+    byId("marks").hidden = !showsAll;
+  }
+
+  /**
+   * Widens the bars, and parts each wait from the next with a thin line.
+   * @param {ImageData} image
+   */
+  drawLanes(image) {
+    const bars = element("canvas", { width: image.width, height: image.height });
+    contextOf(bars).putImageData(image, 0, 0);
     const canvas = /** @type {HTMLCanvasElement} */ (byId("states"));
-    Object.assign(canvas, { width: image.width, height: image.height });
-    /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d")).putImageData(image, 0, 0);
+    Object.assign(canvas, { width: CANVAS_PX, height: image.height });
+    const context = contextOf(canvas);
+    context.imageSmoothingEnabled = false;
+    context.drawImage(bars, 0, 0, CANVAS_PX, image.height);
+    this.threads.forEach(({ waits }, lane) => {
+      for (const { begin } of waits.slice(1))
+        context.clearRect(Math.round(this.place(begin) * CANVAS_PX) - 1, lane * LANE_PX, 2, LANE_PX);
+    });
   }
 
   /**
@@ -127,14 +180,16 @@ export class Timeline {
    * @param {number} x
    * @param {number} bottom
    * @param {number[]} amount
+   * @param {boolean} striped
    */
-  paintBar(pixels, x, bottom, amount) {
+  paintBar(pixels, x, bottom, amount, striped) {
     let height = 0;
     let filled = 0;
     amount.forEach((us, activity) => {
       filled += us;
       for (; height < Math.min(BAR_PX, Math.round((BAR_PX * filled) / this.slice)); height++)
-        pixels[(bottom - height) * this.count + x] = PIXELS[activity];
+        if (!striped || activity < BLOCKED || height % STRIPE_PX !== STRIPE_PX - 1)
+          pixels[(bottom - height) * this.count + x] = PIXELS[activity];
     });
   }
 }

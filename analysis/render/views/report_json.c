@@ -38,25 +38,6 @@ static uint64_t uninterruptible_ns(const Group *group)
     return ns;
 }
 
-static void json_set_known_seconds(json_object *object, const char *key, uint64_t ns)
-{
-    if (ns)
-        json_set_seconds(object, key, ns);
-    else
-        json_set(object, key, NULL);
-}
-
-static void json_set_wait_count(json_object *object, WaitCount waits)
-{
-    uint64_t number = wait_count_number(waits);
-    json_set(object, "count", number ? json_object_new_int64((int64_t)number) : NULL);
-    json_set(object, "count_is_estimate", number ? json_object_new_boolean(waits.is_estimate) : NULL);
-    uint64_t bytes = wait_count_read_bytes(waits);
-    json_set(object, "read_bytes", bytes ? json_object_new_int64((int64_t)bytes) : NULL);
-    json_set_known_seconds(object, "mean_s", wait_count_mean_ns(waits));
-    json_set_known_seconds(object, "longest_s", MAX(waits.longest_ns, wait_count_mean_ns(waits)));
-}
-
 static json_object *wait_json(const Query *query, const Group *group, Holders *holders, JsonFrames *frames)
 {
     const Row *typical = group->typical;
