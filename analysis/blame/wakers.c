@@ -28,6 +28,12 @@ static WakeSite site_of(const Wakeup *wakeup)
     };
 }
 
+/* Wake-ups are filed by stack, which a stop shares with the wait that it interrupts. */
+static bool may_have_wakeups(const Wait *wait)
+{
+    return wait_may_lead_to_waker(wait) || (wait && wait->kind == WAIT_DISK);
+}
+
 static GPtrArray *wakeups_of(const Query *query, const Group *group)
 {
     GPtrArray *wakeups = g_ptr_array_new();
@@ -35,7 +41,7 @@ static GPtrArray *wakeups_of(const Query *query, const Group *group)
     for (guint i = 0; i < group->rows->len; i++) {
         const Row *row = group->rows->pdata[i];
         const PlaceWakeups *place = wakeups_at(query->profile, row->thread, row->stack);
-        if (!place || !g_hash_table_add(places, (PlaceWakeups *)place))
+        if (!place || !may_have_wakeups(row->wait) || !g_hash_table_add(places, (PlaceWakeups *)place))
             continue;
         for (guint j = 0; j < place->list->len; j++) {
             Wakeup *wakeup = &g_array_index(place->list, Wakeup, j);

@@ -175,6 +175,19 @@ TEST(only_wakeups_within_the_range_count)
     assert_contains(script_view(script, "waits", (Filter){.from_ns = 800 * MS}), "woken by the network\n");
 }
 
+TEST(a_stop_does_not_get_the_waker_of_the_wait_that_it_interrupts)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId waiter = script_thread(script, 1, 1, "waiter");
+    script_block(script, waiter, 500, QUEUE, queueing);
+    wake(script, (WakeupSpec){.thread = waiter, .to_ms = 400, .source = WAKER_TIMER});
+    script_block(script, waiter, 500, QUEUE, (WaitSpec){.kind = WAIT_STOPPED, .resource = "SIGSTOP"});
+    script_end(script, 1000);
+    const char *first = strstr(script_view(script, "waits", (Filter){0}), "woken by a timer");
+    assert_non_null(first);
+    assert_null(strstr(first + 1, "woken by"));
+}
+
 TEST(an_interrupt_is_told_by_its_own_frames_and_not_by_what_it_interrupted)
 {
     static const struct {
@@ -208,6 +221,7 @@ int main(void)
         cmocka_unit_test(idle_consumers_add_nothing_to_their_producer),
         cmocka_unit_test(a_waker_that_is_not_profiled_ends_the_chain_and_can_be_added),
         cmocka_unit_test(only_wakeups_within_the_range_count),
+        cmocka_unit_test(a_stop_does_not_get_the_waker_of_the_wait_that_it_interrupts),
         cmocka_unit_test(an_interrupt_is_told_by_its_own_frames_and_not_by_what_it_interrupted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
