@@ -68,5 +68,8 @@ SampleEvent time_account_close(TimeAccount *account, uint64_t time_ns)
     SampleEvent sample = {.time_ns = MAX(time_ns, account->seen_ns)};
     estimate(&sample, account->state, &account->last.schedstat, sample.time_ns - account->last.time_ns);
     account->is_open = false;
+    /* What happens in a pause is not for the sample after it to count. */
+    account->sleeps = (SleepCount){0};
+    account->read_bytes = 0;
     return sample;
 }

@@ -1,6 +1,6 @@
 /* Made-up threads, whose every wait is known, are looked at as the tick would. */
 #include "analysis/tables/groups.h"
-#include "sampler/tasks/sleep_count.h"
+#include "sampler/tasks/time_account.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 
@@ -320,6 +320,17 @@ TEST(a_stop_does_not_cut_a_wait_in_two)
     assert_int_equal(block_after(&count, &status, 1, 0), 1);
 }
 
+TEST(sleeps_during_a_pause_are_not_counted)
+{
+    TimeAccount account = {0};
+    FakeStatus status = {.files.read = read_status};
+    block_after(&account.sleeps, &status, 5, 0);
+    assert_int_equal(block_after(&account.sleeps, &status, 2, 0), 2);
+    time_account_close(&account, 0);
+    assert_int_equal(block_after(&account.sleeps, &status, 100, 0), 0);
+    assert_int_equal(block_after(&account.sleeps, &status, 3, 0), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -338,6 +349,7 @@ int main(void)
         cmocka_unit_test(bytes_are_given_only_where_the_thread_stays_at_one_file),
         cmocka_unit_test(preemptions_are_not_sleeps),
         cmocka_unit_test(a_stop_does_not_cut_a_wait_in_two),
+        cmocka_unit_test(sleeps_during_a_pause_are_not_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
