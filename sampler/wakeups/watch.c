@@ -4,8 +4,10 @@
 #include "base/clock.h"
 #include "proc/worker.h"
 #include "sampler/tick/sleep_skip.h"
+#include "sampler/wakeups/duty.h"
 #include "sampler/wakeups/trap.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #define LONGEST_WAIT_NS (10 * NS_PER_S) /* a longer one is not worth a tax on every wake-up */
@@ -52,6 +54,7 @@ struct WakeWatch {
     WatchList lists[TRAP_COUNT];
     guint turn; /* the trap that has first call on the budget */
     Budget budget;
+    Duty duty;
 };
 
 static const char *general_remedy(void)
@@ -104,6 +107,7 @@ void wake_watch_rest(WakeWatch *watch)
     if (!closer)
         close_tracepoint(watch->tracepoint);
     watch->tracepoint = NULL;
+    watch->duty.since_ns = 0;
 }
 
 /* False until the traps can be used. */
@@ -300,6 +304,17 @@ static void report_remedy(WakeWatch *watch, const Draw *draws, uint64_t tick_ns)
                                                  .remedy = watch->remedy});
 }
 
+static void review_duty(Duty *duty, uint64_t now_ns)
+{
+    static const char key[] = "\nctxt ";
+    if (!duty_is_due(duty, now_ns))
+        return;
+    g_autofree char *stat = fd_read_file(NULL, "/proc/stat");
+    const char *line = stat ? strstr(stat, key) : NULL;
+    duty_review(duty, now_ns, line ? g_ascii_strtoull(line + strlen(key), NULL, 10) : 0,
+                (unsigned)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 void wake_watch_renew(WakeWatch *watch, uint64_t tick_ns)
 {
     wake_watch_collect(watch);
@@ -307,10 +322,12 @@ void wake_watch_renew(WakeWatch *watch, uint64_t tick_ns)
     find_waiters(watch, tick_ns, draws);
     if (watch->remedy) {
         report_remedy(watch, draws, tick_ns);
-    } else if (!watch->needed_ns || tick_ns > watch->needed_ns + LINGER_NS) {
+    } else if (!watch->needed_ns || tick_ns > watch->needed_ns + LINGER_NS ||
+               tick_ns < watch->duty.off_until_ns) {
         wake_watch_rest(watch);
     } else if (get_ready(watch)) {
         g_auto(Spending) spending = budget_spend(&watch->budget);
+        review_duty(&watch->duty, tick_ns);
         for (guint i = 0, first = watch->turn; i < TRAP_COUNT; i++) {
             guint index = (first + i) % TRAP_COUNT;
             if (draws[index].offered && spending_allowed(&spending) &&

@@ -71,7 +71,7 @@ def test_a_pause_lets_go_of_the_tracepoint(lab):
     def events():
         return descriptor_targets(recorder.pid).count("anon_inode:[perf_event]")
 
-    wait_until(lambda: events() > 2 * os.cpu_count() + 1, "a trap is set")
+    wait_until(lambda: events() > 2 * os.cpu_count() + 1, "the tracepoint is open")
     recorder.send_signal(signal.SIGUSR1)
     wait_until(lambda: events() == 0, "all events are closed")
     lab.finish_recording(recorder)

@@ -1,5 +1,6 @@
 /* Who ends a wait that has no holder, and where that leads. */
 #include "sampler/naming/waking.h"
+#include "sampler/wakeups/duty.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 
@@ -210,6 +211,26 @@ TEST(an_interrupt_is_told_by_its_own_frames_and_not_by_what_it_interrupted)
         assert_int_equal(waking_interrupt_source(cases[i].names), cases[i].source);
 }
 
+/* For how long the tracepoint is to be off, after half a second with so many context switches. */
+static uint64_t rest_ms(uint64_t switches, unsigned cpus)
+{
+    Duty duty = {0};
+    duty_review(&duty, 1000 * MS, 123456789, cpus);
+    assert_int_equal(duty.off_until_ns, 0);
+    assert_false(duty_is_due(&duty, 1499 * MS));
+    assert_true(duty_is_due(&duty, 1500 * MS));
+    duty_review(&duty, 1500 * MS, 123456789 + switches, cpus);
+    return MAX(duty.off_until_ns / MS, 1500) - 1500;
+}
+
+TEST(the_tracepoint_rests_where_wakeups_are_many)
+{
+    assert_int_equal(rest_ms(30000, 2), 0);
+    assert_int_equal(rest_ms(100000, 2), 1000);
+    assert_int_equal(rest_ms(200000, 64), 1000);
+    assert_int_equal(rest_ms(10000000, 2), 10000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +244,7 @@ int main(void)
         cmocka_unit_test(only_wakeups_within_the_range_count),
         cmocka_unit_test(a_stop_does_not_get_the_waker_of_the_wait_that_it_interrupts),
         cmocka_unit_test(an_interrupt_is_told_by_its_own_frames_and_not_by_what_it_interrupted),
+        cmocka_unit_test(the_tracepoint_rests_where_wakeups_are_many),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
