@@ -13,6 +13,9 @@
 #define LEAST_ODDS 0.02
 #define MAX_SURPRISE 10
 
+/* Lengths that thin out by no more than this from class to class may all be those of one site. */
+#define STEEPEST_TAIL 50
+
 /* Beyond this, too much of a short life is not covered by the scheduler's counts. */
 #define MAX_EXTRAPOLATION 1.5
 
@@ -185,6 +188,20 @@ static void gather(WaitShares *shares)
     move_on(shares, &trail, NULL, false);
 }
 
+/* Ticks fall on the long tail of a site whose waits are mostly too short to be seen. NULL if there is none.
+ */
+static Stratum *seen_tail_of(Stratum *by_length, unsigned class)
+{
+    for (; class + 1 < WAIT_LENGTH_CLASSES; class ++) {
+        Stratum *longer = &by_length[class + 1];
+        if (longer->missed * STEEPEST_TAIL < by_length[class].missed || longer->missed == 0)
+            return NULL;
+        if (longer->odds > 0)
+            return longer;
+    }
+    return NULL;
+}
+
 /* A site's lengths may spill over the limit of their class. */
 static void adopt_unseen_lengths(Stratum *by_length)
 {
@@ -194,6 +211,7 @@ static void adopt_unseen_lengths(Stratum *by_length)
              near += 2)
             if (by_length[near].odds > 0 && by_length[near].missed >= (best ?: orphan)->missed)
                 best = &by_length[near];
+        best = best ?: seen_tail_of(by_length, class);
         if (orphan->odds == 0 && best) {
             best->missed += orphan->missed;
             best->adopted += orphan->missed;

@@ -187,6 +187,21 @@ TEST(waits_too_short_to_be_seen_are_left_out_if_timed)
     assert_true(count_told(200, STEPS(STEP("lock", 1, 1 * US), STEP("query", 1, 5 * MS)), TIMED) >= SEEDS);
 }
 
+TEST(a_site_is_not_counted_by_its_long_tail_alone)
+{
+    const Step *page =
+        STEPS(STEP("query", 40, 2 * US), STEP("query", 5, 25 * US), STEP("query", 3, 70 * US),
+              STEP("query", 2, 400 * US), STEP("query", 1, 1500 * US), STEP("rest", 1, 20 * MS));
+    for (guint32 seed = 1; seed <= SEEDS; seed++) {
+        g_autoptr(Script) script = record(100, page, TIMED, seed);
+        const Query *query = script_query(script, (Filter){0});
+        uint64_t number = wait_count_number(waits_at(query, "query"));
+        if (number)
+            assert_in_range(number, 5100 - 1020, 5100 + 1020);
+        assert_in_range(wait_count_number(waits_at(query, "rest")), 95, 105);
+    }
+}
+
 TEST(a_loop_between_long_waits_needs_no_lengths)
 {
     assert_int_equal(count_told(50, STEPS(STEP("request", 1, 50 * MS), STEP("query", 10, 1 * MS)), COUNTED),
@@ -340,6 +355,7 @@ int main(void)
         cmocka_unit_test(sites_that_take_turns_within_a_tick_need_their_lengths),
         cmocka_unit_test(a_site_that_is_seldom_seen_does_not_double_its_neighbour),
         cmocka_unit_test(waits_too_short_to_be_seen_are_left_out_if_timed),
+        cmocka_unit_test(a_site_is_not_counted_by_its_long_tail_alone),
         cmocka_unit_test(a_loop_between_long_waits_needs_no_lengths),
         cmocka_unit_test(a_range_has_its_part_of_the_waits),
         cmocka_unit_test(an_old_recording_tells_no_count),
