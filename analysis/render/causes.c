@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* A waker that accounts for less of a wait is left off the first screen. */
+#define LEAST_WAKER_SHARE 0.2
+
 /* "fsync /var/log/app", fitted to `columns` by shortening the resource. */
 static char *wait_text(const Page *page, const Wait *wait, const char *resource, int columns)
 {
@@ -109,7 +112,8 @@ void holding_print(Page *page, const Wait *wait, const Holding *holding, Holding
         return;
     if (wait_remark(wait))
         page_line(page, "%*s%s", style.indent, "", wait_remark(wait));
-    if (!holding)
+    if (!holding ||
+        (style.brief && holding->is_waker && share_of(holding->held_ns, style.wait_ns) < LEAST_WAKER_SHARE))
         return;
     link_print(page, holding->is_waker ? "waits for" : relation_to(wait), holding, style);
     guint skipped = 0;

@@ -95,6 +95,23 @@ TEST(nothing_is_inferred_for_a_wait_that_often_times_out)
     assert_contains(script_view(script, "waits", (Filter){0}), "woken 60% by a timer\n");
 }
 
+TEST(a_rare_waker_is_left_off_the_first_screen)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId writer = script_thread(script, 1, 1, "writer"), waiter = script_thread(script, 1, 2, "waiter");
+    script_block(script, writer, 1000, "flush", syncing);
+    for (int i = 0; i < 10; i++) {
+        script_block(script, waiter, 90, QUEUE, queueing);
+        script_run(script, waiter, 10, "serve");
+    }
+    wake(script, (WakeupSpec){.thread = waiter, .to_ms = 90, .waker = writer, .wakes_at = COMMIT});
+    for (uint64_t ms = 100; ms < 1000; ms += 100)
+        wake(script, (WakeupSpec){.thread = waiter, .from_ms = ms, .to_ms = ms + 90, .source = WAKER_TIMER});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "waits", (Filter){0}), "waits for writer");
+    assert_null(strstr(script_view(script, "summary", (Filter){0}), "waits for writer"));
+}
+
 TEST(waiters_who_only_wake_each_other_are_their_own_cause)
 {
     g_autoptr(Script) script = script_new();
@@ -237,6 +254,7 @@ int main(void)
         cmocka_unit_test(a_queue_leads_through_its_members_to_what_its_head_does),
         cmocka_unit_test(a_wait_whose_end_was_seen_goes_to_that_waker_and_the_rest_to_the_usual_one),
         cmocka_unit_test(nothing_is_inferred_for_a_wait_that_often_times_out),
+        cmocka_unit_test(a_rare_waker_is_left_off_the_first_screen),
         cmocka_unit_test(waiters_who_only_wake_each_other_are_their_own_cause),
         cmocka_unit_test(the_delay_after_a_wakeup_is_not_the_wakers_doing),
         cmocka_unit_test(idle_consumers_add_nothing_to_their_producer),
