@@ -12,6 +12,7 @@
 #include "base/clock.h"
 
 enum {
+    FEW_WAITS = 20,
     INDENT = 9, /* the width of the length */
     MENTION_INDENT = 2,
     DECIMALS = 2,
@@ -57,8 +58,10 @@ static void append_usual(GString *text, const Stall *stall)
         g_string_append(text, "its event loop was too seldom seen to tell what is usual");
     else if (stall->seen == 1)
         g_string_append(text, "no other wait was seen there");
-    else
+    else if (stall->seen <= FEW_WAITS)
         g_string_append_printf(text, "only %s were seen there", count_text(stall->seen, "wait").text);
+    else
+        g_string_append(text, "no thread was seen there often enough to tell what is usual");
 }
 
 static void headline_print(Page *page, const Query *query, const Stall *stall)
