@@ -38,6 +38,8 @@ struct CodeModule {
     bool is_remote;       /* see remote_file.h */
     bool maps_its_file;   /* and not a copy, so it keeps the file's blocks and its mount busy */
     bool is_jit_compiler; /* where it has no unwind rules, it keeps frame pointers, as generated code does */
+    bool is_interpreter;  /* and nothing else, unlike a program that has one linked in: views may hide its
+                             frames */
     const RuntimeType *runtime; /* or NULL */
     void *runtime_state;
 

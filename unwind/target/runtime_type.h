@@ -29,10 +29,71 @@ typedef struct {
     pid_t holder;     /* in the waiter's PID namespace; 0 if unknown */
 } RuntimeLock;
 
+/* A call of an interpreted function. Both texts are GRefStrings, which the interpreter's reader owns and
+ * keeps until its next call. Whoever wants them for longer acquires them, so a cache of names may drop any.
+ */
+typedef struct {
+    char *function; /* qualified, as in "Pool.get" */
+    char *file;
+    uint32_t line; /* 0 if unknown */
+    /* Frames come in runs, each of which one native frame evaluates. This is the outermost of its run. */
+    bool begins_run;
+    /* With `begins_run`: any address on the thread's stack that lies within that native frame. If the
+     * interpreter keeps none it is 0, and runs are paired in order with the frames that `is_evaluator` picks.
+     */
+    uint64_t stack_address;
+} ScriptFrame;
+
+typedef enum {
+    SCRIPT_NONE,  /* the thread runs no interpreted code, or nothing certain could be read */
+    SCRIPT_WHOLE, /* every frame */
+    SCRIPT_OUTER, /* the outer frames; those that they called changed meanwhile, or failed a check */
+    SCRIPT_INNER, /* the inner frames of a stack that is too deep */
+} ScriptExtent;
+
+/* A thread, with its ids as its own PID namespace has them. */
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    /* It is off its CPU, and the caller discards the answer if it turns out to have run. So nothing has to be
+     * read twice. */
+    bool is_still;
+} ScriptThread;
+
+/* One of an interpreter's own locks. */
+typedef struct {
+    const char *name;  /* a constant: "GIL", "RLock" */
+    uint64_t address;  /* tells it from others of that name; 0 for the GIL, which is shown as one */
+    pid_t holder;      /* a thread, in the waiter's PID namespace; 0 if unknown */
+    bool is_exclusive; /* it stays with the holder while that blocks, so it can be part of a deadlock */
+} ScriptLock;
+
+/* Reads an interpreter, whose frames are not on the native stack. All of it runs on the tick, and reads the
+ * target only through address_space_read. A `reader` is for one process: a fork gets its own. */
+typedef struct {
+    const char *language; /* "python" */
+    /* `state` is the module's, and outlives the reader. `bias` turns the module's addresses into the
+     * process's. Never NULL. The interpreter may not have started yet, so it checks nothing for good. */
+    void *(*open)(const void *state, struct AddressSpace *space, uint64_t bias);
+    void (*close)(void *reader);
+    /* Appends the thread's ScriptFrames to the empty `frames`, innermost first. It is called once for a
+     * blocked thread that has run, and twice for a running one, so it should read little. */
+    ScriptExtent (*read_frames)(void *reader, ScriptThread thread, GArray *frames);
+    /* Whether the module's address is in the function that evaluates a run. */
+    bool (*is_evaluator)(const void *state, uint64_t address);
+    /* Optional. For a thread that waits on the futex `word`, with its stack pointer at `sp`. It is asked
+     * again while the wait lasts, as the holder may change. False if the word is of no lock that it knows. */
+    bool (*explain_futex)(void *reader, ScriptThread thread, uint64_t word, uint64_t sp, ScriptLock *lock);
+    /* Why there are no frames, such as an unknown version, as a sentence for the user; else NULL. It is asked
+     * after each SCRIPT_NONE, shown once, and belongs to the reader. */
+    const char *(*note)(void *reader);
+} InterpreterType;
+
 /* Addresses are the module's. Two threads share `state`: `describe` must not change what a walk reads. */
 struct RuntimeType {
-    /* Returns `state`, or NULL if the new module is not this runtime's. It may set `is_jit_compiler`. For a
-     * file, `maps` is NULL; for generated code, `tid` and `maps` are its process's, and it sets `path`. */
+    /* Returns `state`, or NULL if the new module is not this runtime's. It may set `is_jit_compiler` and
+     * `is_interpreter`. For a file, `maps` is NULL; for generated code, `tid` and `maps` are its process's,
+     * and it sets `path`. */
     void *(*attach)(CodeModule *module, pid_t tid, const GArray *maps);
     void (*free)(void *state);
     /* Optional. Appends a SourceLine for each frame at the address, innermost first, or none to leave it to
@@ -42,6 +103,9 @@ struct RuntimeType {
     /* Optional, for the program's own module: the lock that its one thread waits for. False if there is none.
      */
     bool (*find_lock)(const void *state, struct AddressSpace *space, uint64_t bias, RuntimeLock *lock);
+
+    /* Optional. A process is read through the first of its modules that has one. */
+    const InterpreterType *interpreter;
 
     /* All or none, for a runtime with its own table of functions, which has no gaps. */
     bool (*function_at)(const void *state, uint64_t address, RuntimeFunction *function);
