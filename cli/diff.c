@@ -168,8 +168,8 @@ int command_diff(int argc, char **argv)
     parse_arguments(argc, argv, &request);
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Profile) old_profile = profile_new();
-    g_autoptr(Profile) new_profile = profile_new();
+    g_autoptr(Profile) old_profile = show_profile_new(&input.filter, request.write != write_json);
+    g_autoptr(Profile) new_profile = show_profile_new(&input.filter, request.write != write_json);
     g_autoptr(Query) before = read_side(input.paths[BEFORE], old_profile, &input.filter, &error);
     g_autoptr(Query) after =
         before ? read_side(input.paths[AFTER], new_profile, &input.filter, &error) : NULL;

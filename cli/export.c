@@ -7,6 +7,7 @@
 #include "cli/common/filters.h"
 #include "cli/common/input_options.h"
 #include "cli/common/message.h"
+#include "cli/common/show.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -98,7 +99,7 @@ int command_export(int argc, char **argv)
     parse_arguments(argc, argv, &request);
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(Profile) profile = show_profile_new(&input.filter, request.format->write == html_write);
     if (!filters_read_profile(&input.filter, input.paths[0], profile, &error))
         return message_error(error);
     g_autoptr(Query) query = query_new(profile, &input.filter);

@@ -111,7 +111,8 @@ static int record(const RecordRequest *request)
         return message_error(error);
     watchdog_set_writer(watchdog, writer);
 
-    g_autoptr(Profile) profile = request->prints_summary ? profile_new() : NULL;
+    g_autoptr(Profile) profile =
+        request->prints_summary ? show_profile_new(&request->show.filter, !request->show.json) : NULL;
     g_auto(RecordSink) recording = {
         .writer = writer,
         .profile = profile,

@@ -110,7 +110,7 @@ int command_report(int argc, char **argv)
     request.options.source_directories = (char **)source_directories->pdata;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(Profile) profile = show_profile_new(&input.filter, !request.json);
     if (!filters_read_profile(&input.filter, input.paths[0], profile, &error))
         return message_error(error);
     return show_view(profile, &input.filter, request.view, &request.options, request.json);

@@ -50,7 +50,7 @@ int command_stacks(int argc, char **argv)
     g_auto(Targets) targets = targets_init();
     if (!target_options_resolve(&options, &targets, &error))
         return message_error(error);
-    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(Profile) profile = show_profile_new(&request.show.filter, !request.show.json);
     g_auto(Control) control = control_open(&options.sampler);
     g_autoptr(Watchdog) watchdog = watchdog_start(NULL);
     watchdog_expect_end(watchdog, 0);

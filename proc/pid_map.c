@@ -44,8 +44,7 @@ static uint64_t key_of(uint64_t namespace, pid_t inner)
     return namespace << 32 | (uint32_t)inner;
 }
 
-/* What a thread calls itself: the last number of its NSpid line. */
-static pid_t inner_id(pid_t tid)
+pid_t pid_map_inner_id(pid_t tid)
 {
     char status[4096];
     process_read(tid, "status", status, sizeof status);
@@ -59,7 +58,8 @@ static pid_t inner_id(pid_t tid)
 static pid_t look_up(PidMap *map, uint64_t namespace, pid_t inner)
 {
     pid_t outer = GPOINTER_TO_INT(cache_get(map->outer_ids, key_of(namespace, inner)));
-    return outer && inner_id(outer) == inner && process_namespace(outer, "pid") == namespace ? outer : 0;
+    return outer && pid_map_inner_id(outer) == inner && process_namespace(outer, "pid") == namespace ? outer
+                                                                                                     : 0;
 }
 
 static pid_t search_threads(PidMap *map, const Spending *spending, pid_t pid, uint64_t namespace, pid_t inner)
@@ -70,7 +70,7 @@ static pid_t search_threads(PidMap *map, const Spending *spending, pid_t pid, ui
     for (pid_t tid; spending_allowed(spending) && (tid = process_next_number(threads)) >= 0;) {
         if (!g_hash_table_add(map->listed, GINT_TO_POINTER(tid)))
             continue;
-        pid_t id = inner_id(tid);
+        pid_t id = pid_map_inner_id(tid);
         g_hash_table_insert(map->outer_ids.entries, GSIZE_TO_POINTER(key_of(namespace, id)),
                             GINT_TO_POINTER(tid));
         if (id == inner)

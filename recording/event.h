@@ -84,6 +84,8 @@ enum {
     FRAME_UNNAMED = 1 << 3,   /* `function` is "module+0xOFFSET" */
     FRAME_TRUNCATED = 1 << 4, /* "[truncated]", the root of a stack that could not be finished */
     FRAME_SIGNAL = 1 << 5,    /* what a signal handler returns to; its caller was interrupted */
+    FRAME_MACHINERY =
+        1 << 6, /* an interpreter's own native code, in a stack that has the frames that it runs */
 };
 
 typedef struct {
@@ -94,7 +96,8 @@ typedef struct {
     uint32_t line;
     uint64_t address; /* in the module's ELF address space; for a caller, inside the call. 0 in the kernel. */
     uint32_t flags;
-    LoopId loop; /* the innermost that holds the address */
+    LoopId loop;       /* the innermost that holds the address */
+    StringId language; /* of an interpreted frame, whose module is the interpreter and whose address is 0 */
 } FrameEvent;
 
 /* Stacks form a tree: a stack is its innermost frame and the stack of its caller. */

@@ -35,6 +35,7 @@ static const Field frame_fields[] = {
     {AT(frame.file), .refers_to = EVENT_STRING},
     {AT(frame.line)},
     {AT(frame.loop), .refers_to = EVENT_LOOP},
+    {AT(frame.language), .refers_to = EVENT_STRING},
 };
 
 static const Field stack_fields[] = {

@@ -1,3 +1,5 @@
 #include "runtime/runtime.h"
 
 const RuntimeType *const runtime_table[] = {&perf_map_runtime, &go_runtime, &postgres_runtime, NULL};
+
+const RuntimeType *const native_runtime_table[] = {&perf_map_runtime, &go_runtime, NULL};

@@ -7,3 +7,6 @@ extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime;
 
 /* Ends with NULL. A module belongs to the first that attaches to it. */
 extern const RuntimeType *const runtime_table[];
+
+/* Only those without which machine code could not be walked or named. */
+extern const RuntimeType *const native_runtime_table[];

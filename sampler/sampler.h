@@ -24,7 +24,8 @@ typedef struct {
     bool follow_children;
     bool use_debuginfod;
     bool records_arguments;
-    bool risks_freeze; /* of freeze_bug.h */
+    bool ignores_runtimes; /* reads nothing of an interpreter's or a database's own data */
+    bool risks_freeze;     /* of freeze_bug.h */
     CounterChoice counters;
 } SamplerOptions;
 

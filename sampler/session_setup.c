@@ -32,7 +32,7 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
         .pace.part = 1,
         .max_captures = (guint)MAX(capabilities->spare_descriptors / 2, 1),
     };
-    session->modules = module_cache_new(runtime_table);
+    session->modules = module_cache_new(options->ignores_runtimes ? native_runtime_table : runtime_table);
     /* A snapshot has no rate to keep up, and no later tick to make up for a miss. */
     if (options->rate_hz == 0)
         module_cache_set_patience(session->modules, NS_PER_S);

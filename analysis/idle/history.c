@@ -61,9 +61,10 @@ static void study_span(const Span *span, void *context)
     study->latest_ns = span->timed.time_ns;
     if (!span->sample->wait)
         return;
-    guint *number = number_of(study, span->sample->stack);
+    const Stack *stack = stack_plain(span->sample->stack);
+    guint *number = number_of(study, stack);
     if (!*number)
-        *number = g_array_append_vals(study->places, &(WaitPlace){.stack = span->sample->stack}, 1)->len;
+        *number = g_array_append_vals(study->places, &(WaitPlace){.stack = stack}, 1)->len;
     WaitPlace *place = &g_array_index(study->places, WaitPlace, *number - 1);
     if (!place->wait || *span->sample->wait->resource || !*place->wait->syscall)
         place->wait = span->sample->wait;

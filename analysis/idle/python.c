@@ -1,12 +1,70 @@
+/* Python. Where its frames were read, the sampler has named each wait for its object. */
 #include "analysis/idle/rule.h"
 #include "analysis/model/frames.h"
+
+#define SIGNALS "Queue|Event|Condition"
+
+/* Whatever runs under these is a job or a request. Before 3.11 a function's name lacks its class. */
+#define JOB_FILES                                                                                            \
+    "*/concurrent/futures/thread.py|*/gunicorn/workers/*|*/flask/app.py|*/django/core/handlers/*"
+#define JOB_FUNCTIONS "_WorkItem.run|*handle_request|*wsgi_app|*get_response"
+
+static const Frame *innermost_script_frame(const Stack *stack)
+{
+    while (stack && !stack->frame->origin)
+        stack = stack->caller;
+    return stack ? stack->frame : NULL;
+}
+
+static bool is_executor_without_job(const Case *c)
+{
+    const Frame *frame = innermost_script_frame(c->stack);
+    return frame && g_str_equal(frame->function, "_worker") &&
+           g_str_has_suffix(frame->file, "/futures/thread.py");
+}
+
+static bool is_in_job(const Case *c)
+{
+    for (const Stack *stack = c->stack; stack && stack->script; stack = stack->caller) {
+        const Frame *frame = stack->frame;
+        bool runs_item =
+            g_str_equal(frame->function, "run") && g_str_has_suffix(frame->file, "/futures/thread.py");
+        if ((runs_item || name_matches(frame->function, JOB_FUNCTIONS)) &&
+            name_matches(frame->file, JOB_FILES))
+            return true;
+    }
+    return false;
+}
+
+/* The function that the thread was started with asks the queue itself. One that takes a connection from a
+ * pool is deeper, or else keeps the pool in demand. */
+static bool awaits_next_item(const Case *c)
+{
+    const Stack *own = c->stack ? c->stack->script : NULL;
+    if (!is_helper(c) || !own || is_in_demand(c))
+        return false;
+    const Stack *outer = own->caller ? own->caller->script : NULL;
+    return outer && outer->frame->origin == ORIGIN_STANDARD_LIBRARY;
+}
 
 const Rule python_rules[] = {
     /* Python takes its interpreter lock on the way out of every other wait. */
     {"python-gil", ROLE_ACTIVE, CONDITION, .frames = "take_gil|PyEval_RestoreThread|PyEval_AcquireThread",
      .near = true},
-    {"python-gil", ROLE_ACTIVE, CONDITION, .resources = PYTHON_GIL},
-    /* Threads that want one lock share its semaphore. In a queue or on an event, each has its own. */
+    {"python-gil", ROLE_ACTIVE, CONDITION | LOCK, .resources = PYTHON_GIL},
+
+    {"python-executor", ROLE_IDLE, CONDITION, .resources = "Queue", .test = is_executor_without_job},
+    {"python-job", ROLE_ACTIVE, CONDITION | SLEEP, .test = is_in_job},
+    {"python-result", ROLE_ACTIVE, CONDITION, .resources = "Future|Semaphore|Barrier|full Queue",
+     .test = is_helper},
+    {"python-queue", ROLE_IDLE, CONDITION, .resources = "Queue", .test = awaits_next_item,
+     .doubt = DOUBT_STUCK},
+    {"python-pool", ROLE_IDLE, CONDITION, .resources = SIGNALS, .test = is_in_pool, .doubt = DOUBT_STUCK},
+    {"python-parked", ROLE_PARKED, CONDITION, .resources = SIGNALS, .test = is_parked_helper,
+     .doubt = DOUBT_STUCK},
+
+    /* Without frames: threads that want one lock share its semaphore. In a queue or on an event, each has its
+     * own. */
     {"python-pool", ROLE_IDLE, CONDITION, .no_flag = WAIT_CROWDED, .frames = "PyThread_acquire_lock_timed",
      .near = true, .test = is_in_pool, .doubt = DOUBT_STUCK},
     {"python-queue", ROLE_IDLE, CONDITION, .frames = "_queue.*|_queue_SimpleQueue_get*", .near = true,

@@ -133,12 +133,14 @@ static const Rule *rule_for(void *data, const Thread *thread, const Stack *stack
 
 Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
 {
-    const Rule *rule = sample->wait ? rule_for(judge, thread, sample->stack, sample->wait) : NULL;
-    return rule ? contexts_settle(judge->contexts, rule, thread, sample->stack) : ROLE_ACTIVE;
+    const Stack *stack = stack_plain(sample->stack);
+    const Rule *rule = sample->wait ? rule_for(judge, thread, stack, sample->wait) : NULL;
+    return rule ? contexts_settle(judge->contexts, rule, thread, stack) : ROLE_ACTIVE;
 }
 
 const char *role_idle_rule(RoleJudge *judge, const Thread *thread, const Stack *stack, const Wait *wait)
 {
+    stack = stack_plain(stack);
     const Rule *rule = rule_for(judge, thread, stack, wait);
     Role role = rule ? contexts_settle(judge->contexts, rule, thread, stack) : ROLE_ACTIVE;
     return role == ROLE_IDLE || role == ROLE_BACKGROUND ? rule->name : NULL;

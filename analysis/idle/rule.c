@@ -58,7 +58,7 @@ bool is_parked_leader(const Case *c)
 bool waits_in_start_function(const Case *c)
 {
     const Stack *own = stack_own_code(c->stack);
-    return is_helper(c) && own && !own->truncated && own->caller &&
+    return is_helper(c) && own && !own->script && !own->truncated && own->caller &&
            stack_own_code(own->caller)->frame->wrapper;
 }
 

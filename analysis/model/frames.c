@@ -23,6 +23,9 @@
     "_PyEval_Eval*|PyObject_Call*|PyObject_Vectorcall*|_PyObject_MakeTpCall|rb_vm_exec|execute_ex|Perl_"     \
     "runops*"
 
+#define PACKAGE_FILES "*/site-packages/*|*/dist-packages/*"
+#define STANDARD_FILES "*/lib/python3*|*/lib64/python3*|<frozen *"
+
 /* How the kernel sleeps, as opposed to why. */
 #define KERNEL_PLUMBING                                                                                      \
     "schedule*|__schedule*|io_schedule*|context_switch|finish_task_switch*|__switch_to*|preempt_schedule*|"  \
@@ -55,8 +58,20 @@ bool name_matches(const char *name, const char *patterns)
     }
 }
 
+Origin frame_origin(const Frame *frame)
+{
+    if (!*frame->language)
+        return ORIGIN_NATIVE;
+    const char *command = strstr(frame->file, "/bin/"); /* a package's launcher, such as gunicorn */
+    if (name_matches(frame->file, PACKAGE_FILES) || (command && !strpbrk(command + strlen("/bin/"), "./")))
+        return ORIGIN_PACKAGE;
+    return name_matches(frame->file, STANDARD_FILES) ? ORIGIN_STANDARD_LIBRARY : ORIGIN_PROGRAM;
+}
+
 bool frame_is_wrapper(const Frame *frame)
 {
+    if (frame->origin || frame->flags & FRAME_MACHINERY)
+        return frame->origin != ORIGIN_PROGRAM;
     if (frame->flags & FRAME_KERNEL)
         return false;
     return name_matches(frame->module->name, WRAPPER_MODULES) || name_matches(frame->file, WRAPPER_FILES) ||
@@ -71,6 +86,8 @@ const char *frame_function_key(const Frame *frame)
 
 const Stack *stack_own_code(const Stack *stack)
 {
+    if (stack && stack->script)
+        return stack->script;
     for (const Stack *own = stack; own && !(own->frame->flags & FRAME_TRUNCATED); own = own->caller)
         if (!own->frame->wrapper)
             return own;
@@ -79,6 +96,8 @@ const Stack *stack_own_code(const Stack *stack)
 
 const Stack *stack_telling_code(const Stack *stack, uint32_t frames)
 {
+    if (stack && stack->script)
+        return stack->script;
     for (stack = stack_own_code(stack); stack && frames > 0; stack = stack->caller, frames--) {
         if (name_matches(stack->frame->function, INTERPRETER_LOOPS))
             return NULL;
@@ -92,8 +111,14 @@ const Frame *stack_library_call(const Stack *stack)
 {
     const Frame *call = NULL;
     for (const Stack *own = stack_own_code(stack); stack != own; stack = stack->caller)
-        call = stack->frame;
+        call = stack->frame->flags & FRAME_MACHINERY ? call : stack->frame;
     return call;
+}
+
+bool wait_is_for_gil(const Wait *wait)
+{
+    return wait && (wait->kind == WAIT_LOCK || wait->kind == WAIT_CONDITION) &&
+           name_matches(wait->resource, PYTHON_GIL);
 }
 
 bool stack_same_lines(const Stack *a, const Stack *b)

@@ -3,20 +3,23 @@
 
 #include "analysis/model/profile.h"
 
-/* The only conditions in this variable are those of the global interpreter lock. */
-#define PYTHON_GIL "_PyRuntime*"
+/* Python's global interpreter lock, as a resource. Where the interpreter was not read, it is known by the
+ * variable that holds it, which has no other conditions. */
+#define PYTHON_GIL "GIL|_PyRuntime*"
 
 /* `patterns` is a list like "futex_*|schedule": whole names, each of which may begin or end with a star. */
 bool name_matches(const char *name, const char *patterns);
 
-/* Works out Frame.wrapper. */
+/* These work out Frame.origin, and then Frame.wrapper. */
+Origin frame_origin(const Frame *frame);
 bool frame_is_wrapper(const Frame *frame);
 
 /* Its function; but its module for generated code with no name, where each address would pass for a function.
  */
 const char *frame_function_key(const Frame *frame);
 
-/* The stack from the program's own innermost frame outwards; all of it, if it has no such frame. */
+/* The stack from the program's own innermost frame outwards; all of it, if it has no such frame. Under an
+ * interpreter that is Stack.script. */
 const Stack *stack_own_code(const Stack *stack);
 
 /* From the nearest frame of its own code whose name tells a reader something, among the innermost `frames`.
@@ -25,6 +28,8 @@ const Stack *stack_telling_code(const Stack *stack, uint32_t frames);
 
 /* The wrapper that the program's own innermost frame called, or NULL. */
 const Frame *stack_library_call(const Stack *stack);
+
+bool wait_is_for_gil(const Wait *wait);
 
 /* Whether the two have the same functions and lines, whatever their addresses. */
 bool stack_same_lines(const Stack *a, const Stack *b);

@@ -31,10 +31,20 @@ struct Loop {
     uint64_t address;
 };
 
+/* Whose an interpreted frame is. A later one tells its user more. */
+typedef enum __attribute__((packed)) {
+    ORIGIN_NATIVE, /* it is not interpreted */
+    ORIGIN_STANDARD_LIBRARY,
+    ORIGIN_PACKAGE,
+    ORIGIN_PROGRAM,
+} Origin;
+
 typedef struct {
     FrameId id;
     uint32_t flags;
-    bool wrapper; /* of the C library or a language's standard library */
+    bool wrapper; /* of the C library, an interpreter, or a language's standard library or packages */
+    Origin origin;
+    const char *language; /* empty unless it is interpreted */
     const char *function;
     const Module *module;
     const char *file;
@@ -56,6 +66,8 @@ struct Stack {
     bool truncated;          /* its outermost frame is "[truncated]" */
     guint lines_hash;        /* equal wherever stack_same_lines holds */
     struct UsualWait *usual; /* for usual_wait.h */
+    const Stack *script; /* from the innermost interpreted frame of the latest Origin; NULL if it has none */
+    const Stack *plain;  /* for stack_plain */
 };
 
 typedef struct {
@@ -115,6 +127,8 @@ struct Profile {
     const char *early_end; /* the note that says that its file is cut or damaged, or NULL */
     uint32_t author;       /* the one user but root who could have written its file, or ANY_USER */
     bool has_schedstat;
+    /* Set before the first event, it has stack_plain applied to every stack. Several ids then give one. */
+    bool hides_machinery;
     GPtrArray *notes;  /* of text */
     GArray *cpu_times; /* of CpuEvent */
     GArray *backlogs;  /* of BacklogSample */
@@ -135,7 +149,8 @@ struct Profile {
     GStringChunk *text;
     Module no_module;
     Wait no_wait;
-    Registry *own_waits; /* for usual_wait.h */
+    Registry *own_waits;    /* for usual_wait.h */
+    Registry *plain_stacks; /* for stack_table.h */
     uint64_t last_sample_ns;
 };
 
@@ -168,6 +183,13 @@ static inline TimedSample thread_sample(const Thread *thread, size_t index)
 static inline bool thread_is_kernel(const Thread *thread)
 {
     return thread->process->flags & PROCESS_KERNEL;
+}
+
+/* The stack without its frames of FRAME_MACHINERY. Those that differ only in such frames give one pointer,
+ * and it has the id of one of them. Takes NULL. */
+static inline const Stack *stack_plain(const Stack *stack)
+{
+    return stack && stack->plain ? stack->plain : stack;
 }
 
 /* The process's label for its first thread, else the thread's. */

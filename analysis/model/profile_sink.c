@@ -2,8 +2,8 @@
 #include "analysis/model/counter.h"
 #include "analysis/model/frames.h"
 #include "analysis/model/profile.h"
+#include "analysis/model/stack_table.h"
 #include "analysis/model/usual_wait.h"
-#include "base/hash.h"
 #include "base/text.h"
 #include "recording/old_resource.h"
 
@@ -75,25 +75,17 @@ static void add_frame(Profile *profile, const FrameEvent *event)
         .line = event->line,
         .address = event->address,
         .loop = item_by_id(profile->loops, event->loop),
+        .language = text_by_id(profile, event->language),
     };
+    frame.origin = frame_origin(&frame);
     frame.wrapper = frame_is_wrapper(&frame);
     append(profile, profile->frames, &frame, sizeof frame);
 }
 
 static void add_stack(Profile *profile, const StackEvent *event)
 {
-    const Stack *caller = item_by_id(profile->stacks, event->caller);
-    const Frame *frame = item_by_id(profile->frames, event->frame);
-    Stack stack = {
-        .id = event->id,
-        .depth = caller ? caller->depth + 1 : 1,
-        .frame = frame,
-        .caller = caller,
-        .truncated = caller ? caller->truncated : frame->flags & FRAME_TRUNCATED,
-        .lines_hash =
-            hash_mix(hash_mix(caller ? caller->lines_hash : 0, (uintptr_t)frame->function), frame->line),
-    };
-    append(profile, profile->stacks, &stack, sizeof stack);
+    stack_table_add(profile, item_by_id(profile->stacks, event->caller),
+                    item_by_id(profile->frames, event->frame));
 }
 
 static void add_process(Profile *profile, const ProcessEvent *event)
@@ -307,6 +299,7 @@ Profile *profile_new(void)
         .counters = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free),
         .samples = sample_store_new(),
         .own_waits = own_waits_new(),
+        .plain_stacks = plain_stacks_new(),
         .text = g_string_chunk_new(EVENT_MAX_TEXT),
     };
     const char *empty = intern(profile, "");
@@ -327,6 +320,7 @@ void profile_free(Profile *profile)
     g_array_unref(profile->backlogs);
     sample_store_free(profile->samples);
     registry_free(profile->own_waits);
+    registry_free(profile->plain_stacks);
     arena_clear(&profile->items);
     g_string_chunk_free(profile->text);
     g_free(profile);

@@ -78,9 +78,10 @@ static const Wait *own_usual_wait(Profile *profile, Thread *thread, const Stack 
         const Sample *seen = thread_sample(thread, thread->samples_learned++).sample;
         if (seen->wait && !(seen->flags & SAMPLE_WAIT_MISSED) && !is_unexplained(seen->wait) &&
             !is_for_unnamed_child(seen->wait) && seen->wait->resource_type != RESOURCE_UNKNOWN_SOCKET)
-            learn_for_thread(profile,
-                             registry_item(profile->own_waits, &(OwnWait){.key = {thread, seen->stack}}),
-                             seen->wait);
+            learn_for_thread(
+                profile,
+                registry_item(profile->own_waits, &(OwnWait){.key = {thread, stack_plain(seen->stack)}}),
+                seen->wait);
     }
     const OwnWait *own = registry_item(profile->own_waits, &(OwnWait){.key = {thread, stack}});
     return own->usual;
@@ -97,25 +98,28 @@ static void learn_for_site(const Profile *profile, UsualWait *seen, const Wait *
     seen->wait.wchan = profile->no_wait.wchan;
 }
 
-/* The call of the innermost function. Where in that function a woken thread is may be known only roughly. */
+/* The call of the innermost function. Where in that function a woken thread is may be known only roughly. An
+ * interpreted line is no such site, as it makes all kinds of call. */
 static const Stack *call_site_of(const Stack *stack)
 {
     const Stack *leaf = stack;
     while (leaf->caller && (leaf->frame->flags & FRAME_INLINED))
         leaf = leaf->caller;
-    return leaf->caller && !stack->truncated ? leaf->caller : stack;
+    return leaf->caller && !leaf->caller->frame->origin && !leaf->frame->origin && !stack->truncated
+               ? leaf->caller
+               : stack;
 }
 
 const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sample, const Wait *wait)
 {
-    const Stack *stack = sample->stack;
+    const Stack *stack = stack_plain(sample->stack);
     if (!stack)
         return wait ?: &profile->no_wait;
     if (sample->flags & SAMPLE_WAIT_MISSED)
         wait = own_usual_wait(profile, thread, stack) ?: wait;
     const Wait *usual = is_unexplained(wait) ? own_usual_wait(profile, thread, stack) : NULL;
     wait = usual && usual->kind == WAIT_DISK && usual->syscall == wait->syscall ? usual : wait;
-    Stack *site = profile->stacks->pdata[call_site_of(stack)->id - 1];
+    Stack *site = (Stack *)call_site_of(stack);
     if (!site->usual)
         site->usual = arena_copy(&profile->items, &(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
     if (wait)
@@ -125,6 +129,6 @@ const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sa
 
 const Wait *stack_usual_wait(const Stack *stack)
 {
-    const UsualWait *usual = stack ? call_site_of(stack)->usual : NULL;
+    const UsualWait *usual = stack ? call_site_of(stack_plain(stack))->usual : NULL;
     return usual ? &usual->wait : NULL;
 }

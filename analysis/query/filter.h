@@ -33,6 +33,7 @@ typedef struct {
     uint64_t from_ns;
     uint64_t to_ns; /* 0 for the end */
     char *event;    /* a counter's name, to weigh by in place of time */
+    bool native;    /* an interpreter's own frames are wanted: see Profile.hides_machinery */
 } Filter;
 
 void filter_clear(Filter *filter);

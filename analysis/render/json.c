@@ -126,6 +126,7 @@ static json_object *frame_json(const Frame *frame, JsonFrames *frames)
         json_set_text(object, "module", frame->module->name);
         json_set_text(object, "file", frame->file);
         json_set_count(object, "line", frame->line);
+        json_set_text(object, "language", frame->language);
         g_hash_table_insert(frames, (Frame *)frame, object);
     }
     return json_object_get(object);

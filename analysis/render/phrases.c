@@ -95,7 +95,7 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
     bool is_sending = wait->flags & WAIT_WRITING && (wait->kind == WAIT_PIPE || wait->kind == WAIT_NETWORK);
     const char *call = *wait->syscall ? wait->syscall : "an unknown call";
     g_string_append_c(text, ' ');
-    if (has_name && wait->kind == WAIT_CONDITION && name_matches(resource, PYTHON_GIL)) {
+    if (has_name && wait_is_for_gil(wait)) {
         g_string_append(text, "for Python's GIL");
         return;
     }
@@ -169,7 +169,8 @@ void phrase_code(GString *text, const Stack *stack)
         g_string_append(text, " < ");
     }
     phrase_name(text, function);
-    if (strstr(frame->module->name, ".so") && !g_str_has_prefix(function, frame->module->name)) {
+    if (!frame->origin && strstr(frame->module->name, ".so") &&
+        !g_str_has_prefix(function, frame->module->name)) {
         g_string_append(text, " (");
         phrase_name(text, frame->module->name);
         g_string_append_c(text, ')');

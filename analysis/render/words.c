@@ -136,7 +136,7 @@ static uint32_t count_startup_frames(const Stack *stack)
 {
     uint32_t count = 0;
     for (; stack; stack = stack->caller)
-        if (!stack->frame->wrapper)
+        if (!stack->frame->wrapper || stack->frame->origin)
             count = stack->depth - 1;
     return count;
 }
@@ -166,10 +166,12 @@ static bool append_callers(GString *text, const Stack *stack, uint32_t depth, in
                            int unnamed_callers)
 {
     const char *previous = stack->frame->function;
+    Origin origin = stack->frame->origin;
     for (stack = stack->caller; stack && depth > 1; stack = stack->caller, depth--) {
         const Frame *frame = stack->frame;
         bool is_signal = frame->flags & FRAME_SIGNAL;
-        if (!is_signal && (frame->function == previous || frame->wrapper ||
+        bool is_foreign = origin ? frame->origin < origin : frame->wrapper;
+        if (!is_signal && (frame->function == previous || is_foreign ||
                            (frame->flags & FRAME_UNNAMED && unnamed_callers-- <= 0)))
             continue;
         previous = is_signal ? SIGNAL_MARK : frame->function;

@@ -16,6 +16,7 @@ enum {
 typedef struct {
     struct {
         const Stack *site;
+        const char *function;
     } key;
     const Row *longest_wait;
     uint64_t waiting_ns;
@@ -30,9 +31,15 @@ typedef struct {
     guint last_row; /* plus one */
 } FunctionTime;
 
-/* NULL unless the row is in a library call, whose return address stands for it. */
+/* NULL unless the row is in a library call, whose return address stands for it. An interpreted line makes
+ * many calls, so there the innermost function counts too. */
 static CallSite *call_site_of(Registry *sites, const Row *row)
 {
+    const Stack *plain = stack_plain(row->stack);
+    if (plain && plain->script)
+        return plain->frame->origin
+                   ? NULL
+                   : registry_item(sites, &(CallSite){.key = {plain->script, plain->frame->function}});
     const Stack *own = stack_own_code(row->stack);
     return own != row->stack ? registry_item(sites, &(CallSite){.key = {own}}) : NULL;
 }

@@ -88,9 +88,11 @@ static bool is_stopped(const Row *row)
     return row->wait && row->wait->kind == WAIT_STOPPED;
 }
 
-/* Where a stop catches a program's threads is chance. */
+/* Where a stop catches a program's threads is chance, and so is where they have to ask for the GIL. */
 static GroupKey key_by_cause(const Row *row)
 {
+    if (wait_is_for_gil(row->wait))
+        return (GroupKey){.parts = {row_program(row)}, .numbers = {row->role, WAIT_LOCK}};
     return is_stopped(row) ? (GroupKey){.parts = {row_program(row)}, .numbers = {row->role, WAIT_STOPPED}}
                            : key_by_line(row);
 }
@@ -110,7 +112,8 @@ static size_t list_callers(GroupKey *key, const Stack *stack, uint32_t unwanted_
 static GroupKey key_by_near_callers(const Row *row)
 {
     GroupKey key = {0};
-    const Stack *callers = row_code(row) && !is_stopped(row) ? stack_own_code(row_code(row))->caller : NULL;
+    bool is_chance = is_stopped(row) || wait_is_for_gil(row->wait);
+    const Stack *callers = row_code(row) && !is_chance ? stack_own_code(row_code(row))->caller : NULL;
     if (!list_callers(&key, callers, FRAME_UNNAMED))
         list_callers(&key, callers, 0);
     return key;

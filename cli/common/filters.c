@@ -28,6 +28,7 @@ enum {
     OPTION_IDLE,
     OPTION_EVENT,
     OPTION_RULES,
+    OPTION_NATIVE,
 };
 
 static const struct argp_option options[] = {
@@ -43,6 +44,7 @@ static const struct argp_option options[] = {
     {"to", OPTION_TO, "SECONDS", .doc = "Only up to this time in the recording"},
     {"idle", OPTION_IDLE, "show|hide", .doc = "Rank waits for work with the rest, or leave them out"},
     {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
+    {"native", OPTION_NATIVE, .doc = NATIVE_DOC},
     {"event", OPTION_EVENT, "EVENT", .doc = "Weigh by an event that -e recorded, in place of time"},
     {0},
 };
@@ -181,6 +183,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_RULES:
         filters_parse_rules(state, argument, &filter->rules);
+        return 0;
+    case OPTION_NATIVE:
+        filter->native = true;
         return 0;
     case OPTION_EVENT: {
         const CounterKind *kind = counter_kind_find(argument);

@@ -16,6 +16,7 @@ bool filters_read_profile(const Filter *filter, const char *path, Profile *profi
 /* If the query holds no time, says why on standard error and returns true. */
 bool filters_explain_empty(const Query *query);
 
+#define NATIVE_DOC "Also show an interpreter's own C functions"
 #define RULES_DOC "Lines such as `idle function NAME`, `background thread NAME` or `active function NAME`"
 
 /* Reads the argument of --rules, in place of any earlier one. */

@@ -19,6 +19,7 @@ enum {
     KEY_JSON = 0x300,
     KEY_IDLE,
     KEY_RULES,
+    KEY_NATIVE,
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -34,6 +35,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_RULES:
         filters_parse_rules(state, argument, &options->filter.rules);
         return 0;
+    case KEY_NATIVE:
+        options->filter.native = true;
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -47,9 +51,17 @@ const struct argp show_parser = {
             {"idle", KEY_IDLE, "show|hide",
              .doc = "Whether to show in full the threads that only wait for work"},
             {"rules", KEY_RULES, "FILE", .doc = RULES_DOC},
+            {"native", KEY_NATIVE, .doc = NATIVE_DOC},
             {0},
         },
 };
+
+Profile *show_profile_new(const Filter *filter, bool for_people)
+{
+    Profile *profile = profile_new();
+    profile->hides_machinery = for_people && !filter->native;
+    return profile;
+}
 
 Page show_page(void)
 {

@@ -11,11 +11,15 @@ enum {
 
 typedef struct {
     bool json;
-    Filter filter; /* only --idle and --rules */
+    Filter filter; /* only --idle, --rules and --native */
 } ShowOptions;
 
-/* --json, --idle and --rules, as a child parser whose input is a ShowOptions. */
+/* --json, --idle, --rules and --native, as a child parser whose input is a ShowOptions. */
 extern const struct argp show_parser;
+
+/* An empty profile. What is for people hides an interpreter's own frames unless --native is given. JSON and
+ * other programs' formats keep them. */
+Profile *show_profile_new(const Filter *filter, bool for_people);
 
 /* Standard output, with the terminal's width and colour if it is one. */
 Page show_page(void);

@@ -27,6 +27,7 @@ enum {
     KEY_NO_PERF,
     KEY_NO_CHILDREN,
     KEY_DEBUGINFOD,
+    KEY_NO_RUNTIMES,
     KEY_RISK_FREEZE,
     KEY_ARGS,
     KEY_MAX_CPU,
@@ -150,6 +151,9 @@ static error_t parse_attach_option(int key, char *argument, struct argp_state *s
     case KEY_ARGS:
         options->sampler.records_arguments = true;
         return 0;
+    case KEY_NO_RUNTIMES:
+        options->sampler.ignores_runtimes = true;
+        return 0;
     case KEY_DEBUGINFOD:
         options->sampler.use_debuginfod = true;
         return 0;
@@ -181,6 +185,9 @@ const struct argp attach_parser = {
             {.name = "args",
              .key = KEY_ARGS,
              .doc = "Keep each process's command line, which may hold secrets"},
+            {.name = "no-runtimes",
+             .key = KEY_NO_RUNTIMES,
+             .doc = "Do not read Python's frames and locks, or PostgreSQL's own data, from their memory"},
             {.name = "debuginfod",
              .key = KEY_DEBUGINFOD,
              .doc = "Fetch missing debug info from the servers in DEBUGINFOD_URLS"},

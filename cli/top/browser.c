@@ -2,6 +2,7 @@
 
 #include "analysis/render/words.h"
 #include "base/text.h"
+#include "cli/common/show.h"
 #include "recording/writer.h"
 
 #include <sys/stat.h>
@@ -46,7 +47,7 @@ void browser_show_profile(Browser *browser, Profile *profile)
 void browser_show_window(Browser *browser, SegmentRing *window)
 {
     drop_profile(browser);
-    Profile *profile = profile_new();
+    Profile *profile = show_profile_new(&browser->filter, true);
     segment_ring_play(window, profile_sink(profile));
     browser_show_profile(browser, profile);
     browser->window = window;

@@ -23,13 +23,14 @@ enum {
     OPTION_WINDOW = 0x100,
     OPTION_IDLE,
     OPTION_RULES,
+    OPTION_NATIVE,
 };
 
 typedef struct {
     TargetOptions target;
     const char *recording_path; /* to browse */
     guint64 window_s;
-    Filter filter; /* only --idle and --rules */
+    Filter filter; /* only --idle, --rules and --native */
 } TopRequest;
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -49,6 +50,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_RULES:
         filters_parse_rules(state, argument, &request->filter.rules);
+        return 0;
+    case OPTION_NATIVE:
+        request->filter.native = true;
         return 0;
     case ARGP_KEY_ARG:
         if (state->quoted)
@@ -78,6 +82,7 @@ static void parse_request(TopRequest *request, int argc, char **argv)
         {"window", OPTION_WINDOW, "SECONDS", .doc = "Show this much of the past (default: 10)"},
         {"idle", OPTION_IDLE, "show|hide", .doc = "Whether to list threads that only wait for work"},
         {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
+        {"native", OPTION_NATIVE, .doc = NATIVE_DOC},
         {0},
     };
     const struct argp parser = {
@@ -112,7 +117,7 @@ static void run_on_screen(Watch *watch, bool wants_screen)
 static int browse(const TopRequest *request, Browser *browser)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(Profile) profile = show_profile_new(&browser->filter, true);
     if (!profile_read_file(profile, request->recording_path, &error))
         return message_error(error);
     browser->path = request->recording_path;

@@ -138,7 +138,7 @@ LoopId intern_loop(Interner *interner, LoopEvent loop, const char *function, con
 FrameId intern_frame(Interner *interner, FrameEvent frame)
 {
     InternKey key = {{frame.function, frame.module, frame.file, frame.line, frame.flags,
-                      (uint32_t)frame.address, (uint32_t)(frame.address >> 32)}};
+                      (uint32_t)frame.address, (uint32_t)(frame.address >> 32), frame.language}};
     Event event = {.type = EVENT_FRAME, .frame = frame};
     return intern(interner, &key, sizeof key, &event, &event.frame.id);
 }

@@ -5,6 +5,7 @@
 #include "kernel-syms/syscalls.h"
 #include "sampler/cause/finder.h"
 #include "sampler/naming/kernel_frames.h"
+#include "sampler/naming/python_waits.h"
 #include "sampler/naming/user_frames.h"
 
 enum {
@@ -103,6 +104,8 @@ static WaitId name_wait(Namer *namer, Observation *observation)
 {
     bool blocked = observation->sample.state == SAMPLE_BLOCKED;
     Cause *cause = &observation->cause;
+    if (blocked && cause->kind == WAIT_CONDITION && observation->script)
+        python_wait_name(observation, user_frames_in_simple_queue(namer->user_frames, observation->stack));
     if (blocked && cause->kind == WAIT_CONDITION && !cause->holder_pid &&
         user_frames_take_lock(namer->user_frames, observation->stack)) {
         cause->kind = WAIT_LOCK;

@@ -3,7 +3,7 @@
 
 #include "sampler/cause/common/cause.h"
 #include "sampler/naming/classify.h"
-#include "unwind/walk/call_stack.h"
+#include "unwind/walk/script_stack.h"
 
 /* What a thread is doing when it has no user stack to walk. */
 typedef enum {
@@ -16,7 +16,8 @@ typedef struct {
     pid_t tid;
     SampleEvent sample; /* without its ids; its state and mode are decided from `evidence` */
     Evidence evidence;
-    CallStack *stack; /* NULL if there is none */
+    CallStack *stack;    /* NULL if there is none */
+    ScriptStack *script; /* likewise */
     Transition transition;
 
     /* Of a running thread. */

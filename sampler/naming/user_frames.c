@@ -12,15 +12,22 @@ enum {
 
 enum {
     LOCKING_FRAMES = 7, /* the C library takes up to four */
+    QUEUE_FRAMES = 10,
     PROGRAM_FRAMES = 3, /* more than _start and main */
 };
 
-/* A function and all that is inlined at one address in it. */
 typedef struct {
     ModuleAddress code;
+    bool is_machinery;
+} NameKey;
+
+/* A function and all that is inlined at one address in it. */
+typedef struct {
+    NameKey key;
     bool lasts;      /* false for JIT code, which is replaced as the program runs */
     bool takes_lock; /* by the name of any of them, like the next */
     bool handles_busy;
+    bool is_simple_queue;
     CancellationFrame cancellation;
     size_t count;
     FrameId frames[]; /* outermost first */
@@ -35,15 +42,16 @@ struct UserFrames {
 
 static guint address_hash(gconstpointer pointer)
 {
-    const ModuleAddress *code = pointer;
+    const ModuleAddress *code = &((const NameKey *)pointer)->code;
     return g_direct_hash(code->module) ^ g_int64_hash(&code->address);
 }
 
 static gboolean address_equal(gconstpointer first, gconstpointer second)
 {
-    const ModuleAddress *a = first;
-    const ModuleAddress *b = second;
-    return a->module == b->module && a->address == b->address;
+    const NameKey *a = first;
+    const NameKey *b = second;
+    return a->code.module == b->code.module && a->code.address == b->code.address &&
+           a->is_machinery == b->is_machinery;
 }
 
 UserFrames *user_frames_new(Interner *interner, Symbolizer *symbolizer, bool finds_loops)
@@ -93,9 +101,10 @@ static LoopId name_loop(Interner *interner, ModuleId module, const CodeLoop *inn
     return id;
 }
 
-static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
+static const NamedAddress *name_key(UserFrames *frames, NameKey key)
 {
-    NamedAddress *named = g_hash_table_lookup(frames->named, &code);
+    ModuleAddress code = key.code;
+    NamedAddress *named = g_hash_table_lookup(frames->named, &key);
     if (named && named->lasts)
         return named;
 
@@ -106,7 +115,7 @@ static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
     size_t count;
     const SourceFrame *sources = symbolizer_frames(frames->symbolizer, code, &count);
     named = g_malloc(sizeof *named + count * sizeof *named->frames);
-    *named = (NamedAddress){.code = code, .lasts = !sources[0].jit, .count = count};
+    *named = (NamedAddress){.key = key, .lasts = !sources[0].jit, .count = count};
     named->cancellation = glibc_cancellation_frame(frames->symbolizer, code, &sources[count - 1]);
     for (size_t i = 0; i < count; i++) {
         const SourceFrame *source = &sources[count - 1 - i];
@@ -114,25 +123,32 @@ static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
         frame.function = intern_string(frames->interner, source->function);
         frame.file = intern_string(frames->interner, source->file);
         frame.flags = (source->inlined ? FRAME_INLINED : 0) | (source->jit ? FRAME_JIT : 0) |
-                      (source->unnamed ? FRAME_UNNAMED : 0) | (source->signal ? FRAME_SIGNAL : 0);
+                      (source->unnamed ? FRAME_UNNAMED : 0) | (source->signal ? FRAME_SIGNAL : 0) |
+                      (key.is_machinery ? FRAME_MACHINERY : 0);
         named->frames[i] = intern_frame(frames->interner, frame);
         named->takes_lock |= !source->unnamed && function_name_takes_lock(source->function);
         named->handles_busy |= !source->unnamed && function_name_says_busy(source->function);
+        named->is_simple_queue |= g_str_has_prefix(source->function, "_queue_SimpleQueue_get");
     }
     g_hash_table_add(frames->named, named);
     return named;
 }
 
-static StackId marker(Interner *interner, const char *name, uint32_t flags)
+static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
+{
+    return name_key(frames, (NameKey){.code = code});
+}
+
+static StackId marker(Interner *interner, StackId caller, const char *name, uint32_t flags)
 {
     FrameEvent frame = {.function = intern_string(interner, name), .flags = flags};
-    return intern_stack(interner, 0, intern_frame(interner, frame));
+    return intern_stack(interner, caller, intern_frame(interner, frame));
 }
 
 /* How many of the innermost frames fit the format's limit once their inlined frames are counted. */
-static size_t frames_that_fit(UserFrames *frames, const CallStack *stack)
+static size_t frames_that_fit(UserFrames *frames, const CallStack *stack, size_t script_frames)
 {
-    size_t depth = 1; /* room for the marker */
+    size_t depth = 1 + (script_frames ? script_frames + 1 : 0); /* with room for the markers */
     for (size_t i = 0; i < stack->count; i++) {
         depth += name_address(frames, stack->frames[i].code)->count;
         if (depth > EVENT_MAX_DEPTH)
@@ -154,24 +170,76 @@ static size_t count_cancellation_frames(UserFrames *frames, const CallStack *sta
     return i;
 }
 
+/* The interpreted frames that have yet to go into a stack, which is built from the outside. */
+typedef struct {
+    const ScriptStack *script;
+    const size_t *hosts;
+    size_t left;
+    bool is_paired;
+} ScriptCursor;
+
+/* Adds those whose host is that native frame, or one further out. */
+static StackId add_script_frames(Interner *interner, StackId id, ScriptCursor *cursor, size_t host)
+{
+    if (cursor->left == 0 || cursor->hosts[cursor->left - 1] < host)
+        return id;
+    FrameEvent event = {.module = name_module(interner, cursor->script->interpreter),
+                        .language = intern_string(interner, script_stack_language(cursor->script))};
+    while (cursor->left > 0 && cursor->hosts[cursor->left - 1] >= host) {
+        const ScriptFrame *frame = &cursor->script->frames[--cursor->left];
+        event.function = intern_string(interner, frame->function);
+        event.file = intern_string(interner, frame->file);
+        event.line = frame->line;
+        id = intern_stack(interner, id, intern_frame(interner, event));
+    }
+    return cursor->left == 0 && !cursor->is_paired && host > 0
+               ? marker(interner, id, "[a moment apart]", FRAME_MACHINERY)
+               : id;
+}
+
+static StackId name_stack(UserFrames *frames, const CallStack *stack, const ScriptStack *script)
+{
+    Interner *interner = frames->interner;
+    size_t script_count = script ? MIN(script->count, BACKTRACE_MAX_FRAMES) : 0;
+    g_autofree size_t *hosts = g_new(size_t, script ? script->count : 0);
+    ScriptCursor cursor = {.script = script, .hosts = hosts, .left = script_count};
+    cursor.is_paired = script && script_stack_place(script, stack, hosts) == script->count;
+
+    size_t count = frames_that_fit(frames, stack, script_count);
+    bool complete = stack->end == BACKTRACE_COMPLETE && count == stack->count &&
+                    (!script || (script->extent != SCRIPT_INNER && script_count == script->count));
+    StackId id = complete ? 0 : marker(interner, 0, "[truncated]", FRAME_TRUNCATED);
+    id = add_script_frames(interner, id, &cursor, count);
+    for (size_t left_out = count_cancellation_frames(frames, stack, count); count-- > left_out;) {
+        ModuleAddress code = stack->frames[count].code;
+        bool is_machinery =
+            script && code.module == script->interpreter && module_is_interpreter(code.module);
+        const NamedAddress *named = name_key(frames, (NameKey){.code = code, .is_machinery = is_machinery});
+        for (size_t i = 0; i < named->count; i++)
+            id = intern_stack(interner, id, named->frames[i]);
+        id = add_script_frames(interner, id, &cursor, count);
+    }
+    return add_script_frames(interner, id, &cursor, 0);
+}
+
 StackId user_frames_name(UserFrames *frames, const Observation *observation)
 {
+    static const CallStack no_native_frames = {.end = BACKTRACE_BROKEN};
     if (observation->transition != TRANSITION_NONE)
-        return marker(frames->interner, observation->transition == TRANSITION_EXEC ? "[exec]" : "[exit]", 0);
-    const CallStack *stack = observation->stack;
-    if (!stack)
+        return marker(frames->interner, 0, observation->transition == TRANSITION_EXEC ? "[exec]" : "[exit]",
+                      0);
+    if (!observation->stack && !observation->script)
         return 0;
-
     cache_trim((Cache){frames->named, MAX_NAMED_ADDRESSES});
-    size_t count = frames_that_fit(frames, stack);
-    bool complete = stack->end == BACKTRACE_COMPLETE && count == stack->count;
-    StackId id = complete ? 0 : marker(frames->interner, "[truncated]", FRAME_TRUNCATED);
-    for (size_t left_out = count_cancellation_frames(frames, stack, count); count-- > left_out;) {
-        const NamedAddress *named = name_address(frames, stack->frames[count].code);
-        for (size_t i = 0; i < named->count; i++)
-            id = intern_stack(frames->interner, id, named->frames[i]);
-    }
-    return id;
+    return name_stack(frames, observation->stack ?: &no_native_frames, observation->script);
+}
+
+bool user_frames_in_simple_queue(UserFrames *frames, const CallStack *stack)
+{
+    for (size_t i = 0; stack && i < MIN(stack->count, QUEUE_FRAMES); i++)
+        if (name_address(frames, stack->frames[i].code)->is_simple_queue)
+            return true;
+    return false;
 }
 
 bool user_frames_take_lock(UserFrames *frames, const CallStack *stack)
@@ -213,7 +281,7 @@ void user_frames_forget(UserFrames *frames)
 
 static gboolean is_in_module(gpointer named, G_GNUC_UNUSED gpointer same, gpointer module)
 {
-    return ((const NamedAddress *)named)->code.module == module;
+    return ((const NamedAddress *)named)->key.code.module == module;
 }
 
 void user_frames_forget_module(UserFrames *frames, const CodeModule *module)

@@ -2,6 +2,7 @@
 
 #include "proc/command_line.h"
 #include "proc/listing.h"
+#include "proc/pid_map.h"
 #include "proc/process.h"
 #include "sampler/access/diagnosis.h"
 
@@ -21,6 +22,7 @@ static void thread_free(gpointer data)
     g_clear_pointer(&thread->spare_shot, perf_shot_free);
     observation_free(thread->wait);
     recent_stacks_clear(&thread->recent);
+    script_stack_unref(thread->script_before);
     g_free(thread);
 }
 
@@ -295,6 +297,15 @@ void task_table_review_process(TaskTable *tasks, LiveProcess *process)
     g_free(process->title);
     process->title = g_steal_pointer(&title);
     announce_process(tasks, process, false);
+}
+
+ScriptThread task_table_script_thread(LiveThread *thread)
+{
+    const LiveProcess *process = thread->process;
+    if (!thread->script_thread.tid && process->space && address_space_interpreter(process->space))
+        thread->script_thread =
+            (ScriptThread){.pid = pid_map_inner_id(process->pid), .tid = pid_map_inner_id(thread->tid)};
+    return thread->script_thread;
 }
 
 bool process_has_called_exec(const LiveThread *thread, const ProcStat *stat)

@@ -62,8 +62,10 @@ typedef struct {
     uint64_t stack_end;  /* where its last complete walk ended, or 0 */
     uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
     RecentStacks recent;
-    WithheldCall *withheld; /* NULL unless its /proc/PID/syscall must not be read */
-    Stop *stop;             /* under way */
+    ScriptThread script_thread; /* zeros until it is needed */
+    ScriptStack *script_before; /* see scripts.h */
+    WithheldCall *withheld;     /* NULL unless its /proc/PID/syscall must not be read */
+    Stop *stop;                 /* under way */
     StopHistory stop_history;
 } LiveThread;
 
@@ -105,6 +107,9 @@ void task_table_note_new_code(TaskTable *tasks, LiveThread *thread);
 
 /* Reads the title of a process that has run, and tries again to open its memory if that failed. */
 void task_table_review_process(TaskTable *tasks, LiveProcess *process);
+
+/* The thread as its interpreter knows it; zeros if none has been found. */
+ScriptThread task_table_script_thread(LiveThread *thread);
 
 /* Whether the program that `thread` belongs to has been replaced. `stat` is the thread's, just read. */
 bool process_has_called_exec(const LiveThread *thread, const ProcStat *stat);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sampler/tick/capture_perf.h"
+#include "sampler/tick/scripts.h"
 #include "sampler/tick/sleeper.h"
 
 #include <string.h>
@@ -30,6 +31,7 @@ Evidence *capture_evidence(const Capture *capture)
 void capture_post(Session *session, LiveThread *thread, Observation *observation)
 {
     task_table_note_new_code(session->tasks, thread);
+    g_clear_pointer(&thread->script_before, script_stack_unref);
     g_clear_pointer(&thread->wait, observation_free);
     if (observation->evidence.seen == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);
@@ -56,8 +58,26 @@ static Observation *share_findings(const Observation *first, Observation *later)
     return shared;
 }
 
+/* A thread that was off its CPU has had its script read already. That stands if the native stack is the one
+ * that it had then. */
+static void settle_script(Session *session, Capture *capture)
+{
+    Observation *observation = capture_observation(capture);
+    LiveThread *thread = capture->thread;
+    if (observation->evidence.seen != SAMPLE_RUNNING)
+        return;
+    if (observation->script) {
+        if (!observation->stack || call_stack_is_in_place(observation->stack, &capture->early_copy))
+            return;
+        script_stack_unref(thread->script_before);
+        thread->script_before = g_steal_pointer(&observation->script);
+    }
+    scripts_read_after(session, thread, observation);
+}
+
 void capture_finish(Session *session, Capture *capture)
 {
+    settle_script(session, capture);
     GPtrArray *observations = capture->observations;
     for (guint i = 1; i < observations->len; i++)
         observations->pdata[i] = share_findings(observations->pdata[0], observations->pdata[i]);

@@ -1,6 +1,7 @@
 #include "sampler/tick/capture_perf.h"
 
 #include "base/clock.h"
+#include "sampler/tick/scripts.h"
 #include "sampler/tick/sleeper.h"
 
 #include <errno.h>
@@ -47,6 +48,7 @@ PerfShot *capture_perf_arm(Session *session, LiveThread *thread)
 {
     if (session->perf_access == PERF_NONE || !(thread->process->space || thread->process->is_kernel_thread))
         return NULL;
+    scripts_read_before(session, thread);
     uint64_t lowest = recent_stacks_lowest_slot(&thread->recent);
     size_t stack_size = lowest < thread->stack_end ? thread->stack_end - lowest : 0;
     if (thread->spare_shot && perf_shot_has_room(thread->spare_shot, stack_size)) {

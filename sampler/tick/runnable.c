@@ -1,6 +1,7 @@
 #include "sampler/tick/runnable.h"
 
 #include "kernel-syms/scheduler_frames.h"
+#include "sampler/tick/scripts.h"
 
 /* A thread has had one switch off a CPU for each run, unless it is on one now. */
 static OffCpuReason count_switches(LiveThread *thread, bool was_running, Observation *observation)
@@ -60,6 +61,7 @@ bool runnable_observe(Session *session, Capture *capture, bool was_running)
         return false;
     if (session->reads_kernel_stacks)
         read_kernel_stack(capture);
+    observation->script = scripts_read_still(session, thread, thread->account.last.schedstat.runs);
 
     return evidence_shows_syscall(&observation->evidence) && is_still_off_cpu(thread) &&
            capture_match_call(session, capture);

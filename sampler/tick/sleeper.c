@@ -4,6 +4,7 @@
 #include "kernel-syms/kernel_stack.h"
 #include "sampler/cause/finder.h"
 #include "sampler/tick/current_call.h"
+#include "sampler/tick/scripts.h"
 
 #include <string.h>
 #include <sys/syscall.h>
@@ -161,7 +162,7 @@ static char confirm_state(const Session *session, LiveThread *thread, char earli
     return earlier == 'R' ? 'S' : earlier;
 }
 
-static Waiter as_waiter(const LiveThread *thread, const Observation *observation)
+static Waiter as_waiter(LiveThread *thread, const Observation *observation)
 {
     return (Waiter){
         .pid = thread->process->pid,
@@ -170,6 +171,7 @@ static Waiter as_waiter(const LiveThread *thread, const Observation *observation
         .call = observation->has_call ? &observation->call : NULL,
         .wchan = observation->wchan,
         .space = thread->process->space,
+        .script_thread = task_table_script_thread(thread),
     };
 }
 
@@ -190,6 +192,23 @@ static void beware_of_mmap_lock(const LiveThread *thread, const Observation *wai
             mm_guard_tighten(address_space_guard(thread->process->space), NS_PER_S / 10);
 }
 
+static bool has_interpreter(const LiveThread *thread)
+{
+    return thread->process->space && address_space_interpreter(thread->process->space);
+}
+
+/* The first walk in a process is what finds its interpreter. */
+static void look_again_with_interpreter(Session *session, LiveThread *thread, uint64_t runs,
+                                        Observation *wait)
+{
+    Waiter waiter = as_waiter(thread, wait);
+    Cause cause = cause_find(session->finder, &waiter);
+    wait->script = scripts_read_still(session, thread, runs);
+    cause_clear(&wait->cause);
+    wait->cause = cause;
+    wait->cause_is_late |= cause.kind != WAIT_PAGE_FAULT && has_run_since(thread, runs);
+}
+
 void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observation *observation)
 {
     /* What changes soonest after a wake-up is read first. The walk needs only the copy, so it comes last. */
@@ -198,8 +217,15 @@ void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observ
     if (has_stack)
         beware_of_mmap_lock(thread, observation);
     StackCopy copy = has_stack ? walker_copy(session->walker, thread, call->sp) : (StackCopy){0};
+    uint64_t runs_at_script = runs;
+    bool knew_interpreter = has_interpreter(thread);
+    observation->script = scripts_read_still(session, thread, runs);
     bool is_familiar = has_stack && recall_kernel_side(thread, &copy, observation);
     bool is_torn = has_stack && !is_familiar && !confirm_copy(session, thread, call, &runs, &copy);
+    if (runs != runs_at_script) {
+        script_stack_unref(observation->script);
+        observation->script = scripts_read_still(session, thread, runs);
+    }
     observation->state = confirm_state(session, thread, observation->state);
     if (!is_torn && !is_familiar)
         read_kernel_side(session, thread, runs, observation);
@@ -217,6 +243,8 @@ void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observ
             is_torn ? salvage(thread, call, &copy) : walk(session, thread, call, &copy, runs);
     else if (thread->withheld && !observation->has_call)
         observation->stack = match_recent_wait(session, thread, runs, observation);
+    if (!knew_interpreter && has_interpreter(thread))
+        look_again_with_interpreter(session, thread, runs, observation);
     if (has_stack && !is_familiar && !observation->cause_is_late && call->number != SYS_restart_syscall)
         remember_kernel_side(thread, observation);
     thread->wait_lacked_maps =

@@ -6,6 +6,7 @@
 #include "sampler/tick/capture_stop.h"
 #include "sampler/tick/current_call.h"
 #include "sampler/tick/runnable.h"
+#include "sampler/tick/scripts.h"
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/sleeper.h"
 
@@ -72,6 +73,8 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
         capture_finish(session, capture);
         return;
     }
+    if (session->perf_access == PERF_NONE)
+        scripts_read_before(session, thread);
     bool is_stopped = capture_stop_suits_running(session, thread);
     if (*shot && (!is_stopped || session->perf_access == PERF_WITH_KERNEL))
         capture_perf_start(session, capture, g_steal_pointer(shot));
@@ -80,6 +83,8 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
     } else if (capture->state == CAPTURE_NEW) {
         capture_walk(session, capture, NULL, NULL);
         capture_finish(session, capture);
+    } else if (thread->script_before && capture_perf_collect(session, capture)) {
+        capture_finish(session, capture); /* the sooner its frames are read again, the more of them agree */
     }
 }
 

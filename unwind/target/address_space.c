@@ -23,6 +23,30 @@ static bool is_still_mapped(const AddressSpace *space, const Mapping *code)
     return now && mapping_same_file(now, code);
 }
 
+static void open_interpreter(AddressSpace *space, LoadedModule loaded)
+{
+    const InterpreterType *type = loaded.module->runtime ? loaded.module->runtime->interpreter : NULL;
+    if (type && !space->interpreter.module && !space->is_replay)
+        space->interpreter =
+            (Interpreter){.module = loaded.module,
+                          .type = type,
+                          .reader = type->open(loaded.module->runtime_state, space, loaded.bias)};
+}
+
+static void release_module(AddressSpace *space, CodeModule *module)
+{
+    if (module == space->interpreter.module) {
+        space->interpreter.type->close(space->interpreter.reader);
+        space->interpreter = (Interpreter){0};
+    }
+    module_cache_release(space->cache, module);
+}
+
+const Interpreter *address_space_interpreter(const AddressSpace *space)
+{
+    return space->interpreter.module ? &space->interpreter : NULL;
+}
+
 void address_space_forget_resolutions(AddressSpace *space)
 {
     g_free(space->resolutions);
@@ -31,7 +55,7 @@ void address_space_forget_resolutions(AddressSpace *space)
         const MappedModule *mapped = &g_array_index(space->modules, MappedModule, i);
         if (is_still_mapped(space, &mapped->code))
             continue;
-        module_cache_release(space->cache, mapped->module);
+        release_module(space, mapped->module);
         g_array_remove_index_fast(space->modules, i);
         space->has_unmapped = true;
     }
@@ -39,16 +63,20 @@ void address_space_forget_resolutions(AddressSpace *space)
 
 static void hold_module(AddressSpace *space, CodeModule *module, const Mapping *code)
 {
-    module_cache_hold(space->cache, module);
     for (guint i = 0; i < space->modules->len; i++) {
         MappedModule *mapped = &g_array_index(space->modules, MappedModule, i);
         if (mapped->code.start != code->start)
             continue;
-        /* The same again, or a file that was overwritten in place. */
-        module_cache_release(space->cache, mapped->module);
+        if (mapped->module == module) {
+            mapped->code = (Mapping){.start = code->start, .device = code->device, .inode = code->inode};
+            return;
+        }
+        /* The file was overwritten in place. */
+        release_module(space, mapped->module);
         g_array_remove_index_fast(space->modules, i);
         break;
     }
+    module_cache_hold(space->cache, module);
     MappedModule mapped = {module, {.start = code->start, .device = code->device, .inode = code->inode}};
     g_array_append_val(space->modules, mapped);
 }
@@ -145,7 +173,7 @@ void address_space_free(AddressSpace *space)
         return;
     process_memory_clear(&space->memory);
     for (guint i = 0; i < space->modules->len; i++)
-        module_cache_release(space->cache, g_array_index(space->modules, MappedModule, i).module);
+        release_module(space, g_array_index(space->modules, MappedModule, i).module);
     if (space->jit)
         module_cache_release(space->cache, space->jit);
     g_array_unref(space->modules);
@@ -298,10 +326,12 @@ static Resolution resolve(AddressSpace *space, const Mapping *code)
         loaded = space->is_replay ? address_space_replay_load(space, code)
                                   : module_cache_load(space->cache, &space->memory, code,
                                                       address_space_header_of(space, code));
-    if (loaded.module)
+    if (loaded.module) {
         hold_module(space, loaded.module, code);
-    else
+        open_interpreter(space, loaded);
+    } else {
         loaded.unsettled |= space->memory.guard.refusals != refusals;
+    }
     if (loaded.is_awaited)
         space->awaited = (Mapping){.device = code->device, .inode = code->inode};
     return (Resolution){.loaded = loaded, .searched = !loaded.unsettled, .may_be_copy = may_be_copy};

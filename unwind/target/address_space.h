@@ -65,5 +65,14 @@ const char *address_space_file_at(AddressSpace *space, uint64_t address);
 /* Where the start of the file with that name and inode is mapped, or 0. */
 uint64_t address_space_find_file(AddressSpace *space, const char *path, uint64_t inode);
 
+typedef struct {
+    CodeModule *module;
+    const InterpreterType *type;
+    void *reader;
+} Interpreter;
+
+/* NULL until a walk has passed through the module of one. Valid until the maps are next read. */
+const Interpreter *address_space_interpreter(const AddressSpace *space);
+
 /* Asks the program's runtime which of its locks the process waits for. False if none. */
 bool address_space_runtime_lock(AddressSpace *space, RuntimeLock *lock);

@@ -27,6 +27,7 @@ struct AddressSpace {
     GArray *modules;         /* MappedModule; they outlast `resolutions` */
     bool has_unmapped;       /* a module, since address_space_take_unmapped */
     CodeModule *jit;
+    Interpreter interpreter; /* its module is one of `modules`, or NULL */
     uint64_t walk;
     uint64_t read_in_walk;
     uint64_t read_at_ns;

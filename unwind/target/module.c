@@ -110,6 +110,11 @@ RemoteFiles *module_cache_remote_files(ModuleCache *cache)
     return cache->remote_files;
 }
 
+bool module_is_interpreter(const CodeModule *module)
+{
+    return module->is_interpreter;
+}
+
 const char *module_name(const CodeModule *module)
 {
     return module->name;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct CodeModule CodeModule;
@@ -30,6 +31,9 @@ CodeModule *module_cache_evict(ModuleCache *cache, uint64_t now_ns);
 /* Whoever keeps a module after its address space may have unmapped it holds a reference. Both take NULL. */
 CodeModule *module_ref(CodeModule *module);
 void module_unref(CodeModule *module);
+
+/* Whether it is an interpreter and nothing else. */
+bool module_is_interpreter(const CodeModule *module);
 
 const char *module_name(const CodeModule *module);
 const char *module_path(const CodeModule *module);

@@ -14,8 +14,10 @@ enum {
 
 static void add_frame(Backtrace *trace, const StepFrame *frame)
 {
-    trace->frames[trace->count++] =
-        (BacktraceFrame){frame->code, registers_pc(&frame->registers), frame->pc_slot};
+    trace->frames[trace->count++] = (BacktraceFrame){.code = frame->code,
+                                                     .pc = registers_pc(&frame->registers),
+                                                     .pc_slot = frame->pc_slot,
+                                                     .sp = registers_sp(&frame->registers)};
 }
 
 static void note_stack_use(Walk *walk, const StepFrame *frame, const StepFrame *caller)

@@ -18,6 +18,7 @@ typedef struct {
     ModuleAddress code; /* for a caller, inside the call instruction */
     uint64_t pc;        /* in the process; for a caller, the return address */
     uint64_t pc_slot;   /* the stack address that `pc` was read from; 0 if it came from a register */
+    uint64_t sp;        /* its variables lie from here up to its caller's */
 } BacktraceFrame;
 
 /* Whether a word from the frame's slot is its pc. */

@@ -12,6 +12,7 @@ typedef struct {
     const ProcSyscall *call; /* NULL if it cannot be read; a restart_syscall has its first number, if seen */
     const char *wchan;       /* NULL if unknown */
     AddressSpace *space;     /* NULL if the memory cannot be read */
+    ScriptThread script_thread; /* if `space` has an interpreter */
 } Waiter;
 
 typedef struct CauseDetail CauseDetail;

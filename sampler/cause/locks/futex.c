@@ -6,6 +6,7 @@
 #include "proc/process.h"
 #include "sampler/cause/locks/bare_futex.h"
 #include "sampler/cause/locks/libc_sync.h"
+#include "sampler/cause/locks/script_locks.h"
 #include "unwind/target/glibc.h"
 
 #include <inttypes.h>
@@ -317,8 +318,8 @@ void futex_inquire(const Inquiry *inquiry)
     inquiry->cause->flags |= wait.is_private ? WAIT_PRIVATE : 0;
     if (wait.command == FUTEX_LOCK_PI2)
         wait.command = FUTEX_LOCK_PI;
-    if (!read_around(inquiry, &wait) || name_join(inquiry, &wait) || name_libc_object(inquiry, &wait) ||
-        name_bare_lock(inquiry, &wait))
+    if (script_locks_inquire(inquiry) || !read_around(inquiry, &wait) || name_join(inquiry, &wait) ||
+        name_libc_object(inquiry, &wait) || name_bare_lock(inquiry, &wait))
         return;
     note_unknown_library(inquiry);
     name_object(inquiry, &(SyncObject){.noun = "futex", .start = wait.address}, true);

@@ -1,0 +1,103 @@
+#include "sampler/naming/python_waits.h"
+
+#include <string.h>
+
+/* A function of the standard library, without its class, which Python has in frames only from 3.11. */
+typedef struct {
+    const char *file;
+    const char *function;
+    const char *object;
+} Waiting;
+
+static const Waiting condition_wait = {"/threading.py", "wait", "Condition"};
+static const Waiting condition_wait_for = {"/threading.py", "wait_for", "Condition"};
+
+/* What is built on a Condition. An Event may in turn serve the next one out. */
+static const Waiting on_conditions[] = {
+    {"/queue.py", "get", "Queue"},
+    {"/queue.py", "put", "full Queue"},
+    {"/queue.py", "join", "Queue's tasks"},
+    {"/threading.py", "wait", "Event"},
+    {"/threading.py", "acquire", "Semaphore"},
+    {"/threading.py", "_wait", "Barrier"},
+    {"/concurrent/futures/_base.py", "result", "Future"},
+    {"/concurrent/futures/_base.py", "exception", "Future"},
+    {"/concurrent/futures/_base.py", "wait", "Future"},
+    {"/concurrent/futures/_base.py", "as_completed", "Future"},
+    {0},
+};
+
+/* What waits in C. */
+static const Waiting on_locks[] = {
+    {"/threading.py", "_wait_for_tstate_lock", "thread exit"},
+    {"/threading.py", "join", "thread exit"},
+    {"/threading.py", "_shutdown", "thread exit"},
+    {"/concurrent/futures/thread.py", "_worker", "Queue"},
+    {0},
+};
+
+static bool is_in(const ScriptFrame *frame, const Waiting *waiting)
+{
+    const char *dot = strrchr(frame->function, '.');
+    return g_str_equal(dot ? dot + 1 : frame->function, waiting->function) &&
+           g_str_has_suffix(frame->file, waiting->file);
+}
+
+static const char *object_of(const ScriptFrame *frame, const Waiting *table)
+{
+    while (table->object && !is_in(frame, table))
+        table++;
+    return table->object;
+}
+
+static const char *name_condition(const ScriptStack *script)
+{
+    const char *name = condition_wait.object;
+    for (size_t i = 1; i < script->count; i++) {
+        const char *object = object_of(&script->frames[i], on_conditions);
+        if (!object && !is_in(&script->frames[i], &condition_wait_for))
+            break;
+        name = object ?: name;
+    }
+    return name;
+}
+
+/* Any other code between the interpreter and the C library has semaphores of its own. */
+static bool waits_in_interpreter(const CallStack *stack, const CodeModule *interpreter)
+{
+    size_t i = 0;
+    while (i < stack->count && stack->frames[i].code.module == stack->frames[0].code.module &&
+           stack->frames[i].code.module != interpreter)
+        i++;
+    return i < stack->count && stack->frames[i].code.module == interpreter;
+}
+
+/* Whether the interpreter waits on behalf of a module whose name begins so. Other modules have it wait for
+ * locks. */
+static bool is_called_by(const CallStack *stack, const CodeModule *interpreter, const char *prefix)
+{
+    size_t i = 0;
+    while (i < stack->count && stack->frames[i].code.module != interpreter)
+        i++;
+    while (i < stack->count && stack->frames[i].code.module == interpreter)
+        i++;
+    return i < stack->count && stack->frames[i].code.module &&
+           g_str_has_prefix(module_name(stack->frames[i].code.module), prefix);
+}
+
+void python_wait_name(Observation *observation, bool in_simple_queue)
+{
+    const ScriptStack *script = observation->script;
+    Cause *cause = &observation->cause;
+    if (!script || script->extent == SCRIPT_OUTER || !g_str_equal(script_stack_language(script), "python") ||
+        g_strcmp0(cause->resource, "semaphore") != 0 || cause->variable.module || !observation->stack ||
+        !waits_in_interpreter(observation->stack, script->interpreter))
+        return;
+    const char *object = is_in(&script->frames[0], &condition_wait) ? name_condition(script)
+                                                                    : object_of(&script->frames[0], on_locks);
+    if (!object && (in_simple_queue || is_called_by(observation->stack, script->interpreter, "_queue.")))
+        object = "Queue";
+    cause->kind = object ? WAIT_CONDITION : WAIT_LOCK;
+    g_free(cause->resource);
+    cause->resource = g_strdup(object ?: "Lock");
+}

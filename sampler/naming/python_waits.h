@@ -1,0 +1,10 @@
+/* Python builds all of its waits on one kind of semaphore. The frames of its standard library tell them
+ * apart.
+ */
+#pragma once
+
+#include "sampler/naming/observation.h"
+
+/* Gives the cause the name and kind of the Python object that it waits on, if the frames show one.
+ * `in_simple_queue` says that the native stack has a function of SimpleQueue, by its name. */
+void python_wait_name(Observation *observation, bool in_simple_queue);

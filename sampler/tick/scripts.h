@@ -1,0 +1,14 @@
+/* Reads a thread's interpreted frames at the moment that suits its state. */
+#pragma once
+
+#include "sampler/tick/session.h"
+
+/* For a thread that is off its CPU. NULL if it has no such frames, or if it has run since its `runs`. */
+ScriptStack *scripts_read_still(Session *session, LiveThread *thread, uint64_t runs);
+
+/* For a running thread, just before perf or a stop is asked for its native stack. The thread keeps the read.
+ */
+void scripts_read_before(Session *session, LiveThread *thread);
+
+/* Once that stack has come: reads again, and gives the observation what the two reads bear out. */
+void scripts_read_after(Session *session, LiveThread *thread, Observation *observation);

@@ -1,0 +1,163 @@
+#include "unwind/walk/script_stack.h"
+
+#include "unwind/target/module_private.h"
+
+#include <string.h>
+
+static const size_t NO_HOST = SIZE_MAX;
+
+static void release(gpointer data)
+{
+    ScriptStack *script = data;
+    for (size_t i = 0; i < script->count; i++) {
+        g_ref_string_release(script->frames[i].function);
+        g_ref_string_release(script->frames[i].file);
+    }
+    module_unref(script->interpreter);
+}
+
+ScriptStack *script_stack_new(CodeModule *interpreter, const ScriptFrame *frames, size_t count,
+                              ScriptExtent extent)
+{
+    if (count == 0)
+        return NULL;
+    ScriptStack *script = g_atomic_rc_box_alloc(sizeof *script + count * sizeof *frames);
+    *script = (ScriptStack){
+        .interpreter = module_ref(interpreter), .extent = extent, .paired = count, .count = count};
+    for (size_t i = 0; i < count; i++) {
+        script->frames[i] = frames[i];
+        script->frames[i].function = g_ref_string_acquire(frames[i].function);
+        script->frames[i].file = g_ref_string_acquire(frames[i].file);
+    }
+    return script;
+}
+
+ScriptStack *script_stack_ref(ScriptStack *script)
+{
+    return script ? g_atomic_rc_box_acquire(script) : NULL;
+}
+
+void script_stack_unref(ScriptStack *script)
+{
+    if (script)
+        g_atomic_rc_box_release_full(script, release);
+}
+
+const char *script_stack_language(const ScriptStack *script)
+{
+    return script->interpreter->runtime->interpreter->language;
+}
+
+static const ScriptFrame *from_outside(const ScriptStack *script, size_t index)
+{
+    return &script->frames[script->count - 1 - index];
+}
+
+static bool are_one_call(const ScriptFrame *a, const ScriptFrame *b)
+{
+    return a->begins_run == b->begins_run && a->stack_address == b->stack_address &&
+           strcmp(a->function, b->function) == 0 && strcmp(a->file, b->file) == 0;
+}
+
+/* The outermost calls that both have. Only the innermost of them can have moved to another line. */
+static size_t count_common_calls(const ScriptStack *a, const ScriptStack *b, bool *has_moved)
+{
+    size_t count = 0;
+    for (; !*has_moved && count < MIN(a->count, b->count); count++) {
+        if (!are_one_call(from_outside(a, count), from_outside(b, count)))
+            break;
+        *has_moved = from_outside(a, count)->line != from_outside(b, count)->line;
+    }
+    return count;
+}
+
+static bool is_only_interpreting(const CallStack *native, const CodeModule *interpreter, bool in_kernel)
+{
+    return !native || (!in_kernel && native->frames[0].code.module == interpreter);
+}
+
+ScriptStack *script_stack_between(ScriptStack *before, ScriptStack *after, const CallStack *native,
+                                  bool in_kernel)
+{
+    ScriptStack *one = before ?: after;
+    if (!one)
+        return NULL;
+    bool has_moved = false;
+    size_t common = before && after ? count_common_calls(before, after, &has_moved) : 0;
+    if (common && !has_moved && common == before->count && common == after->count)
+        return script_stack_ref(before);
+
+    if (is_only_interpreting(native, one->interpreter, in_kernel)) {
+        ScriptStack *whole = script_stack_new(one->interpreter, one->frames, one->count, one->extent);
+        whole->paired = MIN(common, one->count - 1);
+        return whole;
+    }
+    ScriptExtent extent = one->extent == SCRIPT_INNER ? SCRIPT_INNER : SCRIPT_OUTER;
+    ScriptStack *outer =
+        script_stack_new(one->interpreter, one->frames + one->count - common, common, extent);
+    if (outer && has_moved)
+        outer->frames[0].line = 0;
+    return outer;
+}
+
+static bool is_evaluator(const ScriptStack *script, const BacktraceFrame *frame)
+{
+    const CodeModule *module = script->interpreter;
+    return frame->code.module == module &&
+           module->runtime->interpreter->is_evaluator(module->runtime_state, frame->code.address);
+}
+
+/* These two look among the native frames below `limit`. */
+static size_t host_by_order(const ScriptStack *script, const CallStack *native, size_t limit)
+{
+    while (limit-- > 0)
+        if (is_evaluator(script, &native->frames[limit]))
+            return limit;
+    return NO_HOST;
+}
+
+static size_t host_by_address(const ScriptStack *script, const CallStack *native, size_t limit,
+                              uint64_t address)
+{
+    if (limit == native->count && (limit == 0 || address >= native->frames[limit - 1].sp))
+        return native->end == BACKTRACE_COMPLETE ? NO_HOST : limit;
+    while (limit-- > 0)
+        if (address >= native->frames[limit].sp)
+            return native->frames[limit].code.module == script->interpreter ? limit : NO_HOST;
+    return NO_HOST;
+}
+
+/* Of the runs that lack an address, those whose evaluators lie beyond the end of the native stack. */
+static size_t count_runs_beyond(const ScriptStack *script, const CallStack *native)
+{
+    size_t runs = 0, evaluators = 0;
+    for (size_t i = 0; native->end != BACKTRACE_COMPLETE && i < script->count; i++)
+        runs += script->frames[i].begins_run;
+    for (size_t i = 0; runs && i < native->count; i++)
+        evaluators += is_evaluator(script, &native->frames[i]);
+    return runs - MIN(runs, evaluators);
+}
+
+size_t script_stack_place(const ScriptStack *script, const CallStack *native, size_t *hosts)
+{
+    size_t host = native->count, placed = 0, beyond = count_runs_beyond(script, native);
+    for (; placed < script->paired; placed++) {
+        const ScriptFrame *frame = from_outside(script, placed);
+        size_t found = host;
+        if (frame->begins_run && frame->stack_address)
+            found = host_by_address(script, native, host, frame->stack_address);
+        else if (frame->begins_run && beyond)
+            beyond--;
+        else if (frame->begins_run)
+            found = host_by_order(script, native, host);
+        if (found == NO_HOST)
+            break;
+        hosts[script->count - 1 - placed] = host = found;
+    }
+    /* With nothing to go by, they come after the code that started the interpreter. */
+    if (placed == 0 && native->end == BACKTRACE_COMPLETE)
+        host = host_by_order(script, native, host) == NO_HOST ? 0 : host_by_order(script, native, host);
+    for (size_t i = 0; i < script->count - placed; i++)
+        hosts[i] = host;
+    return placed;
+}

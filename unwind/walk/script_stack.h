@@ -1,0 +1,37 @@
+/* A thread's interpreted frames, which travel beside its native stack and are merged with it when both are
+ * named. It never changes, so threads share it by reference. */
+#pragma once
+
+#include "unwind/walk/call_stack.h"
+
+typedef struct {
+    CodeModule *interpreter;
+    ScriptExtent extent;
+    /* How many of the outermost frames are known to be of the native stack's moment. */
+    size_t paired;
+    size_t count;
+    ScriptFrame frames[]; /* innermost first */
+} ScriptStack;
+
+/* All of it counts as paired. NULL if there are no frames. */
+ScriptStack *script_stack_new(CodeModule *interpreter, const ScriptFrame *frames, size_t count,
+                              ScriptExtent extent);
+
+/* Both take NULL. */
+ScriptStack *script_stack_ref(ScriptStack *script);
+void script_stack_unref(ScriptStack *script);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptStack, script_stack_unref)
+
+const char *script_stack_language(const ScriptStack *script);
+
+/* What to show with a native stack that was taken between two reads of a running thread. What both reads have
+ * is paired with it. If they differ and the native stack shows only the interpreter at work, one read is kept
+ * whole, being as good a sample as any; else the rest is dropped, so that no call lands under the wrong line.
+ * Any argument, and the result, may be NULL. */
+ScriptStack *script_stack_between(ScriptStack *before, ScriptStack *after, const CallStack *native,
+                                  bool in_kernel);
+
+/* Sets `hosts[i]` to the index of the native frame that evaluates frame i, or to the native count if that
+ * lies beyond the end of the native stack. Returns how many of the outermost frames are certain to belong
+ * there; the others get the host of the last of those. */
+size_t script_stack_place(const ScriptStack *script, const CallStack *native, size_t *hosts);
