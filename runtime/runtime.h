@@ -3,7 +3,7 @@
 
 #include "unwind/target/runtime_type.h"
 
-extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime;
+extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime, python_runtime;
 
 /* Ends with NULL. A module belongs to the first that attaches to it. */
 extern const RuntimeType *const runtime_table[];

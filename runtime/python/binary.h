@@ -1,0 +1,16 @@
+/* What an executable or a library says of the CPython in it. */
+#pragma once
+
+#include "unwind/elf/elf_file.h"
+
+/* Addresses are the module's. */
+typedef struct {
+    uint32_t version; /* as PY_VERSION_HEX; 0 if it is older than 3.8, or does not say */
+
+    uint64_t runtime;        /* _PyRuntime, or 0 */
+    CodeRange evaluator[2];  /* _PyEval_EvalFrameDefault, and the part that the compiler may have split off */
+    uint16_t descriptor_tid; /* where the C library keeps the TID behind a pthread_t */
+} PythonBinary;
+
+/* NULL if the file has no CPython. The caller frees. */
+PythonBinary *python_binary_find(const char *name, const ElfFile *file);

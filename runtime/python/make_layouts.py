@@ -1,0 +1,163 @@
+"""Prints layouts.inc, with the rows for each interpreter's version. Usage: make_layouts.py PYTHON...
+
+It compiles a printer of offsets against each one's headers. The rows hold for x86-64 and aarch64 alike.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HEADING = "/* Made by make_layouts.py from each version's headers; `make test-versions` compares. */"
+
+PROGRAM = """
+#define Py_BUILD_CORE
+#include <Python.h>
+#include <frameobject.h>
+#include <opcode.h>
+#include <stddef.h>
+#include <internal/pycore_pystate.h>
+#if PY_MINOR_VERSION >= 9
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
+#endif
+#if PY_MINOR_VERSION >= 14
+#include <internal/pycore_interpframe.h>
+#elif PY_MINOR_VERSION >= 11
+#include <internal/pycore_frame.h>
+#endif
+
+#define STATE_BIT(field) ({ PyASCIIObject s = {0}; s.state.field = 1; __builtin_ctz(*(unsigned *)&s.state); })
+
+int main(void)
+{
+%s
+}
+"""
+
+
+def at(structure, member):
+    return f"offsetof({structure}, {member})"
+
+
+def state_offsets(minor):
+    runtime, interpreter, thread = "_PyRuntimeState", "PyInterpreterState", "PyThreadState"
+    has_cframes = minor in (11, 12)
+    top_frame = "current_frame" if minor >= 13 else "cframe" if minor >= 11 else "frame"
+    return {
+        "runtime_interpreters": at(runtime, "interpreters.head"),
+        "runtime_gil": minor < 12 and at(runtime, "ceval.gil"),
+        "interpreter_next": at(interpreter, "next"),
+        "interpreter_threads": at(interpreter, "threads.head" if minor >= 11 else "tstate_head"),
+        "interpreter_gil": minor >= 12 and at(interpreter, "ceval.gil"),
+        "gil_holder": at("struct _gil_runtime_state", "last_holder"),
+        "gil_locked": at("struct _gil_runtime_state", "locked"),
+        "thread_next": at(thread, "next"),
+        "thread_interpreter": at(thread, "interp"),
+        "thread_serial": at(thread, "id"),
+        "thread_descriptor": at(thread, "thread_id"),
+        "thread_tid": minor >= 11 and at(thread, "native_thread_id"),
+        "thread_frame": at(thread, top_frame),
+        "thread_base": at("_PyThreadStateImpl", "base_frame")
+        if minor >= 15
+        else has_cframes and at(thread, "root_cframe"),
+        "cframe_frame": has_cframes and at("_PyCFrame", "current_frame"),
+        "cframe_previous": has_cframes and at("_PyCFrame", "previous"),
+    }
+
+
+def frame_offsets(minor, free_threaded):
+    frame, code = "_PyInterpreterFrame" if minor >= 11 else "PyFrameObject", "PyCodeObject"
+    has_copies = free_threaded and minor >= 14
+    instruction = "instr_ptr" if minor >= 13 else "prev_instr" if minor >= 11 else "f_lasti"
+    return {
+        "frame_caller": at(frame, "previous" if minor >= 11 else "f_back"),
+        "frame_code": at(frame, "f_executable" if minor >= 13 else "f_code"),
+        "frame_instruction": at(frame, instruction),
+        "frame_owner": minor >= 11 and at(frame, "owner"),
+        "frame_is_entry": minor == 11 and at(frame, "is_entry"),
+        "frame_copy": has_copies and at(frame, "tlbc_index"),
+        "code_name": at(code, "co_qualname" if minor >= 11 else "co_name"),
+        "code_file": at(code, "co_filename"),
+        "code_lines": at(code, "co_linetable" if minor >= 10 else "co_lnotab"),
+        "code_first_line": at(code, "co_firstlineno"),
+        "code_flags": at(code, "co_flags"),
+        "code_bytecode": at(code, "co_code_adaptive" if minor >= 11 else "co_code"),
+        "code_first_traceable": minor >= 11 and at(code, "_co_firsttraceable"),
+        "code_serial": minor >= 12 and at(code, "co_version"),
+        "code_copies": has_copies and at(code, "co_tlbc"),
+    }
+
+
+def object_offsets():
+    return {
+        "object_type": at("PyObject", "ob_type"),
+        "object_body": "sizeof(PyObject)",
+        "type_name": at("PyTypeObject", "tp_name"),
+        "bytes_data": at("PyBytesObject", "ob_sval"),
+        "string_state": at("PyASCIIObject", "state"),
+        "string_ascii_data": "sizeof(PyASCIIObject)",
+        "string_wide_data": "sizeof(PyCompactUnicodeObject)",
+    }
+
+
+def constants(minor):
+    return {
+        "string_kind_bit": "STATE_BIT(kind)",
+        "string_compact_bit": "STATE_BIT(compact)",
+        "string_ascii_bit": "STATE_BIT(ascii)",
+        "first_marker_owner": minor >= 12 and "FRAME_OWNED_BY_FRAME_OBJECT + 1",
+        "return_value": "RETURN_VALUE",
+        "return_const": minor in (12, 13) and "RETURN_CONST",
+        "return_generator": minor >= 11 and "RETURN_GENERATOR",
+    }
+
+
+def published(minor):
+    """Where _Py_DebugOffsets has those offsets that a patch release or a build option may move."""
+    members = {
+        "runtime_interpreters": "runtime_state.interpreters_head",
+        "interpreter_next": "interpreter_state.next",
+        "interpreter_threads": "interpreter_state.threads_head",
+        "interpreter_gil": "interpreter_state.ceval_gil",
+        "thread_descriptor": "thread_state.thread_id",
+        "thread_tid": "thread_state.native_thread_id",
+        "thread_frame": "thread_state.current_frame",
+    }
+    return {name: minor >= 13 and at("_Py_DebugOffsets", member) for name, member in members.items()}
+
+
+def row(headers, minor, free_threaded):
+    groups = {
+        "": {"minor": minor, "is_free_threaded": int(free_threaded), **constants(minor)},
+        ".at": {**state_offsets(minor), **frame_offsets(minor, free_threaded), **object_offsets()},
+        ".published": published(minor),
+    }
+    statements = [
+        f'printf("    {group}.{name} = %d,\\n", (int)({expression}));'
+        for group, fields in groups.items()
+        for name, expression in fields.items()
+        if expression
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        printer = Path(folder) / "printer"
+        options = ["-w", f"-I{headers}", *["-DPy_GIL_DISABLED"] * free_threaded]
+        source = PROGRAM % "\n".join(statements)
+        subprocess.run(["cc", *options, "-xc", "-", "-o", printer], input=source, text=True, check=True)
+        return "{\n" + subprocess.check_output([printer], text=True) + "},"
+
+
+def rows(python):
+    """From 3.13, the usual build's headers describe the free-threaded build too."""
+    question = (
+        "import sys, sysconfig; print(sys.version_info[1], sys.abiflags, sysconfig.get_path('include'))"
+    )
+    minor, flags, headers = (
+        subprocess.check_output([python, "-c", question], text=True).rstrip().split(" ", 2)
+    )
+    builds = [True] if "t" in flags else [False, True] if int(minor) >= 13 else [False]
+    return [row(headers, int(minor), free_threaded) for free_threaded in builds]
+
+
+if __name__ == "__main__":
+    print(HEADING, *(text for python in sys.argv[1:] for text in rows(python)), sep="\n")

@@ -1,0 +1,52 @@
+/* Reads CPython's objects out of a process. Any address may be wrong. */
+#pragma once
+
+#include "runtime/python/layout.h"
+#include "unwind/target/address_space.h"
+
+typedef enum {
+    PYTHON_CODE,
+    PYTHON_STR,
+    PYTHON_BYTES,
+    PYTHON_RLOCK,
+    PYTHON_TYPE_COUNT,
+} PythonType;
+
+typedef struct {
+    AddressSpace *space;
+    uint32_t version; /* as PY_VERSION_HEX */
+    PythonLayout layout;
+    uint16_t descriptor_tid;           /* as in PythonBinary */
+    uint64_t runtime;                  /* _PyRuntime, in the process */
+    uint64_t types[PYTHON_TYPE_COUNT]; /* those that have been met */
+} PythonProcess;
+
+/* The start of a structure. What could not be read, or lies beyond it, counts as zeros. */
+typedef struct {
+    uint8_t bytes[PYTHON_RECORD_SIZE];
+} PythonRecord;
+
+uint64_t python_u64(const PythonRecord *record, size_t offset);
+uint32_t python_u32(const PythonRecord *record, size_t offset);
+uint8_t python_u8(const PythonRecord *record, size_t offset);
+
+/* Whether a structure could lie there. */
+bool python_is_pointer(uint64_t address);
+
+/* False if there is nothing at the address. */
+bool python_read_record(const PythonProcess *process, uint64_t address, PythonRecord *record);
+
+/* 0 if it cannot be read. */
+uint64_t python_read_word(const PythonProcess *process, uint64_t address);
+
+/* False unless an object of just that type is there. */
+bool python_read_object(PythonProcess *process, uint64_t address, PythonType type, PythonRecord *object);
+
+/* A str as UTF-8, cut to a path's length, or NULL. The caller frees. */
+char *python_read_str(PythonProcess *process, uint64_t address);
+
+/* The contents of a bytes object, or NULL. */
+GBytes *python_read_bytes(PythonProcess *process, uint64_t address);
+
+/* NULL unless all can be read, and the size is one that a function's code might have. */
+GBytes *python_read_block(const PythonProcess *process, uint64_t address, uint64_t size);

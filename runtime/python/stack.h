@@ -1,0 +1,16 @@
+/* A thread's Python frames, with their names and lines. A running thread changes them while they are read, so
+ * they are read several times, and only the outer frames on which all readings agree are kept. */
+#pragma once
+
+#include "runtime/python/objects.h"
+
+typedef struct PythonStacks PythonStacks;
+
+PythonStacks *python_stacks_new(PythonProcess *process);
+void python_stacks_free(PythonStacks *stacks);
+
+/* As InterpreterType's `read_frames`, for the thread state at `state`. */
+ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_still, GArray *frames);
+
+/* Whether threads that stood still have had frames, but never one that passed its checks. */
+bool python_stacks_are_unreadable(const PythonStacks *stacks);
