@@ -1,6 +1,7 @@
 #include "tests/unit/script.h"
 
 #include "analysis/export/formats.h"
+#include "analysis/model/frames.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,11 @@ struct Script {
     GPtrArray *outputs;
     ViewOptions options;
 };
+
+Profile *script_profile(Script *script)
+{
+    return script->profile;
+}
 
 void script_send(Script *script, Event event)
 {
@@ -147,7 +153,10 @@ static FrameId frame_described(Script *script, char *text)
     frame.module = module_named(script, module);
     frame.flags = (g_str_equal(module, "[kernel]") || g_str_equal(module, "[ext4]") ? FRAME_KERNEL : 0) |
                   (g_str_equal(function, "[truncated]") ? FRAME_TRUNCATED : 0) |
-                  (strstr(function, "+0x") ? FRAME_UNNAMED : 0);
+                  (strstr(function, "+0x") ? FRAME_UNNAMED : 0) |
+                  (g_str_equal(module, "python") ? FRAME_MACHINERY : 0);
+    if (file && name_matches(file, "*.py|/venv/*"))
+        frame.language = add_string(script, "python");
     script_send(script, (Event){EVENT_FRAME, .frame = frame});
     return frame.id;
 }

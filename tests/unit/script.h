@@ -14,6 +14,7 @@ Script *script_new_snapshot(void);
 void script_free(Script *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_free)
 
+Profile *script_profile(Script *script);
 void script_send(Script *script, Event event);
 
 /* Begins a process, or a new program in one, and returns its first thread. */
@@ -23,7 +24,8 @@ ThreadId script_process(Script *script, ProcessEvent process);
 ThreadId script_thread(Script *script, uint32_t pid, uint32_t tid, const char *name);
 
 /* Frames are `[MODULE!]FUNCTION[@FILE:LINE][#LOOP]`, outermost first, between semicolons. The module is "app"
- * by default, and "[kernel]" or "[ext4]" makes a kernel frame. */
+ * by default, and "[kernel]" or "[ext4]" makes a kernel frame. The module "python" is an interpreter's
+ * machinery, and a frame in a .py file or under /venv is interpreted. */
 StackId script_stack(Script *script, const char *frames);
 
 LoopId script_loop(Script *script, const char *function, const char *file, LoopEvent loop);
