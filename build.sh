@@ -36,6 +36,7 @@ dpkg-dev          has_package dpkg-dev
 test_needs='
 libcmocka-dev         has_library cmocka
 python3-pytest        /usr/bin/python3 -c "import pytest"
+libpython3-dev        has_library python3-embed
 black                 has_program black
 flake8                has_program flake8
 shellcheck            has_program shellcheck

@@ -136,3 +136,12 @@ ChainEnd python_chain_read(const PythonProcess *process, uint64_t state, GArray 
     bool has_root = !frames->len || g_array_index(frames, PythonFrame, frames->len - 1).begins_run;
     return has_root ? CHAIN_WHOLE : CHAIN_BROKEN;
 }
+
+bool python_chain_is_unmoved(const PythonProcess *process, const PythonFrame *frame)
+{
+    PythonRecord record;
+    if (!python_read_record(process, frame->address, &record))
+        return false;
+    PythonFrame now = parse_frame(&process->layout, frame->address, &record);
+    return now.code == frame->code && now.instruction == frame->instruction;
+}

@@ -10,7 +10,7 @@ enum {
 
 /* In bytes; make_layouts.py has CPython's name for each. A field that a version lacks is 0. */
 typedef struct {
-    uint16_t runtime_interpreters, runtime_gil;
+    uint16_t runtime_initialized, runtime_interpreters, runtime_gil;
     uint16_t interpreter_next, interpreter_threads, interpreter_gil;
     uint16_t gil_holder, gil_locked;
     uint16_t thread_next, thread_interpreter, thread_serial, thread_descriptor, thread_tid, thread_frame;

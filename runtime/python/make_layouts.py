@@ -45,6 +45,7 @@ def state_offsets(minor):
     has_cframes = minor in (11, 12)
     top_frame = "current_frame" if minor >= 13 else "cframe" if minor >= 11 else "frame"
     return {
+        "runtime_initialized": at(runtime, "initialized"),
         "runtime_interpreters": at(runtime, "interpreters.head"),
         "runtime_gil": minor < 12 and at(runtime, "ceval.gil"),
         "interpreter_next": at(interpreter, "next"),

@@ -108,7 +108,8 @@ static char *explain_missing_frames(const PythonReader *reader)
         return g_strdup_printf("Python's functions are not shown: this build of %u.%u is unknown. wallprof "
                                "reads the final releases of 3.8 to 3.15.",
                                major, minor);
-    if (python_threads_are_unreadable(reader->threads) || python_stacks_are_unreadable(reader->stacks))
+    if (reader->layout_state == LAYOUT_KNOWN &&
+        (python_threads_are_unreadable(reader->threads) || python_stacks_are_unreadable(reader->stacks)))
         return g_strdup_printf("Python's functions are not shown: its memory is not laid out as in a usual "
                                "build of %u.%u.",
                                major, minor);

@@ -8,6 +8,7 @@
 enum {
     AGREEING_READINGS = 3,
     MAX_READINGS = 16,
+    CONFIRMATIONS = 5,
 };
 
 struct PythonStacks {
@@ -114,10 +115,25 @@ static size_t count_shared(const GArray *a, const GArray *b)
     return depth;
 }
 
+/* In a loop of tiny calls, a few readings can all be torn alike. Then the innermost caller soon moves on.
+ * True if it did. */
+static bool drop_unconfirmed(PythonStacks *stacks, GArray *frames)
+{
+    size_t count = 0;
+    for (int confirmed = 0; confirmed < CONFIRMATIONS && count + 1 < frames->len;) {
+        bool is_unmoved =
+            python_chain_is_unmoved(stacks->process, &g_array_index(frames, PythonFrame, count + 1));
+        confirmed = is_unmoved ? confirmed + 1 : 0;
+        count += !is_unmoved;
+    }
+    g_array_remove_range(frames, 0, count);
+    return count > 0;
+}
+
 static ScriptExtent read_still(PythonStacks *stacks, uint64_t state)
 {
     ChainEnd end = python_chain_read(stacks->process, state, stacks->agreed);
-    stacks->has_failed |= end == CHAIN_BROKEN || stacks->agreed->len > 0;
+
     return end == CHAIN_WHOLE ? SCRIPT_WHOLE : end == CHAIN_TOO_DEEP ? SCRIPT_INNER : SCRIPT_NONE;
 }
 
@@ -145,7 +161,7 @@ static ScriptExtent read_running(PythonStacks *stacks, uint64_t state)
             g_array_append_vals(g_array_set_size(agreed, 0), latest->data, latest->len);
         }
         if (++agreeing == AGREEING_READINGS)
-            return is_cut ? SCRIPT_OUTER : SCRIPT_WHOLE;
+            return drop_unconfirmed(stacks, agreed) || is_cut ? SCRIPT_OUTER : SCRIPT_WHOLE;
     }
     return SCRIPT_NONE;
 }
@@ -194,9 +210,8 @@ static bool name_frames(PythonStacks *stacks, GArray *named)
     return is_whole;
 }
 
-ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_still, GArray *frames)
+static ScriptExtent read_named(PythonStacks *stacks, uint64_t state, bool is_still, GArray *frames)
 {
-    python_codes_begin(stacks->codes, clock_now_ns());
     ScriptExtent extent = is_still ? read_still(stacks, state) : read_running(stacks, state);
     if (extent == SCRIPT_NONE)
         return SCRIPT_NONE;
@@ -205,8 +220,29 @@ ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_st
         g_array_set_size(frames, 0);
         return SCRIPT_NONE;
     }
-    stacks->has_succeeded = true;
     return is_whole ? extent : SCRIPT_OUTER;
+}
+
+/* Where the frames make no sense, but stay as they are, it is not because the thread has moved. */
+static bool has_steady_frames(PythonStacks *stacks, uint64_t state)
+{
+    for (int reading = 0; reading < AGREEING_READINGS; reading++) {
+        python_chain_read(stacks->process, state, stacks->latest);
+        if (stacks->latest->len == 0 || count_shared(stacks->agreed, stacks->latest) < stacks->latest->len)
+            return false;
+    }
+    return true;
+}
+
+ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_still, GArray *frames)
+{
+    python_codes_begin(stacks->codes, clock_now_ns());
+    ScriptExtent extent = read_named(stacks, state, is_still, frames);
+    stacks->has_succeeded |= extent != SCRIPT_NONE;
+    if (is_still && !stacks->has_succeeded)
+        stacks->has_failed |=
+            has_steady_frames(stacks, state) && !place_of(stacks, at_depth(stacks->latest, 0)).code;
+    return extent;
 }
 
 bool python_stacks_are_unreadable(const PythonStacks *stacks)

@@ -13,7 +13,7 @@ struct PythonThreads {
     GHashTable *by_tid;
     /* While this is the serial of the newest thread state, the list has no news. 0 if that does not hold. */
     uint64_t listed_serial;
-    bool has_met_state;
+
     bool has_met_thread;
 };
 
@@ -56,7 +56,7 @@ static bool list_interpreter(PythonThreads *threads, uint64_t interpreter, uint6
     uint64_t gil = at->interpreter_gil ? python_read_word(process, interpreter + at->interpreter_gil)
                                        : process->runtime + at->runtime_gil;
     uint64_t address = python_read_word(process, interpreter + at->interpreter_threads);
-    threads->has_met_state |= address != 0;
+
     bool is_settled = true;
     for (PythonRecord state; address; address = python_u64(&state, at->thread_next)) {
         if (*budget == 0 || !python_read_record(process, address, &state) ||
@@ -151,7 +151,14 @@ pid_t python_threads_tid_of_descriptor(PythonThreads *threads, uint64_t descript
     return 0;
 }
 
-bool python_threads_are_unreadable(const PythonThreads *threads)
+bool python_threads_are_unreadable(PythonThreads *threads)
 {
-    return threads->has_met_state && !threads->has_met_thread;
+    const PythonProcess *process = threads->process;
+    uint32_t is_initialized = 0;
+    if (!threads->has_met_thread)
+        address_space_read(process->space, process->runtime + process->layout.at.runtime_initialized,
+                           &is_initialized, sizeof is_initialized);
+    if (is_initialized)
+        update(threads);
+    return is_initialized && !threads->has_met_thread;
 }

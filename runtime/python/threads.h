@@ -23,5 +23,5 @@ bool python_threads_find(PythonThreads *threads, pid_t tid, PythonThread *thread
 pid_t python_threads_tid_of_state(PythonThreads *threads, uint64_t address);
 pid_t python_threads_tid_of_descriptor(PythonThreads *threads, uint64_t descriptor);
 
-/* Whether the lists have thread states, but never one that passed its checks. */
-bool python_threads_are_unreadable(const PythonThreads *threads);
+/* Whether Python has started, but no thread state has ever passed its checks. */
+bool python_threads_are_unreadable(PythonThreads *threads);
