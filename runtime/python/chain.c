@@ -8,7 +8,7 @@ enum {
     BLOCK_COUNT = 4,
     FRAME_SIZE = 80,  /* from 3.11, as far as its last field that we read */
     CFRAME_SIZE = 24, /* likewise */
-    CODE_TAGS = 7,    /* from 3.14, the low bits of a frame's reference to its code */
+
     MAX_OWNER = 4,
 };
 
@@ -62,7 +62,7 @@ static PythonFrame parse_frame(const PythonLayout *layout, uint64_t address, con
     const PythonOffsets *at = &layout->at;
     return (PythonFrame){
         .address = address,
-        .code = python_u64(record, at->frame_code) & ~(uint64_t)CODE_TAGS,
+        .code = python_untag(python_u64(record, at->frame_code)),
         .instruction = layout->minor >= 11 ? python_u64(record, at->frame_instruction)
                                            : python_u32(record, at->frame_instruction),
         .copy = at->frame_copy ? python_u32(record, at->frame_copy) : 0,

@@ -15,11 +15,14 @@ typedef struct {
     uint16_t gil_holder, gil_locked;
     uint16_t thread_next, thread_interpreter, thread_serial, thread_descriptor, thread_tid, thread_frame;
     uint16_t thread_base, cframe_frame, cframe_previous;
-    uint16_t frame_caller, frame_code, frame_instruction, frame_owner, frame_is_entry, frame_copy;
+    uint16_t frame_caller, frame_code, frame_instruction, frame_owner, frame_is_entry, frame_copy,
+        frame_locals;
     uint16_t code_name, code_file, code_lines, code_first_line, code_flags, code_bytecode;
     uint16_t code_first_traceable, code_serial, code_copies;
     uint16_t object_type, object_body, type_name, bytes_data;
     uint16_t string_state, string_ascii_data, string_wide_data;
+    uint16_t type_dict_offset, type_basic_size, type_keys, dict_before_object, dict_keys, dict_values;
+    uint16_t keys_log2_index_bytes, keys_kind, keys_count, keys_indices, values_items;
 } PythonOffsets;
 
 typedef struct {

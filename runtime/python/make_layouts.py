@@ -23,8 +23,11 @@ PROGRAM = """
 #endif
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe.h>
-#elif PY_MINOR_VERSION >= 11
+#endif
+#if PY_MINOR_VERSION >= 11
+#include <internal/pycore_dict.h>
 #include <internal/pycore_frame.h>
+#include <internal/pycore_object.h>
 #endif
 
 #define STATE_BIT(field) ({ PyASCIIObject s = {0}; s.state.field = 1; __builtin_ctz(*(unsigned *)&s.state); })
@@ -78,6 +81,7 @@ def frame_offsets(minor, free_threaded):
         "frame_owner": minor >= 11 and at(frame, "owner"),
         "frame_is_entry": minor == 11 and at(frame, "is_entry"),
         "frame_copy": has_copies and at(frame, "tlbc_index"),
+        "frame_locals": at(frame, "localsplus" if minor >= 11 else "f_localsplus"),
         "code_name": at(code, "co_qualname" if minor >= 11 else "co_name"),
         "code_file": at(code, "co_filename"),
         "code_lines": at(code, "co_linetable" if minor >= 10 else "co_lnotab"),
@@ -99,6 +103,24 @@ def object_offsets():
         "string_state": at("PyASCIIObject", "state"),
         "string_ascii_data": "sizeof(PyASCIIObject)",
         "string_wide_data": "sizeof(PyCompactUnicodeObject)",
+    }
+
+
+def attribute_offsets(minor):
+    keys = "PyDictKeysObject"
+    offsets = {"dict_keys": at("PyDictObject", "ma_keys"), "dict_values": at("PyDictObject", "ma_values")}
+    if minor < 11:
+        return {**offsets, "type_dict_offset": at("PyTypeObject", "tp_dictoffset")}
+    return {
+        **offsets,
+        "dict_before_object": "3 * sizeof(PyObject *)" if minor == 12 else "-MANAGED_DICT_OFFSET",
+        "type_basic_size": at("PyTypeObject", "tp_basicsize"),
+        "type_keys": at("PyHeapTypeObject", "ht_cached_keys"),
+        "keys_log2_index_bytes": at(keys, "dk_log2_index_bytes"),
+        "keys_kind": at(keys, "dk_kind"),
+        "keys_count": at(keys, "dk_nentries"),
+        "keys_indices": at(keys, "dk_indices"),
+        "values_items": at("PyDictValues", "values"),
     }
 
 
@@ -131,7 +153,12 @@ def published(minor):
 def row(headers, minor, free_threaded):
     groups = {
         "": {"minor": minor, "is_free_threaded": int(free_threaded), **constants(minor)},
-        ".at": {**state_offsets(minor), **frame_offsets(minor, free_threaded), **object_offsets()},
+        ".at": {
+            **state_offsets(minor),
+            **frame_offsets(minor, free_threaded),
+            **object_offsets(),
+            **attribute_offsets(minor),
+        },
         ".published": published(minor),
     }
     statements = [

@@ -30,6 +30,12 @@ uint64_t python_u64(const PythonRecord *record, size_t offset);
 uint32_t python_u32(const PythonRecord *record, size_t offset);
 uint8_t python_u8(const PythonRecord *record, size_t offset);
 
+/* From 3.14, a frame's references have tags in their low bits. */
+static inline uint64_t python_untag(uint64_t reference)
+{
+    return reference & ~UINT64_C(7);
+}
+
 /* Whether a structure could lie there. */
 bool python_is_pointer(uint64_t address);
 

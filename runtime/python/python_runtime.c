@@ -1,4 +1,5 @@
 /* CPython, read from outside while it runs. */
+#include "runtime/python/attributes.h"
 #include "runtime/python/binary.h"
 #include "runtime/python/locks.h"
 #include "runtime/python/stack.h"
@@ -82,6 +83,14 @@ static ScriptExtent read_frames(void *data, ScriptThread thread, GArray *frames)
     return python_stacks_read(reader->stacks, found.address, thread.is_still, frames);
 }
 
+static char *thread_name(void *data)
+{
+    PythonReader *reader = data;
+    uint64_t thread = python_stacks_root_self(reader->stacks, "/threading.py", "_bootstrap");
+    return thread ? python_read_str(&reader->process, python_attribute(&reader->process, thread, "_name"))
+                  : NULL;
+}
+
 static bool is_evaluator(const void *state, uint64_t address)
 {
     const PythonBinary *binary = state;
@@ -128,6 +137,7 @@ static const InterpreterType interpreter = {
     .open = open_reader,
     .close = close_reader,
     .read_frames = read_frames,
+    .thread_name = thread_name,
     .is_evaluator = is_evaluator,
     .explain_futex = explain_futex,
     .note = note,

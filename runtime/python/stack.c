@@ -245,6 +245,16 @@ ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_st
     return extent;
 }
 
+uint64_t python_stacks_root_self(PythonStacks *stacks, const char *file, const char *method)
+{
+    const PythonFrame *root = at_depth(stacks->agreed, 0);
+    const PythonCode *code = place_of(stacks, root).code;
+    if (!code || !g_str_has_suffix(code->file, file) || !g_str_has_suffix(code->function, method))
+        return 0;
+    return python_untag(
+        python_read_word(stacks->process, root->address + stacks->process->layout.at.frame_locals));
+}
+
 bool python_stacks_are_unreadable(const PythonStacks *stacks)
 {
     return stacks->has_failed && !stacks->has_succeeded;

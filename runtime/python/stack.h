@@ -12,5 +12,9 @@ void python_stacks_free(PythonStacks *stacks);
 /* As InterpreterType's `read_frames`, for the thread state at `state`. */
 ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_still, GArray *frames);
 
+/* After a reading that was not SCRIPT_NONE: the `self` of the outermost frame, if that is of this method in a
+ * file whose path ends so. Else 0. */
+uint64_t python_stacks_root_self(PythonStacks *stacks, const char *file, const char *method);
+
 /* Whether threads that stood still have had frames, but never one that passed its checks. */
 bool python_stacks_are_unreadable(const PythonStacks *stacks);

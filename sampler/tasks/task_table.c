@@ -83,10 +83,18 @@ static void announce_process(TaskTable *tasks, const LiveProcess *process, bool 
     queue_process(tasks->queue, event, is_new);
 }
 
+/* An interpreter's name for a thread counts unless the program has given the kernel another. */
+static const char *shown_name(const LiveThread *thread)
+{
+    bool is_inherited = strcmp(thread->name, thread->process->name) == 0;
+    bool prefers_script = is_inherited || g_str_has_prefix(thread->script_name, thread->name);
+    return *thread->script_name && prefers_script ? thread->script_name : thread->name;
+}
+
 static void announce_thread(TaskTable *tasks, const LiveThread *thread, bool is_new)
 {
-    queue_thread(tasks->queue, thread->process->pid, (ThreadEvent){.tid = thread->tid, .name = thread->name},
-                 is_new);
+    queue_thread(tasks->queue, thread->process->pid,
+                 (ThreadEvent){.tid = thread->tid, .name = shown_name(thread)}, is_new);
 }
 
 /* A worker's name ends in the queue that it served last, as in "kworker/u4:2-flush-8:0". That would misname
@@ -228,6 +236,14 @@ void task_table_update_name(TaskTable *tasks, LiveThread *thread, const char *cu
         g_strlcpy(process->name, name, sizeof process->name);
         announce_process(tasks, process, false);
     }
+}
+
+void task_table_update_script_name(TaskTable *tasks, LiveThread *thread, const char *current)
+{
+    if (strncmp(thread->script_name, current, sizeof thread->script_name - 1) == 0)
+        return;
+    g_strlcpy(thread->script_name, current, sizeof thread->script_name);
+    announce_thread(tasks, thread, false);
 }
 
 /* A server drops its privileges some time after it starts. One that is exiting has no root, and so no user.

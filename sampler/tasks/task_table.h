@@ -10,6 +10,10 @@
 #include "sampler/tasks/time_account.h"
 #include "sampler/tasks/withheld_call.h"
 
+enum {
+    SCRIPT_NAME_SIZE = 64
+};
+
 typedef struct Capture Capture;
 
 /* One program in one process: an exec replaces it. */
@@ -62,6 +66,8 @@ typedef struct {
     uint64_t stack_end;  /* where its last complete walk ended, or 0 */
     uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
     RecentStacks recent;
+    char script_name[SCRIPT_NAME_SIZE]; /* its name in an interpreter; empty if it has none */
+    uint64_t script_name_read_ns;
     ScriptThread script_thread; /* zeros until it is needed */
     ScriptStack *script_before; /* see scripts.h */
     WithheldCall *withheld;     /* NULL unless its /proc/PID/syscall must not be read */
@@ -100,6 +106,7 @@ void task_table_remove_thread(TaskTable *tasks, LiveThread *thread);
 void task_table_remove_process(TaskTable *tasks, LiveProcess *process);
 
 void task_table_update_name(TaskTable *tasks, LiveThread *thread, const char *current);
+void task_table_update_script_name(TaskTable *tasks, LiveThread *thread, const char *current);
 
 /* Code that a process has loaded since it dropped its privileges must not be recorded under its former user.
  */

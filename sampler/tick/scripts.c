@@ -1,5 +1,19 @@
 #include "sampler/tick/scripts.h"
 
+#include "base/clock.h"
+
+/* A process's first thread keeps the process's name. */
+static void review_name(Session *session, LiveThread *thread, const Interpreter *interpreter)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (thread->tid == thread->process->pid || now_ns - thread->script_name_read_ns < NS_PER_S)
+        return;
+    thread->script_name_read_ns = now_ns;
+    g_autofree char *name = interpreter->type->thread_name(interpreter->reader);
+    if (name)
+        task_table_update_script_name(session->tasks, thread, name);
+}
+
 static ScriptStack *read_frames(Session *session, LiveThread *thread, bool is_still)
 {
     AddressSpace *space = thread->process->space;
@@ -10,8 +24,12 @@ static ScriptStack *read_frames(Session *session, LiveThread *thread, bool is_st
     subject.is_still = is_still;
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(ScriptFrame));
     ScriptExtent extent = interpreter->type->read_frames(interpreter->reader, subject, frames);
-    if (extent != SCRIPT_NONE)
-        return script_stack_new(interpreter->module, (const ScriptFrame *)frames->data, frames->len, extent);
+    if (extent != SCRIPT_NONE) {
+        ScriptStack *script =
+            script_stack_new(interpreter->module, (const ScriptFrame *)frames->data, frames->len, extent);
+        review_name(session, thread, interpreter);
+        return script;
+    }
     const char *note = interpreter->type->note(interpreter->reader);
     if (note)
         queue_note(session->queue, interpreter->type->language, "%s", note);

@@ -21,6 +21,7 @@ from harness import (
 from stacks import TOOLS, install
 
 SYSTEM_PYTHON = "/usr/bin/python3"
+EVALUATOR = "_PyEval_EvalFrameDefault"
 PYTHONS = os.environ.get("PYTHONS", SYSTEM_PYTHON).split()
 
 
@@ -34,7 +35,7 @@ def snapshot(lab, pid):
 
 
 def python_frames(stack):
-    return [[f["function"], f["file"], f["line"]] for f in stack if f.get("language") == "python"]
+    return [[f["function"], f["file"], f["line"]] for f in stack if f["language"] == "python"]
 
 
 def start_blocked(lab, *command, arguments=()):
@@ -62,11 +63,13 @@ def assert_own_stacks(lab, pid, own):
 
 def test_blocked_stacks_are_pythons_own(lab, python):
     process, own = start_blocked(lab, python)
-    for thread in assert_own_stacks(lab, process.pid, own["stacks"]):
-        stack = thread["stack"]
-        for frame, caller in zip(stack, stack[1:]):
-            if frame.get("language") == "python" and caller.get("language") != "python":
-                assert re.search("_PyEval_|_TAIL_CALL_|python", caller["function"]), stack
+    threads = assert_own_stacks(lab, process.pid, own["stacks"])
+    assert {str(t["tid"]): t["name"] for t in threads if t["tid"] != process.pid} == own["names"]
+    for stack in (thread["stack"] for thread in threads):
+        letters = "".join(
+            "p" * (f["language"] == "python") + "E" * (EVALUATOR in f["function"]) for f in stack
+        )
+        assert re.fullmatch("(p+E)+", letters), "each run of frames has one evaluator"
 
 
 def test_in_the_child_of_a_thread(lab, python):
@@ -113,7 +116,7 @@ def test_a_strange_build_gets_native_frames_and_a_note(lab, version, reason):
     [thread] = snapshot(lab, process.pid)["threads"]
     assert not python_frames(thread["stack"])
     result = lab.wallprof("stacks", "-p", process.pid)
-    assert "_PyEval_EvalFrameDefault" in result.stdout
+    assert EVALUATOR in result.stdout
     assert reason in " ".join((result.stdout + result.stderr).split())
 
 
@@ -130,18 +133,11 @@ def test_every_instruction_has_pythons_own_line(lab, python):
 
 
 def test_code_at_a_reused_address_has_its_own_name(lab, python):
-    process = lab.start(python, WORKLOADS / "python_reuse.py")
-    addresses = [read_line(process).split()[0]]
-    recorder = lab.start_recording("-p", process.pid, "-F", 999)
-    while len(addresses) < 40:
-        wait_until_asleep(process.pid)
-        os.write(process.stdin.fileno(), b"x")
-        addresses.append(read_line(process).split()[0])
-    lab.finish_recording(recorder)
-    assert len(set(addresses)) < len(addresses)
-    stacks = [python_frames(wait["stack"]) for wait in lab.report("--idle", "show")["waits"]]
-    pairs = {(stack[1][1], stack[3][0]) for stack in stacks if stack and stack[0][0] == "wait"}
-    assert len(pairs) > 1 and all(file.startswith(caller) for file, caller in pairs), pairs
+    process = lab.start(python, WORKLOADS / "python_reuse.py", ready=True)
+    lab.wallprof("record", "-p", process.pid, "-d", 0.5, "-F", 499)
+    stacks = [python_frames(wait["stack"]) for wait in lab.report()["waits"] if wait["kind"] == "sleep"]
+    pairs = {(stack[0][1], stack[2][0]) for stack in stacks if len(stack) == 4}
+    assert pairs == {("ping.py", "ping"), ("pong.py", "pong")}
 
 
 def test_the_gil_and_an_rlock_have_their_holders(lab, python):

@@ -105,19 +105,20 @@ def stack_of(frame):
     return [place] + (stack_of(frame.f_back) if frame.f_back else [])
 
 
-def report(tids):
+def report(tids, names):
     while True:
         frames = sys._current_frames()
         stacks = {tid: stack_of(frames[ident]) for ident, tid in tids.items()}
         if all(
             stack[0] == ["block", __file__, block.__code__.co_firstlineno + 1] for stack in stacks.values()
         ):
-            return print(json.dumps({"pid": os.getpid(), "stacks": stacks}), flush=True)
+            return print(json.dumps({"pid": os.getpid(), "stacks": stacks, "names": names}), flush=True)
         time.sleep(0.005)
 
 
 def main():
     tids = {threading.get_ident(): threading.get_native_id()}
+    names = {}
     for shape in (
         Pool,
         specialized,
@@ -129,10 +130,13 @@ def main():
         recursion,
         wide_names,
     ):
-        thread = threading.Thread(target=shape)
+        thread = threading.Thread(target=shape, name=f"thread für {shape.__name__}")
+        if len(tids) % 2:
+            vars(thread)  # which gives it a real dict
         thread.start()
+        names[thread.native_id] = thread.name
         tids[thread.ident] = thread.native_id
-    threading.Thread(target=report, args=[tids]).start()
+    threading.Thread(target=report, args=[tids, names]).start()
     block()
 
 

@@ -1,28 +1,22 @@
-"""Makes a function, blocks in it until a byte comes, frees it, and makes the next. All have one shape, so
-Python gives them the same addresses. Each prints its address and its file, which is named like its caller."""
+"""Makes code, sleeps in it, frees it, and makes the next. All has one shape, so Python gives it the same
+addresses. Its file is named like the function that made it."""
 
-import os
-import sys
-
-
-def wait(address, file):
-    print(address, file, flush=True)
-    os.read(0, 1)
+import time
 
 
-def run(file):
-    names = {"wait": wait, "sys": sys}
-    exec(compile("wait(id(sys._getframe().f_code), sys._getframe().f_code.co_filename)", file, "eval"), names)
+def run(stem):
+    eval(compile("time.sleep(0.005)", stem + ".py", "eval"), {"time": time})
 
 
-def even(turn):
-    run(f"even{turn:04}")
+def ping():
+    run("ping")
 
 
-def odd(turn):
-    run(f"odd{turn:05}")
+def pong():
+    run("pong")
 
 
-for turn in range(0, 1000, 2):
-    even(turn)
-    odd(turn + 1)
+print("ready", flush=True)
+while True:
+    ping()
+    pong()

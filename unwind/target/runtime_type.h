@@ -79,6 +79,9 @@ typedef struct {
     /* Appends the thread's ScriptFrames to the empty `frames`, innermost first. It is called once for a
      * blocked thread that has run, and twice for a running one, so it should read little. */
     ScriptExtent (*read_frames)(void *reader, ScriptThread thread, GArray *frames);
+    /* What the program calls the thread whose frames `read_frames` has just given, or NULL. The caller frees.
+     */
+    char *(*thread_name)(void *reader);
     /* Whether the module's address is in the function that evaluates a run. */
     bool (*is_evaluator)(const void *state, uint64_t address);
     /* Optional. For a thread that waits on the futex `word`, with its stack pointer at `sp`. It is asked

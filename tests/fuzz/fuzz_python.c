@@ -1,0 +1,64 @@
+/* Everything in runtime/python/ that reads a process. The input damages a sound interpreter, word by word. */
+#include "runtime/python/line_table.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/fake_python.h"
+
+#include <stdlib.h>
+
+enum {
+    DAMAGED_WORDS = 1280, /* all but the end of the interpreter's state, which is mostly not read */
+};
+
+static uint64_t take_address(const FakePython *fake, Cursor *input)
+{
+    return (uintptr_t)fake->memory + sizeof(uint64_t) * (cursor_u16(input) % DAMAGED_WORDS);
+}
+
+static void damage(const FakePython *fake, Cursor *input)
+{
+    uint64_t address = take_address(fake, input);
+    uint8_t kind = cursor_u8(input) % 3;
+    fake_put(address,
+             kind == 0   ? take_address(fake, input)
+             : kind == 1 ? cursor_u8(input)
+                         : cursor_u64(input),
+             8);
+}
+
+static void read_all(const FakePython *fake, bool is_still, uint64_t word)
+{
+    const InterpreterType *type = python_runtime.interpreter;
+    ScriptThread thread = {.tid = FAKE_TID, .is_still = is_still};
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(ScriptFrame));
+    bool has_frames = type->read_frames(fake->reader, thread, frames) != SCRIPT_NONE;
+    if (has_frames != (frames->len > 0))
+        abort();
+    for (size_t i = 0; i < frames->len; i++) {
+        const ScriptFrame *frame = &g_array_index(frames, ScriptFrame, i);
+        if (g_ref_string_length(frame->function) != strlen(frame->function) ||
+            g_ref_string_length(frame->file) != strlen(frame->file))
+            abort();
+    }
+    if (has_frames)
+        g_free(type->thread_name(fake->reader));
+    type->note(fake->reader);
+    ScriptLock lock;
+    type->explain_futex(fake->reader, thread, fake->gil, word, &lock);
+    type->explain_futex(fake->reader, thread, word, fake->outer, &lock);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    Cursor input = cursor_over(data, size);
+    g_auto(FakePython) fake = fake_python_new(&fake_layouts[cursor_u8(&input) % G_N_ELEMENTS(fake_layouts)]);
+    uint64_t word = take_address(&fake, &input);
+    python_line_at(fake.layout->minor, input, 1, size);
+    /* In two rounds, so that what was cached in the first is wrong in the second. */
+    while (input.left > size / 2 && !input.failed)
+        damage(&fake, &input);
+    read_all(&fake, true, word);
+    while (input.left > 0 && !input.failed)
+        damage(&fake, &input);
+    read_all(&fake, false, word);
+    return 0;
+}
