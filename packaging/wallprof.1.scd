@@ -51,7 +51,7 @@ Existing and new child processes are included.
 ## wallprof record
 
 Write a recording. Without the word *record*, also print the summary, which
-takes *--json*, *--idle* and *--rules* as under *stacks*. Ctrl-C or SIGTERM ends the
+takes *--json*, *--idle*, *--rules* and *--native* as under *stacks*. Ctrl-C or SIGTERM ends the
 recording whole, and SIGUSR1 pauses and resumes it.
 
 *-o*, *--output* _FILE_
@@ -87,6 +87,9 @@ recording whole, and SIGUSR1 pauses and resumes it.
 *--args*
 	Keep each process's command line, so that a build names its slow file.
 	Arguments may hold secrets, which then go into the recording and its reports.
+
+*--no-runtimes*
+	Do not read Python's frames and locks, or PostgreSQL's own data, from their memory.
 
 *--debuginfod*
 	Fetch missing debug info from the servers in *DEBUGINFOD_URLS*.
@@ -145,7 +148,7 @@ Say which functions and waits grew or shrank between two recordings.
 
 Show what every thread is doing now: its stack, what it waits for, who holds
 that, and any deadlock. It takes any target but a command, and *--stop*,
-*--no-perf*, *--risk-freeze*, *--args* and *--debuginfod* as *record* does.
+*--no-perf*, *--risk-freeze*, *--args*, *--no-runtimes* and *--debuginfod* as *record* does.
 
 *--json*
 	Print JSON.
@@ -153,7 +156,7 @@ that, and any deadlock. It takes any target but a command, and *--stop*,
 *--idle* show|hide
 	Whether to show in full the threads that only wait for work.
 
-*--rules* _FILE_
+*--rules* _FILE_, *--native*
 	As among the filters.
 
 ## wallprof top
@@ -168,7 +171,7 @@ it prints a summary each second.
 *--idle* show|hide
 	Whether to list threads that only wait for work.
 
-*--rules* _FILE_
+*--rules* _FILE_, *--native*
 	As among the filters.
 
 ## wallprof count
@@ -295,6 +298,10 @@ shares are then of what is kept.
 
 *--idle* show|hide
 	Rank waits for work with the rest, or leave them out.
+
+*--native*
+	Also show an interpreter's own C functions, which text and the page leave out
+	of a stack that has Python's frames. JSON and the other exports always have them.
 
 *--rules* _FILE_
 	Your own rules on which waits count, one on each line: *idle*, *background* or

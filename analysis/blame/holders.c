@@ -93,13 +93,13 @@ static Sighting typical_holder(const GArray *probes, const Glimpse *glimpses, co
         uint64_t weight_ns = g_array_index(probes, WaitProbe, i).weight_ns;
         ranking_add(&threads, holder.thread, weight_ns);
         if (resource_of(holder.sample) == resource)
-            ranking_add(&stacks, holder.sample ? holder.sample->stack : NULL, weight_ns);
+            ranking_add(&stacks, holder.sample ? stack_plain(holder.sample->stack) : NULL, weight_ns);
     }
     Sighting typical = {.thread = ranking_at(&threads, 0).key};
     for (guint i = 0; i < probes->len && !typical.sample; i++) {
         const Sample *sample = glimpses[i].holder.sample;
-        if (glimpses[i].activity == activity && sample && sample->stack == ranking_at(&stacks, 0).key &&
-            resource_of(sample) == resource)
+        if (glimpses[i].activity == activity && sample &&
+            stack_plain(sample->stack) == ranking_at(&stacks, 0).key && resource_of(sample) == resource)
             typical.sample = sample;
     }
     return typical;

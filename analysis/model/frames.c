@@ -117,8 +117,7 @@ const Frame *stack_library_call(const Stack *stack)
 
 bool wait_is_for_gil(const Wait *wait)
 {
-    return wait && (wait->kind == WAIT_LOCK || wait->kind == WAIT_CONDITION) &&
-           name_matches(wait->resource, PYTHON_GIL);
+    return wait && wait->kind == WAIT_LOCK && name_matches(wait->resource, PYTHON_GIL);
 }
 
 bool stack_same_lines(const Stack *a, const Stack *b)

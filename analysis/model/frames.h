@@ -29,6 +29,7 @@ const Stack *stack_telling_code(const Stack *stack, uint32_t frames);
 /* The wrapper that the program's own innermost frame called, or NULL. */
 const Frame *stack_library_call(const Stack *stack);
 
+/* Only where the interpreter was read, which makes it a lock. Takes NULL. */
 bool wait_is_for_gil(const Wait *wait);
 
 /* Whether the two have the same functions and lines, whatever their addresses. */

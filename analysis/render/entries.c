@@ -92,7 +92,7 @@ static void append_callers(GString *text, const Page *page, const Group *group, 
 {
     if (system_is_subject(query))
         append_program(text, page, group);
-    if (group_is_stopped_all_over(group))
+    if (group_is_all_over(group))
         g_string_append(text, "such as ");
     const Row *typical = group->typical;
     const Frame *call = stack_library_call(typical->stack);
@@ -102,8 +102,8 @@ static void append_callers(GString *text, const Page *page, const Group *group, 
         g_string_append_printf(text, "%s < ", fitted);
     }
 
-    const Stack *own = stack_own_code(row_code(typical));
-    for (const Stack *inner = row_code(typical); inner != own; inner = inner->caller)
+    const Stack *code = stack_plain(row_code(typical)), *own = stack_own_code(code);
+    for (const Stack *inner = code; inner != own; inner = inner->caller)
         if (inner->frame->flags & FRAME_SIGNAL)
             g_string_append(text, SIGNAL_MARK " < ");
     Frame frame;
@@ -129,7 +129,7 @@ static void append_wait(GString *text, const Page *page, const Group *group)
         wait.syscall = library_call->function;
     if (thread_is_kernel(group->typical->thread))
         wait.syscall = row_kernel_wait(group->typical) ?: "a kernel thread's wait";
-    if (group_is_stopped_all_over(group))
+    if (wait.kind == WAIT_STOPPED && group_is_all_over(group))
         wait.syscall = "in several places";
     g_string_append_printf(text, CYAN "%-5s" PLAIN "  ",
                            group->typical->role == ROLE_IDLE ? "idle" : wait_kind_name(wait.kind));

@@ -4,6 +4,8 @@
 #include "analysis/render/entries.h"
 #include "analysis/render/words.h"
 
+#define NOUNS "semaphore|Lock|Queue|Event|Condition|Semaphore|Barrier|Future"
+
 enum {
     NAME_COLUMNS = 60,
     COMMAND_COLUMNS = 100,
@@ -95,7 +97,8 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
     bool is_sending = wait->flags & WAIT_WRITING && (wait->kind == WAIT_PIPE || wait->kind == WAIT_NETWORK);
     const char *call = *wait->syscall ? wait->syscall : "an unknown call";
     g_string_append_c(text, ' ');
-    if (has_name && wait_is_for_gil(wait)) {
+    if (has_name && (wait->kind == WAIT_CONDITION || wait->kind == WAIT_LOCK) &&
+        name_matches(resource, PYTHON_GIL)) {
         g_string_append(text, "for Python's GIL");
         return;
     }
@@ -105,10 +108,11 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
         return;
     }
     /* The sampler labels an object that is in no variable by what it is: "mutex at 0x10", "semaphore". */
-    bool is_noun = has_name && g_str_equal(call, "futex") &&
-                   (strchr(resource, ' ') || g_str_equal(resource, "semaphore"));
+    bool is_noun =
+        has_name && g_str_equal(call, "futex") && (strchr(resource, ' ') || name_matches(resource, NOUNS));
     if (is_noun)
-        g_string_append(text, wait->kind == WAIT_LOCK ? "for a " : "on a ");
+        g_string_append_printf(text, "%s %s ", wait->kind == WAIT_LOCK ? "for" : "on",
+                               name_matches(resource, "Event|RLock *") ? "an" : "a");
     else if (wait->kind == WAIT_SLEEP)
         g_string_append(text, "in a sleep");
     else if (has_name && g_str_equal(call, "connect"))
@@ -143,6 +147,7 @@ const Stack *phrase_place_of(const Stack *stack)
 
 void phrase_place(GString *text, const Stack *stack, uint32_t depth)
 {
+    stack = stack_plain(stack);
     const Stack *own = stack_own_code(stack), *telling = phrase_place_of(stack);
     if (!telling)
         return;
@@ -169,6 +174,10 @@ void phrase_code(GString *text, const Stack *stack)
         g_string_append(text, " < ");
     }
     phrase_name(text, function);
+    if (frame->origin) {
+        g_autofree char *place = frame_place_text(frame);
+        phrase_name(text, place);
+    }
     if (!frame->origin && strstr(frame->module->name, ".so") &&
         !g_str_has_prefix(function, frame->module->name)) {
         g_string_append(text, " (");

@@ -107,8 +107,7 @@ char *short_function_name(const char *function)
     return g_string_free(name, FALSE);
 }
 
-/* " aof.c:1218", or empty. */
-static char *place_text(const Frame *frame)
+char *frame_place_text(const Frame *frame)
 {
     if (!*frame->file || !frame->line)
         return g_strdup("");
@@ -118,7 +117,7 @@ static char *place_text(const Frame *frame)
 
 static void frame_print(Page *page, const Frame *frame, int indent, uint32_t repeats, bool names_module)
 {
-    g_autofree char *place = place_text(frame);
+    g_autofree char *place = frame_place_text(frame);
     g_autofree char *name = short_function_name(frame->function);
     g_autofree char *fitted = page_fit(page, name, page->width - indent - text_columns(place));
     g_autoptr(GString) remarks = g_string_new(NULL);
@@ -167,7 +166,7 @@ static bool append_callers(GString *text, const Stack *stack, uint32_t depth, in
 {
     const char *previous = stack->frame->function;
     Origin origin = stack->frame->origin;
-    for (stack = stack->caller; stack && depth > 1; stack = stack->caller, depth--) {
+    for (stack = stack_plain(stack)->caller; stack && depth > 1; stack = stack->caller, depth--) {
         const Frame *frame = stack->frame;
         bool is_signal = frame->flags & FRAME_SIGNAL;
         bool is_foreign = origin ? frame->origin < origin : frame->wrapper;
@@ -187,7 +186,7 @@ char *call_chain_text(const Page *page, const Stack *stack, uint32_t depth, int 
 {
     if (!stack)
         return g_strdup(NO_STACK_NAME);
-    g_autofree char *place = place_text(stack->frame);
+    g_autofree char *place = frame_place_text(stack->frame);
     g_autofree char *innermost = short_function_name(stack->frame->function);
     g_autofree char *fitted = page_fit(page, innermost, columns - text_columns(place));
     GString *text = g_string_new(fitted);

@@ -24,6 +24,9 @@ ShortText amount_text(const Query *query, uint64_t amount);
 /* Without template arguments and parameters: "std::vector<>::push_back". */
 char *short_function_name(const char *function);
 
+/* " aof.c:1218", or empty. */
+char *frame_place_text(const Frame *frame);
+
 /* One line for each frame. Folds recursion, and leaves out the C library's start-up and a very deep stack's
  * middle. */
 void stack_print(Page *page, const Stack *stack, int indent);

@@ -83,18 +83,17 @@ static GroupKey key_by_line(const Row *row)
     return key;
 }
 
-static bool is_stopped(const Row *row)
+/* Where a stop catches a program's threads is chance, and so is where they have to ask for the GIL. */
+static bool is_placed_by_chance(const Row *row)
 {
-    return row->wait && row->wait->kind == WAIT_STOPPED;
+    return row->wait && (row->wait->kind == WAIT_STOPPED || wait_is_for_gil(row->wait));
 }
 
-/* Where a stop catches a program's threads is chance, and so is where they have to ask for the GIL. */
 static GroupKey key_by_cause(const Row *row)
 {
-    if (wait_is_for_gil(row->wait))
-        return (GroupKey){.parts = {row_program(row)}, .numbers = {row->role, WAIT_LOCK}};
-    return is_stopped(row) ? (GroupKey){.parts = {row_program(row)}, .numbers = {row->role, WAIT_STOPPED}}
-                           : key_by_line(row);
+    return is_placed_by_chance(row)
+               ? (GroupKey){.parts = {row_program(row)}, .numbers = {row->role, row->wait->kind}}
+               : key_by_line(row);
 }
 
 static size_t list_callers(GroupKey *key, const Stack *stack, uint32_t unwanted_flags)
@@ -112,8 +111,8 @@ static size_t list_callers(GroupKey *key, const Stack *stack, uint32_t unwanted_
 static GroupKey key_by_near_callers(const Row *row)
 {
     GroupKey key = {0};
-    bool is_chance = is_stopped(row) || wait_is_for_gil(row->wait);
-    const Stack *callers = row_code(row) && !is_chance ? stack_own_code(row_code(row))->caller : NULL;
+    const Stack *callers =
+        row_code(row) && !is_placed_by_chance(row) ? stack_own_code(row_code(row))->caller : NULL;
     if (!list_callers(&key, callers, FRAME_UNNAMED))
         list_callers(&key, callers, 0);
     return key;
@@ -222,7 +221,7 @@ static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
 
 static const void *row_stack(const Row *row)
 {
-    return row_code(row);
+    return stack_plain(row_code(row));
 }
 
 static const Row *typical_row(const Group *group)
@@ -232,7 +231,7 @@ static const Row *typical_row(const Group *group)
     const Row *typical = NULL;
     for (guint i = 0; i < group->rows->len; i++) {
         const Row *row = rows_next(group->rows, i);
-        if (row_code(row) == stack && (!typical || times_wall(row->times) > times_wall(typical->times)))
+        if (row_stack(row) == stack && (!typical || times_wall(row->times) > times_wall(typical->times)))
             typical = row;
     }
     return typical;
@@ -327,7 +326,7 @@ GPtrArray *groups_of_programs(const GPtrArray *rows, uint64_t own_ns)
 
 uint32_t group_common_depth(const Group *group)
 {
-    const Stack *typical = stack_own_code(row_code(group->typical));
+    const Stack *typical = stack_own_code(row_stack(group->typical));
     if (!typical)
         return 0;
     g_autofree uint64_t *parted_ns =
@@ -335,7 +334,7 @@ uint32_t group_common_depth(const Group *group)
     for (guint i = 0; i < group->rows->len; i++) {
         const Row *row = rows_next(group->rows, i);
         uint32_t depth = 0;
-        for (const Stack *a = typical, *b = stack_own_code(row_code(row));
+        for (const Stack *a = typical, *b = stack_own_code(row_stack(row));
              a && b && frame_function_key(a->frame) == frame_function_key(b->frame);
              a = a->caller, b = b->caller)
             depth++;
@@ -370,9 +369,9 @@ bool group_has_common_line(const Group *group)
     return same_ns > times_wall(group->times) / 2;
 }
 
-bool group_is_stopped_all_over(const Group *group)
+bool group_is_all_over(const Group *group)
 {
-    if (!is_stopped(group->typical))
+    if (!is_placed_by_chance(group->typical))
         return false;
     GroupKey typical = key_by_line(group->typical);
     for (guint i = 0; i < group->rows->len; i++) {

@@ -44,5 +44,5 @@ const Wait *group_holder(const Group *group);
 /* Whether most of the time is on the typical stack's line of the program's own code. */
 bool group_has_common_line(const Group *group);
 
-/* Whether it is of stopped threads that were caught in different places, so that none is typical. */
-bool group_is_stopped_all_over(const Group *group);
+/* Whether it is of threads that a stop or the GIL caught in different places, so that none is typical. */
+bool group_is_all_over(const Group *group);
