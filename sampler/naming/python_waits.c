@@ -89,7 +89,8 @@ void python_wait_name(Observation *observation, bool in_simple_queue)
 {
     const ScriptStack *script = observation->script;
     Cause *cause = &observation->cause;
-    if (!script || script->extent == SCRIPT_OUTER || !g_str_equal(script_stack_language(script), "python") ||
+    if (!script || script->extent == SCRIPT_OUTER || script->extent == SCRIPT_NONE ||
+        !g_str_equal(script_stack_language(script), "python") ||
         g_strcmp0(cause->resource, "semaphore") != 0 || cause->variable.module || !observation->stack ||
         !waits_in_interpreter(observation->stack, script->interpreter))
         return;

@@ -148,7 +148,7 @@ static StackId marker(Interner *interner, StackId caller, const char *name, uint
 /* How many of the innermost frames fit the format's limit once their inlined frames are counted. */
 static size_t frames_that_fit(UserFrames *frames, const CallStack *stack, size_t script_frames)
 {
-    size_t depth = 1 + (script_frames ? script_frames + 1 : 0); /* with room for the markers */
+    size_t depth = 1 + script_frames; /* room for the marker */
     for (size_t i = 0; i < stack->count; i++) {
         depth += name_address(frames, stack->frames[i].code)->count;
         if (depth > EVENT_MAX_DEPTH)
@@ -205,11 +205,12 @@ static StackId name_stack(UserFrames *frames, const CallStack *stack, const Scri
     ScriptCursor cursor = {.script = script, .hosts = hosts, .left = script_count};
     cursor.is_paired = script && script_stack_place(script, stack, hosts) == script->count;
 
-    size_t count = frames_that_fit(frames, stack, script_count);
+    size_t count = frames_that_fit(frames, stack, script ? script_count + 1 : 0);
     bool complete = stack->end == BACKTRACE_COMPLETE && count == stack->count &&
                     (!script || (script->extent != SCRIPT_INNER && script_count == script->count));
     StackId id = complete ? 0 : marker(interner, 0, "[truncated]", FRAME_TRUNCATED);
     id = add_script_frames(interner, id, &cursor, count);
+    bool owes_mark = script && script->extent == SCRIPT_NONE;
     for (size_t left_out = count_cancellation_frames(frames, stack, count); count-- > left_out;) {
         ModuleAddress code = stack->frames[count].code;
         bool is_machinery =
@@ -217,6 +218,10 @@ static StackId name_stack(UserFrames *frames, const CallStack *stack, const Scri
         const NamedAddress *named = name_key(frames, (NameKey){.code = code, .is_machinery = is_machinery});
         for (size_t i = 0; i < named->count; i++)
             id = intern_stack(interner, id, named->frames[i]);
+        if (owes_mark && code.module == script->interpreter) {
+            id = marker(interner, id, "[script not read]", 0);
+            owes_mark = false;
+        }
         id = add_script_frames(interner, id, &cursor, count);
     }
     return add_script_frames(interner, id, &cursor, 0);

@@ -38,6 +38,7 @@ typedef struct {
     bool has_run;          /* since it was last reviewed */
     bool awaits_exec;      /* it has forked and not called exec yet */
     AddressSpace *space;   /* NULL if its memory cannot be read */
+    bool has_scripts;      /* its interpreter has given frames */
     bool holds_descriptors;
     GPtrArray *threads;
     bool leader_has_exited;

@@ -31,7 +31,7 @@ Evidence *capture_evidence(const Capture *capture)
 void capture_post(Session *session, LiveThread *thread, Observation *observation)
 {
     task_table_note_new_code(session->tasks, thread);
-    g_clear_pointer(&thread->script_before, script_stack_unref);
+    scripts_conclude(thread, observation);
     g_clear_pointer(&thread->wait, observation_free);
     if (observation->evidence.seen == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);
@@ -58,17 +58,28 @@ static Observation *share_findings(const Observation *first, Observation *later)
     return shared;
 }
 
-/* A thread that was off its CPU has had its script read already. That stands if the native stack is the one
- * that it had then. */
+/* For a thread whose script was read while it was off its CPU. If the native stack is of a later moment, it
+ * gives way to what the early copy bears out. False if that is nothing. */
+static bool go_back_to_script(Capture *capture)
+{
+    Observation *observation = capture_observation(capture);
+    if (!observation->stack || call_stack_is_in_place(observation->stack, &capture->early_copy))
+        return true;
+    g_autoptr(CallStack) outer = recent_stacks_outer_frames(&capture->thread->recent, &capture->early_copy);
+    if (!outer)
+        return false;
+    observation_set_stack(observation, outer);
+    g_clear_pointer(&observation->kernel_addresses, g_bytes_unref);
+    return true;
+}
+
 static void settle_script(Session *session, Capture *capture)
 {
     Observation *observation = capture_observation(capture);
     LiveThread *thread = capture->thread;
-    if (observation->evidence.seen != SAMPLE_RUNNING)
+    if (observation->evidence.seen != SAMPLE_RUNNING || (observation->script && go_back_to_script(capture)))
         return;
     if (observation->script) {
-        if (!observation->stack || call_stack_is_in_place(observation->stack, &capture->early_copy))
-            return;
         script_stack_unref(thread->script_before);
         thread->script_before = g_steal_pointer(&observation->script);
     }

@@ -44,15 +44,20 @@ void capture_perf_release(Session *session, LiveThread *thread, PerfShot *shot)
     }
 }
 
+static void arm(Session *session, LiveThread *thread, PerfShot *shot)
+{
+    scripts_read_before(session, thread);
+    perf_shot_arm(shot);
+}
+
 PerfShot *capture_perf_arm(Session *session, LiveThread *thread)
 {
     if (session->perf_access == PERF_NONE || !(thread->process->space || thread->process->is_kernel_thread))
         return NULL;
-    scripts_read_before(session, thread);
     uint64_t lowest = recent_stacks_lowest_slot(&thread->recent);
     size_t stack_size = lowest < thread->stack_end ? thread->stack_end - lowest : 0;
     if (thread->spare_shot && perf_shot_has_room(thread->spare_shot, stack_size)) {
-        perf_shot_arm(thread->spare_shot);
+        arm(session, thread, thread->spare_shot);
         return take_spare(session, thread);
     }
     capture_perf_drop_spare(session, thread);
@@ -65,7 +70,9 @@ PerfShot *capture_perf_arm(Session *session, LiveThread *thread)
                    "Some running threads have no stack: too many ran at once for perf; raise `ulimit -%c`.",
                    errno == ENOMEM ? 'l' : 'n');
     if (shot)
-        perf_shot_arm(shot);
+        arm(session, thread, shot);
+    else
+        scripts_read_before(session, thread);
     return shot;
 }
 

@@ -27,6 +27,7 @@ static ScriptStack *read_frames(Session *session, LiveThread *thread, bool is_st
     if (extent != SCRIPT_NONE) {
         ScriptStack *script =
             script_stack_new(interpreter->module, (const ScriptFrame *)frames->data, frames->len, extent);
+        thread->process->has_scripts = true;
         review_name(session, thread, interpreter);
         return script;
     }
@@ -51,12 +52,43 @@ void scripts_read_before(Session *session, LiveThread *thread)
     thread->script_before = read_frames(session, thread, false);
 }
 
+static void drop_native_callees(Observation *observation)
+{
+    const ScriptStack *script = observation->script;
+    const CallStack *native = observation->stack;
+    g_autofree size_t *hosts = g_new(size_t, script->count);
+    script_stack_place(script, native, hosts);
+    g_autoptr(CallStack) callers =
+        hosts[0] < native->count
+            ? call_stack_new(native->frames + hosts[0], native->count - hosts[0], native->end)
+            : NULL;
+    observation_set_stack(observation, callers);
+}
+
 void scripts_read_after(Session *session, LiveThread *thread, Observation *observation)
 {
     g_autoptr(ScriptStack) before = g_steal_pointer(&thread->script_before);
     if (observation->transition != TRANSITION_NONE)
         return;
+    const Evidence *evidence = &observation->evidence;
+    bool in_kernel =
+        observation->hidden_kernel || evidence->mode == MODE_KERNEL || evidence->is_in_known_call;
+    /* The first read may be of a wait that it has left since, and a second of its next wait there. */
+    if (before && observation->stack && evidence->perf_saw_it_return && !in_kernel) {
+        observation->script = g_steal_pointer(&before);
+        drop_native_callees(observation);
+        return;
+    }
     g_autoptr(ScriptStack) after = read_frames(session, thread, false);
-    bool in_kernel = observation->hidden_kernel || observation->evidence.mode == MODE_KERNEL;
     observation->script = script_stack_between(before, after, observation->stack, in_kernel);
+}
+
+void scripts_conclude(LiveThread *thread, Observation *observation)
+{
+    g_clear_pointer(&thread->script_before, script_stack_unref);
+    const LiveProcess *process = thread->process;
+    const Interpreter *interpreter =
+        process->has_scripts && process->space ? address_space_interpreter(process->space) : NULL;
+    if (interpreter && observation->stack && !observation->script)
+        observation->script = script_stack_missed(interpreter->module, observation->stack);
 }

@@ -12,3 +12,6 @@ void scripts_read_before(Session *session, LiveThread *thread);
 
 /* Once that stack has come: reads again, and gives the observation what the two reads bear out. */
 void scripts_read_after(Session *session, LiveThread *thread, Observation *observation);
+
+/* For a sample that is about to be sent: says so if its interpreted frames were missed. */
+void scripts_conclude(LiveThread *thread, Observation *observation);

@@ -100,18 +100,29 @@ ScriptStack *script_stack_between(ScriptStack *before, ScriptStack *after, const
     return outer;
 }
 
-static bool is_evaluator(const ScriptStack *script, const BacktraceFrame *frame)
+static bool is_evaluator(const CodeModule *module, const BacktraceFrame *frame)
 {
-    const CodeModule *module = script->interpreter;
     return frame->code.module == module &&
            module->runtime->interpreter->is_evaluator(module->runtime_state, frame->code.address);
+}
+
+ScriptStack *script_stack_missed(CodeModule *interpreter, const CallStack *native)
+{
+    for (size_t i = 0; i < native->count; i++) {
+        if (!is_evaluator(interpreter, &native->frames[i]))
+            continue;
+        ScriptStack *script = g_atomic_rc_box_new(ScriptStack);
+        *script = (ScriptStack){.interpreter = module_ref(interpreter), .extent = SCRIPT_NONE};
+        return script;
+    }
+    return NULL;
 }
 
 /* These two look among the native frames below `limit`. */
 static size_t host_by_order(const ScriptStack *script, const CallStack *native, size_t limit)
 {
     while (limit-- > 0)
-        if (is_evaluator(script, &native->frames[limit]))
+        if (is_evaluator(script->interpreter, &native->frames[limit]))
             return limit;
     return NO_HOST;
 }
@@ -134,7 +145,7 @@ static size_t count_runs_beyond(const ScriptStack *script, const CallStack *nati
     for (size_t i = 0; native->end != BACKTRACE_COMPLETE && i < script->count; i++)
         runs += script->frames[i].begins_run;
     for (size_t i = 0; runs && i < native->count; i++)
-        evaluators += is_evaluator(script, &native->frames[i]);
+        evaluators += is_evaluator(script->interpreter, &native->frames[i]);
     return runs - MIN(runs, evaluators);
 }
 

@@ -17,6 +17,10 @@ typedef struct {
 ScriptStack *script_stack_new(CodeModule *interpreter, const ScriptFrame *frames, size_t count,
                               ScriptExtent extent);
 
+/* One with no frames, for a native stack whose interpreted frames were missed. NULL if it has no evaluator.
+ */
+ScriptStack *script_stack_missed(CodeModule *interpreter, const CallStack *native);
+
 /* Both take NULL. */
 ScriptStack *script_stack_ref(ScriptStack *script);
 void script_stack_unref(ScriptStack *script);
