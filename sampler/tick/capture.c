@@ -58,37 +58,9 @@ static Observation *share_findings(const Observation *first, Observation *later)
     return shared;
 }
 
-/* For a thread whose script was read while it was off its CPU. If the native stack is of a later moment, it
- * gives way to what the early copy bears out. False if that is nothing. */
-static bool go_back_to_script(Capture *capture)
-{
-    Observation *observation = capture_observation(capture);
-    if (!observation->stack || call_stack_is_in_place(observation->stack, &capture->early_copy))
-        return true;
-    g_autoptr(CallStack) outer = recent_stacks_outer_frames(&capture->thread->recent, &capture->early_copy);
-    if (!outer)
-        return false;
-    observation_set_stack(observation, outer);
-    g_clear_pointer(&observation->kernel_addresses, g_bytes_unref);
-    return true;
-}
-
-static void settle_script(Session *session, Capture *capture)
-{
-    Observation *observation = capture_observation(capture);
-    LiveThread *thread = capture->thread;
-    if (observation->evidence.seen != SAMPLE_RUNNING || (observation->script && go_back_to_script(capture)))
-        return;
-    if (observation->script) {
-        script_stack_unref(thread->script_before);
-        thread->script_before = g_steal_pointer(&observation->script);
-    }
-    scripts_read_after(session, thread, observation);
-}
-
 void capture_finish(Session *session, Capture *capture)
 {
-    settle_script(session, capture);
+    scripts_settle(session, capture);
     GPtrArray *observations = capture->observations;
     for (guint i = 1; i < observations->len; i++)
         observations->pdata[i] = share_findings(observations->pdata[0], observations->pdata[i]);

@@ -18,7 +18,8 @@ struct Capture {
     GPtrArray *observations;
     uint64_t started_ns;
     CaptureState state;
-    StackCopy early_copy; /* from the tick, where the stack that comes later may be of other code */
+    StackCopy early_copy;   /* from the tick, where the stack that comes later may be of other code */
+    bool script_spans_copy; /* its interpreted frames were the same before and after that */
 
     PerfShot *shot;
     uint64_t check_ns; /* when to look at a shot that may never fire or at a deferred stop, or 0 */

@@ -57,6 +57,9 @@ bool runnable_observe(Session *session, Capture *capture, bool was_running)
     if (thread->process->space)
         take_early_copy(session, capture);
     observation->evidence.by_switch_counts = count_switches(thread, was_running, observation);
+    /* Without root, a system call is known only by the copy, and perf's sample comes when it is over. */
+    if (observation->evidence.by_switch_counts == OFF_CPU_NONE && session->perf_access == PERF_USER_ONLY)
+        capture->script_spans_copy = scripts_are_unchanged(session, thread);
     if (observation->evidence.by_switch_counts == OFF_CPU_NONE || !thread->process->space)
         return false;
     if (session->reads_kernel_stacks)

@@ -52,35 +52,99 @@ void scripts_read_before(Session *session, LiveThread *thread)
     thread->script_before = read_frames(session, thread, false);
 }
 
+bool scripts_are_unchanged(Session *session, LiveThread *thread)
+{
+    if (!thread->script_before)
+        return false;
+    g_autoptr(ScriptStack) now = read_frames(session, thread, false);
+    g_autoptr(ScriptStack) confirmed = script_stack_confirmed(thread->script_before, now);
+    return confirmed->paired == confirmed->count;
+}
+
+/* Leaves only the frames around the script, which is then as good a sample as any. */
 static void drop_native_callees(Observation *observation)
 {
     const ScriptStack *script = observation->script;
     const CallStack *native = observation->stack;
     g_autofree size_t *hosts = g_new(size_t, script->count);
     script_stack_place(script, native, hosts);
+    size_t count = native->count - hosts[0];
     g_autoptr(CallStack) callers =
-        hosts[0] < native->count
-            ? call_stack_new(native->frames + hosts[0], native->count - hosts[0], native->end)
-            : NULL;
+        count ? call_stack_new(native->frames + hosts[0], count, native->end) : NULL;
     observation_set_stack(observation, callers);
+    g_clear_pointer(&observation->kernel_addresses, g_bytes_unref);
+    g_clear_pointer(&observation->kernel_text, g_free);
+    observation->hidden_kernel = observation->evidence.is_in_known_call = false;
 }
 
-void scripts_read_after(Session *session, LiveThread *thread, Observation *observation)
+static bool has_kept_running(LiveThread *thread)
 {
+    ProcStat stat;
+    ProcSchedstat now;
+    return thread_files_stat(&thread->files, &stat) && stat.state == 'R' &&
+           thread_files_schedstat(&thread->files, &now) && now.runs == thread->account.last.schedstat.runs;
+}
+
+static void pair_with_later_stack(Session *session, Capture *capture)
+{
+    LiveThread *thread = capture->thread;
+    Observation *observation = capture_observation(capture);
     g_autoptr(ScriptStack) before = g_steal_pointer(&thread->script_before);
     if (observation->transition != TRANSITION_NONE)
         return;
     const Evidence *evidence = &observation->evidence;
+    const CallStack *native = observation->stack;
     bool in_kernel =
         observation->hidden_kernel || evidence->mode == MODE_KERNEL || evidence->is_in_known_call;
-    /* The first read may be of a wait that it has left since, and a second of its next wait there. */
-    if (before && observation->stack && evidence->perf_saw_it_return && !in_kernel) {
+    /* It was off its CPU just after the first read, and has not come out of the kernel since. */
+    bool stood_still = in_kernel && evidence->perf_saw_it_return;
+    bool is_of_copy =
+        capture->script_spans_copy && (evidence->is_in_known_call || observation->hidden_kernel);
+    if (before && (!native || stood_still || is_of_copy)) {
         observation->script = g_steal_pointer(&before);
-        drop_native_callees(observation);
         return;
     }
     g_autoptr(ScriptStack) after = read_frames(session, thread, false);
-    observation->script = script_stack_between(before, after, observation->stack, in_kernel);
+    if (!before && !after)
+        return;
+    ScriptStack *script = observation->script =
+        script_stack_confirmed(before ?: after, before ? after : NULL);
+    if (!native || (!in_kernel && native->frames[0].code.module == script->interpreter))
+        return;
+    /* A thread that sleeps between short jobs is at the same line both times, and was elsewhere in between.
+     */
+    bool may_have_come_back = !in_kernel && capture->state != CAPTURE_AWAITS_STOP &&
+                              (evidence->perf_saw_it_return || !has_kept_running(thread));
+    if (script->paired < script->count || may_have_come_back)
+        drop_native_callees(observation);
+}
+
+/* For a thread whose script was read while it was off its CPU. If the native stack is of a later moment, it
+ * gives way to what the early copy bears out. False if that is nothing. */
+static bool go_back_to_script(Capture *capture)
+{
+    Observation *observation = capture_observation(capture);
+    if (!observation->stack || call_stack_is_in_place(observation->stack, &capture->early_copy))
+        return true;
+    g_autoptr(CallStack) outer = recent_stacks_outer_frames(&capture->thread->recent, &capture->early_copy);
+    if (!outer)
+        return false;
+    observation_set_stack(observation, outer);
+    g_clear_pointer(&observation->kernel_addresses, g_bytes_unref);
+    return true;
+}
+
+void scripts_settle(Session *session, Capture *capture)
+{
+    Observation *observation = capture_observation(capture);
+    LiveThread *thread = capture->thread;
+    if (observation->evidence.seen != SAMPLE_RUNNING || (observation->script && go_back_to_script(capture)))
+        return;
+    if (observation->script) {
+        script_stack_unref(thread->script_before);
+        thread->script_before = g_steal_pointer(&observation->script);
+    }
+    pair_with_later_stack(session, capture);
 }
 
 void scripts_conclude(LiveThread *thread, Observation *observation)

@@ -1,7 +1,7 @@
 /* Reads a thread's interpreted frames at the moment that suits its state. */
 #pragma once
 
-#include "sampler/tick/session.h"
+#include "sampler/tick/capture.h"
 
 /* For a thread that is off its CPU. NULL if it has no such frames, or if it has run since its `runs`. */
 ScriptStack *scripts_read_still(Session *session, LiveThread *thread, uint64_t runs);
@@ -10,8 +10,12 @@ ScriptStack *scripts_read_still(Session *session, LiveThread *thread, uint64_t r
  */
 void scripts_read_before(Session *session, LiveThread *thread);
 
-/* Once that stack has come: reads again, and gives the observation what the two reads bear out. */
-void scripts_read_after(Session *session, LiveThread *thread, Observation *observation);
+/* Whether it has such a read, and another agrees with it. */
+bool scripts_are_unchanged(Session *session, LiveThread *thread);
+
+/* Once the native stack has come: gives the observation its script, and drops the native frames that may be
+ * of another moment. */
+void scripts_settle(Session *session, Capture *capture);
 
 /* For a sample that is about to be sent: says so if its interpreted frames were missed. */
 void scripts_conclude(LiveThread *thread, Observation *observation);

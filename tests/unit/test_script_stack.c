@@ -60,9 +60,9 @@ static void assert_merged(const ScriptStack *script, const char *letters, Backtr
                           const char *expected)
 {
     g_autoptr(CallStack) native = native_stack(letters, end);
-    size_t left = script ? script->count : 0;
+    size_t left = script->count;
     g_autofree size_t *hosts = g_new(size_t, left);
-    size_t unsure = script ? left - script_stack_place(script, native, hosts) : 0;
+    size_t unsure = left - script_stack_place(script, native, hosts);
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t host = native->count + 1; host-- > 0;) {
         if (host < native->count)
@@ -104,33 +104,26 @@ TEST(a_run_that_fits_no_frame_of_the_interpreter_is_not_certain)
     assert_placed("main:1@0 key:3@0", "lEl", BACKTRACE_COMPLETE, "l E main:1 key:3? l");
 }
 
-static void assert_between(const char *before_text, const char *after_text, const char *letters,
-                           const char *expected)
+static void assert_confirmed(const char *before_text, const char *after_text, const char *expected)
 {
     g_autoptr(ScriptStack) before = script_of(before_text);
     g_autoptr(ScriptStack) after = script_of(after_text);
-    g_autoptr(CallStack) native = native_stack(letters, BACKTRACE_COMPLETE);
-    g_autoptr(ScriptStack) script = script_stack_between(before, after, native, false);
-    assert_merged(script, letters, BACKTRACE_COMPLETE, expected);
+    g_autoptr(ScriptStack) script = script_stack_confirmed(before, after);
+    assert_merged(script, "lEiEi", BACKTRACE_COMPLETE, expected);
 }
 
 TEST(frames_that_stayed_put_are_paired)
 {
-    assert_between("main:1@850 pack:5", "main:1@850 pack:5", "lEil", "l E main:1 pack:5 i l");
+    assert_confirmed("main:1@850 pack:5@650", "main:1@850 pack:5@650", "l E main:1 i E pack:5 i");
 }
 
-TEST(a_library_call_is_not_put_under_a_line_that_changed)
+TEST(frames_that_changed_are_kept_but_not_paired)
 {
-    assert_between("main:1@850 pack:5", "main:1@850 pack:6", "lEil", "l E main:1 pack:0 i l");
-    assert_between("main:1@850 pack:5", "main:1@850 send:9", "lEil", "l E main:1 i l");
-    assert_between("main:1@850 pack:5", "main:2@850 pack:5", "lEil", "l E main:0 i l");
-    assert_between("", "main:1@850", "lEil", "l E i l");
-}
-
-TEST(a_thread_that_only_interprets_keeps_one_whole_read)
-{
-    assert_between("main:1@850 pack:5", "main:1@850 send:9", "lEi", "l E main:1 pack:5? i");
-    assert_between("", "main:1@850", "lEi", "l E main:1? i");
+    assert_confirmed("main:1@850 pack:5@650", "main:1@850 pack:6@650", "l E main:1 pack:5? i E i");
+    assert_confirmed("main:1@850 pack:5@650", "main:1@850 send:5@650", "l E main:1 pack:5? i E i");
+    assert_confirmed("main:1@850 pack:5@650", "main:2@850 pack:5@650", "l E main:1? pack:5? i E i");
+    assert_confirmed("main:1@850", "main:1@850 pack:5@650", "l E main:1? i E i");
+    assert_confirmed("main:1@850", "", "l E main:1? i E i");
 }
 
 int main(void)
@@ -141,8 +134,7 @@ int main(void)
         cmocka_unit_test(runs_beyond_a_cut_native_stack_come_first),
         cmocka_unit_test(a_run_that_fits_no_frame_of_the_interpreter_is_not_certain),
         cmocka_unit_test(frames_that_stayed_put_are_paired),
-        cmocka_unit_test(a_library_call_is_not_put_under_a_line_that_changed),
-        cmocka_unit_test(a_thread_that_only_interprets_keeps_one_whole_read),
+        cmocka_unit_test(frames_that_changed_are_kept_but_not_paired),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

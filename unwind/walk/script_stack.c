@@ -53,51 +53,22 @@ static const ScriptFrame *from_outside(const ScriptStack *script, size_t index)
     return &script->frames[script->count - 1 - index];
 }
 
-static bool are_one_call(const ScriptFrame *a, const ScriptFrame *b)
+static bool are_alike(const ScriptFrame *a, const ScriptFrame *b)
 {
-    return a->begins_run == b->begins_run && a->stack_address == b->stack_address &&
+    return a->line == b->line && a->begins_run == b->begins_run && a->stack_address == b->stack_address &&
            strcmp(a->function, b->function) == 0 && strcmp(a->file, b->file) == 0;
 }
 
-/* The outermost calls that both have. Only the innermost of them can have moved to another line. */
-static size_t count_common_calls(const ScriptStack *a, const ScriptStack *b, bool *has_moved)
+ScriptStack *script_stack_confirmed(const ScriptStack *script, const ScriptStack *other)
 {
-    size_t count = 0;
-    for (; !*has_moved && count < MIN(a->count, b->count); count++) {
-        if (!are_one_call(from_outside(a, count), from_outside(b, count)))
-            break;
-        *has_moved = from_outside(a, count)->line != from_outside(b, count)->line;
-    }
-    return count;
-}
-
-static bool is_only_interpreting(const CallStack *native, const CodeModule *interpreter, bool in_kernel)
-{
-    return !native || (!in_kernel && native->frames[0].code.module == interpreter);
-}
-
-ScriptStack *script_stack_between(ScriptStack *before, ScriptStack *after, const CallStack *native,
-                                  bool in_kernel)
-{
-    ScriptStack *one = before ?: after;
-    if (!one)
-        return NULL;
-    bool has_moved = false;
-    size_t common = before && after ? count_common_calls(before, after, &has_moved) : 0;
-    if (common && !has_moved && common == before->count && common == after->count)
-        return script_stack_ref(before);
-
-    if (is_only_interpreting(native, one->interpreter, in_kernel)) {
-        ScriptStack *whole = script_stack_new(one->interpreter, one->frames, one->count, one->extent);
-        whole->paired = MIN(common, one->count - 1);
-        return whole;
-    }
-    ScriptExtent extent = one->extent == SCRIPT_INNER ? SCRIPT_INNER : SCRIPT_OUTER;
-    ScriptStack *outer =
-        script_stack_new(one->interpreter, one->frames + one->count - common, common, extent);
-    if (outer && has_moved)
-        outer->frames[0].line = 0;
-    return outer;
+    size_t common = 0;
+    while (other && common < MIN(script->count, other->count) &&
+           are_alike(from_outside(script, common), from_outside(other, common)))
+        common++;
+    ScriptStack *copy = script_stack_new(script->interpreter, script->frames, script->count, script->extent);
+    /* A line that has called another function since is not at the same work. */
+    copy->paired = other && other->count == script->count ? common : MIN(common, script->count - 1);
+    return copy;
 }
 
 static bool is_evaluator(const CodeModule *module, const BacktraceFrame *frame)

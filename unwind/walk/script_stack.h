@@ -28,12 +28,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptStack, script_stack_unref)
 
 const char *script_stack_language(const ScriptStack *script);
 
-/* What to show with a native stack that was taken between two reads of a running thread. What both reads have
- * is paired with it. If they differ and the native stack shows only the interpreter at work, one read is kept
- * whole, being as good a sample as any; else the rest is dropped, so that no call lands under the wrong line.
- * Any argument, and the result, may be NULL. */
-ScriptStack *script_stack_between(ScriptStack *before, ScriptStack *after, const CallStack *native,
-                                  bool in_kernel);
+/* For a native stack that was taken between two reads of a running thread: a copy of the first, paired as far
+ * as the other agrees with it. `other` may be NULL. */
+ScriptStack *script_stack_confirmed(const ScriptStack *script, const ScriptStack *other);
 
 /* Sets `hosts[i]` to the index of the native frame that evaluates frame i, or to the native count if that
  * lies beyond the end of the native stack. Returns how many of the outermost frames are certain to belong
