@@ -97,7 +97,7 @@ typedef struct {
     uint64_t address; /* in the module's ELF address space; for a caller, inside the call. 0 in the kernel. */
     uint32_t flags;
     LoopId loop;       /* the innermost that holds the address */
-    StringId language; /* of an interpreted frame, whose module is the interpreter and whose address is 0 */
+    StringId language; /* of an interpreted frame, whose module is its file and whose address is 0 */
 } FrameEvent;
 
 /* Stacks form a tree: a stack is its innermost frame and the stack of its caller. */

@@ -48,7 +48,8 @@ static bool matches_frame(const RuleCache *cache, const Frame *frame)
     const char *patterns = cache->rule->frames;
     NameMatch *match = &cache->frames[frame->id];
     if (*match == MATCH_UNTRIED)
-        *match = name_matches(frame->function, patterns) || name_matches(frame->module->name, patterns)
+        *match = name_matches(frame->function, patterns) || name_matches(frame->module->name, patterns) ||
+                         name_matches(frame->language, patterns)
                      ? MATCH_YES
                      : MATCH_NO;
     return *match == MATCH_YES;

@@ -32,7 +32,7 @@ typedef struct Rule {
     const char *syscalls;
     const char *resources; /* paths or variables */
     const char *threads;
-    const char *frames; /* functions or modules */
+    const char *frames; /* functions, modules or languages */
     bool near;          /* `frames` is only about the program's innermost few */
     bool without;       /* the stack must have none of `frames` */
     bool whole_system;  /* only in a recording of that */

@@ -6,6 +6,8 @@
 #include "unwind/symbols/cancellation.h"
 #include "unwind/target/glibc.h"
 
+#include <string.h>
+
 enum {
     MAX_NAMED_ADDRESSES = 100000
 };
@@ -178,17 +180,29 @@ typedef struct {
     bool is_paired;
 } ScriptCursor;
 
+/* Modules are remembered for good, and a program can make up any number of names like "<string>". */
+static ModuleId name_script_module(Interner *interner, const ScriptStack *script, const char *file)
+{
+    if (!*file || *file == '<')
+        return name_module(interner, script->interpreter);
+    const char *slash = strrchr(file, '/');
+    return intern_module(interner,
+                         (ModuleEvent){.name = slash ? slash + 1 : file, .path = file, .build_id = ""});
+}
+
 /* Adds those whose host is that native frame, or one further out. */
 static StackId add_script_frames(Interner *interner, StackId id, ScriptCursor *cursor, size_t host)
 {
     if (cursor->left == 0 || cursor->hosts[cursor->left - 1] < host)
         return id;
-    FrameEvent event = {.module = name_module(interner, cursor->script->interpreter),
-                        .language = intern_string(interner, script_stack_language(cursor->script))};
+    FrameEvent event = {.language = intern_string(interner, script_stack_language(cursor->script))};
     while (cursor->left > 0 && cursor->hosts[cursor->left - 1] >= host) {
         const ScriptFrame *frame = &cursor->script->frames[--cursor->left];
         event.function = intern_string(interner, frame->function);
-        event.file = intern_string(interner, frame->file);
+        StringId file = intern_string(interner, frame->file);
+        if (!event.module || file != event.file)
+            event.module = name_script_module(interner, cursor->script, frame->file);
+        event.file = file;
         event.line = frame->line;
         id = intern_stack(interner, id, intern_frame(interner, event));
     }
