@@ -6,9 +6,8 @@
 #include "runtime/python/line_table.h"
 
 enum {
-    AGREEING_READINGS = 3,
     MAX_READINGS = 16,
-    CONFIRMATIONS = 5,
+    CONFIRMATIONS = 8,
 };
 
 struct PythonStacks {
@@ -115,21 +114,6 @@ static size_t count_shared(const GArray *a, const GArray *b)
     return depth;
 }
 
-/* In a loop of tiny calls, a few readings can all be torn alike. Then the innermost caller soon moves on.
- * True if it did. */
-static bool drop_unconfirmed(PythonStacks *stacks, GArray *frames)
-{
-    size_t count = 0;
-    for (int confirmed = 0; confirmed < CONFIRMATIONS && count + 1 < frames->len;) {
-        bool is_unmoved =
-            python_chain_is_unmoved(stacks->process, &g_array_index(frames, PythonFrame, count + 1));
-        confirmed = is_unmoved ? confirmed + 1 : 0;
-        count += !is_unmoved;
-    }
-    g_array_remove_range(frames, 0, count);
-    return count > 0;
-}
-
 static ScriptExtent read_still(PythonStacks *stacks, uint64_t state)
 {
     ChainEnd end = python_chain_read(stacks->process, state, stacks->agreed);
@@ -137,11 +121,12 @@ static ScriptExtent read_still(PythonStacks *stacks, uint64_t state)
     return end == CHAIN_WHOLE ? SCRIPT_WHOLE : end == CHAIN_TOO_DEEP ? SCRIPT_INNER : SCRIPT_NONE;
 }
 
-static ScriptExtent read_running(PythonStacks *stacks, uint64_t state)
+/* Leaves in `agreed` the outer frames that two readings in a row have. */
+static ScriptExtent read_twice(PythonStacks *stacks, uint64_t state)
 {
-    GArray *agreed = stacks->agreed, *latest = stacks->latest;
+    GArray *agreed = g_array_set_size(stacks->agreed, 0), *latest = stacks->latest;
     bool is_cut = false;
-    for (int reading = 0, agreeing = 0; reading < MAX_READINGS; reading++) {
+    for (int reading = 0; reading < MAX_READINGS; reading++) {
         ChainEnd end = python_chain_read(stacks->process, state, latest);
         /* Without the root, readings cannot be lined up. */
         if (end == CHAIN_TOO_DEEP || (end == CHAIN_WHOLE && latest->len == 0))
@@ -151,19 +136,43 @@ static ScriptExtent read_running(PythonStacks *stacks, uint64_t state)
         bool has_dropped = drop_returned(stacks, latest);
         if (!has_true_root(stacks, latest))
             continue;
-        size_t shared = agreeing ? count_shared(agreed, latest) : 0;
+        size_t shared = count_shared(agreed, latest);
         if (shared) {
             is_cut |= shared < agreed->len;
             g_array_remove_range(agreed, 0, agreed->len - shared);
-        } else {
-            is_cut = has_dropped;
-            agreeing = 0;
-            g_array_append_vals(g_array_set_size(agreed, 0), latest->data, latest->len);
+            return is_cut ? SCRIPT_OUTER : SCRIPT_WHOLE;
         }
-        if (++agreeing == AGREEING_READINGS)
-            return drop_unconfirmed(stacks, agreed) || is_cut ? SCRIPT_OUTER : SCRIPT_WHOLE;
+        is_cut = has_dropped;
+        g_array_append_vals(g_array_set_size(agreed, 0), latest->data, latest->len);
     }
     return SCRIPT_NONE;
+}
+
+/* How many of the innermost frames have a caller that does not stay put. In a loop of tiny calls, two
+ * readings can be torn alike, but then the caller soon moves on. */
+static size_t count_unconfirmed(PythonStacks *stacks, size_t most)
+{
+    const GArray *frames = stacks->agreed;
+    size_t count = 0;
+    for (int confirmed = 0; confirmed < CONFIRMATIONS && count < MIN(most, frames->len - 1);) {
+        bool is_unmoved =
+            python_chain_is_unmoved(stacks->process, &g_array_index(frames, PythonFrame, count + 1));
+        confirmed = is_unmoved ? confirmed + 1 : 0;
+        count += !is_unmoved;
+    }
+    return count;
+}
+
+static ScriptExtent read_running(PythonStacks *stacks, uint64_t state)
+{
+    ScriptExtent extent = read_twice(stacks, state);
+    if (extent == SCRIPT_NONE || count_unconfirmed(stacks, 1) == 0)
+        return extent;
+    /* A long call may have just ended. Dropping it would give its caller a part of every such call. */
+    extent = read_twice(stacks, state);
+    size_t unconfirmed = extent == SCRIPT_NONE ? 0 : count_unconfirmed(stacks, SIZE_MAX);
+    g_array_remove_range(stacks->agreed, 0, unconfirmed);
+    return unconfirmed ? SCRIPT_OUTER : extent;
 }
 
 /* Python itself hides a frame that has not begun, such as the one that it puts under an __init__. */
@@ -226,7 +235,7 @@ static ScriptExtent read_named(PythonStacks *stacks, uint64_t state, bool is_sti
 /* Where the frames make no sense, but stay as they are, it is not because the thread has moved. */
 static bool has_steady_frames(PythonStacks *stacks, uint64_t state)
 {
-    for (int reading = 0; reading < AGREEING_READINGS; reading++) {
+    for (int reading = 0; reading < CONFIRMATIONS; reading++) {
         python_chain_read(stacks->process, state, stacks->latest);
         if (stacks->latest->len == 0 || count_shared(stacks->agreed, stacks->latest) < stacks->latest->len)
             return false;
