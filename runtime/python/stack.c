@@ -121,11 +121,13 @@ static ScriptExtent read_still(PythonStacks *stacks, uint64_t state)
     return end == CHAIN_WHOLE ? SCRIPT_WHOLE : end == CHAIN_TOO_DEEP ? SCRIPT_INNER : SCRIPT_NONE;
 }
 
-/* Leaves in `agreed` the outer frames that two readings in a row have. */
+/* Leaves in `agreed` the outer frames that two readings in a row have. A long call may end between two, so if
+ * they differ, it goes on until a pair shares no less than the pair before. */
 static ScriptExtent read_twice(PythonStacks *stacks, uint64_t state)
 {
     GArray *agreed = g_array_set_size(stacks->agreed, 0), *latest = stacks->latest;
     bool is_cut = false;
+    size_t shared_before = SIZE_MAX;
     for (int reading = 0; reading < MAX_READINGS; reading++) {
         ChainEnd end = python_chain_read(stacks->process, state, latest);
         /* Without the root, readings cannot be lined up. */
@@ -137,11 +139,12 @@ static ScriptExtent read_twice(PythonStacks *stacks, uint64_t state)
         if (!has_true_root(stacks, latest))
             continue;
         size_t shared = count_shared(agreed, latest);
-        if (shared) {
+        if (shared >= MIN(shared_before, latest->len)) {
             is_cut |= shared < agreed->len;
             g_array_remove_range(agreed, 0, agreed->len - shared);
             return is_cut ? SCRIPT_OUTER : SCRIPT_WHOLE;
         }
+        shared_before = shared ?: SIZE_MAX;
         is_cut = has_dropped;
         g_array_append_vals(g_array_set_size(agreed, 0), latest->data, latest->len);
     }

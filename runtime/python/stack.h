@@ -1,5 +1,5 @@
 /* A thread's Python frames, with their names and lines. A running thread changes them while they are read, so
- * they are read several times, and only the outer frames on which all readings agree are kept. */
+ * they are read several times, and only the outer frames on which readings agree are kept. */
 #pragma once
 
 #include "runtime/python/objects.h"
