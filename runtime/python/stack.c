@@ -7,7 +7,9 @@
 
 enum {
     MAX_READINGS = 16,
-    CONFIRMATIONS = 8,
+    CONFIRMATIONS = 5,
+    /* Before 3.11 each frame takes a read of its own, so readings are torn far more often. */
+    CONFIRMATIONS_OF_SCATTERED = 14,
 };
 
 struct PythonStacks {
@@ -157,7 +159,8 @@ static size_t count_unconfirmed(PythonStacks *stacks, size_t most)
 {
     const GArray *frames = stacks->agreed;
     size_t count = 0;
-    for (int confirmed = 0; confirmed < CONFIRMATIONS && count < MIN(most, frames->len - 1);) {
+    int needed = stacks->process->layout.minor < 11 ? CONFIRMATIONS_OF_SCATTERED : CONFIRMATIONS;
+    for (int confirmed = 0; confirmed < needed && count < MIN(most, frames->len - 1);) {
         bool is_unmoved =
             python_chain_is_unmoved(stacks->process, &g_array_index(frames, PythonFrame, count + 1));
         confirmed = is_unmoved ? confirmed + 1 : 0;

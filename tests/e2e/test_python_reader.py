@@ -81,7 +81,7 @@ def test_in_the_child_of_a_thread(lab, python):
 def test_in_a_pid_namespace(lab, python):
     require("unshare")
     process, own = start_blocked(lab, "unshare", "--pid", "--fork", python)
-    [child] = lab.run("pgrep", "-P", process.pid).stdout.split()
+    [child] = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
     assert own["pid"] == 1
     assert_own_stacks(lab, child, own["stacks"])
 
@@ -100,6 +100,7 @@ def test_without_root_after_an_upgrade_has_deleted_the_program(user_lab):
     assert_own_stacks(user_lab, process.pid, own["stacks"])
 
 
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="alters a copy of Python 3.11")
 @pytest.mark.parametrize(
     "version, reason",
     [(0x036300F0, "3.99 is unknown"), (0x030B00A1, "3.11 is unknown"), (0x030C00F0, "not laid out as")],
@@ -149,7 +150,7 @@ def test_the_gil_and_an_rlock_have_their_holders(lab, python):
         return (wait["resource"] or "").startswith(resource) and wait["holder"] and wait["holder"]["tid"]
 
     assert wait_until(lambda: holder("want_lock", "RLock at 0x"), "the RLock is wanted") == tids["keep_lock"]
-    if not lab.run(python, "-c", "import sys; print(sys.abiflags, end='')").stdout == "t":
+    if "t" not in lab.run(python, "-c", "import sys; print(sys.abiflags)").stdout:
         os.write(process.stdin.fileno(), b"x")
         wait_until(lambda: holder("want_gil", "GIL") == tids["keep_gil"], "the GIL is held")
 

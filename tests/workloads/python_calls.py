@@ -44,12 +44,12 @@ def b():
 
 
 def a_slow():
-    for _ in range(3000):
+    for _ in range(6000):
         a()
 
 
 def b_slow():
-    for _ in range(1000):
+    for _ in range(2500):
         b()
 
 
