@@ -51,7 +51,7 @@ def test_waits_are_named_for_their_objects(user_lab):
 def test_only_text_hides_the_interpreter(user_lab):
     user_lab.wallprof("record", "-d", 0.3, "-p", start_and_settle(user_lab))
     text = user_lab.wallprof("report", "--view", "waits").stdout
-    assert "on_lock python_waits.py:12" in text and EVALUATOR not in text
+    assert "on_lock python_waits.py:13" in text and EVALUATOR not in text
     assert EVALUATOR in user_lab.wallprof("report", "--view", "waits", "--native").stdout
     assert "lock.acquire()" in user_lab.wallprof("report", "--view", "lines").stdout
 

@@ -1,5 +1,6 @@
 """Threads that wait for ever, each on another of Python's objects. With `gil`, threads that only compute."""
 
+import os
 import queue
 import sys
 import threading
@@ -54,3 +55,4 @@ for target in targets:
     threading.Thread(target=target, daemon=True).start()
 print("ready", flush=True)
 sys.stdin.read()
+os._exit(0)  # without waiting for the stuck job
