@@ -12,6 +12,8 @@
  * segment_ring.h take such a stream. */
 #pragma once
 
+#include "recording/wait_lengths.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -184,6 +186,9 @@ enum {
     WAIT_LEFT_OPEN = 1 << 20,      /* a child has exited, and the pipe's other end is not a child's */
     WAIT_IN_BACKGROUND = 1 << 21,  /* stopped in a call on its terminal, whose foreground is another group */
     WAIT_FROZEN = 1 << 22,         /* stopped by the cgroup freezer */
+    WAIT_IN_TRANSACTION =
+        1 << 23,                 /* a database awaits its client's next statement, with a transaction open */
+    WAIT_IN_STATEMENT = 1 << 24, /* it awaits more input for a statement, as in COPY */
 };
 
 typedef enum {
@@ -208,6 +213,9 @@ typedef struct {
     StringId holder_state; /* of an outside holder: "running", "sleeping in nanosleep" */
     uint32_t resource_type;
     StringId peer; /* the commands at the other end of an anonymous pipe */
+    /* The program's own name for the wait: "IO:WALSync". It is also the `resource` if there is no better. */
+    StringId event;
+    WaitId holder_wait; /* what an outside holder waited for meanwhile, if it has a name for that */
 } WaitEvent;
 
 typedef enum {
@@ -224,6 +232,9 @@ enum {
     SAMPLE_NEVER_SLEPT = 1 << 2, /* it did not block at any time since its previous sample */
     SAMPLE_THROTTLED = 1 << 3,   /* its cgroup hit the CPU quota since its previous sample */
     SAMPLE_WAIT_MISSED = 1 << 4, /* it woke before its wait could be read: `wait` is none, or only the call */
+    SAMPLE_SLEEPS_COUNTED = 1 << 5, /* `sleeps` is known */
+    SAMPLE_WAITS_TIMED = 1 << 6,    /* so is `missed_waits` */
+    SAMPLE_READS_COUNTED = 1 << 7,  /* and `read_bytes` */
 };
 
 /* One look at one thread. A thread's time begins at its first sample. A blocked thread that does not run gets
@@ -244,6 +255,12 @@ typedef struct {
     /* The kernel's own coarse split of running time, for when perf cannot tell. Use only as a ratio. */
     uint64_t user_ns;
     uint64_t system_ns;
+    /* How many waits began since the previous sample, this sample's own included. So 0 between two samples
+     * in a wait means that it is the same one. Among many, one delta may be a little off; sums are exact. */
+    uint32_t sleeps;
+    uint64_t wait_ns; /* the whole length of the previous sample's wait, if it is over and was timed */
+    WaitLengths missed_waits; /* those that began and ended since the previous sample */
+    uint64_t read_bytes;      /* from storage, since the thread was last seen waiting for it */
 } SampleEvent;
 
 enum {
@@ -347,6 +364,28 @@ typedef struct {
 } BacklogEvent;
 
 typedef enum {
+    WAKER_UNSEEN, /* wake-ups could not be watched */
+    WAKER_THREAD,
+    WAKER_TIMER, /* from here on, interrupts */
+    WAKER_DISK,
+    WAKER_NETWORK,
+    WAKER_INTERRUPT,
+    WAKER_SOURCE_COUNT,
+} WakerSource;
+
+/* The end of a wait that a sample has shown. Only some waits get one, and it may come late. */
+typedef struct {
+    ThreadId thread;    /* that waited */
+    StackId wait_stack; /* as in that sample */
+    uint32_t source;    /* one that a reader does not know is passed over */
+    ThreadId waker;     /* of WAKER_THREAD; none if it is outside the recorder's view */
+    StackId stack;      /* the waker's, if it is profiled */
+    StringId remedy;    /* of WAKER_UNSEEN: what would show the waker, as in "run as root" */
+    uint64_t time_ns;
+    uint64_t waited_ns; /* since that sample */
+} WakeupEvent;
+
+typedef enum {
     EVENT_START = 1,
     EVENT_STRING,
     EVENT_MODULE,
@@ -365,6 +404,7 @@ typedef enum {
     EVENT_COVERAGE,
     EVENT_CPU,
     EVENT_BACKLOG,
+    EVENT_WAKEUP,
 } EventType;
 
 typedef struct {
@@ -387,6 +427,7 @@ typedef struct {
         CoverageEvent coverage;
         CpuEvent cpu;
         BacklogEvent backlog;
+        WakeupEvent wakeup;
     };
 } Event;
 

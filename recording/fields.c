@@ -73,6 +73,8 @@ static const Field wait_fields[] = {
     {AT(wait.holder_state), .refers_to = EVENT_STRING},
     {AT(wait.resource_type)},
     {AT(wait.peer), .refers_to = EVENT_STRING},
+    {AT(wait.event), .refers_to = EVENT_STRING},
+    {AT(wait.holder_wait), .refers_to = EVENT_WAIT},
 };
 
 /* What repeats from sample to sample comes first, so that LZ4 finds it as one match. */
@@ -89,6 +91,10 @@ static const Field sample_fields[] = {
     {AT(sample.running_ns)},
     {AT(sample.runnable_ns)},
     {AT(sample.still_ns)},
+    {AT(sample.sleeps)},
+    {AT(sample.wait_ns)},
+    {AT(sample.missed_waits)},
+    {AT(sample.read_bytes)},
 };
 
 static const Field progress_fields[] = {
@@ -159,6 +165,17 @@ static const Field backlog_fields[] = {
     {AT(backlog.length_ns), .encoding = FIELD_DELTA},
 };
 
+static const Field wakeup_fields[] = {
+    {AT(wakeup.thread), .refers_to = EVENT_THREAD},
+    {AT(wakeup.wait_stack), .refers_to = EVENT_STACK},
+    {AT(wakeup.source)},
+    {AT(wakeup.waker), .refers_to = EVENT_THREAD},
+    {AT(wakeup.stack), .refers_to = EVENT_STACK},
+    {AT(wakeup.remedy), .refers_to = EVENT_STRING},
+    {AT(wakeup.time_ns), .encoding = FIELD_DELTA},
+    {AT(wakeup.waited_ns)},
+};
+
 static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_START] = {start_fields, G_N_ELEMENTS(start_fields)},
     [EVENT_STRING] = {string_fields, G_N_ELEMENTS(string_fields)},
@@ -178,6 +195,7 @@ static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_COVERAGE] = {coverage_fields, G_N_ELEMENTS(coverage_fields)},
     [EVENT_CPU] = {cpu_fields, G_N_ELEMENTS(cpu_fields)},
     [EVENT_BACKLOG] = {backlog_fields, G_N_ELEMENTS(backlog_fields)},
+    [EVENT_WAKEUP] = {wakeup_fields, G_N_ELEMENTS(wakeup_fields)},
 };
 
 FieldList fields_of(uint64_t type)

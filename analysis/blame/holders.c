@@ -1,17 +1,19 @@
 #include "analysis/blame/holders.h"
 
 #include "analysis/blame/sighting.h"
+#include "analysis/blame/wakers.h"
 #include "analysis/model/frames.h"
 
 #define ONE_PLACE_SHARE 0.3
 #define ONE_RESOURCE_SHARE 0.9
 enum {
-    MAX_CHAIN = 16
+    MAX_CHAIN = 16,
+    MAX_RANGE_PROBES = 200,
 };
 
 /* What counts as the same thing to be doing. */
 typedef struct {
-    const char *what; /* a system call, an outsider's state, or NULL for running */
+    const char *what; /* a wait event or system call, an outsider's state, or NULL for running */
     const char *function;
     uintptr_t line;
 } Activity;
@@ -23,17 +25,26 @@ struct Holders {
     Registry *activities; /* each one once, so that they compare as pointers */
 };
 
-static const char *doing_of(const Sample *sample)
+/* The wait of the probe's holder, whose sample is NULL if it was not profiled. */
+static const Wait *wait_of_holder(const WaitProbe *probe, const Sample *sample)
 {
-    if (!sample->wait)
-        return NULL;
-    return sample->wait->kind == WAIT_STOPPED ? wait_kind_name(WAIT_STOPPED) : sample->wait->syscall;
+    return sample ? sample->wait : probe->wait->holder_wait;
+}
+
+static const char *doing_of(const WaitProbe *probe, const Sample *sample)
+{
+    const Wait *wait = wait_of_holder(probe, sample);
+    if (!wait)
+        return sample ? NULL : probe->wait->holder_state;
+    return wait->kind == WAIT_STOPPED ? wait_kind_name(WAIT_STOPPED)
+           : *wait->event             ? wait->event
+                                      : wait->syscall;
 }
 
 static const Activity *activity_of(Holders *holders, const WaitProbe *probe, const Sample *sample,
                                    bool with_place)
 {
-    Activity key = {.what = sample ? doing_of(sample) : probe->wait->holder_state};
+    Activity key = {.what = doing_of(probe, sample)};
     if (with_place && sample && sample->stack) {
         const Frame *own = stack_own_code(sample->stack)->frame;
         key.function = !sample->wait && own->flags & FRAME_UNNAMED ? own->module->name : own->function;
@@ -55,9 +66,10 @@ static void follow_holders(GArray *probes, const Glimpse *glimpses, const Activi
     for (guint i = 0; i < probes->len; i++) {
         WaitProbe probe = g_array_index(probes, WaitProbe, i);
         probe.waiter = glimpses[i].holder.thread;
-        probe.wait = glimpses[i].holder.sample ? glimpses[i].holder.sample->wait : NULL;
-        if (glimpses[i].activity == activity && probe.wait && probe.wait->holder &&
-            probe.wait->holder->tid != probe.row->thread->tid)
+        probe.wait = wait_of_holder(&probe, glimpses[i].holder.sample);
+        probe.stack = glimpses[i].holder.sample ? glimpses[i].holder.sample->stack : NULL;
+        if (glimpses[i].activity == activity && probe.wait &&
+            (!probe.wait->holder || probe.wait->holder->tid != probe.row->thread->tid))
             g_array_index(probes, WaitProbe, kept++) = probe;
     }
     g_array_set_size(probes, kept);
@@ -105,6 +117,16 @@ static Sighting typical_holder(const GArray *probes, const Glimpse *glimpses, co
     return typical;
 }
 
+/* A wait for which `holder` was doing `activity`. */
+static const Wait *wait_behind(const GArray *probes, const Glimpse *glimpses, const Activity *activity,
+                               const Thread *holder)
+{
+    guint i = 0;
+    while (i + 1 < probes->len && (glimpses[i].activity != activity || glimpses[i].holder.thread != holder))
+        i++;
+    return g_array_index(probes, WaitProbe, i).wait;
+}
+
 /* Notes each holder's activity, and returns the heaviest. */
 static Ranked rank_activities(Holders *holders, const GArray *probes, Glimpse *glimpses, bool with_place)
 {
@@ -128,16 +150,44 @@ static bool is_one_process(const GArray *probes)
     return true;
 }
 
-/* Returns one link, and leaves in `probes` those for the next. */
+static bool have_holders(const GArray *probes)
+{
+    for (guint i = 0; i < probes->len; i++)
+        if (g_array_index(probes, WaitProbe, i).wait->holder)
+            return true;
+    return false;
+}
+
+/* A Glimpse of each probe's holder, or else of each one's waker. Drops the probes that have none. */
+static GArray *sight_all(const Holders *holders, GArray *probes, bool of_wakers)
+{
+    GArray *glimpses = g_array_sized_new(FALSE, FALSE, sizeof(Glimpse), probes->len);
+    for (guint i = 0; i < probes->len; i++) {
+        WaitProbe probe = g_array_index(probes, WaitProbe, i);
+        Sighting seen = of_wakers            ? sight_waker(holders->query, &probe)
+                        : probe.wait->holder ? sight_holder(holders->query, holders->index, &probe)
+                                             : (Sighting){0};
+        if (!seen.thread || (of_wakers && seen.thread == probe.row->thread))
+            continue;
+        g_array_index(probes, WaitProbe, glimpses->len) = probe;
+        g_array_append_vals(glimpses, &(Glimpse){.holder = seen}, 1);
+    }
+    g_array_set_size(probes, glimpses->len);
+    return glimpses;
+}
+
+/* Returns one link or NULL, and leaves in `probes` those for the next. */
 static Holding *explain_link(Holders *holders, GArray *probes)
 {
-    g_autofree Glimpse *glimpses = g_new(Glimpse, probes->len);
+    bool is_waker = !have_holders(probes);
+    g_autoptr(GArray) sighted = sight_all(holders, probes, is_waker);
+    Glimpse *glimpses = &g_array_index(sighted, Glimpse, 0);
+    if (!probes->len)
+        return NULL;
     g_auto(Ranking) tids = {0};
-    for (guint i = 0; i < probes->len; i++) {
-        const WaitProbe *probe = &g_array_index(probes, WaitProbe, i);
-        glimpses[i].holder = sight_holder(holders->query, holders->index, probe);
-        ranking_add(&tids, GUINT_TO_POINTER(glimpses[i].holder.thread->tid), probe->weight_ns);
-    }
+    for (guint i = 0; i < probes->len; i++)
+        ranking_add(&tids, GUINT_TO_POINTER(glimpses[i].holder.thread->tid),
+                    g_array_index(probes, WaitProbe, i).weight_ns);
 
     Ranked chief = rank_activities(holders, probes, glimpses, true);
     bool scattered = share_of(chief.weight, tids.total) < ONE_PLACE_SHARE;
@@ -147,26 +197,31 @@ static Holding *explain_link(Holders *holders, GArray *probes)
     g_auto(Ranking) resources = rank_resources(probes, glimpses, activity);
     Ranked resource = ranking_at(&resources, 0);
     Sighting typical = typical_holder(probes, glimpses, activity, resource.key);
+    const Wait *behind = wait_behind(probes, glimpses, activity, typical.thread);
     Holding holding = {
         .thread = typical.thread,
         .threads = ranking_size(&tids),
-        .is_one_process = is_one_process(probes),
+        .is_one_process = !is_waker && is_one_process(probes),
+        .is_waker = is_waker,
         .held_ns = tids.total,
         .resources =
             share_of(resource.weight, resources.total) >= ONE_RESOURCE_SHARE ? 1 : ranking_size(&resources),
         .scattered = scattered,
         .sample = typical.sample,
-        .state = typical.sample ? "" : activity->what,
+        .wait = typical.sample ? typical.sample->wait : behind->holder_wait,
+        .state = typical.sample ? "" : behind->holder_state,
         .doing_ns = chief.weight,
     };
     follow_holders(probes, glimpses, activity);
     return g_memdup2(&holding, sizeof holding);
 }
 
+/* Where threads take turns to wake each other, the heaviest of one link may well be that of the next. */
 static bool repeats(const Holding *chain, const Holding *link)
 {
     for (; chain; chain = chain->next)
-        if (chain->thread == link->thread)
+        if (chain->thread == link->thread &&
+            (!link->is_waker || link->threads == 1 || chain->sample == link->sample))
             return true;
     return false;
 }
@@ -176,7 +231,7 @@ static Holding *explain_chain(Holders *holders, GArray *probes)
     Holding *chain = NULL, **end = &chain;
     for (int length = 0; probes->len && length < MAX_CHAIN; length++) {
         g_autoptr(Holding) link = explain_link(holders, probes);
-        if (repeats(chain, link))
+        if (!link || repeats(chain, link))
             break;
         *end = g_steal_pointer(&link);
         end = &(*end)->next;
@@ -190,11 +245,37 @@ Holding *holders_explain(Holders *holders, const Group *group)
     return explain_chain(holders, probes);
 }
 
+Holding *holders_explain_range(Holders *holders, const Row *row, Range range)
+{
+    const Profile *profile = holders->query->profile;
+    uint64_t count = CLAMP(range_length(range) / profile_period_ns(profile), 1, MAX_RANGE_PROBES);
+    uint64_t step_ns = range_length(range) / count;
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t time_ns =
+            range.begin_ns + i * step_ns + (uint64_t)(wait_probes_offset(i + 1) * (double)step_ns);
+        const Sample *sample = timeline_sample_at(profile, row->thread, time_ns);
+        WaitProbe probe = {.row = row,
+                           .waiter = row->thread,
+                           .wait = sample ? sample->wait : NULL,
+                           .time_ns = time_ns,
+                           .weight_ns = step_ns,
+                           .stack = sample ? sample->stack : NULL};
+        if (probe.wait)
+            g_array_append_val(probes, probe);
+    }
+    return explain_chain(holders, probes);
+}
+
 Holding *holders_explain_latest(Holders *holders, const Row *row)
 {
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
     if (row->wait && row->wait->holder)
-        g_array_append_vals(probes, &(WaitProbe){row, row->thread, row->wait, LATEST, 1}, 1);
+        g_array_append_vals(
+            probes,
+            &(WaitProbe){
+                .row = row, .waiter = row->thread, .wait = row->wait, .time_ns = LATEST, .weight_ns = 1},
+            1);
     return explain_chain(holders, probes);
 }
 

@@ -11,10 +11,12 @@ struct Holding {
     bool is_one_process;  /* they only stand for their process, which is the same */
     uint64_t held_ns;     /* the part of the wait whose holder is known */
     const Sample *sample; /* typical of that thing; NULL if the holder was not sampled */
+    const Wait *wait;     /* the sample's, or what a holder that was not sampled waited for; may be NULL */
     const char *state;    /* of a holder that was not sampled; may be empty */
     uint64_t doing_ns;    /* the part of the wait that went on that thing */
     guint resources;      /* how many that thing was spread over; `sample` has the chief one */
     bool scattered;       /* no one place stood out, so that thing is only running, or a system call */
+    bool is_waker;        /* the wait has no holder, and these are the threads that end it */
     Holding *next;        /* who held the holder up meanwhile, or NULL */
 };
 
@@ -28,8 +30,11 @@ Holders *holders_new(const Query *query, const GPtrArray *groups);
 void holders_free(Holders *holders);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holders, holders_free)
 
-/* NULL if no holder is known. A chain that comes back on itself ends there. */
+/* NULL if no holder or waker is known. A chain that comes back on itself ends there. */
 Holding *holders_explain(Holders *holders, const Group *group);
+
+/* The same for one unbroken wait of the row's thread. */
+Holding *holders_explain_range(Holders *holders, const Row *row, Range range);
 
 /* The same for one row, by every thread's last sample. */
 Holding *holders_explain_latest(Holders *holders, const Row *row);

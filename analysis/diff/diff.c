@@ -35,8 +35,9 @@ static uint64_t unpaused_ns(const Profile *profile, uint64_t length_ns)
     return MAX(1, length_ns - MIN(length_ns, (uint64_t)(paused * (double)length_ns)));
 }
 
-static double tick_ns(const Profile *profile)
+double diff_tick_ns(const Diff *diff, Side side)
 {
+    const Profile *profile = diff->queries[side]->profile;
     return (double)unpaused_ns(profile, profile_end_ns(profile)) / (double)MAX(profile->progress.ticks, 1);
 }
 
@@ -91,16 +92,30 @@ static double firm_part(const Diff *diff, const Change *change)
 }
 
 /* Sampling errs only where a thread arrives or leaves, by about a tick for each visit. That gives the
- * binomial error for many short visits, and next to none for a few long ones. Threads may all move in step.
- */
+ * binomial error for many short visits, and next to none for a few long ones.
+ *
+ * Threads that move in step err together. They are all taken to, which also leaves room for how threads get
+ * in each other's way differently in each run. A drastic change needs no such room, so it gets only the
+ * error of the threads that were seen to arrive together, and of the time that can be firm. */
+static double variance_in_ticks(const Diff *diff, const Change *change, Side side)
+{
+    const Presence *presence = &change->sides[side];
+    double in_step = change->threads * (double)MAX(presence->visits, 1);
+    if (!change->is_drastic)
+        return in_step;
+    double joint = presence->joint_visits || !presence->visits ? (double)presence->joint_visits : in_step;
+    double firm_share = asks_about_cpu_waits(diff) ? 1 : own_time(presence) / fmax(wall_time(presence), 1);
+    return fmax(1, fmin(joint, in_step) * firm_share);
+}
+
 static double margin_of(const Diff *diff, const Change *change)
 {
     double variance = 0;
     for (Side side = BEFORE; side < SIDE_COUNT; side++) {
-        double error_ns = tick_ns(diff->queries[side]->profile) * diff_scale(diff, side);
-        variance += (double)MAX(change->sides[side].visits, 1) * error_ns * error_ns;
+        double error_ns = diff_tick_ns(diff, side) * diff_scale(diff, side);
+        variance += variance_in_ticks(diff, change, side) * error_ns * error_ns;
     }
-    return SIGMAS * sqrt(change->threads * variance);
+    return SIGMAS * sqrt(variance);
 }
 
 /* Events are taken to come at random, even where each one was seen. */
@@ -133,12 +148,17 @@ static bool is_lifelong(const Presence *presence)
     return share_of(times_wall(presence->times), times_wall(presence->threads)) >= LIFELONG_SHARE;
 }
 
+static bool depends_on_others(const Change *change)
+{
+    const Presence *before = &change->sides[BEFORE], *after = &change->sides[AFTER];
+    return 2 * (double)(before->dependent_ns + after->dependent_ns) > wall_time(before) + wall_time(after);
+}
+
 /* Whether other threads decide how long it lasts. */
 static bool is_passive(const Change *change)
 {
-    const Presence *before = &change->sides[BEFORE], *after = &change->sides[AFTER];
-    return 2 * (double)(before->dependent_ns + after->dependent_ns) > wall_time(before) + wall_time(after) ||
-           (change->key.kind && is_lifelong(before) && is_lifelong(after));
+    return depends_on_others(change) ||
+           (change->key.kind && is_lifelong(&change->sides[BEFORE]) && is_lifelong(&change->sides[AFTER]));
 }
 
 /* By how much the waits for a CPU grew, if `sign` is 1, or shrank, if it is -1. They do not cancel out, since
@@ -194,6 +214,23 @@ static void find_knock_ons(Diff *diff)
     }
 }
 
+double change_wait_count(const Diff *diff, const Change *change, Side side)
+{
+    const Presence *presence = &change->sides[side];
+    uint64_t count = wait_count_number(presence->waits);
+    return count || !times_wall(presence->times) ? (double)count * diff_scale(diff, side) : -1;
+}
+
+/* Waits are taken to come at random. How often threads wait for each other varies too much from run to run.
+ */
+static bool is_recut(const Diff *diff, const Change *change)
+{
+    double before = change_wait_count(diff, change, BEFORE), after = change_wait_count(diff, change, AFTER);
+    return fabs(change->change_ns) <= change->margin_ns && !change->is_drastic && before > 0 && after > 0 &&
+           !depends_on_others(change) && differ_drastically(before, after) &&
+           fabs(after - before) > SIGMAS * sqrt(before + after * diff_scale(diff, AFTER));
+}
+
 static void judge(Diff *diff)
 {
     measure_change(diff, &diff->total);
@@ -202,20 +239,19 @@ static void judge(Diff *diff)
     if (!asks_about_cpu_waits(diff))
         discount_passive_waits(diff);
     give_verdict(&diff->total);
-    for (guint i = 0; i < diff->changes->len; i++)
-        give_verdict(diff->changes->pdata[i]);
+    for (guint i = 0; i < diff->changes->len; i++) {
+        Change *change = diff->changes->pdata[i];
+        give_verdict(change);
+        change->is_recut = is_recut(diff, change);
+    }
     find_knock_ons(diff);
-}
-
-static double size_of(const Change *change)
-{
-    return fabs(change->verdict == VERDICT_UNCERTAIN ? change->change_ns : change->firm_ns);
 }
 
 static int compare_changes(const void *left, const void *right)
 {
     const Change *a = *(Change **)left, *b = *(Change **)right;
-    return (int)a->verdict - (int)b->verdict ?: (size_of(a) < size_of(b)) - (size_of(a) > size_of(b));
+    double a_ns = fabs(a->change_ns), b_ns = fabs(b->change_ns);
+    return (int)a->verdict - (int)b->verdict ?: (a_ns < b_ns) - (a_ns > b_ns);
 }
 
 Diff *diff_new(const Query *before, const Query *after, Measure measure)
@@ -244,6 +280,12 @@ void diff_free(Diff *diff)
     registry_free(diff->places);
     stable_names_free(diff->names);
     g_free(diff);
+}
+
+double change_relative_percent(const Change *change)
+{
+    double before_ns = wall_time(&change->sides[BEFORE]);
+    return before_ns > 0 ? 100 * change->change_ns / before_ns : INFINITY;
 }
 
 bool change_is_above(const Change *change, double percent)

@@ -10,6 +10,7 @@
 #define RUNNABLE_SHARE 0.25
 #define WHOLE_SHARE 0.97
 #define MANY_PER_THREAD 1.5
+#define BEHIND_TRANSACTION_THREADS 0.25
 
 /* A wait holds a program up if it has so many threads on average, and they are active for so much of their
  * time. */
@@ -51,9 +52,12 @@ bool cause_holds_up(const Findings *findings, const RootCause *cause)
         return false;
     if (findings->causes->of_elapsed && !role_judge_is_server(findings->query->judge, row->thread->process))
         return threads >= ELAPSED_SHARE;
-    /* Those who wait for a computing thread make it a cause, however little else it does. */
+    /* Those who wait for a computing thread or an open transaction make it a cause, however little else it
+     * does. */
+    bool is_transaction = row->wait && row->wait->flags & WAIT_IN_TRANSACTION;
     return group_holds_up(findings, cause->group) ||
-           (threads >= 1 && cause->own_ns < times_wall(cause->group->times) / 2);
+           (threads >= (is_transaction ? BEHIND_TRANSACTION_THREADS : 1) &&
+            cause->own_ns < times_wall(cause->group->times) / 2);
 }
 
 static const char *function_of(const Stack *stack)
@@ -175,15 +179,16 @@ static bool has_said(const Findings *findings, const Row *row)
     return false;
 }
 
-/* People know a convoy by its lock, so that comes first, and then what the holder does. */
+/* People know a convoy by its lock or queue, so that comes first, and then what the holder does. */
 static bool add_lock_behind(Findings *findings, const RootCause *cause)
 {
     for (guint i = 0, count; i < findings->held->len; i++) {
         const Group *lock = findings->held->pdata[i];
         const Holding *holding = findings->holdings->pdata[i];
         uint64_t ns = times_wall(lock->times);
-        const Holding *link =
-            lock->typical->wait->kind == WAIT_LOCK ? link_to(holding, lock, cause, &count) : NULL;
+        const Holding *link = lock->typical->wait->kind == WAIT_LOCK || (holding && holding->is_waker)
+                                  ? link_to(holding, lock, cause, &count)
+                                  : NULL;
         if (!link || has_said(findings, lock->typical) || !group_holds_up(findings, lock) ||
             (double)ns < VICTIM_SHARE * (double)cause->own_ns)
             continue;
@@ -209,6 +214,22 @@ static bool add_replies(Findings *findings, const RootCause *cause)
     return true;
 }
 
+/* A cause ends before a holder that is not profiled, but that may have told what it waits for. NULL if not.
+ */
+static const Holding *outside_holding(const Findings *findings, const Row *row, uint64_t *wait_ns)
+{
+    for (guint i = 0; row->wait && i < findings->held->len; i++) {
+        const Group *held = findings->held->pdata[i];
+        const Holding *link = findings->holdings->pdata[i];
+        *wait_ns = times_wall(held->times);
+        if (link && !link->sample && link->wait && held->typical->wait->resource == row->wait->resource &&
+            function_of(held->typical->stack) == function_of(row->stack) &&
+            share_of(link->doing_ns, *wait_ns) >= DOING_SHARE)
+            return link;
+    }
+    return NULL;
+}
+
 void findings_add_cause(Findings *findings, const RootCause *cause)
 {
     const Row *row = root_cause_row(cause);
@@ -227,7 +248,17 @@ void findings_add_cause(Findings *findings, const RootCause *cause)
     Times times = times_of_threads(findings, cause->group);
     finding.lacks_cpu = share_of(times.runnable_ns, times.running_ns + times.runnable_ns) >= RUNNABLE_SHARE;
     finding.of_elapsed = findings->causes->of_elapsed;
+    uint64_t wait_ns;
+    const Holding *link = finding.holding = outside_holding(findings, row, &wait_ns);
     findings_add(findings, finding);
+    if (link)
+        findings_add(findings, (Finding){.type = FINDING_HOLDER,
+                                         .count = 1,
+                                         .ns = link->doing_ns,
+                                         .whole_ns = wait_ns,
+                                         .row = {.thread = link->thread, .wait = link->wait},
+                                         .holding = link,
+                                         .is_peer = row->wait->kind != WAIT_LOCK});
 }
 
 void findings_add_chain(Findings *findings, const RootCause *cause)
@@ -236,8 +267,10 @@ void findings_add_chain(Findings *findings, const RootCause *cause)
     for (guint i = 0, count; i < findings->held->len; i++) {
         const Group *wait = findings->held->pdata[i];
         const Holding *chain = findings->holdings->pdata[i], *link = link_to(chain, wait, cause, &count);
+        /* The backends of a database are one program to its user. */
         if (!link || count <= longest.count || link->thread->process == wait->typical->thread->process ||
-            has_said(findings, wait->typical) || !group_holds_up(findings, wait))
+            *wait->typical->wait->event || has_said(findings, wait->typical) ||
+            !group_holds_up(findings, wait))
             continue;
         longest.count = count;
         longest.ns = times_wall(wait->times);

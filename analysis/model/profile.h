@@ -96,11 +96,13 @@ typedef struct Wait {
     uint32_t flags;
     const char *syscall;
     const char *wchan;
-    const char *resource; /* as in WaitEvent, like the next two */
+    const char *resource; /* as in WaitEvent, like the next three */
     ResourceType resource_type;
     const char *peer;
+    const char *event;
     const Thread *holder; /* NULL if unknown */
     const char *holder_state;
+    const struct Wait *holder_wait; /* of a holder that was not profiled; NULL if unknown */
 } Wait;
 
 /* As BacklogEvent. */
@@ -132,6 +134,9 @@ struct Profile {
     GPtrArray *notes;  /* of text */
     GArray *cpu_times; /* of CpuEvent */
     GArray *backlogs;  /* of BacklogSample */
+
+    GHashTable *wakeups;      /* for wakeups.h */
+    const char *waker_remedy; /* as in WakeupEvent, or NULL */
 
     /* An item's index is its id less one. */
     GPtrArray *strings;

@@ -4,6 +4,7 @@
 #include "analysis/model/profile.h"
 #include "analysis/model/stack_table.h"
 #include "analysis/model/usual_wait.h"
+#include "analysis/model/wakeups.h"
 #include "base/text.h"
 #include "recording/old_resource.h"
 
@@ -88,6 +89,21 @@ static void add_stack(Profile *profile, const StackEvent *event)
                     item_by_id(profile->frames, event->frame));
 }
 
+/* PostgreSQL ends a title with what the process does at that moment. A report is of all moments, so it keeps
+ * only the words that have not changed. */
+static char *lasting_title(const char *old, const char *new)
+{
+    if (!old || !g_str_has_prefix(old, "postgres: ") || !g_str_has_prefix(new, "postgres: "))
+        return g_strdup(new);
+    size_t length = 0;
+    for (size_t word; old[length] && new[length]; length += word) {
+        word = 1 + strcspn(old + length + 1, " ");
+        if (word != 1 + strcspn(new + length + 1, " ") || memcmp(old + length, new + length, word) != 0)
+            break;
+    }
+    return g_strndup(old, length);
+}
+
 static void add_process(Profile *profile, const ProcessEvent *event)
 {
     Process *process = item_by_id(profile->processes, event->id);
@@ -98,7 +114,8 @@ static void add_process(Profile *profile, const ProcessEvent *event)
     process->parent_pid = event->parent_pid;
     process->flags = event->flags;
     process->name = intern(profile, event->name);
-    process->title = intern(profile, event->title);
+    g_autofree char *title = lasting_title(process->title, intern(profile, event->title));
+    process->title = intern(profile, title);
     process->user = intern(profile, event->user ?: "");
     process->arguments = intern(profile, event->arguments ?: "");
 }
@@ -126,8 +143,10 @@ static Wait wait_from_event(const Profile *profile, const WaitEvent *event)
         .resource = text_by_id(profile, event->resource),
         .resource_type = event->resource_type,
         .peer = text_by_id(profile, event->peer),
+        .event = text_by_id(profile, event->event),
         .holder = item_by_id(profile->threads, event->holder),
         .holder_state = text_by_id(profile, event->holder_state),
+        .holder_wait = item_by_id(profile->waits, event->holder_wait),
     };
 }
 
@@ -159,6 +178,10 @@ static void add_sample(Profile *profile, const SampleEvent *event)
         .runnable_ns = event->runnable_ns,
         .user_ns = event->user_ns,
         .system_ns = event->system_ns,
+        .sleeps = event->sleeps,
+        .wait_ns = event->wait_ns,
+        .missed_waits = event->missed_waits,
+        .read_bytes = event->read_bytes,
     };
     sample_list_append(thread->samples, &timed);
     profile->has_schedstat |= event->running_ns || event->runnable_ns;
@@ -199,6 +222,22 @@ static void add_backlog(Profile *profile, const BacklogEvent *event)
     };
     if (event->type < BACKLOG_TYPE_COUNT)
         g_array_append_val(profile->backlogs, sample);
+}
+
+static void add_wakeup(Profile *profile, const WakeupEvent *event)
+{
+    Wakeup wakeup = {
+        .source = event->source,
+        .waker = event->source == WAKER_THREAD ? item_by_id(profile->threads, event->waker) : NULL,
+        .stack = event->source == WAKER_THREAD ? item_by_id(profile->stacks, event->stack) : NULL,
+        .time_ns = event->time_ns,
+        .waited_ns = MIN(event->waited_ns, event->time_ns),
+    };
+    if (event->source == WAKER_UNSEEN)
+        profile->waker_remedy = text_by_id(profile, event->remedy);
+    else if (event->source < WAKER_SOURCE_COUNT && event->wait_stack)
+        wakeups_add(profile, item_by_id(profile->threads, event->thread),
+                    item_by_id(profile->stacks, event->wait_stack), wakeup);
 }
 
 static void add_note(Profile *profile, const NoteEvent *event)
@@ -258,6 +297,9 @@ static bool accept_event(EventSink *sink, const Event *event)
     case EVENT_BACKLOG:
         add_backlog(profile, &event->backlog);
         break;
+    case EVENT_WAKEUP:
+        add_wakeup(profile, &event->wakeup);
+        break;
     case EVENT_NOTE:
         add_note(profile, &event->note);
         break;
@@ -288,6 +330,7 @@ Profile *profile_new(void)
         .notes = g_ptr_array_new(),
         .cpu_times = g_array_new(FALSE, FALSE, sizeof(CpuEvent)),
         .backlogs = g_array_new(FALSE, FALSE, sizeof(BacklogSample)),
+        .wakeups = wakeups_table_new(),
         .strings = g_ptr_array_new(),
         .modules = g_ptr_array_new(),
         .loops = g_ptr_array_new(),
@@ -318,6 +361,7 @@ void profile_free(Profile *profile)
         g_ptr_array_unref(tables[i]);
     g_array_unref(profile->cpu_times);
     g_array_unref(profile->backlogs);
+    g_hash_table_unref(profile->wakeups);
     sample_store_free(profile->samples);
     registry_free(profile->own_waits);
     registry_free(profile->plain_stacks);

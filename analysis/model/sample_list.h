@@ -23,6 +23,10 @@ typedef struct {
     uint64_t runnable_ns;
     uint64_t user_ns;
     uint64_t system_ns;
+    uint32_t sleeps;
+    uint64_t wait_ns;
+    uint64_t missed_waits;
+    uint64_t read_bytes;
 } TimedSample;
 
 /* What the lists of one profile share. It must outlive them. */

@@ -38,6 +38,7 @@ static Wait common_part(const Profile *profile, const Wait *a, const Wait *b)
     common.flags = a->flags & b->flags & ~HOLDER_FLAGS;
     common.syscall = a->syscall == b->syscall ? a->syscall : common.syscall;
     common.wchan = a->wchan == b->wchan ? a->wchan : common.wchan;
+    common.event = a->event == b->event ? a->event : common.event;
     if (a->resource == b->resource) {
         common.resource = a->resource;
         common.resource_type = a->resource_type;
@@ -55,7 +56,8 @@ static void learn_for_thread(Profile *profile, OwnWait *own, const Wait *wait)
     own->is_event_loop |= wait->kind == WAIT_POLL && wait->flags & (WAIT_AWAITS_REPLY | WAIT_KEPT_ALIVE);
     Wait new = common_part(profile, own->is_event_loop ? wait : old, wait);
     bool is_same = !old->holder && new.kind == old->kind &&new.flags == old->flags &&new.syscall ==
-                                       old->syscall &&new.wchan == old->wchan &&new.resource == old->resource;
+                                       old->syscall &&new.wchan == old->wchan &&new.resource ==
+                                       old->resource &&new.event == old->event;
     own->usual = is_same ? old : arena_copy(&profile->items, &new, sizeof new);
 }
 
@@ -94,14 +96,14 @@ static void learn_for_site(const Profile *profile, UsualWait *seen, const Wait *
         return;
     const Wait old = detail > seen->detail ? *wait : seen->wait;
     *seen = (UsualWait){common_part(profile, &old, wait), detail};
-    seen->wait.flags = (old.flags | wait->flags) & ~HOLDER_FLAGS;
+    seen->wait.flags |= (old.flags | wait->flags) & ~(HOLDER_FLAGS | WAIT_IN_TRANSACTION);
     seen->wait.wchan = profile->no_wait.wchan;
 }
 
-/* The call of the innermost function. Where in that function a woken thread is may be known only roughly. An
- * interpreted line is no such site, as it makes all kinds of call. */
-static const Stack *call_site_of(const Stack *stack)
+/* An interpreted line is no such site, as it makes all kinds of call. */
+const Stack *stack_call_site(const Stack *stack)
 {
+    stack = stack_plain(stack);
     const Stack *leaf = stack;
     while (leaf->caller && (leaf->frame->flags & FRAME_INLINED))
         leaf = leaf->caller;
@@ -119,7 +121,7 @@ const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sa
         wait = own_usual_wait(profile, thread, stack) ?: wait;
     const Wait *usual = is_unexplained(wait) ? own_usual_wait(profile, thread, stack) : NULL;
     wait = usual && usual->kind == WAIT_DISK && usual->syscall == wait->syscall ? usual : wait;
-    Stack *site = (Stack *)call_site_of(stack);
+    Stack *site = (Stack *)stack_call_site(stack);
     if (!site->usual)
         site->usual = arena_copy(&profile->items, &(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
     if (wait)
@@ -129,6 +131,6 @@ const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sa
 
 const Wait *stack_usual_wait(const Stack *stack)
 {
-    const UsualWait *usual = stack ? call_site_of(stack_plain(stack))->usual : NULL;
+    const UsualWait *usual = stack ? stack_call_site(stack)->usual : NULL;
     return usual ? &usual->wait : NULL;
 }

@@ -1,5 +1,7 @@
 #include "analysis/query/query.h"
 
+#include "analysis/model/wait_shares.h"
+#include "analysis/query/long_spans.h"
 #include "base/hash.h"
 
 /* A thread is active if at least this share of its time is. */
@@ -48,10 +50,25 @@ static Row row_key(const Sample *sample)
     return (Row){.stack = sample->stack, .kernel_stack = sample->kernel_stack, .wait = sample->wait};
 }
 
+/* Two looks cannot count waits, and the other states leave out most of each. */
+static bool query_counts_waits(const Query *query)
+{
+    return query->profile->start.rate_hz &&
+           (query->filter->state == STATE_ANY || query->filter->state == STATE_BLOCKED);
+}
+
 static void walk_spans(const Query *query, const Thread *thread, SpanVisitor *visit, void *context)
 {
+    g_auto(LongSpans) long_spans = {0};
+    if (query->filter->longer_than_ns) {
+        long_spans = long_spans_of(query, thread, visit, context);
+        visit = long_spans_visit;
+        context = &long_spans;
+    }
     if (query->counter)
         counter_walk(query->counter, thread, query->range, visit, context);
+    else if (query_counts_waits(query))
+        wait_shares_walk(query->profile, thread, query->range, visit, context);
     else
         timeline_walk(query->profile, thread, query->range, visit, context);
 }
@@ -89,6 +106,7 @@ static void tally_span(const Span *span, void *context)
     if (!row)
         return;
     times_add(&row->times, times);
+    wait_count_add(&row->waits, span->waits);
     row->samples += range_length(span->range) > 0;
     times_add(&tally->total->times, times);
     tally->total->role_ns[row->role] += times_wall(times);
@@ -103,8 +121,10 @@ static double kernel_share(const ThreadTally *tally)
     if (seen_ns > 0 && seen_ns >= PERF_COVERAGE * (double)tally->total->times.running_ns)
         return (double)tally->in_kernel_ns / seen_ns;
     /* The kernel's ticks are the whole thread's, and say nothing about some of its stacks. */
+    const Filter *filter = tally->query->filter;
     double ticks = tally->user_ticks + tally->system_ticks;
-    return ticks > 0 && !filter_picks_stacks(tally->query->filter) ? tally->system_ticks / ticks : -1;
+    return ticks > 0 && !filter_picks_stacks(filter) && !filter->longer_than_ns ? tally->system_ticks / ticks
+                                                                                : -1;
 }
 
 /* A thread with work of its own is held up by its helpers like by anything else. */
@@ -160,13 +180,12 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
 
 Query *query_new(const Profile *profile, const Filter *filter)
 {
-    uint64_t end_ns = MIN(filter->to_ns ?: UINT64_MAX, profile_end_ns(profile));
     Query *query = g_new(Query, 1);
     *query = (Query){
         .profile = profile,
         .filter = filter,
         .counter = filter->event ? counter_find(profile, filter->event) : NULL,
-        .range = {MIN(filter->from_ns, end_ns), end_ns},
+        .range = filter_range(filter, profile),
         .rows = g_ptr_array_new(),
         .threads = g_ptr_array_new_with_free_func(thread_total_free),
         .judge = role_judge_new(profile, filter->rules),
@@ -226,6 +245,30 @@ Times query_active_times(const Query *query)
         }
     }
     return times;
+}
+
+static guint thread_row_hash(const void *key)
+{
+    return hash_mix(row_hash(key), (uintptr_t)((const Row *)key)->thread);
+}
+
+static gboolean thread_row_equal(const void *left, const void *right)
+{
+    return row_equal(left, right) && ((const Row *)left)->thread == ((const Row *)right)->thread;
+}
+
+WaitCount query_wait_count_at(const Query *query, const GPtrArray *places)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(thread_row_hash, thread_row_equal);
+    for (guint i = 0; i < places->len; i++)
+        g_hash_table_add(wanted, places->pdata[i]);
+    WaitCount sum = {0};
+    for (guint i = 0; i < query->rows->len; i++) {
+        const Row *row = query->rows->pdata[i];
+        if (row->wait && g_hash_table_contains(wanted, row))
+            wait_count_add(&sum, row->waits);
+    }
+    return sum;
 }
 
 static void replay_span(const Span *span, void *context)

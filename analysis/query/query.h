@@ -20,6 +20,7 @@ typedef struct {
     Role role;
     bool is_charged;   /* see blame/root_causes.c */
     bool is_rolled_up; /* see tables/digest.h */
+    WaitCount waits;
 } Row;
 
 typedef struct {
@@ -63,6 +64,10 @@ bool query_folds(const Query *query, const Row *row);
  * of it if idle rows are not folded, or if nothing else would be left. */
 Times query_active_times(const Query *query);
 bool query_counts_as_active(const Query *query, const ThreadTotal *thread, const Row *row);
+
+/* The waits of its rows that are the same thread in the same place as one of `places`, which need not be rows
+ * of its own. */
+WaitCount query_wait_count_at(const Query *query, const GPtrArray *places);
 
 typedef void TimelineVisitor(const Span *span, const Row *row, void *context);
 

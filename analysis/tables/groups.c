@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     const Stack *stack; /* compared by its lines */
-    const void *parts[5];
+    const void *parts[6];
     uintptr_t numbers[3];
 } GroupKey;
 
@@ -45,6 +45,7 @@ static GroupKey key_by_stack(const Row *row)
         .stack = row_code(row), .parts = {row_code(row) ? NULL : row_program(row)}, .numbers = {row->role}};
     if (row->wait) {
         key.parts[1] = row->wait->syscall;
+        key.parts[5] = row->wait->event;
         key.numbers[1] = row->wait->kind;
     }
     return key;
@@ -344,6 +345,14 @@ uint32_t group_common_depth(const Group *group)
     for (uint64_t ns = parted_ns[depth]; depth && share_of(ns, times_wall(group->times)) < COMMON_SHARE;)
         ns += parted_ns[--depth];
     return depth;
+}
+
+WaitCount group_wait_count(const Group *group)
+{
+    WaitCount sum = {0};
+    for (guint i = 0; i < group->rows->len; i++)
+        wait_count_add(&sum, rows_next(group->rows, i)->waits);
+    return sum;
 }
 
 static const void *row_held_wait(const Row *row)

@@ -1,6 +1,7 @@
 #include "cli/common/target_options.h"
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/error.h"
 #include "cli/common/message.h"
 #include "sampler/access/diagnosis.h"
@@ -31,6 +32,7 @@ enum {
     KEY_RISK_FREEZE,
     KEY_ARGS,
     KEY_MAX_CPU,
+    KEY_NO_WAKERS,
 };
 
 static const char *const stop_modes[] = {
@@ -39,7 +41,10 @@ static const char *const stop_modes[] = {
 TargetOptions target_options_init(void)
 {
     return (TargetOptions){
-        .sampler = {.rate_hz = DEFAULT_RATE_HZ, .use_perf = true, .follow_children = true},
+        .sampler = {.rate_hz = DEFAULT_RATE_HZ,
+                    .use_perf = true,
+                    .finds_wakers = true,
+                    .follow_children = true},
         .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
         .names = g_ptr_array_new(),
     };
@@ -222,11 +227,10 @@ static void settle_max_cpu(TargetOptions *options)
 
 uint64_t target_options_parse_seconds(const char *option, const char *text, const struct argp_state *state)
 {
-    char *end;
-    double seconds = g_ascii_strtod(text, &end);
-    if (end == text || (*end && strcmp(end, "s") != 0) || !(seconds >= 0.001 && seconds <= MAX_DURATION_S))
-        message_usage(state, "%s takes seconds, from 0.001 up to a year's worth, not '%s'", option, text);
-    return (uint64_t)(seconds * NS_PER_S);
+    uint64_t ns;
+    if (!duration_parse(text, &ns) || ns < NS_PER_MS || ns > MAX_DURATION_S * NS_PER_S)
+        message_usage(state, "%s takes " DURATION_FORMS ", from 1 ms up to a year, not '%s'", option, text);
+    return ns;
 }
 
 static void parse_events(const char *names, CounterChoice *choice)
@@ -260,6 +264,9 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
     case 'F':
         options->sampler.rate_hz = parse_rate(argument, state);
         options->has_rate = true;
+        return 0;
+    case KEY_NO_WAKERS:
+        options->sampler.finds_wakers = false;
         return 0;
     case KEY_MAX_CPU:
         options->sampler.max_cpu_percent = parse_max_cpu(argument, state);
@@ -301,6 +308,9 @@ const struct argp timed_parser = {
              .arg = "PERCENT",
              .doc = "Sample less often rather than use more of one CPU than this (default: 10, or no limit "
                     "with -F)"},
+            {.name = "no-wakers",
+             .key = KEY_NO_WAKERS,
+             .doc = "Do not use a tracepoint to find out who ends the waits that have no holder"},
             {.name = "event",
              .key = 'e',
              .arg = "EVENT[,EVENT...]",
@@ -308,7 +318,7 @@ const struct argp timed_parser = {
                     "cpu-migrations, cycles, instructions, cache-misses, branch-misses..."},
             {.name = "duration",
              .key = 'd',
-             .arg = "SECONDS",
+             .arg = "DURATION",
              .doc = "Record for this long, instead of until Ctrl-C or the target's exit"},
             {0},
         },
@@ -321,7 +331,7 @@ const struct argp unsampled_parser = {
         (const struct argp_option[]){
             {.name = "duration",
              .key = 'd',
-             .arg = "SECONDS",
+             .arg = "DURATION",
              .doc = "End after this long, instead of at Ctrl-C or the target's exit"},
             {0},
         },

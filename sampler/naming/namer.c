@@ -3,13 +3,15 @@
 #include "base/cache.h"
 #include "kernel-syms/kernel_stack.h"
 #include "kernel-syms/syscalls.h"
+#include "sampler/cause/common/wchan.h"
 #include "sampler/cause/finder.h"
 #include "sampler/naming/kernel_frames.h"
 #include "sampler/naming/python_waits.h"
 #include "sampler/naming/user_frames.h"
 
 enum {
-    MAX_WAIT_SITES = 16384
+    MAX_WAIT_SITES = 16384,
+    MAX_OUTSIDE_LINKS = 4,
 };
 
 struct Namer {
@@ -63,7 +65,8 @@ void namer_free(Namer *namer)
 static WaitEvent name_call(Namer *namer, const Observation *observation)
 {
     WaitEvent wait = {.kind = observation->cause.kind, .flags = observation->cause.flags};
-    wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE | WAIT_HOLDER_SERVES);
+    wait.flags &= ~(WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE | WAIT_HOLDER_SERVES |
+                    WAIT_IN_TRANSACTION | WAIT_IN_STATEMENT);
     wait.wchan = intern_string(namer->interner, observation->wchan);
     long number = observation->has_call ? observation->call.number : PROC_UNKNOWN_SYSCALL;
     g_autofree char *kernel_text = number == PROC_UNKNOWN_SYSCALL ? g_strdup(observation->kernel_text) : NULL;
@@ -73,6 +76,25 @@ static WaitEvent name_call(Namer *namer, const Observation *observation)
         wait.syscall = intern_string(namer->interner, name ? name : numbered);
     }
     return wait;
+}
+
+/* Fills in the holder; and for one that is not profiled, what it waits for, through up to `links` more. */
+// NOLINTNEXTLINE(misc-no-recursion): `links` bounds it
+static void name_holder(Namer *namer, const Cause *cause, WaitEvent *wait, int links)
+{
+    bool is_outside;
+    wait->holder = thread_ids_holder(namer->thread_ids, cause, &is_outside);
+    if (!is_outside)
+        return;
+    wait->holder_state = intern_string(namer->interner, cause->holder_state);
+    g_auto(Cause) next = links ? cause_of_holder(namer->finder, cause) : (Cause){0};
+    if (!next.event)
+        return;
+    WaitEvent next_wait = {.kind = next.kind, .flags = next.flags, .resource_type = next.resource_type};
+    next_wait.resource = intern_string(namer->interner, next.resource);
+    next_wait.event = intern_string(namer->interner, next.event);
+    name_holder(namer, &next, &next_wait, links - 1);
+    wait->holder_wait = intern_wait(namer->interner, next_wait);
 }
 
 static WaitId name_certain_wait(Namer *namer, Observation *observation)
@@ -90,13 +112,12 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
     wait.resource = intern_string(namer->interner, variable ? variable : cause->resource);
     wait.resource_type = variable ? RESOURCE_OTHER : cause->resource_type;
     wait.peer = intern_string(namer->interner, cause->peer);
+    wait.event = intern_string(namer->interner, cause->event);
     if (observation->sample.stack && wait.resource_type != RESOURCE_UNKNOWN_SOCKET)
         g_hash_table_add(namer->wait_sites, site_key(&observation->sample));
 
-    bool is_outside;
     wait.flags = cause->flags;
-    wait.holder = thread_ids_holder(namer->thread_ids, cause, &is_outside);
-    wait.holder_state = is_outside ? intern_string(namer->interner, cause->holder_state) : 0;
+    name_holder(namer, cause, &wait, MAX_OUTSIDE_LINKS);
     return intern_wait(namer->interner, wait);
 }
 
@@ -106,13 +127,16 @@ static WaitId name_wait(Namer *namer, Observation *observation)
     Cause *cause = &observation->cause;
     if (blocked && cause->kind == WAIT_CONDITION && observation->script)
         python_wait_name(observation, user_frames_in_simple_queue(namer->user_frames, observation->stack));
-    if (blocked && cause->kind == WAIT_CONDITION && !cause->holder_pid &&
+    if (blocked && cause->kind == WAIT_CONDITION && !cause->holder_pid && !cause->event &&
         user_frames_take_lock(namer->user_frames, observation->stack)) {
         cause->kind = WAIT_LOCK;
         cause->flags |= WAIT_KIND_BY_NAME;
     }
     if (blocked && !observation->cause_is_late)
         return name_certain_wait(namer, observation);
+    /* A wait event that was read late may be that of the next wait, and so may the kind that it gave. */
+    if (cause->event && g_strcmp0(cause->resource, cause->event) == 0)
+        cause->kind = wchan_wait_kind(observation->wchan);
     if (blocked || observation->sample.state == SAMPLE_WOKEN)
         observation->sample.flags |= SAMPLE_WAIT_MISSED;
     return blocked ? intern_wait(namer->interner, name_call(namer, observation)) : 0;
@@ -140,6 +164,21 @@ void namer_send_sample(Namer *namer, Observation *observation)
 
     for (char *note; (note = symbolizer_take_note(namer->symbolizer)); g_free(note))
         intern_send(namer->interner, &(Event){.type = EVENT_NOTE, .note.text = note});
+}
+
+void namer_send_wakeup(Namer *namer, const Waking *waking)
+{
+    WakeupEvent event = waking->event;
+    event.thread = thread_ids_find(namer->thread_ids, waking->wait->tid);
+    event.wait_stack = user_frames_name(namer->user_frames, waking->wait);
+    event.waker = waking_thread(waking, namer->thread_ids);
+    event.stack = user_frames_name(namer->user_frames, &(Observation){.stack = waking->stack});
+    event.remedy = intern_string(namer->interner, waking->remedy);
+    if (waking->kernel_addresses) {
+        g_autofree char *names = kernel_frames_list(namer->kernel_frames, waking->kernel_addresses);
+        event.source = waking_interrupt_source(names);
+    }
+    intern_send(namer->interner, &(Event){.type = EVENT_WAKEUP, .wakeup = event});
 }
 
 void namer_forget(Namer *namer)

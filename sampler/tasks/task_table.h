@@ -4,6 +4,7 @@
 #include "proc/thread_files.h"
 #include "sampler/naming/queue.h"
 #include "sampler/perf/shot.h"
+#include "sampler/perf/wait_timer.h"
 #include "sampler/stop/rules.h"
 #include "sampler/tasks/quota.h"
 #include "sampler/tasks/recent_stacks.h"
@@ -48,6 +49,16 @@ typedef struct {
     uint64_t quota_read_ns;
 } LiveProcess;
 
+/* For tick/wait_timing.h. */
+typedef struct {
+    WaitTimer *timer;
+    guint place;       /* a hash of the stack of its last wait */
+    uint64_t place_ns; /* when it was first seen there */
+    uint64_t looks;    /* that have seen it wait since */
+    uint64_t sleeps;   /* since then */
+    uint64_t rests_until_ns;
+} WaitTiming;
+
 typedef struct {
     LiveProcess *process;
     pid_t tid;
@@ -67,6 +78,7 @@ typedef struct {
     uint64_t stack_end;  /* where its last complete walk ended, or 0 */
     uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
     RecentStacks recent;
+    WaitTiming timing;
     char script_name[SCRIPT_NAME_SIZE]; /* its name in an interpreter; empty if it has none */
     uint64_t script_name_read_ns;
     ScriptThread script_thread; /* zeros until it is needed */

@@ -9,6 +9,7 @@
 #include "sampler/tick/scripts.h"
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/sleeper.h"
+#include "sampler/tick/wait_timing.h"
 
 /* Above this share of running time, a thread's perf event is armed before its state is read. */
 static const double BUSY_SHARE = 0.1;
@@ -69,7 +70,11 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
 
     if (is_plain) {
         observation->sample.flags |= SAMPLE_NEVER_SLEPT;
-    } else if (runnable_observe(session, capture, was_running)) {
+        sleep_count_running(&thread->account.sleeps, NULL, reading->schedstat.runs);
+    }
+    bool is_settled = !is_plain && runnable_observe(session, capture, was_running);
+    wait_timing_note(session, thread, observation, reading->time_ns);
+    if (is_settled) {
         capture_finish(session, capture);
         return;
     }
@@ -88,14 +93,32 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
     }
 }
 
+static void count_reads(LiveThread *thread, Observation *wait)
+{
+    uint64_t before = thread->account.read_bytes, now;
+    if ((wait->cause.kind != WAIT_DISK && wait->cause.kind != WAIT_PAGE_FAULT) ||
+        !thread_files_read_bytes(&thread->files, &now))
+        return;
+    thread->account.read_bytes = now;
+    if (before && now >= before) {
+        wait->sample.read_bytes = now - before;
+        wait->sample.flags |= SAMPLE_READS_COUNTED;
+    }
+}
+
 static void sample_blocked(Session *session, LiveThread *thread, const TimeReading *reading, char state,
                            const ProcSyscall *call)
 {
+    uint64_t seen_by_ns = clock_now_ns();
     Observation *observation = observe(session, thread, reading, SAMPLE_BLOCKED);
     observation->state = state;
     observation->has_call = call != NULL;
     observation->call = call ? *call : (ProcSyscall){0};
     sleeper_observe(session, thread, reading->schedstat.runs, observation);
+    observation->sample.sleeps =
+        sleep_count_blocked(&thread->account.sleeps, &thread->files, reading->schedstat.runs);
+    wait_timing_note(session, thread, observation, seen_by_ns);
+    count_reads(thread, observation);
     if (session->stop_mode == STOP_ALWAYS || session->perf_access == PERF_NONE || thread->withheld)
         stop_rules_note_wait(&thread->stop_history, observation);
 
@@ -276,6 +299,7 @@ void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns)
         tracers_cancel(session->tracers, thread->stop);
     g_clear_pointer(&thread->withheld, withheld_call_free);
     capture_perf_drop_spare(session, thread);
+    wait_timing_stop(session, thread);
     if (!thread->account.is_open)
         return;
     Observation *observation = g_new0(Observation, 1);

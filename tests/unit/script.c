@@ -196,6 +196,8 @@ WaitId script_wait(Script *script, WaitSpec wait)
         .holder = wait.holder,
         .holder_state = add_string(script, wait.holder_state),
         .resource_type = wait.resource_type,
+        .event = add_string(script, wait.event),
+        .holder_wait = wait.holder_wait,
     };
     script_send(script, (Event){EVENT_WAIT, .wait = event});
     return event.id;
@@ -232,6 +234,30 @@ void script_block(Script *script, ThreadId thread, uint64_t ms, const char *fram
     SampleEvent sample = {thread, .state = SAMPLE_BLOCKED, .stack = script_stack(script, frames)};
     sample.wait = script_wait(script, wait);
     append_phase(script, sample, ms);
+}
+
+void script_block_often(Script *script, ThreadId thread, uint64_t ms, uint32_t count, const char *frames,
+                        WaitSpec wait)
+{
+    SampleEvent sample = {.thread = thread,
+                          .time_ns = end_of(script, thread),
+                          .state = SAMPLE_BLOCKED,
+                          .flags = SAMPLE_SLEEPS_COUNTED,
+                          .stack = script_stack(script, frames),
+                          .wait = script_wait(script, wait),
+                          .sleeps = 1};
+    uint32_t seen = (uint32_t)MIN(count, ms / 10);
+    uint64_t step_ns = ms * MS / seen;
+    for (uint32_t i = 0; i < seen; i++) {
+        script_sample(script, sample);
+        sample.time_ns += step_ns;
+        sample.still_ns = step_ns - 10 * MS;
+        sample.sleeps = count / seen;
+    }
+    script_sample(script, (SampleEvent){.thread = thread,
+                                        .time_ns = sample.time_ns,
+                                        .state = SAMPLE_GONE,
+                                        .still_ns = sample.still_ns});
 }
 
 void script_skip(Script *script, ThreadId thread, uint64_t ms)

@@ -74,5 +74,5 @@ typedef struct {
 /* NULL until a walk has passed through the module of one. Valid until the maps are next read. */
 const Interpreter *address_space_interpreter(const AddressSpace *space);
 
-/* Asks the program's runtime which of its locks the process waits for. False if none. */
-bool address_space_runtime_lock(AddressSpace *space, RuntimeLock *lock);
+/* Asks the program's runtime what the process waits for. False if it does not say. */
+bool address_space_runtime_wait(AddressSpace *space, RuntimeWait *wait);

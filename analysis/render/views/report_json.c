@@ -5,6 +5,7 @@
 #include "analysis/render/findings_print.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/views/views.h"
+#include "analysis/render/waker_text.h"
 #include "analysis/tables/backlogs.h"
 #include "analysis/tables/system.h"
 
@@ -47,6 +48,7 @@ static json_object *wait_json(const Query *query, const Group *group, Holders *h
     json_object *object = json_object_new_object();
     json_set_seconds(object, "seconds", times_wall(group->times));
     json_set_seconds(object, "runnable_s", group->times.runnable_ns);
+    json_set_wait_count(object, group_wait_count(group));
     json_set_wait(object, typical->wait);
     json_set_text(object, "wchan", ranking_at(&wchans, 0).key);
     json_set(object, "idle", json_object_new_boolean(typical->role == ROLE_IDLE));
@@ -61,6 +63,7 @@ static json_object *wait_json(const Query *query, const Group *group, Holders *h
     json_set_stack(object, "stack", typical->stack, frames);
     json_set_stack(object, "kernel_stack", typical->kernel_stack, frames);
     json_set(object, "holder", holding_json(holding, true, frames));
+    json_set(object, "waker", waker_json(query, group, frames));
     return object;
 }
 
@@ -115,6 +118,7 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
 {
     json_object *report = json_object_new_object();
     json_set_text(report, "target", query->profile->start.target);
+    json_set_started_at(report, query->profile);
     json_set_seconds(report, "duration_s", range_length(query->range));
 
     json_set_findings(report, query);
