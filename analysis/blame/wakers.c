@@ -155,7 +155,7 @@ static void suspect_wakers(Suspects *suspects, const PlaceWakeups *place, uint64
 static bool waits_alike(const Sample *sample, const WaitProbe *probe)
 {
     return wait_may_lead_to_waker(sample->wait) && sample->stack &&
-           stack_same_lines(sample->stack, probe->stack);
+           stack_same_lines(stack_plain(sample->stack), stack_plain(probe->stack));
 }
 
 Sighting sight_waker(const Query *query, const WaitProbe *probe)

@@ -64,8 +64,8 @@ static StallPlace *place_of(const StallSearch *search, const Episode *episode)
     const Sample *sample = episode->sample;
     if (!sample || !sample->wait)
         return loop_of(search, episode);
-    return registry_item(search->places,
-                         &(StallPlace){.key = {.stack = sample->stack, .syscall = sample->wait->syscall}});
+    return registry_item(search->places, &(StallPlace){.key = {.stack = stack_plain(sample->stack),
+                                                               .syscall = sample->wait->syscall}});
 }
 
 static void tally(StallPlace *place, const Episode *episode)

@@ -20,6 +20,7 @@
 
 /* Every stack of an interpreted program passes through these. */
 #define INTERPRETER_LOOPS                                                                                    \
+    "[script not read]|"                                                                                     \
     "_PyEval_Eval*|PyObject_Call*|PyObject_Vectorcall*|_PyObject_MakeTpCall|rb_vm_exec|execute_ex|Perl_"     \
     "runops*"
 

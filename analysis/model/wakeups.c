@@ -31,12 +31,13 @@ GHashTable *wakeups_table_new(void)
 
 const PlaceWakeups *wakeups_at(const Profile *profile, const Thread *thread, const Stack *stack)
 {
-    return g_hash_table_lookup(profile->wakeups, &(PlaceWakeups){.thread = thread, .stack = stack});
+    return g_hash_table_lookup(profile->wakeups,
+                               &(PlaceWakeups){.thread = thread, .stack = stack_plain(stack)});
 }
 
 void wakeups_add(Profile *profile, const Thread *thread, const Stack *stack, Wakeup wakeup)
 {
-    PlaceWakeups key = {.thread = thread, .stack = stack};
+    PlaceWakeups key = {.thread = thread, .stack = stack_plain(stack)};
     PlaceWakeups *place = g_hash_table_lookup(profile->wakeups, &key);
     if (!place) {
         key.list = g_array_new(FALSE, FALSE, sizeof(Wakeup));

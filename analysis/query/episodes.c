@@ -107,7 +107,7 @@ static const SampleFacts *facts_of(EpisodeWalk *walk, const Sample *sample)
     }
     if (facts->poll != walk->poll.stack) {
         facts->poll = walk->poll.stack;
-        facts->call = call_from_loop(sample->stack, facts->poll);
+        facts->call = call_from_loop(stack_plain(sample->stack), facts->poll);
     }
     return facts;
 }
@@ -128,7 +128,7 @@ static void find_place(EpisodeWalk *walk, size_t first, size_t last)
             ranking_add(&samples, sample, 1);
     }
     walk->open.sample = ranking_at(&samples, 0).key ?: walk->open.sample;
-    const Stack *place = stack_own_code(walk->open.sample->stack);
+    const Stack *place = stack_own_code(stack_plain(walk->open.sample->stack));
     for (; place->depth > walk->call.site->depth + 1; place = place->caller) {
         uint64_t looks = 0;
         for (guint i = 0; i < ranking_size(&samples); i++) {
@@ -212,7 +212,8 @@ static void open_episode(EpisodeWalk *walk, const Span *span, bool follows)
         if (follows && walk->is_poll)
             walk->visit(&(Episode){.thread = walk->thread, .proof = EPISODE_BRIEF, .poll = walk->poll},
                         walk->context);
-        walk->poll = (LoopPoll){.stack = span->sample->stack, .has_clients = has_clients(span->sample->wait)};
+        walk->poll = (LoopPoll){.stack = stack_plain(span->sample->stack),
+                                .has_clients = has_clients(span->sample->wait)};
     }
     walk->is_poll = facts->is_poll;
     walk->call = facts->is_poll ? (LoopCall){0} : facts->call;
@@ -276,5 +277,5 @@ void episodes_walk(const Query *query, const Thread *thread, EpisodeVisitor *vis
 
 const Stack *episode_code(const Episode *episode)
 {
-    return episode->place ?: stack_own_code(episode->sample->stack);
+    return episode->place ?: stack_own_code(stack_plain(episode->sample->stack));
 }

@@ -172,7 +172,10 @@ void namer_send_wakeup(Namer *namer, const Waking *waking)
     event.thread = thread_ids_find(namer->thread_ids, waking->wait->tid);
     event.wait_stack = user_frames_name(namer->user_frames, waking->wait);
     event.waker = waking_thread(waking, namer->thread_ids);
-    event.stack = user_frames_name(namer->user_frames, &(Observation){.stack = waking->stack});
+    /* A waker has gone on by the time that its stack comes, so its interpreted frames cannot be had. */
+    g_autoptr(ScriptStack) script = waking->stack ? script_stack_missed(waking->stack) : NULL;
+    event.stack =
+        user_frames_name(namer->user_frames, &(Observation){.stack = waking->stack, .script = script});
     event.remedy = intern_string(namer->interner, waking->remedy);
     if (waking->kernel_addresses) {
         g_autofree char *names = kernel_frames_list(namer->kernel_frames, waking->kernel_addresses);

@@ -150,9 +150,6 @@ void scripts_settle(Session *session, Capture *capture)
 void scripts_conclude(LiveThread *thread, Observation *observation)
 {
     g_clear_pointer(&thread->script_before, script_stack_unref);
-    const LiveProcess *process = thread->process;
-    const Interpreter *interpreter =
-        process->has_scripts && process->space ? address_space_interpreter(process->space) : NULL;
-    if (interpreter && observation->stack && !observation->script)
-        observation->script = script_stack_missed(interpreter->module, observation->stack);
+    if (thread->process->has_scripts && observation->stack && !observation->script)
+        observation->script = script_stack_missed(observation->stack);
 }

@@ -45,11 +45,14 @@ static void read_timer(Session *session, LiveThread *thread, SampleEvent *sample
     thread->timing.rests_until_ns = sample->time_ns + REST_NS;
 }
 
-static guint place_of(const CallStack *stack)
+static guint place_of(const Observation *wait)
 {
+    const CallStack *stack = wait->stack;
     guint hash = 0;
     for (size_t i = 0; i < MIN(stack->count, PLACE_FRAMES); i++)
         hash = hash_mix(hash, stack->frames[i].pc);
+    for (size_t i = 0; wait->script && i < MIN(wait->script->count, PLACE_FRAMES); i++)
+        hash = hash_mix(hash, wait->script->frames[i].line);
     return hash;
 }
 
@@ -97,5 +100,5 @@ void wait_timing_note(Session *session, LiveThread *thread, Observation *observa
         read_timer(session, thread, &observation->sample, seen_by_ns);
     thread->timing.sleeps += observation->sample.sleeps;
     if (observation->evidence.seen == SAMPLE_BLOCKED && observation->stack && observation->stack->count > 1)
-        review_need(session, thread, place_of(observation->stack), observation->sample.time_ns);
+        review_need(session, thread, place_of(observation), observation->sample.time_ns);
 }

@@ -77,10 +77,12 @@ static bool is_evaluator(const CodeModule *module, const BacktraceFrame *frame)
            module->runtime->interpreter->is_evaluator(module->runtime_state, frame->code.address);
 }
 
-ScriptStack *script_stack_missed(CodeModule *interpreter, const CallStack *native)
+ScriptStack *script_stack_missed(const CallStack *native)
 {
     for (size_t i = 0; i < native->count; i++) {
-        if (!is_evaluator(interpreter, &native->frames[i]))
+        CodeModule *interpreter = native->frames[i].code.module;
+        if (!interpreter || !interpreter->runtime || !interpreter->runtime->interpreter ||
+            !is_evaluator(interpreter, &native->frames[i]))
             continue;
         ScriptStack *script = g_atomic_rc_box_new(ScriptStack);
         *script = (ScriptStack){.interpreter = module_ref(interpreter), .extent = SCRIPT_NONE};

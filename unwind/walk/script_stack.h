@@ -19,7 +19,7 @@ ScriptStack *script_stack_new(CodeModule *interpreter, const ScriptFrame *frames
 
 /* One with no frames, for a native stack whose interpreted frames were missed. NULL if it has no evaluator.
  */
-ScriptStack *script_stack_missed(CodeModule *interpreter, const CallStack *native);
+ScriptStack *script_stack_missed(const CallStack *native);
 
 /* Both take NULL. */
 ScriptStack *script_stack_ref(ScriptStack *script);
