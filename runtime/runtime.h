@@ -3,7 +3,10 @@
 
 #include "unwind/target/runtime_type.h"
 
-extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime;
+extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime, python_runtime;
 
 /* Ends with NULL. A module belongs to the first that attaches to it. */
 extern const RuntimeType *const runtime_table[];
+
+/* Only those without which machine code could not be walked or named. */
+extern const RuntimeType *const native_runtime_table[];

@@ -48,7 +48,8 @@ static bool matches_frame(const RuleCache *cache, const Frame *frame)
     const char *patterns = cache->rule->frames;
     NameMatch *match = &cache->frames[frame->id];
     if (*match == MATCH_UNTRIED)
-        *match = name_matches(frame->function, patterns) || name_matches(frame->module->name, patterns)
+        *match = name_matches(frame->function, patterns) || name_matches(frame->module->name, patterns) ||
+                         name_matches(frame->language, patterns)
                      ? MATCH_YES
                      : MATCH_NO;
     return *match == MATCH_YES;
@@ -134,12 +135,14 @@ static const Rule *rule_for(void *data, const Thread *thread, const Stack *stack
 
 Role role_of(RoleJudge *judge, const Thread *thread, const Sample *sample)
 {
-    const Rule *rule = sample->wait ? rule_for(judge, thread, sample->stack, sample->wait) : NULL;
-    return rule ? contexts_settle(judge->contexts, rule, thread, sample->stack) : ROLE_ACTIVE;
+    const Stack *stack = stack_plain(sample->stack);
+    const Rule *rule = sample->wait ? rule_for(judge, thread, stack, sample->wait) : NULL;
+    return rule ? contexts_settle(judge->contexts, rule, thread, stack) : ROLE_ACTIVE;
 }
 
 const char *role_idle_rule(RoleJudge *judge, const Thread *thread, const Stack *stack, const Wait *wait)
 {
+    stack = stack_plain(stack);
     const Rule *rule = rule_for(judge, thread, stack, wait);
     Role role = rule ? contexts_settle(judge->contexts, rule, thread, stack) : ROLE_ACTIVE;
     return role == ROLE_IDLE || role == ROLE_BACKGROUND ? rule->name : NULL;

@@ -37,6 +37,7 @@ typedef struct {
     TimeOfDay to_clock;
     uint64_t longer_than_ns; /* only the time in episodes that are: see episodes.h */
     char *event;             /* a counter's name, to weigh by in place of time */
+    bool native;             /* an interpreter's own frames are wanted: see Profile.hides_machinery */
 } Filter;
 
 void filter_clear(Filter *filter);

@@ -2,6 +2,7 @@
 
 #include "proc/command_line.h"
 #include "proc/listing.h"
+#include "proc/pid_map.h"
 #include "proc/process.h"
 #include "sampler/access/diagnosis.h"
 
@@ -22,6 +23,7 @@ static void thread_free(gpointer data)
     g_clear_pointer(&thread->timing.timer, wait_timer_free);
     observation_free(thread->wait);
     recent_stacks_clear(&thread->recent);
+    script_stack_unref(thread->script_before);
     g_free(thread);
 }
 
@@ -82,10 +84,18 @@ static void announce_process(TaskTable *tasks, const LiveProcess *process, bool 
     queue_process(tasks->queue, event, is_new);
 }
 
+/* An interpreter's name for a thread counts unless the program has given the kernel another. */
+static const char *shown_name(const LiveThread *thread)
+{
+    bool is_inherited = strcmp(thread->name, thread->process->name) == 0;
+    bool prefers_script = is_inherited || g_str_has_prefix(thread->script_name, thread->name);
+    return *thread->script_name && prefers_script ? thread->script_name : thread->name;
+}
+
 static void announce_thread(TaskTable *tasks, const LiveThread *thread, bool is_new)
 {
-    queue_thread(tasks->queue, thread->process->pid, (ThreadEvent){.tid = thread->tid, .name = thread->name},
-                 is_new);
+    queue_thread(tasks->queue, thread->process->pid,
+                 (ThreadEvent){.tid = thread->tid, .name = shown_name(thread)}, is_new);
 }
 
 /* A worker's name ends in the queue that it served last, as in "kworker/u4:2-flush-8:0". That would misname
@@ -229,6 +239,14 @@ void task_table_update_name(TaskTable *tasks, LiveThread *thread, const char *cu
     }
 }
 
+void task_table_update_script_name(TaskTable *tasks, LiveThread *thread, const char *current)
+{
+    if (strncmp(thread->script_name, current, sizeof thread->script_name - 1) == 0)
+        return;
+    g_strlcpy(thread->script_name, current, sizeof thread->script_name);
+    announce_thread(tasks, thread, false);
+}
+
 /* A server drops its privileges some time after it starts. One that is exiting has no root, and so no user.
  */
 static void review_user(TaskTable *tasks, LiveProcess *process, pid_t tid)
@@ -296,6 +314,15 @@ void task_table_review_process(TaskTable *tasks, LiveProcess *process)
     g_free(process->title);
     process->title = g_steal_pointer(&title);
     announce_process(tasks, process, false);
+}
+
+ScriptThread task_table_script_thread(LiveThread *thread)
+{
+    const LiveProcess *process = thread->process;
+    if (!thread->script_thread.tid && process->space && address_space_interpreter(process->space))
+        thread->script_thread =
+            (ScriptThread){.pid = pid_map_inner_id(process->pid), .tid = pid_map_inner_id(thread->tid)};
+    return thread->script_thread;
 }
 
 bool process_has_called_exec(const LiveThread *thread, const ProcStat *stat)

@@ -11,6 +11,10 @@
 #include "sampler/tasks/time_account.h"
 #include "sampler/tasks/withheld_call.h"
 
+enum {
+    SCRIPT_NAME_SIZE = 64
+};
+
 typedef struct Capture Capture;
 
 /* One program in one process: an exec replaces it. */
@@ -35,6 +39,7 @@ typedef struct {
     bool has_run;          /* since it was last reviewed */
     bool awaits_exec;      /* it has forked and not called exec yet */
     AddressSpace *space;   /* NULL if its memory cannot be read */
+    bool has_scripts;      /* its interpreter has given frames */
     bool holds_descriptors;
     GPtrArray *threads;
     bool leader_has_exited;
@@ -74,8 +79,12 @@ typedef struct {
     uint64_t vforked_ns; /* when it was last seen to wait for such a child, or 0 */
     RecentStacks recent;
     WaitTiming timing;
-    WithheldCall *withheld; /* NULL unless its /proc/PID/syscall must not be read */
-    Stop *stop;             /* under way */
+    char script_name[SCRIPT_NAME_SIZE]; /* its name in an interpreter; empty if it has none */
+    uint64_t script_name_read_ns;
+    ScriptThread script_thread; /* zeros until it is needed */
+    ScriptStack *script_before; /* see scripts.h */
+    WithheldCall *withheld;     /* NULL unless its /proc/PID/syscall must not be read */
+    Stop *stop;                 /* under way */
     StopHistory stop_history;
 } LiveThread;
 
@@ -110,6 +119,7 @@ void task_table_remove_thread(TaskTable *tasks, LiveThread *thread);
 void task_table_remove_process(TaskTable *tasks, LiveProcess *process);
 
 void task_table_update_name(TaskTable *tasks, LiveThread *thread, const char *current);
+void task_table_update_script_name(TaskTable *tasks, LiveThread *thread, const char *current);
 
 /* Code that a process has loaded since it dropped its privileges must not be recorded under its former user.
  */
@@ -117,6 +127,9 @@ void task_table_note_new_code(TaskTable *tasks, LiveThread *thread);
 
 /* Reads the title of a process that has run, and tries again to open its memory if that failed. */
 void task_table_review_process(TaskTable *tasks, LiveProcess *process);
+
+/* The thread as its interpreter knows it; zeros if none has been found. */
+ScriptThread task_table_script_thread(LiveThread *thread);
 
 /* Whether the program that `thread` belongs to has been replaced. `stat` is the thread's, just read. */
 bool process_has_called_exec(const LiveThread *thread, const ProcStat *stat);

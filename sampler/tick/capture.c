@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sampler/tick/capture_perf.h"
+#include "sampler/tick/scripts.h"
 #include "sampler/tick/sleeper.h"
 
 #include <string.h>
@@ -30,6 +31,7 @@ Evidence *capture_evidence(const Capture *capture)
 void capture_post(Session *session, LiveThread *thread, Observation *observation)
 {
     task_table_note_new_code(session->tasks, thread);
+    scripts_conclude(thread, observation);
     g_clear_pointer(&thread->wait, observation_free);
     if (observation->evidence.seen == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);
@@ -58,6 +60,7 @@ static Observation *share_findings(const Observation *first, Observation *later)
 
 void capture_finish(Session *session, Capture *capture)
 {
+    scripts_settle(session, capture);
     GPtrArray *observations = capture->observations;
     for (guint i = 1; i < observations->len; i++)
         observations->pdata[i] = share_findings(observations->pdata[0], observations->pdata[i]);

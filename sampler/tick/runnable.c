@@ -1,6 +1,7 @@
 #include "sampler/tick/runnable.h"
 
 #include "kernel-syms/scheduler_frames.h"
+#include "sampler/tick/scripts.h"
 
 /* A thread has had one switch off a CPU for each run, unless it is on one now. */
 static OffCpuReason count_switches(LiveThread *thread, bool was_running, Observation *observation)
@@ -58,10 +59,14 @@ bool runnable_observe(Session *session, Capture *capture, bool was_running)
     if (thread->process->space)
         take_early_copy(session, capture);
     observation->evidence.by_switch_counts = count_switches(thread, was_running, observation);
+    /* Without root, a system call is known only by the copy, and perf's sample comes when it is over. */
+    if (observation->evidence.by_switch_counts == OFF_CPU_NONE && session->perf_access == PERF_USER_ONLY)
+        capture->script_spans_copy = scripts_are_unchanged(session, thread);
     if (observation->evidence.by_switch_counts == OFF_CPU_NONE || !thread->process->space)
         return false;
     if (session->reads_kernel_stacks)
         read_kernel_stack(capture);
+    observation->script = scripts_read_still(session, thread, thread->account.last.schedstat.runs);
 
     return evidence_shows_syscall(&observation->evidence) && is_still_off_cpu(thread) &&
            capture_match_call(session, capture);
