@@ -3,11 +3,17 @@
 import os
 import signal
 
+import pytest
 from first_screen import RECORD_S, causes, findings, functions_of, text_of
 from harness import descriptor_targets, needs_root, read_line, wait_until
 from stacks import line_of
 
 REMEDY = "To see who ends that wait, run wallprof as root."
+HOST_PID_NAMESPACE = "pid:[4026531836]"
+
+pytestmark = pytest.mark.skipif(
+    os.readlink("/proc/self/ns/pid") != HOST_PID_NAMESPACE, reason="sched_waking gives the host's TIDs"
+)
 
 
 def start(lab, mode, *before):
