@@ -107,17 +107,30 @@ void wake_watch_rest(WakeWatch *watch)
     if (!closer)
         close_tracepoint(watch->tracepoint);
     watch->tracepoint = NULL;
+    watch->session->tasks->spare_descriptors += watch->descriptors;
     watch->duty.since_ns = 0;
+}
+
+static void begin_to_open(WakeWatch *watch)
+{
+    long *spare_descriptors = &watch->session->tasks->spare_descriptors;
+    if (*spare_descriptors < watch->descriptors) {
+        watch->remedy = "raise `ulimit -n`";
+        return;
+    }
+    watch->tracepoint = g_new0(Tracepoint, 1);
+    watch->opener = worker_start("wakers", open_tracepoint, watch->tracepoint, NULL);
+    if (watch->opener)
+        *spare_descriptors -= watch->descriptors;
+    else
+        g_clear_pointer(&watch->tracepoint, g_free);
 }
 
 /* False until the traps can be used. */
 static bool get_ready(WakeWatch *watch)
 {
-    if (!watch->tracepoint && watch->session->tasks->spare_descriptors >= watch->descriptors) {
-        watch->tracepoint = g_new0(Tracepoint, 1);
-        if (!(watch->opener = worker_start("wakers", open_tracepoint, watch->tracepoint, NULL)))
-            g_clear_pointer(&watch->tracepoint, g_free);
-    }
+    if (!watch->tracepoint)
+        begin_to_open(watch);
     if (!watch->tracepoint || (watch->opener && !worker_wait(watch->opener, 0)))
         return false;
     g_clear_pointer(&watch->opener, worker_release);

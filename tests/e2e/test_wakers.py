@@ -83,6 +83,13 @@ def test_a_pause_lets_go_of_the_tracepoint(lab):
     lab.finish_recording(recorder)
 
 
+@needs_root
+def test_a_lack_of_descriptors_is_named(lab):
+    record = [lab.wallprof_path, "record", "-d", RECORD_S, "-p", start(lab, "turns").pid]
+    lab.run("prlimit", "--nofile=64", *record)
+    assert "To see who ends that wait, raise `ulimit -n`." in lab.wallprof("report").stdout
+
+
 def test_no_wakers_finds_none_and_gives_no_advice(lab):
     record(lab, start(lab, "turns"), "--no-wakers")
     assert wait_in(lab, "acquire_turn")["waker"] is None
