@@ -217,15 +217,10 @@ void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observ
     if (has_stack)
         beware_of_mmap_lock(thread, observation);
     StackCopy copy = has_stack ? walker_copy(session->walker, thread, call->sp) : (StackCopy){0};
-    uint64_t runs_at_script = runs;
-    bool knew_interpreter = has_interpreter(thread);
-    observation->script = scripts_read_still(session, thread, runs);
     bool is_familiar = has_stack && recall_kernel_side(thread, &copy, observation);
     bool is_torn = has_stack && !is_familiar && !confirm_copy(session, thread, call, &runs, &copy);
-    if (runs != runs_at_script) {
-        script_stack_unref(observation->script);
-        observation->script = scripts_read_still(session, thread, runs);
-    }
+    bool knew_interpreter = has_interpreter(thread);
+    observation->script = is_torn ? NULL : scripts_read_still(session, thread, runs);
     observation->state = confirm_state(session, thread, observation->state);
     if (!is_torn && !is_familiar)
         read_kernel_side(session, thread, runs, observation);
