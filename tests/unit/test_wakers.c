@@ -1,5 +1,6 @@
 /* Who ends a wait that has no holder, and where that leads. */
 #include "sampler/naming/waking.h"
+#include "sampler/wakeups/duty.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 
@@ -92,6 +93,23 @@ TEST(nothing_is_inferred_for_a_wait_that_often_times_out)
     script_end(script, 1000);
     assert_causes(script, "disk 1200 1000, condition 800 800");
     assert_contains(script_view(script, "waits", (Filter){0}), "woken 60% by a timer\n");
+}
+
+TEST(a_rare_waker_is_left_off_the_first_screen)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId writer = script_thread(script, 1, 1, "writer"), waiter = script_thread(script, 1, 2, "waiter");
+    script_block(script, writer, 1000, "flush", syncing);
+    for (int i = 0; i < 10; i++) {
+        script_block(script, waiter, 90, QUEUE, queueing);
+        script_run(script, waiter, 10, "serve");
+    }
+    wake(script, (WakeupSpec){.thread = waiter, .to_ms = 90, .waker = writer, .wakes_at = COMMIT});
+    for (uint64_t ms = 100; ms < 1000; ms += 100)
+        wake(script, (WakeupSpec){.thread = waiter, .from_ms = ms, .to_ms = ms + 90, .source = WAKER_TIMER});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "waits", (Filter){0}), "waits for writer");
+    assert_null(strstr(script_view(script, "summary", (Filter){0}), "waits for writer"));
 }
 
 TEST(waiters_who_only_wake_each_other_are_their_own_cause)
@@ -210,12 +228,33 @@ TEST(an_interrupt_is_told_by_its_own_frames_and_not_by_what_it_interrupted)
         assert_int_equal(waking_interrupt_source(cases[i].names), cases[i].source);
 }
 
+/* For how long the tracepoint is to be off, after half a second with so many context switches. */
+static uint64_t rest_ms(uint64_t switches, unsigned cpus)
+{
+    Duty duty = {0};
+    duty_review(&duty, 1000 * MS, 123456789, cpus);
+    assert_int_equal(duty.off_until_ns, 0);
+    assert_false(duty_is_due(&duty, 1499 * MS));
+    assert_true(duty_is_due(&duty, 1500 * MS));
+    duty_review(&duty, 1500 * MS, 123456789 + switches, cpus);
+    return MAX(duty.off_until_ns / MS, 1500) - 1500;
+}
+
+TEST(the_tracepoint_rests_where_wakeups_are_many)
+{
+    assert_int_equal(rest_ms(30000, 2), 0);
+    assert_int_equal(rest_ms(100000, 2), 1000);
+    assert_int_equal(rest_ms(200000, 64), 1000);
+    assert_int_equal(rest_ms(10000000, 2), 10000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_queue_leads_through_its_members_to_what_its_head_does),
         cmocka_unit_test(a_wait_whose_end_was_seen_goes_to_that_waker_and_the_rest_to_the_usual_one),
         cmocka_unit_test(nothing_is_inferred_for_a_wait_that_often_times_out),
+        cmocka_unit_test(a_rare_waker_is_left_off_the_first_screen),
         cmocka_unit_test(waiters_who_only_wake_each_other_are_their_own_cause),
         cmocka_unit_test(the_delay_after_a_wakeup_is_not_the_wakers_doing),
         cmocka_unit_test(idle_consumers_add_nothing_to_their_producer),
@@ -223,6 +262,7 @@ int main(void)
         cmocka_unit_test(only_wakeups_within_the_range_count),
         cmocka_unit_test(a_stop_does_not_get_the_waker_of_the_wait_that_it_interrupts),
         cmocka_unit_test(an_interrupt_is_told_by_its_own_frames_and_not_by_what_it_interrupted),
+        cmocka_unit_test(the_tracepoint_rests_where_wakeups_are_many),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
