@@ -61,7 +61,8 @@ bool name_matches(const char *name, const char *patterns)
 
 Origin frame_origin(const Frame *frame)
 {
-    if (!*frame->language)
+    if (!*frame->language ||
+        frame->flags & (FRAME_UNNAMED | FRAME_MACHINERY | FRAME_KERNEL | FRAME_TRUNCATED))
         return ORIGIN_NATIVE;
     const char *command = strstr(frame->file, "/bin/"); /* a package's launcher, such as gunicorn */
     if (name_matches(frame->file, PACKAGE_FILES) || (command && !strpbrk(command + strlen("/bin/"), "./")))

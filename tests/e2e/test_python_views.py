@@ -24,7 +24,7 @@ def start(lab, *arguments):
 
 
 def start_and_settle(lab):
-    """Returns once no thread wants the GIL, whose wait has a timeout: none has run between two looks."""
+    """Returns once every thread is blocked, and none for the GIL."""
     pid = start(lab)
 
     def is_settled():

@@ -123,9 +123,10 @@ TEST(json_has_exact_seconds_and_innermost_frames_first)
                           "\"blocked_s\":0.750000000");
     assert_contains(json, "\"kind\":\"pipe\",\"syscall\":\"read\",\"wchan\":\"pipe_read\",\"resource\":"
                           "\"pipe:[1]\",\"wait_event\":\"\",\"remark\":\"\",\"idle\":false");
-    assert_contains(json,
-                    "\"stack\":[{\"function\":\"read\",\"module\":\"libc.so.6\",\"file\":\"\",\"line\":0},"
-                    "{\"function\":\"main\",\"module\":\"app\",\"file\":\"m.c\",\"line\":3}]");
+    assert_contains(
+        json, "\"stack\":[{\"function\":\"read\",\"module\":\"libc.so.6\",\"file\":\"\",\"line\":0,"
+              "\"language\":\"\"},"
+              "{\"function\":\"main\",\"module\":\"app\",\"file\":\"m.c\",\"line\":3,\"language\":\"\"}]");
     assert_contains(json, "\"complete_stacks\":0.7500");
 }
 

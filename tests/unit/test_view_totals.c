@@ -135,6 +135,7 @@ TEST(all_views_have_the_total_of_any_valid_stream)
     for (uint32_t seed = 0; seed < SEEDS; seed++) {
         g_autoptr(EventLog) log = event_log_random(seed, 500);
         g_autoptr(Script) script = script_new();
+        script_profile(script)->hides_machinery = seed % 2;
         for (guint i = 0; i < log->events->len; i++)
             script_send(script, *event_log_at(log, i));
         uint64_t end_ns = event_log_at(log, log->events->len - 1)->progress.time_ns;

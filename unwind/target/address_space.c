@@ -35,7 +35,7 @@ static void open_interpreter(AddressSpace *space, LoadedModule loaded)
 
 static void release_module(AddressSpace *space, CodeModule *module)
 {
-    if (module == space->interpreter.module) {
+    if (space->interpreter.type && module == space->interpreter.module) {
         space->interpreter.type->close(space->interpreter.reader);
         space->interpreter = (Interpreter){0};
     }
