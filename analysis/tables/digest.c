@@ -41,7 +41,7 @@ static CallSite *call_site_of(Registry *sites, const Row *row)
                    ? NULL
                    : registry_item(sites, &(CallSite){.key = {plain->script, plain->frame->function}});
     const Stack *own = stack_own_code(row->stack);
-    return own != row->stack ? registry_item(sites, &(CallSite){.key = {own}}) : NULL;
+    return own != row->stack ? registry_item(sites, &(CallSite){.key = {own, NULL}}) : NULL;
 }
 
 static void join_calls(GPtrArray *rows)
