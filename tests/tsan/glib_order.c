@@ -31,6 +31,21 @@ WRAP(void, g_mutex_unlock, GMutex *mutex)
     __real_g_mutex_unlock(mutex);
 }
 
+WRAP(void, g_cond_wait, GCond *condition, GMutex *mutex)
+{
+    __tsan_release(mutex);
+    __real_g_cond_wait(condition, mutex);
+    __tsan_acquire(mutex);
+}
+
+WRAP(gboolean, g_cond_wait_until, GCond *condition, GMutex *mutex, gint64 end_us)
+{
+    __tsan_release(mutex);
+    gboolean was_signalled = __real_g_cond_wait_until(condition, mutex, end_us);
+    __tsan_acquire(mutex);
+    return was_signalled;
+}
+
 /* By item and not by queue, so that what a sender does after a push is not taken to be ordered by its next.
  */
 WRAP(void, g_async_queue_push, GAsyncQueue *queue, gpointer item)
