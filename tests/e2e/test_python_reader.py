@@ -127,6 +127,7 @@ def test_the_layout_is_that_of_the_headers(lab, python):
     assert ".minor" in rows and rows in (folder / "layouts.inc").read_text()
 
 
+@pytest.mark.unsanitized
 def test_every_instruction_has_pythons_own_line(lab, python):
     lines = lab.run(python, WORKLOADS / "python_lines.py").stdout.splitlines()
     decoded = lab.run(TOOLS / "python_lines", input="\n".join(lines[0::2]) + "\n").stdout.splitlines()
