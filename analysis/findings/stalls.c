@@ -8,8 +8,9 @@
 enum {
     LEAST_UNUSUAL_NS = 100 * NS_PER_MS,
     UNUSUAL_FACTOR = 5,
-    LEAST_SEEN = 5,    /* episodes in a place, before any length is usual there */
-    MOST_OUTLIERS = 3, /* that are set aside before asking what is still normal */
+    LEAST_SEEN = 5,     /* episodes in a place, before any length is usual there */
+    LEAST_IN_A_ROW = 3, /* that do as well, if they fill most of one thread's time */
+    MOST_OUTLIERS = 3,  /* that are set aside before asking what is still normal */
     BRIEF_PERIODS =
         2, /* two looks are never further apart, so one that a single look saw is mostly shorter */
     SHALLOW_FRAMES = 4,
@@ -30,6 +31,14 @@ typedef struct {
     uint64_t total_ns;
 } LengthBucket;
 
+/* Those of one thread in one place. */
+typedef struct {
+    const Thread *thread;
+    uint64_t count;
+    uint64_t first_ns;
+    uint64_t total_ns;
+} PlaceVisits;
+
 /* The episodes of one wait at one stack, or of the event loop that polls there. */
 typedef struct {
     struct {
@@ -40,9 +49,8 @@ typedef struct {
     uint64_t brief;
     LengthBucket *buckets; /* of the others; NULL while there are none */
     GArray *longest;       /* of Episode, longest first; NULL while there are none */
-    const Thread *latest_thread;
-    uint64_t seen_in_thread;
-    bool recurs; /* one thread came back often, as opposed to many being caught by one event */
+    PlaceVisits visits;    /* of the latest thread */
+    bool recurs;           /* one thread came back often, as opposed to many being caught by one event */
 } StallPlace;
 
 typedef struct {
@@ -68,12 +76,22 @@ static StallPlace *place_of(const StallSearch *search, const Episode *episode)
                                                                .syscall = sample->wait->syscall}});
 }
 
+/* Whether the thread now counts as coming back often. */
+static bool add_visit(PlaceVisits *visits, const Episode *episode)
+{
+    if (visits->thread != episode->thread)
+        *visits = (PlaceVisits){.thread = episode->thread, .first_ns = episode->range.begin_ns};
+    visits->count++;
+    visits->total_ns += range_length(episode->range);
+    Range all = {visits->first_ns, episode->range.end_ns};
+    return visits->count >= LEAST_SEEN ||
+           (visits->count >= LEAST_IN_A_ROW && visits->total_ns > range_length(all) / 2);
+}
+
 static void tally(StallPlace *place, const Episode *episode)
 {
     place->seen++;
-    place->seen_in_thread = place->latest_thread == episode->thread ? place->seen_in_thread + 1 : 1;
-    place->latest_thread = episode->thread;
-    place->recurs |= place->seen_in_thread >= LEAST_SEEN;
+    place->recurs |= add_visit(&place->visits, episode);
     if (episode->proof == EPISODE_BRIEF) {
         place->brief++;
         return;

@@ -193,6 +193,20 @@ TEST(many_threads_behind_one_lock_do_not_make_it_usual)
     assert_contains(script_view(script, "summary", (Filter){0}), "A stall at 0.40 s");
 }
 
+TEST(a_lock_that_every_thread_comes_straight_back_to_is_usual)
+{
+    g_autoptr(Script) script = script_new();
+    for (uint32_t tid = 1; tid <= 8; tid++) {
+        Looker worker = looker_new(script, tid);
+        for (int i = 0; i < 3; i++) {
+            waits(&worker, 1400, "main;checkout", (WaitSpec){.kind = WAIT_LOCK, .syscall = "futex"});
+            waits(&worker, 200, QUERY, db_wait);
+        }
+    }
+    script_end(script, 4800);
+    assert_contains(script_view(script, "stalls", (Filter){0}), "Nothing is far from the usual.");
+}
+
 TEST(a_helper_that_runs_out_of_jobs_is_not_stalled)
 {
     g_autoptr(Script) script = script_new();
@@ -386,6 +400,7 @@ int main(void)
         cmocka_unit_test(a_late_sampler_does_not_lengthen_a_wait),
         cmocka_unit_test(a_rare_lock_names_who_held_it_at_that_moment),
         cmocka_unit_test(many_threads_behind_one_lock_do_not_make_it_usual),
+        cmocka_unit_test(a_lock_that_every_thread_comes_straight_back_to_is_usual),
         cmocka_unit_test(a_helper_that_runs_out_of_jobs_is_not_stalled),
         cmocka_unit_test(an_event_loop_stalls_by_computing_or_blocking),
         cmocka_unit_test(an_idle_loop_has_no_stalls),
