@@ -125,6 +125,8 @@ struct RuntimeType {
 
     /* Optional. A process is read through the first of its modules that has one. */
     const InterpreterType *interpreter;
+    /* Optional, and chosen likewise. See task_reader.h. */
+    const struct TaskReaderType *tasks;
 
     /* All or none, for a runtime with its own table of functions, which has no gaps. */
     bool (*function_at)(const void *state, uint64_t address, RuntimeFunction *function);
