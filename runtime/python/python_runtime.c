@@ -83,7 +83,7 @@ static ScriptExtent read_frames(void *data, ScriptThread thread, GArray *frames)
     return python_stacks_read(reader->stacks, found.address, thread.is_still, frames);
 }
 
-static char *thread_name(void *data)
+static char *thread_name(void *data, G_GNUC_UNUSED ScriptThread subject)
 {
     PythonReader *reader = data;
     uint64_t thread = python_stacks_root_self(reader->stacks, "/threading.py", "_bootstrap");

@@ -5,6 +5,7 @@
 #include "unwind/loops/loop_finder.h"
 #include "unwind/symbols/cancellation.h"
 #include "unwind/target/glibc.h"
+#include "unwind/walk/frame_names.h"
 
 #include <string.h>
 
@@ -136,9 +137,11 @@ static const NamedAddress *name_key(UserFrames *frames, NameKey key)
     return named;
 }
 
-static const NamedAddress *name_address(UserFrames *frames, ModuleAddress code)
+/* Code that its runtime has named needs no perf map, and is no part of a native library. */
+static const NamedAddress *name_frame(UserFrames *frames, const BacktraceFrame *frame)
 {
-    return name_key(frames, (NameKey){.code = code});
+    static const NamedAddress not_native = {.cancellation = CANCELLATION_NO};
+    return frame->names ? &not_native : name_key(frames, (NameKey){.code = frame->code});
 }
 
 static StackId marker(Interner *interner, StackId caller, const char *name, uint32_t flags)
@@ -152,7 +155,8 @@ static size_t frames_that_fit(UserFrames *frames, const CallStack *stack, size_t
 {
     size_t depth = 1 + script_frames; /* room for the marker */
     for (size_t i = 0; i < stack->count; i++) {
-        depth += name_address(frames, stack->frames[i].code)->count;
+        const BacktraceFrame *frame = &stack->frames[i];
+        depth += frame->names ? frame->names->count : name_frame(frames, frame)->count;
         if (depth > EVENT_MAX_DEPTH)
             return i;
     }
@@ -164,7 +168,7 @@ static size_t count_cancellation_frames(UserFrames *frames, const CallStack *sta
 {
     size_t i = 0;
     for (; i < MOST_CANCELLATION_FRAMES && i + 1 < count; i++) {
-        CancellationFrame frame = name_address(frames, stack->frames[i].code)->cancellation;
+        CancellationFrame frame = name_frame(frames, &stack->frames[i])->cancellation;
         if (frame == CANCELLATION_NO || (frame == CANCELLATION_IF_CALLING_ONE && i == 0) ||
             stack->frames[i + 1].code.module != stack->frames[i].code.module)
             break;
@@ -181,10 +185,10 @@ typedef struct {
 } ScriptCursor;
 
 /* Modules are remembered for good, and a program can make up any number of names like "<string>". */
-static ModuleId name_script_module(Interner *interner, const ScriptStack *script, const char *file)
+static ModuleId name_script_module(Interner *interner, const CodeModule *runtime, const char *file)
 {
     if (!*file || *file == '<')
-        return name_module(interner, script->interpreter);
+        return name_module(interner, runtime);
     const char *slash = strrchr(file, '/');
     return intern_module(interner,
                          (ModuleEvent){.name = slash ? slash + 1 : file, .path = file, .build_id = ""});
@@ -201,7 +205,7 @@ static StackId add_script_frames(Interner *interner, StackId id, ScriptCursor *c
         event.function = intern_string(interner, frame->function);
         StringId file = intern_string(interner, frame->file);
         if (!event.module || file != event.file)
-            event.module = name_script_module(interner, cursor->script, frame->file);
+            event.module = name_script_module(interner, cursor->script->interpreter, frame->file);
         event.file = file;
         event.line = frame->line;
         id = intern_stack(interner, id, intern_frame(interner, event));
@@ -209,6 +213,30 @@ static StackId add_script_frames(Interner *interner, StackId id, ScriptCursor *c
     return cursor->left == 0 && !cursor->is_paired && host > 0
                ? marker(interner, id, "[a moment apart]", FRAME_MACHINERY)
                : id;
+}
+
+static StackId add_generated_frame(Interner *interner, StackId id, const BacktraceFrame *frame)
+{
+    const FrameNames *names = frame->names;
+    StringId language = names->is_stub ? 0 : intern_string(interner, names->language);
+    for (size_t i = names->count; i-- > 0;) {
+        const ScriptFrame *call = &names->calls[i];
+        FrameEvent event = {.line = call->line, .language = language};
+        event.function = intern_string(interner, call->function);
+        event.file = intern_string(interner, call->file);
+        event.module = name_script_module(interner, frame->code.module, call->file);
+        event.flags = names->is_stub ? FRAME_JIT | FRAME_MACHINERY : i + 1 < names->count ? FRAME_INLINED : 0;
+        id = intern_stack(interner, id, intern_frame(interner, event));
+    }
+    return id;
+}
+
+static bool has_generated_calls(const CallStack *stack)
+{
+    for (size_t i = 0; i < stack->count; i++)
+        if (stack->frames[i].names && !stack->frames[i].names->is_stub)
+            return true;
+    return false;
 }
 
 static StackId name_stack(UserFrames *frames, const CallStack *stack, const ScriptStack *script)
@@ -224,11 +252,17 @@ static StackId name_stack(UserFrames *frames, const CallStack *stack, const Scri
                     (!script || (script->extent != SCRIPT_INNER && script_count == script->count));
     StackId id = complete ? 0 : marker(interner, 0, "[truncated]", FRAME_TRUNCATED);
     id = add_script_frames(interner, id, &cursor, count);
+    bool runs_generated_calls = has_generated_calls(stack);
     bool owes_mark = script && script->extent == SCRIPT_NONE;
     for (size_t left_out = count_cancellation_frames(frames, stack, count); count-- > left_out;) {
+        if (stack->frames[count].names) {
+            id = add_generated_frame(interner, id, &stack->frames[count]);
+            continue;
+        }
         ModuleAddress code = stack->frames[count].code;
         bool is_machinery =
-            script && code.module == script->interpreter && module_is_interpreter(code.module);
+            (script ? code.module == script->interpreter : runs_generated_calls && code.module) &&
+            module_is_interpreter(code.module);
         const NamedAddress *named = name_key(frames, (NameKey){.code = code, .is_machinery = is_machinery});
         for (size_t i = 0; i < named->count; i++)
             id = intern_stack(interner, id, named->frames[i]);
@@ -256,7 +290,7 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation)
 bool user_frames_in_simple_queue(UserFrames *frames, const CallStack *stack)
 {
     for (size_t i = 0; stack && i < MIN(stack->count, QUEUE_FRAMES); i++)
-        if (name_address(frames, stack->frames[i].code)->is_simple_queue)
+        if (name_frame(frames, &stack->frames[i])->is_simple_queue)
             return true;
     return false;
 }
@@ -264,7 +298,7 @@ bool user_frames_in_simple_queue(UserFrames *frames, const CallStack *stack)
 bool user_frames_take_lock(UserFrames *frames, const CallStack *stack)
 {
     for (size_t i = 0; stack && i < MIN(stack->count, LOCKING_FRAMES); i++)
-        if (name_address(frames, stack->frames[i].code)->takes_lock)
+        if (name_frame(frames, &stack->frames[i])->takes_lock)
             return true;
     return false;
 }
@@ -288,7 +322,7 @@ static bool is_in_called_library(const CallStack *stack)
 bool user_frames_may_retry(UserFrames *frames, const CallStack *stack)
 {
     for (size_t i = 0; stack && i < MIN(stack->count, LOCKING_FRAMES); i++)
-        if (name_address(frames, stack->frames[i].code)->handles_busy)
+        if (name_frame(frames, &stack->frames[i])->handles_busy)
             return true;
     return stack && (user_frames_take_lock(frames, stack) || is_in_called_library(stack));
 }

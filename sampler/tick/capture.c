@@ -31,7 +31,7 @@ Evidence *capture_evidence(const Capture *capture)
 void capture_post(Session *session, LiveThread *thread, Observation *observation)
 {
     task_table_note_new_code(session->tasks, thread);
-    scripts_conclude(thread, observation);
+    scripts_conclude(session, thread, observation);
     g_clear_pointer(&thread->wait, observation_free);
     if (observation->evidence.seen == SAMPLE_BLOCKED)
         thread->wait = observation_copy(observation);

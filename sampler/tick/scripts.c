@@ -6,19 +6,28 @@
 static void review_name(Session *session, LiveThread *thread, const Interpreter *interpreter)
 {
     uint64_t now_ns = clock_now_ns();
-    if (thread->tid == thread->process->pid || now_ns - thread->script_name_read_ns < NS_PER_S)
+    if (!interpreter->type->thread_name || thread->tid == thread->process->pid ||
+        now_ns - thread->script_name_read_ns < NS_PER_S)
         return;
     thread->script_name_read_ns = now_ns;
-    g_autofree char *name = interpreter->type->thread_name(interpreter->reader);
+    g_autofree char *name =
+        interpreter->type->thread_name(interpreter->reader, task_table_script_thread(thread));
     if (name)
         task_table_update_script_name(session->tasks, thread, name);
+}
+
+static void pass_on_note(Session *session, const Interpreter *interpreter)
+{
+    const char *note = interpreter->type->note(interpreter->reader);
+    if (note)
+        queue_note(session->queue, interpreter->type->language, "%s", note);
 }
 
 static ScriptStack *read_frames(Session *session, LiveThread *thread, bool is_still)
 {
     AddressSpace *space = thread->process->space;
     const Interpreter *interpreter = space ? address_space_interpreter(space) : NULL;
-    if (!interpreter)
+    if (!interpreter || !interpreter->type->read_frames)
         return NULL;
     ScriptThread subject = task_table_script_thread(thread);
     subject.is_still = is_still;
@@ -31,9 +40,7 @@ static ScriptStack *read_frames(Session *session, LiveThread *thread, bool is_st
         review_name(session, thread, interpreter);
         return script;
     }
-    const char *note = interpreter->type->note(interpreter->reader);
-    if (note)
-        queue_note(session->queue, interpreter->type->language, "%s", note);
+    pass_on_note(session, interpreter);
     return NULL;
 }
 
@@ -147,8 +154,14 @@ void scripts_settle(Session *session, Capture *capture)
     pair_with_later_stack(session, capture);
 }
 
-void scripts_conclude(LiveThread *thread, Observation *observation)
+void scripts_conclude(Session *session, LiveThread *thread, Observation *observation)
 {
+    AddressSpace *space = thread->process->space;
+    const Interpreter *interpreter = space ? address_space_interpreter(space) : NULL;
+    if (interpreter && interpreter->type->walk_frame) {
+        review_name(session, thread, interpreter);
+        pass_on_note(session, interpreter);
+    }
     g_clear_pointer(&thread->script_before, script_stack_unref);
     if (thread->process->has_scripts && observation->stack && !observation->script)
         observation->script = script_stack_missed(observation->stack);

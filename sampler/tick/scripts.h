@@ -17,5 +17,6 @@ bool scripts_are_unchanged(Session *session, LiveThread *thread);
  * of another moment. */
 void scripts_settle(Session *session, Capture *capture);
 
-/* For a sample that is about to be sent: says so if its interpreted frames were missed. */
-void scripts_conclude(LiveThread *thread, Observation *observation);
+/* For a sample that is about to be sent: says so if its interpreted frames were missed. A runtime whose
+ * frames the walk reads is asked here for the thread's name and for notes. */
+void scripts_conclude(Session *session, LiveThread *thread, Observation *observation);

@@ -53,7 +53,8 @@ void address_space_forget_resolutions(AddressSpace *space)
     space->resolutions = g_new0(Resolution, space->maps->len);
     for (guint i = space->modules->len; i-- > 0;) {
         const MappedModule *mapped = &g_array_index(space->modules, MappedModule, i);
-        if (is_still_mapped(space, &mapped->code))
+        if (is_still_mapped(space, &mapped->code) ||
+            (space->is_reader_in_use && mapped->module == space->interpreter.module))
             continue;
         release_module(space, mapped->module);
         g_array_remove_index_fast(space->modules, i);
@@ -176,6 +177,7 @@ void address_space_free(AddressSpace *space)
         release_module(space, g_array_index(space->modules, MappedModule, i).module);
     if (space->jit)
         module_cache_release(space->cache, space->jit);
+    g_clear_pointer(&space->walked_names, g_ptr_array_unref);
     g_array_unref(space->modules);
     g_array_unref(space->maps);
     g_free(space->maps_text);
@@ -387,6 +389,16 @@ static ModuleAddress locate_in_module(AddressSpace *space, const Mapping *mappin
     return (ModuleAddress){.address = address};
 }
 
+/* A walk that begins in generated code may get nowhere without the runtime that made it. */
+static void find_code_generator(AddressSpace *space)
+{
+    for (guint i = 0; i < space->maps->len && !space->interpreter.module && !space->is_replay; i++) {
+        const Mapping *mapping = first_mapping(space) + i;
+        if (mapping->executable && module_cache_is_code_generator(space->cache, mapping->path))
+            module_of(space, mapping, &(bool){false});
+    }
+}
+
 static ModuleAddress locate_as_mapped(AddressSpace *space, uint64_t address, bool only_code, bool *stale)
 {
     const Mapping *mapping = maps_find(space->maps, address);
@@ -400,6 +412,7 @@ static ModuleAddress locate_as_mapped(AddressSpace *space, uint64_t address, boo
     if (!space->jit) {
         space->jit = module_cache_add_jit(space->cache, &space->memory, space->maps);
         module_cache_hold(space->cache, space->jit);
+        find_code_generator(space);
     }
     return (ModuleAddress){space->jit, address};
 }

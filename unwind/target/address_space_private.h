@@ -28,6 +28,8 @@ struct AddressSpace {
     bool has_unmapped;       /* a module, since address_space_take_unmapped */
     CodeModule *jit;
     Interpreter interpreter; /* its module is one of `modules`, or NULL */
+    bool is_reader_in_use;   /* so it must not be closed, whatever the maps say */
+    GPtrArray *walked_names; /* the FrameNames of the latest walk, or NULL */
     uint64_t walk;
     uint64_t read_in_walk;
     uint64_t read_at_ns;

@@ -431,6 +431,17 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     return loaded;
 }
 
+bool module_cache_is_code_generator(const ModuleCache *cache, const char *path)
+{
+    for (const RuntimeType *const *runtime = cache->runtimes; *runtime; runtime++) {
+        const InterpreterType *type = (*runtime)->interpreter;
+        for (const char *const *file = type ? type->files : NULL; file && *file; file++)
+            if (g_pattern_match_simple(*file, path))
+                return true;
+    }
+    return false;
+}
+
 CodeModule *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps)
 {
     CodeModule *module = g_new0(CodeModule, 1);

@@ -82,6 +82,9 @@ RemoteFiles *module_cache_remote_files(ModuleCache *cache);
 /* A new module for the generated code of a process. */
 CodeModule *module_cache_add_jit(ModuleCache *cache, const ProcessMemory *memory, const GArray *maps);
 
+/* Whether the path is among any runtime's `files`. */
+bool module_cache_is_code_generator(const ModuleCache *cache, const char *path);
+
 /* Whether any address space maps it. */
 static inline bool module_is_mapped(const CodeModule *module)
 {

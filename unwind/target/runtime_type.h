@@ -68,6 +68,26 @@ typedef enum {
     SCRIPT_INNER, /* the inner frames of a stack that is too deep */
 } ScriptExtent;
 
+typedef struct {
+    uint64_t slot; /* an address on the stack; 0 for none */
+    uint64_t word;
+} StackWord;
+
+enum {
+    FRAME_WITNESS_COUNT = 2
+};
+
+/* What one frame of generated code is running. */
+typedef struct {
+    /* ScriptFrames without runs, innermost first: all but the last are inlined. With none, the perf map names
+     * the frame. */
+    GArray *calls;
+    bool is_stub; /* its one call names a part of the runtime, with an empty file; views may hide it */
+    /* The words of the frame on which the calls depend, such as the method and its bytecode pointer. An
+     * earlier stack is used again only while these and its return addresses are in place. */
+    StackWord witnesses[FRAME_WITNESS_COUNT];
+} FrameReading;
+
 /* A thread, with its ids as its own PID namespace has them. */
 typedef struct {
     pid_t pid;
@@ -85,8 +105,9 @@ typedef struct {
     bool is_exclusive; /* it stays with the holder while that blocks, so it can be part of a deadlock */
 } ScriptLock;
 
-/* Reads an interpreter, whose frames are not on the native stack. All of it runs on the tick, and reads the
- * target only through address_space_read. A `reader` is for one process: a fork gets its own. */
+/* Reads an interpreter or a virtual machine. It has `read_frames` and `is_evaluator` if its frames lie apart
+ * from the native stack, and `walk_frame` and `files` if they lie on it. All of it runs on the tick, and
+ * reads the target only through address_space_read. A `reader` is for one process: a fork gets its own. */
 typedef struct {
     const char *language; /* "python" */
     /* `state` is the module's, and outlives the reader. `bias` turns the module's addresses into the
@@ -96,16 +117,25 @@ typedef struct {
     /* Appends the thread's ScriptFrames to the empty `frames`, innermost first. It is called once for a
      * blocked thread that has run, and twice for a running one, so it should read little. */
     ScriptExtent (*read_frames)(void *reader, ScriptThread thread, GArray *frames);
-    /* What the program calls the thread whose frames `read_frames` has just given, or NULL. The caller frees.
-     */
-    char *(*thread_name)(void *reader);
+    /* Names a frame of generated code in the empty `reading`, and finds its caller: at least its sp, pc and
+     * `pc_slot`, which are then checked. The names count even if that fails. step_natively goes by frame
+     * pointers, for code that keeps them or that the reader does not know. A blocked thread's frame may lack
+     * its frame pointer: the reader takes it from the runtime's records, or gives STEP_NEEDS_REGISTERS. The
+     * stack is a copy, and all other memory is of a moment later. */
+    enum StepResult (*walk_frame)(void *reader, struct StackMemory *stack, const struct StepFrame *frame,
+                                  struct StepFrame *caller, FrameReading *reading);
+    /* Patterns for the path of its module, which a walk may need before it gets there. Ends with NULL. */
+    const char *const *files;
+    /* Optional. What the program calls the thread, or NULL. Any `read_frames` has just given its frames. The
+     * caller frees. */
+    char *(*thread_name)(void *reader, ScriptThread thread);
     /* Whether the module's address is in the function that evaluates a run. */
     bool (*is_evaluator)(const void *state, uint64_t address);
     /* Optional. For a thread that waits on the futex `word`, with its stack pointer at `sp`. It is asked
      * again while the wait lasts, as the holder may change. False if the word is of no lock that it knows. */
     bool (*explain_futex)(void *reader, ScriptThread thread, uint64_t word, uint64_t sp, ScriptLock *lock);
     /* Why there are no frames, such as an unknown version, as a sentence for the user; else NULL. It is asked
-     * after each SCRIPT_NONE, shown once, and belongs to the reader. */
+     * after each sample without `read_frames`' frames, shown once, and belongs to the reader. */
     const char *(*note)(void *reader);
 } InterpreterType;
 

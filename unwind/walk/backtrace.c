@@ -35,7 +35,9 @@ BacktraceEnd walk_callers(Walk *walk, StepFrame frame)
 {
     while (walk->stack_switches < MAX_STACK_SWITCHES) {
         StepFrame caller;
-        switch (step_to_caller(walk->stack, &frame, &caller)) {
+        StepResult result = step_to_caller(walk->stack, &frame, &caller);
+        walk->trace->frames[walk->trace->count - 1].names = caller.callee_names;
+        switch (result) {
         case STEP_AT_ROOT:
             return BACKTRACE_COMPLETE;
         case STEP_FAILED:
@@ -59,6 +61,8 @@ BacktraceEnd walk_callers(Walk *walk, StepFrame frame)
 void backtrace_walk(Backtrace *trace, AddressSpace *space, const Registers *registers, const StackCopy *copy)
 {
     address_space_begin_walk(space);
+    if (space->walked_names)
+        g_ptr_array_set_size(space->walked_names, 0);
     StepFrame frame = {
         .registers = *registers,
         .code = address_space_locate_code(space, registers_pc(registers)),

@@ -19,6 +19,8 @@ typedef struct {
     uint64_t pc;        /* in the process; for a caller, the return address */
     uint64_t pc_slot;   /* the stack address that `pc` was read from; 0 if it came from a register */
     uint64_t sp;        /* its variables lie from here up to its caller's */
+    /* Of generated code that its runtime has named, or NULL. In a Backtrace it lasts until the next walk. */
+    struct FrameNames *names;
 } BacktraceFrame;
 
 /* Whether a word from the frame's slot is its pc. */

@@ -1,6 +1,7 @@
 #include "unwind/walk/call_stack.h"
 
 #include "unwind/target/module_private.h"
+#include "unwind/walk/frame_names.h"
 
 #include <string.h>
 
@@ -11,11 +12,13 @@ static CodeModule *module_entered_at(const CallStack *stack, size_t index)
     return index == 0 || module != stack->frames[index - 1].code.module ? module : NULL;
 }
 
-static void release_modules(gpointer data)
+static void release_frames(gpointer data)
 {
     const CallStack *stack = data;
-    for (size_t i = 0; i < stack->count; i++)
+    for (size_t i = 0; i < stack->count; i++) {
         module_unref(module_entered_at(stack, i));
+        frame_names_unref(stack->frames[i].names);
+    }
 }
 
 CallStack *call_stack_new(const BacktraceFrame *frames, size_t count, BacktraceEnd end)
@@ -24,8 +27,10 @@ CallStack *call_stack_new(const BacktraceFrame *frames, size_t count, BacktraceE
     stack->end = end;
     stack->count = count;
     memcpy(stack->frames, frames, count * sizeof *frames);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         module_ref(module_entered_at(stack, i));
+        frame_names_ref(frames[i].names);
+    }
     return stack;
 }
 
@@ -37,7 +42,7 @@ CallStack *call_stack_ref(CallStack *stack)
 void call_stack_unref(CallStack *stack)
 {
     if (stack)
-        g_atomic_rc_box_release_full(stack, release_modules);
+        g_atomic_rc_box_release_full(stack, release_frames);
 }
 
 bool call_stack_has_unmapped_code(const CallStack *stack)
@@ -51,18 +56,36 @@ bool call_stack_has_unmapped_code(const CallStack *stack)
 bool call_stack_frames_equal(const BacktraceFrame *a, const BacktraceFrame *b, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (a[i].pc != b[i].pc || a[i].pc_slot != b[i].pc_slot || a[i].code.module != b[i].code.module)
+        if (a[i].pc != b[i].pc || a[i].pc_slot != b[i].pc_slot || a[i].code.module != b[i].code.module ||
+            !frame_names_equal(a[i].names, b[i].names))
             return false;
+    return true;
+}
+
+static bool read_slot(const StackCopy *copy, uint64_t slot, uint64_t *word)
+{
+    if (slot < copy->start || copy->size < sizeof *word || slot - copy->start > copy->size - sizeof *word)
+        return false;
+    memcpy(word, copy->bytes + (slot - copy->start), sizeof *word);
+    return true;
+}
+
+static bool has_same_names(const BacktraceFrame *frame, const StackCopy *copy)
+{
+    for (size_t i = 0; frame->names && i < FRAME_WITNESS_COUNT; i++) {
+        StackWord witness = frame->names->witnesses[i];
+        uint64_t word;
+        if (witness.slot && !(read_slot(copy, witness.slot, &word) && word == witness.word))
+            return false;
+    }
     return true;
 }
 
 static bool is_in_place(const BacktraceFrame *frame, const StackCopy *copy)
 {
-    uint64_t offset = frame->pc_slot - copy->start, word;
-    if (frame->pc_slot < copy->start || offset + sizeof word > copy->size)
-        return false;
-    memcpy(&word, copy->bytes + offset, sizeof word);
-    return backtrace_frame_matches(frame, word);
+    uint64_t word;
+    return read_slot(copy, frame->pc_slot, &word) && backtrace_frame_matches(frame, word) &&
+           has_same_names(frame, copy);
 }
 
 size_t call_stack_frames_in_place(const CallStack *stack, const StackCopy *copy)
@@ -80,5 +103,8 @@ size_t call_stack_frames_in_place(const CallStack *stack, const StackCopy *copy)
 bool call_stack_is_in_place(const CallStack *stack, const StackCopy *copy)
 {
     size_t slotless = stack->count > 1 && backtrace_frame_is_linked(&stack->frames[1]) ? 2 : 1;
+    for (size_t i = 0; i < MIN(slotless, stack->count); i++)
+        if (!has_same_names(&stack->frames[i], copy))
+            return false;
     return call_stack_frames_in_place(stack, copy) + slotless >= stack->count;
 }

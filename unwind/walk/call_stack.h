@@ -21,7 +21,8 @@ bool call_stack_has_unmapped_code(const CallStack *stack);
 
 bool call_stack_frames_equal(const BacktraceFrame *a, const BacktraceFrame *b, size_t count);
 
-/* How many of the outermost frames have their return address in place in `copy`. */
+/* How many of the outermost frames have their return address, and the witnesses of their names, in place in
+ * `copy`. */
 size_t call_stack_frames_in_place(const CallStack *stack, const StackCopy *copy);
 
 /* Whether all its return addresses are. The innermost address is in a register, so memory says nothing of it.

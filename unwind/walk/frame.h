@@ -28,6 +28,7 @@ typedef struct StepFrame {
     bool planted;     /* no call made its pc, which a signal or a coroutine library put on the stack */
     bool may_be_on_other_stack; /* than its callee */
     unsigned base; /* the callee's register from which this frame was found, or would have been */
+    struct FrameNames *callee_names; /* set whether or not the step succeeds */
 } StepFrame;
 
 /* In an epilogue, the rules still give slots for registers that have been restored. Such a slot lies outside

@@ -73,7 +73,7 @@ ScriptStack *script_stack_confirmed(const ScriptStack *script, const ScriptStack
 
 static bool is_evaluator(const CodeModule *module, const BacktraceFrame *frame)
 {
-    return frame->code.module == module &&
+    return frame->code.module == module && module->runtime->interpreter->is_evaluator &&
            module->runtime->interpreter->is_evaluator(module->runtime_state, frame->code.address);
 }
 

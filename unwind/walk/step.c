@@ -2,6 +2,7 @@
 
 #include "unwind/cpu/cpu.h"
 #include "unwind/target/address_space_private.h"
+#include "unwind/walk/frame_names.h"
 #include "unwind/walk/rules.h"
 
 enum {
@@ -280,7 +281,7 @@ static bool out_of_wild_call(StackMemory *stack, const StepFrame *frame, StepFra
            step_call_returning_to(stack->space, pc, &(ModuleAddress){0}).kind != CALL_DIRECT;
 }
 
-StepResult step_to_caller(StackMemory *stack, const StepFrame *frame, StepFrame *caller)
+StepResult step_natively(StackMemory *stack, const StepFrame *frame, StepFrame *caller)
 {
     static StepResult (*const means[])(const Step *, StepFrame *) = {
         out_of_signal_handler,
@@ -310,4 +311,30 @@ StepResult step_to_caller(StackMemory *stack, const StepFrame *frame, StepFrame 
             break;
     }
     return STEP_FAILED;
+}
+
+static FrameNames *keep_for_this_walk(AddressSpace *space, FrameNames *names)
+{
+    if (!space->walked_names)
+        space->walked_names = g_ptr_array_new_with_free_func((GDestroyNotify)frame_names_unref);
+    g_ptr_array_add(space->walked_names, names);
+    return names;
+}
+
+StepResult step_to_caller(StackMemory *stack, const StepFrame *frame, StepFrame *caller)
+{
+    const Interpreter *interpreter = address_space_interpreter(stack->space);
+    if (!interpreter || !interpreter->type->walk_frame || !frame->code.module || !is_generated(frame->code))
+        return step_natively(stack, frame, caller);
+    const InterpreterType *type = interpreter->type;
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(ScriptFrame));
+    FrameReading reading = {.calls = calls};
+    *caller = (StepFrame){.base = cpu.sp};
+    stack->space->is_reader_in_use = true;
+    StepResult result = type->walk_frame(interpreter->reader, stack, frame, caller, &reading);
+    stack->space->is_reader_in_use = false;
+    caller->callee_names = keep_for_this_walk(stack->space, frame_names_new(type->language, &reading));
+    bool is_wrong =
+        result == STEP_DONE && !(moves_outward(frame, caller) && locate_caller(stack->space, caller));
+    return is_wrong ? STEP_FAILED : result;
 }

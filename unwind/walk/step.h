@@ -8,6 +8,9 @@
  * register that it lacks. */
 StepResult step_to_caller(StackMemory *stack, const StepFrame *frame, StepFrame *caller);
 
+/* The same without asking the process's runtime, for its `walk_frame`. */
+StepResult step_natively(StackMemory *stack, const StepFrame *frame, StepFrame *caller);
+
 /* The call that `word` would be the return address of, with `place` inside that call. Generated code is not
  * read, so any address in it passes as an indirect call. */
 Call step_call_returning_to(AddressSpace *space, uint64_t word, ModuleAddress *place);
