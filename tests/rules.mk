@@ -57,17 +57,9 @@ soak: all
 test-distros:
 	@./build.sh distros $(RELEASES)
 
-# `make test-versions VERSIONS="3.8 3.14t"` runs some of them. It needs micromamba.
-VERSIONS ?= 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15
-CONDA_DIR ?= $(CURDIR)/build/conda
-CONDA_PYTHONS = $(VERSIONS:%=$(CONDA_DIR)/python%/bin/python)
-
-test-versions: all $(OUT)/tools/python_lines $(CONDA_PYTHONS)
-	PYTHONS="$(CONDA_PYTHONS)" /usr/bin/python3 -m pytest -q tests/e2e/test_python_reader.py
-
-$(CONDA_DIR)/python%/bin/python:
-	micromamba create --quiet --yes --prefix $(CONDA_DIR)/python$* --override-channels --channel conda-forge \
-		'python=$(if $(filter %t,$*),$(*:t=).*=*_cp$(subst .,,$*),$*)'
+# `make test-versions VERSIONS="python3.14t php"` runs some of them. It needs micromamba.
+test-versions:
+	@STATISTICAL=1 /usr/bin/python3 tests/run.py versions
 
 format:
 	clang-format -i $$(git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp')

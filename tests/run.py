@@ -13,6 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
+import conda
+
 ROOT = Path(__file__).resolve().parents[1]
 MAKE = ["make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "WERROR=1"]
 PAGE = "analysis/html/page"
@@ -185,6 +187,13 @@ def run_end_to_end_for_races(tally):
     tally.pytest("end to end, for races", *SANITIZABLE, *files, prefix=fixed_addresses, WALLPROF=program)
 
 
+def run_other_versions(tally):
+    prefixes = conda.provide(os.environ.get("VERSIONS", "").split())
+    if prefixes and tally.check("make build/wallprof", [*MAKE, "all", "tools"]):
+        selection = ["-m", "other_version or statistical"]
+        tally.pytest("other versions", *selection, CONDA_PREFIXES=os.pathsep.join(map(str, prefixes)))
+
+
 def run_guests(tally):
     """Side by side. Each run fetches and builds what its guest needs."""
     with ThreadPoolExecutor() as pool:
@@ -199,6 +208,7 @@ STAGES = {
     "e2e": run_end_to_end,
     "e2e-asan": run_end_to_end_sanitized,
     "e2e-tsan": run_end_to_end_for_races,
+    "versions": run_other_versions,
     "lint": run_linters,
     "fuzz": run_fuzzers,
     "vm": run_guests,

@@ -22,6 +22,11 @@ def pytest_configure():
     os.unsetenv("COLUMNS")
 
 
+def pytest_collection_modifyitems(items):
+    if not os.environ.get("STATISTICAL"):
+        items[:] = [item for item in items if not item.get_closest_marker("statistical")]
+
+
 @pytest.fixture(scope="session")
 def programs():
     """wallprof and the workloads, where any user can run them."""

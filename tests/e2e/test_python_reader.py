@@ -1,4 +1,4 @@
-"""What is read from a CPython process is what Python itself says. `make test-versions` sets PYTHONS."""
+"""What is read from a CPython process is what Python itself says."""
 
 import json
 import os
@@ -19,13 +19,14 @@ from harness import (
     wait_until_asleep,
 )
 from stacks import TOOLS, install
+from versions import versions_of
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 EVALUATOR = "_PyEval_EvalFrameDefault"
-PYTHONS = os.environ.get("PYTHONS", SYSTEM_PYTHON).split()
+samples_python = pytest.mark.parametrize("python", versions_of("python", SYSTEM_PYTHON, statistical=True))
 
 
-@pytest.fixture(params=PYTHONS, ids=lambda path: Path(path).parents[1].name)
+@pytest.fixture(params=versions_of("python", SYSTEM_PYTHON))
 def python(request):
     return request.param
 
@@ -134,6 +135,7 @@ def test_every_instruction_has_pythons_own_line(lab, python):
     assert len(decoded) > 100 and [line.strip() for line in decoded] == lines[1::2]
 
 
+@samples_python
 def test_code_at_a_reused_address_has_its_own_name(lab, python):
     process = lab.start(python, WORKLOADS / "python_reuse.py", ready=True)
     lab.wallprof("record", "-p", process.pid, "-d", 0.5, "-F", 499)
@@ -162,6 +164,7 @@ def record_calls(lab, python, *arguments):
     return process, lab.folded()
 
 
+@samples_python
 def test_tiny_calls_are_not_put_under_the_wrong_caller(lab, python):
     calls = {"tiny": {"a", "b"}, "a": {"a1", "a_items"}, "b": {"b1", "b_key"}, "a2": set(), "b2": set()}
     calls |= {"a1": {"a2"}, "a_items": {"a2"}, "b1": {"b2"}, "b_key": {"b2"}, "<module>": {"tiny"}}
@@ -179,6 +182,7 @@ def test_tiny_calls_are_not_put_under_the_wrong_caller(lab, python):
 
 
 @pytest.mark.slow
+@samples_python
 def test_functions_that_run_for_a_millisecond_get_their_shares(lab, python):
     process, folded = record_calls(lab, python, "slow")
     os.write(process.stdin.fileno(), b"\n")
