@@ -85,3 +85,14 @@ ShortPath fd_path(Fd fd)
     snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
     return path;
 }
+
+FILE *fd_open_input(const char *name)
+{
+    if (!g_str_equal(name, "-"))
+        return fopen(name, "re");
+    Fd fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    FILE *file = fd >= 0 ? fdopen(fd, "r") : NULL;
+    if (!file)
+        fd_close(&fd);
+    return file;
+}

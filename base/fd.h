@@ -21,6 +21,9 @@ Fd fd_steal(Fd *fd);
 /* Opens a formatted path read-only and close-on-exec. -1 and errno on failure. */
 Fd fd_open(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Opens a file that the user named, for reading. "-" is standard input. NULL and errno on failure. */
+FILE *fd_open_input(const char *name);
+
 /* A path by which calls that take no descriptor reach its file. */
 typedef struct {
     char text[80];

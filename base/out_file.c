@@ -26,7 +26,7 @@ static const struct {
 static const char *fix_for(const OutFile *file, int error_number)
 {
     if (!file->old_path)
-        return file->name ? "give -o another path" : "send it elsewhere";
+        return file->name ? file->fix : "send it elsewhere";
     for (size_t i = 0; i < G_N_ELEMENTS(recording_fixes); i++)
         if (recording_fixes[i].error_number == error_number)
             return recording_fixes[i].fix;
@@ -88,12 +88,49 @@ static void discard(OutFile *file)
     g_clear_pointer(&file->draft, g_free);
 }
 
+bool out_file_is_standard(const char *name)
+{
+    return g_str_equal(name, "-") || g_str_equal(name, "/dev/stdout");
+}
+
+/* The descriptor of ours that a path such as /dev/fd/63 stands for, or -1. Nobody can plant these links. */
+static int named_descriptor(const char *path)
+{
+    if (out_file_is_standard(path))
+        return STDOUT_FILENO;
+    if (g_str_equal(path, "/dev/stderr"))
+        return STDERR_FILENO;
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    guint64 number;
+    bool is_descriptor = (g_str_equal(directory, "/dev/fd") || g_str_equal(directory, "/proc/self/fd")) &&
+                         g_ascii_string_to_unsigned(name, 10, 0, INT_MAX, &number, NULL);
+    return is_descriptor ? (int)number : -1;
+}
+
+/* A descriptor with FD_CLOEXEC was not inherited: wallprof has opened it for itself. */
+static Fd duplicate_inherited(int descriptor)
+{
+    if (fcntl(descriptor, F_GETFD) == 0 && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    errno = EBADF;
+    return -1;
+}
+
 bool out_file_open(OutFile *file, const char *name, GError **error)
 {
+    return out_file_open_for(file, name, "give -o another path", error);
+}
+
+bool out_file_open_for(OutFile *file, const char *name, const char *fix, GError **error)
+{
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */
-    *file = (OutFile){.name = g_strdup(name), .stream = name ? NULL : stdout};
+    *file = (OutFile){.name = g_strdup(name), .stream = name ? NULL : stdout, .fix = fix};
     if (!name)
         return true;
+    /* Opening it anew would write over what others have put there. */
+    if (named_descriptor(name) == STDERR_FILENO)
+        return open_stream(file, duplicate_inherited(STDERR_FILENO), error);
     struct stat earlier;
     if (stat(name, &earlier) != 0) {
         if (errno != ENOENT)
@@ -154,28 +191,6 @@ static bool open_unless_terminal(OutFile *file, Fd fd, GError **error)
     return open_stream(file, fd, error) &&
            (!isatty(fd) ||
             error_fail(error, "cannot write %s: it is a terminal; name a file with -o", file->name));
-}
-
-/* The descriptor of ours that a path such as /dev/fd/63 stands for, or -1. Nobody can plant these links. */
-static int named_descriptor(const char *path)
-{
-    if (g_str_equal(path, "/dev/stdout"))
-        return STDOUT_FILENO;
-    g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    guint64 number;
-    bool is_descriptor = (g_str_equal(directory, "/dev/fd") || g_str_equal(directory, "/proc/self/fd")) &&
-                         g_ascii_string_to_unsigned(name, 10, 0, INT_MAX, &number, NULL);
-    return is_descriptor ? (int)number : -1;
-}
-
-/* A descriptor with FD_CLOEXEC was not inherited: wallprof has opened it for itself. */
-static Fd duplicate_inherited(int descriptor)
-{
-    if (fcntl(descriptor, F_GETFD) == 0 && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
-        return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-    errno = EBADF;
-    return -1;
 }
 
 bool out_file_open_private(OutFile *file, const char *name, GError **error)

@@ -30,7 +30,7 @@ typedef struct {
 
 static void write_text(FILE *out, const Diff *diff, const DiffOptions *options)
 {
-    Page page = out == stdout ? show_page() : (Page){.out = out, .width = SHOW_FILE_WIDTH};
+    Page page = show_page_on(out);
     diff_print(&page, diff, options);
 }
 
@@ -47,7 +47,7 @@ static DiffWriter *parse_format(const struct argp_state *state, const char *name
         DiffWriter *write;
     } writers[] = {{"text", write_text}, {"json", write_json}, {"html", diff_html}};
     for (size_t i = 0; i < G_N_ELEMENTS(writers); i++)
-        if (g_str_equal(name, writers[i].name))
+        if (g_ascii_strcasecmp(name, writers[i].name) == 0)
             return writers[i].write;
     message_usage(state, "--format is text, json or html, not '%s'", name);
 }

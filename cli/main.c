@@ -38,7 +38,8 @@ static void print_help(FILE *stream)
     }
     fputs("\nTARGET is -p PID[,PID...], -n NAME, -a (whole system) or -- COMMAND [ARG...].\n"
           "`wallprof COMMAND --help` lists a command's options; `wallprof TARGET` takes\n"
-          "those of `record`, --json and --idle. `man wallprof` has them all.\n\n"
+          "those of `record` and `report`, and --report-to FILE.\n"
+          "`man wallprof` has them all.\n\n"
           "Examples:\n"
           "  wallprof -n redis-server -d 10\n"
           "  wallprof -- make -j2\n"
@@ -89,7 +90,7 @@ int main(int argc, char **argv)
     }
     if (argc > 2 && strcmp(argv[1], COMPLETION_FLAG) == 0 && argv[2][0] != '-')
         return complete(argc - 1, argv + 1);
-    if (argv[1][0] != '-')
+    if (argv[1][0] != '-' && !message_looks_like_pids(argv[1]))
         return run_command(argc - 1, argv + 1);
     argv[0] = "wallprof";
     return command_profile(argc, argv);

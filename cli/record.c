@@ -1,5 +1,6 @@
-/* `wallprof record TARGET`, and `wallprof TARGET`, which also prints the summary. */
+/* `wallprof record TARGET`, and `wallprof TARGET`, which also prints a report. */
 #include "base/clock.h"
+#include "base/fd.h"
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/command_end.h"
@@ -7,17 +8,19 @@
 #include "cli/common/message.h"
 #include "cli/common/show.h"
 #include "cli/common/target_options.h"
+#include "cli/one_step.h"
 #include "cli/record_sink.h"
 #include "sampler/launch.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 typedef struct {
     TargetOptions target;
-    bool prints_summary;
-    ShowOptions show;
+    OneStep *one_step; /* NULL for `record` */
+    bool has_default_path;
 } RecordRequest;
 
 static error_t connect_children(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
@@ -26,15 +29,15 @@ static error_t connect_children(int key, G_GNUC_UNUSED char *argument, struct ar
         return ARGP_ERR_UNKNOWN;
     RecordRequest *request = state->input;
     state->child_inputs[0] = &request->target;
-    if (request->prints_summary)
-        state->child_inputs[1] = &request->show;
+    if (request->one_step)
+        state->child_inputs[1] = request->one_step;
     return 0;
 }
 
 static void parse_request(RecordRequest *request, int argc, char **argv)
 {
     const struct argp_child children[] = {
-        {.argp = &timed_parser}, {.argp = request->prints_summary ? &show_parser : NULL}, {0}};
+        {.argp = &timed_parser}, {.argp = request->one_step ? &one_step_parser : NULL}, {0}};
     const struct argp parser = {
         .parser = connect_children,
         .children = children,
@@ -62,7 +65,7 @@ static int print_result(const RecordRequest *request, const RecordSink *recordin
 {
     const char *path = request->target.output_path;
     if (recording->profile)
-        return show_summary(recording->profile, path, request->show);
+        return one_step_report(request->one_step, recording->profile);
     g_autofree char *size = g_format_size(writer_size(recording->writer));
     g_autofree char *quoted = text_shell_word(path);
     bool is_default = strcmp(path, DEFAULT_RECORDING) == 0;
@@ -94,15 +97,28 @@ static int conclude_launch(const RecordRequest *request, RecordSink *recording, 
     return status != EXIT_SUCCESS ? status : command_status;
 }
 
+/* A recording on standard output has it to itself, so the command then writes to standard error. */
+static Launch *prepare_launch(const TargetOptions *target, GError **error)
+{
+    g_auto(Fd) saved =
+        out_file_is_standard(target->output_path) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+    if (saved >= 0)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    Launch *launch = launch_prepare(target->command, error);
+    if (saved >= 0)
+        dup2(saved, STDOUT_FILENO);
+    return launch;
+}
+
 static int record(const RecordRequest *request)
 {
     g_autoptr(GError) error = NULL;
     g_auto(Targets) targets = targets_init();
     if (!target_options_resolve(&request->target, &targets, &error))
         return message_error(error);
-    g_autoptr(Launch) launch =
-        request->target.command ? launch_prepare(request->target.command, &error) : NULL;
-    if (error)
+    g_autoptr(Launch) launch = request->target.command ? prepare_launch(&request->target, &error) : NULL;
+    OneStep *step = request->one_step;
+    if (error || (step && !one_step_prepare(step, request->has_default_path, &error)))
         return message_error(error);
     g_autoptr(Writer) writer = NULL;
     g_autoptr(Watchdog) watchdog = watchdog_start(request->target.output_path);
@@ -111,13 +127,12 @@ static int record(const RecordRequest *request)
         return message_error(error);
     watchdog_set_writer(watchdog, writer);
 
-    g_autoptr(Profile) profile =
-        request->prints_summary ? show_profile_new(&request->show.filter, !request->show.json) : NULL;
+    g_autoptr(Profile) profile = step ? show_profile_new(&step->filter, !step->choice.json) : NULL;
     g_auto(RecordSink) recording = {
         .writer = writer,
         .profile = profile,
         .shows_progress = can_show_progress(request),
-        .prints_notes = !profile,
+        .prints_notes = !step || step->choice.view != view_find("summary"),
         .duration_ns = request->target.sampler.duration_ns,
     };
     record_sink_open(&recording);
@@ -133,13 +148,16 @@ static int record(const RecordRequest *request)
                   : conclude(request, &recording, watchdog);
 }
 
-static int run(int argc, char **argv, bool prints_summary)
+static int run(int argc, char **argv, bool prints_report)
 {
-    RecordRequest request = {.target = target_options_init(), .prints_summary = prints_summary};
-    request.target.output_path = DEFAULT_RECORDING;
+    static const char default_path[] = DEFAULT_RECORDING;
+    RecordRequest request = {.target = target_options_init()};
+    g_auto(OneStep) step = one_step_init(&request.target);
+    request.one_step = prints_report ? &step : NULL;
+    request.target.output_path = default_path;
     parse_request(&request, argc, argv);
+    request.has_default_path = request.target.output_path == default_path;
     int status = record(&request);
-    filter_clear(&request.show.filter);
     target_options_clear(&request.target);
     return status;
 }

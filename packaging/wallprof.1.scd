@@ -23,7 +23,8 @@ what the program waited on, from which line, and who held it up. It works on
 unmodified, stripped binaries, without frame pointers, eBPF or root.
 
 Results go to standard output, and messages to standard error. _FILE_ is
-_wallprof.data_ unless given. Every command takes *-h*, *--help* and *-V*,
+_wallprof.data_ unless given, and - is standard input or output. Views, formats
+and kinds take any letter case. Every command takes *-h*, *--help* and *-V*,
 *--version*.
 
 # TARGETS
@@ -31,7 +32,7 @@ _wallprof.data_ unless given. Every command takes *-h*, *--help* and *-V*,
 Existing and new child processes are included.
 
 *-p*, *--pid* _PID_[,_PID_...]
-	Attach to these processes.
+	Attach to these processes. Spaces may part them too.
 
 *-n*, *--name* _NAME_
 	Attach to every process with this name.
@@ -50,12 +51,20 @@ Existing and new child processes are included.
 
 ## wallprof record
 
-Write a recording. Without the word *record*, also print the summary, which
-takes *--json*, *--idle*, *--rules* and *--native* as under *stacks*. Ctrl-C or SIGTERM ends the
-recording whole, and SIGUSR1 pauses and resumes it.
+Write a recording. Ctrl-C or SIGTERM ends it whole, and SIGUSR1 pauses and
+resumes it.
+
+Without the word *record*, also print a report. That form takes the options of
+*report* and the *FILTERS*, but *--pid* and *--event* say what to record. Where the
+current folder cannot be written, it records into a new one in *TMPDIR*.
+
+*--report-to* _FILE_
+	Without the word *record*: print the report here, apart from the command's
+	own output.
 
 *-o*, *--output* _FILE_
-	Record the run here. An existing file becomes _FILE_.old.
+	Record the run here. An existing file becomes _FILE_.old. With -, the
+	report and a command's output go to standard error.
 
 *-F*, *--frequency* _HZ_
 	Samples of each thread per second (99).
@@ -168,16 +177,14 @@ that, and any deadlock. It takes any target but a command, and *--stop*,
 
 Watch a target live, or browse a recording. It takes the options of *record*,
 but writes a file only with *-o*. The key *?* lists the keys. Without a terminal
-it prints a summary each second.
+it prints a summary each second. It takes the *FILTERS* but *--event*; *--pid*,
+*--from* and *--to* filter only a recording.
 
 *--window* _DURATION_
 	Show this much of the past (10).
 
 *--idle* show|hide
 	Whether to list threads that only wait for work.
-
-*--rules* _FILE_, *--native*
-	As among the filters.
 
 ## wallprof count
 
@@ -281,7 +288,7 @@ changes nothing.
 
 # FILTERS
 
-*report*, *export* and *diff* keep what passes all of the filters given, and
+*report*, *export*, *diff* and *top* keep what passes all of the filters given, and
 shares are then of what is kept.
 
 *--state* running|runnable|blocked
@@ -297,7 +304,15 @@ shares are then of what is kept.
 	Only stacks that pass through this program or library.
 
 *--focus* _REGEX_, *--ignore* _REGEX_
-	Only stacks with, or without, a user or kernel function that matches.
+	Only stacks with, or without, a user or kernel function that matches, in any
+	letter case. A name also matches as it is shown, such as gzip+0x4290.
+
+*--kind* _KIND_[,_KIND_...]
+	Only these kinds of wait: disk, page-fault, network, pipe, lock, condition,
+	child, sleep, poll, terminal, stopped or other. Or computing.
+
+*--resource* _REGEX_
+	Only waits for a lock, file or address that matches.
 
 *--lines* _FILE_:_FROM_-_TO_
 	Only stacks that pass through these source lines.

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 typedef enum {
     READ_OK,
@@ -183,7 +184,10 @@ bool reader_read_file(const char *path, EventSink *sink, GError **error)
 
 bool reader_read_and_stat(const char *path, EventSink *sink, struct stat *status, GError **error)
 {
-    g_autoptr(FILE) file = fopen(path, "re");
+    g_autoptr(FILE) file = fd_open_input(path);
+    path = g_str_equal(path, "-") ? "standard input" : path;
+    if (file && isatty(fileno(file)))
+        return error_fail(error, "cannot read %s: it is a terminal; name a recording, or pipe one in", path);
     if (!file || fstat(fileno(file), status) != 0)
         return fail_to_read(path, errno, error);
     if (!read_file_header(path, file, error))

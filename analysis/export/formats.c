@@ -23,7 +23,7 @@ const Format formats[] = {
 const Format *format_find(const char *name)
 {
     for (const Format *format = formats; format->name; format++)
-        if (g_str_equal(format->name, name))
+        if (g_ascii_strcasecmp(format->name, name) == 0)
             return format;
     return NULL;
 }

@@ -122,6 +122,7 @@ static bool passes_filter(const StallSearch *search, const Episode *episode)
     return range_length(episode->range) > filter->longer_than_ns &&
            range_length(range_intersect(episode->range, search->query->range)) &&
            2 * times_wall(filter_times(filter, episode->times)) >= times_wall(episode->times) &&
+           filter_keeps_wait(filter, episode->sample->wait) &&
            stack_filter_keeps(search->stack_filter, episode->sample->stack, episode->sample->kernel_stack);
 }
 

@@ -14,6 +14,9 @@ bool name_matches(const char *name, const char *patterns);
 Origin frame_origin(const Frame *frame);
 bool frame_is_wrapper(const Frame *frame);
 
+/* Without template arguments and parameters: "std::vector<>::push_back". */
+char *short_function_name(const char *function);
+
 /* Its function; but its module for generated code with no name, where each address would pass for a function.
  */
 const char *frame_function_key(const Frame *frame);

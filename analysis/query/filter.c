@@ -1,5 +1,7 @@
 #include "analysis/query/filter.h"
 
+#include "analysis/model/frames.h"
+
 #include <string.h>
 
 enum {
@@ -20,6 +22,7 @@ void filter_clear(Filter *filter)
     g_clear_pointer(&filter->pids, g_array_unref);
     g_clear_pointer(&filter->focus, g_regex_unref);
     g_clear_pointer(&filter->ignore, g_regex_unref);
+    g_clear_pointer(&filter->resource, g_regex_unref);
     g_free(filter->thread);
     g_free(filter->module);
     g_free(filter->file);
@@ -36,7 +39,8 @@ bool filter_is_set(const Filter *filter)
 
 bool filter_picks_stacks(const Filter *filter)
 {
-    return filter->module || filter->focus || filter->ignore || filter->file;
+    return filter->module || filter->focus || filter->ignore || filter->file || filter->kinds ||
+           filter->resource;
 }
 
 bool filter_keeps_whole_threads(const Filter *filter)
@@ -76,6 +80,13 @@ bool filter_keeps_thread(const Filter *filter, const Thread *thread)
            (!filter->thread || thread_matches(thread, filter->thread));
 }
 
+bool filter_keeps_wait(const Filter *filter, const Wait *wait)
+{
+    if (filter->kinds && !(filter->kinds & (wait ? 1U << wait->kind : FILTER_COMPUTING)))
+        return false;
+    return !filter->resource || (wait && g_regex_match(filter->resource, wait->resource, 0, NULL));
+}
+
 Times filter_times(const Filter *filter, Times times)
 {
     if (filter->state == STATE_ANY)
@@ -104,14 +115,20 @@ bool filter_has_file(const Filter *filter, const char *path)
     return start == 0 || path[start - 1] == '/';
 }
 
+static bool function_matches(const GRegex *regex, const char *function)
+{
+    g_autofree char *shown = strpbrk(function, "<(") ? short_function_name(function) : NULL;
+    return g_regex_match(regex, function, 0, NULL) || (shown && g_regex_match(regex, shown, 0, NULL));
+}
+
 static uint8_t frame_matches(const Filter *filter, const Frame *frame)
 {
     uint8_t matches = 0;
     if (filter->module && module_matches(frame->module, filter->module))
         matches |= MATCH_MODULE;
-    if (filter->focus && g_regex_match(filter->focus, frame->function, 0, NULL))
+    if (filter->focus && function_matches(filter->focus, frame->function))
         matches |= MATCH_FOCUS;
-    if (filter->ignore && g_regex_match(filter->ignore, frame->function, 0, NULL))
+    if (filter->ignore && function_matches(filter->ignore, frame->function))
         matches |= MATCH_IGNORE;
     if (frame->line >= filter->first_line && frame->line <= filter->last_line &&
         filter_has_file(filter, frame->file))

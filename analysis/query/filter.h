@@ -18,16 +18,20 @@ typedef enum {
     IDLE_HIDE, /* their time is left out altogether */
 } IdleChoice;
 
+#define FILTER_COMPUTING (1U << WAIT_KIND_COUNT)
+
 /* The filters on frames keep a stack if any of its user or kernel frames matches. */
 typedef struct {
     StateChoice state;
     IdleChoice idle;
     UserRules *rules;
-    GArray *pids; /* of uint32_t */
-    char *thread; /* a TID, or a name in which * and ? match */
-    char *module; /* a name, the start of one up to a dot ("libc"), one without its brackets, or a path */
-    GRegex *focus;
+    GArray *pids;  /* of uint32_t */
+    char *thread;  /* a TID, or a name in which * and ? match */
+    char *module;  /* a name, the start of one up to a dot ("libc"), one without its brackets, or a path */
+    GRegex *focus; /* this and the next are tried on a function's whole name and on its short one */
     GRegex *ignore;
+    uint32_t kinds; /* a bit for each WaitKind, and FILTER_COMPUTING; 0 for all */
+    GRegex *resource;
     char *file; /* a source path, or its last components */
     uint32_t first_line;
     uint32_t last_line;
@@ -45,6 +49,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Filter, filter_clear)
 
 /* Whether it can leave anything out. */
 bool filter_is_set(const Filter *filter);
+
+/* Whether it keeps only some places: by their frames, or by what they wait for. */
 bool filter_picks_stacks(const Filter *filter);
 
 /* Whether a thread that it keeps has all of its time in the range. */
@@ -54,6 +60,7 @@ bool filter_keeps_whole_threads(const Filter *filter);
 Range filter_range(const Filter *filter, const Profile *profile);
 
 bool filter_keeps_thread(const Filter *filter, const Thread *thread);
+bool filter_keeps_wait(const Filter *filter, const Wait *wait); /* NULL is computing */
 Times filter_times(const Filter *filter, Times times);
 
 /* Whether the filter's lines are in this file. */

@@ -80,7 +80,7 @@ static Row *row_for(ThreadTally *tally, const Sample *sample)
         return NULL;
     Row key = row_key(sample);
     Row *row = g_hash_table_lookup(tally->rows, &key);
-    if (row)
+    if (row || !filter_keeps_wait(tally->query->filter, sample->wait))
         return row;
 
     key.thread = tally->total->thread;

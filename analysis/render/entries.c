@@ -12,6 +12,7 @@
 enum {
     INDENT = 14, /* the width of the time and its share */
     LEAST_NAME = 3,
+    LEAST_KIND_COLUMNS = 5,
     KERNEL_WAITS = 3,
 };
 
@@ -121,7 +122,17 @@ static void append_callers(GString *text, const Page *page, const Group *group, 
     g_string_append(text, chain);
 }
 
-static void append_wait(GString *text, const Page *page, const Group *group)
+static const char *kind_label(const Row *row)
+{
+    return !row->wait ? "computing" : row->role == ROLE_IDLE ? "idle" : wait_kind_name(row->wait->kind);
+}
+
+void entry_style_make_room(EntryStyle *style, const Group *group)
+{
+    style->kind_columns = MAX(style->kind_columns, text_columns(kind_label(group->typical)));
+}
+
+static void append_wait(GString *text, const Page *page, const Group *group, int kind_columns)
 {
     Wait wait = *group->typical->wait;
     /* A thread that was only seen after it woke no longer shows its system call. */
@@ -132,8 +143,8 @@ static void append_wait(GString *text, const Page *page, const Group *group)
         wait.syscall = row_kernel_wait(group->typical) ?: "a kernel thread's wait";
     if (wait.kind == WAIT_STOPPED && group_is_all_over(group))
         wait.syscall = "in several places";
-    g_string_append_printf(text, CYAN "%-5s" PLAIN "  ",
-                           group->typical->role == ROLE_IDLE ? "idle" : wait_kind_name(wait.kind));
+    g_string_append_printf(text, CYAN "%-*s" PLAIN "  ", MAX(kind_columns, LEAST_KIND_COLUMNS),
+                           kind_label(group->typical));
     g_auto(Ranking) resources = rows_rank(group->rows, row_resource);
     g_autofree char *call =
         wait_text_of_several(page, &wait, ranking_at(&resources, 0).key, ranking_size(&resources),
@@ -144,7 +155,7 @@ static void append_wait(GString *text, const Page *page, const Group *group)
 void wait_line_print(Page *page, const Group *group, const char *indent)
 {
     g_autoptr(GString) text = g_string_new(indent);
-    append_wait(text, page, group);
+    append_wait(text, page, group, 0);
     page_line(page, "%s", text->str);
 }
 
@@ -176,7 +187,7 @@ static char *threads_at_once_text(const Query *query, const Group *group)
 static void headline_print(Page *page, const Group *group, EntryStyle style, char **count)
 {
     g_autoptr(GString) text = figures_text(group, style);
-    append_wait(text, page, group);
+    append_wait(text, page, group, style.kind_columns);
     bool names_program = style.brief && system_is_subject(style.query);
     if (!names_program && needs_thread_names(style.query, group)) {
         g_autofree char *who = style.is_charged || style.bare ? group_threads_text(group)

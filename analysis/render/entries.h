@@ -15,7 +15,11 @@ typedef struct {
     bool terse;        /* with `brief`: nothing after the callers */
     bool is_charged;   /* the times are not the threads' own, but those charged to a root cause */
     bool bare;         /* blanks in place of the time and its share */
+    int kind_columns;  /* the widest kind of wait in the list, so that what follows lines up */
 } EntryStyle;
+
+/* Widens `kind_columns` for a group of the list. */
+void entry_style_make_room(EntryStyle *style, const Group *group);
 
 /* `holding` may be NULL. */
 void wait_entry_print(Page *page, const Group *group, const Holding *holding, EntryStyle style);

@@ -111,39 +111,6 @@ char *wait_count_text(const Query *query, WaitCount waits, bool in_full)
     return g_string_free(text, text->len == 0);
 }
 
-/* The bracket that closes the one at `open`, or NULL. */
-static const char *closing_bracket(const char *open)
-{
-    char close = *open == '<' ? '>' : ')';
-    int depth = 0;
-    for (const char *at = open; *at; at++) {
-        depth += (*at == *open) - (*at == close && !(close == '>' && at[-1] == '-'));
-        if (!depth)
-            return at;
-    }
-    return NULL;
-}
-
-char *short_function_name(const char *function)
-{
-    GString *name = g_string_new(NULL);
-    for (const char *at = function; *at; at++) {
-        /* A bracket that begins a name is part of it: "(anonymous namespace)::f", "http.(*conn).serve". */
-        bool follows_name = at > function && !strchr(" .:", at[-1]) && !(*at == '<' && at[-1] == '<') &&
-                            !g_str_has_suffix(name->str, "operator");
-        follows_name |= g_str_has_suffix(name->str, "< "); /* "operator< <char>" */
-        const char *close = follows_name && strchr("<(", *at) ? closing_bracket(at) : NULL;
-        if (!close) {
-            g_string_append_c(name, *at);
-            continue;
-        }
-        if (*at == '<')
-            g_string_append(name, "<>");
-        at = close + (g_str_has_prefix(close, ") const") ? strlen(" const") : 0);
-    }
-    return g_string_free(name, FALSE);
-}
-
 char *frame_place_text(const Frame *frame)
 {
     if (!*frame->file || !frame->line)

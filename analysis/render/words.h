@@ -1,6 +1,7 @@
 /* Numbers, names and stacks as short text. */
 #pragma once
 
+#include "analysis/model/frames.h"
 #include "analysis/query/query.h"
 #include "analysis/render/page.h"
 
@@ -27,9 +28,6 @@ uint64_t round_to_two_digits(uint64_t number);
 /* "1 wait", "about 200 waits of 5.1 ms". `in_full` adds the longest, if it stands out, and the bytes, even if
  * the number cannot be told. NULL if there is nothing to say. */
 char *wait_count_text(const Query *query, WaitCount waits, bool in_full);
-
-/* Without template arguments and parameters: "std::vector<>::push_back". */
-char *short_function_name(const char *function);
 
 /* " aof.c:1218", or empty. */
 char *frame_place_text(const Frame *frame);

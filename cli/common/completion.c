@@ -3,6 +3,7 @@
 #include "analysis/export/formats.h"
 #include "analysis/render/views/views.h"
 #include "base/text.h"
+#include "cli/common/filters.h"
 #include "cli/common/option_list.h"
 #include "kernel-syms/syscalls.h"
 #include "proc/listing.h"
@@ -44,6 +45,14 @@ static void offer_events(void)
         completion_offer(counter_kinds[i].name, "");
 }
 
+static void offer_kinds(void)
+{
+    for (guint bit = 0; bit <= WAIT_KIND_COUNT; bit++) {
+        g_autofree char *word = filters_kind_word(bit);
+        completion_offer(word, "");
+    }
+}
+
 static void offer_processes(bool by_name)
 {
     g_autoptr(GArray) pids = listing_processes();
@@ -77,6 +86,7 @@ static const struct {
     {"DIR", .kind = "folders"},         {"VIEW", "words", offer_views},
     {"FORMAT", "words", offer_formats}, {"EVENT", "words", offer_events},
     {"PID", "words", offer_pids},       {"NAME", "words", offer_process_names},
+    {"KIND", "words", offer_kinds},
 };
 
 /* Choices are in lower case, as in "show|hide". */

@@ -29,12 +29,16 @@ enum {
     OPTION_EVENT,
     OPTION_RULES,
     OPTION_NATIVE,
+    OPTION_KIND,
+    OPTION_RESOURCE,
 };
 
 static const struct argp_option options[] = {
     {.doc = "Filters:", .group = 2},
     {"state", OPTION_STATE, "running|runnable|blocked", .doc = "Only time in this state"},
-    {"pid", OPTION_PID, "PID[,PID...]", .doc = "Only these processes"},
+    {"kind", OPTION_KIND, "KIND[,KIND...]",
+     .doc = "Only these kinds of wait, such as lock or disk; or computing"},
+    {"resource", OPTION_RESOURCE, "REGEX", .doc = "Only waits for a lock, file or address that matches"},
     {"thread", OPTION_THREAD, "TID|NAME", .doc = "Only these threads; * matches in a name"},
     {"module", OPTION_MODULE, "MODULE", .doc = "Only stacks that pass through this program or library"},
     {"focus", OPTION_FOCUS, "REGEX", .doc = "Only stacks with a function that matches"},
@@ -47,6 +51,11 @@ static const struct argp_option options[] = {
     {"idle", OPTION_IDLE, "show|hide", .doc = "Rank waits for work with the rest, or leave them out"},
     {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
     {"native", OPTION_NATIVE, .doc = NATIVE_DOC},
+    {0},
+};
+
+static const struct argp_option recording_options[] = {
+    {"pid", OPTION_PID, "PID[,PID...]", .doc = "Only these processes", .group = 2},
     {"event", OPTION_EVENT, "EVENT", .doc = "Weigh by an event that -e recorded, in place of time"},
     {0},
 };
@@ -56,7 +65,7 @@ static StateChoice parse_state(const struct argp_state *state, const char *text)
     static const char *const names[] = {
         [STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable", [STATE_BLOCKED] = "blocked"};
     for (StateChoice choice = STATE_RUNNING; choice <= STATE_BLOCKED; choice++)
-        if (g_str_equal(text, names[choice]))
+        if (g_ascii_strcasecmp(text, names[choice]) == 0)
             return choice;
     message_usage(state, "--state is running, runnable or blocked, not '%s'", text);
 }
@@ -72,7 +81,7 @@ void filters_parse_rules(const struct argp_state *state, const char *path, UserR
 {
     g_autofree char *name = text_printable(path);
     g_autofree char *text = g_malloc0(MAX_RULES_BYTES + 1);
-    g_autoptr(FILE) file = fopen(path, "re");
+    g_autoptr(FILE) file = fd_open_input(path);
     size_t size = file ? fread(text, 1, MAX_RULES_BYTES, file) : 0;
     if (!file || ferror(file))
         message_usage(state, "cannot read the rules in %s: %s", name, g_strerror(errno));
@@ -106,15 +115,54 @@ static void parse_pids(const struct argp_state *state, const char *text, Filter 
     }
 }
 
+static bool has_paired_brackets(const char *text)
+{
+    int depth = 0;
+    for (; *text && depth >= 0; text++)
+        depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
+    return depth == 0;
+}
+
+/* People paste what they were shown, such as "gzip+0x4290" or "operator[]", so the text also matches itself.
+ */
 static void parse_regex(const struct argp_state *state, const char *text, GRegex **regex)
 {
-    g_autoptr(GError) error = NULL;
+    g_autofree char *literal = g_regex_escape_string(text, -1);
+    g_autofree char *either = g_strjoin("|", literal, text, NULL);
     g_clear_pointer(regex, g_regex_unref);
-    *regex = g_regex_new(text, 0, 0, &error);
+    *regex = g_regex_new(either, G_REGEX_CASELESS, 0, NULL);
+    if (!*regex && has_paired_brackets(text) && !strchr("*+?", *text))
+        *regex = g_regex_new(literal, G_REGEX_CASELESS, 0, NULL);
     if (!*regex)
         message_usage(state,
                       "'%s' is not a regular expression; put \\ before a ( [ * or + that is part of a name",
                       text);
+}
+
+char *filters_kind_word(guint bit)
+{
+    return g_strdelimit(g_strdup(bit < WAIT_KIND_COUNT ? wait_kind_name(bit) : "computing"), " ", '-');
+}
+
+static uint32_t parse_kind(const struct argp_state *state, char *word)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint bit = 0; bit <= WAIT_KIND_COUNT; bit++) {
+        g_autofree char *name = filters_kind_word(bit);
+        if (g_ascii_strcasecmp(g_strdelimit(word, " _", '-'), name) == 0)
+            return 1U << bit;
+        g_string_append_printf(names, "%s%s", bit ? ", " : "", name);
+    }
+    message_usage(state, "unknown kind '%s'; the kinds are %s", word, names->str);
+}
+
+static uint32_t parse_kinds(const struct argp_state *state, const char *text)
+{
+    uint32_t kinds = 0;
+    g_auto(GStrv) words = g_strsplit(*text ? text : ",", ",", -1);
+    for (char **word = words; *word; word++)
+        kinds |= parse_kind(state, *word);
+    return kinds;
 }
 
 /* A profile's names are printable, so what is compared with them must be too. */
@@ -157,8 +205,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_STATE:
         filter->state = parse_state(state, argument);
         return 0;
-    case OPTION_PID:
-        parse_pids(state, argument, filter);
+    case OPTION_KIND:
+        filter->kinds |= parse_kinds(state, argument);
+        return 0;
+    case OPTION_RESOURCE:
+        parse_regex(state, argument, &filter->resource);
         return 0;
     case OPTION_THREAD:
         set_name(&filter->thread, argument);
@@ -196,11 +247,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_NATIVE:
         filter->native = true;
         return 0;
-    case OPTION_EVENT: {
-        const CounterKind *kind = counter_kind_find(argument);
-        set_name(&filter->event, kind ? kind->name : argument);
-        return 0;
-    }
     case ARGP_KEY_END:
         if (filter->to_ns && filter->to_ns <= filter->from_ns)
             message_usage(state, "--to must be later than --from");
@@ -210,7 +256,33 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-const struct argp filters_parser = {.options = options, .parser = parse_option};
+const struct argp filters_parser_for_target = {.options = options, .parser = parse_option};
+
+static error_t parse_recording_option(int key, char *argument, struct argp_state *state)
+{
+    Filter *filter = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = filter;
+        return 0;
+    case OPTION_PID:
+        parse_pids(state, argument, filter);
+        return 0;
+    case OPTION_EVENT: {
+        const CounterKind *kind = counter_kind_find(argument);
+        set_name(&filter->event, kind ? kind->name : argument);
+        return 0;
+    }
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp filters_parser = {
+    .options = recording_options,
+    .parser = parse_recording_option,
+    .children = (const struct argp_child[]){{.argp = &filters_parser_for_target}, {0}},
+};
 
 bool filters_read_profile(const Filter *filter, const char *path, Profile *profile, GError **error)
 {

@@ -8,6 +8,12 @@
 /* The FILTERS, as a child parser whose input is a Filter. */
 extern const struct argp filters_parser;
 
+/* The same without --pid and --event, which beside a target say what to record. */
+extern const struct argp filters_parser_for_target;
+
+/* What --kind takes for a bit of Filter.kinds, up to WAIT_KIND_COUNT: "page-fault". */
+char *filters_kind_word(guint bit);
+
 IdleChoice filters_parse_idle(const struct argp_state *state, const char *text);
 
 /* Reads a recording into an empty profile. Also fails if it lacks the filter's event. */

@@ -32,6 +32,8 @@ static error_t parse_input_option(int key, char *argument, struct argp_state *st
     case ARGP_KEY_END:
         if (options->takes_two && !options->paths[1])
             message_usage(state, "give two recordings, the earlier one first");
+        if (options->takes_two && g_str_equal(options->paths[0], "-") && g_str_equal(options->paths[1], "-"))
+            message_usage(state, "only one of the recordings can come from standard input");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 void message_print(const char *format, ...)
 {
@@ -43,6 +44,17 @@ void message_usage(const struct argp_state *state, const char *format, ...)
     _Exit(EXIT_USAGE); /* no scope guard has run, which exit() would have LeakSanitizer report */
 }
 
+bool message_looks_like_pids(const char *word)
+{
+    return g_ascii_isdigit(*word) && !word[strspn(word, "0123456789, \n")];
+}
+
+void message_refuse_bare_pid(const struct argp_state *state, const char *word)
+{
+    if (message_looks_like_pids(word))
+        message_usage(state, "to name a process by its PID, put -p before it: -p %s", word);
+}
+
 /* argp's own errors take two lines, and turning them off turns off its --help too. */
 static error_t parse_common_option(int key, G_GNUC_UNUSED char *argument, struct argp_state *state)
 {
@@ -63,6 +75,8 @@ static error_t parse_common_option(int key, G_GNUC_UNUSED char *argument, struct
             message_usage(state, "%s needs a value", last);
         if (last[0] != '-' && state->next < state->argc)
             last = state->argv[state->next];
+        if (option_find_with_value(options, "-p") && state->next < state->argc)
+            message_refuse_bare_pid(state, state->argv[state->next]);
         message_usage(state, "%s '%s'", last[0] == '-' ? "unknown option" : "unexpected argument", last);
     }
     default:

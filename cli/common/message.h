@@ -3,6 +3,7 @@
 
 #include <argp.h>
 #include <glib.h>
+#include <stdbool.h>
 
 enum {
     EXIT_USAGE = 2
@@ -15,6 +16,12 @@ int message_error(const GError *error);
 
 /* Prints one line that ends by pointing to the command's --help, and exits with EXIT_USAGE. */
 _Noreturn void message_usage(const struct argp_state *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether the word is digits, or a list of them as -p takes. */
+bool message_looks_like_pids(const char *word);
+
+/* A usage error that tells of -p, if the word looks like a PID. Else it returns. */
+void message_refuse_bare_pid(const struct argp_state *state, const char *word);
 
 /* argp_parse in order, with --help and --version, and one-line errors. */
 void message_parse_arguments(const struct argp *parser, int argc, char **argv, void *input);

@@ -65,52 +65,60 @@ Profile *show_profile_new(const Filter *filter, bool for_people)
 
 Page show_page(void)
 {
-    bool terminal = isatty(STDOUT_FILENO);
+    return show_page_on(stdout);
+}
+
+Page show_page_on(FILE *out)
+{
+    bool terminal = isatty(fileno(out));
+    if (out != stdout && !terminal)
+        return (Page){.out = out, .width = SHOW_FILE_WIDTH};
     guint64 columns = 0;
     struct winsize size;
     if (!g_ascii_string_to_unsigned(g_getenv("COLUMNS") ?: "", 10, 1, MOST_WIDTH, &columns, NULL) && terminal)
-        columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_WIDTH;
+        columns = ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_WIDTH;
     return (Page){
-        .out = stdout,
+        .out = out,
         .width = columns ? MAX((int)columns, LEAST_WIDTH) : SHOW_FILE_WIDTH,
         .cuts = columns > 0,
         .colour = terminal && !*(g_getenv("NO_COLOR") ?: "") && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
     };
 }
 
-int show_view(const Profile *profile, const Filter *filter, const View *view, const ViewOptions *options,
-              bool json)
+void show_view(FILE *out, const Profile *profile, const Filter *filter, const ViewChoice *choice)
 {
     g_autoptr(Query) query = query_new(profile, filter);
-    View chosen = view_for_query(view, query);
+    View chosen = view_for_query(choice->view, query);
     bool empty = filters_explain_empty(query);
     g_autoptr(GPtrArray) unmatched = filter->rules ? user_rules_unmatched(filter->rules, profile) : NULL;
     for (guint i = 0; unmatched && i < unmatched->len; i++)
         message_print(
             "the rule for '%s' matches nothing here; `--view waits` and `--view threads` show the names",
             (const char *)unmatched->pdata[i]);
-    Page page = show_page();
-    if (json) {
-        g_autoptr(json_object) document = chosen.json(query, options);
+    Page page = show_page_on(out);
+    if (choice->json) {
+        g_autoptr(json_object) document = chosen.json(query, &choice->options);
         json_set_early_end(document, profile);
-        json_print(stdout, document);
+        json_print(out, document);
     } else if (!empty) {
         early_end_print(&page, profile);
-        chosen.print(&page, query, options);
+        chosen.print(&page, query, &choice->options);
     } else if (!filter->event && !filter_is_set(filter)) {
         event_totals_print(&page, query); /* a command too short to be sampled has still been counted */
     }
-    return message_finish_output(EXIT_SUCCESS);
 }
 
 int show_summary(const Profile *profile, const char *recording_path, ShowOptions show)
 {
     const ViewOptions options = {.recording_path = recording_path, .min_share = DEFAULT_MIN_SHARE};
-    return show_view(profile, &show.filter, view_find("summary"), &options, show.json);
+    show_view(stdout, profile, &show.filter,
+              &(ViewChoice){.view = view_find("summary"), .options = options, .json = show.json});
+    return message_finish_output(EXIT_SUCCESS);
 }
 
 int show_stacks(const Profile *profile, ShowOptions show)
 {
     static const View snapshot = {.print = snapshot_print, .json = snapshot_json};
-    return show_view(profile, &show.filter, &snapshot, &(ViewOptions){0}, show.json);
+    show_view(stdout, profile, &show.filter, &(ViewChoice){.view = &snapshot, .json = show.json});
+    return message_finish_output(EXIT_SUCCESS);
 }

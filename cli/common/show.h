@@ -1,9 +1,7 @@
-/* Prints a profile on standard output. Each returns the exit status. */
+/* Prints a profile. Those that take no stream use standard output, and return the exit status. */
 #pragma once
 
-#include "analysis/render/views/views.h"
-
-#include <argp.h>
+#include "cli/common/view_choice.h"
 
 enum {
     SHOW_FILE_WIDTH = 110, /* nothing is cut in a file or a pipe; this only ends chains of callers */
@@ -11,7 +9,7 @@ enum {
 
 typedef struct {
     bool json;
-    Filter filter; /* only --idle, --rules and --native */
+    Filter filter;
 } ShowOptions;
 
 /* --json, --idle, --rules and --native, as a child parser whose input is a ShowOptions. */
@@ -23,9 +21,9 @@ Profile *show_profile_new(const Filter *filter, bool for_people);
 
 /* Standard output, with the terminal's width and colour if it is one. */
 Page show_page(void);
+Page show_page_on(FILE *out);
 
-int show_view(const Profile *profile, const Filter *filter, const View *view, const ViewOptions *options,
-              bool json);
+void show_view(FILE *out, const Profile *profile, const Filter *filter, const ViewChoice *choice);
 
 /* `recording_path` is NULL if no file was kept. */
 int show_summary(const Profile *profile, const char *recording_path, ShowOptions show);

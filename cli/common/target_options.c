@@ -72,6 +72,15 @@ static bool parse_pids(const char *text, GArray *pids)
     return pids->len > known;
 }
 
+/* With the numbers that follow, so that `-p $(pidof nginx)` works too. */
+static void take_pids(const char *text, TargetOptions *options, struct argp_state *state)
+{
+    if (!parse_pids(text, options->pids))
+        message_usage(state, "-p takes process numbers, not '%s' (for a name use -n)", text);
+    if (state->next < state->argc && message_looks_like_pids(state->argv[state->next]))
+        take_pids(state->argv[state->next++], options, state);
+}
+
 static StopMode parse_stop_mode(const char *text, const struct argp_state *state)
 {
     for (StopMode mode = 0; mode < G_N_ELEMENTS(stop_modes); mode++)
@@ -103,8 +112,7 @@ static error_t parse_process_option(int key, char *argument, struct argp_state *
     TargetOptions *options = state->input;
     switch (key) {
     case 'p':
-        if (!parse_pids(argument, options->pids))
-            message_usage(state, "-p takes process numbers, not '%s' (for a name use -n)", argument);
+        take_pids(argument, options, state);
         return 0;
     case 'n':
         g_ptr_array_add(options->names, argument);
@@ -275,6 +283,8 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         options->sampler.duration_ns = target_options_parse_seconds("-d", argument, state);
         return 0;
     case ARGP_KEY_ARG:
+        if (!state->quoted)
+            message_refuse_bare_pid(state, argument);
         options->command = &state->argv[state->next - 1];
         state->next = state->argc;
         return 0;

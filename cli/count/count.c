@@ -62,6 +62,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_ARG:
         if (state->quoted && state->next > state->quoted)
             return ARGP_ERR_UNKNOWN;
+        message_refuse_bare_pid(state, argument);
         if (!probe_spec_parse(argument, &spec))
             message_usage(state, "'%s' is no probe: give " PROBE_FORMS ", and put -- before a command",
                           argument);

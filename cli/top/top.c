@@ -1,6 +1,7 @@
 /* `wallprof top TARGET` and `wallprof top FILE`. */
 #include "base/clock.h"
 #include "base/duration.h"
+#include "base/out_file.h"
 #include "cli/common/command.h"
 #include "cli/common/command_end.h"
 #include "cli/common/filters.h"
@@ -22,16 +23,13 @@ enum {
 
 enum {
     OPTION_WINDOW = 0x100,
-    OPTION_IDLE,
-    OPTION_RULES,
-    OPTION_NATIVE,
 };
 
 typedef struct {
     TargetOptions target;
     const char *recording_path; /* to browse */
     guint64 window_s;
-    Filter filter; /* only --idle, --rules and --native */
+    Filter filter;
 } TopRequest;
 
 static uint64_t parse_window(const char *text, const struct argp_state *state)
@@ -42,24 +40,32 @@ static uint64_t parse_window(const char *text, const struct argp_state *state)
     return ns / NS_PER_S;
 }
 
+static void settle_filter(TopRequest *request, const struct argp_state *state)
+{
+    Filter *filter = &request->filter;
+    if (filter->idle == IDLE_HIDE)
+        filter->idle = IDLE_FOLD; /* the key `i` goes between this and IDLE_SHOW */
+    if (request->recording_path && request->target.pids->len) {
+        filter->pids = g_array_copy(request->target.pids);
+        g_array_set_size(request->target.pids, 0);
+    }
+    bool has_range = filter->from_ns || filter->to_ns || filter->from_clock.is_set || filter->to_clock.is_set;
+    if (has_range && !request->recording_path)
+        message_usage(state, "--from and --to are for a recording; for a live target give --window");
+    if (request->target.output_path && out_file_is_standard(request->target.output_path))
+        message_usage(state, "top shows its screen on standard output, so give -o a file");
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     TopRequest *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->target;
+        state->child_inputs[1] = &request->filter;
         return 0;
     case OPTION_WINDOW:
         request->window_s = parse_window(argument, state);
-        return 0;
-    case OPTION_IDLE:
-        request->filter.idle = filters_parse_idle(state, argument) == IDLE_SHOW ? IDLE_SHOW : IDLE_FOLD;
-        return 0;
-    case OPTION_RULES:
-        filters_parse_rules(state, argument, &request->filter.rules);
-        return 0;
-    case OPTION_NATIVE:
-        request->filter.native = true;
         return 0;
     case ARGP_KEY_ARG:
         if (state->quoted)
@@ -67,10 +73,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (request->recording_path || target_options_attaches(&request->target))
             message_usage(state, "unexpected argument '%s': give one recording, or a command after --",
                           argument);
+        if (!g_file_test(argument, G_FILE_TEST_EXISTS))
+            message_refuse_bare_pid(state, argument);
         request->recording_path = argument;
         request->target.is_optional = true;
         return 0;
     case ARGP_KEY_END:
+        settle_filter(request, state);
         if (request->recording_path && request->target.sampler.counters.count)
             message_usage(state, "top cannot show events; use `wallprof report --event EVENT`");
         if (request->recording_path && (target_options_attaches(&request->target) ||
@@ -87,21 +96,19 @@ static void parse_request(TopRequest *request, int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"window", OPTION_WINDOW, "DURATION", .doc = "Show this much of the past (default: 10)"},
-        {"idle", OPTION_IDLE, "show|hide", .doc = "Whether to list threads that only wait for work"},
-        {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
-        {"native", OPTION_NATIVE, .doc = NATIVE_DOC},
         {0},
     };
     const struct argp parser = {
         .options = options,
         .parser = parse_option,
-        .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
+        .children =
+            (const struct argp_child[]){{.argp = &timed_parser}, {.argp = &filters_parser_for_target}, {0}},
         .args_doc = "-p PID[,PID...]\n-n NAME\n-a [-- COMMAND [ARG...]]\n-- COMMAND [ARG...]\nFILE",
         .doc = "Watch where the target's time goes, or browse a recording.\v"
                "? lists the keys. Without a terminal, it prints a summary each second.\n\n"
                "Examples:\n"
                "  wallprof top -n redis-server\n"
-               "  wallprof top wallprof.data",
+               "  wallprof top wallprof.data --kind lock --from 5",
     };
     message_parse_arguments(&parser, argc, argv, request);
 }
@@ -117,8 +124,7 @@ static void run_on_screen(Watch *watch, bool wants_screen)
         watch_run(watch);
     else
         show_summary(watch->browser->profile, watch->browser->path,
-                     (ShowOptions){.filter = {.idle = watch->browser->filter.idle,
-                                              .rules = watch->browser->filter.rules}});
+                     (ShowOptions){.filter = watch->browser->filter});
 }
 
 static int browse(const TopRequest *request, Browser *browser)
@@ -129,6 +135,8 @@ static int browse(const TopRequest *request, Browser *browser)
         return message_error(error);
     browser->path = request->recording_path;
     browser_show_profile(browser, g_steal_pointer(&profile));
+    if (filter_is_set(&browser->filter) && filters_explain_empty(browser->query))
+        return EXIT_SUCCESS;
     g_auto(Control) control = control_open(NULL);
     run_on_screen(&(Watch){browser, .control = &control}, terminal_is_available());
     return message_finish_output(EXIT_SUCCESS);

@@ -93,8 +93,9 @@ def test_the_man_page_has_the_events_that_are_completed(lab):
     assert sorted(re.findall(r"\*([a-z-]+)\*", man_section("# EVENTS"))) == sorted(events)
 
 
-def test_the_man_page_has_no_option_that_help_lacks(helps):
-    known = {option for text in helps.values() for option in options_in(text)}
+def test_the_man_page_has_no_option_that_help_lacks(lab, helps):
+    one_step = lab.wallprof("-d", 1, "--help").stdout
+    known = {option for text in [one_step, *helps.values()] for option in options_in(text)}
     assert set(re.findall(r"\*(--?[a-zA-Z][a-z-]*)\*", MAN_PAGE)) == known
 
 

@@ -57,14 +57,17 @@ void causes_print(Page *page, const Query *query, const ViewOptions *options)
                                  : "the time in which threads worked or were held up");
     page_blank(page);
     uint64_t rest_ns = causes->whole_ns;
+    EntryStyle style = {.query = query, .whole_ns = causes->whole_ns, .brief = true, .is_charged = true};
     guint shown = 0;
     for (; shown < causes->causes->len; shown++) {
-        const RootCause *cause = &g_array_index(causes->causes, RootCause, shown);
-        if (share_of(times_wall(cause->group->times), causes->whole_ns) < options->min_share)
+        const Group *group = g_array_index(causes->causes, RootCause, shown).group;
+        if (share_of(times_wall(group->times), causes->whole_ns) < options->min_share)
             break;
-        cause_print(page, cause, (EntryStyle){query, causes->whole_ns, .brief = true, .is_charged = true});
-        rest_ns -= times_wall(cause->group->times);
+        entry_style_make_room(&style, group);
+        rest_ns -= times_wall(group->times);
     }
+    for (guint i = 0; i < shown; i++)
+        cause_print(page, &g_array_index(causes->causes, RootCause, i), style);
     if (!causes->causes->len)
         page_line(page, "No thread worked or was held up.");
     if (shown < causes->causes->len)

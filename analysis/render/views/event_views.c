@@ -12,6 +12,7 @@
 #include <math.h>
 
 enum {
+    THREAD_NAME_COLUMN = 31,
     SUMMARY_ENTRIES = 14,
     STACK_INDENT = 14,
 };
@@ -84,9 +85,9 @@ void event_threads_print(Page *page, const Query *query, G_GNUC_UNUSED const Vie
     for (guint i = 0; i < threads->len; i++) {
         const ThreadTotal *total = threads->pdata[i];
         uint64_t count = times_wall(total->times);
+        g_autofree char *name = page_fit(page, thread_title(total->thread), page->width - THREAD_NAME_COLUMN);
         page_line(page, "%7u %7u %8s %4s  %s", total->thread->process->pid, total->thread->tid,
-                  number_text(count).text, percent_text(count, times_wall(query->times)).text,
-                  thread_title(total->thread));
+                  number_text(count).text, percent_text(count, times_wall(query->times)).text, name);
     }
 }
 

@@ -64,7 +64,7 @@ static void append_usual(GString *text, const Stall *stall)
         g_string_append(text, "no thread was seen there often enough to tell what is usual");
 }
 
-static void headline_print(Page *page, const Query *query, const Stall *stall)
+static void headline_print(Page *page, const Query *query, const Stall *stall, int kind_columns)
 {
     const Episode *episode = &stall->episode;
     const Wait *wait = episode->sample->wait;
@@ -72,8 +72,8 @@ static void headline_print(Page *page, const Query *query, const Stall *stall)
     g_autofree char *thread = thread_text(episode->thread);
     g_autofree char *who = page_fit(page, thread, page->width / 3);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, BOLD "%7s" PLAIN "  at %s  " CYAN "%s" PLAIN, duration_text(length_of(stall)).text,
-                    start, kind_of(stall));
+    g_string_printf(text, BOLD "%7s" PLAIN "  at %s  " CYAN "%-*s" PLAIN,
+                    duration_text(length_of(stall)).text, start, kind_columns, kind_of(stall));
     if (wait) {
         g_autofree char *call =
             wait_text_of_several(page, wait, wait->resource, 1, page->width - text_columns(text->str) - 2);
@@ -88,11 +88,12 @@ static void headline_print(Page *page, const Query *query, const Stall *stall)
         page_line(page, "%*s" DIM "[%s]", INDENT, "", who);
 }
 
-static void stall_print(Page *page, const Query *query, Holders *holders, const Stall *stall)
+static void stall_print(Page *page, const Query *query, Holders *holders, const Stall *stall,
+                        int kind_columns)
 {
     const Episode *episode = &stall->episode;
     const Wait *wait = episode->sample->wait;
-    headline_print(page, query, stall);
+    headline_print(page, query, stall, kind_columns);
     g_autofree char *chain = call_chain_text(page, episode_code(episode), UINT32_MAX, page->width - INDENT);
     page_line(page, "%*s%s", INDENT, "", chain);
     g_autoptr(Holding) holding = holding_of(holders, stall);
@@ -115,18 +116,23 @@ static guint section_print(Page *page, const Query *query, const Stalls *stalls,
                            const char *title)
 {
     g_autoptr(Holders) holders = holders_new(query, NULL);
-    guint most = unusual || query->filter->longer_than_ns ? G_MAXUINT : MOST_USUAL_SHOWN, shown = 0;
-    for (guint i = 0; i < stalls->list->len && shown < most; i++) {
-        const Stall *stall = &g_array_index(stalls->list, Stall, i);
+    guint most = unusual || query->filter->longer_than_ns ? G_MAXUINT : MOST_USUAL_SHOWN;
+    g_autoptr(GPtrArray) shown = g_ptr_array_new();
+    int kind_columns = 0;
+    for (guint i = 0; i < stalls->list->len && shown->len < most; i++) {
+        Stall *stall = &g_array_index(stalls->list, Stall, i);
         if (stall->is_unusual != unusual)
             continue;
-        if (!shown++) {
-            page_blank(page);
-            page_line(page, BOLD "%s", title);
-        }
-        stall_print(page, query, holders, stall);
+        g_ptr_array_add(shown, stall);
+        kind_columns = MAX(kind_columns, text_columns(kind_of(stall)));
     }
-    return shown;
+    if (shown->len) {
+        page_blank(page);
+        page_line(page, BOLD "%s", title);
+    }
+    for (guint i = 0; i < shown->len; i++)
+        stall_print(page, query, holders, shown->pdata[i], kind_columns);
+    return shown->len;
 }
 
 void stalls_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOptions *options)

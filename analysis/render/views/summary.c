@@ -193,10 +193,12 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
         page_line(page, BOLD "%s", section->title);
 
     uint64_t rest_ns = section->total_ns;
+    EntryStyle style = section->style;
+    for (guint i = 0; i < section->shown; i++)
+        entry_style_make_room(&style, section->candidates->pdata[i]);
     for (guint i = 0; i < section->shown; i++) {
         const Group *group = section->candidates->pdata[i];
         rest_ns -= times_wall(group->times);
-        EntryStyle style = section->style;
         style.terse = section->first_terse && i >= section->first_terse;
         if (kind == SECTION_WORK)
             hot_spot_print(page, group, style);

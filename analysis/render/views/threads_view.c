@@ -6,6 +6,10 @@
 
 #define COLUMNS "%7s %7s %8s %8s %8s %8s %5s  "
 
+enum {
+    NAME_COLUMN = 59
+};
+
 static int compare_threads(const void *left, const void *right)
 {
     const ThreadTotal *a = *(ThreadTotal **)left, *b = *(ThreadTotal **)right;
@@ -18,10 +22,11 @@ static void print_thread(Page *page, const ThreadTotal *total)
     uint64_t wall_ns = times_wall(total->times);
     g_autofree char *pid = g_strdup_printf("%u", thread->process->pid);
     g_autofree char *tid = g_strdup_printf("%u", thread->tid);
+    g_autofree char *name = page_fit(page, thread_title(thread), page->width - NAME_COLUMN);
     page_line(page, COLUMNS "%s", pid, tid, duration_text(wall_ns).text,
               duration_text(total->times.running_ns).text, duration_text(total->times.runnable_ns).text,
               duration_text(total->times.blocked_ns).text,
-              percent_text(total->role_ns[ROLE_IDLE], wall_ns).text, thread_title(thread));
+              percent_text(total->role_ns[ROLE_IDLE], wall_ns).text, name);
 }
 
 void threads_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOptions *options)

@@ -22,7 +22,7 @@ const View views[] = {
 const View *view_find(const char *name)
 {
     for (const View *view = views; view->name; view++)
-        if (g_str_equal(view->name, name))
+        if (g_ascii_strcasecmp(view->name, name) == 0)
             return view;
     return NULL;
 }

@@ -16,10 +16,12 @@ void waits_print(Page *page, const Query *query, const ViewOptions *options)
     g_autoptr(GPtrArray) groups = groups_of_waits(query->rows, MERGE_RESOURCES);
     system_put_uninterruptible_first(query, groups);
     g_autoptr(Holders) holders = holders_new(query, groups);
+    g_autoptr(GPtrArray) shown = g_ptr_array_new();
+    EntryStyle style = {.query = query};
     guint small = 0;
     uint64_t small_ns = 0;
     for (guint i = 0; i < groups->len; i++) {
-        const Group *group = groups->pdata[i];
+        Group *group = groups->pdata[i];
         if (query_folds(query, group->typical))
             continue;
         if (share_of(times_wall(group->times), whole_ns) < options->min_share) {
@@ -27,10 +29,15 @@ void waits_print(Page *page, const Query *query, const ViewOptions *options)
             small_ns += times_wall(group->times);
             continue;
         }
-        bool counted = group->typical->role == ROLE_ACTIVE || !query_folds_idle(query);
+        g_ptr_array_add(shown, group);
+        entry_style_make_room(&style, group);
+    }
+    for (guint i = 0; i < shown->len; i++) {
+        const Group *group = shown->pdata[i];
+        style.whole_ns = group->typical->role == ROLE_ACTIVE || !query_folds_idle(query) ? whole_ns : 0;
         g_autoptr(Holding) holding = holders_explain(holders, group);
         page_blank(page);
-        wait_entry_print(page, group, holding, (EntryStyle){query, counted ? whole_ns : 0, .brief = false});
+        wait_entry_print(page, group, holding, style);
     }
 
     page_blank(page);
