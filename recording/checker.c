@@ -222,6 +222,8 @@ const char *checker_check(Checker *checker, const Event *event)
         return event->backlog.process ? NULL : "a backlog has no process";
     case EVENT_WAKEUP:
         return event->wakeup.thread ? NULL : "a wake-up has no thread";
+    case EVENT_TASKS:
+        return event->tasks.process ? NULL : "tasks have no process";
     case EVENT_CPU:
     case EVENT_NOTE:
         break;

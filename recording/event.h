@@ -385,6 +385,28 @@ typedef struct {
     uint64_t waited_ns; /* since that sample */
 } WakeupEvent;
 
+enum {
+    TASKS_INTERNAL = 1 << 0,     /* the runtime's own */
+    TASKS_AWAIT_OTHERS = 1 << 1, /* they wait for other tasks to end */
+};
+
+/* Suspended tasks, such as goroutines, that one look at a process found in one place. It stands for the
+ * `length_ns` up to `time_ns`. A look gives one for each place and wait, all with the same times, or else one
+ * with a count of 0. Their time is no thread's. They may come late. */
+typedef struct {
+    ProcessId process;
+    StringId language;
+    StackId stack;
+    StackId creator; /* the statement that started them, without its callers */
+    WaitId wait;     /* its `event` is the runtime's word for it: "chan receive" */
+    uint32_t flags;
+    uint64_t count;
+    uint64_t seen;      /* how many were read; if that is fewer, `count` is an estimate */
+    uint64_t newcomers; /* that were not in this place at the previous look; 0 if unknown */
+    uint64_t time_ns;
+    uint64_t length_ns;
+} TasksEvent;
+
 typedef enum {
     EVENT_START = 1,
     EVENT_STRING,
@@ -405,6 +427,7 @@ typedef enum {
     EVENT_CPU,
     EVENT_BACKLOG,
     EVENT_WAKEUP,
+    EVENT_TASKS,
 } EventType;
 
 typedef struct {
@@ -428,6 +451,7 @@ typedef struct {
         CpuEvent cpu;
         BacklogEvent backlog;
         WakeupEvent wakeup;
+        TasksEvent tasks;
     };
 } Event;
 

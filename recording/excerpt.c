@@ -68,6 +68,8 @@ static uint64_t *time_of_count(Event *event)
         return &event->backlog.time_ns;
     if (event->type == EVENT_WAKEUP)
         return &event->wakeup.time_ns;
+    if (event->type == EVENT_TASKS)
+        return &event->tasks.time_ns;
     return event->type == EVENT_COUNT ? &event->count.time_ns : &event->coverage.time_ns;
 }
 
@@ -86,7 +88,7 @@ static bool accept_event(EventSink *sink, const Event *event)
     else if (event->type == EVENT_SAMPLE)
         add_sample(excerpt, &event->sample);
     else if (event->type == EVENT_COUNT || event->type == EVENT_COVERAGE || event->type == EVENT_CPU ||
-             event->type == EVENT_BACKLOG || event->type == EVENT_WAKEUP)
+             event->type == EVENT_BACKLOG || event->type == EVENT_WAKEUP || event->type == EVENT_TASKS)
         add_count(excerpt, *event);
     else if (event->type == EVENT_NOTE)
         g_array_append_vals(excerpt->notes, (Event[]){copy_event(excerpt, event)}, 1);

@@ -176,6 +176,20 @@ static const Field wakeup_fields[] = {
     {AT(wakeup.waited_ns)},
 };
 
+static const Field tasks_fields[] = {
+    {AT(tasks.process), .refers_to = EVENT_PROCESS},
+    {AT(tasks.language), .refers_to = EVENT_STRING},
+    {AT(tasks.stack), .refers_to = EVENT_STACK},
+    {AT(tasks.creator), .refers_to = EVENT_STACK},
+    {AT(tasks.wait), .refers_to = EVENT_WAIT},
+    {AT(tasks.flags)},
+    {AT(tasks.count)},
+    {AT(tasks.seen)},
+    {AT(tasks.newcomers)},
+    {AT(tasks.time_ns), .encoding = FIELD_DELTA},
+    {AT(tasks.length_ns), .encoding = FIELD_DELTA},
+};
+
 static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_START] = {start_fields, G_N_ELEMENTS(start_fields)},
     [EVENT_STRING] = {string_fields, G_N_ELEMENTS(string_fields)},
@@ -196,6 +210,7 @@ static const FieldList lists[EVENT_TYPE_COUNT] = {
     [EVENT_CPU] = {cpu_fields, G_N_ELEMENTS(cpu_fields)},
     [EVENT_BACKLOG] = {backlog_fields, G_N_ELEMENTS(backlog_fields)},
     [EVENT_WAKEUP] = {wakeup_fields, G_N_ELEMENTS(wakeup_fields)},
+    [EVENT_TASKS] = {tasks_fields, G_N_ELEMENTS(tasks_fields)},
 };
 
 FieldList fields_of(uint64_t type)

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 enum {
-    EVENT_TYPE_COUNT = EVENT_WAKEUP + 1
+    EVENT_TYPE_COUNT = EVENT_TASKS + 1
 };
 
 typedef enum {

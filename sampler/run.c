@@ -4,6 +4,7 @@
 #include "base/sched_attr.h"
 #include "proc/freeze_bug.h"
 #include "sampler/session_setup.h"
+#include "sampler/suspended/task_looks.h"
 #include "sampler/system_cpus.h"
 #include "sampler/system_gaps.h"
 #include "sampler/targets.h"
@@ -32,6 +33,7 @@ struct Run {
     WakeWatch *wakers;  /* NULL unless they are looked for */
     Fd timer;
     Schedule schedule;
+    TaskLooks task_looks;
     uint64_t last_tick_ns; /* 0 before the first tick, and while paused */
     unsigned pauses;
     uint64_t paused_since_ns;
@@ -120,6 +122,7 @@ static void run_resume(Run *run)
     read_cpus(run, clock_now_ns());
     run->session.totals.paused_ns += clock_now_ns() - run->paused_since_ns;
     run->paused_since_ns = 0;
+    run->task_looks.since_ns = clock_now_ns();
     if (run->counting)
         collector_pause(counting_collector(run->counting), false);
 }
@@ -216,6 +219,7 @@ static void do_round(Run *run, uint64_t now_ns)
             wake_watch_collect(run->wakers);
         pace_begin_tick(&session->pace);
         keep_pace(run, tick(run));
+        task_looks_advance(&run->task_looks, session->tasks, now_ns);
         if (run->wakers)
             renew_wakers(run, now_ns);
     }
@@ -306,6 +310,8 @@ static void start_time(Run *run)
     run->schedule = schedule_start(origin_ns, interval_ns);
     session->pace = pace_start(run->options->max_cpu_percent / 100, run->options->free_samples, interval_ns,
                                (OwnTimes){.time_ns = origin_ns});
+    run->task_looks =
+        task_looks_start(run->options->max_cpu_percent / 100, !run->options->rate_hz, origin_ns);
     run->next_progress_ns = origin_ns + NS_PER_S;
 }
 
@@ -375,6 +381,8 @@ static void conclude(Run *run)
         tick(run);
     uint64_t end_ns = clock_now_ns();
     pending_settle(session, run->timer);
+    if (!run->paused_since_ns)
+        task_looks_finish(&run->task_looks, session->tasks, end_ns);
     tick_tidy_up(session, end_ns);
     if (run->targets->is_launched && run->end == SAMPLER_TARGET_EXITED)
         session->totals.flags |= PROGRESS_WHOLE_COMMAND;

@@ -5,6 +5,7 @@
 #include "analysis/blame/holders.h"
 #include "analysis/blame/root_causes.h"
 #include "analysis/tables/backlogs.h"
+#include "analysis/tables/task_groups.h"
 
 typedef enum {
     FINDING_DEADLOCK,
@@ -14,6 +15,7 @@ typedef enum {
     FINDING_COMPUTING, /* `group` is a program's, and most is in `hot_spot` */
     FINDING_CHAIN,     /* `group` waits for other processes: the first `count` links of `holding` */
     FINDING_BACKLOG,
+    FINDING_TASKS, /* `tasks` are held up, or leak */
     FINDING_PARKED,
     FINDING_NONE, /* `ns` is the busiest thread's work; `group` is of parked threads worth a word, or NULL
                    */
@@ -31,6 +33,7 @@ typedef struct {
     const Holding *holding;
     const Deadlock *deadlock;
     Backlog backlog;
+    TaskGroup tasks;     /* for FINDING_NONE, parked ones that are worth a word; else zeroed */
     bool is_peer;        /* a FINDING_HOLDER is about the other end of a socket */
     bool of_elapsed;     /* `ns` is part of a command's elapsed time */
     bool is_whole_pool;  /* no thread like those of `group` does anything else */

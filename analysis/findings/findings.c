@@ -1,5 +1,6 @@
 #include "analysis/blame/wakers.h"
 #include "analysis/findings/sources.h"
+#include "analysis/model/frames.h"
 #include "analysis/tables/system.h"
 
 /* Shares of the active time from which a lack of CPU is a finding, and the first one. */
@@ -131,7 +132,15 @@ static guint first_cause(const Findings *findings)
     return first == causes->len && has_largest && busiest >= MOST_OF_A_THREAD ? 0 : first;
 }
 
-static void add_later_causes(Findings *findings, guint first)
+/* The poll of a thread that runs tasks says nothing that the tasks do not say better. */
+static bool polls_for_tasks(const RootCause *cause, const GArray *tasks)
+{
+    const Row *row = cause->group->typical;
+    return tasks->len && row->wait && name_matches(row->wait->syscall, "*poll*") &&
+           row->thread->process->name == g_array_index(tasks, TaskGroup, 0).process->name;
+}
+
+static void add_later_causes(Findings *findings, guint first, const GArray *tasks)
 {
     const RootCauses *all = findings->causes;
     for (guint i = next_cause(findings, 0); i < all->causes->len; i = next_cause(findings, i + 1)) {
@@ -141,9 +150,19 @@ static void add_later_causes(Findings *findings, guint first)
         /* Who waits for an unknown thread is most likely a victim of the first cause. */
         bool stands_alone = findings_threads_in(findings, ns) >= NEXT_CAUSE_THREADS &&
                             !(wait && wait->kind == WAIT_CONDITION);
-        if (i != first && (share_of(ns, all->whole_ns) >= NEXT_CAUSE_SHARE || stands_alone))
+        if (i != first && !polls_for_tasks(cause, tasks) &&
+            (share_of(ns, all->whole_ns) >= NEXT_CAUSE_SHARE || stands_alone))
             findings_add_cause(findings, cause);
     }
+}
+
+/* Tasks pile up behind a thread that is blocked or busy, so that comes first. But a queue for a lock is not
+ * made by computing alone. */
+static bool tasks_come_first(const Findings *findings, const RootCause *cause, const GArray *tasks)
+{
+    return !cause || findings_threads_in(findings, times_wall(cause->group->times)) < MOST_OF_A_THREAD ||
+           (!cause->group->typical->wait && tasks->len &&
+            g_array_index(tasks, TaskGroup, 0).wait->kind == WAIT_LOCK);
 }
 
 static void add_causes(Findings *findings)
@@ -156,14 +175,21 @@ static void add_causes(Findings *findings)
         findings_add_backlog(findings, BACKLOG_UNSENT);
         findings_add_backlog(findings, BACKLOG_RETRANSMITS);
     }
-    if (cause)
-        findings_add_cause(findings, cause);
+    g_autoptr(GArray) tasks = findings_held_tasks(findings);
+    const RootCause *told = cause && !polls_for_tasks(cause, tasks) ? cause : NULL;
+    bool are_tasks_first = tasks_come_first(findings, told, tasks);
+    if (are_tasks_first)
+        findings_add_tasks(findings, tasks);
+    if (told)
+        findings_add_cause(findings, told);
+    if (!are_tasks_first)
+        findings_add_tasks(findings, tasks);
     if (cause && !findings->causes->of_elapsed)
         findings_add_chain(findings, cause);
     findings_add_backlog(findings, BACKLOG_ACCEPTS);
     if (!findings_find(findings, FINDING_CHAIN))
         findings_add_backlog(findings, BACKLOG_REPLIES);
-    add_later_causes(findings, first);
+    add_later_causes(findings, first, tasks);
     if (findings_backlog(findings, BACKLOG_ACCEPTS).mean_count <= 0)
         findings_add_backlog(findings, BACKLOG_UNREAD);
     if (findings_backlog(findings, BACKLOG_REPLIES).mean_count <= 0)
@@ -182,13 +208,13 @@ static const Group *longest_parked(const Findings *findings)
     return NULL;
 }
 
-static bool runs_goroutines(const Findings *findings)
+static bool runs_unread_goroutines(const Findings *findings)
 {
     for (guint i = 0; i < findings->waits->len; i++) {
         const Row *row = ((const Group *)findings->waits->pdata[i])->typical;
         if (!g_strcmp0(role_idle_rule(findings->query->judge, row->thread, row->stack, row->wait),
                        "go-scheduler"))
-            return true;
+            return !profile_has_tasks_of(findings->query->profile, row->thread->process);
     }
     return false;
 }
@@ -197,8 +223,12 @@ static void add_none(Findings *findings, const Group *parked)
 {
     const Query *query = findings->query;
     const ThreadTotal *busiest = busiest_thread(query);
-    Finding none = {FINDING_NONE, .ns = busiest->role_ns[ROLE_ACTIVE], .whole_ns = range_length(query->range),
-                    .row.thread = busiest->thread, .hides_tasks = runs_goroutines(findings)};
+    Finding none = {FINDING_NONE,
+                    .ns = busiest->role_ns[ROLE_ACTIVE],
+                    .whole_ns = range_length(query->range),
+                    .row.thread = busiest->thread,
+                    .hides_tasks = runs_unread_goroutines(findings),
+                    .tasks = findings_parked_tasks(findings)};
     /* Servers have odd helpers that never wake. */
     if (parked && (findings_threads_in(findings, times_wall(parked->times)) > 1 + MOST_OF_A_THREAD ||
                    parked->typical->thread->tid == parked->typical->thread->process->pid)) {
@@ -236,6 +266,7 @@ static void gather_evidence(Findings *findings)
     findings->waits = groups_of_causes(query->rows);
     findings->deadlocks = deadlocks_find(query);
     findings->backlogs = backlogs_of(query);
+    findings->tasks = task_groups_of(query);
     findings->totals = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < query->threads->len; i++)
         g_hash_table_insert(findings->totals, (Thread *)((ThreadTotal *)query->threads->pdata[i])->thread,
@@ -279,6 +310,7 @@ void findings_free(Findings *findings)
         g_ptr_array_unref(findings->holdings);
         g_ptr_array_unref(findings->deadlocks);
         g_array_unref(findings->backlogs);
+        g_array_unref(findings->tasks);
         g_hash_table_unref(findings->totals);
     }
     g_array_unref(findings->list);

@@ -14,6 +14,7 @@ typedef struct {
     GPtrArray *holdings; /* one for each of `held` */
     GPtrArray *deadlocks;
     GArray *backlogs;
+    GArray *tasks;      /* of TaskGroup */
     GHashTable *totals; /* from a Thread to its ThreadTotal */
 } Findings;
 

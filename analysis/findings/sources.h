@@ -27,3 +27,10 @@ Backlog findings_backlog(const Findings *findings, BacklogType type);
 
 /* Adds that, unless the list has it already. */
 void findings_add_backlog(Findings *findings, BacklogType type);
+
+/* Of TaskGroup: the few that are held up or leak, the most important first. */
+GArray *findings_held_tasks(const Findings *findings);
+void findings_add_tasks(Findings *findings, const GArray *held);
+
+/* A large group of which nothing tells idle from stuck. It is zeroed if there is none. */
+TaskGroup findings_parked_tasks(const Findings *findings);

@@ -88,21 +88,6 @@ static bool suits_stack(const RuleCache *cache, const Stack *stack)
     return matches != cache->rule->without;
 }
 
-static bool suits_wait(const Rule *rule, const Wait *wait)
-{
-    /* A server's connection to an upstream is no reason to wait while it is only kept alive. */
-    bool rests = wait->flags & WAIT_KEPT_ALIVE && wait->flags & (WAIT_LISTENING | WAIT_INBOUND);
-    uint32_t flags = rests ? wait->flags & ~WAIT_OUTBOUND : wait->flags;
-    /* A poll of one socket or pipe has that one's kind. */
-    return (rule->kinds & 1U << wait->kind ||
-            (rule->kinds & POLL && name_matches(wait->syscall, "*poll*|*select*"))) &&
-           (!rule->any_flag || flags & rule->any_flag) && !(flags & rule->no_flag) &&
-           (!rule->resource_type || wait->resource_type == rule->resource_type) &&
-           (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
-           (!rule->events || name_matches(wait->event, rule->events)) &&
-           (!rule->resources || name_matches(wait->resource, rule->resources));
-}
-
 static const GPtrArray *candidates_for(RoleJudge *judge, const Wait *wait)
 {
     GPtrArray *candidates = g_hash_table_lookup(judge->candidates, wait);
@@ -110,7 +95,7 @@ static const GPtrArray *candidates_for(RoleJudge *judge, const Wait *wait)
         return candidates;
     candidates = g_ptr_array_new();
     for (guint i = 0; i < judge->rules->len; i++)
-        if (suits_wait(g_array_index(judge->rules, RuleCache, i).rule, wait))
+        if (rule_suits_wait(g_array_index(judge->rules, RuleCache, i).rule, wait))
             g_ptr_array_add(candidates, &g_array_index(judge->rules, RuleCache, i));
     g_hash_table_insert(judge->candidates, (Wait *)wait, candidates);
     return candidates;

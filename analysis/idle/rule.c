@@ -11,6 +11,21 @@ enum {
     POOL_THREADS = 3
 };
 
+bool rule_suits_wait(const Rule *rule, const Wait *wait)
+{
+    /* A server's connection to an upstream is no reason to wait while it is only kept alive. */
+    bool rests = wait->flags & WAIT_KEPT_ALIVE && wait->flags & (WAIT_LISTENING | WAIT_INBOUND);
+    uint32_t flags = rests ? wait->flags & ~WAIT_OUTBOUND : wait->flags;
+    /* A poll of one socket or pipe has that one's kind. */
+    return (rule->kinds & 1U << wait->kind ||
+            (rule->kinds & POLL && name_matches(wait->syscall, "*poll*|*select*"))) &&
+           (!rule->any_flag || flags & rule->any_flag) && !(flags & rule->no_flag) &&
+           (!rule->resource_type || wait->resource_type == rule->resource_type) &&
+           (!rule->syscalls || name_matches(wait->syscall, rule->syscalls)) &&
+           (!rule->events || name_matches(wait->event, rule->events)) &&
+           (!rule->resources || name_matches(wait->resource, rule->resources));
+}
+
 bool is_helper(const Case *c)
 {
     return c->thread->tid != c->thread->process->pid;

@@ -63,6 +63,9 @@ enum {
 extern const Rule kernel_rules[], postgres_rules[], python_rules[], library_rules[], jvm_rules[], go_rules[],
     parent_rules[], server_rules[], pool_rules[], daemon_rules[], timer_rules[];
 
+/* Whether all that the rule says about the wait itself is true. */
+bool rule_suits_wait(const Rule *rule, const Wait *wait);
+
 /* Tests that several families use. A helper is any thread but the first of its process. */
 bool is_helper(const Case *c);
 bool is_parked_helper(const Case *c); /* it did nothing else, and woke only for its own timeouts */

@@ -118,6 +118,21 @@ typedef struct {
     uint64_t length_ns;
 } BacklogSample;
 
+/* As TasksEvent. */
+typedef struct {
+    const Process *process;
+    const char *language;
+    const Stack *stack;
+    const Stack *creator;
+    const Wait *wait; /* never NULL */
+    uint32_t flags;
+    uint32_t count;
+    uint32_t seen;
+    uint32_t newcomers;
+    uint64_t time_ns;
+    uint64_t length_ns;
+} TasksSample;
+
 #define ANY_USER UINT32_MAX
 
 typedef struct Profile Profile;
@@ -134,6 +149,7 @@ struct Profile {
     GPtrArray *notes;  /* of text */
     GArray *cpu_times; /* of CpuEvent */
     GArray *backlogs;  /* of BacklogSample */
+    GArray *tasks;     /* of TasksSample */
 
     GHashTable *wakeups;      /* for wakeups.h */
     const char *waker_remedy; /* as in WakeupEvent, or NULL */

@@ -224,6 +224,25 @@ static void add_backlog(Profile *profile, const BacklogEvent *event)
         g_array_append_val(profile->backlogs, sample);
 }
 
+static void add_tasks(Profile *profile, const TasksEvent *event)
+{
+    uint32_t count = MIN(event->count, UINT32_MAX);
+    TasksSample sample = {
+        .process = item_by_id(profile->processes, event->process),
+        .language = text_by_id(profile, event->language),
+        .stack = item_by_id(profile->stacks, event->stack),
+        .creator = item_by_id(profile->stacks, event->creator),
+        .wait = item_by_id(profile->waits, event->wait) ?: &profile->no_wait,
+        .flags = event->flags,
+        .count = count,
+        .seen = MIN(event->seen, count),
+        .newcomers = MIN(event->newcomers, count),
+        .time_ns = event->time_ns,
+        .length_ns = MIN(event->length_ns, event->time_ns),
+    };
+    g_array_append_val(profile->tasks, sample);
+}
+
 static void add_wakeup(Profile *profile, const WakeupEvent *event)
 {
     Wakeup wakeup = {
@@ -300,6 +319,9 @@ static bool accept_event(EventSink *sink, const Event *event)
     case EVENT_WAKEUP:
         add_wakeup(profile, &event->wakeup);
         break;
+    case EVENT_TASKS:
+        add_tasks(profile, &event->tasks);
+        break;
     case EVENT_NOTE:
         add_note(profile, &event->note);
         break;
@@ -330,6 +352,7 @@ Profile *profile_new(void)
         .notes = g_ptr_array_new(),
         .cpu_times = g_array_new(FALSE, FALSE, sizeof(CpuEvent)),
         .backlogs = g_array_new(FALSE, FALSE, sizeof(BacklogSample)),
+        .tasks = g_array_new(FALSE, FALSE, sizeof(TasksSample)),
         .wakeups = wakeups_table_new(),
         .strings = g_ptr_array_new(),
         .modules = g_ptr_array_new(),
@@ -361,6 +384,7 @@ void profile_free(Profile *profile)
         g_ptr_array_unref(tables[i]);
     g_array_unref(profile->cpu_times);
     g_array_unref(profile->backlogs);
+    g_array_unref(profile->tasks);
     g_hash_table_unref(profile->wakeups);
     sample_store_free(profile->samples);
     registry_free(profile->own_waits);

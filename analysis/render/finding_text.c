@@ -2,6 +2,7 @@
 
 #include "analysis/model/frames.h"
 #include "analysis/render/phrases.h"
+#include "analysis/render/task_text.h"
 #include "analysis/render/wait_remark.h"
 #include "analysis/render/waker_text.h"
 #include "analysis/render/words.h"
@@ -333,6 +334,11 @@ static void tell_backlog(GString *text, const Finding *finding, G_GNUC_UNUSED co
     }
 }
 
+static void tell_tasks(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
+{
+    task_sentence(text, &finding->tasks);
+}
+
 static void tell_parked(GString *text, const Finding *finding, const Query *query)
 {
     append_subject(text, finding, query, "is parked", "are parked");
@@ -347,6 +353,10 @@ static void tell_none(GString *text, const Finding *finding, const Query *query)
     if (finding->group) {
         g_string_append(text, "Nothing is seen to hold it up, but ");
         tell_parked(text, finding, query);
+    } else if (finding->tasks.process) {
+        g_string_append(text, "Nothing is seen to hold it up, but ");
+        task_parked_clause(text, &finding->tasks);
+        g_string_append(text, ", and wallprof cannot tell idle from stuck.");
     } else if (finding->hides_tasks) {
         g_string_append_printf(text, "No thread is held up, and the busiest works %s of the time.",
                                share.text);
@@ -369,7 +379,7 @@ char *finding_text(const Finding *finding, const Query *query)
         [FINDING_WAIT] = tell_wait,           [FINDING_HOLDER] = tell_holder,
         [FINDING_COMPUTING] = tell_computing, [FINDING_CHAIN] = tell_chain,
         [FINDING_BACKLOG] = tell_backlog,     [FINDING_PARKED] = tell_parked,
-        [FINDING_NONE] = tell_none,
+        [FINDING_NONE] = tell_none,           [FINDING_TASKS] = tell_tasks,
     };
     GString *text = g_string_new(NULL);
     tellers[finding->type](text, finding, query);

@@ -12,6 +12,8 @@ enum {
 
 static const Thread *holder_of(const Finding *finding, const Query *query)
 {
+    if (finding->type == FINDING_TASKS)
+        return finding->row.wait->holder;
     if (finding->type == FINDING_BACKLOG)
         return finding->backlog.type == BACKLOG_REPLIES || finding->backlog.type == BACKLOG_WINDOW
                    ? finding->backlog.holder
@@ -111,7 +113,7 @@ static json_object *finding_json(const Finding *finding, const Query *query)
     json_set_count(object, "pid", row->thread ? row->thread->process->pid : finding->backlog.process->pid);
     json_set_count(object, "tid", row->thread ? row->thread->tid : finding->backlog.process->pid);
     json_set_text(object, "function", own ? own->frame->function : NULL);
-    json_set_text(object, "resource", finding->backlog.resource ?: ranking_at(&resources, 0).key ?: row_resource(row));
+    json_set_text(object, "resource", finding->type == FINDING_TASKS ? finding->tasks.resource : finding->backlog.resource ?: ranking_at(&resources, 0).key ?: row_resource(row));
     return object;
 }
 

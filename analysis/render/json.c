@@ -143,7 +143,7 @@ JsonFrames *json_frames_new(void)
     return g_hash_table_new_full(NULL, NULL, NULL, release);
 }
 
-static json_object *frame_json(const Frame *frame, JsonFrames *frames)
+json_object *frame_json(const Frame *frame, JsonFrames *frames)
 {
     json_object *object = g_hash_table_lookup(frames, frame);
     if (!object) {

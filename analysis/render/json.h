@@ -45,6 +45,7 @@ typedef GHashTable JsonFrames;
 JsonFrames *json_frames_new(void);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JsonFrames, g_hash_table_unref)
 
+json_object *frame_json(const Frame *frame, JsonFrames *frames);
 void json_set_stack(json_object *object, const char *key, const Stack *stack, JsonFrames *frames);
 
 void json_print(FILE *out, json_object *document);

@@ -97,6 +97,14 @@ static void name_holder(Namer *namer, const Cause *cause, WaitEvent *wait, int l
     wait->holder_wait = intern_wait(namer->interner, next_wait);
 }
 
+static void name_resource(Namer *namer, const Cause *cause, WaitEvent *wait)
+{
+    g_autofree char *variable =
+        cause->variable.module ? symbolizer_variable(namer->symbolizer, cause->variable) : NULL;
+    wait->resource = intern_string(namer->interner, variable ? variable : cause->resource);
+    wait->resource_type = variable ? RESOURCE_OTHER : cause->resource_type;
+}
+
 static WaitId name_certain_wait(Namer *namer, Observation *observation)
 {
     Cause *cause = &observation->cause;
@@ -107,10 +115,7 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
         intern_send(namer->interner,
                     &(Event){.type = EVENT_NOTE, .note.text = namer->last_note = cause->note});
     WaitEvent wait = name_call(namer, observation);
-    g_autofree char *variable =
-        cause->variable.module ? symbolizer_variable(namer->symbolizer, cause->variable) : NULL;
-    wait.resource = intern_string(namer->interner, variable ? variable : cause->resource);
-    wait.resource_type = variable ? RESOURCE_OTHER : cause->resource_type;
+    name_resource(namer, cause, &wait);
     wait.peer = intern_string(namer->interner, cause->peer);
     wait.event = intern_string(namer->interner, cause->event);
     if (observation->sample.stack && wait.resource_type != RESOURCE_UNKNOWN_SOCKET)
@@ -182,6 +187,50 @@ void namer_send_wakeup(Namer *namer, const Waking *waking)
         event.source = waking_interrupt_source(names);
     }
     intern_send(namer->interner, &(Event){.type = EVENT_WAKEUP, .wakeup = event});
+}
+
+static WaitId name_task_wait(Namer *namer, const Cause *cause, const char *reason)
+{
+    WaitEvent wait = {.kind = cause->kind, .flags = cause->flags};
+    wait.event = intern_string(namer->interner, reason);
+    name_resource(namer, cause, &wait);
+    name_holder(namer, cause, &wait, 0);
+    return intern_wait(namer->interner, wait);
+}
+
+static void send_task_place(Namer *namer, const TaskLook *look, TaskPlace *place, TasksEvent event)
+{
+    event.stack =
+        user_frames_name(namer->user_frames, &(Observation){.stack = place->stack, .script = place->script});
+    event.creator = user_frames_name(namer->user_frames, &(Observation){.stack = place->creator});
+    event.flags = place->flags;
+    task_waiters_complete(namer->finder, look->pid, look->tid, place->waiters);
+    uint64_t asked = 0;
+    for (guint i = 0; i < place->waiters->len; i++)
+        asked += g_array_index(place->waiters, TaskWaiters, i).seen;
+    for (guint i = 0; i < place->waiters->len; i++) {
+        const TaskWaiters *waiters = &g_array_index(place->waiters, TaskWaiters, i);
+        double weight = look->weight * (double)place->seen / (double)asked;
+        event.wait = name_task_wait(namer, &waiters->cause, place->reason);
+        event.count = (uint64_t)(weight * (double)waiters->seen + 0.5);
+        event.seen = waiters->seen == asked ? place->seen : waiters->seen;
+        event.newcomers = (uint64_t)(weight * (double)waiters->newcomers + 0.5);
+        intern_send(namer->interner, &(Event){.type = EVENT_TASKS, .tasks = event});
+    }
+}
+
+void namer_send_tasks(Namer *namer, TaskLook *look)
+{
+    TasksEvent event = {
+        .process = thread_ids_find_process(namer->thread_ids, look->pid),
+        .language = intern_string(namer->interner, look->language),
+        .time_ns = look->time_ns,
+        .length_ns = look->length_ns,
+    };
+    if (look->places->len == 0)
+        intern_send(namer->interner, &(Event){.type = EVENT_TASKS, .tasks = event});
+    for (guint i = 0; i < look->places->len; i++)
+        send_task_place(namer, look, look->places->pdata[i], event);
 }
 
 void namer_forget(Namer *namer)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler/naming/observation.h"
+#include "sampler/naming/task_look.h"
 #include "sampler/naming/thread_ids.h"
 #include "sampler/naming/waking.h"
 
@@ -22,6 +23,7 @@ void namer_name_stacks(Namer *namer, Observation *observation);
 
 void namer_send_sample(Namer *namer, Observation *observation);
 void namer_send_wakeup(Namer *namer, const Waking *waking);
+void namer_send_tasks(Namer *namer, TaskLook *look);
 
 /* Drops every id that it holds, at the end of a segment. */
 void namer_forget(Namer *namer);

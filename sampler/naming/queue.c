@@ -25,6 +25,7 @@ typedef enum {
     ENTRY_SAMPLE,
     ENTRY_BACKLOGS,
     ENTRY_WAKEUP,
+    ENTRY_TASKS,
 } EntryKind;
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     Observation *observation;
     CodeModule *module;
     Waking *waking;
+    TaskLook *tasks;
 } QueueEntry;
 
 typedef struct {
@@ -72,6 +74,7 @@ static void entry_clear(gpointer entry)
 {
     observation_free(((QueueEntry *)entry)->observation);
     waking_free(((QueueEntry *)entry)->waking);
+    task_look_free(((QueueEntry *)entry)->tasks);
 }
 
 static Batch *batch_new(void)
@@ -157,6 +160,9 @@ static void deliver(Queue *queue, const QueueEntry *entry)
         break;
     case ENTRY_WAKEUP:
         namer_send_wakeup(queue->naming.namer, entry->waking);
+        break;
+    case ENTRY_TASKS:
+        namer_send_tasks(queue->naming.namer, entry->tasks);
         break;
     }
 }
@@ -298,6 +304,14 @@ void queue_wakeup(Queue *queue, Waking waking)
     QueueEntry entry = {.kind = ENTRY_WAKEUP, .waking = g_memdup2(&waking, sizeof waking)};
     g_array_append_val(queue->open_batch->entries, entry);
     queue->open_batch->size += sizeof entry + sizeof waking + 2 * observation_size(waking.wait);
+}
+
+void queue_tasks(Queue *queue, TaskLook *look)
+{
+    look->time_ns -= queue->origin_ns;
+    queue->open_batch->size += task_look_size(look);
+    g_array_append_vals(queue->open_batch->entries, (&(QueueEntry){.kind = ENTRY_TASKS, .tasks = look}), 1);
+    queue_flush(queue);
 }
 
 void queue_progress(Queue *queue, EventType type, ProgressEvent progress)

@@ -48,6 +48,9 @@ void queue_drop_samples(Queue *queue, bool drops);
 /* Takes what it points to. */
 void queue_wakeup(Queue *queue, Waking waking);
 
+/* Takes the look, and flushes, since its sockets may soon close. */
+void queue_tasks(Queue *queue, TaskLook *look);
+
 /* `type` is EVENT_PROGRESS or EVENT_END. */
 void queue_progress(Queue *queue, EventType type, ProgressEvent progress);
 

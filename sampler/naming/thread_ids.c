@@ -63,7 +63,7 @@ void thread_ids_free(ThreadIds *thread_ids)
     g_free(thread_ids);
 }
 
-static ProcessId find_process(const ThreadIds *thread_ids, pid_t pid)
+ProcessId thread_ids_find_process(const ThreadIds *thread_ids, pid_t pid)
 {
     const ProcessEvent *process = g_hash_table_lookup(thread_ids->processes, GINT_TO_POINTER(pid));
     return process ? process->id : 0;
@@ -77,7 +77,7 @@ ThreadId thread_ids_find(const ThreadIds *thread_ids, pid_t tid)
 
 void thread_ids_process(ThreadIds *thread_ids, ProcessEvent process, bool is_new)
 {
-    process.id = is_new ? ++thread_ids->last_process : find_process(thread_ids, process.pid);
+    process.id = is_new ? ++thread_ids->last_process : thread_ids_find_process(thread_ids, process.pid);
     process.name = g_ref_string_new_intern(process.name);
     process.title = g_ref_string_new_intern(process.title);
     process.user = g_ref_string_new_intern(process.user);
@@ -90,7 +90,7 @@ void thread_ids_process(ThreadIds *thread_ids, ProcessEvent process, bool is_new
 void thread_ids_thread(ThreadIds *thread_ids, pid_t pid, ThreadEvent thread, bool is_new)
 {
     thread.id = is_new ? ++thread_ids->last_thread : thread_ids_find(thread_ids, thread.tid);
-    thread.process = find_process(thread_ids, pid);
+    thread.process = thread_ids_find_process(thread_ids, pid);
     thread.name = g_ref_string_new_intern(thread.name);
     SentThread sent = {thread, pid};
     g_hash_table_insert(thread_ids->threads, GINT_TO_POINTER(thread.tid), g_memdup2(&sent, sizeof sent));
@@ -204,7 +204,7 @@ void thread_ids_restart(ThreadIds *thread_ids)
     for (const GList *link = living; link; link = link->next) {
         const SentThread *thread = link->data;
         const ProcessEvent *process = g_hash_table_lookup(earlier, GINT_TO_POINTER(thread->pid));
-        if (!find_process(thread_ids, thread->pid))
+        if (!thread_ids_find_process(thread_ids, thread->pid))
             thread_ids_process(thread_ids, *process, true);
         thread_ids_thread(thread_ids, thread->pid, thread->event, true);
     }

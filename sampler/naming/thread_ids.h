@@ -19,6 +19,7 @@ void thread_ids_thread_ended(ThreadIds *thread_ids, pid_t tid);
 void thread_ids_process_ended(ThreadIds *thread_ids, pid_t pid);
 
 ThreadId thread_ids_find(const ThreadIds *thread_ids, pid_t tid);
+ProcessId thread_ids_find_process(const ThreadIds *thread_ids, pid_t pid);
 
 typedef struct {
     ProcessId id;

@@ -32,6 +32,7 @@ static void process_free(gpointer data)
     LiveProcess *process = data;
     g_ptr_array_unref(process->threads);
     g_clear_pointer(&process->space, address_space_free);
+    g_clear_pointer(&process->known_tasks, g_hash_table_unref);
     g_free(process->title);
     g_free(process->user);
     g_free(process->arguments);

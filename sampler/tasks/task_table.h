@@ -40,6 +40,9 @@ typedef struct {
     bool awaits_exec;      /* it has forked and not called exec yet */
     AddressSpace *space;   /* NULL if its memory cannot be read */
     bool has_scripts;      /* its interpreter has given frames */
+    bool has_tasks;        /* its runtime has listed some; the next two are for suspended/ too */
+    uint64_t tasks_looked_ns;
+    GHashTable *known_tasks;
     bool holds_descriptors;
     GPtrArray *threads;
     bool leader_has_exited;

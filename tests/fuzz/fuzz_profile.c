@@ -73,6 +73,8 @@ static Event choose_event(Source *source, EventType type)
         event.backlog.process = event.backlog.process ?: source->defined[EVENT_PROCESS];
     } else if (type == EVENT_WAKEUP) {
         event.wakeup.thread = event.wakeup.thread ?: source->defined[EVENT_THREAD];
+    } else if (type == EVENT_TASKS) {
+        event.tasks.process = event.tasks.process ?: source->defined[EVENT_PROCESS];
     } else if (type == EVENT_PROGRESS || type == EVENT_END) {
         event.progress.time_ns += source->now_ns;
         event.progress.paused_ns %= event.progress.time_ns + 1;

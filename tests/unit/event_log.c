@@ -119,6 +119,8 @@ static void add_random_event(Generator *generator, EventType type)
         event.backlog.process = MAX(event.backlog.process, 1);
     } else if (type == EVENT_WAKEUP) {
         event.wakeup.thread = MAX(event.wakeup.thread, 1);
+    } else if (type == EVENT_TASKS) {
+        event.tasks.process = MAX(event.tasks.process, 1);
     } else if (type == EVENT_PROGRESS || type == EVENT_END) {
         event.progress.time_ns = generator->now_ns;
         event.progress.paused_ns %= generator->now_ns + 1;

@@ -65,6 +65,7 @@ TEST(each_rule_is_enforced)
         {{EVENT_COVERAGE, .coverage = {0}}, "no counter"},
         {{EVENT_BACKLOG, .backlog = {0}}, "no process"},
         {{EVENT_WAKEUP, .wakeup = {0}}, "no thread"},
+        {{EVENT_TASKS, .tasks = {0}}, "no process"},
         {{EVENT_PROGRESS, .progress = {.time_ns = 199}}, "back in time"},
         {{EVENT_END, .progress = {.time_ns = 600, .paused_ns = 601}}, "pauses are longer"},
     };

@@ -43,7 +43,7 @@ TEST(the_tables_cover_every_member_of_every_event)
         [EVENT_LOOP] = sizeof(LoopEvent),         [EVENT_COUNTER] = sizeof(CounterEvent),
         [EVENT_COUNT] = sizeof(CountEvent),       [EVENT_COVERAGE] = sizeof(CoverageEvent),
         [EVENT_CPU] = sizeof(CpuEvent),           [EVENT_BACKLOG] = sizeof(BacklogEvent),
-        [EVENT_WAKEUP] = sizeof(WakeupEvent),
+        [EVENT_WAKEUP] = sizeof(WakeupEvent),     [EVENT_TASKS] = sizeof(TasksEvent),
     };
     for (EventType type = EVENT_START; type < (EventType)EVENT_TYPE_COUNT; type++) {
         bool covered[sizeof(Event)] = {0};

@@ -33,8 +33,27 @@ static void open_interpreter(AddressSpace *space, LoadedModule loaded)
                           .reader = type->open(loaded.module->runtime_state, space, loaded.bias)};
 }
 
+static void open_task_reader(AddressSpace *space, LoadedModule loaded)
+{
+    const TaskReaderType *type = loaded.module->runtime ? loaded.module->runtime->tasks : NULL;
+    if (type && !space->task_reader.module && !space->is_replay)
+        space->task_reader =
+            (TaskReader){.module = loaded.module,
+                         .type = type,
+                         .reader = type->open(loaded.module->runtime_state, space, loaded.bias)};
+}
+
+const TaskReader *address_space_task_reader(const AddressSpace *space)
+{
+    return space->task_reader.module ? &space->task_reader : NULL;
+}
+
 static void release_module(AddressSpace *space, CodeModule *module)
 {
+    if (space->task_reader.type && module == space->task_reader.module) {
+        space->task_reader.type->close(space->task_reader.reader);
+        space->task_reader = (TaskReader){0};
+    }
     if (space->interpreter.type && module == space->interpreter.module) {
         space->interpreter.type->close(space->interpreter.reader);
         space->interpreter = (Interpreter){0};
@@ -331,6 +350,7 @@ static Resolution resolve(AddressSpace *space, const Mapping *code)
     if (loaded.module) {
         hold_module(space, loaded.module, code);
         open_interpreter(space, loaded);
+        open_task_reader(space, loaded);
     } else {
         loaded.unsettled |= space->memory.guard.refusals != refusals;
     }

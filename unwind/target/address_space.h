@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proc/mm_guard.h"
-#include "unwind/target/runtime_type.h"
+#include "unwind/target/task_reader.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -73,6 +73,15 @@ typedef struct {
 
 /* NULL until a walk has passed through the module of one. Valid until the maps are next read. */
 const Interpreter *address_space_interpreter(const AddressSpace *space);
+
+typedef struct {
+    CodeModule *module;
+    const TaskReaderType *type;
+    void *reader;
+} TaskReader;
+
+/* Likewise, for a runtime that has tasks. */
+const TaskReader *address_space_task_reader(const AddressSpace *space);
 
 /* Asks the program's runtime what the process waits for. False if it does not say. */
 bool address_space_runtime_wait(AddressSpace *space, RuntimeWait *wait);

@@ -28,6 +28,7 @@ struct AddressSpace {
     bool has_unmapped;       /* a module, since address_space_take_unmapped */
     CodeModule *jit;
     Interpreter interpreter; /* its module is one of `modules`, or NULL */
+    TaskReader task_reader;  /* likewise */
     bool is_reader_in_use;   /* so it must not be closed, whatever the maps say */
     GPtrArray *walked_names; /* the FrameNames of the latest walk, or NULL */
     uint64_t walk;

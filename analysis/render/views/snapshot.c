@@ -5,6 +5,7 @@
 #include "analysis/render/findings_print.h"
 #include "analysis/render/heading.h"
 #include "analysis/render/views/idle_lines.h"
+#include "analysis/render/views/tasks_view.h"
 #include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 #include "analysis/tables/system.h"
@@ -113,6 +114,7 @@ void snapshot_print(Page *page, const Query *query, G_GNUC_UNUSED const ViewOpti
         group_print(page, groups->pdata[next], holders);
     if (next < groups->len)
         idle_groups_print(page, query, groups, next);
+    tasks_snapshot_print(page, query);
     if (query->profile->notes->len)
         page_blank(page);
     notes_print(page, query->profile);
@@ -140,6 +142,7 @@ json_object *snapshot_json(const Query *query, G_GNUC_UNUSED const ViewOptions *
         json_set_stack(object, "kernel_stack", row->kernel_stack, frames);
         json_set(object, "holder", holding_json(holding, false, frames));
     }
+    json_set_tasks(document, query);
     json_set(document, "deadlocks", deadlocks_json(query));
     json_set_notes(document, query->profile);
     return document;

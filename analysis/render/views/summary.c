@@ -9,6 +9,7 @@
 #include "analysis/render/views/idle_lines.h"
 #include "analysis/render/views/next_steps.h"
 #include "analysis/render/views/stalls_view.h"
+#include "analysis/render/views/tasks_view.h"
 #include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 #include "analysis/tables/digest.h"
@@ -359,6 +360,8 @@ void summary_print(Page *page, const Query *query, const ViewOptions *options)
     opening_print(page, query);
     deadlocks_print(page, query, DEADLOCK_MEMBERS);
     page_blank(page);
+    if (!system_is_subject(query))
+        tasks_brief_print(page, query);
     g_auto(Summary) summary = summary_new(query, options);
     int room = SCREEN_LINES - page->lines;
     choose_entries(&summary, page,

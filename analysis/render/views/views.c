@@ -7,6 +7,7 @@ const View views[] = {
     {"waits", "every wait, with its stack and holder", waits_print, report_json},
     {"causes", "each wait charged to the end of its chain", causes_print, causes_json},
     {"stalls", "the longest single waits and event-loop turns, and when", stalls_print, stalls_json},
+    {"tasks", "where goroutines and asyncio's tasks wait", tasks_print, tasks_json},
     {"tree", "top-down: each function with all that it calls", tree_print, tree_json},
     {"callers", "bottom-up: where time is spent, and who calls that", callers_print, callers_json},
     {"flat", "each function's self and total time", flat_print, flat_json},

@@ -30,9 +30,9 @@ ViewPrinter threads_print;
 ViewJson report_json;
 
 ViewPrinter causes_print, stalls_print, tree_print, callers_print, flat_print, processes_print;
-ViewPrinter modules_print, kernel_print, lines_print, loops_print;
+ViewPrinter modules_print, kernel_print, lines_print, loops_print, tasks_print;
 ViewJson causes_json, stalls_json, tree_json, callers_json, flat_json, processes_json;
-ViewJson modules_json, kernel_json, lines_json, loops_json;
+ViewJson modules_json, kernel_json, lines_json, loops_json, tasks_json;
 
 /* For `wallprof stacks`: every thread as of its last sample. */
 ViewPrinter snapshot_print;
