@@ -123,8 +123,25 @@ static StepResult undo_injection(const GoStep *step, StepFrame *caller)
     return STEP_DONE;
 }
 
+/* A call back from C gets a frame on the goroutine's stack, above where the goroutine left for C. */
+static bool is_callback_on_goroutine(const GoStep *step)
+{
+    uint64_t address;
+    GoFunction outer;
+    if (step->frame->interrupted || strcmp(step->function.name, "runtime.cgocallback") != 0)
+        return false;
+    call_returning_through(step, return_slot(step), &address);
+    return go_table_function_at(step->table, address + 1, &outer) &&
+           (strcmp(outer.name, "runtime.systemstack_switch") == 0 ||
+            strcmp(outer.name, "runtime.goexit") == 0);
+}
+
 static StepResult leave_function(const GoStep *step, StepFrame *caller)
 {
+    if (is_callback_on_goroutine(step)) {
+        caller->interrupted = true; /* no call made its address, which may be a function's first */
+        return return_through(step, return_slot(step), caller);
+    }
     bool is_in_link = cpu_has_link() && step->size == 0;
     /* It jumps where it need not switch. The top of a system stack can hold an old return address of it. */
     bool must_have_switched =
@@ -140,7 +157,7 @@ static StepResult leave_function(const GoStep *step, StepFrame *caller)
     return has_switched ? return_to_goroutine(step, caller) : return_through(step, return_slot(step), caller);
 }
 
-StepResult go_step(const void *table, const Code *code, StackMemory *stack, const StepFrame *frame,
+StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const StepFrame *frame,
                    StepFrame *caller)
 {
     /* These leave their goroutine for good, and start the scheduler on an empty stack. */

@@ -4,5 +4,5 @@
 #include "runtime/go/go_table.h"
 #include "unwind/walk/frame.h"
 
-StepResult go_step(const void *table, const Code *code, StackMemory *stack, const StepFrame *frame,
+StepResult go_step(const GoTable *table, const Code *code, StackMemory *stack, const StepFrame *frame,
                    StepFrame *caller);

@@ -299,9 +299,14 @@ GoTable *go_table_new(const ElfFile *file)
     return read_table(&table, file) ? g_memdup2(&table, sizeof table) : g_new0(GoTable, 1);
 }
 
+bool go_table_is_known(const GoTable *table)
+{
+    return table->layout != NULL;
+}
+
 const char *go_table_loss(const GoTable *table)
 {
-    if (!table->layout)
+    if (!go_table_is_known(table))
         return "its stacks may be cut short or lack names";
     return table->funcdata.left > 0 ? NULL : "its inlined functions are not shown";
 }

@@ -32,6 +32,8 @@ typedef struct {
 /* NULL unless Go built the file, and empty if its layout is unknown. The file must outlive it. Use g_free. */
 GoTable *go_table_new(const ElfFile *file);
 
+bool go_table_is_known(const GoTable *table);
+
 /* What an unknown layout costs, in words. NULL if nothing. */
 const char *go_table_loss(const GoTable *table);
 
