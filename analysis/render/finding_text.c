@@ -2,7 +2,6 @@
 
 #include "analysis/model/frames.h"
 #include "analysis/render/phrases.h"
-#include "analysis/render/task_text.h"
 #include "analysis/render/wait_remark.h"
 #include "analysis/render/waker_text.h"
 #include "analysis/render/words.h"

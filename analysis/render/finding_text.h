@@ -8,3 +8,14 @@ char *finding_text(const Finding *finding, const Query *query);
 
 /* A wait's kind, "computing", "cpu", "deadlock" or "none". */
 const char *finding_kind_name(const Finding *finding);
+
+/* The rest is in task_text.c. */
+
+/* "goroutine" or "task". */
+const char *task_noun(const TaskGroup *group);
+
+/* "100 goroutines wait for the lock main.mu at handle shop.go:20.", and what else is known of them. */
+void task_sentence(GString *text, const TaskGroup *group);
+
+/* "2,500 goroutines are parked in chan receive at feed shop.go:9", with no full stop. */
+void task_parked_clause(GString *text, const TaskGroup *group);

@@ -1,4 +1,5 @@
-#include "analysis/render/task_text.h"
+/* Words for groups of suspended tasks. */
+#include "analysis/render/finding_text.h"
 
 #include "analysis/model/frames.h"
 #include "analysis/render/phrases.h"

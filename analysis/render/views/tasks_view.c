@@ -2,8 +2,8 @@
 #include "analysis/render/views/tasks_view.h"
 
 #include "analysis/model/frames.h"
+#include "analysis/render/finding_text.h"
 #include "analysis/render/heading.h"
-#include "analysis/render/task_text.h"
 #include "analysis/render/views/views.h"
 #include "analysis/render/words.h"
 
