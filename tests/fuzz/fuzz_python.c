@@ -40,7 +40,7 @@ static void read_all(const FakePython *fake, bool is_still, uint64_t word)
             abort();
     }
     if (has_frames)
-        g_free(type->thread_name(fake->reader));
+        g_free(type->thread_name(fake->reader, thread));
     type->note(fake->reader);
     ScriptLock lock;
     type->explain_futex(fake->reader, thread, fake->gil, word, &lock);

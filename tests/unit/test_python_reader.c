@@ -20,7 +20,7 @@ TEST(sound_frames_are_read_whole)
         g_auto(FakePython) fake = fake_python_new(&fake_layouts[i]);
         assert_frames(&fake, true, SCRIPT_WHOLE, "inner:20 _bootstrap:10 ");
         assert_frames(&fake, false, SCRIPT_WHOLE, "inner:20 _bootstrap:10 ");
-        g_autofree char *name = python_runtime.interpreter->thread_name(fake.reader);
+        g_autofree char *name = python_runtime.interpreter->thread_name(fake.reader, (ScriptThread){0});
         assert_string_equal(name, "worker");
         assert_null(python_runtime.interpreter->note(fake.reader));
     }
