@@ -24,26 +24,26 @@ typedef struct {
     const ElfFile *file;
     unsigned offset_shift; /* Go 1.18 keeps a flag in the lowest bit of each offset */
     bool failed;           /* it stays set, as a Cursor's does */
-} Types;
+} GoTypes;
 
 typedef struct {
     uint64_t type; /* the address of its descriptor; 0 if there is no such field */
     uint64_t offset;
-} Field;
+} GoField;
 
-static uint64_t word_at(const Types *types, uint64_t address)
+static uint64_t word_at(const GoTypes *types, uint64_t address)
 {
     Cursor bytes = elf_file_at(types->file, address);
     return cursor_u64(&bytes);
 }
 
-static unsigned kind_of(const Types *types, uint64_t type)
+static unsigned kind_of(const GoTypes *types, uint64_t type)
 {
     Cursor bytes = elf_file_at(types->file, type + TYPE_KIND);
     return cursor_u8(&bytes) & KIND_MASK;
 }
 
-static uint64_t size_of(const Types *types, uint64_t type)
+static uint64_t size_of(const GoTypes *types, uint64_t type)
 {
     return word_at(types, type);
 }
@@ -55,7 +55,7 @@ static bool begins_with(Cursor bytes, const char *text, size_t length)
 }
 
 /* A name is a byte of flags, a length and the text. */
-static bool is_named(const Types *types, uint64_t field, const char *name, size_t length)
+static bool is_named(const GoTypes *types, uint64_t field, const char *name, size_t length)
 {
     Cursor bytes = elf_file_at(types->file, word_at(types, field));
     cursor_u8(&bytes);
@@ -63,40 +63,40 @@ static bool is_named(const Types *types, uint64_t field, const char *name, size_
 }
 
 /* `path` is as in "sched.sp". */
-static Field find_field(const Types *types, uint64_t type, const char *path)
+static GoField find_field(const GoTypes *types, uint64_t type, const char *path)
 {
     uint64_t field = word_at(types, type + STRUCT_FIELDS),
              count = word_at(types, type + STRUCT_FIELDS + WORD);
     if (kind_of(types, type) != KIND_STRUCT || count > MAX_FIELDS)
-        return (Field){0};
+        return (GoField){0};
     size_t length = strcspn(path, ".");
     for (; count > 0; count--, field += FIELD_SIZE) {
         if (!is_named(types, field, path, length))
             continue;
-        Field found = {.type = word_at(types, field + FIELD_TYPE)};
+        GoField found = {.type = word_at(types, field + FIELD_TYPE)};
         if (path[length] == '.')
             found = find_field(types, found.type, path + length + 1);
         found.offset += word_at(types, field + FIELD_OFFSET) >> types->offset_shift;
         return found;
     }
-    return (Field){0};
+    return (GoField){0};
 }
 
-static uint32_t offset_of(Types *types, uint64_t type, const char *path, uint64_t size)
+static uint32_t offset_of(GoTypes *types, uint64_t type, const char *path, uint64_t size)
 {
-    Field field = find_field(types, type, path);
+    GoField field = find_field(types, type, path);
     types->failed |= !field.type || size_of(types, field.type) != size || field.offset > GO_MAX_STRUCT_SIZE ||
                      field.offset + size > size_of(types, type);
     return (uint32_t)field.offset;
 }
 
 /* From Go 1.26, some pointers are wrapped in structs. */
-static uint32_t pointer_offset(Types *types, uint64_t type, const char *path, const char *wrapped_path)
+static uint32_t pointer_offset(GoTypes *types, uint64_t type, const char *path, const char *wrapped_path)
 {
     return offset_of(types, type, find_field(types, type, wrapped_path).type ? wrapped_path : path, WORD);
 }
 
-static uint32_t struct_size(Types *types, uint64_t type)
+static uint32_t struct_size(GoTypes *types, uint64_t type)
 {
     types->failed |= size_of(types, type) > GO_MAX_STRUCT_SIZE;
     return (uint32_t)size_of(types, type);
@@ -111,7 +111,7 @@ static bool looks_like_struct(const uint8_t *bytes, uint64_t address)
 }
 
 /* The first struct that has both fields, or 0. */
-static uint64_t find_struct(const Types *types, const char *field, const char *other_field)
+static uint64_t find_struct(const GoTypes *types, const char *field, const char *other_field)
 {
     static const char *const sections[] = {".go.type", ".data.rel.ro", ".rodata"};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
@@ -129,7 +129,7 @@ static uint64_t find_struct(const Types *types, const char *field, const char *o
     return 0;
 }
 
-static void read_g(GoLayout *layout, Types *types, uint64_t g)
+static void read_g(GoLayout *layout, GoTypes *types, uint64_t g)
 {
     layout->g.size = struct_size(types, g);
     layout->g.stack_low = offset_of(types, g, "stack.lo", WORD);
@@ -145,7 +145,7 @@ static void read_g(GoLayout *layout, Types *types, uint64_t g)
     layout->g.waiting = offset_of(types, g, "waiting", WORD);
 }
 
-static void read_sudog(GoLayout *layout, Types *types, uint64_t pointer)
+static void read_sudog(GoLayout *layout, GoTypes *types, uint64_t pointer)
 {
     types->failed |= kind_of(types, pointer) != KIND_POINTER;
     uint64_t sudog = word_at(types, pointer + POINTER_TARGET);
@@ -155,7 +155,7 @@ static void read_sudog(GoLayout *layout, Types *types, uint64_t pointer)
     layout->sudog.channel = pointer_offset(types, sudog, "c", "c.maybeTraceablePtr.vu");
 }
 
-static void read_poll_desc(GoLayout *layout, Types *types, uint64_t desc)
+static void read_poll_desc(GoLayout *layout, GoTypes *types, uint64_t desc)
 {
     layout->poll_desc.size = struct_size(types, desc);
     layout->poll_desc.self = offset_of(types, desc, "self", WORD);
@@ -214,7 +214,7 @@ static bool find_variables(GoLayout *layout, const ElfFile *file)
 bool go_layout_read(GoLayout *layout, const ElfFile *file)
 {
     *layout = (GoLayout){0};
-    Types types = {.file = file};
+    GoTypes types = {.file = file};
     uint64_t g = find_struct(&types, "stackguard0", "goid");
     types.offset_shift = find_field(&types, g, "stack.hi").offset == 2 * WORD;
     read_g(layout, &types, g);

@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     uint64_t entries, count, capacity;
-} Slice;
+} GoSlice;
 
 bool goroutine_read(const GoProcess *process, uint64_t address, Goroutine *goroutine)
 {
@@ -61,13 +61,13 @@ bool goroutine_is_unchanged(const GoProcess *process, const Goroutine *goroutine
     return goroutine_read(process, goroutine->address, &now) && memcmp(&now, goroutine, sizeof now) == 0;
 }
 
-static bool is_plausible(Slice slice)
+static bool is_plausible(GoSlice slice)
 {
     return slice.entries != 0 && slice.entries % WORD == 0 && slice.count > 0 &&
            slice.count <= slice.capacity && slice.capacity <= MAX_GOROUTINES;
 }
 
-static bool begins_with_main(const GoProcess *process, Slice slice)
+static bool begins_with_main(const GoProcess *process, GoSlice slice)
 {
     uint64_t address;
     Goroutine first;
@@ -79,7 +79,7 @@ static bool begins_with_main(const GoProcess *process, Slice slice)
 }
 
 /* `allgptr` points to the same entries, and its neighbours could pass for a length and a capacity. */
-static bool ends_with_goroutine(const GoProcess *process, Slice slice)
+static bool ends_with_goroutine(const GoProcess *process, GoSlice slice)
 {
     uint64_t address;
     Goroutine last;
@@ -99,7 +99,7 @@ static uint64_t search(const GoProcess *process)
         size_t size = MIN(G_N_ELEMENTS(words), word_count - done) * WORD;
         size_t count = address_space_read(process->space, start + done * WORD, words, size) / WORD;
         for (size_t i = 0; i + 2 < count && candidates < MAX_CANDIDATES; i++) {
-            Slice slice = {.entries = words[i], .count = words[i + 1], .capacity = words[i + 2]};
+            GoSlice slice = {.entries = words[i], .count = words[i + 1], .capacity = words[i + 2]};
             if (!is_plausible(slice))
                 continue;
             if (begins_with_main(process, slice) && ends_with_goroutine(process, slice))
@@ -118,9 +118,9 @@ size_t go_list_refresh(GoList *list, const GoProcess *process)
         list->variable = search(process);
     list->failed_looks = list->variable ? 0 : failures + 1;
 
-    Slice slice;
+    GoSlice slice;
     if (!go_read(process, list->variable, &slice, sizeof slice) || !is_plausible(slice))
-        slice = (Slice){0};
+        slice = (GoSlice){0};
     list->entries = slice.entries;
     list->window_count = 0;
     return list->count = slice.count;
