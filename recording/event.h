@@ -278,6 +278,8 @@ typedef struct {
     /* Under --max-cpu a tick may visit a part of the threads, and counts as that part in `ticks`. Here it
      * counts as one. 0 in early recordings. */
     uint64_t all_ticks;
+    uint64_t busy_ns;  /* for which the machine's CPUs were not idle, in sum; 0 if unknown */
+    uint64_t steal_ns; /* the part of that in which a hypervisor ran something else */
 } ProgressEvent;
 
 /* Something the reader of a report must know, as one sentence with the cause and the fix. */

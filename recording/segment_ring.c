@@ -165,6 +165,8 @@ static ProgressEvent progress_between(const ProgressEvent *first, const Progress
         .paused_ns = MIN(last->paused_ns - first->paused_ns, last->time_ns - first->time_ns),
         .ticks = last->ticks - first->ticks,
         .all_ticks = last->all_ticks - first->all_ticks,
+        .busy_ns = last->busy_ns - first->busy_ns,
+        .steal_ns = last->steal_ns - first->steal_ns,
         .stops = last->stops - first->stops,
         .disturbed_calls = last->disturbed_calls - first->disturbed_calls,
         .flags = first->time_ns ? last->flags & ~PROGRESS_WHOLE_COMMAND : last->flags,

@@ -29,7 +29,7 @@ struct Run {
     Capabilities *capabilities;
     Session session;
     Counting *counting; /* NULL without -e */
-    CpuMeter *cpus;     /* NULL unless the whole system is recorded */
+    CpuMeter *cpus;     /* NULL for the two looks of `stacks` */
     WakeWatch *wakers;  /* NULL unless they are looked for */
     Fd timer;
     Schedule schedule;
@@ -63,8 +63,13 @@ static void read_cpus(Run *run, uint64_t now_ns)
     if (!run->cpus)
         return;
     g_autoptr(GArray) cpus = cpu_meter_read(run->cpus, now_ns);
-    for (guint i = 0; i < cpus->len && !run->paused_since_ns; i++)
-        queue_cpu(run->session.queue, g_array_index(cpus, CpuEvent, i));
+    for (guint i = 0; i < cpus->len && !run->paused_since_ns; i++) {
+        const CpuEvent *cpu = &g_array_index(cpus, CpuEvent, i);
+        run->session.totals.busy_ns += cpu_busy_ns(cpu);
+        run->session.totals.steal_ns += cpu->use_ns[CPU_STEAL];
+        if (run->targets->whole_system)
+            queue_cpu(run->session.queue, *cpu);
+    }
 }
 
 static void report_progress(Run *run, EventType type, uint64_t now_ns)
@@ -304,7 +309,7 @@ static void start_time(Run *run)
     if (run->counting)
         counting_join(run->counting, session->queue, origin_ns);
     tick_open_all(session, origin_ns);
-    if (run->targets->whole_system && run->options->rate_hz)
+    if (run->options->rate_hz)
         run->cpus = cpu_meter_new(origin_ns);
     uint64_t interval_ns = run->options->rate_hz ? NS_PER_S / run->options->rate_hz : NS_PER_S;
     run->schedule = schedule_start(origin_ns, interval_ns);

@@ -61,6 +61,13 @@ GArray *cpu_totals_subtract(const GArray *after, const GArray *before)
     return added;
 }
 
+uint64_t cpu_busy_ns(const CpuEvent *cpu)
+{
+    const uint64_t *use_ns = cpu->use_ns;
+    return use_ns[CPU_USER] + use_ns[CPU_KERNEL] + use_ns[CPU_HARD_IRQ] + use_ns[CPU_SOFT_IRQ] +
+           use_ns[CPU_STEAL];
+}
+
 static GArray *read_totals(void)
 {
     g_autofree char *text = fd_read_file(NULL, "/proc/stat");

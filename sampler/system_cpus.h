@@ -13,6 +13,9 @@ void cpu_meter_free(CpuMeter *meter);
 /* A CpuEvent for each CPU, with what it has done since the last reading. */
 GArray *cpu_meter_read(CpuMeter *meter, uint64_t now_ns);
 
+/* The time in which it had work, whether or not a hypervisor let it run. */
+uint64_t cpu_busy_ns(const CpuEvent *cpu);
+
 /* The totals since boot of the CPUs in the text of /proc/stat, as CpuEvents without times. */
 GArray *cpu_totals_parse(const char *text);
 

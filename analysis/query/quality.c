@@ -34,5 +34,12 @@ Quality quality_of(const Query *query)
     /* A share is least certain at one half. */
     double observations = count_observations(query);
     quality.sampling_error = observations >= 1 ? 1.96 * 0.5 / sqrt(observations) : 1;
+
+    /* The scheduler books stolen time nowhere, and it delays the ticks. Half of a late tick's gap goes to
+     * each side. */
+    quality.steal_share = MIN(share_of(progress->steal_ns, progress->busy_ns), 1);
+    Times times = query_active_times(query);
+    quality.steal_error =
+        quality.steal_share * share_of(times.running_ns + times.runnable_ns, times_wall(times)) / 2;
     return quality;
 }

@@ -7,6 +7,8 @@ typedef struct {
     double rate_hz;         /* ticks per second of unpaused time */
     double complete_stacks; /* the share of wall time whose stack exists and is not truncated */
     double sampling_error;  /* of a share of the wall time, at 95% confidence and at worst */
+    double steal_share;     /* of the time in which the machine's CPUs had work */
+    double steal_error;     /* what that may add to the error of a share */
     uint64_t samples;
 } Quality;
 

@@ -12,6 +12,7 @@
 #define THROTTLED_SHARE 0.02
 
 #define USELESS_ERROR 0.25
+#define NOTABLE_STEAL_ERROR 0.02
 
 void run_queue_print(Page *page, const Query *query)
 {
@@ -28,6 +29,18 @@ void run_queue_print(Page *page, const Query *query)
                         " runnable threads had to wait while others used their CPUs");
 }
 
+static char *describe_trust(Quality quality)
+{
+    if (quality.sampling_error > USELESS_ERROR)
+        return g_strdup("Too few samples to trust the shares: record for longer, or with a higher -F.");
+    if (quality.steal_error < NOTABLE_STEAL_ERROR)
+        return g_strdup_printf("Shares are good to %s.",
+                               count_text((uint64_t)ceil(100 * quality.sampling_error), "point").text);
+    return g_strdup_printf("Shares are good to %.0f points, as a hypervisor took %.0f%% of the CPU time.",
+                           ceil(100 * (quality.sampling_error + quality.steal_error)),
+                           100 * quality.steal_share);
+}
+
 void quality_print(Page *page, const Query *query)
 {
     const ProgressEvent *progress = &query->profile->progress;
@@ -40,11 +53,7 @@ void quality_print(Page *page, const Query *query)
         g_string_append_printf(text, ", %s disturbed",
                                progress->disturbed_calls ? count_text(progress->disturbed_calls, "call").text
                                                          : "no call");
-    g_autofree char *trust =
-        quality.sampling_error > USELESS_ERROR
-            ? g_strdup("Too few samples to trust the shares: record for longer, or with a higher -F.")
-            : g_strdup_printf("Shares are good to %s.",
-                              count_text((uint64_t)ceil(100 * quality.sampling_error), "point").text);
+    g_autofree char *trust = describe_trust(quality);
     if (text_columns(text->str) + text_columns(". ") + text_columns(trust) <= page->width) {
         page_line(page, "%s. %s", text->str, trust);
         return;

@@ -1,5 +1,6 @@
 #include "sampler/stop/stop.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "proc/process.h"
 #include "sampler/stop/rules.h"
@@ -66,11 +67,13 @@ static StopOutcome take_snapshot(Stop *stop, Fd memory, uint8_t *bytes)
         return STOP_REFUSED;
     }
     g_auto(Stopped) stopped = stopped_by_interrupt(stop->tid, &stop->cancelled);
+    uint64_t stopped_ns = clock_now_ns();
     if (!stopped.tid || !tracee_read(stopped.tid, memory, &stop->expected, &stop->state))
         return STOP_LOST;
     if (needs_restart(&stop->state, filtered))
         stop->restarted = tracee_restart_call(&stopped, &stop->state);
     copy_stack(stop, memory, bytes);
+    stop->held_ns = clock_now_ns() - stopped_ns;
     return stopped_resume(&stopped) ? STOP_TAKEN : STOP_LOST;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     TraceeState state;
     bool restarted; /* the stop interrupted a call, and that was repaired */
     StackCopy stack;
+    uint64_t held_ns; /* how long the thread stood still, at least */
 } Stop;
 
 void stop_free(Stop *stop);

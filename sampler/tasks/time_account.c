@@ -34,7 +34,7 @@ static void book_deltas(TimeAccount *account, const TimeReading *now, SampleEven
 {
     const TimeReading *last = &account->last;
     sample->running_ns = growth(last->schedstat.running_ns, now->schedstat.running_ns);
-    sample->runnable_ns = growth(last->schedstat.runnable_ns, now->schedstat.runnable_ns);
+    sample->runnable_ns = growth(last->schedstat.runnable_ns, now->schedstat.runnable_ns) + account->held_ns;
     sample->user_ns = proc_ticks_ns(growth(last->user_ticks, now->user_ticks));
     sample->system_ns = proc_ticks_ns(growth(last->system_ticks, now->system_ticks));
 
@@ -57,6 +57,7 @@ SampleEvent time_account_enter(TimeAccount *account, const TimeReading *now, Sam
         estimate(&sample, state, &now->schedstat, growth(account->born_ns, now->time_ns));
     account->is_as_found &= !account->is_open;
     account->is_open = true;
+    account->held_ns = 0;
     account->state = state;
     account->last = *now;
     account->seen_ns = now->time_ns;

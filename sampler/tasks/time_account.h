@@ -25,6 +25,7 @@ typedef struct {
     uint64_t seen_ns;     /* when it was last known to be as that sample says */
     uint64_t recent_runs; /* between its last two samples */
     double busy_share;    /* of its recent time, spent running */
+    uint64_t held_ns;     /* since its last sample, by our stops, which the scheduler takes for sleep */
     SleepCount sleeps;
     uint64_t read_bytes; /* when it was last seen waiting for storage, or 0 */
 } TimeAccount;

@@ -98,6 +98,19 @@ void capture_finish_in_wait(Session *session, Capture *capture)
     capture_finish(session, capture);
 }
 
+void capture_finish_unseen(Session *session, Capture *capture)
+{
+    const RecentStacks *recent = &capture->thread->recent;
+    capture_walk(session, capture, NULL, NULL);
+    Observation *observation = capture_observation(capture);
+    if (!observation->transition && recent_stacks_computation_in(recent, &capture->early_copy)) {
+        g_autoptr(CallStack) callers = recent_stacks_outer_frames(recent, &capture->early_copy);
+        if (callers)
+            observation_set_stack(observation, callers);
+    }
+    capture_finish(session, capture);
+}
+
 void capture_finish_now(Session *session, Capture *capture)
 {
     if (capture_evidence(capture)->seen == SAMPLE_BLOCKED ||

@@ -37,6 +37,10 @@ void capture_finish(Session *session, Capture *capture);
  * otherwise, it was on its way into that wait. */
 void capture_finish_in_wait(Session *session, Capture *capture);
 
+/* For a running thread of which no snapshot may be taken. If the early copy bears out a computation that was
+ * seen before, it keeps that one's callers. */
+void capture_finish_unseen(Session *session, Capture *capture);
+
 /* For a capture that cannot wait: finishes it in whichever of those ways suits it. */
 void capture_finish_now(Session *session, Capture *capture);
 

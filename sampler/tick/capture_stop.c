@@ -126,6 +126,15 @@ static void use_for_sleeper(Session *session, Capture *capture, const Stop *stop
     recent_stacks_keep_wait(&capture->thread->recent, call->sp, observation->stack, observation->wchan);
 }
 
+/* A stop takes a while to arrive, and a thread that has reached a wait by then stays in it. Such stacks would
+ * take time from the computing before each wait, and give none back. */
+static bool was_computing(const Capture *capture, const CallStack *wait)
+{
+    return !evidence_allows_wake_up(capture_evidence(capture)) &&
+           recent_stacks_computation_in(&capture->thread->recent, &capture->early_copy) &&
+           !call_stack_is_in_place(wait, &capture->early_copy);
+}
+
 static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
 {
     /* Kernel frames belong with the user stack of their own instant. */
@@ -139,9 +148,14 @@ static void use_for_runner(Session *session, Capture *capture, const Stop *stop)
     /* A sleeper there is never stopped, so this is the one way to learn its stack. */
     if (capture->thread->withheld && g_pattern_match_simple("epoll_*wait*", syscall_name(call->number) ?: ""))
         recent_stacks_keep_wait(&capture->thread->recent, call->sp, observation->stack, "ep_poll");
-    observation->evidence.is_in_known_call |=
-        call->number != PROC_NO_SYSCALL &&
-        recent_stacks_call_at(&capture->thread->recent, call->sp, call->pc, &stop->stack);
+    const CallStack *wait =
+        call->number == PROC_NO_SYSCALL
+            ? NULL
+            : recent_stacks_call_at(&capture->thread->recent, call->sp, call->pc, &stop->stack);
+    if (wait && was_computing(capture, wait))
+        capture_match_callers(capture, false);
+    else
+        observation->evidence.is_in_known_call |= wait != NULL;
 }
 
 static void finish(Session *session, Capture *capture, const Stop *stop)
@@ -179,6 +193,7 @@ static void learn_from(Session *session, LiveThread *thread, const Stop *stop)
     if (stop->outcome == STOP_TAKEN) {
         thread->switches.voluntary++;
         thread->account.sleeps.own += stop->expected.running ? 1 : 2;
+        thread->account.held_ns += stop->expected.running ? stop->held_ns : 0;
         wait_timing_stop(session, thread);
     }
 }

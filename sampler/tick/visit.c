@@ -86,8 +86,7 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
     if (is_stopped) {
         capture_stop_start(session, capture);
     } else if (capture->state == CAPTURE_NEW) {
-        capture_walk(session, capture, NULL, NULL);
-        capture_finish(session, capture);
+        capture_finish_unseen(session, capture);
     } else if (thread->script_before && capture_perf_collect(session, capture)) {
         capture_finish(session, capture); /* the sooner its frames are read again, the more of them agree */
     }

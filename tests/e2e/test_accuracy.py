@@ -24,27 +24,35 @@ def get_ahead_of_other_sessions():
         Path("/proc/self/autogroup").write_text("-20")
 
 
+def steal_since_boot():
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def measure_phases(lab, options, unit_us, *period_us):
-    """By how much each phase's share is off."""
+    """By how much each phase's share is off, and how much of that the report puts down to a hypervisor."""
     workload = [lab.build("phases.c"), SAMPLES / RATE_HZ, unit_us, *period_us]
     record = ["record", "-F", RATE_HZ, *options, "--", *workload]
+    stolen_before_s = steal_since_boot()
     truth = json.loads(lab.wallprof(*record, preexec_fn=get_ahead_of_other_sessions).stdout)
+    stolen_s = steal_since_boot() - stolen_before_s
     main = next(thread for thread in lab.report()["threads"] if thread["tid"] == thread["pid"])
     # The thread's life is the phases, and the few milliseconds in which it is loaded and ends.
     assert main["wall_s"] == pytest.approx(sum(truth.values()), rel=0.02)
 
     folded = lab.folded()
-    return {
+    errors = {
         phase: seconds_under(folded, phase) / main["wall_s"] - seconds / sum(truth.values())
         for phase, seconds in truth.items()
     }
+    claimed = lab.report("--thread", main["tid"])["quality"]["steal_error"]
+    return errors, min(claimed, stolen_s / main["wall_s"] / 2)
 
 
 def check_phases(lab, options, *workload, runs=3, tolerance=TOLERANCE):
-    """Chance evens out over the runs; a bias does not."""
-    errors = [measure_phases(lab, options, *workload) for _ in range(runs)]
+    """Chance evens out over the runs; a bias does not. Only what the report owns up to is allowed on top."""
+    errors, allowances = zip(*(measure_phases(lab, options, *workload) for _ in range(runs)))
     mean_errors = {phase: statistics.mean(run[phase] for run in errors) for phase in errors[0]}
-    assert max(map(abs, mean_errors.values())) <= tolerance, mean_errors
+    assert max(map(abs, mean_errors.values())) <= tolerance + statistics.mean(allowances), mean_errors
 
 
 @pytest.mark.slow
@@ -52,7 +60,7 @@ def check_phases(lab, options, *workload, runs=3, tolerance=TOLERANCE):
     "options", [[], ["--stop", "always"], ["--stop", "never"], ["--no-perf"]], ids=" ".join
 )
 def test_phases_of_milliseconds_get_their_true_shares(lab, options):
-    check_phases(lab, options, 2000)
+    check_phases(lab, options, 2000, runs=6 if "--no-perf" in options else 3)
 
 
 @pytest.mark.slow

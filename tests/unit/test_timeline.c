@@ -249,6 +249,21 @@ TEST(under_a_budget_the_sampling_error_follows_the_samples_up_to_one_a_tick)
     assert_float_equal(error_of_partial_ticks(50), 0.98 / 10, 1e-6);
 }
 
+static const char *summary_with_steal(uint64_t steal_ms)
+{
+    g_autoptr(Script) script = script_new();
+    script_run(script, script_thread(script, 1, 1, "app"), 1000, "main;work");
+    ProgressEvent end = {.time_ns = 1000 * MS, .ticks = 100, .busy_ns = 2000 * MS, .steal_ns = steal_ms * MS};
+    script_send(script, (Event){EVENT_END, .progress = end});
+    return g_intern_string(script_view(script, "summary", (Filter){0}));
+}
+
+TEST(steal_widens_the_stated_error_once_it_matters)
+{
+    assert_contains(summary_with_steal(40), "Shares are good to 10 points.");
+    assert_contains(summary_with_steal(600), "good to 25 points, as a hypervisor took 30% of the CPU time.");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -267,6 +282,7 @@ int main(void)
         cmocka_unit_test(every_nanosecond_of_any_range_is_counted_once),
         cmocka_unit_test(a_program_in_step_with_the_timer_gets_its_true_shares),
         cmocka_unit_test(perf_splits_user_from_kernel_only_where_it_saw_nearly_everything),
+        cmocka_unit_test(steal_widens_the_stated_error_once_it_matters),
         cmocka_unit_test(under_a_budget_the_sampling_error_follows_the_samples_up_to_one_a_tick),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

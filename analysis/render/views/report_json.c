@@ -79,6 +79,8 @@ static json_object *quality_json(const Query *query)
     json_set_count(object, "disturbed_calls", profile->progress.disturbed_calls);
     json_set_number(object, "complete_stacks", quality.complete_stacks);
     json_set_number(object, "sampling_error", quality.sampling_error);
+    json_set_number(object, "steal_share", quality.steal_share);
+    json_set_number(object, "steal_error", quality.steal_error);
     json_set_notes(object, profile);
     return object;
 }
