@@ -85,6 +85,8 @@ memcached             has_program memcached
 gunicorn              has_program gunicorn
 puma                  has_program puma
 php-fpm               has_file /usr/sbin/php-fpm*
+php-dev               has_program php-config
+python3-flask         /usr/bin/python3 -c "import flask"
 python3-aiohttp       /usr/bin/python3 -c "import aiohttp"
 python3-psycopg2      /usr/bin/python3 -c "import psycopg2"
 fio                   has_program fio

@@ -24,7 +24,7 @@
     "_PyEval_Eval*|PyObject_Call*|PyObject_Vectorcall*|_PyObject_MakeTpCall|rb_vm_exec|execute_ex|Perl_"     \
     "runops*"
 
-#define PACKAGE_FILES "*/site-packages/*|*/dist-packages/*"
+#define PACKAGE_FILES "*/site-packages/*|*/dist-packages/*|*/vendor/*|/usr/share/php/*"
 #define STANDARD_FILES "*/lib/python3*|*/lib64/python3*|<frozen *"
 
 /* How the kernel sleeps, as opposed to why. */
@@ -64,6 +64,8 @@ Origin frame_origin(const Frame *frame)
     if (!*frame->language ||
         frame->flags & (FRAME_UNNAMED | FRAME_MACHINERY | FRAME_KERNEL | FRAME_TRUNCATED))
         return ORIGIN_NATIVE;
+    if (!*frame->file && g_str_equal(frame->language, "php")) /* written in C, such as PDO::query */
+        return ORIGIN_STANDARD_LIBRARY;
     const char *command = strstr(frame->file, "/bin/"); /* a package's launcher, such as gunicorn */
     if (name_matches(frame->file, PACKAGE_FILES) || (command && !strpbrk(command + strlen("/bin/"), "./")))
         return ORIGIN_PACKAGE;

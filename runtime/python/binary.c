@@ -14,37 +14,20 @@ static const struct {
     {.function = "PyCode_NewWithPosOnlyArgs", .version = 0x030800f0},
 };
 
-static bool section_has_text(const ElfFile *file, const char *section, const char *text)
-{
-    Cursor bytes = elf_file_section_bytes(file, section);
-    return bytes.left && memmem(bytes.next, bytes.left, text, strlen(text));
-}
-
-/* All zeros if there is none. */
-static Symbol symbol_named(const SymbolTable *table, const char *name)
-{
-    size_t count;
-    const Symbol *symbols = symbol_table_all(table, &count);
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(symbols[i].name, name) == 0)
-            return symbols[i];
-    return (Symbol){0};
-}
-
 static CodeRange range_named(const SymbolTable *functions, const char *name)
 {
-    Symbol symbol = symbol_named(functions, name);
+    Symbol symbol = symbol_table_named(functions, name);
     return (CodeRange){.start = symbol.address, .end = symbol.address + symbol.size};
 }
 
 static uint32_t find_version(const ElfFile *file, const SymbolTable *functions, const SymbolTable *variables)
 {
-    uint64_t address = symbol_named(variables, "Py_Version").address;
+    uint64_t address = symbol_table_named(variables, "Py_Version").address;
     Cursor bytes = elf_file_at(file, address);
     if (address)
         return cursor_u32(&bytes);
     for (size_t i = 0; i < G_N_ELEMENTS(firsts); i++)
-        if (symbol_named(functions, firsts[i].function).address)
+        if (symbol_table_named(functions, firsts[i].function).address)
             return firsts[i].version;
     return 0;
 }
@@ -53,7 +36,7 @@ static uint16_t find_descriptor_tid(const ElfFile *file)
 {
     GElf_Ehdr header;
     bool is_arm = gelf_getehdr(file->elf, &header) && header.e_machine == EM_AARCH64;
-    if (section_has_text(file, ".dynstr", "musl"))
+    if (elf_file_section_has(file, ".dynstr", "musl"))
         return is_arm ? 32 : 48;
     return is_arm ? 208 : 720;
 }
@@ -62,10 +45,10 @@ static PythonBinary *describe(const ElfFile *file, const SymbolTable *functions,
                               uint64_t runtime_section)
 {
     /* An extension module only refers to it. */
-    if (!runtime_section && !symbol_named(functions, "PyEval_EvalFrameEx").address)
+    if (!runtime_section && !symbol_table_named(functions, "PyEval_EvalFrameEx").address)
         return NULL;
     PythonBinary *binary = g_new0(PythonBinary, 1);
-    binary->runtime = symbol_named(variables, "_PyRuntime").address ?: runtime_section;
+    binary->runtime = symbol_table_named(variables, "_PyRuntime").address ?: runtime_section;
     binary->version = find_version(file, functions, variables);
     binary->evaluator[0] = range_named(functions, "_PyEval_EvalFrameDefault");
     binary->evaluator[1] = range_named(functions, "_PyEval_EvalFrameDefault.cold");
@@ -80,7 +63,7 @@ PythonBinary *python_binary_find(const char *name, const ElfFile *file)
     GElf_Shdr section = {0};
     if (!elf_file_section(file, ".PyRuntime", &section))
         section.sh_addr = 0;
-    bool may_have_it = section.sh_addr || section_has_text(file, ".dynstr", "PyEval_EvalFrameEx") ||
+    bool may_have_it = section.sh_addr || elf_file_section_has(file, ".dynstr", "PyEval_EvalFrameEx") ||
                        (!elf_file_section(file, ".dynstr", NULL) && strstr(name, "python"));
     if (!may_have_it)
         return NULL;

@@ -182,14 +182,15 @@ class PreforkServer(Server):
 
 
 class Gunicorn(PreforkServer):
-    """Serves an `application` of workloads/wsgi_shop.py."""
+    """Serves an `application` in workloads/, given as MODULE:NAME, or as NAME for one of wsgi_shop.py."""
 
     def __init__(self, lab, application, backend="", workers=2, threads=1):
         require("gunicorn")
         super().__init__(lab, workers)
-        shutil.copy(WORKLOADS / "wsgi_shop.py", lab.directory)
+        application = application if ":" in application else f"wsgi_shop:{application}"
+        shutil.copy(WORKLOADS / f"{application.partition(':')[0]}.py", lab.directory)
         options = ["-b", self.address, "-w", workers, "--threads", threads, "-e", f"BACKEND={backend}"]
-        self.launch(self.is_ready, "gunicorn", "--preload", *options, f"wsgi_shop:{application}", **QUIET)
+        self.launch(self.is_ready, "gunicorn", "--preload", *options, application, **QUIET)
 
 
 class Puma(PreforkServer):

@@ -106,6 +106,12 @@ static const char *section_name(const ElfFile *file, Elf_Scn *section, GElf_Shdr
     return elf_strptr(file->elf, names, header->sh_name) ?: "";
 }
 
+bool elf_file_section_has(const ElfFile *file, const char *name, const char *text)
+{
+    Cursor bytes = elf_file_section_bytes(file, name);
+    return bytes.left && memmem(bytes.next, bytes.left, text, strlen(text));
+}
+
 void elf_file_hide_sections(ElfFile *file, const char *pattern, const char *spared)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {

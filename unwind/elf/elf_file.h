@@ -41,6 +41,9 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *head
 /* A section's bytes as they are stored; empty if it is missing. */
 Cursor elf_file_section_bytes(const ElfFile *file, const char *name);
 
+/* Whether the text is anywhere in the section. */
+bool elf_file_section_has(const ElfFile *file, const char *name, const char *text);
+
 /* From now on, this handle finds no section whose name matches the pattern, unless it is `spared`. libdw
  * uncompresses every section that it sees. */
 void elf_file_hide_sections(ElfFile *file, const char *pattern, const char *spared);

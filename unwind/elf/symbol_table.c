@@ -142,6 +142,16 @@ const Symbol *symbol_table_all(const SymbolTable *table, size_t *count)
     return (const Symbol *)table->symbols->data;
 }
 
+Symbol symbol_table_named(const SymbolTable *table, const char *name)
+{
+    size_t count;
+    const Symbol *symbols = symbol_table_all(table, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(symbols[i].name, name) == 0)
+            return symbols[i];
+    return (Symbol){0};
+}
+
 /* Among aliases: `read` over `__read`, `free` over `cfree`, `pwrite` over `pwrite64`. */
 static bool is_more_public(const Symbol *a, const Symbol *b)
 {

@@ -28,6 +28,9 @@ void symbol_table_free(SymbolTable *table);
 /* In order of address. */
 const Symbol *symbol_table_all(const SymbolTable *table, size_t *count);
 
+/* All zeros if there is none. It looks at every symbol. */
+Symbol symbol_table_named(const SymbolTable *table, const char *name);
+
 /* The symbol that holds the address, under its most public name, or NULL. Assembly leaves symbols without a
  * size; `function_start` is where the unwind rules say that the function begins, or 0. */
 const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address, uint64_t function_start);
