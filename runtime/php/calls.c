@@ -92,14 +92,13 @@ static char *read_string(PhpCalls *calls, uint64_t address)
     return text;
 }
 
-static char *read_name(PhpCalls *calls, const PhpRecord *function, bool is_in_c)
+static char *read_name(PhpCalls *calls, const PhpRecord *function, bool is_fiber)
 {
     const PhpLayout *layout = calls->process->layout;
     uint64_t name_address = php_field(function, layout->function_name, 8);
     uint64_t class = php_field(function, layout->function_class, 8);
-    /* The one in C is the start of a fiber. */
     if (!name_address)
-        return keep(calls, g_ref_string_new(is_in_c ? "{fiber}" : "{main}"));
+        return keep(calls, g_ref_string_new(is_fiber ? "{fiber}" : "{main}"));
     char *name = read_string(calls, name_address);
     if (!name || !class)
         return name;
@@ -120,8 +119,8 @@ static void read_instruction(const PhpProcess *process, const PhpRecord *functio
         return;
     uint8_t opcode = php_field(&instruction, layout->instruction_opcode, 1);
     call->line = php_field(&instruction, layout->instruction_line, 4);
-    call->stands_at_call = opcode == DO_FCALL || opcode == DO_ICALL || opcode == DO_UCALL ||
-                           opcode == DO_FCALL_BY_NAME;
+    call->stands_at_call =
+        opcode == DO_FCALL || opcode == DO_ICALL || opcode == DO_UCALL || opcode == DO_FCALL_BY_NAME;
     call->stands_at_include = opcode == INCLUDE_OR_EVAL;
 }
 
@@ -133,7 +132,8 @@ bool php_calls_read(PhpCalls *calls, const PhpFrame *frame, PhpCall *call)
     if (type != INTERNAL_FUNCTION && type != USER_FUNCTION && type != EVAL_CODE)
         return false;
     *call = (PhpCall){.is_in_c = type == INTERNAL_FUNCTION};
-    call->function = read_name(calls, &function, call->is_in_c);
+    call->is_fiber = call->is_in_c && !php_field(&function, calls->process->layout->function_name, 8);
+    call->function = read_name(calls, &function, call->is_fiber);
     if (call->is_in_c) {
         call->file = keep(calls, g_ref_string_new(""));
     } else {

@@ -9,6 +9,7 @@ typedef struct {
     char *file;
     uint32_t line; /* 0 if the frame's instruction is not one of its function's */
     bool is_in_c;
+    bool is_fiber; /* the frame under a fiber's function */
     bool stands_at_call;
     bool stands_at_include; /* or at an eval */
 } PhpCall;

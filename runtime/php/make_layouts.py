@@ -1,7 +1,7 @@
 """Prints layouts.inc, with a row for each version of PHP. Usage: make_layouts.py FOLDER...
 
-A folder is what `php-config --include-dir` prints. It compiles a printer of offsets against the headers there.
-The rows hold for x86-64 and aarch64 alike.
+A folder is what `php-config --include-dir` prints. It compiles a printer of offsets against the headers
+there. The rows hold for x86-64 and aarch64 alike.
 """
 
 import subprocess

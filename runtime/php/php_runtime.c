@@ -99,6 +99,9 @@ static size_t name_frames(PhpReader *reader, size_t count, bool is_still, GArray
                                .file = call.file,
                                .line = has_moved_on ? 0 : call.line,
                                .begins_run = frame->is_called_from_c && !call.is_in_c};
+        /* A fiber has a native stack of its own, on which the frames that resumed it have no evaluator. */
+        for (size_t i = 0; call.is_fiber && i < named->len; i++)
+            g_array_index(named, ScriptFrame, i).begins_run = false;
         /* A function in C that no script called has no evaluator to follow. */
         if (named->len > 0 || !call.is_in_c)
             g_array_prepend_val(named, visible);
@@ -177,7 +180,8 @@ static const char *note(void *data)
     if (reader->is_thread_safe)
         return "PHP's functions are not shown: wallprof does not read thread-safe (ZTS) builds.";
     if (!reader->process.layout)
-        return "PHP's functions are not shown: this version is unknown, or a debug build. wallprof reads 7.4, "
+        return "PHP's functions are not shown: this version is unknown, or a debug build. wallprof reads "
+               "7.4, "
                "8.0 to 8.2, 8.4 and 8.5.";
     if (reader->has_failed && !reader->has_succeeded)
         return "PHP's functions are not shown: its memory is not laid out as in a usual build.";
@@ -190,6 +194,7 @@ static const InterpreterType interpreter = {
     .close = close_reader,
     .read_frames = read_frames,
     .is_evaluator = is_evaluator,
+    .files = (const char *const[]){"*/php*", "*/libphp*", NULL},
     .note = note,
 };
 

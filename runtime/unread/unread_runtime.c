@@ -9,10 +9,10 @@ static const struct {
     const char *file; /* without "lib" before it, or a version and a suffix behind it */
     const char *language;
 } interpreters[] = {
-    {.file = "ruby", .language = "Ruby"},   {.file = "perl", .language = "Perl"},
-    {.file = "lua", .language = "Lua"},     {.file = "luajit", .language = "LuaJIT"},
-    {.file = "pypy", .language = "PyPy"},   {.file = "beam.smp", .language = "Erlang"},
-    {.file = "tcl", .language = "Tcl"},     {.file = "guile", .language = "Guile"},
+    {.file = "ruby", .language = "Ruby"}, {.file = "perl", .language = "Perl"},
+    {.file = "lua", .language = "Lua"},   {.file = "luajit", .language = "LuaJIT"},
+    {.file = "pypy", .language = "PyPy"}, {.file = "beam.smp", .language = "Erlang"},
+    {.file = "tcl", .language = "Tcl"},   {.file = "guile", .language = "Guile"},
 };
 
 /* "ruby3.1" and "libruby-3.1.so.3.1" are Ruby, but "rubyfmt" and "lua-language-server" are neither. */

@@ -33,6 +33,10 @@ def php_frames(stack):
     return [(f["function"], f["file"] or "", f["line"] or 0) for f in stack if f["language"] == "php"]
 
 
+def outline(stack):
+    return "".join("p" * (f["language"] == "php") + "E" * (f["function"] == "execute_ex") for f in stack)
+
+
 def own_frames(process):
     """debug_backtrace pairs each function with the place that it was called from."""
     file, line, calls = json.loads(read_line(process))
@@ -51,8 +55,7 @@ def test_a_blocked_stack_is_phps_own(lab, php):
     own = own_frames(process)
     stack = stack_of(lab, process.pid)
     assert php_frames(stack) == own
-    letters = "".join("p" * (f["language"] == "php") + "E" * (f["function"] == "execute_ex") for f in stack)
-    assert re.fullmatch("(p+E)+", letters), "each run of frames has one evaluator"
+    assert re.fullmatch("(p+E)+", outline(stack)), "each run of frames has one evaluator"
 
 
 def test_in_a_fiber_with_opcache_and_without_root(user_lab):
@@ -61,7 +64,9 @@ def test_in_a_fiber_with_opcache_and_without_root(user_lab):
     opcache = ["-dzend_extension=opcache", "-dopcache.enable_cli=1", "-dopcache.file_update_protection=0"]
     process = user_lab.start(SYSTEM_PHP, "-n", *opcache, script, "fiber")
     own = own_frames(process)
-    assert [frame for frame in php_frames(stack_of(user_lab, process.pid)) if frame[0] != "{fiber}"] == own
+    stack = stack_of(user_lab, process.pid)
+    assert [frame for frame in php_frames(stack) if frame[0] != "{fiber}"] == own
+    assert re.fullmatch("(p+E)+ppp", outline(stack)), "what started the fiber is not on its native stack"
 
 
 def test_the_layout_is_that_of_the_headers(lab, php):
@@ -72,7 +77,9 @@ def test_the_layout_is_that_of_the_headers(lab, php):
     assert ".build_id" in row and row in (folder / "layouts.inc").read_text()
 
 
-@pytest.mark.parametrize("other_id, reason", [(b"API20990101", "is unknown"), (b"API20190902", "not laid out")])
+@pytest.mark.parametrize(
+    "other_id, reason", [(b"API20990101", "is unknown"), (b"API20190902", "not laid out")]
+)
 def test_a_strange_build_gets_native_frames_and_a_note(lab, other_id, reason):
     require(SYSTEM_PHP)
     program = install(lab, SYSTEM_PHP, "php")

@@ -1,4 +1,5 @@
-/* A made-up PHP in our own memory: {main} calls Cart::total, which calls flock. The fuzz target uses it too. */
+/* A made-up PHP in our own memory: {main} calls Cart::total, which calls flock. The fuzz target uses it too.
+ */
 #pragma once
 
 #include "runtime/php/binary.h"

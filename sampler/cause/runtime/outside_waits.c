@@ -68,6 +68,9 @@ Cause outside_waits_find(OutsideWaits *waits, const Cause *cause)
     RuntimeWait wait;
     if (!spending_allowed(&spending) || !read_wait(waits, cause->holder_pid, &wait))
         return (Cause){0};
+    /* A backend and its client do not wait for each other. This is read a moment late, so it has answered. */
+    if (cause->kind != WAIT_LOCK && g_str_equal(wait.name, "Client:ClientRead") && !wait.in_statement)
+        return (Cause){0};
     Cause found = {.kind = WAIT_POLL};
     runtime_waits_apply(&found, &wait, waits->pids, cause->holder_pid);
     if (found.holder_pid)
