@@ -35,6 +35,7 @@ dpkg-dev          has_package dpkg-dev
 '
 test_needs='
 libcmocka-dev         has_library cmocka
+libcurl4              has_file /usr/lib/*/libcurl.so.4
 python3-pytest        /usr/bin/python3 -c "import pytest"
 libpython3-dev        has_library python3-embed
 black                 has_program black

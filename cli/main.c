@@ -22,6 +22,7 @@ static const Subcommand commands[] = {
     {"diff", "BEFORE AFTER", "say what grew and shrank between two recordings", command_diff},
     {"stacks", "-p PID", "show what every thread is doing now", command_stacks},
     {"top", "TARGET | FILE", "watch it live, or browse a recording", command_top},
+    {"watch", "TARGET", "keep the last hour, and save each stall", command_watch},
     {"count", "PROBE... TARGET", "count calls of functions and system calls", command_count},
     {"doctor", "[-p PID]", "check what works here, and how to fix the rest", command_doctor},
 };

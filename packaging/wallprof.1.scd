@@ -13,6 +13,7 @@ wallprof - show where a program's wall-clock time goes
 *wallprof diff* _BEFORE_ _AFTER_ [_OPTION_...] [_FILTER_...]++
 *wallprof stacks* *-p* _PID_ [_OPTION_...]++
 *wallprof top* [_OPTION_...] _TARGET_ | _FILE_++
+*wallprof watch* [_OPTION_...] _TARGET_++
 *wallprof count* [_OPTION_...] _PROBE_... _TARGET_++
 *wallprof doctor* [*-p* _PID_]
 
@@ -186,6 +187,38 @@ it prints a summary each second. It takes the *FILTERS* but *--event*; *--pid*,
 *--idle* show|hide
 	Whether to list threads that only wait for work.
 
+## wallprof watch
+
+Record for as long as the target runs, and keep the latest part in a folder that
+*report*, *export*, *diff* and *top* read as one recording. A stall, a deadlock or
+SIGUSR2 saves the time around it there, as _stall-TIME.data_, _deadlock-TIME.data_
+or _signal-TIME.data_. It takes the options of *record* but *-o*, and the default of
+*--max-cpu* is 2.
+
+*--dir* _DIR_
+	Where the files go (_wallprof-watch_). A new watch carries on there.
+
+*--keep* _DURATION_
+	Keep this much of the past (1h). Saved files do not expire.
+
+*--max-size* _SIZE_
+	Delete the oldest files rather than use more disk: bytes, or a number with K,
+	M or G (500M). Saved files get up to half.
+
+*--stall* _DURATION_
+	Save the time around each stall that is longer (1s).
+
+*--exec* _COMMAND_
+	Run this shell command for each saved file. The path is its $1, and is added
+	at the end unless the command mentions that.
+
+*--push* _URL_
+	Send a profile to this Pyroscope server every 10 s. It needs libcurl.
+
+*--label* _KEY_=_VALUE_
+	Add this label to what is pushed. May be repeated. The keys *service_name* and
+	*host* replace the defaults.
+
 ## wallprof count
 
 Count calls exactly, in all threads and children of the target. It needs root.
@@ -351,6 +384,13 @@ not found, and 126 if it could not be run.
 
 *COLUMNS*
 	The width to which lines are cut, in place of the terminal's.
+
+*WALLPROF_PUSH_TOKEN*, *WALLPROF_PUSH_USER*, *WALLPROF_PUSH_PASSWORD*, *WALLPROF_PUSH_TENANT*
+	For *--push*: a bearer token, or a user and a password; and the tenant. With
+	\_FILE after its name, each gives a file that holds the value.
+
+*WALLPROF_PUSH_CA_FILE*
+	For *--push*: the certificates to trust, in place of the system's.
 
 *DEBUGINFOD_URLS*
 	The servers that *--debuginfod* asks.

@@ -13,6 +13,7 @@ enum {
     FORMAT_VERSION = 1,
     CHUNK_HEADER_SIZE = 16,
     CHUNK_MAX_SIZE = 1024 * 1024, /* packed or not */
+    CHUNK_FULL_SIZE = 256 * 1024, /* far enough below that for one more record of any size */
 };
 
 typedef struct {

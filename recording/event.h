@@ -43,6 +43,8 @@ typedef enum {
 
 enum {
     START_WHOLE_SYSTEM = 1 << 0,
+    START_BY_WATCH = 1 << 8,  /* `wallprof watch` wrote the file, and so may delete it */
+    START_CONTINUES = 1 << 9, /* in a watch's folder, it begins where the segment before it ends */
 };
 
 typedef struct {

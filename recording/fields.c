@@ -225,3 +225,11 @@ const Field *fields_own_id(EventType type)
     const Field *first = lists[type].fields;
     return first->encoding == FIELD_DELTA ? first : NULL;
 }
+
+const Field *fields_time(EventType type)
+{
+    FOR_EACH_FIELD (field, type)
+        if (g_str_has_suffix(field->name, ".time_ns"))
+            return field;
+    return NULL;
+}

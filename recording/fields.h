@@ -41,6 +41,9 @@ FieldList fields_of(uint64_t type);
 /* The field that holds the id which an event of this type defines, or NULL if it defines none. */
 const Field *fields_own_id(EventType type);
 
+/* The field `time_ns`, which says when an event of this type happened, or NULL. It is slow to find. */
+const Field *fields_time(EventType type);
+
 static inline uint64_t field_number(const Field *field, const Event *event)
 {
     const void *place = (const char *)event + field->offset;

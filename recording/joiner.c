@@ -11,6 +11,8 @@ struct Joiner {
     uint32_t last_id[EVENT_TYPE_COUNT]; /* of the output, as are the ids below */
     GHashTable *ids;                    /* by the record of what identifies a definition */
     GHashTable *outside_processes;
+    GHashTable *seen;      /* the ids of profiled processes and threads since the last gap, by resume_key */
+    GHashTable *resumable; /* the same before that gap, until each is met again */
     RecordHistory history;
 };
 
@@ -44,6 +46,26 @@ static GBytes *identity_of(Joiner *joiner, Event event)
     return g_byte_array_free_to_bytes(record);
 }
 
+static GHashTable *id_table_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+/* Over a gap a PID may have been reused unseen, so the name has to match too. */
+static char *resume_key(const Event *event)
+{
+    return event->type == EVENT_PROCESS ? g_strdup_printf("%u %s", event->process.pid, event->process.name)
+                                        : g_strdup_printf("%u/%u", event->thread.process, event->thread.tid);
+}
+
+/* The id that a process or thread had before the last gap, or 0. */
+static uint32_t resume(Joiner *joiner, const char *key)
+{
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(joiner->resumable, key));
+    g_hash_table_remove(joiner->resumable, key);
+    return id;
+}
+
 /* Gives the event its new id. False if the output has no need of it. */
 static bool define(Joiner *joiner, Event *event)
 {
@@ -53,9 +75,14 @@ static bool define(Joiner *joiner, Event *event)
     /* Outside a recap, a known PID or TID with a new id has been reused, or has called exec. */
     if (!*id && (joiner->in_recap || !is_profiled(joiner, event)))
         *id = GPOINTER_TO_UINT(g_hash_table_lookup(joiner->ids, identity));
+    char *key = is_profiled(joiner, event) ? resume_key(event) : NULL;
+    if (!*id && key)
+        *id = resume(joiner, key);
     bool is_new = !*id;
     if (is_new)
         *id = ++joiner->last_id[event->type];
+    if (key)
+        g_hash_table_insert(joiner->seen, key, GUINT_TO_POINTER(*id));
     g_hash_table_insert(joiner->ids, identity, GUINT_TO_POINTER(*id));
     if (event->type == EVENT_PROCESS && !is_profiled(joiner, event))
         g_hash_table_add(joiner->outside_processes, GUINT_TO_POINTER(*id));
@@ -90,6 +117,8 @@ Joiner *joiner_new(EventSink *output)
         .output = output,
         .ids = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .outside_processes = g_hash_table_new(NULL, NULL),
+        .seen = id_table_new(),
+        .resumable = id_table_new(),
     };
     for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
         joiner->new_ids[type] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
@@ -102,10 +131,20 @@ void joiner_free(Joiner *joiner)
         g_array_unref(joiner->new_ids[type]);
     g_hash_table_unref(joiner->ids);
     g_hash_table_unref(joiner->outside_processes);
+    g_hash_table_unref(joiner->seen);
+    g_hash_table_unref(joiner->resumable);
     g_free(joiner);
 }
 
 EventSink *joiner_sink(Joiner *joiner)
 {
     return &joiner->sink;
+}
+
+void joiner_note_gap(Joiner *joiner)
+{
+    joiner->has_started = false;
+    g_hash_table_unref(joiner->resumable);
+    joiner->resumable = joiner->seen;
+    joiner->seen = id_table_new();
 }

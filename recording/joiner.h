@@ -13,3 +13,7 @@ void joiner_free(Joiner *joiner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Joiner, joiner_free)
 
 EventSink *joiner_sink(Joiner *joiner);
+
+/* The next segment does not follow on the last, so nothing of it is left out, not even its START. A process
+ * with the same PID and name as before is still the same one. */
+void joiner_note_gap(Joiner *joiner);

@@ -28,6 +28,7 @@ typedef struct {
     uint32_t chunk_number;
     uint64_t chunk_offset;
     const char *fault; /* with READ_DAMAGED */
+    bool may_be_cut;   /* and the sink is not told if it is */
     bool started;
     bool ended;
     uint64_t progress_ns;
@@ -164,6 +165,9 @@ static bool report_early_end(const Reader *reader, bool damaged, GError **error)
     if (!reader->started)
         return error_fail(error, "%s is damaged: %s; copy or record it again", reader->path, reader->fault);
 
+    if (!damaged && reader->may_be_cut)
+        return true;
+
     double seconds = (double)reader->progress_ns / NS_PER_S;
     g_autofree char *text =
         damaged
@@ -177,12 +181,7 @@ static bool report_early_end(const Reader *reader, bool damaged, GError **error)
     return true;
 }
 
-bool reader_read_file(const char *path, EventSink *sink, GError **error)
-{
-    return reader_read_and_stat(path, sink, &(struct stat){0}, error);
-}
-
-bool reader_read_and_stat(const char *path, EventSink *sink, struct stat *status, GError **error)
+static bool read_path(const char *path, bool may_be_cut, EventSink *sink, struct stat *status, GError **error)
 {
     g_autoptr(FILE) file = fd_open_input(path);
     path = g_str_equal(path, "-") ? "standard input" : path;
@@ -199,6 +198,7 @@ bool reader_read_and_stat(const char *path, EventSink *sink, struct stat *status
         .file = file,
         .sink = sink,
         .checker = checker,
+        .may_be_cut = may_be_cut,
         .chunk_offset = FORMAT_HEADER_SIZE,
     };
     ReadOutcome outcome = READ_OK;
@@ -207,4 +207,19 @@ bool reader_read_and_stat(const char *path, EventSink *sink, struct stat *status
     if (outcome == READ_OK || outcome == READ_REFUSED)
         return true;
     return report_early_end(&reader, outcome == READ_DAMAGED, error);
+}
+
+bool reader_read_file(const char *path, EventSink *sink, GError **error)
+{
+    return read_path(path, false, sink, &(struct stat){0}, error);
+}
+
+bool reader_read_and_stat(const char *path, EventSink *sink, struct stat *status, GError **error)
+{
+    return read_path(path, false, sink, status, error);
+}
+
+bool reader_read_segment(const char *path, EventSink *sink, struct stat *status, GError **error)
+{
+    return read_path(path, true, sink, status, error);
 }

@@ -13,3 +13,6 @@ bool reader_read_file(const char *path, EventSink *sink, GError **error);
 
 /* The same, and the status of the very file that was read. */
 bool reader_read_and_stat(const char *path, EventSink *sink, struct stat *status, GError **error);
+
+/* The same for a file that may still be written: there is no NOTE if it is only cut. */
+bool reader_read_segment(const char *path, EventSink *sink, struct stat *status, GError **error);

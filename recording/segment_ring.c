@@ -4,13 +4,6 @@
 #include "recording/joiner.h"
 #include "recording/record.h"
 
-/* The records from one PROGRESS to the next. They never change. */
-typedef struct {
-    GBytes *records;
-    ProgressEvent progress; /* at its end */
-    bool starts_segment;
-} RingChunk;
-
 typedef struct {
     EventSink sink;
     GByteArray *records;
@@ -53,15 +46,18 @@ static guint segment_start(const SegmentRing *ring, guint index)
     return index;
 }
 
+void ring_chunk_play(const RingChunk *chunk, EventSink *sink)
+{
+    Cursor records = cursor_over(g_bytes_get_data(chunk->records, NULL), g_bytes_get_size(chunk->records));
+    RecordHistory history = {0};
+    for (const Event *event; records.left > 0 && !record_read(&records, &history, &event);)
+        sink->accept(sink, event);
+}
+
 static void decode_from(const SegmentRing *ring, guint index, EventSink *sink)
 {
-    for (; index < ring->chunks->len; index++) {
-        GBytes *bytes = chunk_at(ring, index)->records;
-        Cursor records = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-        RecordHistory history = {0};
-        for (const Event *event; records.left > 0 && !record_read(&records, &history, &event);)
-            sink->accept(sink, event);
-    }
+    for (; index < ring->chunks->len; index++)
+        ring_chunk_play(chunk_at(ring, index), sink);
 }
 
 /* end_chunk stores each PROGRESS, since the joiner drops the one that ends a recap. */
@@ -77,7 +73,12 @@ static void end_chunk(SegmentRing *ring, ProgressEvent progress)
 {
     GByteArray *records = ring->next.records;
     record_append(records, &ring->next.history, &(Event){EVENT_PROGRESS, .progress = progress});
-    RingChunk chunk = {g_bytes_new(records->data, records->len), progress, ring->starts_segment};
+    RingChunk chunk = {
+        .number = ring->chunks->len ? chunk_at(ring, ring->chunks->len - 1)->number + 1 : 0,
+        .records = g_bytes_new(records->data, records->len),
+        .progress = progress,
+        .starts_segment = ring->starts_segment,
+    };
     g_array_append_val(ring->chunks, chunk);
     g_byte_array_set_size(records, 0);
     ring->next.history = (RecordHistory){0};
@@ -158,7 +159,18 @@ SegmentRing *segment_ring_snapshot(const SegmentRing *ring)
     return snapshot;
 }
 
-static ProgressEvent progress_between(const ProgressEvent *first, const ProgressEvent *last)
+const RingChunk *segment_ring_chunk(const SegmentRing *ring, uint64_t number)
+{
+    uint64_t index = number - MIN(number, chunk_at(ring, 0)->number);
+    return index < ring->chunks->len ? chunk_at(ring, (guint)index) : NULL;
+}
+
+uint64_t segment_ring_end_ns(const SegmentRing *ring)
+{
+    return time_at(ring, ring->chunks->len - 1);
+}
+
+ProgressEvent progress_between(const ProgressEvent *first, const ProgressEvent *last)
 {
     return (ProgressEvent){
         .time_ns = last->time_ns - first->time_ns,
@@ -173,14 +185,32 @@ static ProgressEvent progress_between(const ProgressEvent *first, const Progress
     };
 }
 
-void segment_ring_play(const SegmentRing *ring, EventSink *sink)
+static void play_between(const SegmentRing *ring, guint first, guint last, EventSink *sink)
 {
-    guint last = ring->chunks->len - 1;
-    const ProgressEvent *from = &chunk_at(ring, window_start(ring))->progress;
+    const ProgressEvent *from = &chunk_at(ring, first)->progress;
     const ProgressEvent *to = &chunk_at(ring, last)->progress;
+    guint start = segment_start(ring, first);
+    bool is_one_segment = start == segment_start(ring, ring->chunks->len - 1);
     g_autoptr(Excerpt) window = excerpt_new(from->time_ns, to->time_ns);
-    g_autoptr(Joiner) joiner = segment_start(ring, last) > 0 ? joiner_new(excerpt_sink(window)) : NULL;
-    decode_from(ring, 0, joiner ? joiner_sink(joiner) : excerpt_sink(window));
+    g_autoptr(Joiner) joiner = is_one_segment ? NULL : joiner_new(excerpt_sink(window));
+    decode_from(ring, start, joiner ? joiner_sink(joiner) : excerpt_sink(window));
     excerpt_send(window, from->time_ns, sink);
     sink->accept(sink, &(Event){EVENT_END, .progress = progress_between(from, to)});
+}
+
+void segment_ring_play(const SegmentRing *ring, EventSink *sink)
+{
+    play_between(ring, window_start(ring), ring->chunks->len - 1, sink);
+}
+
+uint64_t segment_ring_play_span(const SegmentRing *ring, uint64_t from_ns, uint64_t to_ns, EventSink *sink)
+{
+    guint last = ring->chunks->len - 1;
+    while (last > 0 && time_at(ring, last - 1) >= to_ns)
+        last--;
+    guint first = last;
+    while (first > 0 && time_at(ring, first) > from_ns)
+        first--;
+    play_between(ring, first, last, sink);
+    return time_at(ring, first);
 }

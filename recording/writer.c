@@ -9,11 +9,6 @@
 
 #include <stdatomic.h>
 
-/* Far enough below CHUNK_MAX_SIZE for one more record of any size. */
-enum {
-    FLUSH_SIZE = 256 * 1024
-};
-
 struct Writer {
     EventSink sink;
     OutFile output;
@@ -101,7 +96,7 @@ static bool accept_event(EventSink *sink, const Event *event)
         writer->progress.time_ns = MAX(writer->progress.time_ns, event->sample.time_ns);
     writer->has_ended = event->type == EVENT_END;
     bool urgent = event->type == EVENT_START || event->type == EVENT_PROGRESS || event->type == EVENT_END;
-    return urgent || writer->records->len >= FLUSH_SIZE ? flush(writer) : true;
+    return urgent || writer->records->len >= CHUNK_FULL_SIZE ? flush(writer) : true;
 }
 
 Writer *writer_new(const char *path, GError **error)

@@ -156,6 +156,9 @@ void run_obey(Run *run, SamplerCommand command)
         if (command_has_exited(run->targets))
             run_finish(run, SAMPLER_TARGET_EXITED);
         break;
+    case SAMPLER_CUT_SEGMENT:
+        queue_cut_segment(run->session.queue);
+        break;
     case SAMPLER_FINISH:
         run_finish(run, SAMPLER_SIGNALLED);
         break;

@@ -50,6 +50,7 @@ typedef enum {
     SAMPLER_PAUSE,          /* lets go of every thread; the time is left out of the profile */
     SAMPLER_RESUME,         /* undoes one pause: they nest */
     SAMPLER_CHECK_CHILDREN, /* reaps orphans, and ends the run if the launched command has exited */
+    SAMPLER_CUT_SEGMENT,    /* at the next PROGRESS, however short the segment is */
     SAMPLER_FINISH,         /* ends the run with SAMPLER_SIGNALLED */
 } SamplerCommand;
 

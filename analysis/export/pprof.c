@@ -1,4 +1,6 @@
 /* pprof's profile.proto, gzipped: one sample for each state of each row. */
+#include "analysis/export/pprof.h"
+
 #include "analysis/export/formats.h"
 #include "analysis/export/gzip.h"
 #include "analysis/export/path.h"
@@ -35,7 +37,9 @@ typedef struct {
     GHashTable *mappings;
     GHashTable *functions;
     GHashTable *locations;
-    GHashTable *frame_locations; /* for frames that are a location by themselves */
+    GHashTable *frame_locations;      /* for frames that are a location by themselves */
+    ResourceLabeller *label_resource; /* NULL unless it is for a server */
+    void *context;
 } Encoder;
 
 static void free_key(void *key)
@@ -167,6 +171,15 @@ static void put_labels(Encoder *encoder, GString *sample, const Row *row)
     put_label(encoder, sample, "idle", row->role == ROLE_IDLE ? "true" : "");
 }
 
+static void put_server_labels(Encoder *encoder, GString *sample, const Row *row)
+{
+    if (!row->wait)
+        return;
+    put_label(encoder, sample, "kind", wait_kind_name(row->wait->kind));
+    put_label(encoder, sample, "resource", encoder->label_resource(row->wait, encoder->context));
+    put_label(encoder, sample, "idle", row->role == ROLE_IDLE ? "true" : "");
+}
+
 static void add_events(Encoder *encoder, GString *sample, const Row *row)
 {
     g_autoptr(GString) values = g_string_new(NULL);
@@ -207,7 +220,7 @@ static void add_row(Encoder *encoder, const Query *query, const Path *path, cons
 {
     g_autoptr(GString) sample = g_string_new(NULL);
     put_locations(encoder, sample, path);
-    put_labels(encoder, sample, row);
+    (encoder->label_resource ? put_server_labels : put_labels)(encoder, sample, row);
     if (query->counter)
         add_events(encoder, sample, row);
     else
@@ -261,7 +274,7 @@ static void add_header(Encoder *encoder, const Query *query)
     define_main_mapping(encoder, query);
 }
 
-void pprof_write(FILE *out, const Query *query)
+static GString *encode(const Query *query, ResourceLabeller *label_resource, void *context)
 {
     g_autoptr(GString) profile = g_string_new(NULL);
     g_autoptr(GHashTable) strings = table_new();
@@ -269,7 +282,8 @@ void pprof_write(FILE *out, const Query *query)
     g_autoptr(GHashTable) functions = table_new();
     g_autoptr(GHashTable) locations = table_new();
     g_autoptr(GHashTable) frame_locations = g_hash_table_new(NULL, NULL);
-    Encoder encoder = {profile, strings, mappings, functions, locations, frame_locations};
+    Encoder encoder = {profile,   strings,         mappings,       functions,
+                       locations, frame_locations, label_resource, context};
     add_header(&encoder, query);
 
     g_auto(Path) path = path_init();
@@ -277,6 +291,16 @@ void pprof_write(FILE *out, const Query *query)
         path_follow(&path, query->rows->pdata[i]);
         add_row(&encoder, query, &path, query->rows->pdata[i]);
     }
-    g_autoptr(GString) packed = gzip_pack(profile->str, profile->len);
+    return gzip_pack(profile->str, profile->len);
+}
+
+GString *pprof_for_server(const Query *query, ResourceLabeller *label_resource, void *context)
+{
+    return encode(query, label_resource, context);
+}
+
+void pprof_write(FILE *out, const Query *query)
+{
+    g_autoptr(GString) packed = encode(query, NULL, NULL);
     fwrite(packed->str, 1, packed->len, out);
 }

@@ -59,6 +59,7 @@ typedef struct {
     const ThreadTotal *thread;
     Registry *places;
     guint most_listed;
+    bool takes_unfinished; /* see is_unfinished_stretch */
     uint64_t total;
 } StallSearch;
 
@@ -157,6 +158,14 @@ static void keep_if_long(const StallSearch *search, StallPlace *place, const Epi
     g_array_set_size(place->longest, MIN(place->longest->len, search->most_listed));
 }
 
+/* Only its end could prove it to be one call. But a loop that has not been seen at its poll for so long fails
+ * its clients either way. */
+static bool is_unfinished_stretch(const Episode *episode)
+{
+    return episode->proof == EPISODE_UNPROVEN && episode->ended_unseen && episode->place &&
+           episode->poll.has_clients && range_length(episode->range) >= STALL_LEAST_UNFINISHED_NS;
+}
+
 static void take_episode(const Episode *episode, void *context)
 {
     StallSearch *search = context;
@@ -164,8 +173,9 @@ static void take_episode(const Episode *episode, void *context)
     tally(place, episode);
     if (place->key.syscall && episode->poll.stack)
         tally(loop_of(search, episode), episode);
-    if (episode->proof == EPISODE_PROVEN && passes_filter(search, episode) &&
-        !only_delegates(search, episode)) {
+    bool counts =
+        episode->proof == EPISODE_PROVEN || (search->takes_unfinished && is_unfinished_stretch(episode));
+    if (counts && passes_filter(search, episode) && !only_delegates(search, episode)) {
         keep_if_long(search, place, episode);
         search->total++;
     }
@@ -189,12 +199,16 @@ static bool may_await_work(const Episode *episode)
            count_own_frames(episode->sample->stack, false) <= SHALLOW_FRAMES;
 }
 
-static bool may_be_unusual(const Episode *episode)
+static bool holds_up_work(const Episode *episode)
 {
     const Wait *wait = episode->sample->wait;
-    return range_length(episode->range) >= LEAST_UNUSUAL_NS &&
-           (episode->role == ROLE_ACTIVE || episode->role == ROLE_DELEGATING) &&
+    return (episode->role == ROLE_ACTIVE || episode->role == ROLE_DELEGATING) &&
            !(wait && (awaits_input(wait) || may_await_work(episode)));
+}
+
+static bool may_be_unusual(const Episode *episode)
+{
+    return range_length(episode->range) >= LEAST_UNUSUAL_NS && holds_up_work(episode);
 }
 
 /* Waits vary, so one has to be far from nearly all the others. A loop's clients suffer from every long turn,
@@ -268,13 +282,14 @@ static void places_free(Registry *places)
     registry_free(places);
 }
 
-Stalls stalls_of(const Query *query)
+static Stalls search_stalls(const Query *query, bool takes_unfinished)
 {
     g_autoptr(StackFilter) stack_filter = stack_filter_new(query->filter, query->profile);
     StallSearch search = {
         .query = query,
         .stack_filter = stack_filter,
         .places = REGISTRY_OF(StallPlace),
+        .takes_unfinished = takes_unfinished,
         .most_listed = query->filter->longer_than_ns ? MOST_LISTED_BY_LENGTH : MOST_LISTED,
     };
     for (guint i = 0; i < query->threads->len; i++) {
@@ -289,6 +304,31 @@ Stalls stalls_of(const Query *query)
     g_array_set_size(list, MIN(list->len, search.most_listed));
     g_array_sort(list, longer_first);
     return (Stalls){.list = list, .total = search.total};
+}
+
+Stalls stalls_of(const Query *query)
+{
+    return search_stalls(query, false);
+}
+
+static bool is_alarming(const Stall *stall, uint64_t limit_ns)
+{
+    bool is_usual = !stall->is_unusual && stall->usual_source != USUAL_UNKNOWN && stall->usual_ns >= limit_ns;
+    return holds_up_work(&stall->episode) && !is_usual;
+}
+
+Stalls stalls_past(const Query *query, uint64_t limit_ns)
+{
+    /* The rows stay those of all the time, by which a thread's role is judged. */
+    Filter filter = *query->filter;
+    filter.longer_than_ns = limit_ns;
+    Query limited = *query;
+    limited.filter = &filter;
+    Stalls stalls = search_stalls(&limited, true);
+    for (guint i = stalls.list->len; i-- > 0;)
+        if (!is_alarming(&g_array_index(stalls.list, Stall, i), limit_ns))
+            g_array_remove_index(stalls.list, i);
+    return stalls;
 }
 
 void stalls_clear(Stalls *stalls)

@@ -3,6 +3,7 @@
 
 #include "analysis/blame/holders.h"
 #include "analysis/query/episodes.h"
+#include "base/clock.h"
 
 typedef enum {
     USUAL_UNKNOWN, /* too few were seen */
@@ -27,6 +28,14 @@ typedef struct {
 /* An episode counts, in its whole length, if it reaches into the query's range. What is usual comes from
  * all that episodes_walk visits. */
 Stalls stalls_of(const Query *query);
+
+#define STALL_LEAST_UNFINISHED_NS (3 * NS_PER_S)
+
+/* Those that are worth an alarm: longer than the limit, in the way of work, and in a place where that length
+ * is not the usual. An event loop that still computes at the end counts too, after STALL_LEAST_UNFINISHED_NS.
+ */
+Stalls stalls_past(const Query *query, uint64_t limit_ns);
+
 void stalls_clear(Stalls *stalls);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stalls, stalls_clear)
 

@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "recording/reader.h"
+#include "recording/segment_folder.h"
 
 bool profile_read_file(Profile *profile, const char *path, GError **error)
 {
     struct stat file;
-    if (!reader_read_and_stat(path, profile_sink(profile), &file, error))
+    EventSink *sink = profile_sink(profile);
+    if (segment_folder_exists(path) ? !segment_folder_read(path, sink, &file, error)
+                                    : !reader_read_and_stat(path, sink, &file, error))
         return false;
     profile->author = S_ISREG(file.st_mode) && !(file.st_mode & (S_IWGRP | S_IWOTH)) ? file.st_uid : ANY_USER;
     if (!profile->ended && profile->notes->len)

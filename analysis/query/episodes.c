@@ -166,9 +166,11 @@ static EpisodeProof judge_stretch(EpisodeWalk *walk)
     size_t first = walk->first, last = walk->last;
     if (first == last)
         return EPISODE_BRIEF;
-    if (last - first + 1 < LEAST_LOOKS || walk->open.began_unseen || walk->open.ended_unseen)
+    if (last - first + 1 < LEAST_LOOKS || walk->open.began_unseen)
         return EPISODE_UNPROVEN;
     find_place(walk, first, last);
+    if (walk->open.ended_unseen)
+        return EPISODE_UNPROVEN;
     return looks_nearby(walk, first, -1) + looks_nearby(walk, last, 1) < BUSY_LOOKS ? EPISODE_PROVEN
                                                                                     : EPISODE_UNPROVEN;
 }

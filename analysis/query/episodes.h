@@ -21,7 +21,7 @@ typedef struct {
     EpisodeProof proof;
     Range range;
     const Sample *sample; /* typical of it; NULL if no look saw it, as between two polls */
-    const Stack *place;   /* of a proven stretch: the part of that stack that has nearly all of its time */
+    const Stack *place;   /* of a long stretch: the part of that stack that has nearly all of its time */
     Role role;
     Times times;
     LoopPoll poll; /* from which it keeps the thread */

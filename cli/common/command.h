@@ -9,5 +9,6 @@ int command_export(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_stacks(int argc, char **argv);
 int command_top(int argc, char **argv);
+int command_watch(int argc, char **argv);
 int command_count(int argc, char **argv);
 int command_doctor(int argc, char **argv);

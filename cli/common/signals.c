@@ -12,7 +12,8 @@ static bool is_ignored(int signal)
 
 Fd signals_open(void)
 {
-    static const int taken[] = {SIGINT, SIGTERM, SIGUSR1, SIGCHLD, SIGTSTP, SIGHUP, SIGQUIT, SIGWINCH};
+    static const int taken[] = {SIGINT,  SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD,
+                                SIGTSTP, SIGHUP,  SIGQUIT, SIGWINCH};
     /* SIGTTOU would suspend us in the middle of a stop, for printing progress from the background. */
     static const int muted[] = {SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN};
 
@@ -39,6 +40,8 @@ SignalMeaning signals_read(Fd signals)
     switch (info.ssi_signo) {
     case SIGUSR1:
         return SIGNAL_TOGGLE_PAUSE;
+    case SIGUSR2:
+        return SIGNAL_SAVE;
     case SIGTSTP:
         return SIGNAL_SUSPEND;
     case SIGQUIT:
@@ -70,7 +73,7 @@ void signals_suspend_self(void)
 
 void signals_release_for_waiting(void)
 {
-    static const int kept[] = {SIGCHLD, SIGINT, SIGQUIT, SIGUSR1, SIGPIPE, SIGXFSZ};
+    static const int kept[] = {SIGCHLD, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)

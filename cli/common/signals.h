@@ -11,6 +11,7 @@ typedef enum {
     SIGNAL_FINISH,
     SIGNAL_QUIT, /* a launched command may take it as a request, as Java does */
     SIGNAL_TOGGLE_PAUSE,
+    SIGNAL_SAVE, /* only `watch` has anything to save */
     SIGNAL_SUSPEND,
     SIGNAL_CHILD,
 } SignalMeaning;

@@ -19,8 +19,10 @@ enum {
 /* A sanitizer makes wallprof several times slower. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 static const double DEFAULT_MAX_CPU_PERCENT = 100;
+static const double LASTING_MAX_CPU_PERCENT = 100;
 #else
 static const double DEFAULT_MAX_CPU_PERCENT = 10;
+static const double LASTING_MAX_CPU_PERCENT = 2;
 #endif
 
 enum {
@@ -229,7 +231,8 @@ static void settle_max_cpu(TargetOptions *options)
 {
     if (options->has_rate || options->sampler.max_cpu_percent)
         return;
-    options->sampler.max_cpu_percent = DEFAULT_MAX_CPU_PERCENT;
+    options->sampler.max_cpu_percent =
+        options->is_lasting ? LASTING_MAX_CPU_PERCENT : DEFAULT_MAX_CPU_PERCENT;
     options->sampler.free_samples = SAMPLES_BEFORE_DEFAULT_LIMIT;
 }
 

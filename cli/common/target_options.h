@@ -15,6 +15,7 @@ typedef struct {
     char **command;          /* NULL unless one is to be launched */
     const char *output_path; /* NULL if there is to be no recording */
     bool is_optional;        /* the command has something else to work on */
+    bool is_lasting;         /* it may run for weeks, so its default budget is smaller */
 } TargetOptions;
 
 TargetOptions target_options_init(void);

@@ -59,6 +59,7 @@ struct Queue {
     GAsyncQueue *batches;
     GThread *thread;
     atomic_bool sink_failed;
+    atomic_bool wants_cut;
     atomic_size_t backlog; /* the size of the batches that are flushed and not yet delivered */
 
     /* Only the naming thread uses these. */
@@ -97,6 +98,10 @@ static void batch_free(Batch *batch)
 static void cut_segment(Queue *queue, const Event *progress)
 {
     queue->last_cut_ns = progress->progress.time_ns;
+    queue->wants_cut = false;
+    /* The clock on the wall may have been set since, or the machine suspended. */
+    queue->start.start.unix_time_ns =
+        (uint64_t)g_get_real_time() * NS_PER_US - (clock_now_ns() - queue->origin_ns);
     namer_forget(queue->naming.namer);
     intern_forget(queue->naming.interner);
     if (queue->contributor)
@@ -121,7 +126,8 @@ static void deliver_event(Queue *queue, const Event *event)
     intern_send(queue->naming.interner, event);
     if (event->type != EVENT_PROGRESS)
         return;
-    if (queue->segment_ns && event->progress.time_ns - queue->last_cut_ns >= queue->segment_ns)
+    if (queue->wants_cut ||
+        (queue->segment_ns && event->progress.time_ns - queue->last_cut_ns >= queue->segment_ns))
         cut_segment(queue, event);
     if (event->progress.time_ns - queue->last_aged_ns >= AGE_INTERVAL_S * NS_PER_S) {
         queue->last_aged_ns = event->progress.time_ns;
@@ -247,6 +253,11 @@ void queue_start(Queue *queue, StartEvent start, uint64_t origin_ns)
     queue->start = (Event){.type = EVENT_START, .start = start};
     QueueEntry entry = {.event = queue->start};
     g_array_prepend_val(queue->open_batch->entries, entry);
+}
+
+void queue_cut_segment(Queue *queue)
+{
+    queue->wants_cut = true;
 }
 
 void queue_process(Queue *queue, ProcessEvent process, bool is_new)

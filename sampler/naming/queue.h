@@ -54,6 +54,9 @@ void queue_tasks(Queue *queue, TaskLook *look);
 /* `type` is EVENT_PROGRESS or EVENT_END. */
 void queue_progress(Queue *queue, EventType type, ProgressEvent progress);
 
+/* At the next PROGRESS that is delivered. */
+void queue_cut_segment(Queue *queue);
+
 void queue_cpu(Queue *queue, CpuEvent cpu);
 
 /* For every tick. A few times a second, it has the sockets of all processes looked at. */

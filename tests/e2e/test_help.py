@@ -77,7 +77,7 @@ def test_the_man_page_has_all_that_help_has(helps):
     for command, text in helps.items():
         assert f"*wallprof {command}*" in man_section("# SYNOPSIS")
         headings = [f"## wallprof {command}", *SHARED_SECTIONS]
-        if command == "top":
+        if command in ("top", "watch"):
             headings.append("## wallprof record")
         described = "".join(map(man_section, headings))
         assert [option for option in options_in(text) if f"*{option}*" not in described] == [], command

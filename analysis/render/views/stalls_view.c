@@ -197,7 +197,10 @@ static void append_story(GString *text, const Stall *stall)
     const Episode *episode = &stall->episode;
     const Wait *wait = episode->sample->wait;
     phrase_thread(text, episode->thread);
-    g_string_append_printf(text, " %s %s%s", wait ? "waited" : "was busy for",
+    g_string_append_printf(text, " %s %s%s",
+                           wait                               ? "waited"
+                           : episode->proof == EPISODE_PROVEN ? "was busy for"
+                                                              : "was not seen at its poll for",
                            episode->began_unseen || episode->ended_unseen ? "at least " : "",
                            duration_text(length_of(stall)).text);
     if (wait)
@@ -209,6 +212,18 @@ static void append_story(GString *text, const Stall *stall)
         g_string_append(text, "; ");
         append_usual(text, stall);
     }
+}
+
+void stall_story_print(Page *page, const Query *query, const Stall *stall)
+{
+    g_autofree char *start = start_text(query, stall);
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_story(text, stall);
+    page_paragraph(page, "A stall at %s: %s.", start, text->str);
+    g_autoptr(Holders) holders = holders_new(query, NULL);
+    g_autoptr(Holding) holding = holding_of(holders, stall);
+    holding_print(page, stall->episode.sample->wait, holding,
+                  (HoldingStyle){.indent = MENTION_INDENT, .wait_ns = length_of(stall)});
 }
 
 /* What fills most of the time is for the findings to tell, and so is a lack of CPU if they have found one. */

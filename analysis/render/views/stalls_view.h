@@ -1,8 +1,12 @@
-/* What the summary takes from the view of stalls. */
+/* What the summary and `watch` take from the view of stalls. */
 #pragma once
 
 #include "analysis/findings/findings.h"
+#include "analysis/findings/stalls.h"
 #include "analysis/render/page.h"
+
+/* A sentence, and who held it up. */
+void stall_story_print(Page *page, const Query *query, const Stall *stall);
 
 /* A sentence on the longest stall that is far from the usual, if there is one. */
 void stall_mention_print(Page *page, const Findings *findings);

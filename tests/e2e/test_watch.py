@@ -1,0 +1,160 @@
+"""`wallprof watch`: its folder, its triggers and its pushing. tests/soak/watch.py has the long scenario."""
+
+import fcntl
+import os
+import re
+import resource
+import signal
+import subprocess
+
+import pytest
+from first_screen import functions_of
+from harness import DEADLINE_S, assert_one_line, read_line, require, wait_until, wait_until_asleep
+from pyroscope import STALL, Pyroscope
+
+# The folder's tests are not about stalls, and a sleeper is one.
+NO_STALLS = ["--stall", "10m"]
+
+
+def files(lab, kind):
+    return sorted((lab.directory / "w").glob(f"{kind}-*.data"))
+
+
+def start_watch(lab, *arguments, **options):
+    """Returns once it takes signals."""
+    command = [lab.wallprof_path, "watch", "--dir", "w", *arguments]
+    watch = lab.start(*command, stderr=subprocess.PIPE, text=True, **options)
+    await_message(watch, "watching")
+    return watch
+
+
+def await_message(watch, part):
+    errors = type("Errors", (), {"stdout": watch.stderr})
+    while part not in (line := read_line(errors)):
+        print(line)
+    return line
+
+
+def finish(watch, status=0):
+    watch.send_signal(signal.SIGTERM)
+    output, errors = watch.communicate(timeout=DEADLINE_S)
+    assert watch.returncode == status, errors
+    return output, errors
+
+
+def test_a_new_watch_carries_on_after_a_kill_and_deletes_only_its_own_files(lab):
+    target = lab.start_sleeper()
+    killed = start_watch(lab, "-p", target.pid, *NO_STALLS)
+    wait_until(lambda: files(lab, "segment") and lab.report("w")["duration_s"], "a second is written")
+    assert_one_line(lab.wallprof("watch", "-p", target.pid, "--dir", "w", status=1), "another")
+    killed.kill()
+    killed.wait()
+
+    lab.wallprof("watch", "-p", target.pid, "--dir", "w", "-d", 0.1, *NO_STALLS)
+    parts = [lab.report(segment) for segment in files(lab, "segment")]
+    whole = lab.report("w")
+    assert len(parts) == 2 and len(whole["threads"]) == 1 and "incomplete" not in whole
+    assert whole["threads"][0]["wall_s"] == pytest.approx(sum(part["duration_s"] for part in parts), abs=0.01)
+    assert "no watch wrote" in lab.wallprof("top", "w").stdout
+
+    lab.wallprof("record", "-p", target.pid, "-d", 0.01, "-o", "w/segment-00000007.data")
+    (lab.directory / "w" / "segment-00000008.data").write_text("notes")
+    lab.wallprof("watch", "-p", target.pid, "--dir", "w", "-d", 0.1, "--keep", "1ms", *NO_STALLS)
+    assert [int(path.stem[-8:]) for path in files(lab, "segment")] == [7, 8, 9]
+
+
+def test_what_a_full_disk_held_back_is_written_once_there_is_room(lab):
+    def allow(size, pid=0):
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    watch = start_watch(lab, "-p", lab.start_sleeper().pid, *NO_STALLS, preexec_fn=lambda: allow(120))
+    assert "ulimit -f" in await_message(watch, "cannot write")
+    allow(resource.RLIM_INFINITY, watch.pid)
+    finish(watch)
+    report = lab.report("w")
+    assert report["duration_s"] >= 1
+    assert report["threads"][0]["wall_s"] == pytest.approx(report["duration_s"], abs=0.01)
+
+
+def test_a_stall_that_never_ends_is_saved_once_and_its_text_reaches_no_shell(lab):
+    with open(lab.directory / "orders", "w") as orders:
+        fcntl.flock(orders, fcntl.LOCK_EX)
+        target = lab.start(lab.build("stuck_request.c"), ready=True)
+        os.write(target.stdin.fileno(), b"x")
+        wait_until(lambda: f" {target.pid} " in open("/proc/locks").read(), "it waits for the lock")
+        watch = start_watch(lab, "-p", target.pid, "--stall", "100ms", "--exec", "echo ran >>log")
+        (saved,) = wait_until(lambda: files(lab, "stall"), "it is saved")
+        output, _ = finish(watch)
+    assert files(lab, "stall") == [saved]
+    assert "store_order" in output and f"Saved w/{saved.name}" in output and "\033" not in output
+    assert (lab.directory / "log").read_text() == f"ran {saved.resolve()}\n"
+    assert not (lab.directory / "hacked").exists()
+    (stall,) = lab.report(saved, "--view", "stalls")["stalls"]
+    assert stall["kind"] == "lock" and "store_order" in functions_of(stall)
+
+
+def test_a_deadlock_and_a_signal_are_saved(lab):
+    target = lab.start(lab.build("lock_cycle.c"), "mutexes")
+    read_line(target), read_line(target)
+    wait_until_asleep(target.pid)
+    watch = start_watch(lab, "-p", target.pid, "--stall", "100ms", "--exec", 'basename "$1" >>log; exit 3')
+    (deadlock,) = wait_until(lambda: files(lab, "deadlock"), "the deadlock is saved")
+    watch.send_signal(signal.SIGUSR2)
+    (asked,) = wait_until(lambda: files(lab, "signal"), "the signal is obeyed")
+    output, errors = finish(watch)
+    assert (lab.directory / "log").read_text().split() == [deadlock.name, asked.name]
+    assert "accounts_lock" in output and errors.count("ended with status 3") == 2
+    for saved in deadlock, asked:
+        assert lab.report(saved)["findings"][0]["kind"] == "deadlock"
+
+
+def test_a_launched_command_keeps_its_status(lab):
+    lab.wallprof("watch", "--dir", "w", "--exec", "true", "--", "sh", "-c", "sleep 0.1; exit 7", status=7)
+    assert lab.report("w")["duration_s"] > 0
+
+
+def push(lab, server, *options, **variables):
+    """The messages of a short watch, which sends one profile as it ends."""
+    arguments = ["--push", server.url, "-p", lab.start_sleeper().pid, "-d", 0.3, *NO_STALLS, *options]
+    return lab.wallprof("watch", *arguments, env={**os.environ, "no_proxy": "*", **variables}).stderr
+
+
+def test_a_push_has_its_labels_and_secrets_and_pprof_reads_it(lab):
+    require("go")
+    server = Pyroscope(lab)
+    (lab.directory / "token").write_text("s3cret\n")
+    labels = ["--label", "env=a b&c", "--label", "host=web-1"]
+    push(lab, server, *labels, WALLPROF_PUSH_TOKEN_FILE="token", WALLPROF_PUSH_TENANT="shop")
+    (request,) = server.requests
+    assert request.status == 200 and request.query["format"] == "pprof"
+    assert request.query["name"] == "sleep{host=web-1,env=a b&c}"
+    assert request.headers["Authorization"] == "Bearer s3cret" and request.headers["X-Scope-OrgID"] == "shop"
+    (lab.directory / "body").write_bytes(request.body)
+    raw = lab.run("go", "tool", "pprof", "-symbolize=none", "-raw", "body").stdout
+    assert "kind:[sleep]" in raw and "state:[blocked]" in raw and "pid:" not in raw
+    wall_ns = sum(map(int, re.findall(r"(?m)^ +\d+ +(\d+) +\d+:", raw)))
+    assert wall_ns / 1e9 == pytest.approx(lab.report("wallprof-watch")["threads"][0]["wall_s"], abs=0.001)
+
+
+@pytest.mark.parametrize("trouble", [401, STALL])
+def test_a_push_that_fails_is_counted_and_costs_the_recording_nothing(lab, trouble):
+    errors = push(lab, Pyroscope(lab, trouble), WALLPROF_PUSH_USER="me", WALLPROF_PUSH_PASSWORD="s3cret")
+    assert "pushed 0 of 1 profiles; 1 dropped" in errors and "s3cret" not in errors and "\033" not in errors
+    assert lab.report("wallprof-watch")["duration_s"] >= 0.3
+
+
+@pytest.mark.parametrize(
+    "arguments, advice",
+    [
+        (["--max-size", "5X"], "K, M or G"),
+        (["-o", "file"], "--dir"),
+        (["--push", "127.0.0.1:1"], "http://"),
+        (["--push", "http://me:s3cret@127.0.0.1:1"], "WALLPROF_PUSH_PASSWORD"),
+        (["--label", "env=prod"], "--push"),
+        (["--label", "env=a}"], "none of"),
+    ],
+)
+def test_a_bad_option_is_explained(lab, arguments, advice):
+    result = lab.wallprof("watch", *arguments, "--", "true", status=2)
+    assert_one_line(result, advice)
+    assert "s3cret" not in result.stderr
