@@ -3,7 +3,7 @@
 
 #include "unwind/target/runtime_type.h"
 
-extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime, python_runtime;
+extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime, python_runtime, v8_runtime;
 extern const RuntimeType php_runtime, unread_runtime;
 
 /* Ends with NULL. A module belongs to the first that attaches to it. */

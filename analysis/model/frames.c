@@ -24,8 +24,8 @@
     "_PyEval_Eval*|PyObject_Call*|PyObject_Vectorcall*|_PyObject_MakeTpCall|rb_vm_exec|execute_ex|Perl_"     \
     "runops*"
 
-#define PACKAGE_FILES "*/site-packages/*|*/dist-packages/*|*/vendor/*|/usr/share/php/*"
-#define STANDARD_FILES "*/lib/python3*|*/lib64/python3*|<frozen *"
+#define PACKAGE_FILES "*/site-packages/*|*/dist-packages/*|*/node_modules/*|*/vendor/*|/usr/share/php/*"
+#define STANDARD_FILES "*/lib/python3*|*/lib64/python3*|<frozen *|node:*|<builtin>"
 
 /* How the kernel sleeps, as opposed to why. */
 #define KERNEL_PLUMBING                                                                                      \

@@ -125,9 +125,10 @@ static const NamedAddress *name_key(UserFrames *frames, NameKey key)
         FrameEvent frame = {.module = module, .line = source->line, .address = code.address, .loop = loop};
         frame.function = intern_string(frames->interner, source->function);
         frame.file = intern_string(frames->interner, source->file);
+        bool is_machinery = key.is_machinery && !module_function_is_telling(code.module, source->function);
         frame.flags = (source->inlined ? FRAME_INLINED : 0) | (source->jit ? FRAME_JIT : 0) |
                       (source->unnamed ? FRAME_UNNAMED : 0) | (source->signal ? FRAME_SIGNAL : 0) |
-                      (key.is_machinery ? FRAME_MACHINERY : 0);
+                      (is_machinery ? FRAME_MACHINERY : 0);
         named->frames[i] = intern_frame(frames->interner, frame);
         named->takes_lock |= !source->unnamed && function_name_takes_lock(source->function);
         named->handles_busy |= !source->unnamed && function_name_says_busy(source->function);
@@ -215,7 +216,23 @@ static StackId add_script_frames(Interner *interner, StackId id, ScriptCursor *c
                : id;
 }
 
-static StackId add_generated_frame(Interner *interner, StackId id, const BacktraceFrame *frame)
+/* The call through which the stack enters its runtime's internals for the last time, if it ends in them. */
+static const ScriptFrame *last_entry(const CallStack *stack)
+{
+    const ScriptFrame *entry = NULL;
+    for (size_t i = 0; i < stack->count; i++) {
+        const FrameNames *names = stack->frames[i].names;
+        for (size_t j = 0; names && !names->is_stub && j < names->count; j++) {
+            if (!names->calls[j].is_internal)
+                return entry;
+            entry = &names->calls[j];
+        }
+    }
+    return entry;
+}
+
+static StackId add_generated_frame(Interner *interner, StackId id, const BacktraceFrame *frame,
+                                   const ScriptFrame *entry)
 {
     const FrameNames *names = frame->names;
     StringId language = names->is_stub ? 0 : intern_string(interner, names->language);
@@ -226,6 +243,7 @@ static StackId add_generated_frame(Interner *interner, StackId id, const Backtra
         event.file = intern_string(interner, call->file);
         event.module = name_script_module(interner, frame->code.module, call->file);
         event.flags = names->is_stub ? FRAME_JIT | FRAME_MACHINERY : i + 1 < names->count ? FRAME_INLINED : 0;
+        event.flags |= call->is_internal && call != entry ? FRAME_MACHINERY : 0;
         id = intern_stack(interner, id, intern_frame(interner, event));
     }
     return id;
@@ -253,10 +271,11 @@ static StackId name_stack(UserFrames *frames, const CallStack *stack, const Scri
     StackId id = complete ? 0 : marker(interner, 0, "[truncated]", FRAME_TRUNCATED);
     id = add_script_frames(interner, id, &cursor, count);
     bool runs_generated_calls = has_generated_calls(stack);
+    const ScriptFrame *entry = last_entry(stack);
     bool owes_mark = script && script->extent == SCRIPT_NONE;
     for (size_t left_out = count_cancellation_frames(frames, stack, count); count-- > left_out;) {
         if (stack->frames[count].names) {
-            id = add_generated_frame(interner, id, &stack->frames[count]);
+            id = add_generated_frame(interner, id, &stack->frames[count], entry);
             continue;
         }
         ModuleAddress code = stack->frames[count].code;

@@ -138,6 +138,12 @@ void module_attach_runtime(CodeModule *module, const RuntimeType *const *runtime
             module->runtime = *runtimes;
 }
 
+bool module_function_is_telling(const CodeModule *module, const char *function)
+{
+    const InterpreterType *type = module->runtime ? module->runtime->interpreter : NULL;
+    return type && type->is_telling && type->is_telling(function);
+}
+
 bool module_runtime_function(const CodeModule *module, uint64_t address, RuntimeFunction *function)
 {
     return module && module->runtime && module->runtime->function_at &&

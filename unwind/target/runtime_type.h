@@ -53,6 +53,9 @@ typedef struct {
     char *function; /* qualified, as in "Pool.get" */
     char *file;
     uint32_t line; /* 0 if unknown */
+    /* For `walk_frame`: the call is of the runtime's own internals. Views hide it, unless it is the one
+     * through which the stack enters them for the last time. */
+    bool is_internal;
     /* Frames come in runs, each of which one native frame evaluates. This is the outermost of its run. */
     bool begins_run;
     /* With `begins_run`: any address on the thread's stack that lies within that native frame. If the
@@ -126,6 +129,8 @@ typedef struct {
                                   struct StepFrame *caller, FrameReading *reading);
     /* Patterns for the path of its module, which a walk may need before it gets there. Ends with NULL. */
     const char *const *files;
+    /* Optional, and for the naming thread. Whether views keep this native function of the runtime. */
+    bool (*is_telling)(const char *function);
     /* Optional. What the program calls the thread, or NULL. Any `read_frames` has just given its frames. The
      * caller frees. */
     char *(*thread_name)(void *reader, ScriptThread thread);

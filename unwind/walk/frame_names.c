@@ -14,7 +14,8 @@ FrameNames *frame_names_new(const char *language, const FrameReading *reading)
         const ScriptFrame *call = &g_array_index(reading->calls, ScriptFrame, i);
         names->calls[i] = (ScriptFrame){.function = g_ref_string_acquire(call->function),
                                         .file = g_ref_string_acquire(call->file),
-                                        .line = call->line};
+                                        .line = call->line,
+                                        .is_internal = call->is_internal};
     }
     return names;
 }
