@@ -15,7 +15,8 @@ typedef enum {
     FINDING_COMPUTING, /* `group` is a program's, and most is in `hot_spot` */
     FINDING_CHAIN,     /* `group` waits for other processes: the first `count` links of `holding` */
     FINDING_BACKLOG,
-    FINDING_TASKS, /* `tasks` are held up, or leak */
+    FINDING_TASKS,      /* `tasks` are held up, or leak */
+    FINDING_LIBUV_POOL, /* its `count` threads were all busy for at least `ns`; `row` is their largest job */
     FINDING_PARKED,
     FINDING_NONE, /* `ns` is the busiest thread's work; `group` is of parked threads worth a word, or NULL
                    */

@@ -259,6 +259,7 @@ void findings_add_cause(Findings *findings, const RootCause *cause)
                                          .row = {.thread = link->thread, .wait = link->wait},
                                          .holding = link,
                                          .is_peer = row->wait->kind != WAIT_LOCK});
+    findings_add_libuv_pool(findings, cause);
 }
 
 void findings_add_chain(Findings *findings, const RootCause *cause)

@@ -21,6 +21,9 @@ void findings_add_cause(Findings *findings, const RootCause *cause);
 /* The processes that wait, one for the next, for that cause. */
 void findings_add_chain(Findings *findings, const RootCause *cause);
 
+/* If the cause is a job in libuv's pool, and that is full. */
+void findings_add_libuv_pool(Findings *findings, const RootCause *cause);
+
 /* The largest backlog of a type, summed over processes where they do not share it. It is zeroed if there is
  * none, or if it is too small to matter. */
 Backlog findings_backlog(const Findings *findings, BacklogType type);

@@ -1,4 +1,4 @@
-/* The background threads of native libraries, and of Node and Redis. */
+/* The background threads of native libraries, and of Redis. */
 #include "analysis/idle/rule.h"
 
 const Rule library_rules[] = {
@@ -8,7 +8,6 @@ const Rule library_rules[] = {
     {"glib-queue", ROLE_IDLE, CONDITION | SLEEP, .frames = "g_async_queue_pop*|g_async_queue_timeout_pop*"},
     {"io-uring-worker", ROLE_IDLE, POLL, .threads = "iou-wrk-*"},
     {"rust-pool", ROLE_IDLE, CONDITION | SLEEP, .frames = "rayon_core::sleep::*|*::multi_thread::park::*"},
-    {"node-pool", ROLE_IDLE, CONDITION | SLEEP, .frames = "*::BlockingPop*"},
     {"redis-background", ROLE_IDLE, CONDITION | SLEEP, .frames = "bioProcessBackgroundJobs"},
     {"redis-io-thread", ROLE_IDLE, LOCK, .frames = "IOThreadMain", .near = true},
     {0},

@@ -5,9 +5,9 @@
 #include "analysis/model/usual_wait.h"
 
 /* The first rule that applies decides, so known programs come before the rules for any program. */
-static const Rule *const families[] = {kernel_rules, postgres_rules, python_rules, library_rules,
-                                       jvm_rules,    go_rules,       parent_rules, server_rules,
-                                       pool_rules,   daemon_rules,   timer_rules};
+static const Rule *const families[] = {kernel_rules,  postgres_rules, python_rules, node_rules,
+                                       library_rules, jvm_rules,      go_rules,     parent_rules,
+                                       server_rules,  pool_rules,     daemon_rules, timer_rules};
 
 enum {
     NEAR_NAMES = 3,

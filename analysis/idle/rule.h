@@ -60,8 +60,8 @@ enum {
 };
 
 /* Each ends with a rule that has no name. roles.c lists them in the order in which they are tried. */
-extern const Rule kernel_rules[], postgres_rules[], python_rules[], library_rules[], jvm_rules[], go_rules[],
-    parent_rules[], server_rules[], pool_rules[], daemon_rules[], timer_rules[];
+extern const Rule kernel_rules[], postgres_rules[], python_rules[], node_rules[], library_rules[],
+    jvm_rules[], go_rules[], parent_rules[], server_rules[], pool_rules[], daemon_rules[], timer_rules[];
 
 /* Whether all that the rule says about the wait itself is true. */
 bool rule_suits_wait(const Rule *rule, const Wait *wait);

@@ -85,6 +85,18 @@ static void append_count(GString *text, const Finding *finding, const Query *que
         g_string_append_printf(text, ", in %s", count);
 }
 
+/* A thread that runs JavaScript has no other way to get on with its requests. */
+static void append_blocked_loop(GString *text, const Stack *stack)
+{
+    if (!stack || !stack->script || !g_str_equal(stack->script->frame->language, "javascript"))
+        return;
+    const Frame *call = stack_library_call(stack);
+    g_string_append_c(text, ' ');
+    phrase_name(text,
+                call && call->origin && g_str_has_suffix(call->function, "Sync") ? call->function : "That");
+    g_string_append(text, " blocks the event loop.");
+}
+
 static void tell_wait(GString *text, const Finding *finding, const Query *query)
 {
     const Wait *wait = finding->row.wait;
@@ -111,6 +123,7 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
     const char *remark = wait_remark(wait);
     g_string_append_printf(text, "%s%s.", remark ? "; " : "", remark ?: "");
     append_holder(text, finding);
+    append_blocked_loop(text, finding->row.stack);
     waker_sentence(text, query, finding->group);
     if (finding->is_whole_pool && finding->has_queue)
         g_string_append(text, " The pool is full.");
@@ -338,6 +351,16 @@ static void tell_tasks(GString *text, const Finding *finding, G_GNUC_UNUSED cons
     task_sentence(text, &finding->tasks);
 }
 
+static void tell_libuv_pool(GString *text, const Finding *finding, const Query *query)
+{
+    g_string_append_printf(text, "libuv's pool of %s is full", count_text(finding->count, "thread").text);
+    if (!is_snapshot(query) && share_of(finding->ns, finding->whole_ns) < ALL_SHARE)
+        g_string_append_printf(text, " at least %s of the time",
+                               percent_text(finding->ns, finding->whole_ns).text);
+    g_string_append(
+        text, ", so other file, DNS, crypto and zlib calls must queue; UV_THREADPOOL_SIZE sets its size.");
+}
+
 static void tell_parked(GString *text, const Finding *finding, const Query *query)
 {
     append_subject(text, finding, query, "is parked", "are parked");
@@ -374,11 +397,17 @@ static void tell_none(GString *text, const Finding *finding, const Query *query)
 char *finding_text(const Finding *finding, const Query *query)
 {
     static Teller *const tellers[] = {
-        [FINDING_DEADLOCK] = tell_deadlock,   [FINDING_CPU] = tell_cpu,
-        [FINDING_WAIT] = tell_wait,           [FINDING_HOLDER] = tell_holder,
-        [FINDING_COMPUTING] = tell_computing, [FINDING_CHAIN] = tell_chain,
-        [FINDING_BACKLOG] = tell_backlog,     [FINDING_PARKED] = tell_parked,
-        [FINDING_NONE] = tell_none,           [FINDING_TASKS] = tell_tasks,
+        [FINDING_DEADLOCK] = tell_deadlock,
+        [FINDING_CPU] = tell_cpu,
+        [FINDING_WAIT] = tell_wait,
+        [FINDING_HOLDER] = tell_holder,
+        [FINDING_COMPUTING] = tell_computing,
+        [FINDING_CHAIN] = tell_chain,
+        [FINDING_BACKLOG] = tell_backlog,
+        [FINDING_PARKED] = tell_parked,
+        [FINDING_NONE] = tell_none,
+        [FINDING_TASKS] = tell_tasks,
+        [FINDING_LIBUV_POOL] = tell_libuv_pool,
     };
     GString *text = g_string_new(NULL);
     tellers[finding->type](text, finding, query);

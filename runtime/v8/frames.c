@@ -30,7 +30,7 @@ static const struct {
     const char *file;
 } label_texts[LABEL_COUNT] = {
     [LABEL_STUB] = {.name = "[V8 stub]", .file = ""},
-    [LABEL_REGEXP] = {.name = "[regular expression]", .file = V8_BUILTIN_FILE},
+    [LABEL_REGEXP] = {.name = V8_REGEXP_LABEL, .file = V8_BUILTIN_FILE},
     [LABEL_UNREAD] = {.name = "[script not read]", .file = V8_BUILTIN_FILE},
 };
 

@@ -5,6 +5,8 @@
 #include "runtime/v8/layout.h"
 #include "unwind/walk/frame.h"
 
+#define V8_REGEXP_LABEL "[regular expression]"
+
 typedef struct V8Frames V8Frames;
 
 V8Frames *v8_frames_new(AddressSpace *space, const V8Layout *layout);

@@ -45,10 +45,12 @@ static StepResult walk_frame(void *data, StackMemory *stack, const StepFrame *fr
 }
 
 /* Time in these is not the JavaScript function's own. A regular expression's first run is interpreted. */
-static bool is_telling(const char *function)
+static const char *label_of(const char *function)
 {
-    return g_str_equal(function, "v8::internal::Heap::CollectGarbage") ||
-           g_str_equal(function, "v8::internal::IrregexpInterpreter::MatchInternal");
+    if (g_str_equal(function, "v8::internal::Heap::CollectGarbage"))
+        return "[garbage collection]";
+    return g_str_has_prefix(function, "v8::internal::IrregexpInterpreter::MatchForCallFrom") ? V8_REGEXP_LABEL
+                                                                                             : NULL;
 }
 
 static const char *note(void *data)
@@ -74,7 +76,7 @@ static const InterpreterType interpreter = {
     .close = close_reader,
     .walk_frame = walk_frame,
     .files = files,
-    .is_telling = is_telling,
+    .label_of = label_of,
     .note = note,
 };
 

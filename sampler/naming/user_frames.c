@@ -31,6 +31,7 @@ typedef struct {
     bool takes_lock; /* by the name of any of them, like the next */
     bool handles_busy;
     bool is_simple_queue;
+    const char *label;
     CancellationFrame cancellation;
     size_t count;
     FrameId frames[]; /* outermost first */
@@ -125,11 +126,11 @@ static const NamedAddress *name_key(UserFrames *frames, NameKey key)
         FrameEvent frame = {.module = module, .line = source->line, .address = code.address, .loop = loop};
         frame.function = intern_string(frames->interner, source->function);
         frame.file = intern_string(frames->interner, source->file);
-        bool is_machinery = key.is_machinery && !module_function_is_telling(code.module, source->function);
         frame.flags = (source->inlined ? FRAME_INLINED : 0) | (source->jit ? FRAME_JIT : 0) |
                       (source->unnamed ? FRAME_UNNAMED : 0) | (source->signal ? FRAME_SIGNAL : 0) |
-                      (is_machinery ? FRAME_MACHINERY : 0);
+                      (key.is_machinery ? FRAME_MACHINERY : 0);
         named->frames[i] = intern_frame(frames->interner, frame);
+        named->label = named->label ?: module_function_label(code.module, source->function);
         named->takes_lock |= !source->unnamed && function_name_takes_lock(source->function);
         named->handles_busy |= !source->unnamed && function_name_says_busy(source->function);
         named->is_simple_queue |= g_str_has_prefix(source->function, "_queue_SimpleQueue_get");
@@ -217,11 +218,13 @@ static StackId add_script_frames(Interner *interner, StackId id, ScriptCursor *c
 }
 
 /* The call through which the stack enters its runtime's internals for the last time, if it ends in them. */
-static const ScriptFrame *last_entry(const CallStack *stack)
+static const ScriptFrame *last_entry(UserFrames *frames, const CallStack *stack)
 {
     const ScriptFrame *entry = NULL;
     for (size_t i = 0; i < stack->count; i++) {
         const FrameNames *names = stack->frames[i].names;
+        if (name_frame(frames, &stack->frames[i])->label)
+            return entry;
         for (size_t j = 0; names && !names->is_stub && j < names->count; j++) {
             if (!names->calls[j].is_internal)
                 return entry;
@@ -271,7 +274,7 @@ static StackId name_stack(UserFrames *frames, const CallStack *stack, const Scri
     StackId id = complete ? 0 : marker(interner, 0, "[truncated]", FRAME_TRUNCATED);
     id = add_script_frames(interner, id, &cursor, count);
     bool runs_generated_calls = has_generated_calls(stack);
-    const ScriptFrame *entry = last_entry(stack);
+    const ScriptFrame *entry = runs_generated_calls ? last_entry(frames, stack) : NULL;
     bool owes_mark = script && script->extent == SCRIPT_NONE;
     for (size_t left_out = count_cancellation_frames(frames, stack, count); count-- > left_out;) {
         if (stack->frames[count].names) {
@@ -285,6 +288,8 @@ static StackId name_stack(UserFrames *frames, const CallStack *stack, const Scri
         const NamedAddress *named = name_key(frames, (NameKey){.code = code, .is_machinery = is_machinery});
         for (size_t i = 0; i < named->count; i++)
             id = intern_stack(interner, id, named->frames[i]);
+        if (is_machinery && named->label)
+            id = marker(interner, id, named->label, 0);
         if (owes_mark && code.module == script->interpreter) {
             id = marker(interner, id, "[script not read]", 0);
             owes_mark = false;

@@ -143,21 +143,22 @@ def test_go_blocked_in_c(lab):
         assert re.match(r"runtime.goexit;runtime.main;main.main;main.take;.*;runtime.cgocall;", stack)
 
 
-def test_node(lab):
+def test_node_by_its_perf_map(lab):
     require("node")
     flags = ["--perf-basic-prof", "--interpreted-frames-native-stack", "--no-turbo-inlining"]
     pid = lab.start("node", *flags, WORKLOADS / "shop.js", ready=True).pid
     remove_perf_map_later(lab, pid)
-    stacks = record_stacks(lab, pid, seconds=0.6)
+    stacks = record_stacks(lab, pid, "--no-runtimes", seconds=0.6)
     for function in ["tally", "take"]:
         pattern = rf"_start;.*node::Start.*\Wserve [^;]*shop.js.*\W{function} [^;]*shop.js"
         assert any(re.match(pattern, stack) for stack in stacks), list(stacks)
     assert quality(lab)["complete_stacks"] > 0.98
 
 
-def test_node_without_a_map_is_told_the_flag(lab):
+def test_node_unread_and_without_a_map_is_told_the_flag(lab):
     require("node")
-    stacks = record_stacks(lab, lab.start("node", WORKLOADS / "shop.js", ready=True).pid, seconds=0.4)
+    pid = lab.start("node", WORKLOADS / "shop.js", ready=True).pid
+    stacks = record_stacks(lab, pid, "--no-runtimes", seconds=0.4)
     stacks_with(stacks, "node::Start")
     assert any("--perf-basic-prof" in note for note in quality(lab)["notes"])
 

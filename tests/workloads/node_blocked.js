@@ -49,22 +49,23 @@ shop.checkout = function () {
 };
 
 // Its only name is that of a local.
-const anonymous = [
-  function () {
+const unnamed = [];
+unnamed.push(
+  function () { // line: anonymous
     const secret = shop.checkout();
     return () => secret;
   },
-][0];
+);
 
 function serve() {
-  return [1].map(anonymous);
+  return [1].map(unnamed[0]);
 }
 
-const chain = [serve, anonymous, shop.checkout, crowded, Till.open, Till, größe名前];
+const chain = [serve, unnamed[0], shop.checkout, crowded, Till.open, Till, größe名前];
 const compilers = {
   interpreted: "",
   baseline: "%CompileBaseline(f)",
-  maglev: "%OptimizeMaglevOnNextCall(f)",
+  maglev: parseInt(process.versions.node) >= 24 ? "%OptimizeMaglevOnNextCall(f)" : "",
   optimised: "%OptimizeFunctionOnNextCall(f)",
 };
 new Function("f", "%NeverOptimizeFunction(f)")(block);
@@ -73,8 +74,7 @@ for (let i = 0; i < 3; i++) serve();
 chain.forEach((f) => new Function("f", compilers[tier])(f));
 serve();
 
-setImmediate(async function start() {
-  await null;
+setImmediate(function start() {
   isWarm = true;
   new EventEmitter().on("request", serve).emit("request");
 });

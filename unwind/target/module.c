@@ -138,10 +138,10 @@ void module_attach_runtime(CodeModule *module, const RuntimeType *const *runtime
             module->runtime = *runtimes;
 }
 
-bool module_function_is_telling(const CodeModule *module, const char *function)
+const char *module_function_label(const CodeModule *module, const char *function)
 {
-    const InterpreterType *type = module->runtime ? module->runtime->interpreter : NULL;
-    return type && type->is_telling && type->is_telling(function);
+    const InterpreterType *type = module && module->runtime ? module->runtime->interpreter : NULL;
+    return type && type->label_of ? type->label_of(function) : NULL;
 }
 
 bool module_runtime_function(const CodeModule *module, uint64_t address, RuntimeFunction *function)

@@ -35,8 +35,8 @@ void module_unref(CodeModule *module);
 /* Whether it is an interpreter and nothing else. */
 bool module_is_interpreter(const CodeModule *module);
 
-/* For such a module: whether a function of it says something about the program, as the collector does. */
-bool module_function_is_telling(const CodeModule *module, const char *function);
+/* See InterpreterType's `label_of`. The module may be NULL. */
+const char *module_function_label(const CodeModule *module, const char *function);
 
 const char *module_name(const CodeModule *module);
 const char *module_path(const CodeModule *module);

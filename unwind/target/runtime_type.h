@@ -129,8 +129,9 @@ typedef struct {
                                   struct StepFrame *caller, FrameReading *reading);
     /* Patterns for the path of its module, which a walk may need before it gets there. Ends with NULL. */
     const char *const *files;
-    /* Optional, and for the naming thread. Whether views keep this native function of the runtime. */
-    bool (*is_telling)(const char *function);
+    /* Optional, and for the naming thread. A constant that views show in place of one of the runtime's native
+     * functions, which they hide, as in "[garbage collection]". NULL for most. */
+    const char *(*label_of)(const char *function);
     /* Optional. What the program calls the thread, or NULL. Any `read_frames` has just given its frames. The
      * caller frees. */
     char *(*thread_name)(void *reader, ScriptThread thread);

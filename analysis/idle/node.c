@@ -1,0 +1,39 @@
+/* Node's own threads, and libuv's pool. */
+#include "analysis/idle/node.h"
+
+#include "analysis/idle/rule.h"
+#include "analysis/model/frames.h"
+
+/* libuv names them from 1.50. It starts no other thread in a function of its own. */
+bool is_in_libuv_pool(const Thread *thread, const Stack *stack)
+{
+    if (g_str_equal(thread->name, "libuv-worker"))
+        return true;
+    const Frame *start = NULL;
+    for (; stack && !stack->truncated; stack = stack->caller)
+        start = stack->frame->wrapper ? start : stack->frame;
+    return start && thread->tid != thread->process->pid &&
+           (name_matches(start->module->name, "libuv.so*") ||
+            (g_str_equal(start->function, "worker") &&
+             name_matches(start->module->name, "node|nodejs|libnode.so*")));
+}
+
+static bool awaits_pool_job(const Case *c)
+{
+    return waits_in_start_function(c) && is_in_libuv_pool(c->thread, c->stack);
+}
+
+static bool runs_pool_job(const Case *c)
+{
+    return c->stack && !c->stack->truncated && is_in_libuv_pool(c->thread, c->stack);
+}
+
+const Rule node_rules[] = {
+    {"libuv-pool", ROLE_IDLE, CONDITION, .test = awaits_pool_job},
+    {"libuv-job", ROLE_ACTIVE, ANY, .test = runs_pool_job},
+    {"node-pool", ROLE_IDLE, CONDITION | SLEEP, .frames = "*::BlockingPop*"},
+    {"node-helper", ROLE_IDLE, CONDITION | POLL, .threads = "DelayedTaskSche|SignalInspector|V8Worker"},
+    {"node-helper", ROLE_IDLE, CONDITION | POLL,
+     .frames = "node::WorkerThreadsTaskRunner::DelayedTaskScheduler::*|*::StartIoThreadMain"},
+    {0},
+};
