@@ -18,7 +18,7 @@ typedef struct {
     uint64_t data;   /* these two tell optimised code from any that takes its place */
     uint64_t optimisation;
     GArray *calls;
-} Place;
+} KnownAddress;
 
 struct V8Codes {
     V8Heap *heap;
@@ -30,7 +30,7 @@ struct V8Codes {
 
 static void free_place(void *data)
 {
-    Place *place = data;
+    KnownAddress *place = data;
     g_clear_pointer(&place->calls, g_array_unref);
     g_free(place);
 }
@@ -97,19 +97,19 @@ static uint64_t search_header(V8Codes *codes, uint64_t address)
     }
 }
 
-static Place *find_place(V8Codes *codes, uint64_t address)
+static KnownAddress *find_place(V8Codes *codes, uint64_t address)
 {
     uint64_t now_ms = clock_now_ns() / NS_PER_MS;
     if (now_ms < GPOINTER_TO_SIZE(cache_get(codes->empty_steps, address / SEARCH_STEP)))
         return NULL;
-    Place place = {.header = search_header(codes, address)};
+    KnownAddress place = {.header = search_header(codes, address)};
     if (place.header)
         return cache_put(codes->places, address, g_memdup2(&place, sizeof place));
     cache_put(codes->empty_steps, address / SEARCH_STEP, GSIZE_TO_POINTER(now_ms + EMPTY_TRUST_MS));
     return NULL;
 }
 
-static const GArray *calls_at(V8Codes *codes, Place *place, const V8Object *code, uint64_t offset)
+static const GArray *calls_at(V8Codes *codes, KnownAddress *place, const V8Object *code, uint64_t offset)
 {
     V8Heap *heap = codes->heap;
     V8Object data;
@@ -132,7 +132,7 @@ V8Code v8_codes_at(V8Codes *codes, uint64_t address)
 {
     V8Object code;
     uint64_t offset;
-    Place *place = cache_get(codes->places, address);
+    KnownAddress *place = cache_get(codes->places, address);
     if (!place || !read_code(codes->heap, place->header, address, &code, &offset)) {
         place = find_place(codes, address);
         if (!place || !read_code(codes->heap, place->header, address, &code, &offset))

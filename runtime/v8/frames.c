@@ -50,7 +50,7 @@ typedef struct {
     const StepFrame *frame;
     FrameReading *reading;
     uint64_t fp;
-} Visit;
+} FrameVisit;
 
 V8Frames *v8_frames_new(AddressSpace *space, const V8Layout *layout)
 {
@@ -80,7 +80,7 @@ bool v8_frames_are_unreadable(const V8Frames *frames)
 }
 
 /* Its word is 0 if the frame has yet to fill it. */
-static StackWord slot_of(const Visit *visit, int offset)
+static StackWord slot_of(const FrameVisit *visit, int offset)
 {
     StackWord slot = {.slot = visit->fp + (uint64_t)offset};
     bool is_filled = slot.slot >= registers_sp(&visit->frame->registers) &&
@@ -88,7 +88,7 @@ static StackWord slot_of(const Visit *visit, int offset)
     return is_filled ? slot : (StackWord){0};
 }
 
-static void add_call(const Visit *visit, const V8Function *function)
+static void add_call(const FrameVisit *visit, const V8Function *function)
 {
     ScriptFrame call = {.function = function->name,
                         .file = function->file,
@@ -97,7 +97,7 @@ static void add_call(const Visit *visit, const V8Function *function)
     g_array_append_val(visit->reading->calls, call);
 }
 
-static void add_calls(const Visit *visit, const GArray *calls)
+static void add_calls(const FrameVisit *visit, const GArray *calls)
 {
     for (guint i = 0; i < calls->len; i++)
         add_call(visit, &g_array_index(calls, V8Function, i));
@@ -105,7 +105,7 @@ static void add_calls(const Visit *visit, const GArray *calls)
 }
 
 /* A builtin in a file may have a symbol, which says more. */
-static void name_stub(const Visit *visit)
+static void name_stub(const FrameVisit *visit)
 {
     if (visit->frame->code.module->walk_file)
         return;
@@ -114,7 +114,7 @@ static void name_stub(const Visit *visit)
 }
 
 /* While no function has been read, this build may not be readable at all, and a perf map gets its chance. */
-static void name_unread(const Visit *visit)
+static void name_unread(const FrameVisit *visit)
 {
     if (visit->frames->has_read_one)
         add_call(visit, &visit->frames->labels[LABEL_UNREAD]);
@@ -123,7 +123,7 @@ static void name_unread(const Visit *visit)
 }
 
 /* The collector updates the stack, but not our copy of it, so the stack itself is the second try. */
-static const V8Function *function_of_frame(const Visit *visit, V8ClosureProof *proof)
+static const V8Function *function_of_frame(const FrameVisit *visit, V8ClosureProof *proof)
 {
     V8Heap *heap = &visit->frames->heap;
     StackWord closure = slot_of(visit, CLOSURE_SLOT), bytecode = slot_of(visit, BYTECODE_SLOT);
@@ -146,7 +146,7 @@ static bool is_builtin(const V8Function *function)
     return function && g_str_equal(function->file, V8_BUILTIN_FILE);
 }
 
-static void name_typed_frame(const Visit *visit, uint64_t type)
+static void name_typed_frame(const FrameVisit *visit, uint64_t type)
 {
     V8Frames *frames = visit->frames;
     if (type == frames->heap.layout->wasm_frame)
@@ -168,7 +168,7 @@ static void name_typed_frame(const Visit *visit, uint64_t type)
 
 /* A builtin that makes no frame leaves the frame pointer as its caller's. That loses nothing, except where
  * the caller is optimised: then only the return address tells which inlined function made the call. */
-static bool step_to_optimised_caller(const Visit *visit, StepFrame *caller)
+static bool step_to_optimised_caller(const FrameVisit *visit, StepFrame *caller)
 {
     const Registers *registers = &visit->frame->registers;
     uint64_t slot = registers_sp(registers), pc;
@@ -188,7 +188,7 @@ static bool step_to_optimised_caller(const Visit *visit, StepFrame *caller)
 }
 
 /* For a frame that its code does not name. */
-static void name_by_frame(const Visit *visit, StepFrame *caller)
+static void name_by_frame(const FrameVisit *visit, StepFrame *caller)
 {
     StackWord context = slot_of(visit, CONTEXT_SLOT);
     if (!v8_is_pointer(context.word) || !slot_of(visit, CLOSURE_SLOT).slot) {
@@ -213,7 +213,7 @@ static void name_by_frame(const Visit *visit, StepFrame *caller)
 }
 
 /* Optimised code makes its frame only after some checks, and until then the frame pointer is its caller's. */
-static bool is_in_callers_frame(const Visit *visit, const GArray *calls)
+static bool is_in_callers_frame(const FrameVisit *visit, const GArray *calls)
 {
     if (!visit->frame->interrupted)
         return false;
@@ -228,11 +228,11 @@ StepResult v8_frames_walk(V8Frames *frames, StackMemory *stack, const StepFrame 
 {
     StepResult result = step_natively(stack, frame, caller);
     bool has_frame = result == STEP_DONE && caller->base == cpu.frame_pointer;
-    Visit visit = {.frames = frames,
-                   .stack = stack,
-                   .frame = frame,
-                   .reading = reading,
-                   .fp = frame->registers.value[cpu.frame_pointer]};
+    FrameVisit visit = {.frames = frames,
+                        .stack = stack,
+                        .frame = frame,
+                        .reading = reading,
+                        .fp = frame->registers.value[cpu.frame_pointer]};
     V8Code code = frame->code.module->walk_file ? (V8Code){.kind = V8_CODE_NONE}
                                                 : v8_codes_at(frames->codes, frame->code.address);
     if (code.kind == V8_CODE_REGEXP)

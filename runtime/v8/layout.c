@@ -18,10 +18,10 @@ typedef struct {
     const ElfFile *file;
     GPtrArray *symbols;
     bool lacks_one;
-} Constants;
+} V8Constants;
 
 /* Names end in a C++ type, which changes from one release to the next, so `name` is only their start. */
-static uint16_t lookup(const Constants *constants, const char *prefix, const char *name)
+static uint16_t lookup(const V8Constants *constants, const char *prefix, const char *name)
 {
     for (guint i = 0; i < constants->symbols->len; i++) {
         const Symbol *symbol = constants->symbols->pdata[i];
@@ -33,14 +33,14 @@ static uint16_t lookup(const Constants *constants, const char *prefix, const cha
     return MISSING;
 }
 
-static uint16_t constant(Constants *constants, const char *name, int otherwise)
+static uint16_t constant(V8Constants *constants, const char *name, int otherwise)
 {
     uint16_t value = lookup(constants, PREFIX, name);
     constants->lacks_one |= value == MISSING && otherwise == REQUIRED;
     return value == MISSING ? (uint16_t)otherwise : value;
 }
 
-static V8Types find_types(Constants *constants)
+static V8Types find_types(V8Constants *constants)
 {
     return (V8Types){
         .map = constant(constants, "type_Map__", REQUIRED),
@@ -60,7 +60,7 @@ static V8Types find_types(Constants *constants)
     };
 }
 
-static V8Offsets find_offsets(Constants *constants, unsigned major)
+static V8Offsets find_offsets(V8Constants *constants, unsigned major)
 {
     uint16_t inlinings = constant(constants, "DeoptimizationDataInliningPositionsIndex", 7);
     return (V8Offsets){
@@ -81,7 +81,7 @@ static V8Offsets find_offsets(Constants *constants, unsigned major)
     };
 }
 
-static V8Layout describe(Constants *constants)
+static V8Layout describe(V8Constants *constants)
 {
     unsigned major = lookup(constants, VERSION_PREFIX, "major_E");
     unsigned minor = lookup(constants, VERSION_PREFIX, "minor_E");
@@ -114,7 +114,7 @@ V8Layout *v8_layout_find(const ElfFile *file)
     for (size_t i = 0; i < count; i++)
         if (g_str_has_prefix(symbols[i].name, PREFIX) || g_str_has_prefix(symbols[i].name, VERSION_PREFIX))
             g_ptr_array_add(wanted, (Symbol *)&symbols[i]);
-    V8Layout layout = describe(&(Constants){.file = file, .symbols = wanted});
+    V8Layout layout = describe(&(V8Constants){.file = file, .symbols = wanted});
     symbol_table_free(table);
     return g_memdup2(&layout, sizeof layout);
 }

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t start;
     uint32_t count;
     uint16_t *units;
-} Piece;
+} StringPiece;
 
 static bool read_string(V8Heap *heap, uint64_t pointer, V8Object *string)
 {
@@ -42,7 +42,7 @@ bool v8_string_length(V8Heap *heap, uint64_t string, uint32_t *length)
     return true;
 }
 
-static bool copy_text(V8Heap *heap, const V8Object *string, uint64_t text, Piece piece)
+static bool copy_text(V8Heap *heap, const V8Object *string, uint64_t text, StringPiece piece)
 {
     size_t width = string->type & ONE_BYTE ? 1 : 2, size = width * piece.count;
     if (!text || address_space_read(heap->space, text + width * piece.start, piece.units, size) != size)
@@ -52,11 +52,11 @@ static bool copy_text(V8Heap *heap, const V8Object *string, uint64_t text, Piece
     return true;
 }
 
-static bool copy_piece(V8Heap *heap, Piece piece, unsigned *pieces_left);
+static bool copy_piece(V8Heap *heap, StringPiece piece, unsigned *pieces_left);
 
-static bool copy_joined(V8Heap *heap, const V8Object *string, Piece piece, unsigned *pieces_left)
+static bool copy_joined(V8Heap *heap, const V8Object *string, StringPiece piece, unsigned *pieces_left)
 {
-    Piece first = piece, second = piece;
+    StringPiece first = piece, second = piece;
     first.string = v8_u64(string, FIRST_OFFSET);
     second.string = v8_u64(string, SECOND_OFFSET);
     uint32_t seam;
@@ -69,7 +69,7 @@ static bool copy_joined(V8Heap *heap, const V8Object *string, Piece piece, unsig
     return copy_piece(heap, first, pieces_left) && copy_piece(heap, second, pieces_left);
 }
 
-static bool copy_piece(V8Heap *heap, Piece piece, unsigned *pieces_left)
+static bool copy_piece(V8Heap *heap, StringPiece piece, unsigned *pieces_left)
 {
     if (piece.count == 0)
         return true;
@@ -103,7 +103,7 @@ static bool copy_piece(V8Heap *heap, Piece piece, unsigned *pieces_left)
 bool v8_string_copy(V8Heap *heap, uint64_t string, uint32_t start, uint32_t count, uint16_t *units)
 {
     unsigned pieces_left = MAX_PIECES;
-    return copy_piece(heap, (Piece){.string = string, .start = start, .count = count, .units = units},
+    return copy_piece(heap, (StringPiece){.string = string, .start = start, .count = count, .units = units},
                       &pieces_left);
 }
 
