@@ -12,6 +12,7 @@ typedef enum {
     ERROR_USAGE,          /* the command line is wrong */
     ERROR_NO_COMMAND,     /* the command to launch does not exist */
     ERROR_NOT_EXECUTABLE, /* it exists but cannot start */
+    ERROR_NOT_YET,        /* what was named does not exist, but may later */
 } ErrorCode;
 
 /* Sets an ERROR_FAILED and returns false, for `return error_fail(error, ...)`. */

@@ -37,7 +37,8 @@ static void print_help(FILE *stream)
         g_autofree char *usage = g_strjoin(" ", commands[i].name, commands[i].usage, NULL);
         fprintf(stream, "  wallprof %-29s  %s\n", usage, commands[i].summary);
     }
-    fputs("\nTARGET is -p PID[,PID...], -n NAME, -a (whole system) or -- COMMAND [ARG...].\n"
+    fputs("\nTARGET is -p PID[,PID...], -n NAME [--follow], --unit UNIT, --container ID,\n"
+          "--cgroup PATH, -a (whole system) or -- COMMAND [ARG...].\n"
           "`wallprof COMMAND --help` lists a command's options; `wallprof TARGET` takes\n"
           "those of `record` and `report`, and --report-to FILE.\n"
           "`man wallprof` has them all.\n\n"

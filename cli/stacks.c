@@ -1,4 +1,5 @@
 /* `wallprof stacks`: every thread, now. */
+#include "base/error.h"
 #include "cli/common/command.h"
 #include "cli/common/control.h"
 #include "cli/common/message.h"
@@ -38,6 +39,20 @@ static const struct argp parser = {
            "  wallprof stacks -n postgres --json",
 };
 
+static bool await_process(const TargetOptions *options, Targets *targets, GError **error)
+{
+    while (options->follows && targets->pids->len == 0) {
+        g_usleep(G_USEC_PER_SEC / 10);
+        if (targets->cgroups && !targets_add_members(targets, error))
+            return false;
+        for (guint i = 0; i < options->names->len; i++)
+            if (!targets_add_name(targets, options->names->pdata[i], error))
+                return false;
+    }
+    return targets->pids->len > 0 || !targets->cgroups ||
+           error_fail(error, "%s has no process; --follow waits for one", targets->description);
+}
+
 int command_stacks(int argc, char **argv)
 {
     g_auto(TargetOptions) options = target_options_init();
@@ -48,7 +63,7 @@ int command_stacks(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     g_auto(Targets) targets = targets_init();
-    if (!target_options_resolve(&options, &targets, &error))
+    if (!target_options_resolve(&options, &targets, &error) || !await_process(&options, &targets, &error))
         return message_error(error);
     g_autoptr(Profile) profile = show_profile_new(&request.show.filter, !request.show.json);
     g_auto(Control) control = control_open(&options.sampler);

@@ -44,6 +44,13 @@ pid_t listing_living_thread(pid_t pid)
     return 0;
 }
 
+bool listing_is_staying(pid_t pid)
+{
+    ProcStat stat;
+    pid_t tid = listing_living_thread(pid);
+    return tid && proc_read_stat(pid, tid, &stat) && !(stat.flags & PROC_EXITING);
+}
+
 bool listing_process_and_parent(pid_t tid, pid_t *pid, pid_t *parent_pid)
 {
     g_auto(Fd) fd = process_open(tid, "status");

@@ -191,6 +191,8 @@ enum {
     WAIT_IN_TRANSACTION =
         1 << 23,                 /* a database awaits its client's next statement, with a transaction open */
     WAIT_IN_STATEMENT = 1 << 24, /* it awaits more input for a statement, as in COPY */
+    WAIT_AT_MEMORY_LIMIT = 1 << 25, /* its cgroup's limit makes it wait; a note says which */
+    WAIT_AT_IO_LIMIT = 1 << 26,     /* for storage, while its cgroup moves as much as it may; likewise */
 };
 
 typedef enum {
@@ -269,6 +271,16 @@ enum {
     PROGRESS_WHOLE_COMMAND = 1 << 0, /* in END: the target was launched, and ran to its end */
 };
 
+typedef enum {
+    ENDED_UNKNOWN, /* in early recordings, and in a part that was cut from one that went on */
+    ENDED_BY_DURATION,
+    ENDED_BY_COMMAND_EXIT,
+    ENDED_BY_TARGET_EXIT, /* of every process that was profiled */
+    ENDED_BY_USER,        /* at the terminal */
+    ENDED_BY_SIGNAL,
+    ENDED_BY_COUNT,
+} EndedBy;
+
 /* Running totals, sent every second and as END. No later sample is older than the previous PROGRESS. */
 typedef struct {
     uint64_t time_ns;
@@ -282,6 +294,7 @@ typedef struct {
     uint64_t all_ticks;
     uint64_t busy_ns;  /* for which the machine's CPUs were not idle, in sum; 0 if unknown */
     uint64_t steal_ns; /* the part of that in which a hypervisor ran something else */
+    uint32_t ended_by; /* in END; one that a reader does not know is ENDED_UNKNOWN */
 } ProgressEvent;
 
 /* Something the reader of a report must know, as one sentence with the cause and the fix. */

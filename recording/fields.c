@@ -101,6 +101,7 @@ static const Field progress_fields[] = {
     {AT(progress.time_ns)},   {AT(progress.paused_ns)},       {AT(progress.ticks)},
     {AT(progress.stops)},     {AT(progress.disturbed_calls)}, {AT(progress.flags)},
     {AT(progress.all_ticks)}, {AT(progress.busy_ns)},         {AT(progress.steal_ns)},
+    {AT(progress.ended_by)},
 };
 
 static const Field note_fields[] = {

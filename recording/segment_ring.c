@@ -182,6 +182,7 @@ ProgressEvent progress_between(const ProgressEvent *first, const ProgressEvent *
         .stops = last->stops - first->stops,
         .disturbed_calls = last->disturbed_calls - first->disturbed_calls,
         .flags = first->time_ns ? last->flags & ~PROGRESS_WHOLE_COMMAND : last->flags,
+        .ended_by = last->ended_by,
     };
 }
 

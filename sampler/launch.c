@@ -105,6 +105,17 @@ void launch_reap_orphans(pid_t command_pid)
     }
 }
 
+bool launch_has_orphans(pid_t command_pid)
+{
+    /* One that exits after this still counts, since it may just have forked. */
+    launch_reap_orphans(command_pid);
+    g_autoptr(PidList) children = process_children_of_thread(getpid());
+    for (unsigned i = 0; i < children->len; i++)
+        if (pid_list_at(children, i) != command_pid)
+            return true;
+    return false;
+}
+
 bool launch_wait(Launch *launch, int timeout_ms, int *status)
 {
     sigset_t child;

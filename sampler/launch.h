@@ -25,6 +25,9 @@ pid_t launch_pid(const Launch *launch);
 bool launch_adopt_orphans(Launch *launch);
 void launch_reap_orphans(pid_t command_pid);
 
+/* Ask once the command has exited: every descendant that lives is then an orphan, or descends from one. */
+bool launch_has_orphans(pid_t command_pid);
+
 /* Waits for its exit, for at most `timeout_ms` unless that is negative. The status is as a shell gives it.
  * SIGCHLD must be blocked. */
 bool launch_wait(Launch *launch, int timeout_ms, int *status);

@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "base/sched_attr.h"
 #include "proc/freeze_bug.h"
+#include "proc/listing.h"
 #include "sampler/session_setup.h"
 #include "sampler/suspended/task_looks.h"
 #include "sampler/system_cpus.h"
 #include "sampler/system_gaps.h"
 #include "sampler/targets.h"
+#include "sampler/tasks/roster.h"
 #include "sampler/tick/pending.h"
 #include "sampler/tick/schedule.h"
 #include "sampler/tick/tick.h"
@@ -31,6 +33,7 @@ struct Run {
     Counting *counting; /* NULL without -e */
     CpuMeter *cpus;     /* NULL for the two looks of `stacks` */
     WakeWatch *wakers;  /* NULL unless they are looked for */
+    Roster *roster;     /* NULL unless the target is a cgroup, or names are followed */
     Fd timer;
     Schedule schedule;
     TaskLooks task_looks;
@@ -41,6 +44,8 @@ struct Run {
     uint64_t held_back_ns;
     uint64_t next_progress_ns;
     uint64_t end_ns;
+    bool command_has_exited;
+    bool has_daemons; /* descendants outlived the command, and the run went on for them */
     bool is_over;
     SamplerEnd end;
 };
@@ -82,6 +87,54 @@ static void report_progress(Run *run, EventType type, uint64_t now_ns)
     run->next_progress_ns = now_ns + NS_PER_S;
 }
 
+/* Leaves the status for whoever launched it. */
+static bool command_has_exited(const Targets *targets)
+{
+    siginfo_t info = {0};
+    return targets->is_launched &&
+           waitid(P_PID, targets_launched_pid(targets), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid != 0 && info.si_code != CLD_TRAPPED;
+}
+
+/* A daemon that forks twice may not be in the task table yet. */
+static bool has_descendants(Run *run)
+{
+    const GPtrArray *processes = run->session.tasks->processes;
+    if (run->targets->adopts_orphans)
+        return launch_has_orphans(targets_launched_pid(run->targets));
+    for (guint i = 0; i < processes->len; i++)
+        if (listing_is_staying(((const LiveProcess *)processes->pdata[i])->pid))
+            return true;
+    return false;
+}
+
+static void check_command(Run *run)
+{
+    bool had_exited = run->command_has_exited;
+    run->command_has_exited = had_exited || command_has_exited(run->targets);
+    if (!run->command_has_exited)
+        return;
+    if (run->targets->whole_system || !has_descendants(run)) {
+        run_finish(run, SAMPLER_TARGET_EXITED);
+        return;
+    }
+    if (!had_exited || run->session.tasks->processes->len == 0)
+        discovery_sweep_afresh(run->session.discovery, 0);
+    if (!run->options->awaits_daemons)
+        run_finish(run, SAMPLER_TARGET_EXITED);
+    run->has_daemons |= !run->is_over;
+}
+
+static void check_target(Run *run)
+{
+    if (run->session.tasks->processes->len > 0 || targets_are_open_ended(run->targets))
+        return;
+    if (run->targets->is_launched)
+        check_command(run);
+    else
+        run_finish(run, SAMPLER_TARGET_EXITED);
+}
+
 /* Returns when it ended. */
 static OwnTimes tick(Run *run)
 {
@@ -93,12 +146,13 @@ static OwnTimes tick(Run *run)
     discovery_add_newcomers(session->discovery, midpoint_ns);
     if (now_ns >= run->next_progress_ns)
         discovery_sweep(session->discovery, midpoint_ns);
+    if (run->roster)
+        roster_update(run->roster, now_ns);
     tick_visit_all(session, midpoint_ns);
     run->last_tick_ns = now_ns;
     OwnTimes end = {.time_ns = clock_now_ns(), .tick_cpu_ns = clock_thread_cpu_ns()};
     schedule_advance(&run->schedule, end.time_ns, end.tick_cpu_ns - cpu_ns, session->pace.interval_ns);
-    if (session->tasks->processes->len == 0 && !run->targets->whole_system)
-        run_finish(run, SAMPLER_TARGET_EXITED);
+    check_target(run);
     return end;
 }
 
@@ -132,15 +186,6 @@ static void run_resume(Run *run)
         collector_pause(counting_collector(run->counting), false);
 }
 
-/* Leaves the status for whoever launched it. */
-static bool command_has_exited(const Targets *targets)
-{
-    siginfo_t info = {0};
-    return targets->is_launched &&
-           waitid(P_PID, targets_launched_pid(targets), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           info.si_pid != 0 && info.si_code != CLD_TRAPPED;
-}
-
 void run_obey(Run *run, SamplerCommand command)
 {
     switch (command) {
@@ -153,14 +198,16 @@ void run_obey(Run *run, SamplerCommand command)
     case SAMPLER_CHECK_CHILDREN:
         if (run->targets->adopts_orphans)
             launch_reap_orphans(targets_launched_pid(run->targets));
-        if (command_has_exited(run->targets))
-            run_finish(run, SAMPLER_TARGET_EXITED);
+        check_command(run);
         break;
     case SAMPLER_CUT_SEGMENT:
         queue_cut_segment(run->session.queue);
         break;
     case SAMPLER_FINISH:
         run_finish(run, SAMPLER_SIGNALLED);
+        break;
+    case SAMPLER_INTERRUPT:
+        run_finish(run, SAMPLER_INTERRUPTED);
         break;
     }
 }
@@ -285,12 +332,20 @@ static void enrol_targets(Run *run)
         task_table_add_process(session->tasks, g_array_index(run->targets->pids, pid_t, i), 0);
     if (!run->targets->is_launched || run->targets->whole_system)
         discovery_sweep(session->discovery, 0);
-    if (session->tasks->processes->len == 0 && !run->targets->whole_system)
+    if (run->targets->cgroups || run->targets->followed_names)
+        run->roster = roster_new(session->tasks, session->discovery, run->targets->cgroups,
+                                 run->targets->followed_names);
+    if (session->tasks->processes->len == 0 && !targets_are_open_ended(run->targets) &&
+        !(run->targets->is_launched && run->options->awaits_daemons))
         queue_note(session->queue, "empty", "The target exited before the first sample; give it more to do.");
     if (!run->targets->whole_system)
         capabilities_note_gaps(run->capabilities, run->options, session->queue);
     if (run->options->counters.count)
         count_events_of_tasks(run);
+    if (run->options->counters.count && run->roster)
+        queue_note(session->queue, "late events",
+                   "Events are counted only in the processes that were there at the start and in their "
+                   "children, not after a restart.");
 }
 
 static void start_time(Run *run)
@@ -377,6 +432,40 @@ Run *run_start(const SamplerOptions *options, Capabilities *capabilities, const 
     return run;
 }
 
+static EndedBy ended_by(const Run *run)
+{
+    switch (run->end) {
+    case SAMPLER_TIME_UP:
+        return ENDED_BY_DURATION;
+    case SAMPLER_TARGET_EXITED:
+        return run->targets->is_launched && !run->has_daemons ? ENDED_BY_COMMAND_EXIT : ENDED_BY_TARGET_EXIT;
+    case SAMPLER_INTERRUPTED:
+        return ENDED_BY_USER;
+    case SAMPLER_SIGNALLED:
+        return ENDED_BY_SIGNAL;
+    default:
+        return ENDED_UNKNOWN;
+    }
+}
+
+/* Names the eldest of what the command has left behind. */
+static void note_daemons(Run *run)
+{
+    const TaskTable *tasks = run->session.tasks;
+    const LiveProcess *eldest = NULL;
+    for (guint i = 0; i < tasks->processes->len; i++) {
+        const LiveProcess *process = tasks->processes->pdata[i];
+        if (!task_table_process(tasks, process->parent_pid) &&
+            (!eldest || process->start_ticks < eldest->start_ticks))
+            eldest = process;
+    }
+    if (eldest)
+        queue_note(
+            run->session.queue, "daemons", "The command has exited and left %s (pid %d) running%s.",
+            eldest->name, eldest->pid,
+            run->options->awaits_daemons ? "" : "; with -d DURATION, the recording goes on while that lives");
+}
+
 /* One more tick books what the scheduler has counted since the last. */
 static void conclude(Run *run)
 {
@@ -392,8 +481,11 @@ static void conclude(Run *run)
     if (!run->paused_since_ns)
         task_looks_finish(&run->task_looks, session->tasks, end_ns);
     tick_tidy_up(session, end_ns);
-    if (run->targets->is_launched && run->end == SAMPLER_TARGET_EXITED)
+    session->totals.ended_by = ended_by(run);
+    if (session->totals.ended_by == ENDED_BY_COMMAND_EXIT)
         session->totals.flags |= PROGRESS_WHOLE_COMMAND;
+    if (run->command_has_exited && !run->targets->whole_system)
+        note_daemons(run);
     note_time_held_back(run, end_ns);
     report_progress(run, EVENT_END, end_ns);
     queue_flush(session->queue);
@@ -404,6 +496,7 @@ SamplerEnd run_close(Run *run)
     conclude(run);
     SamplerEnd end = run->end;
     schedule_clear(&run->schedule);
+    g_clear_pointer(&run->roster, roster_free);
     session_close(&run->session);
     g_clear_pointer(&run->counting, counting_free);
     g_clear_pointer(&run->cpus, cpu_meter_free);

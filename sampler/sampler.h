@@ -5,6 +5,7 @@
 #include "recording/event.h"
 #include "sampler/counters/kinds.h"
 #include "sampler/launch.h"
+#include "sampler/service/cgroup_set.h"
 
 #include <glib.h>
 #include <sys/types.h>
@@ -23,6 +24,7 @@ typedef struct {
     bool use_perf;
     bool finds_wakers;
     bool follow_children;
+    bool awaits_daemons; /* goes on after a launched command has exited, while its descendants live */
     bool use_debuginfod;
     bool records_arguments;
     bool ignores_runtimes; /* reads nothing of an interpreter's or a database's own data */
@@ -32,9 +34,11 @@ typedef struct {
 
 typedef struct {
     GArray *pids;        /* pid_t, of processes that targets.h has checked or launch.h has started */
-    bool is_launched;    /* the recording ends when the one process does */
+    bool is_launched;    /* the one process is our child */
     bool adopts_orphans; /* every child of wallprof descends from that process */
     bool whole_system;   /* every process that /proc shows; `pids` then holds only a launched command */
+    CgroupSet *cgroups;  /* NULL, or whatever is in these now or later, and nothing else */
+    const GPtrArray *followed_names; /* NULL, or also the processes that get one of these names later */
     char *description;
 } Targets;
 
@@ -52,6 +56,7 @@ typedef enum {
     SAMPLER_CHECK_CHILDREN, /* reaps orphans, and ends the run if the launched command has exited */
     SAMPLER_CUT_SEGMENT,    /* at the next PROGRESS, however short the segment is */
     SAMPLER_FINISH,         /* ends the run with SAMPLER_SIGNALLED */
+    SAMPLER_INTERRUPT,      /* ends it with SAMPLER_INTERRUPTED */
 } SamplerCommand;
 
 typedef struct Sampler Sampler;

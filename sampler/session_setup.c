@@ -11,6 +11,8 @@ static DiscoveryReach choose_reach(const SamplerOptions *options, const Targets 
 {
     if (targets->whole_system)
         return DISCOVER_EVERYTHING;
+    if (targets->cgroups)
+        return DISCOVER_CGROUP_CHILDREN;
     if (targets->adopts_orphans)
         return DISCOVER_ORPHANS;
     return options->follow_children ? DISCOVER_CHILDREN : DISCOVER_THREADS;

@@ -41,6 +41,28 @@ static char *describe_trust(Quality quality)
                            100 * quality.steal_share);
 }
 
+static const struct {
+    const char *name;
+    const char *sentence;
+} endings[ENDED_BY_COUNT] = {
+    [ENDED_BY_DURATION] = {"duration", "Ended by -d."},
+    [ENDED_BY_COMMAND_EXIT] = {"command_exit", "Ended when the command exited."},
+    [ENDED_BY_TARGET_EXIT] = {"target_exit", "Ended when the target exited (see --follow)."},
+    [ENDED_BY_USER] = {"user", "Ended from the keyboard."},
+    [ENDED_BY_SIGNAL] = {"signal", "Ended by a signal to wallprof."},
+};
+
+static EndedBy ending_of(const Profile *profile)
+{
+    return profile->ended && profile->progress.ended_by < ENDED_BY_COUNT ? profile->progress.ended_by
+                                                                         : ENDED_UNKNOWN;
+}
+
+const char *ending_name(const Profile *profile)
+{
+    return profile->early_end ? "cut" : endings[ending_of(profile)].name;
+}
+
 void quality_print(Page *page, const Query *query)
 {
     const ProgressEvent *progress = &query->profile->progress;
@@ -53,7 +75,8 @@ void quality_print(Page *page, const Query *query)
         g_string_append_printf(text, ", %s disturbed",
                                progress->disturbed_calls ? count_text(progress->disturbed_calls, "call").text
                                                          : "no call");
-    g_autofree char *trust = describe_trust(quality);
+    g_autofree char *shares = describe_trust(quality);
+    g_autofree char *trust = g_strjoin(" ", shares, endings[ending_of(query->profile)].sentence, NULL);
     if (text_columns(text->str) + text_columns(". ") + text_columns(trust) <= page->width) {
         page_line(page, "%s. %s", text->str, trust);
         return;

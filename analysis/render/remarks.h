@@ -7,5 +7,8 @@
 /* Why it waited for a CPU, if it did so for long. */
 void run_queue_print(Page *page, const Query *query);
 
-/* How far the numbers can be trusted. */
+/* Why the recording ended, for JSON. NULL if it does not say. */
+const char *ending_name(const Profile *profile);
+
+/* How far the numbers can be trusted, and why the recording ended. */
 void quality_print(Page *page, const Query *query);

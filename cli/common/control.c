@@ -42,7 +42,7 @@ SamplerEnd control_run(Control *control, const Targets *targets, EventSink *sink
         meaning = signals_read(control->signals);
         if (signals_ask_to_end(meaning, targets->is_launched)) {
             watchdog_expect_end(watchdog, 0);
-            sampler_send(control->sampler, SAMPLER_FINISH);
+            sampler_send(control->sampler, meaning == SIGNAL_INTERRUPT ? SAMPLER_INTERRUPT : SAMPLER_FINISH);
         } else {
             control_obey(control, meaning);
         }

@@ -332,6 +332,13 @@ static void explain_clock(const Profile *profile)
                   begin, end);
 }
 
+static bool waited_in_vain(const Profile *profile)
+{
+    uint32_t end = profile->progress.ended_by;
+    return !profile->processes->len &&
+           (end == ENDED_BY_DURATION || end == ENDED_BY_USER || end == ENDED_BY_SIGNAL);
+}
+
 bool filters_explain_empty(const Query *query)
 {
     if (query->rows->len)
@@ -367,6 +374,9 @@ bool filters_explain_empty(const Query *query)
     else if (query->profile->start.flags & START_WHOLE_SYSTEM)
         message_print("no process was seen: wallprof was alone in its PID namespace, or /proc hid the rest; "
                       "run it as root on the host");
+    else if (waited_in_vain(query->profile))
+        message_print("no time was recorded: %s had no process before the recording ended",
+                      query->profile->start.target);
     else
         message_print("no time was recorded: the target ended before it was sampled; profile a longer run");
     return true;

@@ -35,7 +35,14 @@ enum {
     KEY_ARGS,
     KEY_MAX_CPU,
     KEY_NO_WAKERS,
+    KEY_FOLLOW,
+    KEY_CGROUP, /* these three in the order of CgroupKey */
+    KEY_UNIT,
+    KEY_CONTAINER,
 };
+
+static const char *const cgroup_options[] = {
+    [CGROUP_BY_PATH] = "--cgroup", [CGROUP_BY_UNIT] = "--unit", [CGROUP_BY_CONTAINER] = "--container"};
 
 static const char *const stop_modes[] = {
     [STOP_AUTO] = "auto", [STOP_ALWAYS] = "always", [STOP_NEVER] = "never"};
@@ -49,6 +56,7 @@ TargetOptions target_options_init(void)
                     .follow_children = true},
         .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
         .names = g_ptr_array_new(),
+        .cgroups = g_array_new(FALSE, FALSE, sizeof(CgroupChoice)),
     };
 }
 
@@ -56,6 +64,7 @@ void target_options_clear(TargetOptions *options)
 {
     g_array_unref(options->pids);
     g_ptr_array_unref(options->names);
+    g_array_unref(options->cgroups);
 }
 
 /* Spaces and newlines separate too, so that `-p "$(pidof nginx)"` works. */
@@ -98,7 +107,7 @@ static bool names_processes(const TargetOptions *options)
 
 bool target_options_attaches(const TargetOptions *options)
 {
-    return options->whole_system || names_processes(options);
+    return options->whole_system || names_processes(options) || options->cgroups->len > 0;
 }
 
 static void settle_whole_system(TargetOptions *options, const struct argp_state *state)
@@ -146,12 +155,66 @@ static const struct argp process_parser = {
         },
 };
 
+static void check_service(const TargetOptions *options, const struct argp_state *state)
+{
+    if (options->follows && options->names->len == 0 && options->cgroups->len == 0)
+        message_usage(state, "--follow waits for what -n, --cgroup, --unit or --container names; give one");
+    if (options->cgroups->len > 0 && (names_processes(options) || options->whole_system || options->command ||
+                                      !options->sampler.follow_children))
+        message_usage(
+            state,
+            "%s takes just what is in the cgroup, so give no -p, -n, -a, --no-children or command with it",
+            cgroup_options[g_array_index(options->cgroups, CgroupChoice, 0).key]);
+}
+
+static error_t parse_service_option(int key, char *argument, struct argp_state *state)
+{
+    TargetOptions *options = state->input;
+    switch (key) {
+    case KEY_CGROUP:
+    case KEY_UNIT:
+    case KEY_CONTAINER:
+        if (*argument == '\0')
+            message_usage(state, "%s takes a name, not an empty word", cgroup_options[key - KEY_CGROUP]);
+        g_array_append_val(options->cgroups, ((CgroupChoice){.key = key - KEY_CGROUP, .name = argument}));
+        return 0;
+    case KEY_FOLLOW:
+        options->follows = true;
+        return 0;
+    case ARGP_KEY_END:
+        check_service(options, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp service_parser = {
+    .parser = parse_service_option,
+    .options =
+        (const struct argp_option[]){
+            {.name = "cgroup",
+             .key = KEY_CGROUP,
+             .arg = "PATH",
+             .doc = "Whatever is in this cgroup or below it, now or later"},
+            {.name = "unit", .key = KEY_UNIT, .arg = "UNIT", .doc = "The same for a systemd unit"},
+            {.name = "container",
+             .key = KEY_CONTAINER,
+             .arg = "ID",
+             .doc = "The same for a container, or for a pod by its UID"},
+            {.name = "follow",
+             .key = KEY_FOLLOW,
+             .doc = "Wait for the program of -n, or the cgroup, and pick up its restarts"},
+            {0},
+        },
+};
+
 static error_t parse_attach_option(int key, char *argument, struct argp_state *state)
 {
     TargetOptions *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = options;
+        state->child_inputs[0] = state->child_inputs[1] = options;
         return 0;
     case KEY_STOP:
         options->has_stop_mode = true;
@@ -179,7 +242,7 @@ static error_t parse_attach_option(int key, char *argument, struct argp_state *s
 
 const struct argp attach_parser = {
     .parser = parse_attach_option,
-    .children = (const struct argp_child[]){{.argp = &process_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &process_parser}, {.argp = &service_parser}, {0}},
     .options =
         (const struct argp_option[]){
             {.name = "stop",
@@ -284,6 +347,7 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         return 0;
     case 'd':
         options->sampler.duration_ns = target_options_parse_seconds("-d", argument, state);
+        options->sampler.awaits_daemons = true;
         return 0;
     case ARGP_KEY_ARG:
         if (!state->quoted)
@@ -350,6 +414,19 @@ const struct argp unsampled_parser = {
         },
 };
 
+static bool resolve_cgroups(const TargetOptions *options, Targets *targets, GString *description,
+                            GError **error)
+{
+    targets->cgroups = cgroup_set_new();
+    for (guint i = 0; i < options->cgroups->len; i++) {
+        CgroupChoice choice = g_array_index(options->cgroups, CgroupChoice, i);
+        g_string_append_printf(description, " %s %s", cgroup_options[choice.key], choice.name);
+        if (!cgroup_set_add(targets->cgroups, choice, options->follows, error))
+            return false;
+    }
+    return targets_add_members(targets, error);
+}
+
 bool target_options_resolve(const TargetOptions *options, Targets *targets, GError **error)
 {
     g_autofree char *proc_problem = diagnose_proc();
@@ -358,6 +435,7 @@ bool target_options_resolve(const TargetOptions *options, Targets *targets, GErr
     if (!resource_limits_check(error))
         return false;
     targets->whole_system = options->whole_system;
+    targets->followed_names = options->follows && options->names->len > 0 ? options->names : NULL;
     g_autoptr(GString) description = g_string_new(options->whole_system ? "-a" : NULL);
     if (options->command)
         g_string_append_printf(description, options->whole_system ? " -- %s" : "%s", options->command[0]);
@@ -373,6 +451,11 @@ bool target_options_resolve(const TargetOptions *options, Targets *targets, GErr
         if (!targets_add_name(targets, name, error))
             return false;
     }
-    targets->description = g_strdup(g_strchug(description->str));
+    if (options->cgroups->len > 0 && !resolve_cgroups(options, targets, description, error))
+        return false;
+    targets->description =
+        g_strconcat(g_strchug(description->str), options->follows ? " --follow" : "", NULL);
+    if (targets->pids->len == 0 && (options->follows || (targets->cgroups && options->sampler.rate_hz)))
+        message_print("%s has no process yet; waiting for one", targets->description);
     return true;
 }

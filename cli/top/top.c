@@ -198,6 +198,8 @@ static int sample(const TopRequest *request, Browser *browser)
     };
     run_on_screen(&watch, launch ? log != NULL : terminal_is_available());
     watchdog_expect_end(watchdog, 0);
+    sampler_send(control.sampler,
+                 watch.ended_by && watch.ended_by != SIGNAL_INTERRUPT ? SAMPLER_FINISH : SAMPLER_INTERRUPT);
     live_finish(live);
     bool is_written = !writer || writer_finish(writer, &error);
     watchdog_stop(watchdog);

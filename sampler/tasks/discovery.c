@@ -1,5 +1,6 @@
 #include "sampler/tasks/discovery.h"
 
+#include "proc/cgroup.h"
 #include "proc/listing.h"
 
 #include <unistd.h>
@@ -41,8 +42,11 @@ void discovery_free(Discovery *discovery)
 
 /* An orphan has lost its parent's PID. But a session can be entered only by a fork, so all in it descend from
  * its leader. To share a session or a process group with one of ours proves nothing. */
-static bool is_wanted(const Discovery *discovery, const ProcStat *stat)
+static bool is_wanted(const Discovery *discovery, pid_t pid, const ProcStat *stat)
 {
+    if (discovery->reach == DISCOVER_CGROUP_CHILDREN)
+        return task_table_process(discovery->tasks, stat->parent_pid) &&
+               cgroup_is_shared(pid, stat->parent_pid);
     return discovery->reach == DISCOVER_EVERYTHING ||
            task_table_process(discovery->tasks, stat->parent_pid) ||
            task_table_process(discovery->tasks, stat->session) ||
@@ -66,7 +70,7 @@ static void consider(Discovery *discovery, pid_t tid, uint64_t born_ns)
     if (process && tid != pid)
         task_table_add_thread(discovery->tasks, process, tid, born_ns);
     else if (!process && tid == pid && discovery->reach != DISCOVER_THREADS &&
-             proc_read_stat(pid, pid, &stat) && is_wanted(discovery, &stat))
+             proc_read_stat(pid, pid, &stat) && is_wanted(discovery, pid, &stat))
         adopt(discovery, pid, born_ns);
 }
 
@@ -113,7 +117,9 @@ static GArray *list_candidates(Discovery *discovery)
 
 void discovery_sweep(Discovery *discovery, uint64_t born_ns)
 {
-    if (discovery->reach == DISCOVER_THREADS || !discovery->needs_sweep)
+    /* A cgroup's own list has whatever a sweep could find. */
+    if (discovery->reach == DISCOVER_THREADS || discovery->reach == DISCOVER_CGROUP_CHILDREN ||
+        !discovery->needs_sweep)
         return;
     discovery->needs_sweep = false;
     g_autoptr(GArray) candidates = list_candidates(discovery);
@@ -122,8 +128,16 @@ void discovery_sweep(Discovery *discovery, uint64_t born_ns)
         added = false;
         for (guint i = 0; i < candidates->len; i++) {
             NewProcess candidate = g_array_index(candidates, NewProcess, i);
-            if (!task_table_process(discovery->tasks, candidate.pid) && is_wanted(discovery, &candidate.stat))
+            if (!task_table_process(discovery->tasks, candidate.pid) &&
+                is_wanted(discovery, candidate.pid, &candidate.stat))
                 added |= adopt(discovery, candidate.pid, born_ns);
         }
     }
+}
+
+void discovery_sweep_afresh(Discovery *discovery, uint64_t born_ns)
+{
+    g_hash_table_remove_all(discovery->strangers);
+    discovery->needs_sweep = true;
+    discovery_sweep(discovery, born_ns);
 }

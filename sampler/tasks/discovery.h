@@ -7,7 +7,8 @@
 typedef struct Discovery Discovery;
 
 typedef enum {
-    DISCOVER_THREADS, /* of the processes in the task table */
+    DISCOVER_THREADS,         /* of the processes in the task table */
+    DISCOVER_CGROUP_CHILDREN, /* that are in the same cgroup as their parent */
     DISCOVER_CHILDREN,
     DISCOVER_ORPHANS, /* too: wallprof's own children */
     DISCOVER_EVERYTHING,
@@ -23,3 +24,6 @@ void discovery_add_newcomers(Discovery *discovery, uint64_t born_ns);
 /* Looks through all of /proc, if anything has forked: at the start for the children that already exist, and
  * now and then for one whose PID was handed out before it could be seen. */
 void discovery_sweep(Discovery *discovery, uint64_t born_ns);
+
+/* The same, with another look at those that were none of ours: for when their ancestry may have changed. */
+void discovery_sweep_afresh(Discovery *discovery, uint64_t born_ns);

@@ -46,6 +46,7 @@ typedef struct {
     bool holds_descriptors;
     GPtrArray *threads;
     bool leader_has_exited;
+    bool has_left;            /* the cgroups that are profiled, so the next tick ends it */
     bool is_known_current;    /* on this tick, it has been found not to have called exec */
     uint64_t departed_cpu_ns; /* the part of its CPU clock that no living thread accounts for */
     Quota *quota;             /* NULL if it had none at `quota_read_ns` */

@@ -116,6 +116,10 @@ void tick_visit_all(Session *session, uint64_t midpoint_ns)
     uint64_t now_ns = clock_now_ns();
     for (guint i = processes->len; i-- > 0;) {
         LiveProcess *process = processes->pdata[i];
+        if (process->has_left) {
+            end_process(session, process, midpoint_ns);
+            continue;
+        }
         if (now_ns < process->next_look_ns || visit_process(session, process, midpoint_ns))
             continue;
         LiveProcess *successor = succeed(session, process, midpoint_ns);

@@ -3,6 +3,7 @@
 #include "analysis/render/causes.h"
 #include "analysis/render/event_totals.h"
 #include "analysis/render/findings_print.h"
+#include "analysis/render/remarks.h"
 #include "analysis/render/system_cpus.h"
 #include "analysis/render/views/views.h"
 #include "analysis/render/waker_text.h"
@@ -121,6 +122,7 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
     json_object *report = json_object_new_object();
     json_set_text(report, "target", query->profile->start.target);
     json_set_started_at(report, query->profile);
+    json_set_text(report, "ended_by", ending_name(query->profile));
     json_set_seconds(report, "duration_s", range_length(query->range));
 
     json_set_findings(report, query);
