@@ -38,12 +38,28 @@ Existing and new child processes are included.
 *-n*, *--name* _NAME_
 	Attach to every process with this name.
 
+*--cgroup* _PATH_
+	Take whatever is in this cgroup or below it, now or later. _PATH_ is its
+	folder, or as _/proc/PID/cgroup_ gives it.
+
+*--unit* _UNIT_
+	The same for a systemd unit.
+
+*--container* _ID_
+	The same for a container of Docker, containerd, Podman or Kubernetes, by the
+	start of its ID, or for a pod by its UID.
+
+*--follow*
+	With *-n*, wait for the program and pick up its restarts. With the three
+	above, wait for a cgroup that does not exist yet.
+
 *-a*, *--all*
 	Take the whole system, kernel threads included. No thread is stopped unless
 	*--stop* says so. With a command, sample for as long as that runs.
 
 *--* _COMMAND_ [_ARG_...]
 	Launch the command. It keeps its standard streams and is never killed.
+	With *-d*, the recording goes on while its daemons live.
 
 *--no-children*
 	Leave out child processes.

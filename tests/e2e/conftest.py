@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import awkward  # noqa: E402
+import cgroups  # noqa: E402
 from harness import BUILT_WALLPROF, Lab  # noqa: E402
 
 
@@ -59,6 +60,12 @@ def lab(programs):
         lab = Lab(Path(name), programs)
         yield lab
         lab.close()
+
+
+@pytest.fixture
+def cgroup():
+    """Name it before `lab`, whose processes have to end before it can be removed."""
+    yield from cgroups.with_cpu_controller()
 
 
 @pytest.fixture

@@ -1,48 +1,13 @@
 """Targets under a cgroup's CPU quota. tests/vm/test_freeze.py has a kernel that can freeze them."""
 
 import json
-import os
 import re
-from pathlib import Path
 
 import pytest
 from harness import read_line, require, seconds_under, wait_until, wait_until_asleep
 
 # A kernel that does not tell its release is taken to have the bug.
 ON_SUSPECT_KERNEL = ["setarch", "--uname-2.6"]
-NO_LIMIT = {"cpu.cfs_quota_us": "-1", "cpu.max": "max"}
-
-
-class Cgroup:
-    def __init__(self, path, limit_file):
-        self.path = path
-        self.limit_file = limit_file
-
-    def add(self, pid):
-        (self.path / "cgroup.procs").write_text(str(pid))
-
-    def limit(self, percent=20):
-        """Of a CPU, in the default period. None lifts it."""
-        (self.path / self.limit_file).write_text(f"{percent}000" if percent else NO_LIMIT[self.limit_file])
-
-
-@pytest.fixture
-def cgroup():
-    """A new one, with no limit yet, of whichever version has the CPU controller. Name it before `lab`."""
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    for root in (Path(mount[1]) for mount in mounts if mount[2].startswith("cgroup")):
-        path = root / f"wallprof-test-{os.getpid()}"
-        try:
-            path.mkdir()
-        except OSError:
-            continue
-        if limit_files := [name for name in NO_LIMIT if (path / name).exists()]:
-            yield Cgroup(path, *limit_files)
-            wait_until(lambda: not (path / "cgroup.procs").read_text(), "the cgroup is empty")
-            path.rmdir()
-            return
-        path.rmdir()
-    pytest.skip("no CPU controller of cgroups can be used here")
 
 
 def test_time_lost_to_a_cpu_quota_is_named_as_such(cgroup, lab):
@@ -86,6 +51,8 @@ def test_on_a_suspect_kernel_the_file_is_read_only_without_a_quota_or_on_request
     for command in (["stacks"], ["record", "-d", 0.3], ["top", "-d", 0.3]):
         assert syscall_files_read(lab, *command, "-p", waiter.pid) == {waiter.pid}
         assert syscall_files_read(lab, *command, "--stop", "always", "-p", holder.pid) == set()
+    assert syscall_files_read(lab, "record", "-d", 0.3, "--cgroup", cgroup.path) == set()
+    assert [thread["pid"] for thread in lab.report()["threads"]] == [holder.pid]
     assert syscall_files_read(lab, "doctor", "-p", holder.pid) == set()
     assert syscall_files_read(lab, "stacks", "--risk-freeze", "-p", holder.pid) == {holder.pid}
 

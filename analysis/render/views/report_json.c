@@ -122,7 +122,8 @@ json_object *report_json(const Query *query, G_GNUC_UNUSED const ViewOptions *op
     json_object *report = json_object_new_object();
     json_set_text(report, "target", query->profile->start.target);
     json_set_started_at(report, query->profile);
-    json_set_text(report, "ended_by", ending_name(query->profile));
+    const char *ending = ending_name(query->profile);
+    json_set(report, "ended_by", ending ? json_object_new_string(ending) : NULL);
     json_set_seconds(report, "duration_s", range_length(query->range));
 
     json_set_findings(report, query);
