@@ -57,7 +57,7 @@ static bool read_frame(Blocks *blocks, uint64_t address, PythonRecord *record)
            python_u8(record, layout->at.frame_owner) <= MAX_OWNER;
 }
 
-static PythonFrame parse_frame(const PythonLayout *layout, uint64_t address, const PythonRecord *record)
+PythonFrame python_parse_frame(const PythonLayout *layout, uint64_t address, const PythonRecord *record)
 {
     const PythonOffsets *at = &layout->at;
     return (PythonFrame){
@@ -123,7 +123,7 @@ ChainEnd python_chain_read(const PythonProcess *process, uint64_t state, GArray 
         if (is_marker(layout, &record)) {
             end_run(frames, address);
         } else {
-            PythonFrame frame = parse_frame(layout, address, &record);
+            PythonFrame frame = python_parse_frame(layout, address, &record);
             g_array_append_val(frames, frame);
         }
         address = python_u64(&record, at->frame_caller);
@@ -142,6 +142,6 @@ bool python_chain_is_unmoved(const PythonProcess *process, const PythonFrame *fr
     PythonRecord record;
     if (!python_read_record(process, frame->address, &record))
         return false;
-    PythonFrame now = parse_frame(&process->layout, frame->address, &record);
+    PythonFrame now = python_parse_frame(&process->layout, frame->address, &record);
     return now.code == frame->code && now.instruction == frame->instruction;
 }

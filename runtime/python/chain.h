@@ -21,5 +21,7 @@ typedef enum {
 /* Replaces `frames` with the PythonFrames of the thread state at `state`, innermost first. */
 ChainEnd python_chain_read(const PythonProcess *process, uint64_t state, GArray *frames);
 
+PythonFrame python_parse_frame(const PythonLayout *layout, uint64_t address, const PythonRecord *record);
+
 /* Whether the frame still stands at the same instruction. It takes one read. */
 bool python_chain_is_unmoved(const PythonProcess *process, const PythonFrame *frame);

@@ -23,6 +23,9 @@ typedef struct {
     uint16_t string_state, string_ascii_data, string_wide_data;
     uint16_t type_dict_offset, type_basic_size, type_keys, dict_before_object, dict_keys, dict_values;
     uint16_t keys_log2_index_bytes, keys_kind, keys_count, keys_indices, values_items;
+    uint16_t type_members, type_base;
+    uint16_t interpreter_modules, set_mask, set_table, thread_tasks;
+    uint16_t generator_state, generator_frame, frame_stack;
 } PythonOffsets;
 
 typedef struct {
@@ -31,6 +34,7 @@ typedef struct {
     uint8_t string_kind_bit, string_compact_bit, string_ascii_bit;
     uint8_t first_marker_owner; /* from 3.12, a frame with this owner or a higher one marks a call from C */
     uint8_t return_value, return_const, return_generator; /* opcodes */
+    uint8_t awaiting_state;                               /* of a coroutine's frame */
     PythonOffsets at;
     PythonOffsets published; /* from 3.13, where _Py_DebugOffsets has the offset that counts */
 } PythonLayout;

@@ -124,6 +124,23 @@ def attribute_offsets(minor):
     }
 
 
+def task_offsets(minor):
+    if minor < 11:
+        return {}
+    modules = "imports.modules" if minor >= 12 else "modules"
+    return {
+        "interpreter_modules": minor < 14 and at("PyInterpreterState", modules),
+        "thread_tasks": minor >= 14 and at("_PyThreadStateImpl", "asyncio_tasks_head"),
+        "set_mask": minor < 14 and at("PySetObject", "mask"),
+        "set_table": minor < 14 and at("PySetObject", "table"),
+        "generator_state": at("PyGenObject", "gi_frame_state"),
+        "generator_frame": at("PyGenObject", "gi_iframe"),
+        "frame_stack": at("_PyInterpreterFrame", "stackpointer" if minor >= 14 else "stacktop"),
+        "type_members": at("PyTypeObject", "tp_members"),
+        "type_base": at("PyTypeObject", "tp_base"),
+    }
+
+
 def constants(minor):
     return {
         "string_kind_bit": "STATE_BIT(kind)",
@@ -133,6 +150,8 @@ def constants(minor):
         "return_value": "RETURN_VALUE",
         "return_const": minor in (12, 13) and "RETURN_CONST",
         "return_generator": minor >= 11 and "RETURN_GENERATOR",
+        "awaiting_state": minor >= 11
+        and "(unsigned char)" + ("FRAME_SUSPENDED_YIELD_FROM" if minor >= 13 else "FRAME_SUSPENDED"),
     }
 
 
@@ -147,6 +166,8 @@ def published(minor):
         "thread_tid": "thread_state.native_thread_id",
         "thread_frame": "thread_state.current_frame",
     }
+    if minor == 13:
+        members["interpreter_modules"] = "interpreter_state.imports_modules"
     return {name: minor >= 13 and at("_Py_DebugOffsets", member) for name, member in members.items()}
 
 
@@ -158,6 +179,7 @@ def row(headers, minor, free_threaded):
             **frame_offsets(minor, free_threaded),
             **object_offsets(),
             **attribute_offsets(minor),
+            **task_offsets(minor),
         },
         ".published": published(minor),
     }

@@ -5,6 +5,7 @@
 enum {
     LOWEST_ADDRESS = 4096,
     MAX_CHARACTERS = 1024,
+    MAX_TYPE_NAME = 31,
     MAX_BLOCK_SIZE = 4 << 20,
     /* Python keeps a file name's byte that is not UTF-8 as this plus the byte. */
     ESCAPED_BYTES = 0xdc00,
@@ -77,6 +78,21 @@ bool python_read_object(PythonProcess *process, uint64_t address, PythonType typ
 {
     return python_read_record(process, address, object) &&
            is_type(process, python_u64(object, process->layout.at.object_type), type);
+}
+
+const char *python_type_name(PythonProcess *process, uint64_t address)
+{
+    const PythonOffsets *at = &process->layout.at;
+    uint64_t type = python_is_pointer(address) ? python_read_word(process, address + at->object_type) : 0;
+    char *name = g_hash_table_lookup(process->type_names, GSIZE_TO_POINTER(type));
+    if (name)
+        return name;
+    name = g_malloc0(MAX_TYPE_NAME + 1);
+    uint64_t text = type ? python_read_word(process, type + at->type_name) : 0;
+    if (text)
+        address_space_read(process->space, text, name, MAX_TYPE_NAME);
+    g_hash_table_insert(process->type_names, GSIZE_TO_POINTER(type), name);
+    return name;
 }
 
 GBytes *python_read_block(const PythonProcess *process, uint64_t address, uint64_t size)

@@ -19,6 +19,9 @@ typedef struct {
     uint16_t descriptor_tid;           /* as in PythonBinary */
     uint64_t runtime;                  /* _PyRuntime, in the process */
     uint64_t types[PYTHON_TYPE_COUNT]; /* those that have been met */
+    /* For the reader of tasks, which empties them before each look. */
+    GHashTable *type_names;    /* by a type's address */
+    GHashTable *member_places; /* see python_member */
 } PythonProcess;
 
 /* The start of a structure. What could not be read, or lies beyond it, counts as zeros. */
@@ -47,6 +50,9 @@ uint64_t python_read_word(const PythonProcess *process, uint64_t address);
 
 /* False unless an object of just that type is there. */
 bool python_read_object(PythonProcess *process, uint64_t address, PythonType type, PythonRecord *object);
+
+/* The name of the type of the object there, or empty. Valid until `type_names` is emptied. */
+const char *python_type_name(PythonProcess *process, uint64_t address);
 
 /* A str as UTF-8, cut to a path's length, or NULL. The caller frees. */
 char *python_read_str(PythonProcess *process, uint64_t address);

@@ -1,4 +1,5 @@
 /* CPython, read from outside while it runs. */
+#include "runtime/python/asyncio/coroutines.h"
 #include "runtime/python/attributes.h"
 #include "runtime/python/binary.h"
 #include "runtime/python/locks.h"
@@ -22,6 +23,7 @@ typedef struct {
     PythonThreads *threads;
     PythonStacks *stacks;
     PythonLocks *locks;
+    AsyncioTasks *tasks;
     char *note;
 } PythonReader;
 
@@ -42,17 +44,23 @@ static void *open_reader(const void *state, AddressSpace *space, uint64_t bias)
         .version = binary->version,
         .descriptor_tid = binary->descriptor_tid,
         .runtime = bias + binary->runtime,
+        .type_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .member_places = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     reader->layout_state = binary->runtime ? LAYOUT_UNREAD : LAYOUT_UNKNOWN;
     reader->threads = python_threads_new(&reader->process);
     reader->stacks = python_stacks_new(&reader->process);
     reader->locks = python_locks_new(&reader->process, reader->threads);
+    reader->tasks = asyncio_tasks_new(&reader->process);
     return reader;
 }
 
 static void close_reader(void *data)
 {
     PythonReader *reader = data;
+    asyncio_tasks_free(reader->tasks);
+    g_hash_table_unref(reader->process.type_names);
+    g_hash_table_unref(reader->process.member_places);
     python_locks_free(reader->locks);
     python_stacks_free(reader->stacks);
     python_threads_free(reader->threads);
@@ -143,4 +151,39 @@ static const InterpreterType interpreter = {
     .note = note,
 };
 
-const RuntimeType python_runtime = {.attach = attach, .free = g_free, .interpreter = &interpreter};
+static size_t count_slots(void *data)
+{
+    PythonReader *reader = data;
+    if (!has_layout(reader) || !reader->process.layout.at.generator_frame)
+        return 0;
+    g_hash_table_remove_all(reader->process.type_names);
+    g_hash_table_remove_all(reader->process.member_places);
+    python_stacks_begin(reader->stacks);
+    return asyncio_tasks_list(reader->tasks);
+}
+
+static bool read_slot(void *data, size_t slot, SuspendedTask *task)
+{
+    PythonReader *reader = data;
+    return asyncio_read_task(&reader->process, reader->stacks, reader->tasks, slot, task);
+}
+
+static const char *note_on_tasks(void *data)
+{
+    const PythonReader *reader = data;
+    return asyncio_tasks_are_too_many(reader->tasks)
+               ? "There are more asyncio tasks than can be listed in time, so their counts are too low."
+               : NULL;
+}
+
+static const TaskReaderType asyncio = {
+    .language = "python",
+    .open = open_reader,
+    .close = close_reader,
+    .count_slots = count_slots,
+    .read_slot = read_slot,
+    .note = note_on_tasks,
+};
+
+const RuntimeType python_runtime = {
+    .attach = attach, .free = g_free, .interpreter = &interpreter, .tasks = &asyncio};

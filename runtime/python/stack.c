@@ -196,6 +196,28 @@ static uint32_t line_of(const PythonLayout *layout, CodePlace place)
     return python_line_at(layout->minor, cursor_over(table, size), place.code->first_line, place.offset);
 }
 
+static ScriptFrame name_place(const PythonStacks *stacks, CodePlace place)
+{
+    return (ScriptFrame){
+        .function = place.code->function,
+        .file = place.code->file,
+        .line = line_of(&stacks->process->layout, place),
+    };
+}
+
+void python_stacks_begin(PythonStacks *stacks)
+{
+    python_codes_begin(stacks->codes, clock_now_ns());
+}
+
+bool python_stacks_name(PythonStacks *stacks, const PythonFrame *frame, ScriptFrame *named)
+{
+    CodePlace place = place_of(stacks, frame);
+    if (place.code)
+        *named = name_place(stacks, place);
+    return place.code;
+}
+
 /* False if it had to leave out the inner frames, as one failed its checks. */
 static bool name_frames(PythonStacks *stacks, GArray *named)
 {
@@ -209,11 +231,7 @@ static bool name_frames(PythonStacks *stacks, GArray *named)
             continue;
         }
         if (has_begun(place)) {
-            ScriptFrame visible = {
-                .function = place.code->function,
-                .file = place.code->file,
-                .line = line_of(&stacks->process->layout, place),
-            };
+            ScriptFrame visible = name_place(stacks, place);
             g_array_append_val(named, visible);
         }
         ScriptFrame *last = named->len ? &g_array_index(named, ScriptFrame, named->len - 1) : NULL;
@@ -251,7 +269,7 @@ static bool has_steady_frames(PythonStacks *stacks, uint64_t state)
 
 ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_still, GArray *frames)
 {
-    python_codes_begin(stacks->codes, clock_now_ns());
+    python_stacks_begin(stacks);
     ScriptExtent extent = read_named(stacks, state, is_still, frames);
     stacks->has_succeeded |= extent != SCRIPT_NONE;
     if (is_still && !stacks->has_succeeded)

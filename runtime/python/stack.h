@@ -2,7 +2,7 @@
  * they are read several times, and only the outer frames on which readings agree are kept. */
 #pragma once
 
-#include "runtime/python/objects.h"
+#include "runtime/python/chain.h"
 
 typedef struct PythonStacks PythonStacks;
 
@@ -18,3 +18,8 @@ uint64_t python_stacks_root_self(PythonStacks *stacks, const char *file, const c
 
 /* Whether threads that stood still have had frames, but never one that passed its checks. */
 bool python_stacks_are_unreadable(const PythonStacks *stacks);
+
+/* For frames that are on no thread. Each call of the first ends the life of the text that the second gave,
+ * which is false if the frame makes no sense. */
+void python_stacks_begin(PythonStacks *stacks);
+bool python_stacks_name(PythonStacks *stacks, const PythonFrame *frame, ScriptFrame *named);

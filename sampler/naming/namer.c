@@ -132,6 +132,8 @@ static WaitId name_wait(Namer *namer, Observation *observation)
     Cause *cause = &observation->cause;
     if (blocked && cause->kind == WAIT_CONDITION && observation->script)
         python_wait_name(observation, user_frames_in_simple_queue(namer->user_frames, observation->stack));
+    if (blocked && cause->kind == WAIT_NETWORK && observation->script)
+        python_wait_name_loop(observation);
     if (blocked && cause->kind == WAIT_CONDITION && !cause->holder_pid && !cause->event &&
         user_frames_take_lock(namer->user_frames, observation->stack)) {
         cause->kind = WAIT_LOCK;

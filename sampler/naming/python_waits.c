@@ -102,3 +102,15 @@ void python_wait_name(Observation *observation, bool in_simple_queue)
     g_free(cause->resource);
     cause->resource = g_strdup(object ?: "Lock");
 }
+
+void python_wait_name_loop(Observation *observation)
+{
+    static const Waiting loop = {.file = "/asyncio/base_events.py", .function = "_run_once"};
+    static const Waiting select = {.file = "/selectors.py", .function = "select"};
+    const ScriptStack *script = observation->script;
+    if (script->count < 2 || !is_in(&script->frames[0], &select) || !is_in(&script->frames[1], &loop))
+        return;
+    Cause poll = {.kind = WAIT_POLL, .flags = observation->cause.flags & WAIT_TIMED};
+    cause_clear(&observation->cause);
+    observation->cause = poll;
+}
