@@ -90,12 +90,37 @@ static void add_lack_of_cpu(Findings *findings, double starved_share, double thr
         findings_add(findings, lack);
 }
 
+static bool is_poll(const RootCause *cause)
+{
+    const Wait *wait = cause->group->typical->wait;
+    return wait && name_matches(wait->syscall, "*poll*");
+}
+
+/* Requests queue while a loop is blocked, which makes its poll for them active too. */
+static bool is_rest_of_blocked_loop(const Findings *findings, const RootCause *cause)
+{
+    const Row *row = cause->group->typical;
+    if (!is_poll(cause) || !(row->wait->flags & (WAIT_LISTENING | WAIT_INBOUND)) ||
+        row->wait->flags & (WAIT_OUTBOUND | WAIT_WRITING) ||
+        !profile_has_tasks_of(findings->query->profile, row->thread->process))
+        return false;
+    const GArray *causes = findings->causes->causes;
+    for (guint i = 0; i < MIN(causes->len, MAX_CAUSES); i++) {
+        const RootCause *other = &g_array_index(causes, RootCause, i);
+        if (!is_poll(other) && other->group->typical->thread == row->thread &&
+            cause_holds_up(findings, other))
+            return true;
+    }
+    return false;
+}
+
 /* The index of the next cause that holds anything up, or the number of causes. */
 static guint next_cause(const Findings *findings, guint index)
 {
     const GArray *causes = findings->causes->causes;
     for (; index < MIN(causes->len, MAX_CAUSES); index++)
-        if (cause_holds_up(findings, &g_array_index(causes, RootCause, index)))
+        if (cause_holds_up(findings, &g_array_index(causes, RootCause, index)) &&
+            !is_rest_of_blocked_loop(findings, &g_array_index(causes, RootCause, index)))
             return index;
     return causes->len;
 }
@@ -135,9 +160,8 @@ static guint first_cause(const Findings *findings)
 /* The poll of a thread that runs tasks says nothing that the tasks do not say better. */
 static bool polls_for_tasks(const RootCause *cause, const GArray *tasks)
 {
-    const Row *row = cause->group->typical;
-    return tasks->len && row->wait && name_matches(row->wait->syscall, "*poll*") &&
-           row->thread->process->name == g_array_index(tasks, TaskGroup, 0).process->name;
+    return tasks->len && is_poll(cause) &&
+           cause->group->typical->thread->process->name == g_array_index(tasks, TaskGroup, 0).process->name;
 }
 
 static void add_later_causes(Findings *findings, guint first, const GArray *tasks)
@@ -175,7 +199,8 @@ static void add_causes(Findings *findings)
         findings_add_backlog(findings, BACKLOG_UNSENT);
         findings_add_backlog(findings, BACKLOG_RETRANSMITS);
     }
-    g_autoptr(GArray) tasks = findings_held_tasks(findings);
+    g_autoptr(GArray) tasks =
+        findings_held_tasks(findings, cause && is_poll(cause) ? cause->group->typical : NULL);
     const RootCause *told = cause && !polls_for_tasks(cause, tasks) ? cause : NULL;
     bool are_tasks_first = tasks_come_first(findings, told, tasks);
     if (are_tasks_first)

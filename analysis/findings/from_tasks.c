@@ -76,7 +76,21 @@ static bool matters(const TaskGroup *group, const TaskGroup *first)
            (!first || first->is_growing || group->mean_count >= NEXT_SHARE * first->mean_count);
 }
 
-GArray *findings_held_tasks(const Findings *findings)
+/* A loop that is held up in its poll waits for whatever its tasks do, however few they are. If it has no
+ * sockets, that includes their timers and futures. */
+static void explain_poll(const Findings *findings, const Row *poll, GArray *held)
+{
+    for (guint i = 0; i < findings->tasks->len && held->len < MOST_TASK_FINDINGS; i++) {
+        const TaskGroup *group = &g_array_index(findings->tasks, TaskGroup, i);
+        bool is_inside =
+            !*poll->wait->resource && (group->role == ROLE_PARKED || group->role == ROLE_BACKGROUND);
+        if (group->process == poll->thread->process && group->share >= QUEUE_SHARE &&
+            (group->role == ROLE_ACTIVE || is_inside))
+            g_array_append_vals(held, group, 1);
+    }
+}
+
+GArray *findings_held_tasks(const Findings *findings, const Row *poll)
 {
     g_autoptr(GArray) candidates = candidates_of(findings->tasks);
     GArray *held = g_array_new(FALSE, FALSE, sizeof(TaskGroup));
@@ -84,6 +98,8 @@ GArray *findings_held_tasks(const Findings *findings)
         if (matters(&g_array_index(candidates, TaskGroup, i),
                     held->len ? (const TaskGroup *)held->data : NULL))
             g_array_append_val(held, g_array_index(candidates, TaskGroup, i));
+    if (poll && !held->len)
+        explain_poll(findings, poll, held);
     return held;
 }
 
@@ -99,7 +115,7 @@ void findings_add_tasks(Findings *findings, const GArray *held)
         findings_add(findings, (Finding){
                                    .type = FINDING_TASKS,
                                    .ns = group->ns,
-                                   .whole_ns = whole_ns,
+                                   .whole_ns = MAX(whole_ns, group->ns),
                                    .row = {.thread = group->process->threads->pdata[0],
                                            .stack = group->stack,
                                            .wait = group->wait},

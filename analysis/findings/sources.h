@@ -31,8 +31,9 @@ Backlog findings_backlog(const Findings *findings, BacklogType type);
 /* Adds that, unless the list has it already. */
 void findings_add_backlog(Findings *findings, BacklogType type);
 
-/* Of TaskGroup: the few that are held up or leak, the most important first. */
-GArray *findings_held_tasks(const Findings *findings);
+/* Of TaskGroup: the few that are held up or leak, the most important first. `poll` is the first cause
+ * among threads if that is a poll, else NULL. */
+GArray *findings_held_tasks(const Findings *findings, const Row *poll);
 void findings_add_tasks(Findings *findings, const GArray *held);
 
 /* A large group of which nothing tells idle from stuck. It is zeroed if there is none. */

@@ -124,6 +124,15 @@ bool wait_is_for_gil(const Wait *wait)
     return wait && wait->kind == WAIT_LOCK && name_matches(wait->resource, PYTHON_GIL);
 }
 
+bool stack_is_in_asyncio(const Stack *stack)
+{
+    for (; stack && stack->script; stack = stack->caller)
+        if (stack->frame->origin && g_str_has_suffix(stack->frame->function, "_run_once") &&
+            g_str_has_suffix(stack->frame->file, "/asyncio/base_events.py"))
+            return true;
+    return false;
+}
+
 bool stack_same_lines(const Stack *a, const Stack *b)
 {
     for (; a && b && a != b; a = a->caller, b = b->caller)

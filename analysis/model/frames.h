@@ -35,6 +35,9 @@ const Frame *stack_library_call(const Stack *stack);
 /* Only where the interpreter was read, which makes it a lock. Takes NULL. */
 bool wait_is_for_gil(const Wait *wait);
 
+/* Whether an event loop of asyncio is among its callers. */
+bool stack_is_in_asyncio(const Stack *stack);
+
 /* Whether the two have the same functions and lines, whatever their addresses. */
 bool stack_same_lines(const Stack *a, const Stack *b);
 

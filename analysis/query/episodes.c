@@ -27,6 +27,7 @@ typedef struct {
     const Sample *key;
     bool is_judged;
     bool is_poll;
+    bool runs_tasks;
     Role role;
     const Stack *poll; /* for which `call` was found */
     LoopCall call;
@@ -100,6 +101,7 @@ static const SampleFacts *facts_of(EpisodeWalk *walk, const Sample *sample)
         facts->is_judged = true;
         facts->role = role_of(walk->query->judge, walk->thread, sample);
         facts->is_poll = sample->wait && sample->stack && is_loop_poll(sample->wait, facts->role);
+        facts->runs_tasks = facts->is_poll && stack_is_in_asyncio(sample->stack);
         /* A queue of requests makes a server's poll active, but while it lasts unbroken there is none. */
         if (facts->is_poll && has_clients(sample->wait) &&
             !(sample->wait->flags & (WAIT_OUTBOUND | WAIT_WRITING)))
@@ -215,7 +217,7 @@ static void open_episode(EpisodeWalk *walk, const Span *span, bool follows)
             walk->visit(&(Episode){.thread = walk->thread, .proof = EPISODE_BRIEF, .poll = walk->poll},
                         walk->context);
         walk->poll = (LoopPoll){.stack = stack_plain(span->sample->stack),
-                                .has_clients = has_clients(span->sample->wait)};
+                                .has_clients = has_clients(span->sample->wait) || facts->runs_tasks};
     }
     walk->is_poll = facts->is_poll;
     walk->call = facts->is_poll ? (LoopCall){0} : facts->call;

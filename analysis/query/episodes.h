@@ -13,7 +13,7 @@ typedef enum {
 /* Of the latest poll that an event loop was seen in. */
 typedef struct {
     const Stack *stack; /* NULL outside event loops */
-    bool has_clients;
+    bool has_clients;   /* or tasks, which suffer from a long turn just as well */
 } LoopPoll;
 
 typedef struct {

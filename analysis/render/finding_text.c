@@ -122,6 +122,9 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
     append_count(text, finding, query);
     const char *remark = wait_remark(wait);
     g_string_append_printf(text, "%s%s.", remark ? "; " : "", remark ?: "");
+    if (wait->kind != WAIT_STOPPED && stack_is_in_asyncio(finding->row.stack) &&
+        !name_matches(wait->syscall, "*poll*|*select*"))
+        g_string_append(text, " That blocks its event loop.");
     append_holder(text, finding);
     append_blocked_loop(text, finding->row.stack);
     waker_sentence(text, query, finding->group);

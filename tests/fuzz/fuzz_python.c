@@ -1,17 +1,23 @@
 /* Everything in runtime/python/ that reads a process. The input damages a sound interpreter, word by word. */
 #include "runtime/python/line_table.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/fake_python.h"
+#include "tests/unit/fake_asyncio.h"
 
 #include <stdlib.h>
 
 enum {
     DAMAGED_WORDS = 1280, /* all but the end of the interpreter's state, which is mostly not read */
+    TASK_WORDS = 1024,    /* the last, which are asyncio's */
+    MOST_SLOTS = 8,
 };
 
 static uint64_t take_address(const FakePython *fake, Cursor *input)
 {
-    return (uintptr_t)fake->memory + sizeof(uint64_t) * (cursor_u16(input) % DAMAGED_WORDS);
+    size_t word = cursor_u16(input) % (DAMAGED_WORDS + TASK_WORDS);
+    word += word < DAMAGED_WORDS
+                ? 0
+                : MAX(fake->used / sizeof(uint64_t), DAMAGED_WORDS + TASK_WORDS) - DAMAGED_WORDS - TASK_WORDS;
+    return (uintptr_t)fake->memory + sizeof(uint64_t) * word;
 }
 
 static void damage(const FakePython *fake, Cursor *input)
@@ -47,18 +53,35 @@ static void read_all(const FakePython *fake, bool is_still, uint64_t word)
     type->explain_futex(fake->reader, thread, word, fake->outer, &lock);
 }
 
+static void read_tasks(void *reader)
+{
+    const TaskReaderType *type = python_runtime.tasks;
+    size_t slots = type->count_slots(reader);
+    for (size_t slot = 0; slot < MIN(slots, MOST_SLOTS); slot++) {
+        g_autoptr(GArray) frames = g_array_new(false, false, sizeof(ScriptFrame));
+        SuspendedTask task = {.frames = frames, .descriptor = -1};
+        if (type->read_slot(reader, slot, &task) && (frames->len == 0 || task.awaits > AWAITS_OUTPUT))
+            abort();
+    }
+    type->note(reader);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Cursor input = cursor_over(data, size);
     g_auto(FakePython) fake = fake_python_new(&fake_layouts[cursor_u8(&input) % G_N_ELEMENTS(fake_layouts)]);
+    if (fake.layout->minor >= 11)
+        fake_asyncio_add(&fake);
     uint64_t word = take_address(&fake, &input);
     python_line_at(fake.layout->minor, input, 1, size);
     /* In two rounds, so that what was cached in the first is wrong in the second. */
     while (input.left > size / 2 && !input.failed)
         damage(&fake, &input);
     read_all(&fake, true, word);
+    read_tasks(fake.reader);
     while (input.left > 0 && !input.failed)
         damage(&fake, &input);
     read_all(&fake, false, word);
+    read_tasks(fake.reader);
     return 0;
 }

@@ -14,6 +14,7 @@ async def quick(request):
 
 
 async def block(request):
+    print("blocking", flush=True)
     time.sleep(float(request.query["seconds"]))  # blocks the loop
     return web.Response(text="ok")
 

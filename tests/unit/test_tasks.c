@@ -1,0 +1,187 @@
+/* Suspended tasks: how a part of them is read fairly, and what is made of their counts. */
+#include "sampler/suspended/task_census.h"
+#include "tests/unit/script.h"
+#include "tests/unit/unit.h"
+
+enum {
+    LOOKS = 8,
+    LOOK_MS = 250,
+};
+
+/* Readers and writers of connections take turns, and every tenth slot is empty. */
+static size_t count_slots(void *slots)
+{
+    return *(size_t *)slots;
+}
+
+static bool read_slot(G_GNUC_UNUSED void *slots, size_t slot, SuspendedTask *task)
+{
+    task->id = slot + 1;
+    task->reason = slot % 2 ? "write" : "read";
+    return slot % 10 != 9;
+}
+
+static const TaskPlace *place_of(const TaskLook *look, const char *reason)
+{
+    for (guint i = 0; i < look->places->len; i++)
+        if (g_str_equal(((const TaskPlace *)look->places->pdata[i])->reason, reason))
+            return look->places->pdata[i];
+    fail_msg("no %s", reason);
+    return NULL;
+}
+
+static TaskLook *take_look(size_t slots, size_t most_slots, GHashTable **known)
+{
+    static const TaskReaderType type = {.count_slots = count_slots, .read_slot = read_slot};
+    TaskLook *look = task_look_new();
+    TaskReader reader = {.type = &type, .reader = &slots};
+    assert_true(
+        task_census_take(&(TaskCensus){.reader = &reader, .most_slots = most_slots, .known = known}, look));
+    return look;
+}
+
+TEST(a_part_of_many_tasks_stands_for_all_whatever_their_pattern)
+{
+    g_autoptr(GHashTable) known = NULL;
+    TaskLook *look = take_look(100000, 5000, &known);
+    /* The standard deviation is 710, so this allows 7 of them. */
+    assert_in_range(look->weight * (double)place_of(look, "read")->seen, 45000, 55000);
+    assert_in_range(look->weight * (double)place_of(look, "write")->seen, 35000, 45000);
+    task_look_free(look);
+}
+
+TEST(few_tasks_are_counted_exactly_and_so_are_the_new_ones)
+{
+    g_autoptr(GHashTable) known = NULL;
+    task_look_free(take_look(100, 1000, &known));
+    TaskLook *look = take_look(120, 1000, &known);
+    const TaskWaiters *readers = &g_array_index(place_of(look, "read")->waiters, TaskWaiters, 0);
+    assert_true(look->weight == 1);
+    assert_int_equal(readers->seen, 60);
+    assert_int_equal(readers->newcomers, 10);
+    task_look_free(look);
+}
+
+typedef struct {
+    const char *frames;
+    WaitSpec wait;
+    uint32_t flags;
+    uint64_t counts[LOOKS];
+    uint64_t seen;  /* 0 for all */
+    uint64_t churn; /* tasks that are replaced from look to look */
+} Crowd;
+
+#define STEADY(n)                                                                                            \
+    {                                                                                                        \
+        n, n, n, n, n, n, n, n                                                                               \
+    }
+#define RISING                                                                                               \
+    {                                                                                                        \
+        10, 20, 30, 40, 50, 60, 70, 80                                                                       \
+    }
+
+/* An idle server of one thread, with those tasks. The last Crowd is zeroed. */
+static Script *server_with(const Crowd *crowds)
+{
+    Script *script = script_new();
+    ThreadId thread = script_thread(script, 7, 7, "shop");
+    script_block(script, thread, (uint64_t)LOOKS * LOOK_MS, "main;epoll_wait",
+                 (WaitSpec){.kind = WAIT_POLL, .syscall = "epoll_wait", .flags = WAIT_LISTENING});
+    for (uint64_t look = 0; look < LOOKS; look++) {
+        for (const Crowd *crowd = crowds; crowd->frames; crowd++) {
+            uint64_t count = crowd->counts[look], before = crowd->counts[look ? look - 1 : 0];
+            TasksEvent event = {
+                .process = 1,
+                .stack = script_stack(script, crowd->frames),
+                .creator = script_stack(script, "spawn@shop.c:3"),
+                .wait = script_wait(script, crowd->wait),
+                .flags = crowd->flags,
+                .count = count,
+                .seen = crowd->seen ?: count,
+                .newcomers = crowd->seen ? 0 : count - MIN(before, count) + crowd->churn,
+                .time_ns = (look + 1) * LOOK_MS * MS,
+                .length_ns = LOOK_MS * MS,
+            };
+            script_send(script, (Event){.type = EVENT_TASKS, .tasks = event});
+        }
+    }
+    script_end(script, (uint64_t)LOOKS * LOOK_MS);
+    return script;
+}
+
+static void assert_findings(const Crowd *crowds, const char *fields, const char *expected)
+{
+    g_autoptr(Script) script = server_with(crowds);
+    assert_string_equal(script_digest(script, "summary", (Filter){0}, fields), expected);
+}
+
+#define CROWDS(...) ((const Crowd[]){__VA_ARGS__, {0}})
+
+static const WaitSpec on_mutex = {.kind = WAIT_LOCK, .resource = "stock_lock"};
+static const WaitSpec on_channel = {.kind = WAIT_CONDITION, .event = "chan receive"};
+static const WaitSpec on_upstream = {
+    .kind = WAIT_NETWORK, .resource = "tcp -> db:5432", .flags = WAIT_OUTBOUND | WAIT_AWAITS_REPLY};
+
+TEST(a_group_has_its_most_and_its_time_which_is_no_threads)
+{
+    g_autoptr(Script) script =
+        server_with(CROWDS({.frames = "buy", .wait = on_mutex, .counts = {0, 0, 4, 8, 4, 0, 0, 0}}));
+    assert_string_equal(script_digest(script, "tasks", (Filter){0}, "tasks:pid count seconds kind resource"),
+                        "7 8 4000 lock stock_lock");
+    assert_string_equal(script_digest(script, "tasks", (Filter){.from_ns = 1100 * MS}, "tasks:count seconds"),
+                        "4 600");
+    assert_string_equal(script_digest(script, "threads", (Filter){0}, "threads:wall_s"), "2000");
+}
+
+TEST(a_queue_for_a_lock_comes_with_the_wait_beside_it_and_no_holder)
+{
+    assert_findings(CROWDS({.frames = "buy@shop.c:11", .wait = on_mutex, .counts = STEADY(30)},
+                           {.frames = "buy;charge@shop.c:31", .wait = on_upstream, .counts = STEADY(1)}),
+                    "findings:text",
+                    "30 tasks wait for the lock stock_lock at buy shop.c:11., "
+                    "1 task waits for tcp -> db:5432 at charge shop.c:31 < buy.");
+}
+
+TEST(tasks_that_wait_for_work_or_only_now_and_then_hold_nothing_up)
+{
+    assert_findings(
+        CROWDS({.frames = "serve", .wait = {.kind = WAIT_NETWORK, .flags = WAIT_INBOUND}, .counts = RISING},
+               {.frames = "pool",
+                .wait = {.kind = WAIT_NETWORK, .flags = WAIT_OUTBOUND | WAIT_KEPT_ALIVE},
+                .counts = STEADY(500)},
+               {.frames = "tick", .wait = {.kind = WAIT_SLEEP}, .counts = STEADY(500)},
+               {.frames = "collect", .wait = on_mutex, .flags = TASKS_INTERNAL, .counts = STEADY(8)},
+               {.frames = "buy", .wait = on_mutex, .counts = {0, 20, 0, 0, 0, 9, 0, 0}}),
+        "findings:kind", "none");
+}
+
+TEST(a_group_that_keeps_growing_is_a_leak)
+{
+    assert_findings(
+        CROWDS({.frames = "feed@shop.c:9", .wait = on_channel, .counts = RISING}), "findings:text",
+        "It seems to leak tasks: those that wait in chan receive at feed shop.c:9 kept growing, from 10 to "
+        "80 in 2.0 s. They are started in spawn shop.c:3.");
+}
+
+TEST(neither_a_step_nor_a_rising_load_nor_noise_is_a_leak)
+{
+    assert_findings(CROWDS({.frames = "start", .wait = on_channel, .counts = {0, 30, 60, 60, 60, 60, 60, 60}},
+                           {.frames = "load", .wait = on_channel, .counts = RISING, .churn = 10},
+                           {.frames = "rare", .wait = on_channel, .counts = RISING, .seen = 2}),
+                    "findings:kind", "none");
+}
+
+TEST(many_parked_tasks_get_a_word)
+{
+    assert_findings(
+        CROWDS({.frames = "feed", .wait = on_channel, .counts = STEADY(2500)}), "findings:kind text",
+        "none Nothing is seen to hold it up, but 2,500 tasks are parked in chan receive at feed, and "
+        "wallprof cannot tell idle from stuck.");
+}
+
+TEST(a_lucky_draw_is_not_given_as_the_most)
+{
+    g_autoptr(Script) script =
+        server_with(CROWDS({.frames = "rare", .wait = on_channel, .counts = {0, 0, 80}, .seen = 3}));
+    assert_string_equal(script_digest(script, "tasks", (Filter){0}, "tasks:count"), "10");
+}
