@@ -277,6 +277,10 @@ changes nothing.
 	The longest single waits and turns of an event loop, with the time of day, the
 	holder, and what is usual there.
 
+*tasks*
+	Where goroutines and asyncio's tasks wait, by stack. Their time is apart from
+	the threads'.
+
 *tree*
 	Top-down: each function with all that it calls.
 

@@ -10,6 +10,13 @@ const Rule asyncio_rules[] = {
      .kinds = NETWORK | CONDITION,
      .no_flag = WAIT_WRITING,
      .frames = "*WebSocketResponse.receive|WebSocket.receive|*.asgi_receive|*.listen_for_disconnect"},
+    /* A reply that has begun looks the same as one that lies unread because the loop is busy. */
+    {.name = "asyncio-reply",
+     .role = ROLE_PARKED,
+     .kinds = NETWORK,
+     .any_flag = WAIT_KEPT_ALIVE,
+     .no_flag = WAIT_WRITING,
+     .frames = REQUESTS},
     {.name = "asyncio-request", .role = ROLE_ACTIVE, .kinds = ANY, .frames = REQUESTS},
     {.name = "asyncio-server",
      .role = ROLE_IDLE,

@@ -37,3 +37,11 @@ TEST(only_a_task_that_awaits_a_pending_future_is_suspended)
         assert_task(&fake, "");
     }
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_a_task_that_awaits_a_pending_future_is_suspended),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

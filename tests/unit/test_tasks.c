@@ -185,3 +185,19 @@ TEST(a_lucky_draw_is_not_given_as_the_most)
         server_with(CROWDS({.frames = "rare", .wait = on_channel, .counts = {0, 0, 80}, .seen = 3}));
     assert_string_equal(script_digest(script, "tasks", (Filter){0}, "tasks:count"), "10");
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_part_of_many_tasks_stands_for_all_whatever_their_pattern),
+        cmocka_unit_test(few_tasks_are_counted_exactly_and_so_are_the_new_ones),
+        cmocka_unit_test(a_group_has_its_most_and_its_time_which_is_no_threads),
+        cmocka_unit_test(a_queue_for_a_lock_comes_with_the_wait_beside_it_and_no_holder),
+        cmocka_unit_test(tasks_that_wait_for_work_or_only_now_and_then_hold_nothing_up),
+        cmocka_unit_test(a_group_that_keeps_growing_is_a_leak),
+        cmocka_unit_test(neither_a_step_nor_a_rising_load_nor_noise_is_a_leak),
+        cmocka_unit_test(many_parked_tasks_get_a_word),
+        cmocka_unit_test(a_lucky_draw_is_not_given_as_the_most),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
