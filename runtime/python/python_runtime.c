@@ -1,5 +1,5 @@
 /* CPython, read from outside while it runs. */
-#include "runtime/python/asyncio/coroutines.h"
+#include "runtime/python/asyncio_coroutines.h"
 #include "runtime/python/attributes.h"
 #include "runtime/python/binary.h"
 #include "runtime/python/locks.h"

@@ -1,4 +1,4 @@
-#include "runtime/python/asyncio/awaited.h"
+#include "runtime/python/asyncio_awaited.h"
 
 #include <string.h>
 
@@ -112,7 +112,7 @@ static const KnownAwait *find_known(const GArray *frames)
     return NULL;
 }
 
-void asyncio_explain_wait(PythonProcess *process, const Arguments *arguments, const char *future,
+void asyncio_explain_wait(PythonProcess *process, const FrameArguments *arguments, const char *future,
                           SuspendedTask *task)
 {
     bool is_gather = g_str_equal(future, "_GatheringFuture");

@@ -1,6 +1,6 @@
 /* No installed header declares a Task, and patch releases have moved its members. So they are found by what
  * they point to. */
-#include "runtime/python/asyncio/task_list.h"
+#include "runtime/python/asyncio_task_list.h"
 
 #include "runtime/python/attributes.h"
 

@@ -6,8 +6,8 @@
 /* The first local variables of a frame, which are its arguments. */
 typedef struct {
     uint64_t values[2];
-} Arguments;
+} FrameArguments;
 
 /* `arguments` has one for each of the task's frames. `future` is the name of the type of what it awaits. */
-void asyncio_explain_wait(PythonProcess *process, const Arguments *arguments, const char *future,
+void asyncio_explain_wait(PythonProcess *process, const FrameArguments *arguments, const char *future,
                           SuspendedTask *task);

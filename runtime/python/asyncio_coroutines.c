@@ -1,6 +1,6 @@
-#include "runtime/python/asyncio/coroutines.h"
+#include "runtime/python/asyncio_coroutines.h"
 
-#include "runtime/python/asyncio/awaited.h"
+#include "runtime/python/asyncio_awaited.h"
 
 #include <string.h>
 
@@ -62,8 +62,8 @@ static bool add_frame(PythonProcess *process, PythonStacks *stacks, uint64_t *ne
     ScriptFrame named;
     if (!python_stacks_name(stacks, &frame, &named))
         return false;
-    Arguments first = {.values = {python_untag(python_u64(&record, at->frame_locals)),
-                                  python_untag(python_u64(&record, at->frame_locals + WORD))}};
+    FrameArguments first = {.values = {python_untag(python_u64(&record, at->frame_locals)),
+                                       python_untag(python_u64(&record, at->frame_locals + WORD))}};
     g_array_prepend_val(frames, named);
     g_array_prepend_val(arguments, first);
     *next = awaited_by(process, address, &record);
@@ -93,11 +93,11 @@ bool asyncio_read_task(PythonProcess *process, PythonStacks *stacks, AsyncioTask
     task->id = asyncio_tasks_read(tasks, index, &members);
     if (!task->id || !is_pending(process, members.future))
         return false;
-    g_autoptr(GArray) arguments = g_array_new(false, false, sizeof(Arguments));
+    g_autoptr(GArray) arguments = g_array_new(false, false, sizeof(FrameArguments));
     if (!read_chain(process, stacks, members.coroutine, task->frames, arguments))
         return false;
     const char *future = python_type_name(process, members.future);
-    asyncio_explain_wait(process, (const Arguments *)arguments->data, future, task);
+    asyncio_explain_wait(process, (const FrameArguments *)arguments->data, future, task);
     /* If it ran meanwhile, it has let go of that future. */
     return python_read_word(process, task->id) == members.future;
 }
