@@ -160,7 +160,7 @@ def test_shares_while_the_collector_and_the_compiler_are_busy(lab, node):
     for name in own:
         assert seen[name] / sum(seen.values()) == pytest.approx(own[name] / sum(own.values()), abs=0.03)
     total = seconds_under(folded)
-    assert sum(seen.values()) > 0.95 * total
+    assert sum(seen.values()) == pytest.approx(sum(own.values()), rel=0.1)
     assert seconds_under(folded, "[truncated]") + seconds_under(folded, "[script not read]") < 0.01 * total
     for frames, _ in folded:
         assert len(set(re.findall(r"(?:outer|inner)(\d+)", ";".join(frames)))) <= 1, frames

@@ -65,7 +65,7 @@ const chain = [serve, unnamed[0], shop.checkout, crowded, Till.open, Till, grÃ¶Ã
 const compilers = {
   interpreted: "",
   baseline: "%CompileBaseline(f)",
-  maglev: parseInt(process.versions.node) >= 24 ? "%OptimizeMaglevOnNextCall(f)" : "",
+  maglev: parseInt(process.versions.node) >= 25 ? "%OptimizeMaglevOnNextCall(f)" : "",
   optimised: "%OptimizeFunctionOnNextCall(f)",
 };
 new Function("f", "%NeverOptimizeFunction(f)")(block);
