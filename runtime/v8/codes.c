@@ -136,13 +136,11 @@ V8Code v8_codes_at(V8Codes *codes, uint64_t address)
     if (!place || !read_code(codes->heap, place->header, address, &code, &offset)) {
         place = find_place(codes, address);
         if (!place || !read_code(codes->heap, place->header, address, &code, &offset))
-            return (V8Code){.kind = V8_CODE_NONE};
+            return (V8Code){.kind = V8_CODE_OTHER};
     }
     const V8Layout *layout = codes->heap->layout;
     unsigned kind = v8_u32(&code, layout->at.code_flags) & KIND_MASK;
     if (kind > layout->baseline_kind)
         return (V8Code){.kind = V8_CODE_OPTIMISED, .calls = calls_at(codes, place, &code, offset)};
-    return (V8Code){.kind = kind == layout->baseline_kind ? V8_CODE_BASELINE
-                            : kind == layout->regexp_kind ? V8_CODE_REGEXP
-                                                          : V8_CODE_OTHER};
+    return (V8Code){.kind = kind == layout->regexp_kind ? V8_CODE_REGEXP : V8_CODE_OTHER};
 }

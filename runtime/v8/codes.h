@@ -5,10 +5,8 @@
 
 typedef struct {
     enum {
-        V8_CODE_NONE,
-        V8_CODE_OTHER,
+        V8_CODE_OTHER, /* or none */
         V8_CODE_REGEXP,
-        V8_CODE_BASELINE,
         V8_CODE_OPTIMISED,
     } kind;
     const GArray *calls; /* of optimised code: V8Functions, innermost first. NULL if they cannot be read. */

@@ -233,7 +233,7 @@ StepResult v8_frames_walk(V8Frames *frames, StackMemory *stack, const StepFrame 
                         .frame = frame,
                         .reading = reading,
                         .fp = frame->registers.value[cpu.frame_pointer]};
-    V8Code code = frame->code.module->walk_file ? (V8Code){.kind = V8_CODE_NONE}
+    V8Code code = frame->code.module->walk_file ? (V8Code){.kind = V8_CODE_OTHER}
                                                 : v8_codes_at(frames->codes, frame->code.address);
     if (code.kind == V8_CODE_REGEXP)
         add_call(&visit, &frames->labels[LABEL_REGEXP]);

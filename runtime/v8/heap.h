@@ -45,7 +45,8 @@ static inline int32_t v8_smi(uint64_t word)
 /* The type of the objects that have this map, or V8_NO_TYPE if it is none. */
 uint16_t v8_map_type(V8Heap *heap, uint64_t map);
 
-/* False if no object is there. One that has only just been moved is followed. */
+/* False if no object is there, though `object` still has the bytes. One that has only just been moved is
+ * followed. */
 bool v8_read_any(V8Heap *heap, uint64_t pointer, V8Object *object);
 bool v8_read(V8Heap *heap, uint64_t pointer, uint16_t type, V8Object *object);
 

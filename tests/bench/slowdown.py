@@ -10,7 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from harness import read_line
+from harness import WORKLOADS, read_line
 from servers import QUIET, Nginx, Postgres, Redis
 from table import CannotRun, alternate, show
 
@@ -130,6 +130,12 @@ def postgresql(bench):
     compare(bench, "PostgreSQL under pgbench", count, [*backends, server.pid])
 
 
+def node(bench):
+    server = bench.lab.start("node", WORKLOADS / "node_service.js")
+    bench.lab.start("wrk", "-t1", "-c8", "-d1h", f"http://127.0.0.1:{read_line(server)}/", **QUIET)
+    compare(bench, "Node under wrk", partial(ask, server, b"\n"), [server.pid])
+
+
 def stop(bench):
     workload = bench.lab.start(bench.lab.build("throughput.c"), "compute", ready=True)
 
@@ -147,4 +153,4 @@ def stop(bench):
     show(title, "us", alternate(contenders, bench.rounds))
 
 
-BENCHMARKS = [computing, bouncing, signalling, bystander, redis, nginx, postgresql, stop]
+BENCHMARKS = [computing, bouncing, signalling, bystander, redis, nginx, postgresql, node, stop]

@@ -1,4 +1,5 @@
-// An HTTP service that prints its port. The path of a request chooses what goes wrong.
+// An HTTP service that prints its port. The query of a request chooses what goes wrong.
+// For each line of input, it prints how many it has served.
 const fs = require("fs");
 const http = require("http");
 
