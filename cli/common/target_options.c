@@ -265,7 +265,8 @@ const struct argp attach_parser = {
              .doc = "Keep each process's command line, which may hold secrets"},
             {.name = "no-runtimes",
              .key = KEY_NO_RUNTIMES,
-             .doc = "Do not read Python's or PHP's frames, or PostgreSQL's own data, from their memory"},
+             .doc =
+                 "Do not read Python's, PHP's or Node's frames, or PostgreSQL's own data, from their memory"},
             {.name = "debuginfod",
              .key = KEY_DEBUGINFOD,
              .doc = "Fetch missing debug info from the servers in DEBUGINFOD_URLS"},
