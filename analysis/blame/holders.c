@@ -211,6 +211,7 @@ static Holding *explain_link(Holders *holders, GArray *probes)
         .wait = typical.sample ? typical.sample->wait : behind->holder_wait,
         .state = typical.sample ? "" : behind->holder_state,
         .doing_ns = chief.weight,
+        .activity = activity,
     };
     follow_holders(probes, glimpses, activity);
     return g_memdup2(&holding, sizeof holding);
@@ -239,10 +240,21 @@ static Holding *explain_chain(Holders *holders, GArray *probes)
     return chain;
 }
 
+const GArray *holders_probes(const Holders *holders, const Group *group)
+{
+    return g_hash_table_lookup(holders->probes, group);
+}
+
 Holding *holders_explain(Holders *holders, const Group *group)
 {
     g_autoptr(GArray) probes = g_array_copy(g_hash_table_lookup(holders->probes, group));
     return explain_chain(holders, probes);
+}
+
+Holding *holders_explain_probe(Holders *holders, const WaitProbe *probe)
+{
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
+    return explain_chain(holders, g_array_append_vals(probes, probe, 1));
 }
 
 Holding *holders_explain_range(Holders *holders, const Row *row, Range range)
@@ -269,14 +281,8 @@ Holding *holders_explain_range(Holders *holders, const Row *row, Range range)
 
 Holding *holders_explain_latest(Holders *holders, const Row *row)
 {
-    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(WaitProbe));
-    if (row->wait && row->wait->holder)
-        g_array_append_vals(
-            probes,
-            &(WaitProbe){
-                .row = row, .waiter = row->thread, .wait = row->wait, .time_ns = LATEST, .weight_ns = 1},
-            1);
-    return explain_chain(holders, probes);
+    WaitProbe probe = {.row = row, .waiter = row->thread, .wait = row->wait, .time_ns = LATEST, .weight_ns = 1};
+    return row->wait && row->wait->holder ? holders_explain_probe(holders, &probe) : NULL;
 }
 
 void holding_free(Holding *holding)

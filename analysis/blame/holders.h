@@ -1,7 +1,7 @@
 /* What the threads that others waited for were doing at those same times. */
 #pragma once
 
-#include "analysis/tables/groups.h"
+#include "analysis/blame/wait_probes.h"
 
 /* One link of a chain: the holders of a wait, and the thing that they did for most of it. */
 typedef struct Holding Holding;
@@ -14,6 +14,7 @@ struct Holding {
     const Wait *wait;     /* the sample's, or what a holder that was not sampled waited for; may be NULL */
     const char *state;    /* of a holder that was not sampled; may be empty */
     uint64_t doing_ns;    /* the part of the wait that went on that thing */
+    const void *activity; /* equal for equal things, as long as the Holders live */
     guint resources;      /* how many that thing was spread over; `sample` has the chief one */
     bool scattered;       /* no one place stood out, so that thing is only running, or a system call */
     bool is_waker;        /* the wait has no holder, and these are the threads that end it */
@@ -32,6 +33,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holders, holders_free)
 
 /* NULL if no holder or waker is known. A chain that comes back on itself ends there. */
 Holding *holders_explain(Holders *holders, const Group *group);
+
+/* The WaitProbes of which that is made, and the chain at one of them. */
+const GArray *holders_probes(const Holders *holders, const Group *group);
+Holding *holders_explain_probe(Holders *holders, const WaitProbe *probe);
 
 /* The same for one unbroken wait of the row's thread. */
 Holding *holders_explain_range(Holders *holders, const Row *row, Range range);

@@ -7,6 +7,10 @@
 
 #include <math.h>
 
+enum {
+    DIFF_NUMBER_COLUMNS = 35, /* in each line of the table, before its words */
+};
+
 typedef struct {
     const char *paths[SIDE_COUNT]; /* printable */
     double limit_percent;          /* INFINITY if there is no check */
@@ -15,6 +19,11 @@ typedef struct {
 void diff_print(Page *page, const Diff *diff, const DiffOptions *options);
 json_object *diff_json(const Diff *diff, const DiffOptions *options);
 void diff_html(FILE *out, const Diff *diff, const DiffOptions *options); /* in analysis/html/ */
+
+/* The parts of diff_print. */
+void diff_heading_print(Page *page, const Diff *diff, const DiffOptions *options);
+void diff_table_print(Page *page, const Diff *diff, const DiffOptions *options);
+void diff_advice_print(Page *page, const Diff *diff);
 
 /* "sleep clock_nanosleep in retry", "computing in parse", or "the total". */
 char *change_text(const Change *change);

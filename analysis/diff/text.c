@@ -15,10 +15,6 @@
 /* Each count is good to a fifth, so a smaller ratio between two of them gets no word. */
 #define CLEAR_RATIO 1.5
 
-enum {
-    NUMBER_COLUMNS = 35,
-};
-
 typedef enum {
     SECTION_GREW = VERDICT_GREW,
     SECTION_KNOCK_ON = VERDICT_KNOCK_ON,
@@ -148,7 +144,7 @@ char *change_failure_text(const Diff *diff, const Change *change, double limit_p
     return g_string_free(text, FALSE);
 }
 
-static void print_heading(Page *page, const Diff *diff, const DiffOptions *options)
+static void print_totals(Page *page, const Diff *diff, const DiffOptions *options)
 {
     for (Side side = BEFORE; side < SIDE_COUNT; side++) {
         page_line(page, "%-7s" BOLD "%s" PLAIN ", %s of %s", side == BEFORE ? "Before" : "After",
@@ -231,7 +227,7 @@ static void print_waits(Page *page, const Diff *diff, const Change *change)
 
 static void print_change(Page *page, const Diff *diff, const Change *change)
 {
-    int columns = page->width - NUMBER_COLUMNS;
+    int columns = page->width - DIFF_NUMBER_COLUMNS;
     g_autofree char *what = change_text(change);
     g_autofree char *fitted = page_fit(page, what, columns);
     DiffSection section = section_of(change);
@@ -246,14 +242,14 @@ static void print_change(Page *page, const Diff *diff, const Change *change)
     if (example->wait && *example->wait->resource) {
         g_autofree char *resource =
             page_fit(page, example->wait->resource, columns - text_columns("e.g. on "));
-        page_line(page, "%*se.g. on %s", NUMBER_COLUMNS, "", resource);
+        page_line(page, "%*se.g. on %s", DIFF_NUMBER_COLUMNS, "", resource);
     }
     if (example->stack) {
         g_autofree char *chain = call_chain_text(page, stack_own_code(example->stack), UINT32_MAX, columns);
-        page_line(page, "%*s" DIM "%s", NUMBER_COLUMNS, "", chain);
+        page_line(page, "%*s" DIM "%s", DIFF_NUMBER_COLUMNS, "", chain);
     }
     if (!change->is_recut && fabs(change->firm_ns) < MOSTLY_FIRM * fabs(change->change_ns))
-        page_line(page, "%*s%s without the wait for a CPU", NUMBER_COLUMNS, "",
+        page_line(page, "%*s%s without the wait for a CPU", DIFF_NUMBER_COLUMNS, "",
                   signed_text(diff, change->firm_ns).text);
 }
 
@@ -283,7 +279,7 @@ static void print_section(Page *page, const Diff *diff, DiffSection section, dou
             print_change(page, diff, change);
     }
     if (rows > sections[section].most_rows)
-        page_line(page, "%*sand %u more; --json has them all", NUMBER_COLUMNS, "",
+        page_line(page, "%*sand %u more; --json has them all", DIFF_NUMBER_COLUMNS, "",
                   rows - sections[section].most_rows);
 }
 
@@ -297,15 +293,21 @@ static bool has_sure_change(const Diff *diff)
     return false;
 }
 
-void diff_print(Page *page, const Diff *diff, const DiffOptions *options)
+void diff_heading_print(Page *page, const Diff *diff, const DiffOptions *options)
 {
-    print_heading(page, diff, options);
+    print_totals(page, diff, options);
     if (!has_sure_change(diff))
         page_line(page, "No function or wait changed by more than noise.");
+}
+
+void diff_table_print(Page *page, const Diff *diff, const DiffOptions *options)
+{
     for (DiffSection section = 0; section < SECTION_COUNT; section++)
         print_section(page, diff, section, options->limit_percent);
+}
 
-    page_blank(page);
+void diff_advice_print(Page *page, const Diff *diff)
+{
     if (diff->measure == MEASURE_TOTAL)
         page_paragraph(page, "If the two runs did different amounts of work, use --measure rate.");
     else if (diff_event(diff))
@@ -314,4 +316,12 @@ void diff_print(Page *page, const Diff *diff, const DiffOptions *options)
         page_paragraph(page,
                        "A busy thread's time is fixed, so what grows in it makes the rest shrink. If both "
                        "recordings hold the same work, use --measure total.");
+}
+
+void diff_print(Page *page, const Diff *diff, const DiffOptions *options)
+{
+    diff_heading_print(page, diff, options);
+    diff_table_print(page, diff, options);
+    page_blank(page);
+    diff_advice_print(page, diff);
 }

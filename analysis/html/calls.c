@@ -10,8 +10,7 @@ typedef struct {
 
 Calls calls_init(StableNames *names)
 {
-    return (Calls){names, path_init(), REGISTRY_OF(Function),
-                   registry_new(sizeof(PageCall), sizeof(PageCall))};
+    return (Calls){.names = names, .path = path_init(), .functions = REGISTRY_OF(Function), .calls = registry_new(sizeof(PageCall), sizeof(PageCall)),};
 }
 
 void calls_clear(Calls *calls)
@@ -31,25 +30,40 @@ static guint function_number(Calls *calls, const Frame *frame)
     return registry_number(calls->functions, &function);
 }
 
+static guint program_number(Calls *calls, const Process *process)
+{
+    static const Frame nowhere = {.file = "", .language = ""};
+    return registry_number(calls->functions, &(Function){.key = {.name = process->name}, .frame = &nowhere});
+}
+
+static guint call_number(Calls *calls, guint caller, guint function)
+{
+    return 1 + registry_number(calls->calls, &(PageCall){.caller = caller, .callee = function});
+}
+
 guint calls_add(Calls *calls, const Row *row)
 {
     path_follow(&calls->path, row);
-    guint call = 0;
+    guint call = calls->names_programs ? call_number(calls, 0, program_number(calls, row->thread->process)) : 0;
     for (guint i = 0; i < calls->path.depth; i++)
-        call = 1 + registry_number(calls->calls,
-                                   &(PageCall){call, function_number(calls, calls->path.frames[i])});
+        call = call_number(calls, call, function_number(calls, calls->path.frames[i]));
     return call;
 }
 
 static void write_function(FILE *out, const Function *function)
 {
+    const Frame *frame = function->frame;
+    bool is_program = !function->key.module;
     const char *name = name_or_placeholder(function->key.name);
-    g_autofree char *label = short_function_name(name);
+    g_autofree char *label = is_program ? g_strdup(name) : short_function_name(name);
     json_stream_text(out, "{\"name\":", name);
     json_stream_text(out, ",\"label\":", label);
-    json_stream_text(out, ",\"module\":", function->key.module);
-    json_stream_text(out, ",\"file\":", function->frame->file);
-    fprintf(out, ",\"kernel\":%s}", function->frame->flags & FRAME_KERNEL ? "true" : "false");
+    json_stream_text(out, ",\"module\":", function->key.module ?: "");
+    json_stream_text(out, ",\"file\":", frame->file);
+    json_stream_text(out, ",\"language\":", frame->origin ? frame->language : "");
+    json_stream_flag(out, ",\"program\":", is_program);
+    json_stream_flag(out, ",\"kernel\":", frame->flags & FRAME_KERNEL);
+    fputc('}', out);
 }
 
 void calls_write(FILE *out, const Calls *calls)

@@ -1,5 +1,7 @@
 #include "analysis/html/capture.h"
 
+#include "analysis/export/json_stream.h"
+
 #include <stdlib.h>
 
 enum {
@@ -24,6 +26,12 @@ const char *capture_text(CapturedText *capture)
     if (fflush(capture->stream) != 0 || ferror(capture->stream))
         g_error("out of memory");
     return capture->bytes;
+}
+
+void capture_move(CapturedText *capture, FILE *json, const char *before)
+{
+    json_stream_text(json, before, capture_text(capture) + capture->moved);
+    capture->moved = capture->size;
 }
 
 void capture_clear(CapturedText *capture)

@@ -22,15 +22,21 @@ void diff_html(FILE *out, const Diff *diff, const DiffOptions *options)
 {
     g_auto(CapturedText) text = {0};
     Page page = capture_page(&text);
-    diff_print(&page, diff, options);
-
+    Page prose = {.out = page.out, .width = CAPTURE_UNBROKEN};
     g_auto(CapturedText) data = {0};
     FILE *json = capture_open(&data);
     json_stream_text(json, "{\"measure\":", measure_names[diff->measure]);
     json_stream_text(json, ",\"event\":", diff_event(diff) ?: "");
     json_stream_text(json, ",\"before\":", options->paths[BEFORE]);
     json_stream_text(json, ",\"after\":", options->paths[AFTER]);
-    json_stream_text(json, ",\"table\":", capture_text(&text));
+    document_write_filters(json, diff->queries[BEFORE]->filter);
+    diff_heading_print(&prose, diff, options);
+    capture_move(&text, json, ",\"heading\":");
+    diff_table_print(&page, diff, options);
+    capture_move(&text, json, ",\"table\":");
+    diff_advice_print(&prose, diff);
+    capture_move(&text, json, ",\"advice\":");
+    fprintf(json, ",\"numberColumns\":%d", DIFF_NUMBER_COLUMNS);
     g_auto(Calls) calls = calls_init(diff->names);
     for (Side side = BEFORE; side < SIDE_COUNT; side++) {
         fputs(side == BEFORE ? ",\"sides\":[[" : "],[", json);

@@ -54,3 +54,8 @@ void document_write(FILE *out, const char *name, CapturedText *data)
         g_string_replace(document, parts[i][0], parts[i][1], 1);
     fwrite(document->str, 1, document->len, out);
 }
+
+void document_write_filters(FILE *json, const Filter *filter)
+{
+    json_stream_text(json, ",\"filters\":", filter->typed ? filter->typed->str : "");
+}

@@ -38,7 +38,8 @@ static void write_open(LaneWaits *lane)
             ? g_strdup_printf("%s of %s", stretch_waits_text(open).text, duration_text(mean_ns).text)
             : g_strdup(stretch_waits_text(open).text);
     begin_mark(lane->json, lane->written++, open->range, text);
-    fprintf(lane->json, ",\"many\":%s}", stretch_has_many_waits(open) ? "true" : "false");
+    json_stream_flag(lane->json, ",\"many\":", stretch_has_many_waits(open));
+    fputc('}', lane->json);
 }
 
 static bool stands_alone(const LaneWaits *lane, const Stretch *stretch)

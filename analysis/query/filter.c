@@ -27,6 +27,8 @@ void filter_clear(Filter *filter)
     g_free(filter->module);
     g_free(filter->file);
     g_free(filter->event);
+    if (filter->typed)
+        g_string_free(filter->typed, TRUE);
     *filter = (Filter){0};
 }
 

@@ -1,6 +1,5 @@
 #include "analysis/render/causes.h"
 
-#include "analysis/blame/deadlocks.h"
 #include "analysis/model/frames.h"
 #include "analysis/render/wait_remark.h"
 #include "analysis/render/words.h"
@@ -39,7 +38,7 @@ char *wait_text_of_several(const Page *page, const Wait *wait, const char *resou
     return g_strconcat(call, others, NULL);
 }
 
-static const char *relation_to(const Wait *wait)
+const char *holder_relation(const Wait *wait)
 {
     switch (wait->kind) {
     case WAIT_LOCK:
@@ -59,14 +58,13 @@ static char *fitted_thread_text(const Page *page, const Thread *thread)
     return page_fit(page, text, page->width * 2 / 5);
 }
 
-static char *fitted_process_text(const Page *page, const Process *process)
+char *holder_process_text(const Page *page, const Process *process)
 {
     g_autofree char *text = g_strdup_printf("%s (pid %u)", process_label(process), process->pid);
     return page_fit(page, text, page->width * 2 / 5);
 }
 
-/* "running", or "in fsync /path" with the resource left out if there is no room for it. */
-static void append_doing(GString *text, const Page *page, const Holding *link)
+void holder_append_doing(GString *text, const Page *page, const Holding *link)
 {
     const Wait *wait = link->wait;
     if (!wait || wait->kind == WAIT_STOPPED || wait->flags & WAIT_IN_TRANSACTION) {
@@ -83,7 +81,7 @@ static void append_doing(GString *text, const Page *page, const Holding *link)
 static void link_print(Page *page, const char *lead, const Holding *link, HoldingStyle style)
 {
     bool names_process = link->threads > 1 && link->is_one_process;
-    g_autofree char *who = names_process ? fitted_process_text(page, link->thread->process)
+    g_autofree char *who = names_process ? holder_process_text(page, link->thread->process)
                                          : fitted_thread_text(page, link->thread);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%*s%s " BOLD "%s" PLAIN, style.indent, "", lead, who);
@@ -96,7 +94,7 @@ static void link_print(Page *page, const char *lead, const Holding *link, Holdin
             g_string_append_printf(text, "%s ", percent_text(link->doing_ns, style.wait_ns).text);
     }
     if (is_seen)
-        append_doing(text, page, link);
+        holder_append_doing(text, page, link);
     page_line(page, "%s%s", text->str, is_seen ? "" : link->state);
 
     if (link->sample && link->sample->stack && !link->scattered) {
@@ -115,7 +113,7 @@ void holding_print(Page *page, const Wait *wait, const Holding *holding, Holding
     if (!holding ||
         (style.brief && holding->is_waker && share_of(holding->held_ns, style.wait_ns) < LEAST_WAKER_SHARE))
         return;
-    link_print(page, holding->is_waker ? "waits for" : relation_to(wait), holding, style);
+    link_print(page, holding->is_waker ? "waits for" : holder_relation(wait), holding, style);
     guint skipped = 0;
     for (const Holding *link = holding->next; link; link = link->next) {
         if (style.brief && link->next && !(link->wait && link->wait->flags & WAIT_IN_TRANSACTION))
@@ -171,6 +169,15 @@ static void member_print(Page *page, const Deadlock *deadlock, guint index)
     page_line(page, "    at %s", chain);
 }
 
+void deadlock_print(Page *page, const Query *query, const Deadlock *deadlock, guint max_members)
+{
+    bool timed = query->profile->start.rate_hz;
+    page_line(page, RED "Deadlock" PLAIN " of %s%s%s", count_text(deadlock->members->len, "thread").text,
+              timed ? ", seen for " : "", timed ? duration_text(range_length(deadlock->range)).text : "");
+    for (guint i = 0; i < MIN(deadlock->members->len, max_members); i++)
+        member_print(page, deadlock, i);
+}
+
 void deadlocks_print(Page *page, const Query *query, guint max_members)
 {
     g_autoptr(GPtrArray) deadlocks = deadlocks_find(query);
@@ -179,14 +186,9 @@ void deadlocks_print(Page *page, const Query *query, guint max_members)
         const Deadlock *deadlock = deadlocks->pdata[i];
         if (members < max_members) {
             page_blank(page);
-            bool timed = query->profile->start.rate_hz;
-            page_line(page, RED "Deadlock" PLAIN " of %s%s%s",
-                      count_text(deadlock->members->len, "thread").text, timed ? ", seen for " : "",
-                      timed ? duration_text(range_length(deadlock->range)).text : "");
+            deadlock_print(page, query, deadlock, max_members - members);
         }
-        for (guint j = 0; j < deadlock->members->len; j++)
-            if (members++ < max_members)
-                member_print(page, deadlock, j);
+        members += deadlock->members->len;
     }
     if (members > max_members)
         page_line(page, "  and %u more deadlocked; --view waits shows them all", members - max_members);

@@ -198,9 +198,22 @@ static void parse_time(const struct argp_state *state, const char *option, const
                       option, text);
 }
 
+static void note_option(Filter *filter, const struct argp_option *option, int key, const char *argument)
+{
+    while ((option->name || option->doc) && option->key != key)
+        option++;
+    if (!option->name)
+        return;
+    g_autofree char *word = text_shell_word(argument ?: "");
+    g_autofree char *printable = text_printable(word);
+    filter->typed = filter->typed ? g_string_append_c(filter->typed, ' ') : g_string_new(NULL);
+    g_string_append_printf(filter->typed, "--%s%s%s", option->name, argument ? " " : "", argument ? printable : "");
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     Filter *filter = state->input;
+    note_option(filter, options, key, argument);
     switch (key) {
     case OPTION_STATE:
         filter->state = parse_state(state, argument);
@@ -261,6 +274,7 @@ const struct argp filters_parser_for_target = {.options = options, .parser = par
 static error_t parse_recording_option(int key, char *argument, struct argp_state *state)
 {
     Filter *filter = state->input;
+    note_option(filter, recording_options, key, argument);
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = filter;

@@ -6,6 +6,8 @@
  * @property {string} label without template arguments and parameters
  * @property {string} module
  * @property {string} file
+ * @property {string} language "" for native code
+ * @property {boolean} program it is no function, but the program that its callees are in
  * @property {boolean} kernel
  */
 
@@ -19,22 +21,22 @@
 
 /**
  * @typedef {object} Report
- * @property {string} title
  * @property {string} target
- * @property {string[]} findings about the whole recording, the most important first
- * @property {string} runQueue why it waited for a CPU, or ""
- * @property {string} deadlocks
- * @property {string} notes
+ * @property {string} filters those given to wallprof
  * @property {string} incomplete that the recording is cut or damaged, or ""
  * @property {string} state the only one exported, or ""
  * @property {number} begin
  * @property {number} end
  * @property {number} slice the length of one; slice N begins at N times this
  * @property {boolean} foldsIdle
- * @property {string[]} entries the lines that describe a wait or a place that computes
- * @property {string[]} kinds of row: each kind of wait, "idle", and "" for computing
+ * @property {boolean} wholeSystem
+ * @property {import("entries.js").Entry[]} entries
+ * @property {import("entries.js").Part[]} parts
+ * @property {import("holders.js").Link[]} links
+ * @property {string[]} kinds of row: each kind of wait, and "" for computing
+ * @property {string[]} roles of row
  * @property {import("threads.js").Thread[]} threads
- * @typedef {Report & Calls} ReportData
+ * @typedef {Report & Calls & import("answers.js").Answers} ReportData
  */
 
 /**
@@ -43,7 +45,11 @@
  * @property {string} before
  * @property {string} after
  * @property {string} event what is counted; empty for time
+ * @property {string} filters those given to wallprof
+ * @property {string} heading
  * @property {string} table
+ * @property {number} numberColumns in each line of the table, before its words
+ * @property {string} advice
  * @property {[number, number][][]} sides before and after, each as pairs of a call and its own time
  * @typedef {Diff & Calls} DiffData
  */
@@ -51,6 +57,8 @@
 import { byId } from "dom.js";
 
 const NEWLINE = 10;
+const CUT_FILE = "This file is cut short or damaged. Copy or export it again.";
+const OLD_BROWSER = "This page needs a browser from 2023 or later.";
 
 /** @param {Uint8Array} bytes */
 function readVarints(bytes) {
@@ -65,8 +73,7 @@ function readVarints(bytes) {
   return numbers;
 }
 
-/** The page's JSON, and the numbers that follow it. */
-export async function loadData() {
+async function unpack() {
   const text = atob(byId("data").textContent || "");
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
@@ -75,4 +82,12 @@ export async function loadData() {
   const end = bytes.indexOf(NEWLINE);
   const data = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
   return { data, numbers: readVarints(bytes.subarray(end + 1)) };
+}
+
+/** @param {(data: any, numbers: Float64Array) => void} start gets the JSON, and the numbers that follow it */
+export function loadData(start) {
+  const explain = () => {
+    byId("loading").textContent = typeof DecompressionStream === "undefined" ? OLD_BROWSER : CUT_FILE;
+  };
+  unpack().then(({ data, numbers }) => start(data, numbers), explain);
 }

@@ -39,8 +39,23 @@ export function refill(parent, children) {
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }
 
-/** @param {string} title */
-export function reveal(title) {
+/**
+ * @param {HTMLElement} button
+ * @param {string | number} key
+ * @param {boolean} pressed
+ */
+export function toggle(button, key, pressed) {
+  button.dataset.key = String(key);
+  button.setAttribute("aria-pressed", String(pressed));
+  return button;
+}
+
+/**
+ * @param {string} title
+ * @param {string} filters those given to wallprof
+ */
+export function reveal(title, filters) {
+  byId("exported").textContent = filters && `Made with ${filters}`;
   document.title = `${title} - wallprof`;
   byId("title").textContent = title;
   byId("loading").remove();

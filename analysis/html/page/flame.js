@@ -1,6 +1,8 @@
 // A flame graph with its controls. The page says what its colours and numbers mean.
+import { readAddress, writeAddress } from "address.js";
 import { element, refill } from "dom.js";
 import { amountThrough, bottomUp, sum, topDown, withoutKernel } from "tree.js";
+import { homeText } from "words.js";
 
 /** @typedef {import("tree.js").Branch} Branch */
 
@@ -25,14 +27,25 @@ const ROWS_ABOVE = 6; // of the box that is zoomed to
 const ROWS_BELOW = 100;
 const HELP = "Point at a box for details, and click it to zoom. Arrow keys move, Enter zooms, Escape resets.";
 
-/** @param {string} text a regular expression, or failing that plain text */
+/**
+ * As --focus: a regular expression or the text itself, in any letter case, in the whole name or the short one.
+ * @param {string} text
+ */
 function matcher(text) {
+  const tests = [(/** @type {string} */ name) => name.toLowerCase().includes(text.toLowerCase())];
   try {
-    const pattern = new RegExp(text);
-    return (/** @type {string} */ name) => pattern.test(name);
+    const pattern = new RegExp(text, "i");
+    tests.push((name) => pattern.test(name));
   } catch (error) {
-    return (/** @type {string} */ name) => name.includes(text);
+    // It is only text, then.
   }
+  return (/** @type {import("data.js").Func} */ { name, label }) => tests.some((test) => test(name) || test(label));
+}
+
+/** @param {import("data.js").Calls} calls */
+function languageLegend({ functions }) {
+  const languages = new Set(functions.map(({ language }) => language).filter(Boolean));
+  return languages.size ? `Underlined: ${[...languages].join(", ")}` : "";
 }
 
 /**
@@ -73,8 +86,6 @@ export class Flame {
     /** @type {import("tree.js").Leaves} */
     this.leaves = new Map();
     this.root = topDown(calls, this.leaves);
-    /** @type {number[]} */
-    this.zoom = [];
     /** @type {boolean[]} */
     this.marked = [];
 
@@ -82,28 +93,43 @@ export class Flame {
     this.invert = element("input", { id: "invert", type: "checkbox" });
     this.kernel = element("input", { id: "kernel", type: "checkbox", checked: true });
     this.unzoom = element("button", { id: "unzoom", onclick: () => this.zoomTo([]) }, "Reset zoom");
-    this.found = element("span", { id: "found" });
+    this.found = element("p", { id: "found" });
     this.boxes = element("div", { id: "boxes" });
     this.details = element("div", { id: "details" });
-    this.search.oninput = () => this.draw();
-    this.kernel.onchange = () => this.show(this.leaves);
-    this.invert.onchange = () => {
-      this.zoom = [];
-      this.show(this.leaves);
+    this.search.oninput = () => {
+      // Back undoes a search, not each of its letters.
+      writeAddress({ search: this.search.value }, !readAddress("search") || !this.search.value);
+      this.draw();
     };
+    this.kernel.onchange = () => this.change({ kernel: this.kernel.checked ? "" : "hide" });
+    this.invert.onchange = () => this.change({ invert: this.invert.checked ? "yes" : "", zoom: "" });
     const controls = [
       element("label", {}, "Search ", this.search),
       element("label", { title: "Innermost functions on top, their callers below" }, this.invert, " Invert"),
       element("label", {}, this.kernel, " Kernel frames"),
       this.unzoom,
-      this.found,
+      element("span", { id: "languages", className: "faint" }, languageLegend(calls)),
     ];
-    parent.append(element("div", { className: "controls" }, ...controls), this.boxes, this.details);
+    // The details stick to the bottom of the window, but only within their parent.
+    const graph = element("div", {}, this.boxes, this.details);
+    parent.append(element("div", { className: "controls" }, ...controls), this.found, graph);
   }
 
-  /** @param {import("tree.js").Leaves} leaves */
+  /** @param {Record<string, string>} view */
+  change(view) {
+    writeAddress(view, true);
+    this.show(this.leaves);
+  }
+
+  /**
+   * Shows them as the address says.
+   * @param {import("tree.js").Leaves} leaves
+   */
   show(leaves) {
     this.leaves = leaves;
+    this.search.value = readAddress("search");
+    this.invert.checked = readAddress("invert") === "yes";
+    this.kernel.checked = readAddress("kernel") !== "hide";
     const shown = this.kernel.checked ? leaves : withoutKernel(this.calls, leaves);
     this.root = (this.invert.checked ? bottomUp : topDown)(this.calls, shown);
     this.draw();
@@ -111,7 +137,7 @@ export class Flame {
 
   /** @param {number[]} path */
   zoomTo(path) {
-    this.zoom = path;
+    writeAddress({ zoom: path.join(".") }, true);
     const { button, branch } = this.draw();
     button.focus({ preventScroll: true });
     button.scrollIntoView({ block: "nearest" });
@@ -121,24 +147,25 @@ export class Flame {
   applySearch() {
     const text = this.search.value;
     const matches = matcher(text);
-    this.marked = text ? this.calls.functions.map(({ name }) => matches(name)) : [];
+    this.marked = text ? this.calls.functions.map(matches) : [];
     this.boxes.classList.toggle("searching", text !== "");
     const amount = text ? amountThrough(this.calls, this.leaves, this.marked) : [];
     if (amount.length) refill(this.found, ["Matches: ", ...this.meaning.describe(amount, this.root.total)]);
     else refill(this.found, [text && "No function matches."]);
   }
 
-  /** Returns the box that is zoomed to. A zoom reaches as far as its path still has time. */
+  /** Returns the box that is zoomed to. A zoom ends for good where its path has no time. */
   draw() {
     this.applySearch();
     const path = [this.makeBox(this.root, undefined)];
-    for (const func of this.zoom) {
+    for (const func of readAddress("zoom").split(".").filter(Boolean).map(Number)) {
       const parent = path[path.length - 1];
       const branch = parent.branch.children().find((child) => child.func === func);
       if (!branch) break;
       path.push(this.makeBox(branch, parent));
     }
     const zoomed = path[path.length - 1];
+    writeAddress({ zoom: pathTo(zoomed).join(".") }, false);
     const above = path.slice(0, -1).slice(-ROWS_ABOVE);
     this.boxes.replaceChildren();
     above.forEach(({ button }, row) => this.place(button, row, 0, 1).classList.add("above"));
@@ -162,6 +189,8 @@ export class Flame {
     const box = { branch, parent, children: [], button };
     if (parent) parent.children.push(box);
     button.classList.toggle("kernel", Boolean(func && func.kernel));
+    button.classList.toggle("script", Boolean(func && func.language));
+    button.classList.toggle("program", Boolean(func && func.program));
     button.classList.toggle("match", Boolean(this.marked[branch.func]));
     if (branch.total.length)
       button.style.backgroundColor = this.meaning.colour(branch.total, this.root.total);
@@ -219,11 +248,7 @@ export class Flame {
   /** @param {Branch} branch */
   describe(branch) {
     const func = this.calls.functions[branch.func];
-    const where = element(
-      "span",
-      { className: "faint" },
-      `  ${func ? `${func.module}  ${func.file}` : HELP}`,
-    );
+    const where = element("span", { className: "faint" }, `  ${func ? homeText(func) : HELP}`);
     const numbers = branch.total.length ? this.meaning.describe(branch.total, this.root.total) : ["no time"];
     refill(this.details, [
       element("div", {}, element("b", {}, func ? func.name : "all"), where),

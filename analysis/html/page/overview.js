@@ -1,30 +1,16 @@
 // The answer: the time budget, and the places with the most of it.
 import { STATES, byState, mainColour, splitBar, swatch } from "activities.js";
-import { byId, element, plainButton, refill } from "dom.js";
+import { byId, element, plainButton, refill, toggle } from "dom.js";
+import { entryLines, rankEntries } from "entries.js";
+import { entryCells, showList } from "list.js";
 import { sum } from "tree.js";
 import { duration, durationText, percentText } from "words.js";
 
-/** @typedef {import("selection.js").Filter} Filter */
-/** @typedef {(change: Partial<Filter>) => void} Choose */
+/** @typedef {import("filter.js").Filter} Filter */
+/** @typedef {import("filter.js").Choose} Choose */
 
 const MOST_ENTRIES = { waits: 4, work: 7 };
 const LEAST_SHARE = 0.005;
-
-/** @param {string} entry */
-export function entryLines(entry) {
-  return entry.trim().split(/\n */);
-}
-
-/**
- * @param {HTMLElement} button
- * @param {string | number} key
- * @param {boolean} pressed
- */
-export function toggle(button, key, pressed) {
-  button.dataset.key = String(key);
-  button.setAttribute("aria-pressed", String(pressed));
-  return button;
-}
 
 /**
  * @param {number[]} total
@@ -62,38 +48,40 @@ export function showBudget(total, filter, choose) {
  */
 export function showEntries(list, data, selection, filter, choose) {
   const whole = sum(selection.total);
-  const shown = [...selection[list]]
-    .filter(([entry, amount]) => entry >= 0 && sum(amount) >= LEAST_SHARE * whole)
-    .sort(([, a], [, b]) => sum(b) - sum(a))
-    .slice(0, MOST_ENTRIES[list]);
-  /** @type {HTMLElement[]} */
-  const rows = shown.map(([entry, amount]) => {
-    const [headline, ...rest] = entryLines(data.entries[entry]);
-    const more = element("span", { className: "faint" }, rest.join("\n"));
+  const figures = (/** @type {number} */ us) => [durationText(us), percentText(us, whole)];
+  const ranked = rankEntries(data, selection[list]);
+  const entryButton = (/** @type {import("entries.js").Ranked} */ item) => {
+    const { entry, amount } = item;
     const chosen = filter.entry === entry;
-    const button = plainButton(
-      () => choose({ entry: chosen ? -1 : entry }),
-      duration(sum(amount)),
-      element("span", {}, percentText(sum(amount), whole)),
-      element("span", {}, swatch(mainColour(amount)), headline, more),
-    );
-    button.classList.add("entry");
+    const shown = [duration(sum(amount)), percentText(sum(amount), whole)];
+    const cells = entryCells(shown, entryLines(data, filter, selection, item), swatch(mainColour(amount)));
+    const button = plainButton(() => choose({ entry: chosen ? -1 : entry }), ...cells);
     button.title = chosen ? "Show everything again" : "Show only this";
     return toggle(button, entry, chosen);
-  });
+  };
 
-  const timeOf = (/** @type {[number, number[]][]} */ entries) =>
-    sum(entries.map(([, amount]) => sum(amount)));
-  const rest = timeOf([...selection[list]]) - timeOf(shown);
+  const unlisted = sum(selection[list].get(-1) || []);
   const idle = list === "waits" ? selection.idle : 0;
-  /** @type {[number, string][]} */
+  const folded = list === "waits" ? selection.folded : 0;
+  const showIdle = () => choose({ idle: "show" });
   const remarks = [
-    [rest, "in other places"],
-    [idle, "in idle waits for work, and waking from them"],
-  ];
-  for (const [us, remark] of remarks.filter(([part]) => part && part >= LEAST_SHARE * whole)) {
-    const cells = [durationText(us), percentText(us, whole), remark].map((text) => element("span", {}, text));
-    rows.push(element("div", { className: "entry faint" }, ...cells));
-  }
-  refill(byId(list), rows.length ? rows : [element("p", { className: "faint" }, "Next to nothing.")]);
+    unlisted >= LEAST_SHARE * whole &&
+      element("div", {}, ...entryCells(figures(unlisted), ["in places too small or too many to list"])),
+    idle >= LEAST_SHARE * whole &&
+      plainButton(showIdle, ...entryCells(figures(idle), ["▸ in idle waits for work, and waking from them"])),
+    folded > 0 &&
+      plainButton(
+        showIdle,
+        ...entryCells([durationText(folded), ""], ["▸ left out: threads that only wait for work or helpers"]),
+      ),
+  ].flatMap((remark) => (remark && whole ? [remark] : []));
+  for (const remark of remarks) remark.classList.add("faint");
+
+  const large = ranked.filter(({ amount }) => sum(amount) >= LEAST_SHARE * whole);
+  const first = Math.min(large.length, MOST_ENTRIES[list]);
+  showList(list, ranked, entryButton, {
+    first,
+    restFigures: figures(sum(ranked.slice(first).map(({ amount }) => sum(amount)))),
+    remarks,
+  });
 }

@@ -1,8 +1,11 @@
 // The page of `wallprof export --format html`: one filter, and views of the time that passes it.
 import { ACTIVITIES, mainColour, swatch } from "activities.js";
+import { followAddress } from "address.js";
+import { showAnswers, showIncidents } from "answers.js";
 import { connectControls } from "controls.js";
 import { loadData } from "data.js";
 import { byId, element, reveal } from "dom.js";
+import { readFilter, writeFilter } from "filter.js";
 import { Flame } from "flame.js";
 import { showBudget, showEntries } from "overview.js";
 import { select } from "selection.js";
@@ -11,8 +14,6 @@ import { fillThreads } from "threads.js";
 import { Timeline } from "timeline.js";
 import { sum } from "tree.js";
 import { duration, durationText, percentText } from "words.js";
-
-/** @typedef {import("selection.js").Filter} Filter */
 
 /**
  * @param {number[]} amount
@@ -29,48 +30,39 @@ function describe(amount, all) {
 /** @param {import("data.js").ReportData} data */
 function start(data) {
   byId("target").textContent = `Target: ${data.target}`;
-  byId("findings").textContent = data.findings.join("\n");
-  byId("run-queue").textContent = data.runQueue && `Overall, ${data.runQueue.trim()}.`;
-  byId("deadlocks").textContent = data.deadlocks.trim();
   byId("incomplete").textContent = data.incomplete;
-  byId("notes").textContent = data.notes;
   byId("legend").append(...ACTIVITIES.map(({ name, colour }) => element("span", {}, swatch(colour), name)));
+  showAnswers(data);
 
-  /** @type {Filter} */
-  const everything = {
-    from: Math.floor(data.begin / data.slice),
-    to: Math.ceil(data.end / data.slice),
-    thread: undefined,
-    state: data.state,
-    idle: data.foldsIdle ? "fold" : "show",
-    entry: -1,
-  };
-  let filter = everything;
-  const showControls = connectControls(data, everything, choose);
-  const timeline = new Timeline(data, everything, choose);
+  const showControls = connectControls(data, choose);
+  const timeline = new Timeline(data, choose);
   const tables = new Tables(data);
   const onZoom = (/** @type {number} */ func) => tables.choose(func);
   const flame = new Flame(byId("flame"), data, { colour: mainColour, describe, onZoom });
 
-  /** @param {Partial<Filter>} change */
+  /** @param {Partial<import("filter.js").Filter>} change */
   function choose(change) {
-    filter = { ...filter, ...change };
-    filter.state = data.state || filter.state;
+    writeFilter(data, { ...readFilter(data), ...change, ...(data.state && { state: data.state }) });
+    show();
+  }
+
+  function show() {
+    const filter = readFilter(data);
     const selection = select(data, filter);
     showControls(filter);
-    byId("caveat").hidden = !filter.thread && filter.from === everything.from && filter.to === everything.to;
     showBudget(selection.total, filter, choose);
     showEntries("waits", data, selection, filter, choose);
     showEntries("work", data, selection, filter, choose);
+    showIncidents(data, filter, choose);
     timeline.show(filter);
-    flame.show(selection.leaves);
     tables.show(selection.leaves);
+    flame.show(selection.leaves);
   }
-  choose({});
-  reveal(data.title.trim());
+  followAddress(show);
+  reveal(data.title.trim(), data.filters);
 }
 
-loadData().then(({ data, numbers }) => {
+loadData((data, numbers) => {
   fillThreads(data.threads, numbers);
   start(data);
 });

@@ -2,7 +2,7 @@
 import { splitBar } from "activities.js";
 import { byId, element, plainButton, refill } from "dom.js";
 import { add, neighbours, sum, topDown, withoutKernel } from "tree.js";
-import { duration, percentText } from "words.js";
+import { duration, homeText, percentText } from "words.js";
 
 /** @typedef {import("tree.js").Branch} Branch */
 /** @typedef {import("tree.js").Leaves} Leaves */
@@ -11,6 +11,8 @@ const OPEN_SHARE = 0.2; // branches with this much are open at first
 const OPEN_DEPTH = 40;
 const MOST_CHILDREN = 30;
 const INDENT_PX = 8;
+const MOST_INDENT = 40; // percent of the column, reached at the depth below
+const DEEP = 20;
 
 export class Tables {
   /** @param {import("data.js").Calls} calls */
@@ -40,14 +42,21 @@ export class Tables {
   row(amount, self, ...name) {
     const whole = sum(this.root.total);
     const cells = [duration(sum(amount)), percentText(sum(amount), whole), ...self, splitBar(amount, whole)];
-    return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)), element("td", {}, ...name));
+    const last = element("div", { className: "name" }, ...name);
+    return element("tr", {}, ...[...cells, last].map((cell) => element("td", {}, cell)));
   }
 
-  /** @param {number} func */
+  /**
+   * Where there is no room, a name loses its scope first.
+   * @param {number} func
+   */
   link(func) {
-    const { label, name, module } = this.calls.functions[func];
-    const button = plainButton(() => this.choose(func), label);
-    button.title = `${name} in ${module}`;
+    const { label, name, language } = this.calls.functions[func];
+    const last = Math.max(0, label.lastIndexOf("::"));
+    const pieces = [label.slice(0, last), label.slice(last)].map((piece) => element("span", {}, piece));
+    const button = plainButton(() => this.choose(func), ...pieces);
+    button.classList.add("function", ...(language ? ["script"] : []));
+    button.title = `${name}  ${homeText(this.calls.functions[func])}`;
     return button;
   }
 
@@ -145,7 +154,7 @@ export class Tables {
     const total = sum([...above.values()].map(sum));
     refill(byId("neighbours"), [
       element("h3", {}, chosen.name, element("small", {}, "total ", duration(total))),
-      element("p", { className: "faint" }, `${chosen.module} ${chosen.file}`),
+      element("p", { className: "faint" }, homeText(chosen)),
       element("h3", {}, "Called by"),
       this.neighbourTable("callers", above, "the start of a thread"),
       element("h3", {}, "Calls"),
@@ -157,6 +166,6 @@ export class Tables {
 /** @param {number} depth */
 function twisty(depth) {
   const button = element("button", { className: "plain twisty", disabled: true });
-  button.style.marginLeft = `${Math.min(depth, OPEN_DEPTH) * INDENT_PX}px`;
+  button.style.marginLeft = `min(${depth * INDENT_PX}px, ${MOST_INDENT * Math.min(1, depth / DEEP)}%)`;
   return button;
 }

@@ -2,9 +2,15 @@
 
 /**
  * @typedef {object} Thread
- * @property {string} name
+ * @property {number} id
+ * @property {number} tid
+ * @property {number} pid
+ * @property {string} name "worker (tid 7)"
+ * @property {string} title "worker"
+ * @property {string} process its title or name
+ * @property {boolean} launcher whether that is a shell, make or the like
  * @property {number} busy its time, less the waits for work and for helpers
- * @property {number[]} leftovers the rows for running and for blocked time that no sample carries, or none
+ * @property {number[]} leftovers the rows for running and for blocked time that no sample carries, or -1
  * @property {import("marks.js").WaitMark[]} waits in time order
  * @property {import("marks.js").Mark[]} stalls those that are far from the usual
  * @property {Float64Array} rows the places where it was, with ROW_SIZE numbers for each
@@ -13,8 +19,8 @@
 
 // The numbers of a row.
 export const CALL = 0;
-export const ENTRY = 1; // plus one, so that 0 is none
-export const TAG = 2; // twice its kind, plus one if it is folded away with an idle thread
+export const PART = 1; // of an entry, plus one, so that 0 is none
+export const TAG = 2; // its kind times the number of roles, plus its role
 export const ROW_SIZE = 3;
 
 /**

@@ -1,13 +1,14 @@
 // A lane for each thread, with a bar of its activities for each slice of time.
 import { ACTIVITIES, BLOCKED, noTime } from "activities.js";
-import { byId, element, plainButton, refill } from "dom.js";
+import { byId, element, plainButton, refill, toggle } from "dom.js";
+import { keepsThread, noFilter } from "filter.js";
 import { laneMarks, slicesOfMany, textAt } from "marks.js";
-import { toggle } from "overview.js";
-import { classifier } from "selection.js";
+import { entryOf, tagsOf } from "selection.js";
 import { settle } from "settle.js";
-import { US_PER_S } from "words.js";
+import { PART, ROW_SIZE, TAG } from "threads.js";
+import { US_PER_S, linesOf } from "words.js";
 
-/** @typedef {import("selection.js").Filter} Filter */
+/** @typedef {import("filter.js").Filter} Filter */
 /** @typedef {import("threads.js").Thread} Thread */
 
 const LANE_PX = 18;
@@ -15,7 +16,7 @@ const BAR_PX = 16;
 const STRIPE_PX = 3;
 const CANVAS_PX = 1000;
 const MOST_LANES = 400;
-const MOST_TICKS = 12;
+const LEAST_TICK_PX = 70;
 
 // Idle time lets the background through, so that it stays quiet in both themes.
 const PIXELS = ACTIVITIES.map(({ name, colour }) => {
@@ -32,10 +33,10 @@ function contextOf(canvas) {
 export class Timeline {
   /**
    * @param {import("data.js").ReportData} data
-   * @param {Filter} everything
-   * @param {import("overview.js").Choose} choose
+   * @param {import("filter.js").Choose} choose
    */
-  constructor(data, everything, choose) {
+  constructor(data, choose) {
+    const everything = noFilter(data);
     this.data = data;
     this.slice = data.slice;
     this.first = everything.from;
@@ -48,9 +49,10 @@ export class Timeline {
     this.threads = [...data.threads].sort((a, b) => rank(b) - rank(a)).slice(0, MOST_LANES);
     if (data.threads.length > MOST_LANES)
       byId("unlisted").textContent = `The busiest ${MOST_LANES} of ${data.threads.length} threads.`;
-    this.drawAxis();
+    new ResizeObserver(() => this.drawAxis()).observe(byId("axis"));
     this.followDrags(everything);
-    this.explainMarks();
+    this.drawMarks();
+    this.followPointer();
   }
 
   /**
@@ -61,26 +63,60 @@ export class Timeline {
     return (us / this.slice - this.first) / this.count;
   }
 
-  explainMarks() {
+  drawMarks() {
     const place = this.place.bind(this);
     const all = this.threads.flatMap((thread, lane) => laneMarks(thread, lane * LANE_PX, place));
     refill(byId("marks"), all);
+  }
 
-    const lanes = byId("lanes");
-    lanes.onmousemove = (event) => {
+  /**
+   * Where the thread spent most of a slice.
+   * @param {Thread} thread
+   * @param {number} index
+   */
+  placeIn(thread, index) {
+    /** @type {Map<number, number>} */
+    const times = new Map();
+    const slices = thread.slices.filter((slice) => slice[0] === index);
+    settle(thread, slices, (row, state, us) => {
+      const part = thread.rows[row * ROW_SIZE + PART];
+      if (part) times.set(part, (times.get(part) || 0) + us);
+    });
+    const [chief] = [...times].sort(([, a], [, b]) => b - a);
+    if (!chief) return [];
+    const { entry, wait } = this.data.parts[chief[0] - 1];
+    const lines = linesOf(this.data.entries[entry].text);
+    return wait ? [wait.trim(), lines[1]] : [lines[0]];
+  }
+
+  followPointer() {
+    const [lanes, tip] = [byId("lanes"), byId("tip")];
+    lanes.onmouseleave = () => (tip.hidden = true);
+    lanes.onmousemove = ({ clientX, clientY }) => {
       const { left, top, width } = lanes.getBoundingClientRect();
-      const thread = this.threads[Math.floor((event.clientY - top) / LANE_PX)];
-      const us = (this.first + (this.count * (event.clientX - left)) / width) * this.slice;
-      lanes.title = thread && !byId("marks").hidden ? textAt(thread, us) : "";
+      const thread = this.threads[Math.floor((clientY - top) / LANE_PX)];
+      tip.hidden = !thread;
+      if (!thread) return;
+      const place = this.first + (this.count * (clientX - left)) / width;
+      const slice = Math.floor(place);
+      const marks = byId("marks").hidden ? "" : textAt(thread, place * this.slice);
+      const lines = [`${thread.name} at ${(slice * this.slice) / US_PER_S} s`, ...this.placeIn(thread, slice), marks];
+      tip.textContent = lines.filter(Boolean).join("\n");
+      tip.style.left = `${Math.max(0, Math.min(clientX, document.body.clientWidth - tip.offsetWidth))}px`;
+      tip.style.top = `${clientY + LANE_PX}px`;
     };
   }
 
   drawAxis() {
-    const steps = [1, 2, 5, 10, 20, 25, 50, 100];
+    const axis = byId("axis");
+    const slicePx = axis.clientWidth / this.count;
+    const steps = [1, 2, 4, 5, 10, 20, 25, 40, 50, 100, 200, 250, 400, 500];
     const isRound = (/** @type {number} */ us) => /^[125]0*$/.test(String(us));
-    const step = steps.find((size) => this.count / size <= MOST_TICKS && isRound(size * this.slice)) || 100;
-    for (let slice = Math.ceil(this.first / step) * step; slice < this.first + this.count; slice += step) {
-      const tick = byId("axis").appendChild(element("span", {}, `${(slice * this.slice) / US_PER_S} s`));
+    const step = steps.find((size) => size * slicePx >= LEAST_TICK_PX && isRound(size * this.slice)) || 1000;
+    const last = this.first + this.count - LEAST_TICK_PX / 2 / slicePx;
+    axis.replaceChildren();
+    for (let slice = Math.ceil(this.first / step) * step; slice < last; slice += step) {
+      const tick = axis.appendChild(element("span", {}, `${(slice * this.slice) / US_PER_S} s`));
       tick.style.left = `${(100 * (slice - this.first)) / this.count}%`;
     }
   }
@@ -121,15 +157,16 @@ export class Timeline {
   show(filter) {
     this.markRange(filter);
     const names = this.threads.map((thread, lane) => {
-      const chosen = filter.thread === thread;
-      const button = plainButton(() => this.choose({ thread: chosen ? undefined : thread }), thread.name);
+      const chosen = filter.tid === thread.tid;
+      const button = plainButton(() => this.choose({ pid: 0, tid: chosen ? 0 : thread.tid }), thread.name);
+      button.classList.toggle("faint", !keepsThread(filter, thread));
       button.title = thread.name;
       return toggle(button, lane, chosen);
     });
     refill(byId("names"), names);
 
     const wanted = `${filter.state} ${filter.entry} ${filter.idle === "hide"}`;
-    if (this.painted !== wanted) this.paint({ ...filter, idle: filter.idle === "hide" ? "hide" : "show" });
+    if (this.painted !== wanted) this.paint(filter);
     this.painted = wanted;
   }
 
@@ -137,13 +174,14 @@ export class Timeline {
   paint(filter) {
     const image = new ImageData(this.count, Math.max(1, this.threads.length * LANE_PX));
     const pixels = new Uint32Array(image.data.buffer);
-    const classify = classifier(this.data, filter);
+    const tags = tagsOf(this.data, filter);
     this.threads.forEach((thread, lane) => {
       const many = slicesOfMany(thread.waits, this.slice);
       for (const slice of thread.slices) {
         const amount = noTime();
         settle(thread, [slice], (row, state, us) => {
-          const activity = classify(thread, row, state);
+          if (row < 0 || (filter.entry >= 0 && entryOf(this.data, thread, row) !== filter.entry)) return;
+          const activity = tags[thread.rows[row * ROW_SIZE + TAG]].activities[state];
           if (activity >= 0) amount[activity] += us;
         });
         const bottom = lane * LANE_PX + BAR_PX;

@@ -42,3 +42,16 @@ export function duration(us) {
   const value = (us / US_PER_S).toFixed(6);
   return element("data", { value, title: `${value} s` }, durationText(us));
 }
+
+/**
+ * The lines of what was printed for a terminal, without their indentation.
+ * @param {string} text
+ */
+export function linesOf(text) {
+  return text.trim().split(/\n */);
+}
+
+/** @param {import("data.js").Func} func */
+export function homeText({ program, language, module, file }) {
+  return program ? "a program" : `${language || module}  ${file}`;
+}

@@ -1,6 +1,6 @@
 /* The ends of the chains of waits, each with the time of all who waited behind it. */
-#include "analysis/blame/root_causes.h"
-#include "analysis/render/entries.h"
+#include "analysis/render/views/causes_view.h"
+
 #include "analysis/render/heading.h"
 #include "analysis/render/phrases.h"
 #include "analysis/render/views/views.h"
@@ -30,7 +30,7 @@ static void computing_print(Page *page, const RootCause *cause, EntryStyle style
             hot_spot_print(page, cause->hot_spots->pdata[i], style);
 }
 
-static void cause_print(Page *page, const RootCause *cause, EntryStyle style)
+void root_cause_print(Page *page, const RootCause *cause, EntryStyle style)
 {
     const Wait *held = group_holder(cause->group);
     uint64_t ns = times_wall(cause->group->times);
@@ -48,13 +48,17 @@ static void cause_print(Page *page, const RootCause *cause, EntryStyle style)
                   duration_text(cause->own_ns).text, duration_text(ns - cause->own_ns).text);
 }
 
+const char *root_causes_whole_text(const RootCauses *causes)
+{
+    return causes->of_elapsed ? "the command's elapsed time" : "the time in which threads worked or were held up";
+}
+
 void causes_print(Page *page, const Query *query, const ViewOptions *options)
 {
     g_autoptr(RootCauses) causes = root_causes_of(query);
     title_print(page, query);
     page_line(page, "  100%% is %s: %s", duration_text(causes->whole_ns).text,
-              causes->of_elapsed ? "the command's elapsed time"
-                                 : "the time in which threads worked or were held up");
+root_causes_whole_text(causes));
     page_blank(page);
     uint64_t rest_ns = causes->whole_ns;
     EntryStyle style = {.query = query, .whole_ns = causes->whole_ns, .brief = true, .is_charged = true};
@@ -67,7 +71,7 @@ void causes_print(Page *page, const Query *query, const ViewOptions *options)
         rest_ns -= times_wall(group->times);
     }
     for (guint i = 0; i < shown; i++)
-        cause_print(page, &g_array_index(causes->causes, RootCause, i), style);
+        root_cause_print(page, &g_array_index(causes->causes, RootCause, i), style);
     if (!causes->causes->len)
         page_line(page, "No thread worked or was held up.");
     if (shown < causes->causes->len)

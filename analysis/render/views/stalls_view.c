@@ -88,7 +88,7 @@ static void headline_print(Page *page, const Query *query, const Stall *stall, i
         page_line(page, "%*s" DIM "[%s]", INDENT, "", who);
 }
 
-static void stall_print(Page *page, const Query *query, Holders *holders, const Stall *stall,
+void stall_print(Page *page, const Query *query, Holders *holders, const Stall *stall,
                         int kind_columns)
 {
     const Episode *episode = &stall->episode;

@@ -1,4 +1,4 @@
-/* What the summary and `watch` take from the view of stalls. */
+/* What the summary, the page and `watch` take from the view of stalls. */
 #pragma once
 
 #include "analysis/findings/findings.h"
@@ -10,3 +10,6 @@ void stall_story_print(Page *page, const Query *query, const Stall *stall);
 
 /* A sentence on the longest stall that is far from the usual, if there is one. */
 void stall_mention_print(Page *page, const Findings *findings);
+
+/* Its length, and then all else that the view says of it. */
+void stall_print(Page *page, const Query *query, Holders *holders, const Stall *stall, int kind_columns);
