@@ -9,11 +9,13 @@
 #include "analysis/render/view_options.h"
 #include "analysis/render/views/causes_view.h"
 #include "analysis/render/views/stalls_view.h"
+#include "analysis/render/views/tasks_view.h"
 #include "base/clock.h"
 
 #include <inttypes.h>
 
 enum {
+    MAX_TASK_GROUPS = 500,
     MAX_DEADLOCKS = 50,
     DEADLOCK_MEMBERS = 50,
 };
@@ -106,6 +108,22 @@ static void write_causes(AnswerSheet *sheet)
     fputc(']', sheet->json);
 }
 
+static void write_tasks(AnswerSheet *sheet)
+{
+    g_autoptr(GArray) groups = task_groups_of(sheet->query);
+    fputs(",\"tasks\":[", sheet->json);
+    for (guint i = 0; i < MIN(groups->len, MAX_TASK_GROUPS); i++) {
+        const TaskGroup *group = &g_array_index(groups, TaskGroup, i);
+        task_group_print(&sheet->page, sheet->query, group);
+        fprintf(sheet->json, "%s{\"pid\":%u,\"time\":%" PRIu64, json_stream_comma(i), group->process->pid,
+                group->ns / NS_PER_US);
+        json_stream_flag(sheet->json, ",\"idle\":", task_group_is_idle(group));
+        capture_move(sheet->text, sheet->json, ",\"text\":");
+        fputc('}', sheet->json);
+    }
+    fputc(']', sheet->json);
+}
+
 void answers_write(FILE *json, const Query *query, const Stalls *stalls)
 {
     g_auto(CapturedText) text = {0};
@@ -116,4 +134,5 @@ void answers_write(FILE *json, const Query *query, const Stalls *stalls)
     write_deadlocks(&sheet);
     write_stalls(&sheet, stalls);
     write_causes(&sheet);
+    write_tasks(&sheet);
 }

@@ -69,6 +69,7 @@ class Browser:
     def resize(self, width, height):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
     def prefer(self, scheme):
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
@@ -76,11 +77,19 @@ class Browser:
     def open(self, path):
         """Returns once the page has drawn itself."""
         self.url = path.as_uri()
+        self.load("Page.navigate", url=self.url)
+
+    def load(self, method, **params):
         self.evaluate("window.stale = true")
-        self.call("Page.navigate", url=self.url)
+        self.call(method, **params)
         drawn = "!window.stale && document.querySelector('main')?.hidden === false"
         wait_until(lambda: self.evaluate(drawn) or self.errors(), "the page is drawn")
         assert self.errors() == []
+
+    def back(self):
+        self.evaluate(
+            "new Promise(done => { addEventListener('popstate', () => done()); history.back(); })"
+        )
 
     def errors(self):
         kinds = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
@@ -104,6 +113,9 @@ class Browser:
             f"""{{ const it = [...document.querySelectorAll({json.dumps(selector)})]
                     .find(e => e.textContent.trim().startsWith({json.dumps(text)})); {script} }}"""
         )
+
+    def boxes(self, selector):
+        return self.all(selector, "getBoundingClientRect().toJSON()")
 
     def drag(self, selector, text="", start=0.5, end=0.5):
         """Presses and releases the mouse at those shares of an element's width."""

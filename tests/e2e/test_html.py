@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shutil
 
 import awkward
 import pytest
 from browser import Browser
-from harness import read_line, require, wait_until_asleep
+from harness import ROOT, read_line, require, wait_until, wait_until_asleep
 
+RECORDINGS = ROOT / "tests" / "recordings"
 STATES = ("running", "runnable", "blocked")
 
 
@@ -23,6 +25,7 @@ def chromium(tmp_path_factory):
 @pytest.fixture
 def browser(chromium):
     chromium.events.clear()
+    chromium.resize(1280, 900)
     yield chromium
     assert chromium.errors() == []
     assert set(chromium.requests()) == {chromium.url}
@@ -37,6 +40,14 @@ def show(lab, browser, *filters):
 def page(lab, browser, awkward_recording):
     (lab.directory / "wallprof.data").write_bytes(awkward_recording)
     show(lab, browser, "--idle", "show")
+    return browser
+
+
+@pytest.fixture
+def turns(lab, browser):
+    """The page of tests/recordings/turns.c in a pipeline."""
+    shutil.copy(RECORDINGS / "turns.data", lab.directory / "wallprof.data")
+    show(lab, browser)
     return browser
 
 
@@ -190,7 +201,6 @@ def test_it_follows_the_theme_and_fits_a_narrow_window(page):
         page.prefer(scheme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
-    page.resize(1280, 900)
     assert len(backgrounds) == 2 and overflow <= 0
 
 
@@ -262,7 +272,7 @@ def test_the_timeline_tells_one_wait_from_many(lab, browser):
              Array.from({ length: 400 }, (_, i) => {
                const place = { clientX: box.left + box.width * i / 400, clientY: box.top + 8 };
                lanes.dispatchEvent(new MouseEvent('mousemove', place));
-               return lanes.title; }) }"""
+               return document.querySelector('#tip').textContent; }) }"""
     )
     assert any(" waits" in text for text in texts)
     assert any(re.search(r"1 wait of ([5-9]\d\d ms|\d\.\d s)$", text) for text in texts)
@@ -277,3 +287,224 @@ def test_a_cut_recording_says_so_at_the_top(lab, page, awkward_recording):
     (lab.directory / "wallprof.data").write_bytes(awkward_recording[:-1])
     show(lab, page)
     assert "The recording is cut" in page.all("header + #incomplete", "innerText")[0]
+
+
+def go(page, **view):
+    address = "&".join(f"{name.rstrip('_')}={value}" for name, value in view.items())
+    page.evaluate(
+        f"new Promise(done => {{ addEventListener('popstate', () => done()); location.hash = '{address}' }})"
+    )
+
+
+def lines_of(text):
+    return [" ".join(line.split()) for line in text.strip().splitlines()]
+
+
+def all_waits(page):
+    page.evaluate("document.querySelector('#waits .more[aria-expanded=false]')?.click()")
+    return [lines_of(text) for text in page.all("#waits [aria-pressed] > :last-child", "innerText")]
+
+
+def holders_in(lines):
+    """The two ends of a chain, as (who, percent, doing)."""
+    lead = "(?:held by|other end:|waits for|which waits for|and in the end for)"
+    links = [found.groups() for line in lines if (found := re.fullmatch(lead + r" (.*), ([\d.]+)% (.*)", line))]
+    return [(who, float(share), doing) for who, share, doing in links[:1] + links[1:][-1:]]
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        {"from_": 1.4, "to": 1.9},
+        {"from_": 0.3, "to": 1.1},
+        {"from_": 1, "to": 1.9, "pid": 17},
+        {"tid": 77},
+        {"from_": 2.4, "state": "blocked"},
+    ],
+    ids=str,
+)
+def test_holders_deadlocks_and_idleness_follow_the_filters(lab, turns, view):
+    go(turns, **view)
+    options = {"from_": "--from", "tid": "--thread"}
+    filters = [word for name, value in view.items() for word in (options.get(name, f"--{name}"), value)]
+    text = lab.wallprof("report", "--view", "waits", *filters).stdout
+    shown = all_waits(turns)
+    compared = 0
+    for entry in map(lines_of, text.split("\n\n")):
+        head = re.match(r"[\d.]+ m?s \d+% (.*?)(?: 1 wait)?$", entry[0] if entry else "")
+        if head and holders_in(entry):
+            (ours,) = (lines for lines in shown if lines[0] == head[1])
+            expected = [(who, pytest.approx(share, abs=4), doing) for who, share, doing in holders_in(entry)]
+            assert holders_in(ours) == expected
+            compared += 1
+    assert compared, text
+    assert ("Deadlock" in turns.all("#deadlocks")[0]) == ("Deadlock" in text)
+    whole = re.search(r"100% is ([\d.]+ m?s)", text)
+    assert not whole or turns.all("#wall data") == [whole[1]]
+
+
+def test_a_holder_that_has_exited_is_not_named(turns):
+    assert any("held by first" in line for lines in all_waits(turns) for line in lines)
+    go(turns, from_=1.4, to=1.9)
+    assert ["lock futex turn_lock [waiter]", "waiter turns.c:37"] + [
+        "held by second (tid 50), 100% in poll",
+        "at second turns.c:30",
+    ] in all_waits(turns)
+    assert "first" not in turns.all("#waits")[0]
+
+
+def test_findings_causes_and_stalls_are_those_of_the_report(lab, turns):
+    findings = [finding["text"] for finding in lab.report()["findings"]]
+    assert turns.all("#findings")[0].splitlines() == findings
+    assert turns.boxes("#findings")[0]["bottom"] < turns.boxes("#filters")[0]["top"]
+    for view in ("causes", "stalls"):
+        text = " ".join(lab.wallprof("report", "--view", view).stdout.split())
+        items = turns.all(f"#{view} > :not(.more)", "innerText")
+        assert len(items) == 3 and all(line in text for item in items for line in lines_of(item))
+
+    stalls = [stall for stall in lab.report("--view", "stalls")["stalls"] if stall["unusual"]]
+    assert len(turns.all("#marks .stall")) == len(stalls)
+    turns.click("#stalls button")
+    begin, end = map(float, turns.all("#from, #to", "value"))
+    assert (begin, end - begin) == pytest.approx((stalls[0]["start_s"], stalls[0]["seconds"]), abs=0.02)
+    assert "_lock" in turns.all("#stalls")[0] and "right_lock" not in turns.all("#stalls")[0]
+
+
+def test_an_interpreters_frames_are_marked(lab, browser):
+    show(lab, browser, RECORDINGS / "tasks.data")
+    assert "BaseEventLoop.run_forever" in browser.all(".box.script") and "python" in browser.all("#languages")[0]
+    assert "_start" in browser.all(".box:not(.script)")
+
+
+def test_tasks_are_those_of_the_report(lab, browser):
+    recording = RECORDINGS / "tasks.data"
+    show(lab, browser, recording)
+    browser.evaluate("document.querySelector('#tasks .more')?.click()")
+    tasks = lab.report(recording, "--view", "tasks")["tasks"]
+    assert browser.seconds("#tasks") == close_to([task["seconds"] for task in tasks])
+    first = browser.all("#tasks .entry")[0]
+    assert "7 tasks" in first and "lock" in first and "fetch" in first
+
+
+def test_the_address_holds_the_view(turns):
+    def view():
+        return turns.all("#filters select, #filters input, #search", "value"), turns.all(".box.above")
+
+    views = [view()]
+    for step in (
+        lambda: turns.drag("#lanes", start=0.1, end=0.6),
+        lambda: turns.choose("#process", "17"),
+        lambda: turns.type("#search", "lock & key"),
+        lambda: turns.click(".box", "waiter"),
+    ):
+        step()
+        assert view() not in views
+        views.append(view())
+    turns.load("Page.reload")
+    while views:
+        assert view() == views.pop()
+        if views:
+            turns.back()
+
+    seconds = budget(turns)
+    go(turns, from_="x", pid=1, state="<b>", entry="length", zoom="9999.x", idle="y")
+    assert budget(turns) == seconds
+
+
+def test_a_zoom_that_a_filter_hides_does_not_come_back(turns):
+    turns.click(".box", "gzip")
+    turns.choose("#process", "17")
+    turns.click("#reset")
+    assert not turns.all(".box.above")
+    assert turns.all(":focus", "id") == ["reset"] and turns.all("#reset", "ariaDisabled") == ["true"]
+
+
+def test_what_is_shown_can_be_found(lab, turns):
+    turns.choose("#idle", "show")
+    for text in ("GZIP+0x4710", "compactor<>::hold_", "^Waiter$"):
+        turns.type("#search", text)
+        assert turns.seconds("#found") == close_to([sum(reported(lab, "--focus", text))])
+        assert turns.all(".box.match")
+
+
+def test_processes_are_named_and_can_be_chosen(lab, turns):
+    assert {"turns", "gzip", "cat"} <= set(turns.all(".box.program"))
+    assert "gzip (pid 18)" in turns.all("#process option")
+    go(turns, idle="show", pid=17)
+    assert budget(turns) == close_to(reported(lab, "--pid", 17)) and "gzip" not in turns.all(".box")
+
+
+def test_every_wait_can_be_reached(lab, turns):
+    turns.click("#waits button", turns.all("#waits button")[-1])
+    assert turns.all("#idle", "value") == ["show"] and len(turns.all("#waits [aria-pressed]")) == 4
+    turns.click("#waits .more")
+    total = sum(wait["seconds"] for wait in lab.report()["waits"])
+    assert sum(turns.seconds("#waits")) == pytest.approx(total, abs=0.001)
+    assert turns.all(":focus", "ariaExpanded") == ["true"]
+
+
+def test_a_narrow_window_shortens_names_and_thins_the_axis(turns):
+    turns.resize(390, 800)
+    go(turns, tid=28)
+    last = turns.on(
+        "#tree .function",
+        "storage::",
+        "[it.lastChild, it.closest('td')].map(e => e.getBoundingClientRect().toJSON())",
+    )
+    assert last[0]["width"] > 50 and last[0]["right"] <= last[1]["right"] <= 390
+    ticks = turns.boxes("#axis span")
+    assert len(ticks) > 1 and all(a["right"] <= b["left"] for a, b in zip(ticks, ticks[1:]))
+
+
+def test_the_timeline_stays_put_and_tells_what_is_pointed_at(turns):
+    turns.on("#lanes", "", "it.scrollIntoView({block: 'center'})")
+    before = turns.boxes("#lanes")
+    turns.drag("#lanes", start=0.1, end=0.3)
+    assert turns.boxes("#lanes") == before and turns.all("#deadlocks") == [""]
+    lane = turns.on("#names button", "waiter", "it.getBoundingClientRect().toJSON()")
+    turns.call("Input.dispatchMouseEvent", type="mouseMoved", x=before[0]["x"] + 400, y=lane["y"] + 8)
+    assert re.match(r"waiter \(tid 77\) at [\d.]+ s\nlock +futex turn_lock\n", turns.all("#tip")[0])
+    assert turns.all("#tip", "hidden") == [False]
+
+
+def test_the_details_leave_the_search_box_free(turns):
+    turns.on("#search", "", "scrollBy(0, it.getBoundingClientRect().bottom - innerHeight + 4)")
+    assert turns.boxes("#details")[0]["top"] >= turns.boxes("#search")[0]["bottom"]
+
+
+def test_dimmed_boxes_do_not_fade_into_a_dark_page(turns):
+    turns.type("#search", "waiter")
+    styles = turns.evaluate(
+        "[...document.querySelectorAll('.box:not(.match)')].map(e => getComputedStyle(e))"
+        ".map(style => `${style.opacity} ${style.filter}`)"
+    )
+    assert set(styles) == {"1 grayscale(0.8)"}
+
+
+def test_the_filters_of_the_export_are_named(lab, turns):
+    assert turns.all("#exported", "offsetHeight") == [0]
+    show(lab, turns, "--pid", 17, "--kind", "lock", "--focus", "a b|lock")
+    assert turns.all("#exported") == ["Made with --pid 17 --kind lock --focus 'a b|lock'"]
+    assert budget(turns) == close_to(reported(lab, "--pid", 17, "--kind", "lock"))
+
+
+def test_a_cut_page_says_so(lab, turns):
+    page = lab.directory / "page.html"
+    page.write_bytes(page.read_bytes()[:-500])
+    turns.call("Page.reload")
+    wait_until(lambda: "".join(turns.all("#loading")).startswith("This file is cut"), "it gives up")
+
+
+def test_the_table_of_a_diff_is_in_order_and_fits_a_narrow_window(lab, browser):
+    pair = [RECORDINGS / "plain.data", RECORDINGS / "turns.data"]
+    lab.wallprof("diff", *pair, "--format", "html", "-o", "diff.html")
+    browser.resize(390, 800)
+    browser.open(lab.directory / "diff.html")
+    assert browser.evaluate("document.documentElement.scrollWidth") <= 390
+    numbers = browser.boxes("#table div:not(.words, .gap) span:first-child")
+    assert len({(round(box["left"]), round(box["height"])) for box in numbers}) == 1
+
+    lines = "\n".join(browser.all("#table div"))
+    grew = re.findall(r"(?m)^ +\+([\d.]+) (m?s) ", lines.split("Grew\n")[1].split("\n\n")[0])
+    sizes = [float(number) / (1000 if unit == "ms" else 1) for number, unit in grew]
+    assert len(sizes) > 2 and sizes == sorted(sizes, reverse=True)

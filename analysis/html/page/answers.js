@@ -1,8 +1,8 @@
-// What wallprof has worked out from all that it exported: findings, causes, deadlocks and stalls.
+// What wallprof has worked out from all that it exported: findings, causes, deadlocks, stalls and tasks.
 import { byId, element, plainButton } from "dom.js";
 import { chosenNames, keepsThread, noFilter } from "filter.js";
 import { entryCells, showList } from "list.js";
-import { linesOf } from "words.js";
+import { duration, linesOf } from "words.js";
 
 /** @typedef {import("data.js").ReportData} ReportData */
 
@@ -25,6 +25,7 @@ import { linesOf } from "words.js";
  * @property {Incident[]} stalls those that are far from the usual, longest first
  * @property {string[]} causes
  * @property {string} causesOf what their shares are of
+ * @property {{pid: number, time: number, idle: boolean, text: string}[]} tasks the idle ones last
  */
 
 const FIRST_ITEMS = 3;
@@ -46,6 +47,7 @@ export function showAnswers(data) {
   byId("causes-of").textContent = data.causesOf;
   showList("causes", data.causes, (text) => element("div", {}, ...cellsOf(text)), { first: FIRST_ITEMS });
   byId("stall-section").hidden = !data.stalls.length;
+  byId("task-section").hidden = !data.tasks.length;
 }
 
 /**
@@ -71,5 +73,11 @@ export function showIncidents(data, filter, choose) {
     return button;
   };
   showList("stalls", data.stalls.filter(isChosen), stallButton, { first: FIRST_ITEMS });
+
+  const tasks = data.tasks.filter(({ pid }) => kept.some((thread) => thread.pid === pid));
+  const first = Math.min(FIRST_ITEMS, tasks.filter(({ idle }) => !idle).length);
+  const taskRow = (/** @type {typeof tasks[0]} */ { time, text }) =>
+    element("div", {}, ...entryCells([duration(time), ""], linesOf(text)));
+  showList("tasks", tasks, taskRow, { first });
   document.body.classList.toggle("filtered", chosenNames(data, filter).length > 0);
 }

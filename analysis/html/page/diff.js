@@ -25,7 +25,8 @@ function showTable({ table, numberColumns }) {
   for (const line of table.trimEnd().split("\n")) {
     const [numbers, words] = [line.slice(0, numberColumns), line.slice(numberColumns)];
     const className = !line ? "gap" : numbers.trim() ? "" : "words";
-    byId("table").append(element("div", { className }, element("span", {}, numbers), element("span", {}, words)));
+    const cells = [numbers, words].map((text) => element("span", {}, text));
+    byId("table").append(element("div", { className }, ...cells));
   }
 }
 

@@ -2,7 +2,7 @@
 import { chosenNames, keepsThread } from "filter.js";
 import { holderLines } from "holders.js";
 import { add, sum } from "tree.js";
-import { linesOf } from "words.js";
+import { andMore, linesOf } from "words.js";
 
 /** @typedef {import("data.js").ReportData} ReportData */
 /** @typedef {import("filter.js").Filter} Filter */
@@ -70,12 +70,14 @@ function glimpsesOf(data, filter, { entry, parts }) {
   const probes = (data.entries[entry].probes || []).filter(
     ([id, slice, , us]) => us && ids.has(id) && slice >= filter.from && slice < filter.to,
   );
-  const scale = sum(parts.map(({ part, us }) => (part.probed ? us : 0))) / sum(probes.map(([, , , us]) => us));
-  return probes.flatMap(([, , link, us]) => (link && scale ? [{ link: data.links[link - 1], us: us * scale }] : []));
+  const probed = sum(parts.map(({ part, us }) => (part.probed ? us : 0)));
+  const scale = probed / sum(probes.map(([, , , us]) => us));
+  const held = probes.filter(([, , link]) => link && scale);
+  return held.map(([, , link, us]) => ({ link: data.links[link - 1], us: us * scale }));
 }
 
 /**
- * What is known only of all of an entry's time, such as the number of its waits, is left out for a part of it.
+ * What is known only of all of an entry's time, such as the number of its waits, is left out for a part.
  * @param {ReportData} data
  * @param {Filter} filter
  * @param {import("selection.js").Selection} selection
@@ -89,9 +91,9 @@ export function entryLines(data, filter, selection, ranked) {
 
   const named = new Set(parts.filter((part) => part.named).map(({ wait }) => wait));
   const [wait = parts[0].wait] = named;
-  const others = named.size > 1 ? ` and ${named.size - 1} more` : "";
   const titles = [...(selection.waiters.get(ranked.entry) || [])].map(({ title }) => title);
   const who = selection.manyThreads ? `  [${threadsText(titles)}]` : "";
   const holders = holderLines(data.links, glimpsesOf(data, filter, ranked), relation, sum(ranked.amount));
-  return [wait.trim() + others + who, linesOf(text)[1], parts[0].remark, ...holders].filter(Boolean);
+  const lines = [andMore(wait.trim(), named.size) + who, linesOf(text)[1], parts[0].remark, ...holders];
+  return lines.filter(Boolean);
 }

@@ -28,7 +28,7 @@ const ROWS_BELOW = 100;
 const HELP = "Point at a box for details, and click it to zoom. Arrow keys move, Enter zooms, Escape resets.";
 
 /**
- * As --focus: a regular expression or the text itself, in any letter case, in the whole name or the short one.
+ * As --focus: a regular expression or the text itself, in any letter case, in the whole or the short name.
  * @param {string} text
  */
 function matcher(text) {
@@ -39,7 +39,8 @@ function matcher(text) {
   } catch (error) {
     // It is only text, then.
   }
-  return (/** @type {import("data.js").Func} */ { name, label }) => tests.some((test) => test(name) || test(label));
+  return (/** @type {import("data.js").Func} */ { name, label }) =>
+    tests.some((test) => test(name) || test(label));
 }
 
 /** @param {import("data.js").Calls} calls */
@@ -89,7 +90,7 @@ export class Flame {
     /** @type {boolean[]} */
     this.marked = [];
 
-    this.search = element("input", { id: "search", type: "search", placeholder: "regular expression" });
+    this.search = element("input", { id: "search", type: "search", placeholder: "name or regular expression" });
     this.invert = element("input", { id: "invert", type: "checkbox" });
     this.kernel = element("input", { id: "kernel", type: "checkbox", checked: true });
     this.unzoom = element("button", { id: "unzoom", onclick: () => this.zoomTo([]) }, "Reset zoom");

@@ -20,7 +20,8 @@ export function standingOf(times, isLauncher) {
   if (times.active >= leastShare * sum(Object.values(times)))
     return { role: "active", active: times.active + times.delegating };
   const others = ["parked", "delegating", "background", "idle"];
-  return { role: others.reduce((most, role) => (times[role] >= times[most] ? role : most)), active: times.active };
+  const role = others.reduce((most, other) => (times[other] >= times[most] ? other : most));
+  return { role, active: times.active };
 }
 
 /**

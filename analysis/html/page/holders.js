@@ -1,7 +1,7 @@
 // Who held a wait in the chosen time. analysis/blame/holders.c has the same rules, with their reasons, and
 // analysis/render/causes.c the same sentences.
 import { sum } from "tree.js";
-import { percentText } from "words.js";
+import { andMore, percentText } from "words.js";
 
 /**
  * One holder at one instant.
@@ -58,9 +58,9 @@ function explainLink(all) {
   const threads = rank(glimpses, "tid").length;
 
   const isOneProcess = holder.process && rank(glimpses, "process").length === 1;
-  const who = threads === 1 ? holder.name : isOneProcess ? holder.process : `${holder.name} and ${threads - 1} more`;
+  const who = threads > 1 && isOneProcess ? holder.process : andMore(holder.name, threads);
   const isOnOne = link.doing === link.call || timeOf(resources[0]) >= ONE_RESOURCE_SHARE * timeOf(chief);
-  const doing = scattered ? link.call : isOnOne ? link.doing : `${link.doing} and ${resources.length - 1} more`;
+  const doing = scattered ? link.call : andMore(link.doing, isOnOne ? 1 : resources.length);
   const place = scattered ? "" : link.place;
   return { link, tid: holder.tid, threads, who, doing, place, chief, held: timeOf(glimpses) };
 }

@@ -30,7 +30,7 @@ export function showList(id, items, rowOf, layout) {
       if (!opened.delete(id)) opened.add(id);
       showList(id, items, rowOf, layout);
     };
-    const label = `${isOpen ? "▾" : "▸"} ${items.length - first} more`;
+    const label = `${isOpen ? "▾" : "▸"} ${items.length - first} ${first ? "more" : "minor"}`;
     const more = plainButton(flip, ...entryCells(restFigures, [label]));
     more.classList.add("faint", "more");
     more.dataset.key = "more";

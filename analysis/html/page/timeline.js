@@ -100,7 +100,8 @@ export class Timeline {
       const place = this.first + (this.count * (clientX - left)) / width;
       const slice = Math.floor(place);
       const marks = byId("marks").hidden ? "" : textAt(thread, place * this.slice);
-      const lines = [`${thread.name} at ${(slice * this.slice) / US_PER_S} s`, ...this.placeIn(thread, slice), marks];
+      const heading = `${thread.name} at ${(slice * this.slice) / US_PER_S} s`;
+      const lines = [heading, ...this.placeIn(thread, slice), marks];
       tip.textContent = lines.filter(Boolean).join("\n");
       tip.style.left = `${Math.max(0, Math.min(clientX, document.body.clientWidth - tip.offsetWidth))}px`;
       tip.style.top = `${clientY + LANE_PX}px`;

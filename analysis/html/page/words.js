@@ -55,3 +55,11 @@ export function linesOf(text) {
 export function homeText({ program, language, module, file }) {
   return program ? "a program" : `${language || module}  ${file}`;
 }
+
+/**
+ * @param {string} chief
+ * @param {number} count with the chief one
+ */
+export function andMore(chief, count) {
+  return count > 1 ? `${chief} and ${count - 1} more` : chief;
+}

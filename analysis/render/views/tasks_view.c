@@ -47,7 +47,7 @@ static void wait_print(Page *page, const TaskGroup *group, const char *lead)
               *wait->event ? "  " : "", wait->event, *group->resource ? "  " : "", group->resource);
 }
 
-static void group_print(Page *page, const Query *query, const TaskGroup *group)
+void task_group_print(Page *page, const Query *query, const TaskGroup *group)
 {
     g_autofree char *who = headcount_text(group);
     g_autoptr(GString) details = g_string_new(NULL);
@@ -88,7 +88,7 @@ static void groups_print(Page *page, const Query *query, const GArray *groups)
     for (; next < groups->len &&
            (query->filter->idle == IDLE_SHOW || !task_group_is_idle(group_at(groups, next)));
          next++)
-        group_print(page, query, group_at(groups, next));
+        task_group_print(page, query, group_at(groups, next));
     if (next == groups->len)
         return;
     page_blank(page);
