@@ -281,7 +281,8 @@ Holding *holders_explain_range(Holders *holders, const Row *row, Range range)
 
 Holding *holders_explain_latest(Holders *holders, const Row *row)
 {
-    WaitProbe probe = {.row = row, .waiter = row->thread, .wait = row->wait, .time_ns = LATEST, .weight_ns = 1};
+    WaitProbe probe = {
+        .row = row, .waiter = row->thread, .wait = row->wait, .time_ns = LATEST, .weight_ns = 1};
     return row->wait && row->wait->holder ? holders_explain_probe(holders, &probe) : NULL;
 }
 

@@ -71,7 +71,8 @@ static void write_deadlocks(AnswerSheet *sheet)
         deadlock_print(&sheet->page, sheet->query, deadlock, DEADLOCK_MEMBERS);
         begin_incident(sheet, i, deadlock->range);
         for (guint j = 0; j < deadlock->members->len; j++)
-            fprintf(sheet->json, "%s%u", json_stream_comma(j), g_array_index(deadlock->members, Member, j).thread->id);
+            fprintf(sheet->json, "%s%u", json_stream_comma(j),
+                    g_array_index(deadlock->members, Member, j).thread->id);
         fputs("]}", sheet->json);
     }
     fputc(']', sheet->json);
@@ -95,7 +96,8 @@ static void write_stalls(AnswerSheet *sheet, const Stalls *stalls)
 static void write_causes(AnswerSheet *sheet)
 {
     g_autoptr(RootCauses) causes = root_causes_of(sheet->query);
-    const EntryStyle style = {.query = sheet->query, .whole_ns = causes->whole_ns, .brief = true, .is_charged = true};
+    const EntryStyle style = {
+        .query = sheet->query, .whole_ns = causes->whole_ns, .brief = true, .is_charged = true};
     json_stream_text(sheet->json, ",\"causesOf\":", root_causes_whole_text(causes));
     fputs(",\"causes\":[", sheet->json);
     for (guint i = 0; i < causes->causes->len; i++) {

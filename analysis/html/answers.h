@@ -1,4 +1,5 @@
-/* What is worked out once for all that is exported, in the words of the views: an Answers of page/answers.js. */
+/* What is worked out once for all that is exported, in the words of the views: an Answers of page/answers.js.
+ */
 #pragma once
 
 #include "analysis/findings/stalls.h"

@@ -10,7 +10,12 @@ typedef struct {
 
 Calls calls_init(StableNames *names)
 {
-    return (Calls){.names = names, .path = path_init(), .functions = REGISTRY_OF(Function), .calls = registry_new(sizeof(PageCall), sizeof(PageCall)),};
+    return (Calls){
+        .names = names,
+        .path = path_init(),
+        .functions = REGISTRY_OF(Function),
+        .calls = registry_new(sizeof(PageCall), sizeof(PageCall)),
+    };
 }
 
 void calls_clear(Calls *calls)
@@ -44,7 +49,8 @@ static guint call_number(Calls *calls, guint caller, guint function)
 guint calls_add(Calls *calls, const Row *row)
 {
     path_follow(&calls->path, row);
-    guint call = calls->names_programs ? call_number(calls, 0, program_number(calls, row->thread->process)) : 0;
+    guint call =
+        calls->names_programs ? call_number(calls, 0, program_number(calls, row->thread->process)) : 0;
     for (guint i = 0; i < calls->path.depth; i++)
         call = call_number(calls, call, function_number(calls, calls->path.frames[i]));
     return call;

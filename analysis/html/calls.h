@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 typedef struct {
-    StableNames *names; /* if set, functions are told apart by these names alone */
+    StableNames *names;  /* if set, functions are told apart by these names alone */
     bool names_programs; /* each stack begins with its program, as if that were a function */
     Path path;
     Registry *functions;

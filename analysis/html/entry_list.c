@@ -79,7 +79,8 @@ static void write_part(EntryList *list, const EntryPart *part)
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     g_ptr_array_add(rows, (Row *)part->example);
     if (part->example->wait)
-        wait_line_print(&list->page, &(Group){.typical = part->example, .times = part->example->times, .rows = rows}, "");
+        wait_line_print(&list->page,
+                        &(Group){.typical = part->example, .times = part->example->times, .rows = rows}, "");
     fprintf(list->json, "{\"entry\":%u", (guint)part->key.entry);
     capture_move(list->text, list->json, ",\"wait\":");
     json_stream_text(list->json, ",\"remark\":", part->key.remark ?: "");

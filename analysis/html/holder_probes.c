@@ -91,7 +91,8 @@ static void write_doing(FILE *json, const char *before, const PageLink *link, bo
 {
     g_autoptr(GString) text = g_string_new(link->is_seen ? "" : link->state);
     if (link->is_seen)
-        holder_append_doing(text, &(Page){0}, &(Holding){.wait = link->key.wait, .scattered = !with_resource});
+        holder_append_doing(text, &(Page){0},
+                            &(Holding){.wait = link->key.wait, .scattered = !with_resource});
     json_stream_text(json, before, text->str);
 }
 
@@ -102,9 +103,9 @@ static void write_link(FILE *json, const PageLink *link, Registry *activities)
     g_autofree char *name = thread_text(thread);
     g_autofree char *process =
         link->key.is_process ? holder_process_text(&(Page){0}, thread->process) : g_strdup("");
-    g_autofree char *place =
-        link->key.stack ? call_chain_text(&(Page){0}, stack_own_code(link->key.stack), UINT32_MAX, CHAIN_COLUMNS)
-                        : g_strdup("");
+    g_autofree char *place = link->key.stack ? call_chain_text(&(Page){0}, stack_own_code(link->key.stack),
+                                                               UINT32_MAX, CHAIN_COLUMNS)
+                                             : g_strdup("");
     fprintf(json, "{\"tid\":%u,\"activity\":%u,\"next\":%" PRIuPTR, thread->tid,
             registry_number(activities, &link->key.activity), link->key.next);
     json_stream_text(json, ",\"name\":", name);

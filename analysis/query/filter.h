@@ -42,7 +42,7 @@ typedef struct {
     uint64_t longer_than_ns; /* only the time in episodes that are: see episodes.h */
     char *event;             /* a counter's name, to weigh by in place of time */
     bool native;             /* an interpreter's own frames are wanted: see Profile.hides_machinery */
-    GString *typed; /* the options as they were given, printable; NULL for none */
+    GString *typed;          /* the options as they were given, printable; NULL for none */
 } Filter;
 
 void filter_clear(Filter *filter);

@@ -207,7 +207,8 @@ static void note_option(Filter *filter, const struct argp_option *option, int ke
     g_autofree char *word = text_shell_word(argument ?: "");
     g_autofree char *printable = text_printable(word);
     filter->typed = filter->typed ? g_string_append_c(filter->typed, ' ') : g_string_new(NULL);
-    g_string_append_printf(filter->typed, "--%s%s%s", option->name, argument ? " " : "", argument ? printable : "");
+    g_string_append_printf(filter->typed, "--%s%s%s", option->name, argument ? " " : "",
+                           argument ? printable : "");
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)

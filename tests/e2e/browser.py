@@ -87,9 +87,7 @@ class Browser:
         assert self.errors() == []
 
     def back(self):
-        self.evaluate(
-            "new Promise(done => { addEventListener('popstate', () => done()); history.back(); })"
-        )
+        self.evaluate("new Promise(done => { addEventListener('popstate', () => done()); history.back(); })")
 
     def errors(self):
         kinds = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")

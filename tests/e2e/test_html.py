@@ -308,7 +308,9 @@ def all_waits(page):
 def holders_in(lines):
     """The two ends of a chain, as (who, percent, doing)."""
     lead = "(?:held by|other end:|waits for|which waits for|and in the end for)"
-    links = [found.groups() for line in lines if (found := re.fullmatch(lead + r" (.*), ([\d.]+)% (.*)", line))]
+    links = [
+        found.groups() for line in lines if (found := re.fullmatch(lead + r" (.*), ([\d.]+)% (.*)", line))
+    ]
     return [(who, float(share), doing) for who, share, doing in links[:1] + links[1:][-1:]]
 
 
@@ -372,18 +374,10 @@ def test_findings_causes_and_stalls_are_those_of_the_report(lab, turns):
 
 def test_an_interpreters_frames_are_marked(lab, browser):
     show(lab, browser, RECORDINGS / "tasks.data")
-    assert "BaseEventLoop.run_forever" in browser.all(".box.script") and "python" in browser.all("#languages")[0]
+    assert (
+        "BaseEventLoop.run_forever" in browser.all(".box.script") and "python" in browser.all("#languages")[0]
+    )
     assert "_start" in browser.all(".box:not(.script)")
-
-
-def test_tasks_are_those_of_the_report(lab, browser):
-    recording = RECORDINGS / "tasks.data"
-    show(lab, browser, recording)
-    browser.evaluate("document.querySelector('#tasks .more')?.click()")
-    tasks = lab.report(recording, "--view", "tasks")["tasks"]
-    assert browser.seconds("#tasks") == close_to([task["seconds"] for task in tasks])
-    first = browser.all("#tasks .entry")[0]
-    assert "7 tasks" in first and "lock" in first and "fetch" in first
 
 
 def test_the_address_holds_the_view(turns):

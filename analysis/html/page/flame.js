@@ -90,7 +90,7 @@ export class Flame {
     /** @type {boolean[]} */
     this.marked = [];
 
-    this.search = element("input", { id: "search", type: "search", placeholder: "name or regular expression" });
+    this.search = element("input", { id: "search", type: "search", placeholder: "name or regex" });
     this.invert = element("input", { id: "invert", type: "checkbox" });
     this.kernel = element("input", { id: "kernel", type: "checkbox", checked: true });
     this.unzoom = element("button", { id: "unzoom", onclick: () => this.zoomTo([]) }, "Reset zoom");

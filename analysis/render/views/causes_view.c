@@ -50,7 +50,8 @@ void root_cause_print(Page *page, const RootCause *cause, EntryStyle style)
 
 const char *root_causes_whole_text(const RootCauses *causes)
 {
-    return causes->of_elapsed ? "the command's elapsed time" : "the time in which threads worked or were held up";
+    return causes->of_elapsed ? "the command's elapsed time"
+                              : "the time in which threads worked or were held up";
 }
 
 void causes_print(Page *page, const Query *query, const ViewOptions *options)
@@ -58,7 +59,7 @@ void causes_print(Page *page, const Query *query, const ViewOptions *options)
     g_autoptr(RootCauses) causes = root_causes_of(query);
     title_print(page, query);
     page_line(page, "  100%% is %s: %s", duration_text(causes->whole_ns).text,
-root_causes_whole_text(causes));
+              root_causes_whole_text(causes));
     page_blank(page);
     uint64_t rest_ns = causes->whole_ns;
     EntryStyle style = {.query = query, .whole_ns = causes->whole_ns, .brief = true, .is_charged = true};

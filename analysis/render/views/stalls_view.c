@@ -88,8 +88,7 @@ static void headline_print(Page *page, const Query *query, const Stall *stall, i
         page_line(page, "%*s" DIM "[%s]", INDENT, "", who);
 }
 
-void stall_print(Page *page, const Query *query, Holders *holders, const Stall *stall,
-                        int kind_columns)
+void stall_print(Page *page, const Query *query, Holders *holders, const Stall *stall, int kind_columns)
 {
     const Episode *episode = &stall->episode;
     const Wait *wait = episode->sample->wait;
