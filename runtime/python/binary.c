@@ -14,10 +14,24 @@ static const struct {
     {.function = "PyCode_NewWithPosOnlyArgs", .version = 0x030800f0},
 };
 
-static CodeRange range_named(const SymbolTable *functions, const char *name)
+static PythonParts find_parts(const SymbolTable *functions, const char *prefix)
 {
-    Symbol symbol = symbol_table_named(functions, name);
-    return (CodeRange){.start = symbol.address, .end = symbol.address + symbol.size};
+    PythonParts parts = {0};
+    size_t count, found = 0;
+    const Symbol *symbols = symbol_table_all(functions, &count);
+    for (size_t i = 0; i < count && found < G_N_ELEMENTS(parts.ranges); i++)
+        if (g_str_has_prefix(symbols[i].name, prefix) && !python_parts_hold(&parts, symbols[i].address))
+            parts.ranges[found++] =
+                (CodeRange){.start = symbols[i].address, .end = symbols[i].address + symbols[i].size};
+    return parts;
+}
+
+bool python_parts_hold(const PythonParts *parts, uint64_t address)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(parts->ranges); i++)
+        if (address >= parts->ranges[i].start && address < parts->ranges[i].end)
+            return true;
+    return false;
 }
 
 static uint32_t find_version(const ElfFile *file, const SymbolTable *functions, const SymbolTable *variables)
@@ -50,8 +64,8 @@ static PythonBinary *describe(const ElfFile *file, const SymbolTable *functions,
     PythonBinary *binary = g_new0(PythonBinary, 1);
     binary->runtime = symbol_table_named(variables, "_PyRuntime").address ?: runtime_section;
     binary->version = find_version(file, functions, variables);
-    binary->evaluator[0] = range_named(functions, "_PyEval_EvalFrameDefault");
-    binary->evaluator[1] = range_named(functions, "_PyEval_EvalFrameDefault.cold");
+    binary->evaluator = find_parts(functions, "_PyEval_EvalFrameDefault");
+    binary->simple_queue_get = find_parts(functions, "_queue_SimpleQueue_get");
     binary->descriptor_tid = find_descriptor_tid(file);
     return binary;
 }

@@ -1,12 +1,15 @@
 #include "runtime/python/locks.h"
 
 #include "base/cache.h"
+#include "runtime/python/attributes.h"
 
 enum {
     /* With its two conditions and two mutexes. It is larger on aarch64, but the last futex is within this. */
     GIL_SIZE = 208,
     /* An RLock, which no header declares, is a lock and then its owner's pthread_t. */
     RLOCK_OWNER = 8,
+    /* An int is a word that counts its digits and then the digits, of which a TID takes one. */
+    INT_FIRST_DIGIT = 8,
     STACK_WORDS = 128, /* as far as the frame of the lock's method */
     OBJECT_ALIGNMENT = 16,
     MAX_WAITERS = 4096,
@@ -22,12 +25,14 @@ typedef struct {
 struct PythonLocks {
     PythonProcess *process;
     PythonThreads *threads;
+    PythonStacks *stacks;
     Cache searches; /* by TID */
 };
 
-PythonLocks *python_locks_new(PythonProcess *process, PythonThreads *threads)
+PythonLocks *python_locks_new(PythonProcess *process, PythonThreads *threads, PythonStacks *stacks)
 {
-    PythonLocks locks = {.process = process, .threads = threads, .searches = cache_new(MAX_WAITERS, g_free)};
+    PythonLocks locks = {
+        .process = process, .threads = threads, .stacks = stacks, .searches = cache_new(MAX_WAITERS, g_free)};
     return g_memdup2(&locks, sizeof locks);
 }
 
@@ -86,6 +91,23 @@ static uint64_t find_rlock(PythonLocks *locks, pid_t tid, uint64_t word, uint64_
     return search.rlock;
 }
 
+static bool explain_join(PythonLocks *locks, const PythonThread *waiter, ScriptLock *lock)
+{
+    static const char *const methods[] = {"join", "Thread.join", "_wait_for_tstate_lock",
+                                          "Thread._wait_for_tstate_lock", NULL};
+    PythonProcess *process = locks->process;
+    uint64_t self = python_stacks_top_self(locks->stacks, waiter->address, "/threading.py", methods);
+    PythonRecord id;
+    if (!self || !python_read_object(process, python_attribute(process, self, "_native_id"), PYTHON_INT, &id))
+        return false;
+    pid_t tid = (pid_t)python_u32(&id, process->layout.at.object_body + INT_FIRST_DIGIT);
+    PythonThread joined;
+    if (!python_threads_find(locks->threads, tid, &joined))
+        return false;
+    *lock = (ScriptLock){.name = "thread exit", .holder = tid, .is_exclusive = true, .is_thread_exit = true};
+    return true;
+}
+
 bool python_locks_explain(PythonLocks *locks, pid_t tid, uint64_t word, uint64_t sp, ScriptLock *lock)
 {
     PythonThread waiter;
@@ -98,7 +120,7 @@ bool python_locks_explain(PythonLocks *locks, pid_t tid, uint64_t word, uint64_t
     uint64_t address = find_rlock(locks, tid, word, sp);
     PythonRecord rlock;
     if (!python_read_object(locks->process, address, PYTHON_RLOCK, &rlock))
-        return false;
+        return explain_join(locks, &waiter, lock);
     uint64_t owner = python_u64(&rlock, locks->process->layout.at.object_body + RLOCK_OWNER);
     bool is_other = owner && owner != waiter.descriptor;
     *lock = (ScriptLock){

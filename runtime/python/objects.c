@@ -12,9 +12,7 @@ enum {
 };
 
 static const char *const type_names[PYTHON_TYPE_COUNT] = {
-    [PYTHON_CODE] = "code",
-    [PYTHON_STR] = "str",
-    [PYTHON_BYTES] = "bytes",
+    [PYTHON_CODE] = "code",           [PYTHON_STR] = "str", [PYTHON_BYTES] = "bytes", [PYTHON_INT] = "int",
     [PYTHON_RLOCK] = "_thread.RLock",
 };
 

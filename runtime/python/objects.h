@@ -8,6 +8,7 @@ typedef enum {
     PYTHON_CODE,
     PYTHON_STR,
     PYTHON_BYTES,
+    PYTHON_INT,
     PYTHON_RLOCK,
     PYTHON_TYPE_COUNT,
 } PythonType;

@@ -4,6 +4,7 @@
 #include "runtime/python/binary.h"
 #include "runtime/python/locks.h"
 #include "runtime/python/stack.h"
+#include "runtime/python/waits.h"
 #include "runtime/runtime.h"
 #include "unwind/target/module_private.h"
 
@@ -50,7 +51,7 @@ static void *open_reader(const void *state, AddressSpace *space, uint64_t bias)
     reader->layout_state = binary->runtime ? LAYOUT_UNREAD : LAYOUT_UNKNOWN;
     reader->threads = python_threads_new(&reader->process);
     reader->stacks = python_stacks_new(&reader->process);
-    reader->locks = python_locks_new(&reader->process, reader->threads);
+    reader->locks = python_locks_new(&reader->process, reader->threads, reader->stacks);
     reader->tasks = asyncio_tasks_new(&reader->process);
     return reader;
 }
@@ -102,10 +103,7 @@ static char *thread_name(void *data, G_GNUC_UNUSED ScriptThread subject)
 static bool is_evaluator(const void *state, uint64_t address)
 {
     const PythonBinary *binary = state;
-    for (size_t i = 0; i < G_N_ELEMENTS(binary->evaluator); i++)
-        if (address >= binary->evaluator[i].start && address < binary->evaluator[i].end)
-            return true;
-    return false;
+    return python_parts_hold(&binary->evaluator, address);
 }
 
 static bool explain_futex(void *data, ScriptThread thread, uint64_t word, uint64_t sp, ScriptLock *lock)
@@ -148,6 +146,8 @@ static const InterpreterType interpreter = {
     .thread_name = thread_name,
     .is_evaluator = is_evaluator,
     .explain_futex = explain_futex,
+    .name_semaphore = python_name_semaphore,
+    .watches_own_socket = python_watches_own_socket,
     .note = note,
 };
 

@@ -278,14 +278,31 @@ ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_st
     return extent;
 }
 
+static uint64_t self_of(const PythonStacks *stacks, const PythonFrame *frame)
+{
+    return python_untag(
+        python_read_word(stacks->process, frame->address + stacks->process->layout.at.frame_locals));
+}
+
 uint64_t python_stacks_root_self(PythonStacks *stacks, const char *file, const char *method)
 {
     const PythonFrame *root = at_depth(stacks->agreed, 0);
     const PythonCode *code = place_of(stacks, root).code;
     if (!code || !g_str_has_suffix(code->file, file) || !g_str_has_suffix(code->function, method))
         return 0;
-    return python_untag(
-        python_read_word(stacks->process, root->address + stacks->process->layout.at.frame_locals));
+    return self_of(stacks, root);
+}
+
+uint64_t python_stacks_top_self(PythonStacks *stacks, uint64_t state, const char *file,
+                                const char *const *methods)
+{
+    python_codes_begin(stacks->codes, clock_now_ns());
+    if (python_chain_read(stacks->process, state, stacks->latest) == CHAIN_BROKEN || stacks->latest->len == 0)
+        return 0;
+    const PythonFrame *top = &g_array_index(stacks->latest, PythonFrame, 0);
+    const PythonCode *code = place_of(stacks, top).code;
+    bool is_method = code && g_str_has_suffix(code->file, file) && g_strv_contains(methods, code->function);
+    return is_method ? self_of(stacks, top) : 0;
 }
 
 bool python_stacks_are_unreadable(const PythonStacks *stacks)

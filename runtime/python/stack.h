@@ -16,6 +16,11 @@ ScriptExtent python_stacks_read(PythonStacks *stacks, uint64_t state, bool is_st
  * file whose path ends so. Else 0. */
 uint64_t python_stacks_root_self(PythonStacks *stacks, const char *file, const char *method);
 
+/* The same for the innermost frame of the blocked thread with that state, and any of `methods`, which ends
+ * with NULL. It reads the frames anew. */
+uint64_t python_stacks_top_self(PythonStacks *stacks, uint64_t state, const char *file,
+                                const char *const *methods);
+
 /* Whether threads that stood still have had frames, but never one that passed its checks. */
 bool python_stacks_are_unreadable(const PythonStacks *stacks);
 

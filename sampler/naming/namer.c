@@ -6,7 +6,6 @@
 #include "sampler/cause/common/wchan.h"
 #include "sampler/cause/finder.h"
 #include "sampler/naming/kernel_frames.h"
-#include "sampler/naming/python_waits.h"
 #include "sampler/naming/user_frames.h"
 
 enum {
@@ -126,14 +125,36 @@ static WaitId name_certain_wait(Namer *namer, Observation *observation)
     return intern_wait(namer->interner, wait);
 }
 
+static void name_script_object(Observation *observation)
+{
+    Cause *cause = &observation->cause;
+    ScriptObject object;
+    if (!cause->is_semaphore || cause->variable.module || !observation->stack ||
+        !script_stack_name_semaphore(observation->script, observation->stack, &object))
+        return;
+    cause->kind = object.is_lock ? WAIT_LOCK : WAIT_CONDITION;
+    g_free(cause->resource);
+    cause->resource = g_strdup(object.name);
+}
+
+/* If such a loop seems to wait on one socket, it has no other, and the cause becomes a bare poll. */
+static void disregard_own_socket(Observation *observation)
+{
+    if (observation->cause.kind != WAIT_NETWORK || !script_stack_watches_own_socket(observation->script))
+        return;
+    Cause poll = {.kind = WAIT_POLL, .flags = observation->cause.flags & WAIT_TIMED};
+    cause_clear(&observation->cause);
+    observation->cause = poll;
+}
+
 static WaitId name_wait(Namer *namer, Observation *observation)
 {
     bool blocked = observation->sample.state == SAMPLE_BLOCKED;
     Cause *cause = &observation->cause;
-    if (blocked && cause->kind == WAIT_CONDITION && observation->script)
-        python_wait_name(observation, user_frames_in_simple_queue(namer->user_frames, observation->stack));
-    if (blocked && cause->kind == WAIT_NETWORK && observation->script)
-        python_wait_name_loop(observation);
+    if (blocked && observation->script) {
+        name_script_object(observation);
+        disregard_own_socket(observation);
+    }
     if (blocked && cause->kind == WAIT_CONDITION && !cause->holder_pid && !cause->event &&
         user_frames_take_lock(namer->user_frames, observation->stack)) {
         cause->kind = WAIT_LOCK;

@@ -15,7 +15,6 @@ enum {
 
 enum {
     LOCKING_FRAMES = 7, /* the C library takes up to four */
-    QUEUE_FRAMES = 10,
     PROGRAM_FRAMES = 3, /* more than _start and main */
 };
 
@@ -30,7 +29,6 @@ typedef struct {
     bool lasts;      /* false for JIT code, which is replaced as the program runs */
     bool takes_lock; /* by the name of any of them, like the next */
     bool handles_busy;
-    bool is_simple_queue;
     const char *label;
     CancellationFrame cancellation;
     size_t count;
@@ -133,7 +131,6 @@ static const NamedAddress *name_key(UserFrames *frames, NameKey key)
         named->label = named->label ?: module_function_label(code.module, source->function);
         named->takes_lock |= !source->unnamed && function_name_takes_lock(source->function);
         named->handles_busy |= !source->unnamed && function_name_says_busy(source->function);
-        named->is_simple_queue |= g_str_has_prefix(source->function, "_queue_SimpleQueue_get");
     }
     g_hash_table_add(frames->named, named);
     return named;
@@ -309,14 +306,6 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation)
         return 0;
     cache_trim((Cache){frames->named, MAX_NAMED_ADDRESSES});
     return name_stack(frames, observation->stack ?: &no_native_frames, observation->script);
-}
-
-bool user_frames_in_simple_queue(UserFrames *frames, const CallStack *stack)
-{
-    for (size_t i = 0; stack && i < MIN(stack->count, QUEUE_FRAMES); i++)
-        if (name_frame(frames, &stack->frames[i])->is_simple_queue)
-            return true;
-    return false;
 }
 
 bool user_frames_take_lock(UserFrames *frames, const CallStack *stack)

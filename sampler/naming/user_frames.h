@@ -16,9 +16,6 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation);
 /* Whether the name of one of the innermost functions says that it takes a lock. `stack` may be NULL. */
 bool user_frames_take_lock(UserFrames *frames, const CallStack *stack);
 
-/* Whether one of them is Python's SimpleQueue.get, where that has a symbol. */
-bool user_frames_in_simple_queue(UserFrames *frames, const CallStack *stack);
-
 /* Whether a sleep there can be one between attempts on a lock, as opposed to the program's own timer. */
 bool user_frames_may_retry(UserFrames *frames, const CallStack *stack);
 

@@ -144,7 +144,7 @@ def test_code_at_a_reused_address_has_its_own_name(lab, python):
     assert pairs == {("ping.py", "ping"), ("pong.py", "pong")}
 
 
-def test_the_gil_and_an_rlock_have_their_holders(lab, python):
+def test_the_gil_an_rlock_and_a_join_have_their_holders(lab, python):
     process = lab.start(python, WORKLOADS / "python_locks.py")
     tids = json.loads(read_line(process))
 
@@ -153,6 +153,7 @@ def test_the_gil_and_an_rlock_have_their_holders(lab, python):
         return (wait["resource"] or "").startswith(resource) and wait["holder"] and wait["holder"]["tid"]
 
     assert wait_until(lambda: holder("want_lock", "RLock at 0x"), "the RLock is wanted") == tids["keep_lock"]
+    assert wait_until(lambda: holder("join_keeper", "thread exit"), "the join begins") == tids["keep_lock"]
     if "t" not in lab.run(python, "-c", "import sys; print(sys.abiflags)").stdout:
         os.write(process.stdin.fileno(), b"x")
         wait_until(lambda: holder("want_gil", "GIL") == tids["keep_gil"], "the GIL is held")

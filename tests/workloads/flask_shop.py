@@ -28,9 +28,11 @@ def pooled_cursor() -> Iterator[Any]:
     pool.put(connection)
 
 
-@app.route("/ping")
-def ping() -> str:
-    return "ok"
+@app.route("/catalog")
+def catalog() -> flask.Response:
+    """This one is healthy. Its one write lets a benchmark count requests."""
+    os.write(1, b"catalog\n")
+    return flask.jsonify([{"item": item, "name": f"item {item}"} for item in range(50)])
 
 
 @app.route("/prices")
@@ -69,5 +71,4 @@ def reserve() -> str:
 
 @app.route("/validate")
 def validate() -> str:
-    os.write(1, b"validating\n")
     return str(re.fullmatch("(a+)+", "a" * 99 + "!"))  # line: match

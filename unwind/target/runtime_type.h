@@ -8,8 +8,10 @@
 
 struct AddressSpace;
 
-/* See unwind/walk/frame.h. */
+/* See unwind/walk/. */
 enum StepResult;
+struct CallStack;
+struct ScriptStack;
 struct StackMemory;
 struct StepFrame;
 
@@ -102,11 +104,18 @@ typedef struct {
 
 /* One of an interpreter's own locks. */
 typedef struct {
-    const char *name;  /* a constant: "GIL", "RLock" */
-    uint64_t address;  /* tells it from others of that name; 0 for the GIL, which is shown as one */
-    pid_t holder;      /* a thread, in the waiter's PID namespace; 0 if unknown */
-    bool is_exclusive; /* it stays with the holder while that blocks, so it can be part of a deadlock */
+    const char *name;    /* a constant: "GIL", "RLock" */
+    uint64_t address;    /* tells it from others of that name; 0 for the GIL, which is shown as one */
+    pid_t holder;        /* a thread, in the waiter's PID namespace; 0 if unknown */
+    bool is_exclusive;   /* it stays with the holder while that blocks, so it can be part of a deadlock */
+    bool is_thread_exit; /* no lock, but the end of the holder */
 } ScriptLock;
+
+/* What a script waits on, such as a "Queue". The name is a constant. */
+typedef struct {
+    const char *name;
+    bool is_lock;
+} ScriptObject;
 
 /* Reads an interpreter or a virtual machine. It has `read_frames` and `is_evaluator` if its frames lie apart
  * from the native stack, and `walk_frame` and `files` if they lie on it. All of it runs on the tick, and
@@ -140,6 +149,12 @@ typedef struct {
     /* Optional. For a thread that waits on the futex `word`, with its stack pointer at `sp`. It is asked
      * again while the wait lasts, as the holder may change. False if the word is of no lock that it knows. */
     bool (*explain_futex)(void *reader, ScriptThread thread, uint64_t word, uint64_t sp, ScriptLock *lock);
+    /* Optional, and on the naming thread. For a wait on a semaphore of the C library, with
+     * the script's innermost frames at hand. False if it is not the interpreter's. */
+    bool (*name_semaphore)(const void *state, const struct ScriptStack *script,
+                           const struct CallStack *native, ScriptObject *object);
+    /* Likewise: whether the frames are of an event loop that always watches a socket by which it is woken. */
+    bool (*watches_own_socket)(const struct ScriptStack *script);
     /* Why there are no frames, such as an unknown version, as a sentence for the user; else NULL. It is asked
      * after each sample without `read_frames`' frames, shown once, and belongs to the reader. */
     const char *(*note)(void *reader);

@@ -3,7 +3,7 @@
 
 #include "unwind/walk/backtrace.h"
 
-typedef struct {
+typedef struct CallStack {
     BacktraceEnd end;
     size_t count;
     BacktraceFrame frames[]; /* innermost first */

@@ -48,6 +48,20 @@ const char *script_stack_language(const ScriptStack *script)
     return script->interpreter->runtime->interpreter->language;
 }
 
+bool script_stack_name_semaphore(const ScriptStack *script, const CallStack *native, ScriptObject *object)
+{
+    const CodeModule *module = script->interpreter;
+    const InterpreterType *type = module->runtime->interpreter;
+    return type->name_semaphore && (script->extent == SCRIPT_WHOLE || script->extent == SCRIPT_INNER) &&
+           type->name_semaphore(module->runtime_state, script, native, object);
+}
+
+bool script_stack_watches_own_socket(const ScriptStack *script)
+{
+    const InterpreterType *type = script->interpreter->runtime->interpreter;
+    return type->watches_own_socket && type->watches_own_socket(script);
+}
+
 static const ScriptFrame *from_outside(const ScriptStack *script, size_t index)
 {
     return &script->frames[script->count - 1 - index];

@@ -4,7 +4,7 @@
 
 #include "unwind/walk/call_stack.h"
 
-typedef struct {
+typedef struct ScriptStack {
     CodeModule *interpreter;
     ScriptExtent extent;
     /* How many of the outermost frames are known to be of the native stack's moment. */
@@ -27,6 +27,12 @@ void script_stack_unref(ScriptStack *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptStack, script_stack_unref)
 
 const char *script_stack_language(const ScriptStack *script);
+
+/* For a thread that waits on a semaphore: which of its interpreter's objects that is. False if unknown. */
+bool script_stack_name_semaphore(const ScriptStack *script, const CallStack *native, ScriptObject *object);
+
+/* As InterpreterType's `watches_own_socket`. */
+bool script_stack_watches_own_socket(const ScriptStack *script);
 
 /* For a native stack that was taken between two reads of a running thread: a copy of the first, paired as far
  * as the other agrees with it. `other` may be NULL. */

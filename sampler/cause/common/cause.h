@@ -31,6 +31,7 @@ typedef struct {
     char *holder_title;
     char *holder_state;    /* "running", "sleeping in nanosleep" */
     const char *note;      /* for the user, on what could not be found out; a constant, or NULL */
+    bool is_semaphore;     /* of the C library; an interpreter may have built something else on it */
     bool caller_may_retry; /* of a sleep: what its stack says, for completing it */
     CauseDetail *detail;   /* private: what refreshing and completing need */
 } Cause;

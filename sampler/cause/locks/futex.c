@@ -252,6 +252,7 @@ static void name_object(const Inquiry *inquiry, const SyncObject *object, bool w
 {
     Cause *cause = inquiry->cause;
     cause->kind = object->is_lock ? WAIT_LOCK : WAIT_CONDITION;
+    cause->is_semaphore = object->is_semaphore;
     cause->flags |= object->is_crowded ? WAIT_CROWDED : 0;
     cause_set_resource(cause, with_address ? g_strdup_printf("%s at 0x%" PRIx64, object->noun, object->start)
                                            : g_strdup(object->noun));

@@ -145,7 +145,8 @@ static bool recognize_condition(const FutexWait *wait, SyncObject *object)
 static bool recognize_semaphore(const FutexWait *wait, SyncObject *object)
 {
     uint32_t waiters = u32_at(wait, 4), sharing = u32_at(wait, 8);
-    *object = (SyncObject){.noun = "semaphore", .start = wait->address, .is_crowded = waiters > 1};
+    *object = (SyncObject){
+        .noun = "semaphore", .start = wait->address, .is_semaphore = true, .is_crowded = waiters > 1};
     return wait->command == FUTEX_WAIT_BITSET && wait->expected == 0 && wait->address % 8 == 0 &&
            waiters > 0 && waiters <= MOST_THREADS && sharing == (wait->is_private ? 0 : FUTEX_PRIVATE_FLAG);
 }

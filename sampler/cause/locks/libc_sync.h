@@ -36,6 +36,7 @@ typedef struct {
     uint64_t start;
     OwnerField owner_field;
     uint64_t owner_address;
+    bool is_semaphore;
     bool is_crowded; /* a semaphore with several waiters */
     bool is_certain; /* even if the C library is not known and no owner is found */
 } SyncObject;

@@ -39,11 +39,12 @@ bool script_locks_inquire(const Inquiry *inquiry)
     ScriptLock lock;
     if (!find_lock(inquiry, &lock))
         return false;
-    inquiry->cause->kind = WAIT_LOCK;
+    inquiry->cause->kind = lock.is_thread_exit ? WAIT_CONDITION : WAIT_LOCK;
     cause_set_resource(inquiry->cause, lock.address
                                            ? g_strdup_printf("%s at 0x%" PRIx64, lock.name, lock.address)
                                            : g_strdup(lock.name));
     set_holder(inquiry, &lock);
-    inquiry_follow_up(inquiry, &follow_up, &lock);
+    if (!lock.is_thread_exit)
+        inquiry_follow_up(inquiry, &follow_up, &lock);
     return true;
 }

@@ -1,6 +1,12 @@
-#include "sampler/naming/python_waits.h"
+#include "runtime/python/waits.h"
+
+#include "runtime/python/binary.h"
 
 #include <string.h>
+
+enum {
+    QUEUE_FRAMES = 10 /* from the system call to SimpleQueue.get */
+};
 
 /* A function of the standard library, without its class, which Python has in frames only from 3.11. */
 typedef struct {
@@ -85,32 +91,33 @@ static bool is_called_by(const CallStack *stack, const CodeModule *interpreter, 
            g_str_has_prefix(module_name(stack->frames[i].code.module), prefix);
 }
 
-void python_wait_name(Observation *observation, bool in_simple_queue)
+static bool is_in_simple_queue(const PythonBinary *binary, const CallStack *stack,
+                               const CodeModule *interpreter)
 {
-    const ScriptStack *script = observation->script;
-    Cause *cause = &observation->cause;
-    if (!script || script->extent == SCRIPT_OUTER || script->extent == SCRIPT_NONE ||
-        !g_str_equal(script_stack_language(script), "python") ||
-        g_strcmp0(cause->resource, "semaphore") != 0 || cause->variable.module || !observation->stack ||
-        !waits_in_interpreter(observation->stack, script->interpreter))
-        return;
-    const char *object = is_in(&script->frames[0], &condition_wait) ? name_condition(script)
-                                                                    : object_of(&script->frames[0], on_locks);
-    if (!object && (in_simple_queue || is_called_by(observation->stack, script->interpreter, "_queue.")))
-        object = "Queue";
-    cause->kind = object ? WAIT_CONDITION : WAIT_LOCK;
-    g_free(cause->resource);
-    cause->resource = g_strdup(object ?: "Lock");
+    for (size_t i = 0; i < MIN(stack->count, QUEUE_FRAMES); i++) {
+        ModuleAddress code = stack->frames[i].code;
+        if (code.module == interpreter && python_parts_hold(&binary->simple_queue_get, code.address))
+            return true;
+    }
+    return is_called_by(stack, interpreter, "_queue.");
 }
 
-void python_wait_name_loop(Observation *observation)
+bool python_name_semaphore(const void *binary, const ScriptStack *script, const CallStack *native,
+                           ScriptObject *object)
+{
+    if (!waits_in_interpreter(native, script->interpreter))
+        return false;
+    const char *name = is_in(&script->frames[0], &condition_wait) ? name_condition(script)
+                                                                  : object_of(&script->frames[0], on_locks);
+    if (!name && is_in_simple_queue(binary, native, script->interpreter))
+        name = "Queue";
+    *object = (ScriptObject){.name = name ?: "Lock", .is_lock = !name};
+    return true;
+}
+
+bool python_watches_own_socket(const ScriptStack *script)
 {
     static const Waiting loop = {.file = "/asyncio/base_events.py", .function = "_run_once"};
     static const Waiting select = {.file = "/selectors.py", .function = "select"};
-    const ScriptStack *script = observation->script;
-    if (script->count < 2 || !is_in(&script->frames[0], &select) || !is_in(&script->frames[1], &loop))
-        return;
-    Cause poll = {.kind = WAIT_POLL, .flags = observation->cause.flags & WAIT_TIMED};
-    cause_clear(&observation->cause);
-    observation->cause = poll;
+    return script->count >= 2 && is_in(&script->frames[0], &select) && is_in(&script->frames[1], &loop);
 }
