@@ -13,6 +13,7 @@ import pytest
 
 import accuracy
 import cost
+import python_service
 import reports
 import slowdown
 import steady
@@ -21,13 +22,13 @@ from samplers import SAMPLERS
 from table import CannotRun
 
 # Measurements that take long and vary little get a third of the rounds.
-Bench = namedtuple("Bench", "lab samplers rounds long_rounds")
+Bench = namedtuple("Bench", "lab samplers peers rounds long_rounds")
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for module in (slowdown, steady, cost, accuracy, reports)
+    for module in (slowdown, steady, cost, python_service, accuracy, reports)
     for benchmark in module.BENCHMARKS
 }
-PEERS = [name for name in SAMPLERS if name != "wallprof"]
+PEERS = [name for name in SAMPLERS if name != "wallprof"] + list(python_service.PEERS)
 
 
 def parse_arguments():
@@ -38,13 +39,14 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def run(benchmark, samplers, rounds):
+def run(benchmark, peers, rounds):
+    samplers = {name: sampler for name, sampler in SAMPLERS.items() if name in ["wallprof", *peers]}
     with tempfile.TemporaryDirectory(prefix="wallprof-bench-", dir="/var/tmp") as name:
         Path(name).chmod(0o755)
         shutil.copy(BUILT_WALLPROF, Path(name) / "wallprof")
         lab = Lab(Path(name), Path(name))
         try:
-            benchmark(Bench(lab, samplers, rounds, max(rounds // 3, 1)))
+            benchmark(Bench(lab, samplers, peers, rounds, max(rounds // 3, 1)))
         except (CannotRun, pytest.skip.Exception) as reason:
             print(f"\n{benchmark.__name__} cannot run: {reason}")
         finally:
@@ -53,14 +55,12 @@ def run(benchmark, samplers, rounds):
 
 def main():
     arguments = parse_arguments()
-    chosen = ["wallprof", *(arguments.peers or PEERS)]
-    samplers = {name: sampler for name, sampler in SAMPLERS.items() if name in chosen}
     # A background job inherits SIGINT as ignored, and so would the samplers that it has to stop.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.stdout.reconfigure(line_buffering=True)
     for name in arguments.only or BENCHMARKS:
         began = time.monotonic()
-        run(BENCHMARKS[name], samplers, arguments.rounds)
+        run(BENCHMARKS[name], arguments.peers or PEERS, arguments.rounds)
         print(f"({name} took {time.monotonic() - began:.0f} s)")
 
 
