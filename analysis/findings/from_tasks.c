@@ -1,5 +1,6 @@
 /* Suspended tasks that queue for one thing, or keep growing in number. */
 #include "analysis/findings/sources.h"
+#include "analysis/idle/task_roles.h"
 #include "analysis/model/frames.h"
 
 /* Tasks are held up if so many are there on average, and some for this share of the time. */
@@ -16,7 +17,6 @@
 enum {
     MOST_TASK_FINDINGS = 2,
     MOST_COMPARED = 64,
-    MANY_PARKED = 100,
 };
 
 static bool are_alike(const TaskGroup *a, const TaskGroup *b)
@@ -128,7 +128,7 @@ TaskGroup findings_parked_tasks(const Findings *findings)
 {
     for (guint i = 0; i < findings->tasks->len; i++) {
         const TaskGroup *group = &g_array_index(findings->tasks, TaskGroup, i);
-        if (group->role == ROLE_PARKED && group->mean_count >= MANY_PARKED)
+        if (group->role == ROLE_PARKED && group->mean_count >= TASK_CROWD)
             return *group;
     }
     return (TaskGroup){0};

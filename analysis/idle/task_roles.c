@@ -7,6 +7,7 @@ static const struct {
     const Rule *rules;
 } languages[] = {
     {.language = "python", .rules = asyncio_rules},
+    {.language = "go", .rules = goroutine_rules},
 };
 
 static const Rule internal = {.name = "task-runtime", .role = ROLE_IDLE};
@@ -37,10 +38,10 @@ static bool has_frame(const Stack *stack, const char *patterns)
     return false;
 }
 
-static const Rule *first_in(const Rule *rule, const Case *c)
+static const Rule *first_in(const Rule *rule, const Case *c, bool is_crowd)
 {
     for (; rule && rule->name; rule++)
-        if (!rule->threads && rule_suits_wait(rule, c->wait) &&
+        if (!rule->threads && !(is_crowd && rule->doubt == DOUBT_STUCK) && rule_suits_wait(rule, c->wait) &&
             (!rule->frames || has_frame(c->stack, rule->frames) != rule->without) &&
             (!rule->test || rule->test(c)))
             return rule;
@@ -55,15 +56,15 @@ static const Rule *rules_of(const char *language)
     return NULL;
 }
 
-const Rule *task_rule_for(const TasksSample *sample, const UserRules *user_rules)
+const Rule *task_rule_for(const TasksSample *sample, bool is_crowd, const UserRules *user_rules)
 {
     const Case c = {.stack = stack_plain(sample->stack), .wait = sample->wait};
-    const Rule *rule = first_in(user_rules ? user_rules_table(user_rules) : NULL, &c);
+    const Rule *rule = first_in(user_rules ? user_rules_table(user_rules) : NULL, &c, is_crowd);
     if (rule)
         return rule;
     if (sample->flags & TASKS_INTERNAL)
         return &internal;
     if (sample->flags & TASKS_AWAIT_OTHERS)
         return &delegating;
-    return first_in(rules_of(sample->language), &c) ?: first_in(general_rules, &c) ?: &parked;
+    return first_in(rules_of(sample->language), &c, is_crowd) ?: first_in(general_rules, &c, is_crowd) ?: &parked;
 }

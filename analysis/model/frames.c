@@ -16,7 +16,15 @@
     "epoll_pwait|fsync|fdatasync|flock|fcntl|wait4|waitpid|pause|sleep|usleep|nanosleep|clock_nanosleep|"    \
     "std::*|<std::*|core::*|<core::*|<alloc::*|syscall.*|runtime.*|runtime/internal/*|internal/*|os.(*|"     \
     "__internal_syscall*|uv_cond_*|uv_mutex_*|uv_sem_*|os::Platform*|Parker::park*|WaitEventSetWait*|"       \
-    "WaitLatch*|rb_native_*|rb_nogvl|rb_thread_io_blocking_region|rb_ensure"
+    "sync.(*|sync.runtime_*|time.Sleep|net.(*|WaitLatch*|rb_native_*|rb_nogvl|rb_thread_io_blocking_region|" \
+    "rb_ensure"
+
+/* Go code that waits on behalf of its caller: the standard library's, and that of modules. */
+#define GO_LIBRARY_FUNCTIONS                                                                                 \
+    "bufio.*|bytes.*|compress/*|context.*|crypto/tls.*|database/sql*|encoding/*|fmt.*|io.*|io/*|log.*|log/"  \
+    "*|"                                                                                                     \
+    "mime/*|net.*|net/*|os.*|os/*"
+#define GO_LIBRARY_FILES "*@v*|*/vendor/*"
 
 /* Every stack of an interpreted program passes through these. */
 #define INTERPRETER_LOOPS                                                                                    \
@@ -88,13 +96,29 @@ const char *frame_function_key(const Frame *frame)
     return is_bare_address ? frame->module->name : frame->function;
 }
 
+static bool is_go_library(const Frame *frame)
+{
+    return g_str_has_suffix(frame->file, ".go") && !g_str_has_prefix(frame->function, "main.") &&
+           (name_matches(frame->function, GO_LIBRARY_FUNCTIONS) ||
+            name_matches(frame->file, GO_LIBRARY_FILES));
+}
+
+/* A goroutine that a library has started for itself has no better frame than `stack`. */
+static const Stack *past_go_libraries(const Stack *stack)
+{
+    for (const Stack *own = stack; own && !(own->frame->flags & FRAME_TRUNCATED); own = own->caller)
+        if (!own->frame->wrapper && !is_go_library(own->frame))
+            return own;
+    return stack;
+}
+
 const Stack *stack_own_code(const Stack *stack)
 {
     if (stack && stack->script)
         return stack->script;
     for (const Stack *own = stack; own && !(own->frame->flags & FRAME_TRUNCATED); own = own->caller)
         if (!own->frame->wrapper)
-            return own;
+            return past_go_libraries(own);
     return stack;
 }
 

@@ -119,7 +119,8 @@ static void judge_growth(TaskGroup *group, const GArray *counts, guint looks)
 static TaskGroup finish(TasksSum *sum, const LookedProcess *process, const UserRules *user_rules)
 {
     Ranked chief = ranking_at(&sum->waits, 0);
-    const Rule *rule = task_rule_for(sum->first, user_rules);
+    double mean_count = sum->ns / (double)MAX(process->watched_ns, 1);
+    const Rule *rule = task_rule_for(sum->first, mean_count >= TASK_CROWD, user_rules);
     TaskGroup group = {
         .process = sum->key.process,
         .language = sum->first->language,
@@ -132,7 +133,7 @@ static TaskGroup finish(TasksSum *sum, const LookedProcess *process, const UserR
         .role = rule->role,
         .rule = rule->name,
         .ns = (uint64_t)MIN(sum->ns, MOST_NS),
-        .mean_count = sum->ns / (double)MAX(process->watched_ns, 1),
+        .mean_count = mean_count,
         .share = MIN(share_of(sum->present_ns, process->watched_ns), 1),
         .watched_ns = process->watched_ns,
     };

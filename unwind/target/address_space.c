@@ -48,6 +48,15 @@ const TaskReader *address_space_task_reader(const AddressSpace *space)
     return space->task_reader.module ? &space->task_reader : NULL;
 }
 
+bool address_space_read_task(AddressSpace *space, size_t slot, SuspendedTask *task)
+{
+    const TaskReader *reader = &space->task_reader;
+    space->is_task_reader_in_use = true;
+    bool is_read = reader->type && reader->type->read_slot(reader->reader, slot, task);
+    space->is_task_reader_in_use = false;
+    return is_read;
+}
+
 static void release_module(AddressSpace *space, CodeModule *module)
 {
     if (space->task_reader.type && module == space->task_reader.module) {
@@ -73,7 +82,8 @@ void address_space_forget_resolutions(AddressSpace *space)
     for (guint i = space->modules->len; i-- > 0;) {
         const MappedModule *mapped = &g_array_index(space->modules, MappedModule, i);
         if (is_still_mapped(space, &mapped->code) ||
-            (space->is_reader_in_use && mapped->module == space->interpreter.module))
+            (space->is_reader_in_use && mapped->module == space->interpreter.module) ||
+            (space->is_task_reader_in_use && mapped->module == space->task_reader.module))
             continue;
         release_module(space, mapped->module);
         g_array_remove_index_fast(space->modules, i);

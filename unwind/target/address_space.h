@@ -83,5 +83,8 @@ typedef struct {
 /* Likewise, for a runtime that has tasks. */
 const TaskReader *address_space_task_reader(const AddressSpace *space);
 
+/* Calls its `read_slot`, which may walk a stack, and keeps it open meanwhile whatever the maps say. */
+bool address_space_read_task(AddressSpace *space, size_t slot, SuspendedTask *task);
+
 /* Asks the program's runtime what the process waits for. False if it does not say. */
 bool address_space_runtime_wait(AddressSpace *space, RuntimeWait *wait);

@@ -30,6 +30,7 @@ struct AddressSpace {
     Interpreter interpreter; /* its module is one of `modules`, or NULL */
     TaskReader task_reader;  /* likewise */
     bool is_reader_in_use;   /* so it must not be closed, whatever the maps say */
+    bool is_task_reader_in_use;
     GPtrArray *walked_names; /* the FrameNames of the latest walk, or NULL */
     uint64_t walk;
     uint64_t read_in_walk;
