@@ -4,4 +4,4 @@ const RuntimeType *const runtime_table[] = {&perf_map_runtime, &go_runtime, &pos
                                             &python_runtime,   &v8_runtime, &php_runtime,
                                             &unread_runtime,   NULL};
 
-const RuntimeType *const native_runtime_table[] = {&perf_map_runtime, &go_runtime, NULL};
+const RuntimeType *const native_runtime_table[] = {&perf_map_runtime, &go_code_runtime, NULL};

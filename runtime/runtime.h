@@ -5,6 +5,7 @@
 
 extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime, python_runtime, v8_runtime;
 extern const RuntimeType php_runtime, unread_runtime;
+extern const RuntimeType go_code_runtime; /* as go_runtime, but it reads no goroutines */
 
 /* Ends with NULL. A module belongs to the first that attaches to it. */
 extern const RuntimeType *const runtime_table[];

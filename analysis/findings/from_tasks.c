@@ -76,6 +76,24 @@ static bool matters(const TaskGroup *group, const TaskGroup *first)
            (!first || first->is_growing || group->mean_count >= NEXT_SHARE * first->mean_count);
 }
 
+/* Tasks that wait inside the function in which the others queue for a lock tell more than any larger group.
+ */
+static void bring_forward_insiders(GArray *candidates)
+{
+    const TaskGroup *first = (const TaskGroup *)candidates->data;
+    if (!candidates->len || first->wait->kind != WAIT_LOCK || !first->stack)
+        return;
+    const char *function = stack_own_code(first->stack)->frame->function;
+    for (guint i = 1; i < candidates->len; i++) {
+        TaskGroup group = g_array_index(candidates, TaskGroup, i);
+        if (group.process == first->process && group.wait->kind != WAIT_LOCK && matters(&group, first) &&
+            stack_has_function(group.stack, function)) {
+            g_array_insert_vals(g_array_remove_index(candidates, i), 1, &group, 1);
+            return;
+        }
+    }
+}
+
 /* A loop that is held up in its poll waits for whatever its tasks do, however few they are. If it has no
  * sockets, that includes their timers and futures. */
 static void explain_poll(const Findings *findings, const Row *poll, GArray *held)
@@ -93,6 +111,7 @@ static void explain_poll(const Findings *findings, const Row *poll, GArray *held
 GArray *findings_held_tasks(const Findings *findings, const Row *poll)
 {
     g_autoptr(GArray) candidates = candidates_of(findings->tasks);
+    bring_forward_insiders(candidates);
     GArray *held = g_array_new(FALSE, FALSE, sizeof(TaskGroup));
     for (guint i = 0; i < candidates->len && held->len < MOST_TASK_FINDINGS; i++)
         if (matters(&g_array_index(candidates, TaskGroup, i),

@@ -55,7 +55,7 @@ const Rule goroutine_rules[] = {
     {.name = "go-connection",
      .role = ROLE_IDLE,
      .kinds = NETWORK | CONDITION,
-     .no_flag = WAIT_WRITING,
+     .no_flag = WAIT_WRITING | WAIT_AWAITS_REPLY,
      .frames = CONNECTION_HELPERS},
     {.name = "go-send", .role = ROLE_ACTIVE, .kinds = CONDITION, .events = "chan send"},
     {.name = "go-forever", .role = ROLE_IDLE, .kinds = CONDITION, .events = "select (no cases)"},

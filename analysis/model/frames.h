@@ -38,6 +38,9 @@ bool wait_is_for_gil(const Wait *wait);
 /* Whether an event loop of asyncio is among its callers. */
 bool stack_is_in_asyncio(const Stack *stack);
 
+/* Whether any of its frames is of that function. */
+bool stack_has_function(const Stack *stack, const char *function);
+
 /* Whether the two have the same functions and lines, whatever their addresses. */
 bool stack_same_lines(const Stack *a, const Stack *b);
 

@@ -2,6 +2,7 @@
 
 #include "analysis/idle/task_roles.h"
 #include "analysis/model/ranking.h"
+#include "analysis/tables/go_calls.h"
 
 #include <math.h>
 
@@ -202,12 +203,15 @@ GArray *task_groups_of(const Query *query)
     for (guint i = 0; i < registry_size(sums); i++) {
         TasksSum *sum = registry_at(sums, i);
         TaskGroup group = finish(sum, &processes[sum->key.process->id], filter->rules);
-        if (filter->idle != IDLE_HIDE || !task_group_is_idle(&group))
-            g_array_append_val(groups, group);
+        g_array_append_val(groups, group);
         g_array_unref(sum->counts);
         ranking_clear(&sum->waits);
     }
+    go_calls_join(groups);
     g_array_sort(groups, compare_groups);
+    while (filter->idle == IDLE_HIDE && groups->len &&
+           task_group_is_idle(&g_array_index(groups, TaskGroup, groups->len - 1)))
+        g_array_set_size(groups, groups->len - 1);
     return groups;
 }
 

@@ -87,13 +87,9 @@ static StepResult step(const void *state, const Code *code, StackMemory *stack, 
     return go_step(table_of(state), code, stack, frame, caller);
 }
 
-const RuntimeType go_runtime = {
-    .attach = attach,
-    .free = free_program,
-    .describe = describe,
-    .tasks = &go_tasks,
-    .function_at = function_at,
-    .first_function = first_function,
-    .probe_address = past_stack_check,
-    .step = step,
-};
+#define GO_CODE                                                                                              \
+    .attach = attach, .free = free_program, .describe = describe, .function_at = function_at,                \
+    .first_function = first_function, .probe_address = past_stack_check, .step = step
+
+const RuntimeType go_runtime = {GO_CODE, .tasks = &go_tasks};
+const RuntimeType go_code_runtime = {GO_CODE};

@@ -1,5 +1,5 @@
 // A service with an upstream, a pool of workers and a ticker. Each way to serve a request has a faulty twin.
-// Usage: go_service UPSTREAM [SLEEPERS]. It prints its port, and then its count of requests for each byte read.
+// Usage: go_service UPSTREAM [SLEEPERS]. It prints its port.
 package main
 
 import (
@@ -32,7 +32,7 @@ func fetchPrice() int {
 func fetchUnderLock(w http.ResponseWriter, r *http.Request) {
 	pricesLock.Lock() // line: lock
 	defer pricesLock.Unlock()
-	prices[r.URL.Path] = fetchPrice()
+	prices[r.URL.Path] = fetchPrice() // line: call
 }
 
 func readUnderLock(w http.ResponseWriter, r *http.Request) {
@@ -84,12 +84,8 @@ func startSleepers(count int) {
 	}
 }
 
-func reportServed() {
-	for question := make([]byte, 1); ; fmt.Println(atomic.LoadInt64(&served)) {
-		if _, err := os.Stdin.Read(question); err != nil {
-			os.Exit(0)
-		}
-	}
+func reportServed(w http.ResponseWriter, r *http.Request) {
+	fmt.Fprintln(w, atomic.LoadInt64(&served))
 }
 
 func main() {
@@ -99,6 +95,7 @@ func main() {
 	routes.HandleFunc("/leak", lookUpAndLeave(0))
 	routes.HandleFunc("/no-leak", lookUpAndLeave(1))
 	routes.HandleFunc("/delegate", delegate)
+	routes.HandleFunc("/served", reportServed)
 	for i := 0; i < 8; i++ {
 		go work()
 	}
@@ -112,7 +109,6 @@ func main() {
 		panic(err)
 	}
 	fmt.Println(listener.Addr().(*net.TCPAddr).Port)
-	go reportServed()
 	panic(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		routes.ServeHTTP(w, r)
 		atomic.AddInt64(&served, 1)
