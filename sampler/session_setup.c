@@ -42,6 +42,7 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
                             .segment_ns = options->segment_ns,
                             .finds_loops = options->rate_hz > 0};
     session->queue = queue_new(sink, session->finder, naming);
+    session->limited_waits = limited_waits_new(session->queue);
     session->tasks = task_table_new(session->modules, session->queue, capabilities->spare_descriptors);
     session->tasks->is_whole_system = targets->whole_system;
     session->tasks->records_arguments = options->records_arguments;
@@ -53,6 +54,7 @@ void session_close(Session *session)
 {
     tracers_free(session->tracers);
     queue_free(session->queue);
+    limited_waits_free(session->limited_waits);
     discovery_free(session->discovery);
     task_table_free(session->tasks);
     g_ptr_array_unref(session->captures);

@@ -1,6 +1,7 @@
 #include "analysis/model/usual_wait.h"
 
 #define HOLDER_FLAGS (WAIT_HOLDER_IS_PROCESS | WAIT_HOLDER_EXCLUSIVE | WAIT_HOLDER_SERVES)
+#define LIMIT_FLAGS (WAIT_AT_MEMORY_LIMIT | WAIT_AT_IO_LIMIT)
 
 typedef struct UsualWait {
     Wait wait;
@@ -30,12 +31,13 @@ static WaitKind common_kind(const Wait *a, const Wait *b)
     return a->syscall == b->syscall && (plain == WAIT_POLL || plain == WAIT_SLEEP) ? plain : WAIT_OTHER;
 }
 
-/* Has no holder, since that changes from one wait to the next. */
+/* Has no holder, since that changes from one wait to the next. A cgroup is at its limit for a while, so
+ * in that the later one, `b`, stands. */
 static Wait common_part(const Profile *profile, const Wait *a, const Wait *b)
 {
     Wait common = profile->no_wait;
     common.kind = common_kind(a, b);
-    common.flags = a->flags & b->flags & ~HOLDER_FLAGS;
+    common.flags = (a->flags | LIMIT_FLAGS) & b->flags & ~HOLDER_FLAGS;
     common.syscall = a->syscall == b->syscall ? a->syscall : common.syscall;
     common.wchan = a->wchan == b->wchan ? a->wchan : common.wchan;
     common.event = a->event == b->event ? a->event : common.event;
@@ -96,7 +98,7 @@ static void learn_for_site(const Profile *profile, UsualWait *seen, const Wait *
         return;
     const Wait old = detail > seen->detail ? *wait : seen->wait;
     *seen = (UsualWait){common_part(profile, &old, wait), detail};
-    seen->wait.flags |= (old.flags | wait->flags) & ~(HOLDER_FLAGS | WAIT_IN_TRANSACTION);
+    seen->wait.flags |= (old.flags | wait->flags) & ~(HOLDER_FLAGS | LIMIT_FLAGS | WAIT_IN_TRANSACTION);
     seen->wait.wchan = profile->no_wait.wchan;
 }
 

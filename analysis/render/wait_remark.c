@@ -26,6 +26,11 @@ static const struct {
 
 const char *wait_remark(const Wait *wait)
 {
+    if (wait->flags & WAIT_AT_MEMORY_LIMIT)
+        return wait->flags & WAIT_AT_IO_LIMIT ? "its cgroup is at its memory and I/O limits"
+                                              : "its cgroup is at its memory limit";
+    if (wait->flags & WAIT_AT_IO_LIMIT)
+        return "its cgroup is at its I/O limit";
     for (size_t i = 0; i < G_N_ELEMENTS(remarks); i++)
         if (remarks[i].kind == wait->kind && (wait->flags & remarks[i].flag) == remarks[i].flag &&
             (!remarks[i].resource || strcmp(remarks[i].resource, wait->resource) == 0))

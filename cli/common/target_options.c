@@ -348,7 +348,6 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         return 0;
     case 'd':
         options->sampler.duration_ns = target_options_parse_seconds("-d", argument, state);
-        options->sampler.awaits_daemons = true;
         return 0;
     case ARGP_KEY_ARG:
         if (!state->quoted)
@@ -360,6 +359,7 @@ static error_t parse_timed_option(int key, char *argument, struct argp_state *st
         if (options->sampler.counters.count && !options->sampler.use_perf)
             message_usage(state, "-e needs perf events, so give no --no-perf with it");
         settle_max_cpu(options);
+        options->sampler.awaits_daemons = options->sampler.duration_ns || options->is_lasting;
         if (!options->is_optional)
             check_target(options, state);
         return 0;

@@ -4,6 +4,7 @@
 #include "sampler/perf/shot.h"
 #include "sampler/stop/tracers.h"
 #include "sampler/tasks/discovery.h"
+#include "sampler/tasks/limited_waits.h"
 #include "sampler/tasks/task_table.h"
 #include "sampler/tick/pace.h"
 #include "sampler/tick/walker.h"
@@ -19,6 +20,7 @@ typedef struct {
     TaskTable *tasks;
     Discovery *discovery;
     CauseFinder *finder;
+    LimitedWaits *limited_waits;
     Walker *walker;
     Tracers *tracers;
     GPtrArray *captures; /* that are under way */

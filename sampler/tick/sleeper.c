@@ -240,6 +240,7 @@ void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observ
         observation->stack = match_recent_wait(session, thread, runs, observation);
     if (!knew_interpreter && has_interpreter(thread))
         look_again_with_interpreter(session, thread, runs, observation);
+    limited_waits_mark(session->limited_waits, thread->process->pid, observation);
     if (has_stack && !is_familiar && !observation->cause_is_late && call->number != SYS_restart_syscall)
         remember_kernel_side(thread, observation);
     thread->wait_lacked_maps =

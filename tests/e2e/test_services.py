@@ -1,4 +1,4 @@
-"""Targets that are not a PID: daemons, cgroups and programs that restart. tests/vm/test_services.py has units
+"""Targets that are not a PID: daemons, cgroups and programs that restart. tests/vm has units
 and containers."""
 
 import json
