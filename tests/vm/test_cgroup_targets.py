@@ -29,6 +29,11 @@ class Tree:
         guest.shell(f"mkdir {self.root} && mount {MOUNTS[version]} none {self.root}")
         guest.cleanups.append(lambda: guest.run("umount", self.root, user=0))
 
+    def limit(self, path, file, value):
+        self.guest.write(self.root / "cgroup.subtree_control", f"+{file.partition('.')[0]}")
+        self.guest.run("mkdir", self.root / path)
+        self.guest.write(self.root / path / file, value)
+
     def start(self, path, command="sleep 600"):
         folder = self.root / path
         script = f"mkdir -p {folder} && echo $$ > {folder}/cgroup.procs && echo ready && exec {command}"
@@ -89,9 +94,7 @@ def assert_limit_is_named(guest, cgroup, remark, note):
 
 def test_a_thread_that_is_held_back_above_memory_high_says_so(guest):
     tree = Tree(guest, "v2")
-    guest.shell(
-        f"cd {tree.root} && echo +memory > cgroup.subtree_control && mkdir small && echo 8M > small/memory.high"
-    )
+    tree.limit("small", "memory.high", "8M")
     tree.start("small", "dd if=/dev/zero of=/dev/null bs=64M")
     assert_limit_is_named(guest, "small", "its cgroup is at its memory limit", "memory.high is 8.0")
 
@@ -102,8 +105,6 @@ def test_a_read_at_the_limit_of_io_max_says_so(guest):
     device = guest.shell("truncate -s 64M image && losetup -f && losetup -f image").stdout.strip()
     guest.cleanups.append(lambda: guest.run("losetup", "-d", device))
     number = guest.read(f"/sys/block/{device.rpartition('/')[2]}/dev").strip()
-    guest.shell(
-        f"cd {tree.root} && echo +io > cgroup.subtree_control && mkdir slow && echo {number} riops=10 > slow/io.max"
-    )
+    tree.limit("slow", "io.max", f"{number} riops=10")
     tree.start("slow/reader", f"dd if={device} of=/dev/null bs=4k iflag=direct")
     assert_limit_is_named(guest, "slow", "its cgroup is at its I/O limit", "io.max lets it read 10 requests")
