@@ -9,13 +9,17 @@ bool is_in_libuv_pool(const Thread *thread, const Stack *stack)
 {
     if (g_str_equal(thread->name, "libuv-worker"))
         return true;
+    if (!stack || stack->script)
+        return false;
     const Frame *start = NULL;
     for (; stack && !stack->truncated; stack = stack->caller)
         start = stack->frame->wrapper ? start : stack->frame;
-    return start && thread->tid != thread->process->pid &&
-           (name_matches(start->module->name, "libuv.so*") ||
-            (g_str_equal(start->function, "worker") &&
-             name_matches(start->module->name, "node|nodejs|libnode.so*")));
+    if (!start || thread->tid == thread->process->pid)
+        return false;
+    return start->flags & FRAME_UNNAMED
+               ? name_matches(start->module->name, "libuv.so*")
+               : g_str_equal(start->function, "worker") &&
+                     name_matches(start->module->name, "libuv.so*|libnode.so*|node|nodejs");
 }
 
 static bool awaits_pool_job(const Case *c)

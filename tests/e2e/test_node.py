@@ -135,6 +135,14 @@ def test_a_full_pool(lab, node):
             assert is_full == (stuck == POOL_THREADS)
 
 
+def test_a_worker_is_read_and_is_not_taken_for_the_pool(lab, node):
+    worker = "function spin() { fs.writeSync(1, 'ready\\n'); for (;;); } const fs = require('fs'); spin();"
+    start = f"new (require('worker_threads').Worker)({json.dumps(worker)}, {{ eval: true }})"
+    lab.wallprof("record", "-d", 0.5, "-p", lab.start(node, "-e", start, ready=True).pid)
+    text = text_of(findings(lab))
+    assert " spin " in text and "pool" not in text
+
+
 def test_the_same_service_when_healthy(lab, node):
     service = Service(lab, node)
     for _ in range(3):
