@@ -68,7 +68,9 @@ static GoStack *walk(GoStacks *stacks, const Goroutine *goroutine, const StackCo
     Registers registers = {0};
     registers_set(&registers, cpu.sp, goroutine->sp);
     registers_set(&registers, cpu.pc, goroutine->pc - 1); /* it is a return address */
+    address_space_keep_task_reader(stacks->process->space, true);
     backtrace_walk(trace, stacks->process->space, &registers, copy);
+    address_space_keep_task_reader(stacks->process->space, false);
 
     GoStack *stack = g_malloc0(sizeof *stack + trace->count * sizeof *stack->calls);
     stack->calls[stack->count++] = (struct GoCall){.address = goroutine->pc - 1, .pc = goroutine->pc};

@@ -126,7 +126,7 @@ static void read_slots(const CountingTasks *counting, size_t wanted, size_t slot
         SuspendedTask task = {.addresses = g_array_set_size(addresses, 0),
                               .frames = g_array_set_size(frames, 0),
                               .descriptor = -1};
-        if (address_space_read_task(counting->census->space, pick(i, wanted, slots), &task))
+        if (reader->type->read_slot(reader->reader, pick(i, wanted, slots), &task))
             count_task(counting, &task);
     }
 }

@@ -48,13 +48,9 @@ const TaskReader *address_space_task_reader(const AddressSpace *space)
     return space->task_reader.module ? &space->task_reader : NULL;
 }
 
-bool address_space_read_task(AddressSpace *space, size_t slot, SuspendedTask *task)
+void address_space_keep_task_reader(AddressSpace *space, bool is_kept)
 {
-    const TaskReader *reader = &space->task_reader;
-    space->is_task_reader_in_use = true;
-    bool is_read = reader->type && reader->type->read_slot(reader->reader, slot, task);
-    space->is_task_reader_in_use = false;
-    return is_read;
+    space->is_task_reader_in_use = is_kept;
 }
 
 static void release_module(AddressSpace *space, CodeModule *module)

@@ -83,8 +83,8 @@ typedef struct {
 /* Likewise, for a runtime that has tasks. */
 const TaskReader *address_space_task_reader(const AddressSpace *space);
 
-/* Calls its `read_slot`, which may walk a stack, and keeps it open meanwhile whatever the maps say. */
-bool address_space_read_task(AddressSpace *space, size_t slot, SuspendedTask *task);
+/* For a reader that walks a stack itself, which may read the maps: it is not closed while it is kept. */
+void address_space_keep_task_reader(AddressSpace *space, bool is_kept);
 
 /* Asks the program's runtime what the process waits for. False if it does not say. */
 bool address_space_runtime_wait(AddressSpace *space, RuntimeWait *wait);
