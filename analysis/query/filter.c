@@ -104,7 +104,7 @@ static bool module_matches(const Module *module, const char *choice)
 {
     const char *name = module->name + (module->name[0] == '[' && choice[0] != '[');
     if (!g_str_has_prefix(name, choice))
-        return g_str_equal(module->path, choice);
+        return g_str_equal(module->path, choice) || g_str_equal(basename(module->path), choice);
     char next = name[strlen(choice)];
     return next == '\0' || next == '.' || next == ']';
 }

@@ -1,5 +1,6 @@
 #include "analysis/render/remarks.h"
 
+#include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
 #include "analysis/query/quality.h"
 #include "analysis/render/words.h"
@@ -10,6 +11,9 @@
 /* The shares of the time from which waiting for a CPU is worth a line. */
 #define STARVED_SHARE 0.25
 #define THROTTLED_SHARE 0.02
+
+/* Of the time, from which computing in one module's unnamed functions is worth a line. */
+#define UNNAMED_SHARE 0.25
 
 #define USELESS_ERROR 0.25
 #define NOTABLE_STEAL_ERROR 0.02
@@ -61,6 +65,31 @@ static EndedBy ending_of(const Profile *profile)
 const char *ending_name(const Profile *profile)
 {
     return profile->early_end ? "cut" : endings[ending_of(profile)].name;
+}
+
+static bool is_from_distribution(const Module *module)
+{
+    return name_matches(module->path, "/usr/*|/lib/*|/lib64/*|/bin/*|/sbin/*") &&
+           !g_str_has_prefix(module->path, "/usr/local/");
+}
+
+void unnamed_code_print(Page *page, const Query *query)
+{
+    g_auto(Ranking) modules = {0};
+    for (guint i = 0; i < query->rows->len; i++) {
+        const Row *row = query->rows->pdata[i];
+        const Stack *own = row->wait ? NULL : stack_own_code(row->stack);
+        if (own && own->frame->flags & FRAME_UNNAMED && !(own->frame->flags & FRAME_JIT) &&
+            *own->frame->module->path == '/')
+            ranking_add(&modules, own->frame->module, times_wall(row->times));
+    }
+    Ranked heaviest = ranking_at(&modules, 0);
+    if (share_of(heaviest.weight, times_wall(query_active_times(query))) < UNNAMED_SHARE)
+        return;
+    const Module *module = heaviest.key;
+    page_paragraph(page, "For names in %s: %s.", module->name,
+                   is_from_distribution(module) ? "--debuginfod, or its -dbgsym or -debuginfo package"
+                                                : "run a build of it that is not stripped");
 }
 
 void quality_print(Page *page, const Query *query)

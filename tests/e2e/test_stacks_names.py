@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, needs_root, read_line, require, wait_until
+from harness import NOBODY, needs_root, read_line, require, wait_until, wait_until_asleep
 from servers import children_of
 from stacks import (
     assert_complete,
@@ -356,6 +356,15 @@ def test_a_stripped_function_is_never_named_after_its_neighbour(lab, has_section
                 os.pwrite(file.fileno(), bytes(size), offset)
     start = int(symbols[position][0], 16)
     assert functions_of(frames_of(lab, program))[:4] == ["read", "block", f"program+{start:#x}", "main"]
+
+
+@pytest.mark.parametrize("link, shown", [("server", "server"), ("prog", "program")])
+def test_a_program_is_named_as_it_was_run(lab, link, shown):
+    strip(lab, install(lab, lab.build("lifecycles.c")))
+    (lab.directory / link).symlink_to("program")
+    waiter = lab.start(lab.directory / link, "wait", ready=True)
+    wait_until_asleep(waiter.pid)
+    assert any(frame["function"].startswith(f"{shown}+0x") for frame in frames_now(lab, waiter.pid))
 
 
 def test_paths_may_hold_spaces_and_parentheses(any_lab):

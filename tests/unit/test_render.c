@@ -109,6 +109,32 @@ TEST(runnable_time_under_a_quota_is_called_throttling)
                     "throttled by its cgroup's CPU quota: 80% of its working time");
 }
 
+static const char *summary_of_unnamed_code(Script *script, const char *path)
+{
+    ThreadId thread = script_thread(script, 1, 1, "xz");
+    script_send(script, (Event){.type = EVENT_MODULE,
+                                .module = {.id = 1, .name = "xz", .path = path, .build_id = ""}});
+    script_send(script, (Event){.type = EVENT_STRING, .string = {.id = 1, .text = "xz+0x10"}});
+    script_send(script, (Event){.type = EVENT_FRAME,
+                                .frame = {.id = 1, .function = 1, .module = 1, .flags = FRAME_UNNAMED}});
+    script_send(script, (Event){.type = EVENT_STACK, .stack = {.id = 1, .frame = 1}});
+    for (uint64_t ms = 0; ms <= 1000; ms += 1000)
+        script_sample(script,
+                      (SampleEvent){.thread = thread, .time_ns = ms * MS, .stack = 1, .running_ns = ms * MS});
+    script_end(script, 1000);
+    return script_view(script, "summary", (Filter){0});
+}
+
+TEST(the_summary_says_what_would_name_stripped_code)
+{
+    g_autoptr(Script) packaged = script_new();
+    assert_contains(summary_of_unnamed_code(packaged, "/usr/bin/xz"),
+                    "For names in xz: --debuginfod, or its -dbgsym");
+    g_autoptr(Script) own = script_new();
+    assert_contains(summary_of_unnamed_code(own, "/usr/local/bin/xz"),
+                    "run a build of it that is not stripped");
+}
+
 TEST(json_has_exact_seconds_and_innermost_frames_first)
 {
     g_autoptr(Script) script = script_new();
@@ -172,6 +198,7 @@ int main(void)
         cmocka_unit_test(unnamed_callers_give_way_only_to_named_ones),
         cmocka_unit_test(the_summary_fits_one_screen_and_keeps_the_answer),
         cmocka_unit_test(runnable_time_under_a_quota_is_called_throttling),
+        cmocka_unit_test(the_summary_says_what_would_name_stripped_code),
         cmocka_unit_test(json_has_exact_seconds_and_innermost_frames_first),
         cmocka_unit_test(a_snapshot_groups_equal_stacks_and_folds_idle_ones),
     };

@@ -4,6 +4,7 @@
 #include "unwind/target/glibc.h"
 #include "unwind/target/memory_image.h"
 #include "unwind/target/module_private.h"
+#include "unwind/target/program_name.h"
 #include "unwind/target/target_file.h"
 
 #include <fcntl.h>
@@ -413,15 +414,15 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     g_autofree char *root = NULL;
     g_autoptr(HeldRoot) held_root = target_roots_hold(cache->roots, memory->tid, &root);
     FileSearch search = {memory, code, header, root};
-    loaded = remote_files_include(cache->remote_files, memory->tid, code)
-                 ? search_for_remote_module(cache, &search)
-                 : search_for_module(&search);
+    bool is_remote = remote_files_include(cache->remote_files, memory->tid, code);
+    loaded = is_remote ? search_for_remote_module(cache, &search) : search_for_module(&search);
     loaded.unsettled = !loaded.module && (!process_memory_is_current(memory) || loaded.is_awaited ||
                                           memory->guard.refusals != refusals);
     CodeModule *module = loaded.module;
     if (!module)
         return loaded;
-    module->name = g_path_get_basename(code->path);
+    module->name =
+        is_remote ? g_path_get_basename(code->path) : program_name_as_run(memory->pid, root, code->path);
     module->path = g_strdup(code->path);
     module->root = g_steal_pointer(&root);
     module->held_root = g_steal_pointer(&held_root);

@@ -335,6 +335,7 @@ static void footer_print(Page *page, const Summary *summary)
     idle_line_print(page, summary->query);
     page_blank(page);
     quality_print(page, summary->query);
+    unnamed_code_print(page, summary->query);
     notes_print(page, summary->query->profile);
     next_steps_print(page, summary->options->recording_path, NULL);
 }
