@@ -16,10 +16,10 @@ const char *task_noun(const TaskGroup *group)
     return g_str_equal(group->language, "go") ? "goroutine" : "task";
 }
 
-static ShortText figure_text(const TaskGroup *group, double count)
+ShortText task_count_text(double count, bool is_estimate)
 {
     uint64_t number = (uint64_t)(MIN(count, UINT32_MAX) + 0.5);
-    return exact_number_text(group->is_estimate ? round_to_two_digits(number) : number);
+    return exact_number_text(is_estimate ? round_to_two_digits(number) : number);
 }
 
 /* Returns whether it is one. */
@@ -30,7 +30,7 @@ static bool append_subject(GString *text, const TaskGroup *group, const char *ab
     if (group->mean_count < FEW && !is_steady)
         g_string_append_printf(text, "%.1f", group->mean_count);
     else
-        g_string_append(text, figure_text(group, group->mean_count).text);
+        g_string_append(text, task_count_text(group->mean_count, group->is_estimate).text);
     bool is_one = is_steady && group->most_count == 1;
     g_string_append_printf(text, " %s%s", task_noun(group), is_one ? "" : "s");
     return is_one;
@@ -68,8 +68,8 @@ static void append_leak(GString *text, const TaskGroup *group)
     g_string_append_printf(text, "It seems to leak %ss: those that wait", task_noun(group));
     append_wait(text, group);
     g_string_append_printf(text, " kept growing, from %s%s to %s in %s.", group->is_estimate ? "about " : "",
-                           figure_text(group, (double)group->first_count).text,
-                           figure_text(group, (double)group->last_count).text,
+                           task_count_text((double)group->first_count, group->is_estimate).text,
+                           task_count_text((double)group->last_count, group->is_estimate).text,
                            duration_text(group->watched_ns).text);
     if (!group->creator)
         return;

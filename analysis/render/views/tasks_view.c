@@ -30,14 +30,12 @@ static const TaskGroup *group_at(const GArray *groups, guint index)
 static char *headcount_text(const TaskGroup *group)
 {
     bool varies = group->mean_count + 0.5 < (double)group->most_count;
-    return g_strdup_printf(
-        "%s%s %s%s",
-        group->is_estimate ? "about "
-        : varies           ? "up to "
-                           : "",
-        exact_number_text(group->is_estimate ? round_to_two_digits(group->most_count) : group->most_count)
-            .text,
-        task_noun(group), group->most_count == 1 ? "" : "s");
+    return g_strdup_printf("%s%s %s%s",
+                           group->is_estimate ? "about "
+                           : varies           ? "up to "
+                                              : "",
+                           task_count_text((double)group->most_count, group->is_estimate).text,
+                           task_noun(group), group->most_count == 1 ? "" : "s");
 }
 
 static void wait_print(Page *page, const TaskGroup *group, const char *lead)
@@ -135,14 +133,17 @@ void tasks_brief_print(Page *page, const Query *query)
     while (shown < MIN(groups->len, BRIEF_GROUPS) && is_brief(group_at(groups, shown)))
         shown++;
     double all = 0, idle = 0;
+    bool is_estimate = false;
     for (guint i = 0; i < groups->len; i++) {
         all += group_at(groups, i)->mean_count;
+        is_estimate |= group_at(groups, i)->is_estimate;
         idle += task_group_is_idle(group_at(groups, i)) ? group_at(groups, i)->mean_count : 0;
     }
     if (all < 0.5)
         return;
-    page_line(page, BOLD "Suspended %ss:" PLAIN " %.0f on average, %.0f of them idle" DIM " (--view tasks)",
-              task_noun(group_at(groups, 0)), all, idle);
+    page_line(page, BOLD "Suspended %ss:" PLAIN " %s%s on average, %s of them idle" DIM " (--view tasks)",
+              task_noun(group_at(groups, 0)), is_estimate ? "about " : "",
+              task_count_text(all, is_estimate).text, task_count_text(idle, is_estimate).text);
     for (guint i = 0; i < shown; i++)
         brief_group_print(page, group_at(groups, i));
 }
