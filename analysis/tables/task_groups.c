@@ -86,6 +86,8 @@ static double variance_of(Headcount at)
 
 static bool rises_in_every_stage(const GArray *counts, guint looks, double growth)
 {
+    if (looks < STAGES)
+        return false;
     double sums[STAGES] = {0}, sizes[STAGES] = {0};
     for (uint64_t look = 0; look < looks; look++)
         sizes[look * STAGES / looks]++;
@@ -112,7 +114,7 @@ static void judge_growth(TaskGroup *group, const GArray *counts, guint looks)
         newcomers += (double)g_array_index(counts, Headcount, i).newcomers;
     /* More clients are no fault of the program. */
     bool is_for_clients = group->role == ROLE_IDLE && group->wait->flags & WAIT_INBOUND;
-    group->is_growing = looks >= STAGES && !is_for_clients && growth >= LEAST_GROWTH &&
+    group->is_growing = !is_for_clients && growth >= LEAST_GROWTH &&
                         growth >= NOISE_DEVIATIONS * sqrt(variance_of(first) + variance_of(last)) &&
                         newcomers <= MOST_NEWCOMERS * growth && rises_in_every_stage(counts, looks, growth);
 }

@@ -13,8 +13,8 @@ typedef struct {
     const char *package;
     const char *function;
     size_t depth; /* of that function in the chain, from the innermost */
-    TaskAwaits awaits;
     const char *reason;
+    TaskAwaits awaits;
     Holds holds;
 } KnownAwait;
 

@@ -119,10 +119,9 @@ uint64_t python_dict_item(PythonProcess *process, uint64_t dict, const char *nam
 /* As PyMemberDef, which is part of the stable ABI. */
 typedef struct {
     uint64_t name;
-    int32_t type;
+    int32_t type, padding;
     uint64_t offset;
-    int32_t flags;
-    uint64_t doc;
+    uint64_t flags_and_doc[2];
 } MemberDefinition;
 
 /* The offset in its instances, or 0. */

@@ -70,7 +70,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Cursor input = cursor_over(data, size);
     g_auto(FakePython) fake = fake_python_new(&fake_layouts[cursor_u8(&input) % G_N_ELEMENTS(fake_layouts)]);
-    if (fake.layout->minor >= 11)
+    bool has_tasks = cursor_u8(&input) % 4 == 3 && fake.layout->minor >= 11;
+    if (has_tasks)
         fake_asyncio_add(&fake);
     uint64_t word = take_address(&fake, &input);
     python_line_at(fake.layout->minor, input, 1, size);
@@ -78,10 +79,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     while (input.left > size / 2 && !input.failed)
         damage(&fake, &input);
     read_all(&fake, true, word);
-    read_tasks(fake.reader);
+    if (has_tasks)
+        read_tasks(fake.reader);
     while (input.left > 0 && !input.failed)
         damage(&fake, &input);
     read_all(&fake, false, word);
-    read_tasks(fake.reader);
+    if (has_tasks)
+        read_tasks(fake.reader);
     return 0;
 }
