@@ -7,7 +7,7 @@ TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,demo tests)
 HEADERS := $(shell find * -name '*.h' -not -path 'build/*')
 FUZZ_SECONDS ?= 600
 
-.PHONY: bench soak unit-tests tools fuzzers fuzz tidy format test-distros test-versions
+.PHONY: bench soak soak-watch unit-tests tools fuzzers fuzz tidy format test-distros test-versions
 unit-tests: $(UNIT_TESTS)
 tools: $(TOOLS)
 
@@ -49,6 +49,9 @@ build/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(GENERATED)
 # `make bench ONLY="redis stacks" PEERS="perf gdb" ROUNDS=5` runs some of them. PEERS=none leaves the peers out.
 bench: all $(TOOLS)
 	@PYTHONPATH=tests/e2e /usr/bin/python3 tests/bench/run.py --only $(ONLY) --peers $(PEERS) $(ROUNDS:%=--rounds %)
+
+soak-watch: all
+	@PYTHONPATH=tests/e2e /usr/bin/python3 tests/soak/watch.py $(MINUTES:%=--minutes %)
 
 soak: all
 	@PYTHONPATH=tests/e2e /usr/bin/python3 tests/soak/run.py $(MINUTES:%=--minutes %)

@@ -38,8 +38,7 @@ typedef struct {
     GHashTable *functions;
     GHashTable *locations;
     GHashTable *frame_locations;      /* for frames that are a location by themselves */
-    ResourceLabeller *label_resource; /* NULL unless it is for a server */
-    void *context;
+    const ResourceLabels *resources; /* NULL unless it is for a server */
 } Encoder;
 
 static void free_key(void *key)
@@ -176,7 +175,7 @@ static void put_server_labels(Encoder *encoder, GString *sample, const Row *row)
     if (!row->wait)
         return;
     put_label(encoder, sample, "kind", wait_kind_name(row->wait->kind));
-    put_label(encoder, sample, "resource", encoder->label_resource(row->wait, encoder->context));
+    put_label(encoder, sample, "resource", resource_labels_find(encoder->resources, row->wait));
     put_label(encoder, sample, "idle", row->role == ROLE_IDLE ? "true" : "");
 }
 
@@ -220,7 +219,7 @@ static void add_row(Encoder *encoder, const Query *query, const Path *path, cons
 {
     g_autoptr(GString) sample = g_string_new(NULL);
     put_locations(encoder, sample, path);
-    (encoder->label_resource ? put_server_labels : put_labels)(encoder, sample, row);
+    (encoder->resources ? put_server_labels : put_labels)(encoder, sample, row);
     if (query->counter)
         add_events(encoder, sample, row);
     else
@@ -274,7 +273,7 @@ static void add_header(Encoder *encoder, const Query *query)
     define_main_mapping(encoder, query);
 }
 
-static GString *encode(const Query *query, ResourceLabeller *label_resource, void *context)
+static GString *encode(const Query *query, const ResourceLabels *resources)
 {
     g_autoptr(GString) profile = g_string_new(NULL);
     g_autoptr(GHashTable) strings = table_new();
@@ -282,8 +281,7 @@ static GString *encode(const Query *query, ResourceLabeller *label_resource, voi
     g_autoptr(GHashTable) functions = table_new();
     g_autoptr(GHashTable) locations = table_new();
     g_autoptr(GHashTable) frame_locations = g_hash_table_new(NULL, NULL);
-    Encoder encoder = {profile,   strings,         mappings,       functions,
-                       locations, frame_locations, label_resource, context};
+    Encoder encoder = {.profile = profile, .strings = strings, .mappings = mappings, .functions = functions, .locations = locations, .frame_locations = frame_locations, .resources = resources,};
     add_header(&encoder, query);
 
     g_auto(Path) path = path_init();
@@ -294,13 +292,14 @@ static GString *encode(const Query *query, ResourceLabeller *label_resource, voi
     return gzip_pack(profile->str, profile->len);
 }
 
-GString *pprof_for_server(const Query *query, ResourceLabeller *label_resource, void *context)
+GString *pprof_for_server(const Query *query, ResourceLabels *resources)
 {
-    return encode(query, label_resource, context);
+    resource_labels_admit(resources, query);
+    return encode(query, resources);
 }
 
 void pprof_write(FILE *out, const Query *query)
 {
-    g_autoptr(GString) packed = encode(query, NULL, NULL);
+    g_autoptr(GString) packed = encode(query, NULL);
     fwrite(packed->str, 1, packed->len, out);
 }

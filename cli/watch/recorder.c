@@ -5,10 +5,14 @@
 #include "cli/common/show.h"
 #include "cli/watch/hook.h"
 #include "cli/watch/segment_copier.h"
-#include "cli/watch/triggers.h"
+#include "analysis/incidents/triggers.h"
 #include "recording/file_encoder.h"
 
 #include <inttypes.h>
+
+enum {
+    LOOK_INTERVAL_PER_COST = 400 /* looking for incidents takes a quarter of a percent of a CPU */
+};
 
 struct Recorder {
     Hook *hook; /* NULL without --exec */
@@ -19,6 +23,7 @@ struct Recorder {
     SegmentRing *ring; /* the latest snapshot, or NULL */
     bool is_behind;    /* the last write of a segment failed */
     bool wants_save;
+    uint64_t next_look_ns;
 };
 
 Recorder *recorder_new(const RecorderOptions *options, GError **error)
@@ -95,10 +100,18 @@ static void save(Recorder *recorder, const Incident *incident)
         message_print("%s", error->message);
 }
 
+static void look_for_incidents(Recorder *recorder, bool is_last, GPtrArray *incidents)
+{
+    uint64_t now_ns = segment_ring_end_ns(recorder->ring), cpu_ns = clock_thread_cpu_ns();
+    if ((now_ns >= recorder->next_look_ns || is_last) && triggers_look(recorder->triggers, recorder->ring, is_last, incidents))
+        recorder->next_look_ns = now_ns + MIN((clock_thread_cpu_ns() - cpu_ns) * LOOK_INTERVAL_PER_COST, TRIGGERS_LONGEST_INTERVAL_NS);
+}
+
 static void react(Recorder *recorder, bool is_last)
 {
     copy_segments(recorder);
-    g_autoptr(GPtrArray) incidents = triggers_check(recorder->triggers, recorder->ring, is_last);
+    g_autoptr(GPtrArray) incidents = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
+    look_for_incidents(recorder, is_last, incidents);
     if (recorder->wants_save)
         g_ptr_array_add(incidents, triggers_signal(recorder->triggers, recorder->ring));
     recorder->wants_save = false;

@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 
@@ -61,6 +62,23 @@ def test_a_new_watch_carries_on_after_a_kill_and_deletes_only_its_own_files(lab)
     (lab.directory / "w" / "segment-00000008.data").write_text("notes")
     lab.wallprof("watch", "-p", target.pid, "--dir", "w", "-d", 0.1, "--keep", "1ms", *NO_STALLS)
     assert [int(path.stem[-8:]) for path in files(lab, "segment")] == [7, 8, 9]
+
+
+def test_the_oldest_files_make_room_and_saved_ones_get_half(lab):
+    watch = ["watch", "-p", lab.start_sleeper().pid, "--dir", "w", "-d", 0.05, *NO_STALLS]
+    lab.wallprof(*watch)
+    (first,) = files(lab, "segment")
+    for number in range(10, 40):
+        shutil.copy(first, first.with_name(f"segment-000000{number}.data"))
+        shutil.copy(first, first.with_name(f"stall-20260301T1200{number}.000Z.data"))
+    limit = 20 * (1000 + first.stat().st_size)
+    for path in first.parent.iterdir():
+        os.truncate(path, limit // 20)
+    lab.wallprof(*watch, "--max-size", limit)
+    assert 0.9 * limit < sum(path.stat().st_size for path in first.parent.iterdir()) <= limit
+    assert [int(path.name[19:21]) for path in files(lab, "stall")] == list(range(30, 40))
+    numbers = [int(path.stem[-8:]) for path in files(lab, "segment")]
+    assert numbers == list(range(numbers[0], 41))
 
 
 def test_what_a_full_disk_held_back_is_written_once_there_is_room(lab):

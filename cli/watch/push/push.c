@@ -1,21 +1,17 @@
 #include "cli/watch/push/push.h"
 
 #include "analysis/export/pprof.h"
-#include "analysis/model/ranking.h"
 #include "base/clock.h"
 #include "cli/watch/push/uploader.h"
 
 #include <inttypes.h>
 
 #define INTERVAL_NS (10 * NS_PER_S)
-#define LEAST_RESOURCE_NS (50 * NS_PER_MS) /* in one profile, for a resource to get a label of its own */
 #define KEY_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 #define SERVICE_KEY "service_name="
 #define HOST_KEY "host="
 
 enum {
-    MOST_RESOURCES = 200,    /* in the whole run */
-    MOST_NEW_RESOURCES = 20, /* in one profile, so that one burst does not use them all up */
     LONGEST_LABEL = 1024,
 };
 
@@ -24,7 +20,7 @@ struct Push {
     const Filter *filter;
     Uploader *uploader;
     char *series;          /* "service{key=value,...}"; NULL until the first profile */
-    GHashTable *resources; /* the set of those that have a label */
+    ResourceLabels *resources;
     uint64_t pushed_ns;
 };
 
@@ -88,34 +84,6 @@ static char *series_name(const Push *push, const Query *query)
     return g_string_free(g_string_append_c(series, '}'), FALSE);
 }
 
-/* An address means nothing on another host, or after a restart. */
-static bool has_lasting_name(const Wait *wait)
-{
-    return wait->resource_type != RESOURCE_FUTEX && *wait->resource &&
-           strlen(wait->resource) <= LONGEST_LABEL;
-}
-
-static void admit_resources(Push *push, const Query *query)
-{
-    g_auto(Ranking) unknown = {0};
-    for (guint i = 0; i < query->rows->len; i++) {
-        const Row *row = query->rows->pdata[i];
-        if (row->wait && has_lasting_name(row->wait) &&
-            !g_hash_table_contains(push->resources, row->wait->resource))
-            ranking_add(&unknown, row->wait->resource, times_wall(row->times));
-    }
-    for (guint i = 0; i < MOST_NEW_RESOURCES && g_hash_table_size(push->resources) < MOST_RESOURCES; i++)
-        if (ranking_at(&unknown, i).weight >= LEAST_RESOURCE_NS)
-            g_hash_table_add(push->resources, g_strdup(ranking_at(&unknown, i).key));
-}
-
-static const char *label_resource(const Wait *wait, void *context)
-{
-    const Push *push = context;
-    return !*wait->resource || g_hash_table_contains(push->resources, wait->resource) ? wait->resource
-                                                                                      : "other";
-}
-
 static char *request_url(const Push *push, const Profile *profile)
 {
     g_autoptr(GString) url = g_string_new(push->options->url);
@@ -143,8 +111,7 @@ void push_update(Push *push, const SegmentRing *ring, bool is_last)
         return;
     if (!push->series)
         push->series = series_name(push, query);
-    admit_resources(push, query);
-    uploader_add(push->uploader, request_url(push, profile), pprof_for_server(query, label_resource, push));
+    uploader_add(push->uploader, request_url(push, profile), pprof_for_server(query, push->resources));
 }
 
 Push *push_new(const PushOptions *options, const Filter *filter, GError **error)
@@ -157,7 +124,7 @@ Push *push_new(const PushOptions *options, const Filter *filter, GError **error)
         .options = options,
         .filter = filter,
         .uploader = uploader,
-        .resources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .resources = resource_labels_new(),
     };
     return push;
 }
@@ -165,7 +132,7 @@ Push *push_new(const PushOptions *options, const Filter *filter, GError **error)
 void push_free(Push *push)
 {
     uploader_free(push->uploader);
-    g_hash_table_unref(push->resources);
+    resource_labels_free(push->resources);
     g_free(push->series);
     g_free(push);
 }

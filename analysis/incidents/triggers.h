@@ -4,6 +4,7 @@
 
 #include "analysis/query/filter.h"
 #include "analysis/render/page.h"
+#include "base/clock.h"
 #include "recording/segment_ring.h"
 
 typedef struct {
@@ -28,9 +29,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Triggers, triggers_free)
 /* How much of the past the ring has to keep. */
 uint64_t triggers_window_ns(const Triggers *triggers);
 
-/* The Incidents that are new. Call it whenever the ring has moved; it does nothing until a look is due. In
- * the last call, it waits for no stall to end. */
-GPtrArray *triggers_check(Triggers *triggers, const SegmentRing *ring, bool is_last);
+#define TRIGGERS_LONGEST_INTERVAL_NS (10 * NS_PER_S) /* between two looks */
+
+/* Adds the Incidents that are new. False if it awaits the end of a stall, and should look again as soon as the
+ * ring moves; the last look awaits nothing. */
+bool triggers_look(Triggers *triggers, const SegmentRing *ring, bool is_last, GPtrArray *incidents);
 
 /* The latest seconds, because someone asked. */
 Incident *triggers_signal(const Triggers *triggers, const SegmentRing *ring);

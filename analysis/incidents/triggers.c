@@ -1,4 +1,4 @@
-#include "cli/watch/triggers.h"
+#include "analysis/incidents/triggers.h"
 
 #include "analysis/model/frames.h"
 #include "analysis/render/causes.h"
@@ -10,10 +10,8 @@
 #define AFTERMATH_NS (NS_PER_S / 2) /* at least */
 #define PATIENCE_NS (3 * NS_PER_S)  /* for a stall that is past the limit to end */
 #define SIGNAL_SPAN_NS (30 * NS_PER_S)
-#define LONGEST_INTERVAL_NS (10 * NS_PER_S) /* between two looks */
 
 enum {
-    INTERVAL_PER_COST = 400, /* looking takes a quarter of a percent of a CPU */
     MOST_CAUSES = 1024,
     MOST_DEADLOCK_MEMBERS = 8,
 };
@@ -31,7 +29,6 @@ struct Triggers {
     uint64_t stall_ns;
     const Filter *filter;
     Page page;
-    uint64_t next_look_ns;
     uint64_t looked_ns;         /* all that happened before is dealt with */
     uint64_t stalls_from_ns;    /* those that began earlier are dealt with */
     uint64_t deadlocks_from_ns; /* likewise */
@@ -210,21 +207,14 @@ static uint64_t overlap_ns(const Triggers *triggers)
     return LEAD_NS + triggers->stall_ns;
 }
 
-GPtrArray *triggers_check(Triggers *triggers, const SegmentRing *ring, bool is_last)
+bool triggers_look(Triggers *triggers, const SegmentRing *ring, bool is_last, GPtrArray *incidents)
 {
-    GPtrArray *incidents = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
-    if (segment_ring_end_ns(ring) < triggers->next_look_ns && !is_last)
-        return incidents;
-    uint64_t cpu_ns = clock_thread_cpu_ns();
-    g_auto(RingView) view =
-        ring_view_open(triggers, ring, earlier_by(triggers->looked_ns, overlap_ns(triggers)));
+    g_auto(RingView) view = ring_view_open(triggers, ring, earlier_by(triggers->looked_ns, overlap_ns(triggers)));
     check_deadlocks(triggers, &view, incidents);
-    if (check_stalls(triggers, &view, is_last, incidents)) {
-        triggers->looked_ns = view.end_ns;
-        triggers->next_look_ns =
-            view.end_ns + MIN((clock_thread_cpu_ns() - cpu_ns) * INTERVAL_PER_COST, LONGEST_INTERVAL_NS);
-    }
-    return incidents;
+    if (!check_stalls(triggers, &view, is_last, incidents))
+        return false;
+    triggers->looked_ns = view.end_ns;
+    return true;
 }
 
 Incident *triggers_signal(const Triggers *triggers, const SegmentRing *ring)
@@ -246,7 +236,7 @@ uint64_t triggers_left_out(const Triggers *triggers)
 
 uint64_t triggers_window_ns(const Triggers *triggers)
 {
-    return MAX(SIGNAL_SPAN_NS, overlap_ns(triggers) + LONGEST_INTERVAL_NS + 2 * PATIENCE_NS);
+    return MAX(SIGNAL_SPAN_NS, overlap_ns(triggers) + TRIGGERS_LONGEST_INTERVAL_NS + 2 * PATIENCE_NS);
 }
 
 Triggers *triggers_new(uint64_t stall_ns, const Filter *filter, Page page)
