@@ -37,7 +37,7 @@ typedef struct {
     GHashTable *mappings;
     GHashTable *functions;
     GHashTable *locations;
-    GHashTable *frame_locations;      /* for frames that are a location by themselves */
+    GHashTable *frame_locations;     /* for frames that are a location by themselves */
     const ResourceLabels *resources; /* NULL unless it is for a server */
 } Encoder;
 
@@ -281,7 +281,15 @@ static GString *encode(const Query *query, const ResourceLabels *resources)
     g_autoptr(GHashTable) functions = table_new();
     g_autoptr(GHashTable) locations = table_new();
     g_autoptr(GHashTable) frame_locations = g_hash_table_new(NULL, NULL);
-    Encoder encoder = {.profile = profile, .strings = strings, .mappings = mappings, .functions = functions, .locations = locations, .frame_locations = frame_locations, .resources = resources,};
+    Encoder encoder = {
+        .profile = profile,
+        .strings = strings,
+        .mappings = mappings,
+        .functions = functions,
+        .locations = locations,
+        .frame_locations = frame_locations,
+        .resources = resources,
+    };
     add_header(&encoder, query);
 
     g_auto(Path) path = path_init();

@@ -38,7 +38,8 @@ void resource_labels_admit(ResourceLabels *labels, const Query *query)
     g_auto(Ranking) unknown = {0};
     for (guint i = 0; i < query->rows->len; i++) {
         const Row *row = query->rows->pdata[i];
-        if (row->wait && has_lasting_name(row->wait) && !g_hash_table_contains(labels->names, row->wait->resource))
+        if (row->wait && has_lasting_name(row->wait) &&
+            !g_hash_table_contains(labels->names, row->wait->resource))
             ranking_add(&unknown, row->wait->resource, times_wall(row->times));
     }
     for (guint i = 0; i < MOST_NEW && g_hash_table_size(labels->names) < RESOURCE_LABELS_MOST; i++)
@@ -48,5 +49,6 @@ void resource_labels_admit(ResourceLabels *labels, const Query *query)
 
 const char *resource_labels_find(const ResourceLabels *labels, const Wait *wait)
 {
-    return !*wait->resource || g_hash_table_contains(labels->names, wait->resource) ? wait->resource : "other";
+    return !*wait->resource || g_hash_table_contains(labels->names, wait->resource) ? wait->resource
+                                                                                    : "other";
 }

@@ -1,5 +1,5 @@
-/* The resources that have a label of their own, over all the profiles that one watch pushes. There are few, as a
- * server pays for each value. */
+/* The resources that have a label of their own, over all the profiles that one watch pushes. There are few,
+ * as a server pays for each value. */
 #pragma once
 
 #include "analysis/query/query.h"

@@ -209,7 +209,8 @@ static uint64_t overlap_ns(const Triggers *triggers)
 
 bool triggers_look(Triggers *triggers, const SegmentRing *ring, bool is_last, GPtrArray *incidents)
 {
-    g_auto(RingView) view = ring_view_open(triggers, ring, earlier_by(triggers->looked_ns, overlap_ns(triggers)));
+    g_auto(RingView) view =
+        ring_view_open(triggers, ring, earlier_by(triggers->looked_ns, overlap_ns(triggers)));
     check_deadlocks(triggers, &view, incidents);
     if (!check_stalls(triggers, &view, is_last, incidents))
         return false;

@@ -31,8 +31,8 @@ uint64_t triggers_window_ns(const Triggers *triggers);
 
 #define TRIGGERS_LONGEST_INTERVAL_NS (10 * NS_PER_S) /* between two looks */
 
-/* Adds the Incidents that are new. False if it awaits the end of a stall, and should look again as soon as the
- * ring moves; the last look awaits nothing. */
+/* Adds the Incidents that are new. False if it awaits the end of a stall, and should look again as soon as
+ * the ring moves; the last look awaits nothing. */
 bool triggers_look(Triggers *triggers, const SegmentRing *ring, bool is_last, GPtrArray *incidents);
 
 /* The latest seconds, because someone asked. */

@@ -1,11 +1,11 @@
 #include "cli/watch/recorder.h"
 
+#include "analysis/incidents/triggers.h"
 #include "base/text.h"
 #include "cli/common/message.h"
 #include "cli/common/show.h"
 #include "cli/watch/hook.h"
 #include "cli/watch/segment_copier.h"
-#include "analysis/incidents/triggers.h"
 #include "recording/file_encoder.h"
 
 #include <inttypes.h>
@@ -103,8 +103,10 @@ static void save(Recorder *recorder, const Incident *incident)
 static void look_for_incidents(Recorder *recorder, bool is_last, GPtrArray *incidents)
 {
     uint64_t now_ns = segment_ring_end_ns(recorder->ring), cpu_ns = clock_thread_cpu_ns();
-    if ((now_ns >= recorder->next_look_ns || is_last) && triggers_look(recorder->triggers, recorder->ring, is_last, incidents))
-        recorder->next_look_ns = now_ns + MIN((clock_thread_cpu_ns() - cpu_ns) * LOOK_INTERVAL_PER_COST, TRIGGERS_LONGEST_INTERVAL_NS);
+    if ((now_ns >= recorder->next_look_ns || is_last) &&
+        triggers_look(recorder->triggers, recorder->ring, is_last, incidents))
+        recorder->next_look_ns = now_ns + MIN((clock_thread_cpu_ns() - cpu_ns) * LOOK_INTERVAL_PER_COST,
+                                              TRIGGERS_LONGEST_INTERVAL_NS);
 }
 
 static void react(Recorder *recorder, bool is_last)

@@ -4,13 +4,14 @@ import fcntl
 import os
 import re
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
 
 import pytest
 from first_screen import functions_of
-from harness import DEADLINE_S, assert_one_line, read_line, require, wait_until, wait_until_asleep
+from harness import DEADLINE_S, ROOT, assert_one_line, read_line, require, wait_until, wait_until_asleep
 from pyroscope import STALL, Pyroscope
 
 # The folder's tests are not about stalls, and a sleeper is one.
@@ -176,3 +177,12 @@ def test_a_bad_option_is_explained(lab, arguments, advice):
     result = lab.wallprof("watch", *arguments, "--", "true", status=2)
     assert_one_line(result, advice)
     assert "s3cret" not in result.stderr
+
+
+def test_the_examples_have_valid_command_lines(lab):
+    examples = ROOT / "packaging" / "examples"
+    unit = re.search(r"ExecStart=\S+ (.*)", (examples / "wallprof-watch@.service").read_text())[1]
+    pod = re.findall(r"(?m)^ +- (watch|--.*)$", (examples / "daemonset.yaml").read_text())
+    for arguments in shlex.split(unit), pod:
+        # Arguments are parsed in order, so this checks all before it and starts nothing.
+        assert arguments[0] == "watch" and lab.wallprof(*arguments, "--version").stdout

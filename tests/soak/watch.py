@@ -1,4 +1,4 @@
-"""Watches two loaded gunicorns. One is restarted twice and made to stall three times; the other stays calm."""
+"""Watches two loaded gunicorns. One is restarted twice and stalls three times; the other stays calm."""
 
 import argparse
 import contextlib

@@ -39,18 +39,22 @@ static void tell(Service *service, Event event)
 
 static void tell_progress(Service *service)
 {
-    tell(service, (Event){.type = EVENT_PROGRESS, .progress = {.time_ns = service->now_ns, .ticks = service->now_ns / (10 * MS)}});
+    tell(service, (Event){.type = EVENT_PROGRESS,
+                          .progress = {.time_ns = service->now_ns, .ticks = service->now_ns / (10 * MS)}});
 }
 
 static void start_segment(Service *service)
 {
-    tell(service, (Event){.type = EVENT_START, .start = {.unix_time_ns = service->start_s * S, .rate_hz = 100}});
+    tell(service,
+         (Event){.type = EVENT_START, .start = {.unix_time_ns = service->start_s * S, .rate_hz = 100}});
     tell(service, (Event){.type = EVENT_PROCESS, .process = {.id = 1, .pid = 7, .name = service->name}});
-    tell(service, (Event){.type = EVENT_THREAD, .thread = {.id = 1, .process = 1, .tid = 7, .name = service->name}});
+    tell(service,
+         (Event){.type = EVENT_THREAD, .thread = {.id = 1, .process = 1, .tid = 7, .name = service->name}});
     if (service->now_ns)
         tell_progress(service);
     for (uint32_t id = QUERY; id <= UPLOAD; id++) {
-        tell(service, (Event){.type = EVENT_STRING, .string = {.id = id, .text = id == QUERY ? "query" : "upload"}});
+        tell(service,
+             (Event){.type = EVENT_STRING, .string = {.id = id, .text = id == QUERY ? "query" : "upload"}});
         tell(service, (Event){.type = EVENT_FRAME, .frame = {.id = id, .function = id}});
         tell(service, (Event){.type = EVENT_STACK, .stack = {.id = id, .frame = id}});
     }
@@ -144,7 +148,8 @@ static char *segment_path(const char *folder, uint64_t number)
 static void write_segment(const char *folder, uint64_t number, const GByteArray *bytes)
 {
     g_autofree char *path = segment_path(folder, number);
-    assert_true(g_file_set_contents_full(path, (const char *)bytes->data, bytes->len, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    assert_true(g_file_set_contents_full(path, (const char *)bytes->data, bytes->len,
+                                         G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
 /* The last has no END, as after a kill. */

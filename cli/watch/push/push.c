@@ -19,7 +19,7 @@ struct Push {
     const PushOptions *options;
     const Filter *filter;
     Uploader *uploader;
-    char *series;          /* "service{key=value,...}"; NULL until the first profile */
+    char *series; /* "service{key=value,...}"; NULL until the first profile */
     ResourceLabels *resources;
     uint64_t pushed_ns;
 };
