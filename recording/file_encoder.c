@@ -1,7 +1,7 @@
 #include "recording/file_encoder.h"
 
 #include "recording/chunk.h"
-#include "recording/segment_ring.h"
+#include "recording/progress.h"
 
 static void end_chunk(FileEncoder *encoder)
 {

@@ -5,6 +5,7 @@
 #include "recording/checker.h"
 #include "recording/fields.h"
 #include "recording/joiner.h"
+#include "recording/progress.h"
 #include "recording/reader.h"
 
 #include <inttypes.h>
@@ -138,19 +139,6 @@ static void start_segment(FolderReader *reader, StartEvent *start)
     start->flags &= ~(START_BY_WATCH | START_CONTINUES);
 }
 
-static void add_earlier_totals(FolderReader *reader, ProgressEvent *progress)
-{
-    const ProgressEvent *before = &reader->before;
-    progress->paused_ns += before->paused_ns;
-    progress->ticks += before->ticks;
-    progress->all_ticks += before->all_ticks;
-    progress->stops += before->stops;
-    progress->disturbed_calls += before->disturbed_calls;
-    if (before->time_ns)
-        progress->flags &= ~PROGRESS_WHOLE_COMMAND;
-    reader->totals = *progress;
-}
-
 static bool accept_event(EventSink *sink, const Event *original)
 {
     FolderReader *reader = (FolderReader *)sink;
@@ -161,7 +149,7 @@ static bool accept_event(EventSink *sink, const Event *original)
     if (event.type == EVENT_START)
         start_segment(reader, &event.start);
     if (event.type == EVENT_PROGRESS || event.type == EVENT_END)
-        add_earlier_totals(reader, &event.progress);
+        reader->totals = event.progress = progress_after(&reader->before, &original->progress);
     if (event.type == EVENT_END)
         reader->whole_number = reader->number;
     return event.type == EVENT_END ||

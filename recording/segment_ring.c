@@ -2,6 +2,7 @@
 
 #include "recording/excerpt.h"
 #include "recording/joiner.h"
+#include "recording/progress.h"
 #include "recording/record.h"
 
 typedef struct {
@@ -168,22 +169,6 @@ const RingChunk *segment_ring_chunk(const SegmentRing *ring, uint64_t number)
 uint64_t segment_ring_end_ns(const SegmentRing *ring)
 {
     return time_at(ring, ring->chunks->len - 1);
-}
-
-ProgressEvent progress_between(const ProgressEvent *first, const ProgressEvent *last)
-{
-    return (ProgressEvent){
-        .time_ns = last->time_ns - first->time_ns,
-        .paused_ns = MIN(last->paused_ns - first->paused_ns, last->time_ns - first->time_ns),
-        .ticks = last->ticks - first->ticks,
-        .all_ticks = last->all_ticks - first->all_ticks,
-        .busy_ns = last->busy_ns - first->busy_ns,
-        .steal_ns = last->steal_ns - first->steal_ns,
-        .stops = last->stops - first->stops,
-        .disturbed_calls = last->disturbed_calls - first->disturbed_calls,
-        .flags = first->time_ns ? last->flags & ~PROGRESS_WHOLE_COMMAND : last->flags,
-        .ended_by = last->ended_by,
-    };
 }
 
 static void play_between(const SegmentRing *ring, guint first, guint last, EventSink *sink)

@@ -42,6 +42,3 @@ typedef struct {
 const RingChunk *segment_ring_chunk(const SegmentRing *ring, uint64_t number);
 
 void ring_chunk_play(const RingChunk *chunk, EventSink *sink);
-
-/* The totals of `last`, as if the recording had begun at `first`. */
-ProgressEvent progress_between(const ProgressEvent *first, const ProgressEvent *last);

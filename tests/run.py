@@ -22,7 +22,7 @@ CPUS = ("x86_64", "aarch64")
 FUZZ_RUNS = 20000
 HANG_S = 1200
 # Where wallprof's threads have most to do with each other.
-THREADED_TESTS = "threads connections lifecycles recording system top waits growth stalls".split()
+THREADED_TESTS = "threads connections lifecycles recording system top waits growth stalls watch".split()
 SANITIZABLE = ["-m", "not slow and not unsanitized"]
 # In CI any other skip is a failure. A machine has hardware counters or it has not.
 EXPECTED_SKIPS = {"this machine has hardware counters", "this machine has no hardware counters"}

@@ -311,10 +311,18 @@ Stalls stalls_of(const Query *query)
     return search_stalls(query, false);
 }
 
+/* A loop that has been told to end stays away from its poll while it tidies up. */
+static bool is_shutdown(const Episode *episode)
+{
+    TimedSample last = thread_sample(episode->thread, episode->thread->samples->len - 1);
+    return !episode->sample->wait && last.sample->state == SAMPLE_GONE &&
+           last.time_ns < episode->range.begin_ns + STALL_LEAST_UNFINISHED_NS;
+}
+
 static bool is_alarming(const Stall *stall, uint64_t limit_ns)
 {
     bool is_usual = !stall->is_unusual && stall->usual_source != USUAL_UNKNOWN && stall->usual_ns >= limit_ns;
-    return holds_up_work(&stall->episode) && !is_usual;
+    return holds_up_work(&stall->episode) && !is_usual && !is_shutdown(&stall->episode);
 }
 
 Stalls stalls_past(const Query *query, uint64_t limit_ns)

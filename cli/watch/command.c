@@ -152,7 +152,7 @@ static void parse_request(WatchRequest *request, int argc, char **argv)
             "Examples:\n"
             "  wallprof watch -n redis-server --stall 200ms\n"
             "  wallprof watch -p 7052 --dir /var/lib/wallprof --exec 'logger -t stall'\n"
-            "  wallprof watch -n nginx --push http://pyroscope:4040 --label env=prod",
+            "  wallprof watch --unit nginx --follow --push http://pyroscope:4040 --label env=prod",
     };
     message_parse_arguments(&parser, argc, argv, request);
 }
@@ -187,11 +187,13 @@ static SamplerEnd run_until_end(Control *control, Live *live, Recorder *recorder
     return end;
 }
 
-static int conclude(const WatchRequest *request, Live *live, Recorder *recorder, SamplerEnd end)
+static int conclude(const WatchRequest *request, Sampler *sampler, Live *live, Recorder *recorder,
+                    SamplerEnd end)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Watchdog) watchdog = watchdog_start(NULL);
     watchdog_expect_end(watchdog, 0);
+    sampler_send(sampler, end == SAMPLER_INTERRUPTED ? SAMPLER_INTERRUPT : SAMPLER_FINISH);
     live_finish(live);
     take_news(live, recorder);
     if (!recorder_finish(recorder, &error))
@@ -222,7 +224,7 @@ static int watch(const WatchRequest *request)
     message_print("watching %s into %s; `kill -USR2 %d` saves the last half minute", targets.description,
                   request->recorder.folder.path, getpid());
     SamplerEnd end = run_until_end(&control, live, recorder, launch);
-    int status = conclude(request, live, recorder, end);
+    int status = conclude(request, control.sampler, live, recorder, end);
     g_clear_pointer(&recorder, recorder_free);
 
     int command_status = EXIT_SUCCESS;
@@ -243,6 +245,7 @@ int command_watch(int argc, char **argv)
                      .push.labels = labels},
     };
     request.target.is_lasting = true;
+    request.target.sampler.awaits_daemons = true;
     parse_request(&request, argc, argv);
     request.target.sampler.segment_ns =
         CLAMP(request.recorder.folder.keep_ns / SEGMENTS_PER_KEEP, NS_PER_S, LONGEST_SEGMENT_NS);

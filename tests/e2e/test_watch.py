@@ -129,7 +129,7 @@ def test_a_deadlock_and_a_signal_are_saved(lab):
 
 def test_a_launched_command_keeps_its_status(lab):
     lab.wallprof("watch", "--dir", "w", "--exec", "true", "--", "sh", "-c", "sleep 0.1; exit 7", status=7)
-    assert lab.report("w")["duration_s"] > 0
+    assert lab.report("w")["ended_by"] == "command_exit"
 
 
 def push(lab, server, *options, **variables):
