@@ -42,6 +42,7 @@ struct Run {
     uint64_t paused_since_ns;
     uint64_t held_back_since_ns; /* 0 unless one of the pauses is for the queue to drain */
     uint64_t held_back_ns;
+    uint64_t search_cpu_ns; /* that ticks have spent on looking for new processes */
     uint64_t next_progress_ns;
     uint64_t end_ns;
     bool command_has_exited;
@@ -147,7 +148,8 @@ static OwnTimes tick(Run *run)
     if (now_ns >= run->next_progress_ns)
         discovery_sweep(session->discovery, midpoint_ns);
     if (run->roster)
-        roster_update(run->roster, now_ns);
+        roster_update(run->roster, now_ns, pace_slowdown(&session->pace));
+    run->search_cpu_ns += clock_thread_cpu_ns() - cpu_ns;
     tick_visit_all(session, midpoint_ns);
     run->last_tick_ns = now_ns;
     OwnTimes end = {.time_ns = clock_now_ns(), .tick_cpu_ns = clock_thread_cpu_ns()};
@@ -219,6 +221,8 @@ static void keep_pace(Run *run, OwnTimes now)
     Session *session = &run->session;
     session->totals.ticks = (uint64_t)session->pace.visits;
     session->totals.all_ticks++;
+    /* That follows how often the machine forks, so fewer ticks would not lessen it. */
+    now.tick_cpu_ns -= run->search_cpu_ns;
     if (!pace_end_tick(&session->pace, now.time_ns, now.tick_cpu_ns))
         return;
     struct timespec used;

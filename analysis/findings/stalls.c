@@ -25,6 +25,7 @@ enum {
 
 #define NORMAL_QUANTILE 0.9
 #define NO_CPU_SHARE 0.8
+#define START_UP_NS (10 * NS_PER_S)
 
 typedef struct {
     uint64_t count;
@@ -319,10 +320,30 @@ static bool is_shutdown(const Episode *episode)
            last.time_ns < episode->range.begin_ns + STALL_LEAST_UNFINISHED_NS;
 }
 
-static bool is_alarming(const Stall *stall, uint64_t limit_ns)
+static bool has_children(const Profile *profile, const Process *process)
+{
+    for (guint i = 0; i < profile->processes->len; i++)
+        if (((const Process *)profile->processes->pdata[i])->parent_pid == process->pid)
+            return true;
+    return false;
+}
+
+/* A supervisor is known by the share of its time that it dozes, and its own start-up hides that at first. */
+static bool may_be_new_supervisor(const Profile *profile, const Episode *episode)
+{
+    const Thread *thread = episode->thread;
+    const Wait *wait = episode->sample->wait;
+    bool dozes = wait && (wait->kind == WAIT_SLEEP || (wait->kind == WAIT_PIPE && wait->flags & WAIT_TIMED));
+    return dozes && !episode->poll.has_clients && thread->tid == thread->process->pid &&
+           episode->range.begin_ns < thread_sample(thread, 0).time_ns + START_UP_NS &&
+           has_children(profile, thread->process);
+}
+
+static bool is_alarming(const Profile *profile, const Stall *stall, uint64_t limit_ns)
 {
     bool is_usual = !stall->is_unusual && stall->usual_source != USUAL_UNKNOWN && stall->usual_ns >= limit_ns;
-    return holds_up_work(&stall->episode) && !is_usual && !is_shutdown(&stall->episode);
+    return holds_up_work(&stall->episode) && !is_usual && !is_shutdown(&stall->episode) &&
+           !may_be_new_supervisor(profile, &stall->episode);
 }
 
 Stalls stalls_past(const Query *query, uint64_t limit_ns)
@@ -334,7 +355,7 @@ Stalls stalls_past(const Query *query, uint64_t limit_ns)
     limited.filter = &filter;
     Stalls stalls = search_stalls(&limited, true);
     for (guint i = stalls.list->len; i-- > 0;)
-        if (!is_alarming(&g_array_index(stalls.list, Stall, i), limit_ns))
+        if (!is_alarming(query->profile, &g_array_index(stalls.list, Stall, i), limit_ns))
             g_array_remove_index(stalls.list, i);
     return stalls;
 }

@@ -87,11 +87,11 @@ static void take_namesakes(Roster *roster, const PidList *named)
         discovery_sweep_afresh(roster->discovery, 0);
 }
 
-void roster_update(Roster *roster, uint64_t now_ns)
+void roster_update(Roster *roster, uint64_t now_ns, double slowdown)
 {
     if (now_ns < roster->next_look_ns)
         return;
-    roster->next_look_ns = now_ns + LOOK_INTERVAL_NS;
+    roster->next_look_ns = now_ns + MIN((uint64_t)(slowdown * LOOK_INTERVAL_NS), NS_PER_S);
     g_autoptr(PidList) pids = look(roster, now_ns);
     if (pids && roster->cgroups)
         take_members(roster->tasks, pids);

@@ -11,5 +11,5 @@ typedef struct Roster Roster;
 Roster *roster_new(TaskTable *tasks, Discovery *discovery, CgroupSet *cgroups, const GPtrArray *names);
 void roster_free(Roster *roster);
 
-/* On every tick. It looks up to ten times a second. */
-void roster_update(Roster *roster, uint64_t now_ns);
+/* On every tick. It looks up to ten times a second, or `slowdown` times less often, down to once. */
+void roster_update(Roster *roster, uint64_t now_ns, double slowdown);

@@ -55,6 +55,12 @@ void pace_note_sample(TickPace *pace, bool in_turn);
 bool pace_end_tick(TickPace *pace, uint64_t now_ns, uint64_t tick_cpu_ns);
 void pace_review(TickPace *pace, OwnTimes now);
 
+/* How many times less often than was asked a thread has its turn. */
+static inline double pace_slowdown(const TickPace *pace)
+{
+    return (double)pace->interval_ns / (double)pace->asked_interval_ns / pace->part;
+}
+
 /* Whether the limit now costs so many turns that the user should be told. */
 bool pace_is_slowed(const TickPace *pace);
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 STALL = None
-SERIES = re.compile(r"([\w.-]+)(?:\{((?:\w+=[^,{}=]+,?)*)\})?")
+SERIES = re.compile(r"([\w.-]+)(?:\{((?:[\w.]+=[^,{}=]+,?)*)\})?")
 
 
 class Request(NamedTuple):

@@ -1,5 +1,6 @@
 /* A watch's folder as one recording, its triggers, and the labels that it pushes. */
 #include "analysis/export/resource_labels.h"
+#include "analysis/findings/stalls.h"
 #include "analysis/incidents/triggers.h"
 #include "recording/checker.h"
 #include "recording/file_encoder.h"
@@ -318,6 +319,21 @@ TEST(repeats_are_limited_and_counted_and_leave_room_for_another_cause)
     assert_int_equal(incident_at(&service, 5)->left_out, 3);
 }
 
+TEST(a_master_that_has_just_started_is_not_stalled_by_its_own_timer)
+{
+    for (uint64_t age_ms = 2000; age_ms <= 12000; age_ms += 10000) {
+        g_autoptr(Script) script = script_new();
+        ThreadId master = script_thread(script, 1, 1, "master");
+        script_process(script, (ProcessEvent){.pid = 2, .parent_pid = 1, .name = "worker", .title = ""});
+        script_run(script, master, age_ms, "main;load");
+        script_block(script, master, 1000, "main;nap",
+                     (WaitSpec){.kind = WAIT_SLEEP, .syscall = "nanosleep"});
+        script_end(script, age_ms + 1000);
+        g_auto(Stalls) stalls = stalls_past(script_query(script, everything), 200 * MS);
+        assert_int_equal(stalls.list->len, age_ms > 10000);
+    }
+}
+
 TEST(the_labels_of_resources_are_bounded_and_go_to_the_heaviest)
 {
     g_autoptr(ResourceLabels) labels = resource_labels_new();
@@ -355,6 +371,7 @@ int main(void)
         cmocka_unit_test(a_stall_that_never_ends_is_one_incident_while_it_lasts),
         cmocka_unit_test(a_length_that_is_usual_in_its_place_is_no_stall_once_that_is_known),
         cmocka_unit_test(repeats_are_limited_and_counted_and_leave_room_for_another_cause),
+        cmocka_unit_test(a_master_that_has_just_started_is_not_stalled_by_its_own_timer),
         cmocka_unit_test(the_labels_of_resources_are_bounded_and_go_to_the_heaviest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
