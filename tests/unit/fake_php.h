@@ -26,8 +26,6 @@ typedef struct {
     size_t used;
     uint64_t main, total, flock; /* frames */
     uint64_t method_name;
-    ModuleCache *modules;
-    AddressSpace *space;
     void *reader;
 } FakePhp;
 
@@ -81,9 +79,16 @@ static inline void fake_php_set_top(const FakePhp *fake, uint64_t frame)
     fake_php_put((uintptr_t)fake->memory, frame, 8);
 }
 
+/* Opening it costs more than all the rest, so it is kept until the program ends. */
+static inline AddressSpace *fake_php_own_space(void)
+{
+    static AddressSpace *space;
+    return space = space ?: address_space_open_newborn(module_cache_new(runtime_table), getpid(), getpid());
+}
+
 static inline FakePhp fake_php_new(const PhpLayout *layout)
 {
-    FakePhp fake = {.memory = g_malloc0(FAKE_PHP_SIZE), .modules = module_cache_new(runtime_table)};
+    FakePhp fake = {.memory = g_malloc0(FAKE_PHP_SIZE)};
     fake.binary =
         (PhpBinary){.layout = layout, .globals = fake_php_allocate(&fake, 8) - layout->globals_frame};
     uint64_t class = fake_php_allocate(&fake, 16);
@@ -93,9 +98,8 @@ static inline FakePhp fake_php_new(const PhpLayout *layout)
     fake.total = fake_php_frame(&fake, fake.method_name, class, 12, fake.main);
     fake.flock = fake_php_frame(&fake, fake_php_string(&fake, "flock"), 0, 0, fake.total);
     fake_php_set_top(&fake, fake.flock);
-    fake.space = address_space_open_newborn(fake.modules, getpid(), getpid());
-    g_assert(fake.space && fake.used <= FAKE_PHP_SIZE);
-    fake.reader = php_runtime.interpreter->open(&fake.binary, fake.space, 0);
+    g_assert(fake_php_own_space() && fake.used <= FAKE_PHP_SIZE);
+    fake.reader = php_runtime.interpreter->open(&fake.binary, fake_php_own_space(), 0);
     return fake;
 }
 
@@ -108,8 +112,6 @@ static inline ScriptExtent fake_php_read(const FakePhp *fake, bool is_still, GAr
 static inline void fake_php_clear(FakePhp *fake)
 {
     php_runtime.interpreter->close(fake->reader);
-    address_space_free(fake->space);
-    module_cache_free(fake->modules);
     g_free(fake->memory);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FakePhp, fake_php_clear)

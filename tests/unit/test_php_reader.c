@@ -65,6 +65,14 @@ TEST(a_worker_between_requests_and_an_extensions_thread_have_no_frames_and_no_no
     assert_null(php_runtime.interpreter->note(fake.reader));
 }
 
+TEST(a_thread_safe_build_gives_no_frames_and_a_note)
+{
+    FakePhp fake = {.reader = php_runtime.interpreter->open(&(PhpBinary){0}, fake_php_own_space(), 0)};
+    assert_frames(&fake, true, SCRIPT_NONE, "");
+    assert_contains(php_runtime.interpreter->note(fake.reader) ?: "", "thread-safe");
+    fake_php_clear(&fake);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -74,6 +82,7 @@ int main(void)
         cmocka_unit_test(a_leftover_frame_is_not_put_under_one_that_has_yet_to_call),
         cmocka_unit_test(a_circle_of_frames_gives_none_and_a_note),
         cmocka_unit_test(a_worker_between_requests_and_an_extensions_thread_have_no_frames_and_no_note),
+        cmocka_unit_test(a_thread_safe_build_gives_no_frames_and_a_note),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
