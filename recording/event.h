@@ -177,6 +177,8 @@ enum {
     /* With WAIT_HOLDER_IS_PROCESS: `holder` is not the first thread, but the one that was last seen waiting
      * for requests on the other end, or on its listener. It may hand them to others. */
     WAIT_HOLDER_SERVES = 1 << 12,
+    /* It may wake to look at the lock again, but goes on only once it has it: a Java monitor. */
+    WAIT_NEVER_GIVES_UP = 1 << 13,
 };
 
 /* More flags of a wait, which say how it came about. */

@@ -3,7 +3,8 @@
 
 #include "unwind/target/runtime_type.h"
 
-extern const RuntimeType go_runtime, perf_map_runtime, postgres_runtime, python_runtime, v8_runtime;
+extern const RuntimeType go_runtime, hotspot_runtime, perf_map_runtime, postgres_runtime, python_runtime,
+    v8_runtime;
 extern const RuntimeType php_runtime, unread_runtime;
 extern const RuntimeType go_code_runtime; /* as go_runtime, but it reads no goroutines */
 

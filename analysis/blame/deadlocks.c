@@ -61,7 +61,8 @@ static bool continues_wait(const Profile *profile, const Thread *thread, size_t 
     TimedSample next = thread_sample(thread, index);
     return can_deadlock(previous) && can_deadlock(next.sample) &&
            holder_tid(previous) == holder_tid(next.sample) &&
-           timeline_still_range(profile, thread, index - 1).end_ns == next.time_ns;
+           (timeline_still_range(profile, thread, index - 1).end_ns == next.time_ns ||
+            (previous->wait == next.sample->wait && previous->wait->flags & WAIT_NEVER_GIVES_UP));
 }
 
 /* The wait that has the sample at `index`, or NULL. It lasts until the next call for that thread. */
@@ -213,6 +214,34 @@ static void search_from(DeadlockSearch *search, const Thread *thread, GPtrArray 
     }
 }
 
+/* A waiter that wakes to look at its lock again may be seen running, but that does not end its cycle. */
+static bool resumes(const Deadlock *later, const Deadlock *earlier)
+{
+    bool may_wake = false;
+    for (guint i = 0; i < later->members->len && later->members->len == earlier->members->len; i++) {
+        const Member *a = &g_array_index(later->members, Member, i), *b = &g_array_index(earlier->members, Member, i);
+        if (a->thread != b->thread || a->sample->wait->resource != b->sample->wait->resource)
+            return false;
+        may_wake |= a->sample->wait->flags & WAIT_NEVER_GIVES_UP;
+    }
+    return may_wake;
+}
+
+static void join_resumed(GPtrArray *deadlocks)
+{
+    for (guint i = deadlocks->len; i-- > 0;) {
+        const Deadlock *later = deadlocks->pdata[i];
+        for (guint j = i; j-- > 0;) {
+            Deadlock *earlier = deadlocks->pdata[j];
+            if (resumes(later, earlier)) {
+                earlier->range.end_ns = later->range.end_ns;
+                g_ptr_array_remove_index(deadlocks, i);
+                break;
+            }
+        }
+    }
+}
+
 GPtrArray *deadlocks_find(const Query *query)
 {
     const Profile *profile = query->profile;
@@ -226,5 +255,6 @@ GPtrArray *deadlocks_find(const Query *query)
     for (guint i = 0; i < profile->threads->len; i++)
         search_from(&search, profile->threads->pdata[i], deadlocks);
     g_ptr_array_sort(deadlocks, compare_deadlocks);
+    join_resumed(deadlocks);
     return deadlocks;
 }

@@ -35,6 +35,14 @@
 #define PACKAGE_FILES "*/site-packages/*|*/dist-packages/*|*/node_modules/*|*/vendor/*|/usr/share/php/*"
 #define STANDARD_FILES "*/lib/python3*|*/lib64/python3*|<frozen *|node:*|<builtin>"
 
+/* A Java class's file does not say where it came from, but its name does. */
+#define JAVA_STANDARD_CLASSES "java.*|javax.*|jdk.*|sun.*|com.sun.*|kotlin.*|scala.*|clojure.*|*$$Lambda.*"
+#define JAVA_PACKAGE_CLASSES                                                                                 \
+    "jakarta.*|kotlinx.*|org.apache.*|org.eclipse.*|org.springframework.*|org.hibernate.*|org.jboss.*|"      \
+    "org.postgresql.*|org.mariadb.*|org.slf4j.*|com.mysql.*|com.mongodb.*|com.zaxxer.*|com.google.common.*|" \
+    "com.fasterxml.*|ch.qos.*|io.netty.*|io.grpc.*|io.undertow.*|io.vertx.*|io.lettuce.*|redis.clients.*|"   \
+    "okhttp3.*|okio.*|reactor.*|akka.*"
+
 /* How the kernel sleeps, as opposed to why. */
 #define KERNEL_PLUMBING                                                                                      \
     "schedule*|__schedule*|io_schedule*|context_switch|finish_task_switch*|__switch_to*|preempt_schedule*|"  \
@@ -74,6 +82,10 @@ Origin frame_origin(const Frame *frame)
         return ORIGIN_NATIVE;
     if (!*frame->file && g_str_equal(frame->language, "php")) /* written in C, such as PDO::query */
         return ORIGIN_STANDARD_LIBRARY;
+    if (strcmp(frame->language, "java") == 0)
+        return name_matches(frame->function, JAVA_STANDARD_CLASSES)  ? ORIGIN_STANDARD_LIBRARY
+               : name_matches(frame->function, JAVA_PACKAGE_CLASSES) ? ORIGIN_PACKAGE
+                                                                     : ORIGIN_PROGRAM;
     const char *command = strstr(frame->file, "/bin/"); /* a package's launcher, such as gunicorn */
     if (name_matches(frame->file, PACKAGE_FILES) || (command && !strpbrk(command + strlen("/bin/"), "./")))
         return ORIGIN_PACKAGE;
@@ -162,6 +174,11 @@ bool stack_has_function(const Stack *stack, const char *function)
     while (stack && !g_str_equal(stack->frame->function, function))
         stack = stack->caller;
     return stack != NULL;
+}
+
+bool wait_is_pause(const Wait *wait)
+{
+    return wait->kind == WAIT_STOPPED && name_matches(wait->resource, "the garbage collector|the JVM");
 }
 
 bool stack_same_lines(const Stack *a, const Stack *b)

@@ -41,6 +41,9 @@ bool stack_is_in_asyncio(const Stack *stack);
 /* Whether any of its frames is of that function. */
 bool stack_has_function(const Stack *stack, const char *function);
 
+/* Whether the thread's own runtime has stopped it, as for a collection. */
+bool wait_is_pause(const Wait *wait);
+
 /* Whether the two have the same functions and lines, whatever their addresses. */
 bool stack_same_lines(const Stack *a, const Stack *b);
 

@@ -104,7 +104,8 @@ static bool explain_join(PythonLocks *locks, const PythonThread *waiter, ScriptL
     PythonThread joined;
     if (!python_threads_find(locks->threads, tid, &joined))
         return false;
-    *lock = (ScriptLock){.name = "thread exit", .holder = tid, .is_exclusive = true, .is_thread_exit = true};
+    *lock = (ScriptLock){
+        .name = "thread exit", .holder = tid, .is_exclusive = true, .kind = SCRIPT_WAIT_THREAD_EXIT};
     return true;
 }
 

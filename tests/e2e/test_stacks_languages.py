@@ -163,18 +163,18 @@ def test_node_unread_and_without_a_map_is_told_the_flag(lab):
     assert any("--perf-basic-prof" in note for note in quality(lab)["notes"])
 
 
-def test_java(lab):
+def test_java_by_its_perf_map(lab):
     require("java", "javac", "jcmd")
     lab.run("javac", "-d", ".", WORKLOADS / "Shop.java")
     compiled = ["-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileOnly=Shop", "-XX:-Inline"]
     pid = lab.start("java", "-XX:+PreserveFramePointer", *compiled, "Shop", ready=True).pid
     remove_perf_map_later(lab, pid)
     lab.cleanups.append(lambda: Path(f"/tmp/.java_pid{pid}").unlink(missing_ok=True))
-    record_stacks(lab, pid)
+    record_stacks(lab, pid, "--no-runtimes")
     assert any("Compiler.perfmap" in note for note in quality(lab)["notes"])
 
     lab.run("jcmd", pid, "Compiler.perfmap")
-    stacks = record_stacks(lab, pid)
+    stacks = record_stacks(lab, pid, "--no-runtimes")
     assert_complete(stacks, "void Shop.tally()")
     assert_complete(stacks, "void Shop.take()")
     assert all("JavaMain" in stack and stack.endswith("read") for stack in stacks_with(stacks, "Shop.take"))

@@ -102,13 +102,21 @@ typedef struct {
     bool is_still;
 } ScriptThread;
 
-/* One of an interpreter's own locks. */
+typedef enum {
+    SCRIPT_WAIT_LOCK,
+    SCRIPT_WAIT_PAUSE,       /* what `name` says, such as a collector, has stopped the thread */
+    SCRIPT_WAIT_SLEEP,       /* it has no name */
+    SCRIPT_WAIT_THREAD_EXIT, /* that of the holder */
+} ScriptWaitKind;
+
+/* One of an interpreter's own locks, or another of its uses for a futex. */
 typedef struct {
-    const char *name;    /* a constant: "GIL", "RLock" */
+    ScriptWaitKind kind;
+    const char *name;    /* "GIL", "RLock"; it lasts until the reader's next call */
     uint64_t address;    /* tells it from others of that name; 0 for the GIL, which is shown as one */
     pid_t holder;        /* a thread, in the waiter's PID namespace; 0 if unknown */
     bool is_exclusive;   /* it stays with the holder while that blocks, so it can be part of a deadlock */
-    bool is_thread_exit; /* no lock, but the end of the holder */
+    bool never_gives_up; /* so a timeout on the futex only makes it look again */
 } ScriptLock;
 
 /* What a script waits on, such as a "Queue". The name is a constant. */
