@@ -219,7 +219,8 @@ static bool resumes(const Deadlock *later, const Deadlock *earlier)
 {
     bool may_wake = false;
     for (guint i = 0; i < later->members->len && later->members->len == earlier->members->len; i++) {
-        const Member *a = &g_array_index(later->members, Member, i), *b = &g_array_index(earlier->members, Member, i);
+        const Member *a = &g_array_index(later->members, Member, i),
+                     *b = &g_array_index(earlier->members, Member, i);
         if (a->thread != b->thread || a->sample->wait->resource != b->sample->wait->resource)
             return false;
         may_wake |= a->sample->wait->flags & WAIT_NEVER_GIVES_UP;

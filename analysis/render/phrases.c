@@ -4,7 +4,8 @@
 #include "analysis/render/entries.h"
 #include "analysis/render/words.h"
 
-#define NOUNS "semaphore|Lock|Queue|Event|Condition|Semaphore|Barrier|Future"
+#define NOUNS                                                                                                \
+    "semaphore|Lock|Queue|Event|Condition|Semaphore|Barrier|Future|monitor|Reentrant*Lock|StampedLock"
 
 enum {
     NAME_COLUMNS = 60,

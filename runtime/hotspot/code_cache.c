@@ -226,8 +226,9 @@ static void describe_nmethod(CodeCache *cache, CodeBlob nmethod, uint64_t pc, bo
     if (code->is_native_method || (is_interrupted && code->prologue_left))
         scopes_read_outermost(vm, cache->methods, nmethod, code->calls);
     else
-        code->follows_call |= scopes_read(vm, cache->methods, nmethod, pc, is_interrupted, code->calls);
-    code->follows_call |= code->is_deopt_handler;
+        code->is_recorded = scopes_read(vm, cache->methods, nmethod, pc, is_interrupted, code->calls);
+    code->is_recorded |= code->is_deopt_handler;
+    code->follows_call |= code->is_recorded;
 }
 
 static KnownPlace *read_place(CodeCache *cache, const CodeHeap *heap, uint64_t pc, bool is_interrupted)

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t frame_size;    /* with the return address; 0 if it is not fixed */
     uint64_t prologue_left; /* in bytes of code */
     bool follows_call;      /* so it can be a return address */
+    bool is_recorded;       /* by the compiler, as it is unless the call is of a helper that cannot block */
     /* The address is that of the handler to which a frame returns once its code has been discarded. The one
      * that it replaced lies at `original_pc_offset` in the frame. */
     bool is_deopt_handler;

@@ -13,6 +13,7 @@ enum {
     MAX_STUB_FRAME_SIZE = 4096,
     /* What code may have pushed around a call that it makes, or a stub before it has a frame. */
     MAX_PUSHED_SIZE = 8 * WORD,
+    HELPER_ARGUMENTS_SIZE = 2 * WORD, /* as C1 pushes for a subtype check */
 };
 
 /* A frame that is being left. */
@@ -101,10 +102,15 @@ static bool take_if_sound(const JavaStep *step, JavaReturn to)
     const JavaCode *code = code_of_return(step, to.pc);
     if (!code)
         return false;
-    bool is_sound = java_code_is_interpreter(code) ? interpreted_method(step, to.fp, to.sp) != NULL
-                    : code->frame_size
-                        ? code_of_return(step, stack_word(step, to.sp + code->frame_size - WORD)) != NULL
-                        : is_above(to.fp, to.sp, MAX_STUB_FRAME_SIZE);
+    uint64_t end = to.sp + code->frame_size;
+    bool may_have_pushed = !code->is_recorded;
+    if (java_code_is_interpreter(code))
+        return interpreted_method(step, to.fp, to.sp) && take(step, to);
+    if (!code->frame_size)
+        return is_above(to.fp, to.sp, MAX_STUB_FRAME_SIZE) && take(step, to);
+    bool is_sound =
+        code_of_return(step, stack_word(step, end - WORD)) ||
+        (may_have_pushed && code_of_return(step, stack_word(step, end + HELPER_ARGUMENTS_SIZE - WORD)));
     return is_sound && take(step, to);
 }
 
@@ -201,9 +207,11 @@ static bool leave_edge(const JavaStep *step, const JavaCode *code)
            leave_at_depth(step, edge.depth, edge.has_saved_fp);
 }
 
-static bool leave_fixed_frame(const JavaStep *step, uint64_t size)
+static bool leave_fixed_frame(const JavaStep *step, const JavaCode *code)
 {
-    if (!step->frame->interrupted && take(step, return_from_record(step, step->sp + size - 2 * WORD)))
+    uint64_t size = code->frame_size;
+    if (!step->frame->interrupted && code->is_recorded &&
+        take(step, return_from_record(step, step->sp + size - 2 * WORD)))
         return true;
     for (uint64_t pushed = 0; pushed < MAX_PUSHED_SIZE; pushed += WORD)
         if (leave_at_depth(step, pushed + size - WORD, true))
@@ -212,12 +220,14 @@ static bool leave_fixed_frame(const JavaStep *step, uint64_t size)
     return step->frame->interrupted && leave_at_depth(step, 0, false);
 }
 
-/* Most stubs begin by setting rbp. In one that does not, it may be that of an interpreted frame further out.
+/* Most stubs begin by setting rbp, an entry barrier after one push. In one that does not, it may be that of
+ * an interpreted frame further out.
  */
 static bool leave_stub(const JavaStep *step)
 {
     if (is_above(step->fp, step->sp, MAX_STUB_FRAME_SIZE) && !interpreted_method(step, step->fp, step->sp) &&
-        take_if_sound(step, return_from_record(step, step->fp)))
+        (take_if_sound(step, return_from_record(step, step->fp)) ||
+         take_if_sound(step, return_at(step, step->fp + 2 * WORD, stack_word(step, step->fp)))))
         return true;
     for (uint64_t depth = 0; depth < MAX_PUSHED_SIZE; depth += WORD)
         if (leave_at_depth(step, depth, false) || (depth && leave_at_depth(step, depth, true)))
@@ -239,8 +249,8 @@ static bool leave_blob(const JavaStep *step, const JavaCode *code)
     if (is_interrupted && leave_edge(step, code))
         return true;
     if (code->frame_size && (code->kind == JAVA_CODE_COMPILED || !is_interrupted))
-        return leave_fixed_frame(step, code->frame_size);
-    return leave_stub(step) || (code->frame_size && leave_fixed_frame(step, code->frame_size));
+        return leave_fixed_frame(step, code);
+    return leave_stub(step) || (code->frame_size && leave_fixed_frame(step, code));
 }
 
 static void name_blob(const JavaStep *step, const JavaCode *code, FrameReading *reading)

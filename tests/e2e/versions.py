@@ -23,6 +23,7 @@ PYTHON_VERSIONS = "3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15".split()
 ENVIRONMENTS = {
     "node": {f"node{version}": f"nodejs={version}" for version in (18, 22, 26)},
     "python": {f"python{version}": python_package(version) for version in PYTHON_VERSIONS},
+    "java": {f"java{version}": f"openjdk={version}" for version in (8, 21, 25)},
     "php": {f"php{version}": f"php={version}" for version in ("7.4", "8.0", "8.1", "8.5")},
 }
 
