@@ -1,6 +1,7 @@
 /* Words for groups of suspended tasks. */
 #include "analysis/render/finding_text.h"
 
+#include "analysis/idle/task_roles.h"
 #include "analysis/model/frames.h"
 #include "analysis/render/phrases.h"
 #include "analysis/render/words.h"
@@ -65,13 +66,23 @@ static void append_wait(GString *text, const TaskGroup *group)
 
 static void append_leak(GString *text, const TaskGroup *group)
 {
-    g_string_append_printf(text, "It seems to leak %ss: those that wait", task_noun(group));
+    /* Those at a lock are not lost: they come faster than it lets them through. */
+    g_string_append_printf(text,
+                           group->wait->kind == WAIT_LOCK ? "The queue of %ss that wait"
+                                                          : "It seems to leak %ss: those that wait",
+                           task_noun(group));
     append_wait(text, group);
     g_string_append_printf(text, " kept growing, from %s%s to %s in %s.", group->is_estimate ? "about " : "",
                            task_count_text((double)group->first_count, group->is_estimate).text,
                            task_count_text((double)group->last_count, group->is_estimate).text,
                            duration_text(group->watched_ns).text);
-    if (!group->creator)
+}
+
+/* It tells most about tasks that nothing will wake. */
+static void append_creator(GString *text, const TaskGroup *group)
+{
+    bool is_crowd = group->wait->kind == WAIT_CONDITION && group->mean_count >= TASK_CROWD;
+    if (!group->creator || group->wait->kind == WAIT_LOCK || !(group->is_growing || is_crowd))
         return;
     g_string_append(text, " They are started");
     phrase_code(text, group->creator);
@@ -90,6 +101,7 @@ void task_sentence(GString *text, const TaskGroup *group)
         append_wait(text, group);
         g_string_append_c(text, '.');
     }
+    append_creator(text, group);
     if (wait->holder) {
         g_string_append(text, " The other end is ");
         phrase_process(text, wait->holder->process);

@@ -10,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from go_programs import GoService
 from harness import WORKLOADS, read_line
 from servers import QUIET, Nginx, Postgres, Redis
 from table import CannotRun, alternate, show
@@ -136,6 +137,15 @@ def node(bench):
     compare(bench, "Node under wrk", partial(ask, server, b"\n"), [server.pid])
 
 
+def go(bench):
+    """With 100,000 goroutines, reading them takes all that it may."""
+    service = GoService(bench.lab, upstream=0, sleepers=100_000)
+    bench.lab.start("wrk", "-t1", "-c8", "-d1h", f"http://127.0.0.1:{service.port}/delegate", **QUIET)
+    client = service.connect()
+    title = "Go's net/http under wrk, beside 100,000 sleeping goroutines"
+    compare(bench, title, lambda: int(service.get("/served", client)), [service.pid])
+
+
 def stop(bench):
     workload = bench.lab.start(bench.lab.build("throughput.c"), "compute", ready=True)
 
@@ -153,4 +163,4 @@ def stop(bench):
     show(title, "us", alternate(contenders, bench.rounds))
 
 
-BENCHMARKS = [computing, bouncing, signalling, bystander, redis, nginx, postgresql, node, stop]
+BENCHMARKS = [computing, bouncing, signalling, bystander, redis, nginx, postgresql, node, go, stop]

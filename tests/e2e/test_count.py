@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 from counts import FAMILY_CALLS, RELAY_CALLS, ROUND, callers_in, count, counts_in, result_in
+from go_programs import build_go
 from harness import DEADLINE_S, assert_one_line, needs_root, read_line, require, wait_until
-from test_stacks_languages import build_go
 
 pytestmark = needs_root
 

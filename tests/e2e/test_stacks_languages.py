@@ -6,21 +6,19 @@ import re
 from pathlib import Path
 
 import pytest
+from go_programs import build_go
 from harness import WORKLOADS, read_line, require, wait_until
-from stacks import assert_complete, assert_lines, frames_now, record_stacks, stacks_with, start_blocked
+from stacks import (
+    assert_complete,
+    assert_lines,
+    frames_now,
+    install,
+    record_stacks,
+    stacks_with,
+    start_blocked,
+)
 
 pytestmark = pytest.mark.slow
-
-
-def build_go(lab, source, *flags):
-    require("go")
-    environment = {
-        **os.environ,
-        "GOCACHE": str(lab.programs / "go-cache"),
-        "GOPATH": str(lab.programs / "go"),
-    }
-    lab.run("go", "build", "-buildvcs=false", *flags, "-o", "shop", WORKLOADS / source, env=environment)
-    return lab.directory / "shop"
 
 
 def remove_perf_map_later(lab, pid):
@@ -107,7 +105,7 @@ def file_offset_of(lab, program, address):
     ],
 )
 def test_another_layout_of_gos_tables_is_read_or_noted(lab, change, callees, loss):
-    program = build_go(lab, "shop.go")
+    program = install(lab, build_go(lab, "shop.go"))
     symbols = re.findall(r"^(\w+) \w (.*)", lab.run("nm", program).stdout, re.M)
     symbols = {name.replace(":", "."): int(address, 16) for address, name in symbols}
     moduledata, gofunc = symbols["runtime.firstmoduledata"], symbols["go.func.*"]

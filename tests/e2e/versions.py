@@ -21,6 +21,7 @@ PYTHON_VERSIONS = "3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15".split()
 
 # For each program in an environment's bin/: the name of each environment, and its package.
 ENVIRONMENTS = {
+    "go": {f"go{version}": f"go-nocgo={version}" for version in ("1.18", "1.22", "1.26")},
     "node": {f"node{version}": f"nodejs={version}" for version in (18, 22, 26)},
     "python": {f"python{version}": python_package(version) for version in PYTHON_VERSIONS},
     "java": {f"java{version}": f"openjdk={version}" for version in (8, 21, 25)},

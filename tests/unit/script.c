@@ -103,7 +103,7 @@ ThreadId script_thread(Script *script, uint32_t pid, uint32_t tid, const char *n
     return add_thread(script, id ?: add_process(script, (ProcessEvent){.pid = pid, .name = name}), tid, name);
 }
 
-static StringId add_string(Script *script, const char *text)
+StringId script_string(Script *script, const char *text)
 {
     if (!text)
         return 0;
@@ -148,15 +148,15 @@ static FrameId frame_described(Script *script, char *text)
     char *function = after_module ?: text;
     char *file = split_at(strchr(function, '@'));
     frame.line = file ? strtoul(split_at(strrchr(file, ':')), NULL, 10) : 0;
-    frame.function = add_string(script, function);
-    frame.file = add_string(script, file);
+    frame.function = script_string(script, function);
+    frame.file = script_string(script, file);
     bool is_interpreted = file && name_matches(file, "*.py|/venv/*");
     frame.module = module_named(script, is_interpreted ? strrchr(file, '/') + 1 : module);
     frame.flags = (g_str_equal(module, "[kernel]") || g_str_equal(module, "[ext4]") ? FRAME_KERNEL : 0) |
                   (g_str_equal(function, "[truncated]") ? FRAME_TRUNCATED : 0) |
                   (strstr(function, "+0x") ? FRAME_UNNAMED : 0) |
                   (g_str_equal(module, "python") ? FRAME_MACHINERY : 0);
-    frame.language = add_string(script, is_interpreted ? "python" : NULL);
+    frame.language = script_string(script, is_interpreted ? "python" : NULL);
     script_send(script, (Event){EVENT_FRAME, .frame = frame});
     return frame.id;
 }
@@ -177,8 +177,8 @@ StackId script_stack(Script *script, const char *frames)
 LoopId script_loop(Script *script, const char *function, const char *file, LoopEvent loop)
 {
     loop.id = script->profile->loops->len + 1;
-    loop.function = add_string(script, function);
-    loop.file = add_string(script, file);
+    loop.function = script_string(script, function);
+    loop.file = script_string(script, file);
     loop.module = module_named(script, "app");
     script_send(script, (Event){EVENT_LOOP, .loop = loop});
     return loop.id;
@@ -190,13 +190,13 @@ WaitId script_wait(Script *script, WaitSpec wait)
         .id = script->profile->waits->len + 1,
         .kind = wait.kind,
         .flags = wait.flags,
-        .syscall = add_string(script, wait.syscall),
-        .wchan = add_string(script, wait.wchan),
-        .resource = add_string(script, wait.resource),
+        .syscall = script_string(script, wait.syscall),
+        .wchan = script_string(script, wait.wchan),
+        .resource = script_string(script, wait.resource),
         .holder = wait.holder,
-        .holder_state = add_string(script, wait.holder_state),
+        .holder_state = script_string(script, wait.holder_state),
         .resource_type = wait.resource_type,
-        .event = add_string(script, wait.event),
+        .event = script_string(script, wait.event),
         .holder_wait = wait.holder_wait,
     };
     script_send(script, (Event){EVENT_WAIT, .wait = event});

@@ -16,6 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_free)
 
 Profile *script_profile(Script *script);
 void script_send(Script *script, Event event);
+StringId script_string(Script *script, const char *text);
 
 /* Begins a process, or a new program in one, and returns its first thread. */
 ThreadId script_process(Script *script, ProcessEvent process);

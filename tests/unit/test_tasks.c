@@ -64,6 +64,7 @@ TEST(few_tasks_are_counted_exactly_and_so_are_the_new_ones)
 
 typedef struct {
     const char *frames;
+    bool is_go;
     WaitSpec wait;
     uint32_t flags;
     uint64_t counts[LOOKS];
@@ -92,6 +93,7 @@ static Script *server_with(const Crowd *crowds)
             uint64_t count = crowd->counts[look], before = crowd->counts[look ? look - 1 : 0];
             TasksEvent event = {
                 .process = 1,
+                .language = crowd->is_go ? script_string(script, "go") : 0,
                 .stack = script_stack(script, crowd->frames),
                 .creator = script_stack(script, "spawn@shop.c:3"),
                 .wait = script_wait(script, crowd->wait),
@@ -186,6 +188,68 @@ TEST(a_lucky_draw_is_not_given_as_the_most)
     assert_string_equal(script_digest(script, "tasks", (Filter){0}, "tasks:count"), "10");
 }
 
+#define HANDLER "runtime.goexit;net/http.serverHandler.ServeHTTP@server.go:9;"
+#define ROUND_TRIP ";net/http.(*Transport).roundTrip@t.go:5;net/http.(*persistConn).roundTrip@t.go:7"
+#define READ_LOOP "runtime.goexit;net/http.(*persistConn).readLoop@t.go:8"
+#define GOROUTINES(n, stack, what)                                                                           \
+    {                                                                                                        \
+        .frames = (stack), .is_go = true, .wait = (what), .counts = STEADY(n)                                \
+    }
+
+static const WaitSpec in_select = {.kind = WAIT_CONDITION, .event = "select"};
+
+static void assert_role(Crowd crowd, const char *expected)
+{
+    g_autoptr(Script) script = server_with(CROWDS(crowd));
+    assert_string_equal(script_digest(script, "tasks", (Filter){.idle = IDLE_SHOW}, "tasks:role"), expected);
+}
+
+TEST(a_goroutine_is_idle_only_in_its_own_loop)
+{
+    const char *loop = "runtime.goexit;main.main.gowrap1;main.work;runtime.selectgo";
+    WaitSpec on_shared = on_channel, sending = {.kind = WAIT_CONDITION, .event = "chan send"};
+    on_shared.resource = "object at 0x10";
+    on_shared.resource_type = RESOURCE_FUTEX;
+    assert_role((Crowd)GOROUTINES(3, loop, in_select), "idle");
+    assert_role((Crowd)GOROUTINES(500, loop, on_shared), "idle");
+    assert_role((Crowd)GOROUTINES(500, loop, on_channel), "parked");
+    assert_role((Crowd)GOROUTINES(3, loop, sending), "active");
+    assert_role((Crowd)GOROUTINES(3, "runtime.goexit;main.work;main.take", on_channel), "parked");
+    assert_role((Crowd)GOROUTINES(1, "runtime.goexit;runtime.main;main.main", on_channel), "parked");
+    assert_role((Crowd)GOROUTINES(3, HANDLER "main.buy;time.Sleep", (WaitSpec){.kind = WAIT_SLEEP}),
+                "active");
+}
+
+TEST(an_http_call_gets_its_upstream_only_if_the_numbers_prove_it)
+{
+    assert_findings(CROWDS(GOROUTINES(9, HANDLER "main.buy@shop.go:4" ROUND_TRIP, in_select),
+                           GOROUTINES(9, READ_LOOP, on_upstream)),
+                    "findings:function resource", "main.buy tcp -> db:5432");
+    g_autoptr(Script) script =
+        server_with(CROWDS(GOROUTINES(9, HANDLER "main.buy@shop.go:4" ROUND_TRIP, in_select),
+                           GOROUTINES(7, HANDLER "main.sell@shop.go:8" ROUND_TRIP, in_select),
+                           GOROUTINES(8, READ_LOOP, on_upstream)));
+    assert_string_equal(script_digest(script, "tasks", (Filter){0}, "tasks:count kind"),
+                        "9 condition, 8 network, 7 condition");
+}
+
+TEST(the_wait_inside_the_locking_function_comes_before_a_larger_one)
+{
+    assert_findings(CROWDS(GOROUTINES(30, HANDLER "main.buy@shop.go:4;sync.(*Mutex).Lock", on_mutex),
+                           GOROUTINES(9, HANDLER "main.browse@shop.go:20", on_upstream),
+                           GOROUTINES(1, HANDLER "main.buy@shop.go:5;main.pay@shop.go:9", in_select)),
+                    "findings:function", "main.buy, main.pay");
+}
+
+TEST(a_growing_queue_for_a_lock_is_not_called_a_leak)
+{
+    assert_findings(
+        CROWDS({.frames = "main.buy@shop.go:4", .is_go = true, .wait = on_mutex, .counts = RISING}),
+        "findings:text",
+        "The queue of goroutines that wait for the lock stock_lock at main.buy shop.go:4 kept growing, "
+        "from 10 to 80 in 2.0 s.");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +262,10 @@ int main(void)
         cmocka_unit_test(neither_a_step_nor_a_rising_load_nor_noise_is_a_leak),
         cmocka_unit_test(many_parked_tasks_get_a_word),
         cmocka_unit_test(a_lucky_draw_is_not_given_as_the_most),
+        cmocka_unit_test(a_goroutine_is_idle_only_in_its_own_loop),
+        cmocka_unit_test(an_http_call_gets_its_upstream_only_if_the_numbers_prove_it),
+        cmocka_unit_test(the_wait_inside_the_locking_function_comes_before_a_larger_one),
+        cmocka_unit_test(a_growing_queue_for_a_lock_is_not_called_a_leak),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -105,16 +105,16 @@ func main() {
 	unused, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
 
-	for i := 0; i < 3; i++ {
+	for i := 0; i < 2; i++ {
 		go ledger.post()
+		go lockOnHeap(heapLock)
+		go join(group)
+		go receive(orders)
+		go send(results)
 	}
-	go lockOnHeap(heapLock)
 	go changePrices()
 	stacksWhenAllWait()
 	go readPrices()
-	go join(group)
-	go receive(orders)
-	go send(results)
 	go receiveNil()
 	go choose(make(chan int), make(chan int))
 	go awaitSignal(sync.NewCond(new(sync.Mutex)))

@@ -1,6 +1,7 @@
 #include "unwind/symbols/member_path.h"
 
 #include "base/clock.h"
+#include "base/cursor.h"
 #include "unwind/symbols/die.h"
 
 #include <dwarf.h>
@@ -11,14 +12,27 @@ enum {
     INDEX_CPU_BUDGET_S = 2
 };
 
+/* Go writes locations in a form from before DWARF 4, which libdw then refuses to decode. */
+static bool address_in_block(Dwarf_Attribute *location, uint64_t *address)
+{
+    Dwarf_Block block;
+    if (dwarf_formblock(location, &block) != 0)
+        return false;
+    Cursor bytes = cursor_over(block.data, block.length);
+    bool is_address = cursor_u8(&bytes) == DW_OP_addr;
+    *address = cursor_u64(&bytes);
+    return is_address && !bytes.failed && bytes.left == 0;
+}
+
 static bool fixed_address(Dwarf_Die *variable, uint64_t *address)
 {
     Dwarf_Attribute location, indexed;
     Dwarf_Op *operations;
     size_t count;
-    if (!dwarf_attr(variable, DW_AT_location, &location) ||
-        dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
+    if (!dwarf_attr(variable, DW_AT_location, &location))
         return false;
+    if (dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
+        return address_in_block(&location, address);
     *address = operations->number;
     if (operations->atom == DW_OP_addrx || operations->atom == DW_OP_GNU_addr_index)
         return dwarf_getlocation_attr(&location, operations, &indexed) == 0 &&
@@ -107,7 +121,8 @@ static bool descend(Descent *descent)
     int tag = dwarf_tag(&descent->type);
     if (tag == DW_TAG_array_type)
         return enter_element(descent);
-    return (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) && enter_member(descent);
+    bool is_go_lock = g_str_has_prefix(dwarf_diename(&descent->type) ?: "", "sync.");
+    return (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) && !is_go_lock && enter_member(descent);
 }
 
 char *member_path(GHashTable *index, uint64_t variable_address, uint64_t offset)

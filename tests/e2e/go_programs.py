@@ -1,0 +1,49 @@
+"""Builds the Go workloads, and runs go_service.go."""
+
+import hashlib
+import http.client
+import os
+import subprocess
+
+from harness import DEADLINE_S, WORKLOADS, read_line, require
+
+STRIPPED = "-ldflags=-s -w"
+
+
+def build_go(lab, sources, *flags, go="go"):
+    """Compiles the sources, which are separated by spaces, once per run. Returns the program's path."""
+    require(go)
+    sources = [WORKLOADS / name for name in sources.split()]
+    key = hashlib.sha1(repr((sources, flags, go)).encode()).hexdigest()[:12]
+    program = lab.programs / key / sources[0].stem
+    environment = {
+        **os.environ,
+        "GOCACHE": os.environ.get("GOCACHE") or str(lab.programs / "go-cache"),
+        "GOPATH": str(lab.programs / "go"),
+        "GOTOOLCHAIN": "local",
+        "CC": "gcc",
+    }
+    if any("cgo" in source.stem for source in sources):
+        environment["CGO_ENABLED"] = "1"
+    if not program.exists():
+        command = [go, "build", "-buildvcs=false", *flags, "-o", program, *sources]
+        subprocess.run(command, env=environment, cwd=lab.programs, check=True)
+    return program
+
+
+class GoService:
+    """`upstream` is a port of 127.0.0.1, and `sleepers` a number of goroutines that only sleep."""
+
+    def __init__(self, lab, upstream, sleepers=0, go="go"):
+        self.lab = lab
+        process = lab.start(build_go(lab, "go_service.go", go=go), f"127.0.0.1:{upstream}", sleepers)
+        self.pid, self.port = process.pid, int(read_line(process))
+
+    def connect(self):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=DEADLINE_S)
+        self.lab.cleanups.append(connection.close)
+        return connection
+
+    def get(self, path, connection):
+        connection.request("GET", path)
+        return connection.getresponse().read()
