@@ -110,6 +110,14 @@ static Launch *prepare_launch(const TargetOptions *target, GError **error)
     return launch;
 }
 
+/* It touches the current folder, which may be on a dead mount. */
+static bool prepare_one_step(const RecordRequest *request, GError **error)
+{
+    g_autoptr(Watchdog) watchdog = watchdog_start(request->target.output_path);
+    watchdog_expect_end(watchdog, request->target.sampler.duration_ns ?: UINT64_MAX);
+    return one_step_prepare(request->one_step, request->has_default_path, error);
+}
+
 static int record(const RecordRequest *request)
 {
     g_autoptr(GError) error = NULL;
@@ -118,7 +126,7 @@ static int record(const RecordRequest *request)
         return message_error(error);
     g_autoptr(Launch) launch = request->target.command ? prepare_launch(&request->target, &error) : NULL;
     OneStep *step = request->one_step;
-    if (error || (step && !one_step_prepare(step, request->has_default_path, &error)))
+    if (error || (step && !prepare_one_step(request, &error)))
         return message_error(error);
     g_autoptr(Writer) writer = NULL;
     g_autoptr(Watchdog) watchdog = watchdog_start(request->target.output_path);

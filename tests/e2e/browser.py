@@ -77,11 +77,22 @@ class Browser:
     def open(self, path):
         """Returns once the page has drawn itself."""
         self.url = path.as_uri()
-        self.load("Page.navigate", url=self.url)
-
-    def load(self, method, **params):
         self.evaluate("window.stale = true")
-        self.call(method, **params)
+        self.navigate()
+        self.wait_until_drawn()
+
+    def navigate(self):
+        self.call("Page.navigate", url=self.url)
+
+    def reload(self):
+        """Returns once the file is read again."""
+        wait_until(lambda: self.evaluate("document.readyState") == "complete", "the page is loaded")
+        seen = len(self.events)
+        self.call("Page.reload")
+        while not any(event.get("method") == "Page.loadEventFired" for event in self.events[seen:]):
+            self.events.append(self.receive())
+
+    def wait_until_drawn(self):
         drawn = "!window.stale && document.querySelector('main')?.hidden === false"
         wait_until(lambda: self.evaluate(drawn) or self.errors(), "the page is drawn")
         assert self.errors() == []
@@ -105,36 +116,38 @@ class Browser:
         """The exact values of the times in these elements."""
         return [float(value) for value in self.all(f"{selector} data", "value")]
 
-    def on(self, selector, text, script):
-        """Runs a script on `it`, the first element whose text begins with `text`."""
+    def on(self, selector, text, expression):
+        """Evaluates it with `it` as the first element whose text begins with `text`."""
         return self.evaluate(
-            f"""{{ const it = [...document.querySelectorAll({json.dumps(selector)})]
-                    .find(e => e.textContent.trim().startsWith({json.dumps(text)})); {script} }}"""
+            f"""(it => ({expression}))([...document.querySelectorAll({json.dumps(selector)})]
+                    .find(e => e.textContent.trim().startsWith({json.dumps(text)})))"""
         )
 
     def boxes(self, selector):
         return self.all(selector, "getBoundingClientRect().toJSON()")
 
+    def mouse(self, kind, x, y):
+        self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", button="left", clickCount=1, x=x, y=y)
+
     def drag(self, selector, text="", start=0.5, end=0.5):
         """Presses and releases the mouse at those shares of an element's width."""
         box = self.on(
-            selector, text, "it.scrollIntoView({block: 'center'}); it.getBoundingClientRect().toJSON()"
+            selector, text, "it.scrollIntoView({block: 'center'}), it.getBoundingClientRect().toJSON()"
         )
         for kind, share in (("Moved", start), ("Pressed", start), ("Moved", end), ("Released", end)):
-            place = {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2}
-            self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", button="left", clickCount=1, **place)
+            self.mouse(kind, box["x"] + share * box["width"], box["y"] + box["height"] / 2)
 
     def click(self, selector, text=""):
         """Then moves away: a click can scroll the page, which would put something else under the pointer."""
         self.drag(selector, text)
-        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=0, y=0)
+        self.mouse("Moved", 0, 0)
 
     def type(self, selector, text):
-        self.on(selector, "", "it.focus(); it.select()")
+        self.on(selector, "", "it.focus(), it.select()")
         self.call("Input.insertText", text=text)
 
     def choose(self, selector, value):
-        self.on(selector, "", f"it.value = {json.dumps(value)}; it.dispatchEvent(new Event('change'))")
+        self.on(selector, "", f"it.value = {json.dumps(value)}, it.dispatchEvent(new Event('change'))")
 
     def press(self, *keys):
         for key in keys:

@@ -8,27 +8,30 @@ import shutil
 import awkward
 import pytest
 from browser import Browser
+from firefox import Firefox
 from harness import ROOT, read_line, require, wait_until, wait_until_asleep
 
+IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
 RECORDINGS = ROOT / "tests" / "recordings"
 STATES = ("running", "runnable", "blocked")
 
 
 @pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    require("chromium")
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
+def running_browser(tmp_path_factory):
+    require("firefox-esr" if IN_FIREFOX else "chromium")
+    browser = (Firefox if IN_FIREFOX else Browser)(tmp_path_factory.mktemp("browser"))
     yield browser
     browser.close()
 
 
 @pytest.fixture
-def browser(chromium):
-    chromium.events.clear()
-    chromium.resize(1280, 900)
-    yield chromium
-    assert chromium.errors() == []
-    assert set(chromium.requests()) == {chromium.url}
+def browser(running_browser):
+    running_browser.events.clear()
+    running_browser.resize(1280, 900)
+    yield running_browser
+    if not IN_FIREFOX:  # which tells of neither
+        assert running_browser.errors() == []
+        assert set(running_browser.requests()) == {running_browser.url}
 
 
 def show(lab, browser, *filters):
@@ -268,11 +271,11 @@ def test_the_timeline_tells_one_wait_from_many(lab, browser):
     lab.wallprof("record", "--", lab.build("naps.c"), 200, 3000, 1, 1000000)
     show(lab, browser)
     texts = browser.evaluate(
-        """{ const lanes = document.querySelector('#lanes'), box = lanes.getBoundingClientRect();
-             Array.from({ length: 400 }, (_, i) => {
+        """Array.from({ length: 400 }, (_, i) => {
+               const lanes = document.querySelector('#lanes'), box = lanes.getBoundingClientRect();
                const place = { clientX: box.left + box.width * i / 400, clientY: box.top + 8 };
                lanes.dispatchEvent(new MouseEvent('mousemove', place));
-               return document.querySelector('#tip').textContent; }) }"""
+               return document.querySelector('#tip').textContent; })"""
     )
     assert any(" waits" in text for text in texts)
     assert any(re.search(r"1 wait of ([5-9]\d\d ms|\d\.\d s)$", text) for text in texts)
@@ -394,7 +397,8 @@ def test_the_address_holds_the_view(turns):
         step()
         assert view() not in views
         views.append(view())
-    turns.load("Page.reload")
+    turns.reload()
+    turns.wait_until_drawn()
     while views:
         assert view() == views.pop()
         if views:
@@ -456,7 +460,7 @@ def test_the_timeline_stays_put_and_tells_what_is_pointed_at(turns):
     turns.drag("#lanes", start=0.1, end=0.3)
     assert turns.boxes("#lanes") == before and turns.all("#deadlocks") == [""]
     lane = turns.on("#names button", "waiter", "it.getBoundingClientRect().toJSON()")
-    turns.call("Input.dispatchMouseEvent", type="mouseMoved", x=before[0]["x"] + 400, y=lane["y"] + 8)
+    turns.mouse("Moved", before[0]["x"] + 400, lane["y"] + 8)
     assert re.match(r"waiter \(tid 77\) at [\d.]+ s\nlock +futex turn_lock\n", turns.all("#tip")[0])
     assert turns.all("#tip", "hidden") == [False]
 
@@ -485,7 +489,7 @@ def test_the_filters_of_the_export_are_named(lab, turns):
 def test_a_cut_page_says_so(lab, turns):
     page = lab.directory / "page.html"
     page.write_bytes(page.read_bytes()[:-500])
-    turns.call("Page.reload")
+    turns.reload()
     wait_until(lambda: "".join(turns.all("#loading")).startswith("This file is cut"), "it gives up")
 
 
