@@ -54,12 +54,12 @@ def test_standard_input_is_named_and_read_once(recorded):
     assert "'nobody'" in recorded.wallprof("report", "--rules", "-", input="idle thread nobody\n").stderr
 
 
-@pytest.mark.parametrize("form", [["record"], []])
+@pytest.mark.parametrize("form", [["record"], ["--json"]])
 def test_a_recording_has_standard_output_to_itself(lab, form):
     with open(lab.directory / "out", "wb") as out:
-        result = lab.wallprof(*form, "-o", "-", "--", "sh", "-c", "echo hello; sleep 0.1", stdout=out)
-    assert "hello\n" in result.stderr and ("(pid " in result.stderr) == (not form)
-    assert lab.wallprof("report", "out").stderr == "" and not (lab.directory / "-").exists()
+        result = lab.wallprof(*form, "-o", "-", "--", "sh", "-c", "echo hello", stdout=out)
+    assert "hello\n" in result.stderr and ('"threads"' in result.stderr) == ("--json" in form)
+    assert "cut" not in lab.wallprof("report", "out").stderr and not (lab.directory / "-").exists()
 
 
 @pytest.mark.parametrize(
@@ -98,17 +98,17 @@ def test_one_step_records_elsewhere_if_its_folder_cannot_be_written(user_lab, mo
 def test_a_report_that_shares_the_output_of_a_command_is_warned_of(lab):
     def run(script, *options):
         with open(lab.directory / "out", "w") as out:
-            errors = lab.wallprof(*options, "--", "sh", "-c", f"{script}; sleep 0.1", stdout=out).stderr
+            errors = lab.wallprof("--json", *options, "--", "sh", "-c", script, stdout=out).stderr
         return (lab.directory / "out").read_text(), "--report-to" in errors
 
     output, warns = run("echo data")
-    assert warns and output.startswith("data\n") and "(pid " in output
+    assert warns and output.startswith("data\n") and '"threads"' in output
     assert not run(":")[1]
     assert run("ls -A", "--report-to", "report", "-o", "/dev/null") == (
         "out\nwallprof.data\nwallprof.data.old\n",
         False,
     )
-    assert "(pid " in (lab.directory / "report").read_text()
+    assert '"threads"' in (lab.directory / "report").read_text()
     assert "same pipe" in lab.wallprof("--", "true").stderr
     assert "--report-to" not in lab.wallprof("--", "true", stdout=subprocess.DEVNULL).stderr
 

@@ -383,6 +383,16 @@ def test_an_interpreters_frames_are_marked(lab, browser):
     assert "_start" in browser.all(".box:not(.script)")
 
 
+def test_tasks_are_those_of_the_report(lab, browser):
+    recording = RECORDINGS / "tasks.data"
+    show(lab, browser, recording)
+    browser.evaluate("document.querySelector('#tasks .more')?.click()")
+    tasks = lab.report(recording, "--view", "tasks")["tasks"]
+    assert browser.seconds("#tasks") == close_to([task["seconds"] for task in tasks])
+    first = browser.all("#tasks .entry")[0]
+    assert "7 tasks" in first and "lock" in first and "fetch" in first
+
+
 def test_the_address_holds_the_view(turns):
     def view():
         return turns.all("#filters select, #filters input, #search", "value"), turns.all(".box.above")
