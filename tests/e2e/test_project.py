@@ -11,6 +11,7 @@ from harness import ROOT, seconds_under
 @pytest.fixture
 def tally(monkeypatch):
     monkeypatch.delenv("CI", raising=False)
+    monkeypatch.syspath_prepend(ROOT / "tests")
     spec = importlib.util.spec_from_file_location("run", ROOT / "tests" / "run.py")
     run = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(run)
