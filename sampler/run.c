@@ -379,6 +379,8 @@ static void start_time(Run *run)
                                (OwnTimes){.time_ns = origin_ns});
     run->task_looks =
         task_looks_start(run->options->max_cpu_percent / 100, !run->options->rate_hz, origin_ns);
+    if (run->options->least_rate_hz)
+        session->pace.longest_interval_ns = NS_PER_S / run->options->least_rate_hz;
     run->next_progress_ns = origin_ns + NS_PER_S;
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t segment_ns;    /* how often to cut a segment, as event.h describes; 0 for never */
     double max_cpu_percent; /* of one CPU, for wallprof itself; 0 for no limit */
     uint32_t free_samples;  /* that are taken before that applies */
+    uint32_t least_rate_hz; /* of ticks, which the limit does not go below; may be 0 */
     StopMode stop_mode;
     bool use_perf;
     bool finds_wakers;

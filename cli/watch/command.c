@@ -24,6 +24,8 @@ enum {
     DEFAULT_MAX_SIZE = 500 * 1000 * 1000,
     LEAST_MAX_SIZE = 10 * 1000,
     SEGMENTS_PER_KEEP = 10,
+    TICKS_PER_STALL = 5,
+    HIGHEST_LEAST_RATE_HZ = 25,
 };
 
 enum {
@@ -233,6 +235,16 @@ static int watch(const WatchRequest *request)
     return status != EXIT_SUCCESS ? status : command_status;
 }
 
+/* On a machine that forks a lot, the search for new processes can use up a small budget. A watch would then
+ * be blind, so the default budget, which alone has free samples, leaves it enough ticks to see a stall. */
+static void settle_sampler(SamplerOptions *sampler, const RecorderOptions *recorder)
+{
+    sampler->segment_ns = CLAMP(recorder->folder.keep_ns / SEGMENTS_PER_KEEP, NS_PER_S, LONGEST_SEGMENT_NS);
+    if (sampler->free_samples)
+        sampler->least_rate_hz =
+            (uint32_t)MIN(TICKS_PER_STALL * NS_PER_S / recorder->stall_ns, HIGHEST_LEAST_RATE_HZ);
+}
+
 int command_watch(int argc, char **argv)
 {
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
@@ -247,8 +259,7 @@ int command_watch(int argc, char **argv)
     request.target.is_lasting = true;
     request.target.sampler.awaits_daemons = true;
     parse_request(&request, argc, argv);
-    request.target.sampler.segment_ns =
-        CLAMP(request.recorder.folder.keep_ns / SEGMENTS_PER_KEEP, NS_PER_S, LONGEST_SEGMENT_NS);
+    settle_sampler(&request.target.sampler, &request.recorder);
     int status = watch(&request);
     filter_clear(&request.recorder.filter);
     target_options_clear(&request.target);

@@ -25,6 +25,7 @@ TickPace pace_start(double max_cpu, uint64_t free_samples, uint64_t interval_ns,
         .max_cpu = max_cpu,
         .free_samples = free_samples,
         .asked_interval_ns = interval_ns,
+        .longest_interval_ns = MAX_INTERVAL_NS,
         .interval_ns = interval_ns,
         .part = 1,
         .reviewed = now,
@@ -78,7 +79,8 @@ static void adapt(TickPace *pace, double affordable_ns)
     double part = MIN(pace->part * MIN(growth, 2), 1);
     affordable_ns *= (samples * part / pace->part + extra) / (samples + extra);
     pace->part = part;
-    pace->interval_ns = MAX((uint64_t)MIN(affordable_ns, MAX_INTERVAL_NS), pace->asked_interval_ns);
+    pace->interval_ns =
+        MAX((uint64_t)MIN(affordable_ns, (double)pace->longest_interval_ns), pace->asked_interval_ns);
 }
 
 static bool is_first_tick(const TickPace *pace)

@@ -24,6 +24,7 @@ typedef struct {
     double max_cpu;        /* of one CPU; 0 for no limit */
     uint64_t free_samples; /* that may yet be taken before the limit applies */
     uint64_t asked_interval_ns;
+    uint64_t longest_interval_ns; /* that the limit may lead to; its owner may lower it */
 
     uint64_t interval_ns; /* from tick to tick */
     double part;          /* of a round, that a tick covers: up to 1 */

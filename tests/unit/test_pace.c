@@ -121,6 +121,14 @@ TEST(a_few_costly_threads_are_visited_together_but_less_often)
     assert_float_equal(outcome.rate_hz, outcome.tick_hz, 0.01);
 }
 
+TEST(a_floor_on_the_rate_of_ticks_comes_before_the_limit)
+{
+    Machine machine = machine_new(2, 0, 3, 1000);
+    machine.pace.longest_interval_ns = 40 * NS_PER_MS;
+    run_for(&machine, 5);
+    assert_float_equal(run_for(&machine, 5).rate_hz, 25, 0.5);
+}
+
 TEST(visits_out_of_turn_are_paid_for_without_starving_the_other_threads)
 {
     Machine machine = machine_new(5, 0, 10, 100);
@@ -172,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_threads_turn_falls_anywhere_in_a_round_and_apart_from_its_neighbours),
         cmocka_unit_test(the_visits_that_are_reported_are_those_that_were_made),
         cmocka_unit_test(a_few_costly_threads_are_visited_together_but_less_often),
+        cmocka_unit_test(a_floor_on_the_rate_of_ticks_comes_before_the_limit),
         cmocka_unit_test(visits_out_of_turn_are_paid_for_without_starving_the_other_threads),
         cmocka_unit_test(the_full_rate_returns_when_the_target_calms_down),
         cmocka_unit_test(ticks_that_a_busy_machine_delays_are_not_thinned_as_well),
