@@ -84,7 +84,8 @@ void unnamed_code_print(Page *page, const Query *query)
             ranking_add(&modules, own->frame->module, times_wall(row->times));
     }
     Ranked heaviest = ranking_at(&modules, 0);
-    if (share_of(heaviest.weight, times_wall(query_active_times(query))) < UNNAMED_SHARE)
+    if (share_of(heaviest.weight, times_wall(query_active_times(query))) < UNNAMED_SHARE ||
+        quality_of(query).sampling_error > USELESS_ERROR)
         return;
     const Module *module = heaviest.key;
     page_paragraph(page, "For names in %s: %s.", module->name,

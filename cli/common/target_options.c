@@ -159,6 +159,8 @@ static void check_service(const TargetOptions *options, const struct argp_state 
 {
     if (options->follows && options->names->len == 0 && options->cgroups->len == 0)
         message_usage(state, "--follow waits for what -n, --cgroup, --unit or --container names; give one");
+    if (options->follows && options->sampler.counters.count)
+        message_usage(state, "-e cannot count in a process that comes later, so give no --follow with it");
     if (options->cgroups->len > 0 && (names_processes(options) || options->whole_system || options->command ||
                                       !options->sampler.follow_children))
         message_usage(

@@ -55,7 +55,7 @@ Live *live_new(Sampler *sampler, uint64_t window_ns, EventSink *copy, GError **e
 
 void live_free(Live *live)
 {
-    live_finish(live);
+    live_finish(live, false);
     segment_ring_free(live->ring);
     g_clear_pointer(&live->copy, joiner_free);
     fd_close(&live->news);
@@ -102,10 +102,10 @@ bool live_has_ended(const Live *live, SamplerEnd *end)
     return true;
 }
 
-void live_finish(Live *live)
+void live_finish(Live *live, bool by_user)
 {
     if (!live->thread)
         return;
-    sampler_send(live->sampler, SAMPLER_FINISH);
+    sampler_send(live->sampler, by_user ? SAMPLER_INTERRUPT : SAMPLER_FINISH);
     g_thread_join(g_steal_pointer(&live->thread));
 }

@@ -24,5 +24,5 @@ SegmentRing *live_take_window(Live *live);
 
 bool live_has_ended(const Live *live, SamplerEnd *end);
 
-/* Ends the sampling, and waits for that. */
-void live_finish(Live *live);
+/* Ends the sampling, and waits for that. `by_user` is whether that was asked for at the terminal. */
+void live_finish(Live *live, bool by_user);

@@ -198,9 +198,7 @@ static int sample(const TopRequest *request, Browser *browser)
     };
     run_on_screen(&watch, launch ? log != NULL : terminal_is_available());
     watchdog_expect_end(watchdog, 0);
-    sampler_send(control.sampler,
-                 watch.ended_by && watch.ended_by != SIGNAL_INTERRUPT ? SAMPLER_FINISH : SAMPLER_INTERRUPT);
-    live_finish(live);
+    live_finish(live, !watch.ended_by || watch.ended_by == SIGNAL_INTERRUPT);
     bool is_written = !writer || writer_finish(writer, &error);
     watchdog_stop(watchdog);
     if (launch)

@@ -189,14 +189,12 @@ static SamplerEnd run_until_end(Control *control, Live *live, Recorder *recorder
     return end;
 }
 
-static int conclude(const WatchRequest *request, Sampler *sampler, Live *live, Recorder *recorder,
-                    SamplerEnd end)
+static int conclude(const WatchRequest *request, Live *live, Recorder *recorder, SamplerEnd end)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Watchdog) watchdog = watchdog_start(NULL);
     watchdog_expect_end(watchdog, 0);
-    sampler_send(sampler, end == SAMPLER_INTERRUPTED ? SAMPLER_INTERRUPT : SAMPLER_FINISH);
-    live_finish(live);
+    live_finish(live, end == SAMPLER_INTERRUPTED);
     take_news(live, recorder);
     if (!recorder_finish(recorder, &error))
         return message_error(error);
@@ -226,7 +224,7 @@ static int watch(const WatchRequest *request)
     message_print("watching %s into %s; `kill -USR2 %d` saves the last half minute", targets.description,
                   request->recorder.folder.path, getpid());
     SamplerEnd end = run_until_end(&control, live, recorder, launch);
-    int status = conclude(request, control.sampler, live, recorder, end);
+    int status = conclude(request, live, recorder, end);
     g_clear_pointer(&recorder, recorder_free);
 
     int command_status = EXIT_SUCCESS;

@@ -103,6 +103,7 @@ def test_a_cgroup_gives_what_is_in_it_now_or_later_and_nothing_else(cgroup, lab)
     "arguments, status, parts",
     [
         (["--follow", "-p", 1], 2, ["--follow waits for what -n"]),
+        (["--follow", "-n", "a", "-e", "page-faults"], 2, ["give no --follow"]),
         (["--unit", "a", "-p", 1], 2, ["--unit takes just what is in the cgroup"]),
         (["--unit", "a", "--", "true"], 2, ["--unit takes just"]),
         (["--container", ""], 2, ["--container takes a name"]),
