@@ -42,8 +42,8 @@ static inline int32_t v8_smi(uint64_t word)
     return (int32_t)(word >> 32);
 }
 
-/* The type of the objects that have this map, or V8_NO_TYPE if it is none. */
-uint16_t v8_map_type(V8Heap *heap, uint64_t map);
+/* The type of the objects whose map is there, or V8_NO_TYPE if it is none. */
+uint16_t v8_map_type(V8Heap *heap, uint64_t pointer);
 
 /* False if no object is there, though `object` still has the bytes. One that has only just been moved is
  * followed. */

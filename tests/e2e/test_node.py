@@ -41,7 +41,7 @@ def functions_with_source(frames):
     ]
 
 
-@pytest.mark.parametrize("tier", ["interpreted", "baseline", "maglev", "optimised"])
+@pytest.mark.parametrize("tier", ["interpreted", "middle", "optimised"])
 def test_functions_equal_those_of_an_errors_stack(lab, node, tier):
     pid, own = start_blocked(lab, node, tier)
     frames = frames_now(lab, pid)

@@ -27,7 +27,9 @@ static void check(const V8Function *function)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Cursor input = cursor_over(data, size);
-    g_autoptr(FakeV8) fake = fake_v8_new(cursor_u8(&input) & 1);
+    static FakeV8 *fake;
+    fake = fake ?: fake_v8_new();
+    fake_v8_reset(fake, cursor_u8(&input) & 1);
     uint64_t script = fake_script(fake, 1, "file:///shop.js", "f\r\ng\nh"), source = *fake_field(script, 1);
     uint64_t slice = FAKE_OBJECT(fake, FAKE_SLICED, fake_smi(3), source, fake_smi(1));
     *fake_field(script, 1) = FAKE_OBJECT(fake, FAKE_JOINED, fake_smi(9), slice, source);

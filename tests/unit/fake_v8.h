@@ -140,7 +140,7 @@ static inline uint64_t fake_optimised(FakeV8 *fake, uint64_t outer, uint64_t inn
     return *fake_field(code, 5) = fake_v8_allocate(fake, FAKE_V8_CODE_SIZE) - 1;
 }
 
-static inline FakeV8 *fake_v8_new(bool has_later_scopes)
+static inline FakeV8 *fake_v8_new(void)
 {
     FakeV8 *fake = g_new0(FakeV8, 1);
     fake->layout = (V8Layout){
@@ -164,7 +164,7 @@ static inline FakeV8 *fake_v8_new(bool has_later_scopes)
                .shared_name = 16,
                .shared_script = 32,
                .shared_flags = 48,
-               .scope_first_local_index = has_later_scopes ? 5 : 3,
+               .scope_first_local_index = 3,
                .code_data = 8,
                .code_flags = 48,
                .code_start = 40,
@@ -182,6 +182,16 @@ static inline FakeV8 *fake_v8_new(bool has_later_scopes)
     g_assert(fake->memory != MAP_FAILED && fake->space);
     fake->heap = v8_heap_new(fake->space, &fake->layout);
     return fake;
+}
+
+/* Empties the heap, which is quicker than making a new one. */
+static inline void fake_v8_reset(FakeV8 *fake, bool has_later_scopes)
+{
+    memset(fake->memory, 0, fake->used);
+    memset(fake->maps, 0, sizeof fake->maps);
+    fake->used = 0;
+    fake->layout.at.scope_first_local_index = has_later_scopes ? 5 : 3;
+    g_hash_table_remove_all(fake->heap.map_types.entries);
 }
 
 static inline void fake_v8_free(FakeV8 *fake)

@@ -31,7 +31,7 @@ static void assert_calls(V8Codes *codes, uint64_t address, const char *expected)
 
 TEST(strings_of_every_shape_are_read)
 {
-    g_autoptr(FakeV8) fake = fake_v8_new(false);
+    g_autoptr(FakeV8) fake = fake_v8_new();
     const char *outside = "shop", *resource[] = {NULL, outside};
     uint64_t latin = fake_string(fake, "caf\xe9"), wide = fake_sequence(fake, FAKE_TWO_BYTE, 3, u"名😀", 6);
     uint64_t joined = FAKE_OBJECT(fake, FAKE_JOINED, fake_smi(7), latin, wide);
@@ -44,7 +44,7 @@ TEST(strings_of_every_shape_are_read)
 
 TEST(a_string_that_does_not_add_up_is_refused)
 {
-    g_autoptr(FakeV8) fake = fake_v8_new(false);
+    g_autoptr(FakeV8) fake = fake_v8_new();
     assert_text(fake, FAKE_OBJECT(fake, FAKE_SLICED, fake_smi(3), fake_string(fake, "shop"), fake_smi(2)),
                 "(unread)");
     assert_text(fake, FAKE_OBJECT(fake, FAKE_ARRAY, fake_smi(1), 'x'), "(unread)");
@@ -56,7 +56,8 @@ TEST(a_string_that_does_not_add_up_is_refused)
 TEST(an_anonymous_function_is_not_named_after_a_local)
 {
     for (int has_later_scopes = 0; has_later_scopes < 2; has_later_scopes++) {
-        g_autoptr(FakeV8) fake = fake_v8_new(has_later_scopes);
+        g_autoptr(FakeV8) fake = fake_v8_new();
+        fake_v8_reset(fake, has_later_scopes);
         V8Functions *functions = v8_functions_new(&fake->heap);
         uint64_t script = fake_script(fake, 1, "file:///my%20shop.mjs", "a\r\nb\rc\nd");
         assert_function(fake, functions, fake_shared(fake, script, "pay", 3), "pay /my shop.mjs:2");
@@ -67,7 +68,7 @@ TEST(an_anonymous_function_is_not_named_after_a_local)
 
 TEST(lines_are_counted_far_into_a_source)
 {
-    g_autoptr(FakeV8) fake = fake_v8_new(false);
+    g_autoptr(FakeV8) fake = fake_v8_new();
     V8Functions *functions = v8_functions_new(&fake->heap);
     g_autoptr(GString) source = g_string_new("");
     for (int i = 0; i < 8000; i++)
@@ -80,7 +81,7 @@ TEST(lines_are_counted_far_into_a_source)
 
 TEST(a_successor_at_the_same_addresses_gets_its_own_name)
 {
-    g_autoptr(FakeV8) fake = fake_v8_new(false);
+    g_autoptr(FakeV8) fake = fake_v8_new();
     V8Functions *functions = v8_functions_new(&fake->heap);
     fake_shared(fake, fake_script(fake, 0, "", ""), "", 0); /* makes the maps */
     size_t used = fake->used;
@@ -94,7 +95,7 @@ TEST(a_successor_at_the_same_addresses_gets_its_own_name)
 
 TEST(a_closure_counts_only_if_its_frame_agrees)
 {
-    g_autoptr(FakeV8) fake = fake_v8_new(false);
+    g_autoptr(FakeV8) fake = fake_v8_new();
     uint64_t script = fake_script(fake, 1, "/shop.js", "f"), context = FAKE_OBJECT(fake, FAKE_ARRAY, 0);
     uint64_t own = fake_shared(fake, script, "own", 0), other = fake_shared(fake, script, "other", 0);
     V8FrameWords words = {
@@ -116,7 +117,7 @@ TEST(a_closure_counts_only_if_its_frame_agrees)
 
 TEST(optimised_code_gives_the_functions_that_are_inlined_at_each_address)
 {
-    g_autoptr(FakeV8) fake = fake_v8_new(false);
+    g_autoptr(FakeV8) fake = fake_v8_new();
     V8Functions *functions = v8_functions_new(&fake->heap);
     V8Codes *codes = v8_codes_new(&fake->heap, functions);
     uint64_t script = fake_script(fake, 1, "/shop.js", "f");

@@ -62,16 +62,17 @@ function serve() {
 }
 
 const chain = [serve, unnamed[0], shop.checkout, crowded, Till.open, Till, größe名前];
+// Maglev, where it tells what it has inlined, shares the middle tier with the baseline compiler.
+const hasMaglev = parseInt(process.versions.node) >= 25;
 const compilers = {
-  interpreted: "",
-  baseline: "%CompileBaseline(f)",
-  maglev: parseInt(process.versions.node) >= 25 ? "%OptimizeMaglevOnNextCall(f)" : "",
-  optimised: "%OptimizeFunctionOnNextCall(f)",
+  interpreted: () => "",
+  middle: (i) => (hasMaglev && i >= 3 ? "%OptimizeMaglevOnNextCall(f)" : "%CompileBaseline(f)"),
+  optimised: () => "%OptimizeFunctionOnNextCall(f)",
 };
 new Function("f", "%NeverOptimizeFunction(f)")(block);
 chain.forEach((f) => new Function("f", "%PrepareFunctionForOptimization(f)")(f));
 for (let i = 0; i < 3; i++) serve();
-chain.forEach((f) => new Function("f", compilers[tier])(f));
+chain.forEach((f, i) => new Function("f", compilers[tier](i))(f));
 serve();
 
 setImmediate(function start() {
