@@ -83,12 +83,11 @@ def test_the_oldest_files_make_room_and_saved_ones_get_half(lab):
 
 
 def test_what_a_full_disk_held_back_is_written_once_there_is_room(lab):
-    def allow(size, pid=0):
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-    watch = start_watch(lab, "-p", lab.start_sleeper().pid, *NO_STALLS, preexec_fn=lambda: allow(120))
+    watch = start_watch(lab, "-p", lab.start_sleeper().pid, *NO_STALLS)
+    usual = resource.prlimit(watch.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(watch.pid, resource.RLIMIT_FSIZE, (120, usual[1]))
     assert "ulimit -f" in await_message(watch, "cannot write")
-    allow(resource.RLIM_INFINITY, watch.pid)
+    resource.prlimit(watch.pid, resource.RLIMIT_FSIZE, usual)
     finish(watch)
     report = lab.report("w")
     assert report["duration_s"] >= 1
