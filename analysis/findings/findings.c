@@ -31,7 +31,7 @@ void findings_add(Findings *findings, Finding finding)
 
 double findings_threads_in(const Findings *findings, uint64_t ns)
 {
-    return share_of(ns, range_length(findings->query->range));
+    return share_of(ns, query_sampled_ns(findings->query));
 }
 
 const Finding *findings_find(const Findings *findings, FindingType type)
@@ -250,7 +250,7 @@ static void add_none(Findings *findings, const Group *parked)
     const ThreadTotal *busiest = busiest_thread(query);
     Finding none = {FINDING_NONE,
                     .ns = busiest->role_ns[ROLE_ACTIVE],
-                    .whole_ns = range_length(query->range),
+                    .whole_ns = query_sampled_ns(query),
                     .row.thread = busiest->thread,
                     .hides_tasks = runs_unread_goroutines(findings),
                     .tasks = findings_parked_tasks(findings)};

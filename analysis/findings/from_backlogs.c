@@ -75,7 +75,7 @@ void findings_add_backlog(Findings *findings, BacklogType type)
         if (is_same_wait || (said->type == FINDING_BACKLOG && said->backlog.type == type))
             return;
     }
-    uint64_t whole_ns = range_length(findings->query->range);
+    uint64_t whole_ns = query_sampled_ns(findings->query);
     findings_add(findings, (Finding){
                                FINDING_BACKLOG,
                                .ns = (uint64_t)(backlog.share * (double)whole_ns),

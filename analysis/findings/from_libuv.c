@@ -17,7 +17,7 @@ static bool is_pool_thread(const ThreadTotal *total)
 /* The threads may all have been free at different times, so `ns` is the least for which none was. */
 static Finding pool_of(const Findings *findings, const Process *process)
 {
-    uint64_t whole_ns = range_length(findings->query->range), free_ns = 0;
+    uint64_t whole_ns = query_sampled_ns(findings->query), free_ns = 0;
     Finding pool = {.type = FINDING_LIBUV_POOL, .whole_ns = whole_ns};
     for (guint i = 0; i < process->threads->len; i++) {
         const ThreadTotal *total = g_hash_table_lookup(findings->totals, process->threads->pdata[i]);

@@ -133,6 +133,13 @@ typedef struct {
     uint64_t length_ns;
 } TasksSample;
 
+/* Between two PROGRESS events, sampling was paused for `paused_ns`. */
+typedef struct {
+    uint64_t begin_ns;
+    uint64_t end_ns;
+    uint64_t paused_ns;
+} PausedSpan;
+
 #define ANY_USER UINT32_MAX
 
 typedef struct Profile Profile;
@@ -148,6 +155,7 @@ struct Profile {
     bool hides_machinery;
     GPtrArray *notes;  /* of text */
     GArray *cpu_times; /* of CpuEvent */
+    GArray *pauses;    /* of PausedSpan */
     GArray *backlogs;  /* of BacklogSample */
     GArray *tasks;     /* of TasksSample */
 

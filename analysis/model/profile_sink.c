@@ -266,6 +266,18 @@ static void add_note(Profile *profile, const NoteEvent *event)
         g_ptr_array_add(profile->notes, (char *)text);
 }
 
+static void add_progress(Profile *profile, const ProgressEvent *event)
+{
+    const ProgressEvent *previous = &profile->progress;
+    if (event->paused_ns > previous->paused_ns) {
+        PausedSpan pause = {.begin_ns = previous->time_ns,
+                            .end_ns = event->time_ns,
+                            .paused_ns = event->paused_ns - previous->paused_ns};
+        g_array_append_val(profile->pauses, pause);
+    }
+    profile->progress = *event;
+}
+
 static bool accept_event(EventSink *sink, const Event *event)
 {
     Profile *profile = (Profile *)sink;
@@ -327,7 +339,7 @@ static bool accept_event(EventSink *sink, const Event *event)
         break;
     case EVENT_PROGRESS:
     case EVENT_END:
-        profile->progress = event->progress;
+        add_progress(profile, &event->progress);
         profile->ended = event->type == EVENT_END;
         break;
     }
@@ -350,6 +362,7 @@ Profile *profile_new(void)
     *profile = (Profile){
         .sink.accept = accept_event,
         .notes = g_ptr_array_new(),
+        .pauses = g_array_new(FALSE, FALSE, sizeof(PausedSpan)),
         .cpu_times = g_array_new(FALSE, FALSE, sizeof(CpuEvent)),
         .backlogs = g_array_new(FALSE, FALSE, sizeof(BacklogSample)),
         .tasks = g_array_new(FALSE, FALSE, sizeof(TasksSample)),
@@ -383,6 +396,7 @@ void profile_free(Profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_array_unref(profile->cpu_times);
+    g_array_unref(profile->pauses);
     g_array_unref(profile->backlogs);
     g_array_unref(profile->tasks);
     g_hash_table_unref(profile->wakeups);

@@ -10,10 +10,11 @@
 static double count_observations(const Query *query)
 {
     const ProgressEvent *progress = &query->profile->progress;
-    double threads = share_of(times_wall(query_active_times(query)), range_length(query->range));
+    double threads = share_of(times_wall(query_active_times(query)), query_sampled_ns(query));
     double ticks =
         MAX(MIN((double)progress->ticks * threads, (double)progress->all_ticks), (double)progress->ticks);
-    return ticks * share_of(range_length(query->range), profile_end_ns(query->profile));
+    uint64_t end_ns = profile_end_ns(query->profile);
+    return ticks * share_of(query_sampled_ns(query), end_ns - MIN(progress->paused_ns, end_ns));
 }
 
 Quality quality_of(const Query *query)

@@ -1,5 +1,6 @@
 #include "analysis/query/query.h"
 
+#include "analysis/model/ranking.h"
 #include "analysis/model/wait_shares.h"
 #include "analysis/query/long_spans.h"
 #include "base/hash.h"
@@ -206,10 +207,22 @@ void query_free(Query *query)
     g_free(query);
 }
 
+uint64_t query_sampled_ns(const Query *query)
+{
+    uint64_t sampled_ns = range_length(query->range);
+    for (guint i = 0; i < query->profile->pauses->len; i++) {
+        PausedSpan pause = g_array_index(query->profile->pauses, PausedSpan, i);
+        Range span = {.begin_ns = pause.begin_ns, .end_ns = pause.end_ns};
+        double share = share_of(range_length(range_intersect(span, query->range)), range_length(span));
+        sampled_ns -= MIN(sampled_ns, (uint64_t)(share * (double)pause.paused_ns));
+    }
+    return sampled_ns;
+}
+
 bool query_folds_idle(const Query *query)
 {
     bool has_activity = query->active_threads || query->background_threads ||
-                        (double)query->active_ns > ACTIVE_SHARE * (double)range_length(query->range);
+                        (double)query->active_ns > ACTIVE_SHARE * (double)query_sampled_ns(query);
     /* Nobody asks about a machine to be told that its daemons sleep. */
     has_activity |= query->profile->start.flags & START_WHOLE_SYSTEM && query->active_ns;
     return query->filter->idle == IDLE_FOLD && has_activity;
@@ -224,7 +237,7 @@ bool query_folds(const Query *query, const Row *row)
 static bool is_at_rest(const Query *query)
 {
     return !query->active_threads && !(query->profile->start.flags & START_WHOLE_SYSTEM) &&
-           (double)query->active_ns < RESTING_SHARE * (double)range_length(query->range);
+           (double)query->active_ns < RESTING_SHARE * (double)query_sampled_ns(query);
 }
 
 bool query_counts_as_active(const Query *query, const ThreadTotal *thread, const Row *row)

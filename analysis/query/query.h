@@ -55,6 +55,9 @@ Query *query_new(const Profile *profile, const Filter *filter);
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
+/* The length of its range, less pauses and the gaps in a watch's folder: what a mean over time is of. */
+uint64_t query_sampled_ns(const Query *query);
+
 /* Whether a view should keep idle rows out of its ranking: the user did not ask for them, and some thread did
  * something else. Exports never fold. */
 bool query_folds_idle(const Query *query);

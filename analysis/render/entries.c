@@ -177,7 +177,7 @@ static char *threads_at_once_text(const Query *query, const Group *group)
 {
     g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
     g_autofree char *who = group_threads_text(group);
-    double mean = share_of(times_wall(group->times), range_length(query->range));
+    double mean = share_of(times_wall(group->times), query_sampled_ns(query));
     if (ranking_size(&threads) == 1 || mean >= ranking_size(&threads) - SHOWN_THREADS || mean < SHOWN_THREADS)
         return g_steal_pointer(&who);
     return g_strdup_printf("%.1f of %s", mean, who);

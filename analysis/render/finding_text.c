@@ -26,7 +26,7 @@ static void append_subject(GString *text, const Finding *finding, const Query *q
 {
     g_auto(Ranking) threads = rows_rank(finding->group->rows, row_thread);
     guint count = ranking_size(&threads);
-    double mean = share_of(finding->own_ns, range_length(query->range));
+    double mean = share_of(finding->own_ns, query_sampled_ns(query));
     if (count == 1)
         phrase_thread(text, finding->row.thread);
     else if (mean >= ALL_SHARE * count || finding->of_elapsed || is_snapshot(query))
@@ -42,7 +42,7 @@ static void append_subject(GString *text, const Finding *finding, const Query *q
 static void append_share(GString *text, const Finding *finding, const Query *query)
 {
     g_auto(Ranking) threads = rows_rank(finding->group->rows, row_thread);
-    uint64_t length_ns = range_length(query->range);
+    uint64_t length_ns = query_sampled_ns(query);
     if (finding->of_elapsed)
         g_string_append_printf(text, ": %s of the run", percent_text(finding->ns, finding->whole_ns).text);
     else if (finding->never_woke && !is_snapshot(query))
@@ -218,7 +218,7 @@ static void tell_computing(GString *text, const Finding *finding, const Query *q
     g_auto(Ranking) pids = rows_rank(finding->group->rows, row_pid);
     g_auto(Ranking) threads = rows_rank(finding->group->rows, row_thread);
     bool is_one_thread = share_of(ranking_at(&threads, 0).weight, threads.total) >= ALL_SHARE;
-    uint64_t length_ns = range_length(query->range);
+    uint64_t length_ns = query_sampled_ns(query);
     if (ranking_size(&pids) > 1) {
         g_string_append_printf(text, "%u ", ranking_size(&pids));
         phrase_name(text, finding->row.thread->process->name);

@@ -116,8 +116,8 @@ static void title_line_print(Page *page, const Query *query, bool has_shares)
         g_string_append_printf(text, ", %s%s", count_text(threads, "thread").text,
                                has_short_lives(query, false) ? " sampled" : "");
     if (!is_system && idle == threads && !has_pending_work(query))
-        g_string_append(text, share_of(query->active_ns, range_length(query->range)) >= 0.01 ? ", mostly idle"
-                                                                                             : ", idle");
+        g_string_append(text, share_of(query->active_ns, query_sampled_ns(query)) >= 0.01 ? ", mostly idle"
+                                                                                          : ", idle");
     else if (!is_system && idle)
         g_string_append_printf(text, ", %u idle", idle);
     g_string_append(text, filter_is_set(query->filter) ? " (filtered)" : "");

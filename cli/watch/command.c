@@ -154,7 +154,7 @@ static void parse_request(WatchRequest *request, int argc, char **argv)
             "Examples:\n"
             "  wallprof watch -n redis-server --stall 200ms\n"
             "  wallprof watch -p 7052 --dir /var/lib/wallprof --exec 'logger -t stall'\n"
-            "  wallprof watch --unit nginx --follow --push http://pyroscope:4040 --label env=prod",
+            "  wallprof watch --unit nginx --follow --push http://pyroscope:4040",
     };
     message_parse_arguments(&parser, argc, argv, request);
 }

@@ -226,6 +226,11 @@ static void a_segment_stands_alone_and_a_missing_one_is_a_pause(void **state)
     assert_int_equal(rest->progress.time_ns, 7 * S);
     assert_int_equal(rest->progress.paused_ns, 2 * S);
     assert_int_equal(times_of(rest).blocked_ns, 5 * S);
+    g_autoptr(Query) all = query_new(rest, &everything);
+    const Filter from_within_the_gap = {.from_ns = 3 * S};
+    g_autoptr(Query) late = query_new(rest, &from_within_the_gap);
+    assert_int_equal(query_sampled_ns(all), 5 * S);
+    assert_int_equal(query_sampled_ns(late), 3 * S);
     assert_int_equal(rest->threads->len, 1);
     assert_contains(rest->notes->pdata[1], "segment-00000002.data");
 }

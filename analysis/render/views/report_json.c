@@ -56,7 +56,7 @@ static json_object *wait_json(const Query *query, const Group *group, Holders *h
     json_set_text(object, "role", role_name(typical->role));
     const char *rule = role_idle_rule(query->judge, typical->thread, typical->stack, typical->wait);
     json_set(object, "idle_rule", rule ? json_object_new_string(rule) : NULL);
-    json_set_number(object, "mean_threads", share_of(times_wall(group->times), range_length(query->range)));
+    json_set_number(object, "mean_threads", share_of(times_wall(group->times), query_sampled_ns(query)));
     json_set_seconds(object, "uninterruptible_s", uninterruptible_ns(group));
     json_object *tids = json_set(object, "tids", json_object_new_array());
     for (guint i = 0; i < ranking_size(&threads); i++)
