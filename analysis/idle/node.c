@@ -33,7 +33,7 @@ static bool runs_pool_job(const Case *c)
 }
 
 const Rule node_rules[] = {
-    {"libuv-pool", ROLE_IDLE, CONDITION, .test = awaits_pool_job},
+    {"libuv-pool", ROLE_IDLE, CONDITION | LOCK, .test = awaits_pool_job},
     {"libuv-job", ROLE_ACTIVE, ANY, .test = runs_pool_job},
     {"node-pool", ROLE_IDLE, CONDITION | SLEEP, .frames = "*::BlockingPop*"},
     {"node-helper", ROLE_IDLE, CONDITION | POLL, .threads = "DelayedTaskSche|SignalInspector|V8Worker"},
