@@ -120,7 +120,7 @@ current folder cannot be written, it records into a new one in *TMPDIR*.
 	Arguments may hold secrets, which then go into the recording and its reports.
 
 *--no-runtimes*
-	Do not read Python's, PHP's or Node's frames, waiting goroutines and tasks, or PostgreSQL's own data, from their memory.
+	Do not read Python, PHP, Node or Java frames, waiting goroutines and tasks, or PostgreSQL's own data, from their memory.
 
 *--debuginfod*
 	Fetch missing debug info from the servers in *DEBUGINFOD_URLS*.

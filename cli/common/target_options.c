@@ -268,7 +268,7 @@ const struct argp attach_parser = {
             {.name = "no-runtimes",
              .key = KEY_NO_RUNTIMES,
              .doc =
-                 "Do not read Python's, PHP's or Node's frames, or PostgreSQL's own data, from their memory"},
+                 "Do not read Python, PHP, Node or Java frames, or PostgreSQL's own data, from their memory"},
             {.name = "debuginfod",
              .key = KEY_DEBUGINFOD,
              .doc = "Fetch missing debug info from the servers in DEBUGINFOD_URLS"},

@@ -16,6 +16,7 @@ from servers import QUIET, Nginx, Postgres, Redis
 from table import CannotRun, alternate, show
 
 WARM_UP_S = 0.3
+JIT_WARM_UP_S = 10
 SETTLE_S = 0.02  # between a switch and its window
 PAUSES_WINDOW_S = 1
 # The kernel leaves perf's hooks in the scheduler for a second after the last event is closed.
@@ -146,6 +147,14 @@ def go(bench):
     compare(bench, title, lambda: int(service.get("/served", client)), [service.pid])
 
 
+def java(bench):
+    bench.lab.run("javac", "-d", ".", WORKLOADS / "Counter.java")
+    server = bench.lab.start("java", "Counter")
+    bench.lab.start("wrk", "-t1", "-c8", "-d1h", f"http://127.0.0.1:{read_line(server)}/", **QUIET)
+    time.sleep(JIT_WARM_UP_S)
+    compare(bench, "Java under wrk", partial(ask, server, b"\n"), [server.pid])
+
+
 def stop(bench):
     workload = bench.lab.start(bench.lab.build("throughput.c"), "compute", ready=True)
 
@@ -163,4 +172,4 @@ def stop(bench):
     show(title, "us", alternate(contenders, bench.rounds))
 
 
-BENCHMARKS = [computing, bouncing, signalling, bystander, redis, nginx, postgresql, node, go, stop]
+BENCHMARKS = [computing, bouncing, signalling, bystander, redis, nginx, postgresql, node, java, go, stop]

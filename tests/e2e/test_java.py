@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from versions import versions_of
 
 pytestmark = x86_64_only
 
+ACCEPTING = "43", "7"  # accept, and the poll before it in release 8
 STUCK = "monitor", "deadlock", "monitors", "compiled"
 # The sleeper's methods are compiled, and inlined, before its last call.
 COMPILING = "-Xbatch", "-XX:-TieredCompilation", "-XX:CompileThreshold=1000"
@@ -31,9 +33,13 @@ def start_depot(lab, java, *arguments, options=()):
     pid = lab.start(*java, *options, "Depot", *arguments, ready=True).pid
 
     def is_at_rest():
-        return set(thread_states(pid).values()) == {"S"} and any(
-            "accept" in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/wchan")
-        )
+        if set(thread_states(pid).values()) != {"S"}:
+            return False
+        with suppress(FileNotFoundError, ProcessLookupError):  # compiler threads come and go
+            return any(
+                path.read_text().split()[0] in ACCEPTING
+                for path in Path(f"/proc/{pid}/task").glob("*/syscall")
+            )
 
     wait_until(is_at_rest, "every thread waits")
     return pid

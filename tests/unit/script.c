@@ -150,13 +150,15 @@ static FrameId frame_described(Script *script, char *text)
     frame.line = file ? strtoul(split_at(strrchr(file, ':')), NULL, 10) : 0;
     frame.function = script_string(script, function);
     frame.file = script_string(script, file);
-    bool is_interpreted = file && name_matches(file, "*.py|/venv/*");
+    bool is_interpreted = file && name_matches(file, "*.py|/venv/*|*.java");
     frame.module = module_named(script, is_interpreted ? strrchr(file, '/') + 1 : module);
     frame.flags = (g_str_equal(module, "[kernel]") || g_str_equal(module, "[ext4]") ? FRAME_KERNEL : 0) |
                   (g_str_equal(function, "[truncated]") ? FRAME_TRUNCATED : 0) |
                   (strstr(function, "+0x") ? FRAME_UNNAMED : 0) |
                   (g_str_equal(module, "python") ? FRAME_MACHINERY : 0);
-    frame.language = script_string(script, is_interpreted ? "python" : NULL);
+    frame.language = script_string(script, !is_interpreted                ? NULL
+                                           : name_matches(file, "*.java") ? "java"
+                                                                          : "python");
     script_send(script, (Event){EVENT_FRAME, .frame = frame});
     return frame.id;
 }

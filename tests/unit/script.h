@@ -26,7 +26,7 @@ ThreadId script_thread(Script *script, uint32_t pid, uint32_t tid, const char *n
 
 /* Frames are `[MODULE!]FUNCTION[@FILE:LINE][#LOOP]`, outermost first, between semicolons. The module is "app"
  * by default, and "[kernel]" or "[ext4]" makes a kernel frame. The module "python" is an interpreter's
- * machinery, and a frame in a .py file or under /venv is interpreted. */
+ * machinery, and a frame in a .py or .java file or under /venv is interpreted. */
 StackId script_stack(Script *script, const char *frames);
 
 LoopId script_loop(Script *script, const char *function, const char *file, LoopEvent loop);

@@ -120,6 +120,25 @@ TEST(a_chain_of_holders_is_followed_to_its_end)
     assert_string_equal(holding->next->sample->wait->syscall, "fsync");
 }
 
+TEST(a_waiter_that_wakes_to_look_at_its_monitor_stays_in_one_deadlock)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId a = script_thread(script, 1, 1, "a"), b = script_thread(script, 1, 2, "b");
+    WaitSpec left = lock("left", b), right = lock("right", a);
+    left.flags |= WAIT_NEVER_GIVES_UP;
+    right.flags |= WAIT_NEVER_GIVES_UP;
+    for (int i = 0; i < 2; i++) {
+        script_block(script, a, 490, "forth", left);
+        script_run(script, a, 10, "forth");
+        script_run(script, b, 10, "back");
+        script_block(script, b, 490, "back", right);
+    }
+    script_end(script, 1000);
+    g_autoptr(GPtrArray) deadlocks = deadlocks_find(script_query(script, (Filter){0}));
+    assert_int_equal(deadlocks->len, 1);
+    assert_true(range_length(((Deadlock *)deadlocks->pdata[0])->range) > 900 * MS);
+}
+
 TEST(a_process_is_represented_by_its_thread_that_is_not_idle)
 {
     g_autoptr(Script) script = script_new();
@@ -334,6 +353,7 @@ int main(void)
         cmocka_unit_test(a_holder_that_runs_all_over_the_place_is_summed_by_state),
         cmocka_unit_test(a_lock_that_changes_hands_is_one_wait),
         cmocka_unit_test(a_chain_of_holders_is_followed_to_its_end),
+        cmocka_unit_test(a_waiter_that_wakes_to_look_at_its_monitor_stays_in_one_deadlock),
         cmocka_unit_test(a_process_is_represented_by_its_thread_that_is_not_idle),
         cmocka_unit_test(a_holder_is_followed_through_exec),
         cmocka_unit_test(an_outside_holder_has_only_a_name_and_a_state),

@@ -1,5 +1,6 @@
 #include "sampler/tasks/recent_stacks.h"
 #include "tests/unit/unit.h"
+#include "unwind/walk/frame_names.h"
 
 enum {
     BASE = 0x7000,
@@ -79,9 +80,32 @@ TEST(a_thread_with_several_stacks_is_recalled_only_in_whole_calls)
     recent_stacks_clear(&recent);
 }
 
+TEST(a_stack_is_not_recalled_when_the_same_address_runs_another_method)
+{
+    const uint64_t method = 0x555;
+    char *name = g_ref_string_new("serve");
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(ScriptFrame));
+    g_array_append_val(calls, ((ScriptFrame){.function = name, .file = name}));
+    FrameReading reading = {.calls = calls, .witnesses = {{.slot = BASE + 8, .word = method}}};
+    const BacktraceFrame frames[] = {
+        {.pc = LEAF_PC},
+        {.pc = INNER_CALL, .pc_slot = BASE, .names = frame_names_new("java", &reading)},
+        {.pc = ROOT_CALL, .pc_slot = BASE + 16},
+    };
+    g_autoptr(CallStack) stack = call_stack_new(frames, G_N_ELEMENTS(frames), BACKTRACE_COMPLETE);
+    frame_names_unref(frames[1].names);
+    g_ref_string_release(name);
+    RecentStacks recent = {0};
+    recent_stacks_keep_call(&recent, BASE, stack);
+    assert_non_null(recent_stacks_call_at(&recent, BASE, LEAF_PC, MEMORY(INNER_CALL, method, ROOT_CALL)));
+    assert_null(recent_stacks_call_at(&recent, BASE, LEAF_PC, MEMORY(INNER_CALL, method + 8, ROOT_CALL)));
+    recent_stacks_clear(&recent);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stack_is_not_recalled_when_the_same_address_runs_another_method),
         cmocka_unit_test(a_stack_is_recalled_only_with_all_its_return_addresses_in_place),
         cmocka_unit_test(known_registers_must_match_too),
         cmocka_unit_test(outer_frames_end_at_the_first_call_that_differs),

@@ -5,6 +5,10 @@
 #define START "libc.so.6!start_thread;"
 #define COND_WAIT ";libc.so.6!pthread_cond_wait"
 
+#define JAVA(method) ";" method "@/Some.java:1"
+#define JAVA_WORKER "start" JAVA("java.util.concurrent.ThreadPoolExecutor.runWorker")
+#define JAVA_TAKE JAVA("java.util.concurrent.LinkedBlockingQueue.take")
+
 static const WaitSpec condition = {WAIT_CONDITION, .syscall = "futex"};
 
 static Role first_role(Script *script, guint thread)
@@ -84,6 +88,20 @@ static const Example examples[] = {
      .kind = WAIT_CONDITION},
     {ROLE_ACTIVE, "python3+0x10;PyThread_acquire_lock_timed", .kind = WAIT_CONDITION},
     {ROLE_IDLE, "libjvm.so+0x10", WAIT_CONDITION, .thread = "GC Thread#3"},
+    {.role = ROLE_IDLE,
+     .frames = JAVA_WORKER JAVA("java.util.concurrent.ThreadPoolExecutor.getTask") JAVA_TAKE,
+     .kind = WAIT_CONDITION},
+    {.role = ROLE_IDLE, .frames = JAVA_WORKER JAVA("Mailer.run") JAVA_TAKE, .kind = WAIT_CONDITION},
+    {.role = ROLE_IDLE, .frames = "start" JAVA("java.util.TimerThread.mainLoop"), .kind = WAIT_CONDITION},
+    {.role = ROLE_ACTIVE,
+     .frames = JAVA_WORKER JAVA("Shop.serve") JAVA("Shop.pay") JAVA("Pool.borrow") JAVA_TAKE,
+     .kind = WAIT_CONDITION},
+    {.role = ROLE_ACTIVE,
+     .frames = JAVA_WORKER JAVA("Shop.serve") JAVA("java.lang.Thread.sleep"),
+     .kind = WAIT_SLEEP},
+    {.role = ROLE_ACTIVE,
+     .frames = "start" JAVA("Shop.serve") JAVA("java.util.concurrent.FutureTask.get"),
+     .kind = WAIT_CONDITION},
     {ROLE_IDLE, "runtime.findRunnable;runtime.stopm;runtime.futex", .kind = WAIT_CONDITION},
     {ROLE_IDLE, START "worker;wait_for_job" COND_WAIT, .kind = WAIT_CONDITION},
     {ROLE_ACTIVE, START "worker;await_reply" COND_WAIT, .kind = WAIT_CONDITION},
