@@ -63,6 +63,10 @@ def java_frames(thread):
     return [(frame["function"], frame["line"]) for frame in thread["stack"] if frame["language"] == "java"]
 
 
+def lasting(stacks):
+    return {name: frames for name, frames in stacks.items() if not name.startswith("ForkJoinPool")}
+
+
 def record(lab, pid, *options):
     lab.wallprof("record", "-p", pid, "-d", 0.5, *options)
     return lab.report()
@@ -78,7 +82,9 @@ def test_blocked_stacks_and_names_are_the_jvms_own(lab, java):
     assert {"transfer-to-chèque-€", "compiled-sleeper", "main"} <= set(own)
 
     threads = json.loads(lab.wallprof("stacks", "--json", "-p", pid).stdout)["threads"]
-    assert {thread["name"]: java_frames(thread) for thread in threads if java_frames(thread)} == own
+    read = {thread["name"]: java_frames(thread) for thread in threads if java_frames(thread)}
+    # In release 8 an idle worker of a ForkJoinPool ends after two seconds.
+    assert lasting(read) == lasting(own)
 
 
 def test_a_monitor_held_across_a_read_is_the_finding(lab, java):
