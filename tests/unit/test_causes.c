@@ -1,4 +1,5 @@
 /* Holders and deadlocks. */
+#include "analysis/blame/deadlocks.h"
 #include "analysis/blame/holders.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
