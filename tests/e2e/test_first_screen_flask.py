@@ -88,9 +88,10 @@ def test_a_pool_held_across_a_slow_call(shop):
             shop.request(f"/checkout/{port}")
         shop.await_threads(1, "bank", f":{port}")
         shop.await_threads(3, "pool", "Queue")
-        found = shop.findings()
-    assert found[0]["resource"] == "Queue" and f"take_connection {place('pool')}" in found[0]["text"]
-    assert re.search(f":{port} at charge_card {place('bank')} < checkout", text_of(found))
+        text = text_of(shop.findings())
+    # Which comes first depends on whether any thread ran, without which none is known never to have woken.
+    assert re.search(f"3 [^.]* a Queue at take_connection {place('pool')}", text)
+    assert f":{port} at charge_card {place('bank')} < checkout" in text
 
 
 def test_a_leaked_pool(shop):
