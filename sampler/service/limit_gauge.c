@@ -164,13 +164,14 @@ static char *describe_io_limit(const LimitGauge *gauge, const IoLimitFiles *file
         (int)strlen(device) - 1, device);
 }
 
-/* One large request can use up the limit for longer than from one reading to the next. */
+/* One large request can use up the limit for longer than from one reading to the next. A hit outlasts the
+ * next reading, which may fall just short by chance. */
 static void note_hit(LimitState *state, char *limit, uint64_t lasts_ns, uint64_t now_ns)
 {
     g_free(state->limit);
     state->limit = limit;
     state->hit_until_ns =
-        MAX(state->hit_until_ns, now_ns + CLAMP(lasts_ns, 2 * READ_INTERVAL_NS, LONGEST_HIT_NS));
+        MAX(state->hit_until_ns, now_ns + MIN(2 * MAX(lasts_ns, READ_INTERVAL_NS), LONGEST_HIT_NS));
 }
 
 static void read_io(LimitGauge *gauge, const IoLimitFiles *files, uint64_t now_ns)

@@ -223,7 +223,7 @@ TEST(an_io_limit_counts_while_it_is_used_up_in_that_direction)
     assert_string_equal(limit_gauge_read(gauge, LIMIT_READS, 2 * NS_PER_S) ?: "",
                         "io.max lets it read 100 requests a second on device 8:1");
     assert_null(limit_gauge_read(gauge, LIMIT_WRITES, 2 * NS_PER_S));
-    assert_null(limit_gauge_read(gauge, LIMIT_READS, 4 * NS_PER_S));
+    assert_null(limit_gauge_read(gauge, LIMIT_READS, 5 * NS_PER_S));
 }
 
 TEST(so_do_both_under_v1)

@@ -105,6 +105,8 @@ def test_a_read_at_the_limit_of_io_max_says_so(guest):
     device = guest.shell("truncate -s 64M image && losetup -f && losetup -f image").stdout.strip()
     guest.cleanups.append(lambda: guest.run("losetup", "-d", device))
     number = guest.read(f"/sys/block/{device.rpartition('/')[2]}/dev").strip()
-    tree.limit("slow", "io.max", f"{number} riops=2")
-    tree.start("slow/reader", f"dd if={device} of=/dev/null bs=4k iflag=direct")
-    assert_limit_is_named(guest, "slow", "its cgroup is at its I/O limit", "io.max lets it read 2 requests")
+    tree.limit("slow", "io.max", f"{number} rbps=65536")
+    # Seconds of reads are always queued, so that the limit is used up however slow the guest is.
+    for _ in range(4):
+        tree.start("slow/readers", f"dd if={device} of=/dev/null bs=64k iflag=direct")
+    assert_limit_is_named(guest, "slow", "its cgroup is at its I/O limit", "io.max lets it read 64.0")
