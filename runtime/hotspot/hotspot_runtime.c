@@ -114,7 +114,7 @@ static bool explain_futex(void *data, ScriptThread subject, G_GNUC_UNUSED uint64
 #define VIRTUAL_THREADS                                                                                      \
     "Virtual threads are in use: those that are parked or blocked are not seen, and those that run are "     \
     "shown as their carriers. `jcmd PID Thread.dump_to_file FILE` lists them."
-#define ZGC "Under ZGC, Java's objects are not read: thread names are cut, and only monitors have holders."
+#define ZGC "Under ZGC, Java's objects are not read: thread names are cut, and locks may lack their holders."
 
 static const char *note(void *data)
 {

@@ -136,4 +136,5 @@ def test_running_shares_while_the_compiler_and_the_collector_work(lab, java):
     complete = lab.report("--thread", "main")["quality"]["complete_stacks"]
     print(shares, truth, complete)
     assert shares == pytest.approx(truth, abs=3) and complete >= 0.99
-    assert "by the garbage collector" in lab.wallprof("report", "--view", "waits").stdout
+    waits = lab.wallprof("report", "--view", "waits", "--thread", "main", "--min-percent", 0).stdout
+    assert "by the garbage collector" in waits

@@ -91,7 +91,6 @@ static const Example examples[] = {
     {.role = ROLE_IDLE,
      .frames = JAVA_WORKER JAVA("java.util.concurrent.ThreadPoolExecutor.getTask") JAVA_TAKE,
      .kind = WAIT_CONDITION},
-    {.role = ROLE_IDLE, .frames = JAVA_WORKER JAVA("Mailer.run") JAVA_TAKE, .kind = WAIT_CONDITION},
     {.role = ROLE_IDLE, .frames = "start" JAVA("java.util.TimerThread.mainLoop"), .kind = WAIT_CONDITION},
     {.role = ROLE_ACTIVE,
      .frames = JAVA_WORKER JAVA("Shop.serve") JAVA("Shop.pay") JAVA("Pool.borrow") JAVA_TAKE,
@@ -123,6 +122,15 @@ TEST(names_and_flags_decide_for_known_programs)
         if (first_role(script, 0) != example->role)
             fail_msg("wrong role for %s", example->frames);
     }
+}
+
+TEST(a_java_job_that_only_takes_from_a_queue_is_idle)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 2, "app"), 1000, JAVA_WORKER JAVA("Mailer.run") JAVA_TAKE,
+                 condition);
+    script_end(script, 1000);
+    assert_int_equal(first_role(script, 0), ROLE_IDLE);
 }
 
 TEST(a_wait_that_ended_before_it_was_named_has_the_role_of_its_call_site)
@@ -320,6 +328,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_and_flags_decide_for_known_programs),
+        cmocka_unit_test(a_java_job_that_only_takes_from_a_queue_is_idle),
         cmocka_unit_test(a_wait_that_ended_before_it_was_named_has_the_role_of_its_call_site),
         cmocka_unit_test(a_helper_that_never_woke_is_parked_unless_it_wants_a_lock),
         cmocka_unit_test(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not),
