@@ -16,6 +16,7 @@ typedef struct {
     const char *what; /* a wait event or system call, an outsider's state, or NULL for running */
     const char *function;
     uintptr_t line;
+    uintptr_t is_lock; /* one line may both take a lock and sleep, each in a futex */
 } Activity;
 
 struct Holders {
@@ -49,6 +50,7 @@ static const Activity *activity_of(Holders *holders, const WaitProbe *probe, con
         const Frame *own = stack_own_code(sample->stack)->frame;
         key.function = !sample->wait && own->flags & FRAME_UNNAMED ? own->module->name : own->function;
         key.line = sample->wait ? own->line : 0;
+        key.is_lock = sample->wait && sample->wait->kind == WAIT_LOCK;
     }
     return registry_item(holders->activities, &key);
 }

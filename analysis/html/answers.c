@@ -28,7 +28,7 @@ typedef struct {
     Page prose; /* with each paragraph on one line */
 } AnswerSheet;
 
-static void write_prose(AnswerSheet *sheet, const Findings *findings)
+static void write_prose(AnswerSheet *sheet, const Findings *findings, const Stalls *stalls)
 {
     const Query *query = sheet->query;
     if (query->threads->len)
@@ -41,7 +41,7 @@ static void write_prose(AnswerSheet *sheet, const Findings *findings)
         g_autofree char *text = finding_text(&g_array_index(findings->list, Finding, i), query);
         page_line(&sheet->prose, "%s", text);
     }
-    stall_mention_print(&sheet->prose, findings);
+    stall_mention_print_from(&sheet->prose, findings, stalls);
     capture_move(sheet->text, sheet->json, ",\"findings\":");
 
     if (query->threads->len)
@@ -132,7 +132,7 @@ void answers_write(FILE *json, const Query *query, const Stalls *stalls)
     AnswerSheet sheet = {.json = json, .query = query, .text = &text, .page = capture_page(&text)};
     sheet.prose = (Page){.out = sheet.page.out, .width = CAPTURE_UNBROKEN};
     g_autoptr(Findings) findings = findings_of(query);
-    write_prose(&sheet, findings);
+    write_prose(&sheet, findings, stalls);
     write_deadlocks(&sheet);
     write_stalls(&sheet, stalls);
     write_causes(&sheet);

@@ -60,7 +60,7 @@ def test_one_real_wait_stands_out_among_many_sleepers(box, lab, monkeypatch):
     lines = box.wallprof("-a", "-d", 1).stdout.splitlines()
 
     assert lines[0].startswith("whole system") and lines[0].endswith("65 processes") and len(lines) < 24
-    assert lines[lines.index("Other waits") + 1].endswith(f"lock   flock {lab.directory}/ledger")
+    assert lines[lines.index("Other waits") + 1].split()[-3:] == ["lock", "flock", f"{lab.directory}/ledger"]
     assert any(line.startswith("Idle: 62 threads in sleep") for line in lines)
     assert f"Note: {NAMESPACE_NOTE}" in lines
 

@@ -53,6 +53,20 @@ TEST(a_wait_is_charged_to_what_the_holder_did_at_the_same_time)
                     "                at flush bank.c:20 < main\n");
 }
 
+TEST(a_holder_that_sleeps_on_the_line_where_it_locks_is_not_said_to_wait_for_a_lock)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId holder = script_thread(script, 1, 1, "holder"), teller = script_thread(script, 1, 2, "teller");
+    script_block(script, holder, 100, "post@bank.c:2", lock("other_lock", 0));
+    script_block(script, holder, 900, "post@bank.c:2", (WaitSpec){.kind = WAIT_SLEEP, .syscall = "futex"});
+    script_block(script, teller, 1000, "transfer@bank.c:40", lock("ledger_lock", holder));
+    script_end(script, 1000);
+
+    g_autoptr(Holding) holding = holding_of(script, "transfer");
+    assert_int_equal(holding->wait->kind, WAIT_SLEEP);
+    assert_int_equal(holding->doing_ns, 900 * MS);
+}
+
 TEST(a_very_long_wait_sees_through_a_holder_with_a_rhythm)
 {
     g_autoptr(Script) script = script_new();

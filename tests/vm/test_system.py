@@ -22,7 +22,7 @@ def test_a_process_on_a_frozen_filesystem_comes_first(guest):
     lines = summary.splitlines()
     assert len(lines) < 24 and lines[0].startswith("whole system"), summary
     first = [line.strip() for line in lines[lines.index("Uninterruptible waits") + 1 :]]
-    assert first[0].endswith(f"disk   write {log}"), summary
+    assert first[0].split()[-3:] == ["disk", "write", str(log)], summary
     assert first[1].startswith(f"appender (pid {writer.pid}): append_record appender.c:"), summary
     assert first[2].startswith("in the kernel: the file system is frozen: percpu_rwsem_wait"), summary
     assert re.search(r"^CPU +busy hard irq soft irq", summary, re.M) and "namespace" not in summary

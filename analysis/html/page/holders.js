@@ -52,14 +52,15 @@ function explainLink(all) {
   const [inOnePlace] = rank(glimpses, "activity");
   const scattered = timeOf(inOnePlace) < ONE_PLACE_SHARE * timeOf(glimpses);
   const chief = scattered ? rank(glimpses, "call")[0] : inOnePlace;
-  const resources = rank(chief, "doing");
+  const named = chief.filter((glimpse) => glimpse.link.doing !== glimpse.link.call);
+  const resources = rank(named.length ? named : chief, "doing");
   const { link } = rank(resources[0], "place")[0][0];
   const holder = rank(chief, "tid")[0][0].link;
   const threads = rank(glimpses, "tid").length;
 
   const isOneProcess = holder.process && rank(glimpses, "process").length === 1;
   const who = threads > 1 && isOneProcess ? holder.process : andMore(holder.name, threads);
-  const isOnOne = link.doing === link.call || timeOf(resources[0]) >= ONE_RESOURCE_SHARE * timeOf(chief);
+  const isOnOne = !named.length || timeOf(resources[0]) >= ONE_RESOURCE_SHARE * timeOf(named);
   const doing = scattered ? link.call : andMore(link.doing, isOnOne ? 1 : resources.length);
   const place = scattered ? "" : link.place;
   return { link, tid: holder.tid, threads, who, doing, place, chief, held: timeOf(glimpses) };

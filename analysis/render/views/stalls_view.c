@@ -232,14 +232,19 @@ static bool is_worth_a_mention(const Stall *stall, const Findings *findings)
            !(stall_lacks_cpu(stall) && findings_find(findings, FINDING_CPU));
 }
 
-void stall_mention_print(Page *page, const Findings *findings)
+static bool leaves_no_room_for_stalls(const Findings *findings)
+{
+    return !findings->list->len || system_is_subject(findings->query) ||
+           findings_find(findings, FINDING_DEADLOCK);
+}
+
+void stall_mention_print_from(Page *page, const Findings *findings, const Stalls *stalls)
 {
     const Query *query = findings->query;
-    if (!findings->list->len || system_is_subject(query) || findings_find(findings, FINDING_DEADLOCK))
+    if (leaves_no_room_for_stalls(findings))
         return;
-    g_auto(Stalls) stalls = stalls_of(query);
-    for (guint i = 0; i < stalls.list->len; i++) {
-        const Stall *stall = &g_array_index(stalls.list, Stall, i);
+    for (guint i = 0; i < stalls->list->len; i++) {
+        const Stall *stall = &g_array_index(stalls->list, Stall, i);
         if (!is_worth_a_mention(stall, findings))
             continue;
         g_autofree char *start = start_text(query, stall);
@@ -251,4 +256,12 @@ void stall_mention_print(Page *page, const Findings *findings)
         page_indented_paragraph(page, MENTION_INDENT, text->str);
         return;
     }
+}
+
+void stall_mention_print(Page *page, const Findings *findings)
+{
+    if (leaves_no_room_for_stalls(findings))
+        return;
+    g_auto(Stalls) stalls = stalls_of(findings->query);
+    stall_mention_print_from(page, findings, &stalls);
 }

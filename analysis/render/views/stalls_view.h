@@ -10,6 +10,7 @@ void stall_story_print(Page *page, const Query *query, const Stall *stall);
 
 /* A sentence on the longest stall that is far from the usual, if there is one. */
 void stall_mention_print(Page *page, const Findings *findings);
+void stall_mention_print_from(Page *page, const Findings *findings, const Stalls *stalls);
 
 /* Its length, and then all else that the view says of it. */
 void stall_print(Page *page, const Query *query, Holders *holders, const Stall *stall, int kind_columns);
