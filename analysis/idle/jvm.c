@@ -47,6 +47,8 @@ const Rule jvm_rules[] = {
      .threads = "GC Thread#*|G1 *|VM Thread|VM Periodic Tas*|C1 CompilerThre*|C2 CompilerThre*|Finalizer|"
                 "Reference Handl*|Signal Dispatch*|Service Thread|Monitor Deflati*|Sweeper thread|"
                 "Notification Th*|Common-Cleaner|Attach Listener"},
+    /* Its mutex is held for the whole of a collection. */
+    {"jvm-housekeeping", ROLE_IDLE, LOCK, .frames = "java.lang.ref.Reference.waitForReferencePendingList"},
     {"java-executor", ROLE_IDLE, CONDITION, .frames = AWAITING_JOB},
     {"java-queue", ROLE_IDLE, CONDITION, .frames = TAKING_ITEM, .test = is_consumer, .doubt = DOUBT_STUCK},
     {"java-job", ROLE_ACTIVE, CONDITION | SLEEP, .frames = RUNNING_JOB},

@@ -101,11 +101,12 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
 {
     const Wait *wait = finding->row.wait;
     g_auto(Ranking) resources = rows_rank(finding->group->rows, row_resource);
-    if (wait->kind == WAIT_STOPPED) {
+    if (wait_is_pause(wait)) {
+        append_subject(text, finding, query, "is stopped", "are stopped");
+        g_string_append_printf(text, " by %s", (const char *)ranking_at(&resources, 0).key);
+    } else if (wait->kind == WAIT_STOPPED) {
         phrase_process(text, finding->row.thread->process);
         g_string_append(text, " is stopped");
-        if (wait_is_pause(wait))
-            g_string_append_printf(text, " by %s", (const char *)ranking_at(&resources, 0).key);
     } else {
         bool sleeps = wait->kind == WAIT_SLEEP;
         append_subject(text, finding, query,

@@ -54,10 +54,10 @@ static const char *const field_names[VM_FIELD_COUNT] = {
     [VM_THREAD_COUNT] = "Threads::_number_of_threads",
     [VM_OOP_BASE] = "CompressedOops::_base CompressedOops::_narrow_oop._base Universe::_narrow_oop._base",
     [VM_OOP_SHIFT] = "CompressedOops::_shift CompressedOops::_narrow_oop._shift Universe::_narrow_oop._shift",
-    [VM_CLASS_BASE] = "CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base "
-                      "Universe::_narrow_klass._base",
-    [VM_CLASS_SHIFT] = "CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift "
-                       "Universe::_narrow_klass._shift",
+    [VM_CLASS_BASE] = ("CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base "
+                       "Universe::_narrow_klass._base"),
+    [VM_CLASS_SHIFT] = ("CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift "
+                        "Universe::_narrow_klass._shift"),
     [FLAG_NAME] = "JVMFlag::_name Flag::_name",
     [FLAG_ADDRESS] = "JVMFlag::_addr Flag::_addr",
     [HEAP_IS_COLLECTING] = "? CollectedHeap::_is_stw_gc_active CollectedHeap::_is_gc_active",
@@ -89,8 +89,8 @@ static const char *const field_names[VM_FIELD_COUNT] = {
     [NMETHOD_DEPENDENCIES] = "? nmethod::_dependencies_offset",
     [NMETHOD_DEOPT_HANDLER] =
         "nmethod::_deopt_handler_offset CompiledMethod::_deopt_handler_begin nmethod::_deoptimize_offset",
-    [NMETHOD_DEOPT_MH_HANDLER] = "nmethod::_deopt_mh_handler_offset CompiledMethod::_deopt_mh_handler_begin "
-                                 "nmethod::_deoptimize_mh_offset",
+    [NMETHOD_DEOPT_MH_HANDLER] = ("nmethod::_deopt_mh_handler_offset CompiledMethod::_deopt_mh_handler_begin "
+                                  "nmethod::_deoptimize_mh_offset"),
     [NMETHOD_ORIGINAL_PC] = "nmethod::_orig_pc_offset",
     [PC_DESC_OFFSET] = "PcDesc::_pc_offset",
     [PC_DESC_SCOPE] = "PcDesc::_scope_decode_offset",
