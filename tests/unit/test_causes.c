@@ -364,6 +364,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_is_charged_to_what_the_holder_did_at_the_same_time),
+        cmocka_unit_test(a_holder_that_sleeps_on_the_line_where_it_locks_is_not_said_to_wait_for_a_lock),
         cmocka_unit_test(a_very_long_wait_sees_through_a_holder_with_a_rhythm),
         cmocka_unit_test(a_holder_that_runs_all_over_the_place_is_summed_by_state),
         cmocka_unit_test(a_lock_that_changes_hands_is_one_wait),
