@@ -18,6 +18,7 @@ typedef struct {
     Jvm jvm;                                /* its parts are NULL until it has started */
     VmStatus status;
     uint64_t next_try_ns;
+    ScriptFrame nameless_code;
     char *lock_name;
     bool has_virtual_threads;
 } HotspotReader;
@@ -50,6 +51,8 @@ static void *open_reader(const void *state, AddressSpace *space, uint64_t bias)
                               .status = cpu.elf_machine == EM_X86_64 ? VM_UNREAD : VM_UNKNOWN};
     for (size_t i = 0; i < VM_TABLE_SYMBOL_COUNT; i++)
         reader->tables[i] = bias + ((const uint64_t *)state)[i];
+    reader->nameless_code =
+        (ScriptFrame){.function = g_ref_string_new("[generated code]"), .file = g_ref_string_new("")};
     return reader;
 }
 
@@ -57,6 +60,8 @@ static void close_reader(void *data)
 {
     HotspotReader *reader = data;
     jvm_clear(&reader->jvm);
+    g_ref_string_release(reader->nameless_code.function);
+    g_ref_string_release(reader->nameless_code.file);
     g_free(reader->lock_name);
     g_free(reader);
 }
@@ -78,9 +83,17 @@ static StepResult walk_frame(void *data, StackMemory *stack, const StepFrame *fr
                              FrameReading *reading)
 {
     HotspotReader *reader = data;
-    return has_started(reader) && code_cache_contains(reader->jvm.code, registers_pc(&frame->registers))
-               ? java_frames_walk(&reader->jvm, stack, frame, caller, reading)
-               : step_natively(stack, frame, caller);
+    bool is_started = has_started(reader);
+    bool is_java = is_started && code_cache_contains(reader->jvm.code, registers_pc(&frame->registers));
+    StepResult result = is_java ? java_frames_walk(&reader->jvm, stack, frame, caller, reading)
+                                : step_natively(stack, frame, caller);
+    /* No perf map would name the stubs that run as the JVM starts, or code that has just been freed. */
+    bool is_starting = !is_started && reader->status == VM_KNOWN && !frame->code.module->walk_file;
+    if ((is_java || is_starting) && reading->calls->len == 0) {
+        g_array_append_val(reading->calls, reader->nameless_code);
+        reading->is_stub = true;
+    }
+    return result;
 }
 
 static uint64_t find_thread(HotspotReader *reader, ScriptThread thread)
