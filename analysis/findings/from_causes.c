@@ -2,6 +2,8 @@
 #include "analysis/findings/sources.h"
 #include "analysis/model/frames.h"
 
+#include <string.h>
+
 /* A victim is named from this share of its cause, and a holder's doings from this share of the wait. */
 #define VICTIM_SHARE 0.25
 #define DOING_SHARE 0.2
@@ -163,6 +165,16 @@ static const Holding *link_to(const Holding *chain, const Group *wait, const Roo
     return NULL;
 }
 
+/* A poll lists the upstream first, and then the rest of its set unless a reply is known to be owed. */
+static bool is_for_same_thing(const Wait *a, const Wait *b)
+{
+    size_t length = strcspn(a->resource, ",");
+    return a->kind == b->kind &&
+           (a->resource == b->resource ||
+            (a->kind == WAIT_POLL && a->flags & b->flags & WAIT_OUTBOUND &&
+             length == strcspn(b->resource, ",") && !strncmp(a->resource, b->resource, length)));
+}
+
 static bool has_said(const Findings *findings, const Row *row)
 {
     for (guint i = 0; i < findings->list->len; i++) {
@@ -171,8 +183,7 @@ static bool has_said(const Findings *findings, const Row *row)
             if (function_of(g_array_index(said->deadlock->members, Member, j).sample->stack) ==
                 function_of(row->stack))
                 return true;
-        if (said->group && said->row.wait && row->wait && said->row.wait->kind == row->wait->kind &&
-            said->row.wait->resource == row->wait->resource &&
+        if (said->group && said->row.wait && row->wait && is_for_same_thing(said->row.wait, row->wait) &&
             function_of(said->row.stack) == function_of(row->stack))
             return true;
     }

@@ -1,6 +1,7 @@
 #include "analysis/idle/context.h"
 
 #include "analysis/idle/pending.h"
+#include "analysis/idle/turns.h"
 #include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
 
@@ -14,6 +15,7 @@
 typedef struct {
     bool serves;          /* one of its threads waits for clients */
     bool clients_came;    /* and was woken */
+    bool serves_tcp;      /* the only kind of socket on which an unanswered request shows */
     bool has_parked_pool; /* several helpers wait for something unknown that never comes */
     bool has_parked;
     bool pool_was_fed;     /* helpers were woken for jobs */
@@ -24,6 +26,8 @@ typedef struct {
     PendingWork unclaimed; /* pending work beyond what the active threads can have in hand */
     bool has_suspect;
     const Stack *suspect; /* the place in which that work is most likely stuck */
+    bool owes_nothing;    /* it is a server, and its clients are seen not to wait */
+    Turns turns;          /* sought only if it owes nothing */
 } ProcessContext;
 
 struct Contexts {
@@ -72,6 +76,7 @@ static void add_place(const Contexts *contexts, ProcessContext *context, const P
     const Rule *rule = rule_at(contexts, place);
     Role role = rule ? rule->role : ROLE_ACTIVE;
     context->serves |= wait_is_for_clients(place->wait);
+    context->serves_tcp |= wait_is_for_clients(place->wait) && place->wait->resource_type == RESOURCE_TCP;
     Habit shared = history_of_process(contexts->history, place->thread->process, place->stack);
     bool woke = shared.samples >= shared.threads + PARKED_SAMPLES;
     context->clients_came |= woke && wait_is_for_clients(place->wait);
@@ -89,6 +94,8 @@ static double work_that_may_lie_in(const ProcessContext *context, const Rule *ru
     PendingWork work = context->unclaimed;
     if (rule && rule->doubt == DOUBT_ON_PATH)
         return work.unanswered;
+    if (rule && rule->doubt == DOUBT_TIMEOUTS)
+        return work.stale;
     bool may_be_stuck = rule && rule->role == ROLE_PARKED && rule->doubt == DOUBT_STUCK;
     return may_be_stuck ? (work.stale ?: work.queued) : 0;
 }
@@ -144,6 +151,9 @@ static const ProcessContext *context_of(Contexts *contexts, const Process *proce
         .stale = beyond(pending.stale, context->active),
     };
     find_suspect(contexts, context, process);
+    context->owes_nothing = context->serves_tcp && pending.is_clear;
+    if (context->owes_nothing)
+        context->turns = turns_find(contexts->history, process);
     return context;
 }
 
@@ -197,7 +207,13 @@ static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, c
             return ROLE_ACTIVE;
         return !context->serves ? rule->role : has_lost_work ? ROLE_PARKED : ROLE_IDLE;
     case DOUBT_STUCK:
+    case DOUBT_TIMEOUTS:
         return has_lost_work ? ROLE_PARKED : rule->role;
+    case DOUBT_NOTHING_OWED:
+        return context->owes_nothing ? ROLE_PARKED : rule->role;
+    case DOUBT_TAKING_TURNS:
+        return stack && (stack == context->turns.lock || stack == context->turns.wait) ? ROLE_PARKED
+                                                                                       : rule->role;
     case DOUBT_ON_PATH:
         return has_other_work(contexts, process, thread->tid == process->pid) &&
                        !g_ptr_array_find(context->held, stack, NULL)

@@ -7,6 +7,10 @@
 /* Requests that got stuck just before a short recording are stale for only the end of it. */
 #define STALE_SHARE 0.25
 
+/* A few looks catch a healthy server with a request in hand, but that is a fresh one. */
+#define FRESH_NS (STALE_NS / 25)
+#define SELDOM_SHARE 0.25
+
 /* Looks in order. The samples of one look share their time, which counts once. */
 typedef struct {
     double count_ns;
@@ -15,7 +19,7 @@ typedef struct {
 } BacklogPresence;
 
 typedef struct {
-    BacklogPresence watched, queued, unanswered, stale;
+    BacklogPresence watched, any, aged, queued, unanswered, stale;
 } ProcessPresence;
 
 static void add_presence(BacklogPresence *presence, const BacklogSample *sample)
@@ -40,6 +44,10 @@ PendingWork *pending_work_of(const Profile *profile)
         const BacklogSample *sample = &g_array_index(profile->backlogs, BacklogSample, i);
         ProcessPresence *process = &seen[sample->process->id];
         add_presence(&process->watched, sample);
+        if (sample->type != BACKLOG_NONE)
+            add_presence(&process->any, sample);
+        if (sample->type != BACKLOG_NONE && sample->oldest_ns >= FRESH_NS)
+            add_presence(&process->aged, sample);
         if (sample->type == BACKLOG_ACCEPTS || sample->type == BACKLOG_UNREAD)
             add_presence(&process->queued, sample);
         if (sample->type == BACKLOG_UNANSWERED)
@@ -52,8 +60,13 @@ PendingWork *pending_work_of(const Profile *profile)
         uint64_t watched_ns = seen[i].watched.length_ns;
         double unanswered = usual_count(seen[i].unanswered, watched_ns);
         bool is_stale = share_of(seen[i].stale.length_ns, watched_ns) >= STALE_SHARE;
-        work[i] =
-            (PendingWork){usual_count(seen[i].queued, watched_ns), unanswered, is_stale ? unanswered : 0};
+        work[i] = (PendingWork){
+            .queued = usual_count(seen[i].queued, watched_ns),
+            .unanswered = unanswered,
+            .stale = is_stale ? unanswered : 0,
+            .is_clear = watched_ns && share_of(seen[i].any.length_ns, watched_ns) < MOST_OF_THE_TIME &&
+                        share_of(seen[i].aged.length_ns, watched_ns) < SELDOM_SHARE,
+        };
     }
     return work;
 }

@@ -11,6 +11,7 @@ typedef struct {
     double queued;     /* connections not accepted, and requests not read */
     double unanswered; /* requests that were read */
     double stale;      /* the same, if the oldest of them was often stale */
+    bool is_clear;     /* its sockets were watched, and seldom had anything pending */
 } PendingWork;
 
 /* An array by ProcessId, for g_free. */

@@ -4,6 +4,7 @@
 
 #define CONDITION_SHARE 0.9
 enum {
+    SHALLOW_NAMES = 4,
     DEEP_NAMES = 6,
     DEEP_FRAMES = 12,
 };
@@ -23,6 +24,16 @@ static bool is_parked_on_no_child(const Case *c)
 static bool is_parked_between_jobs(const Case *c)
 {
     return is_parked_on_no_child(c) && waits_in_start_function(c);
+}
+
+static bool is_in_pool_below_start(const Case *c)
+{
+    return is_in_pool(c) && !waits_in_start_function(c);
+}
+
+static bool is_helper_near_start(const Case *c)
+{
+    return is_helper(c) && count_own_frames(c->stack, true) <= SHALLOW_NAMES;
 }
 
 /* Generated code, and a choice of timeouts, spread one wait over several stacks. */
@@ -48,6 +59,8 @@ const Rule pool_rules[] = {
     /* A semaphore may count jobs, but just as well guard something scarce. */
     {"busy-semaphore", ROLE_ACTIVE, CONDITION,
      .frames = "sem_wait|sem_timedwait|sem_clockwait|__new_sem_wait*", .test = is_in_demand},
+    {"pool", ROLE_IDLE, CONDITION, .any_flag = WAIT_TIMED, .test = is_in_pool_below_start,
+     .doubt = DOUBT_TIMEOUTS},
     {"pool", ROLE_IDLE, CONDITION, .test = is_in_pool, .doubt = DOUBT_STUCK},
     {"helper-in-start-function", ROLE_IDLE, CONDITION | POLL, .no_flag = SENDING,
      .test = is_parked_between_jobs, .doubt = DOUBT_STUCK},
@@ -55,5 +68,7 @@ const Rule pool_rules[] = {
      .doubt = DOUBT_IN_SERVER},
     {"parked-helper", ROLE_PARKED, CONDITION, .test = is_parked_on_no_child, .doubt = DOUBT_STUCK},
     {"server-helper", ROLE_ACTIVE, CONDITION, .test = lives_on_conditions, .doubt = DOUBT_IN_SERVER},
+    {"taking-turns", ROLE_ACTIVE, CONDITION | LOCK, .test = is_helper_near_start,
+     .doubt = DOUBT_TAKING_TURNS},
     {0},
 };

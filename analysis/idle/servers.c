@@ -15,6 +15,10 @@ const Rule server_rules[] = {
     {"server-accept", ROLE_IDLE, NETWORK, .any_flag = WAIT_LISTENING},
     {"server-poll", ROLE_IDLE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND, .no_flag = SENDING,
      .doubt = DOUBT_QUEUE},
+    /* The kernel does not tell whether such an upstream owes a reply or is only kept alive. */
+    {"server-silent-upstream", ROLE_ACTIVE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND,
+     .no_flag = WAIT_AWAITS_REPLY | WAIT_WRITING, .resources = "unix *|udp *", .resource_type = RESOURCE_TCP,
+     .doubt = DOUBT_NOTHING_OWED},
     {"signal-wait", ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
     {"signal-wait", ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* arm64's pause() */
     {"server-silent-client", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING,

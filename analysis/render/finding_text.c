@@ -32,7 +32,7 @@ static void append_subject(GString *text, const Finding *finding, const Query *q
     else if (mean >= ALL_SHARE * count || finding->of_elapsed || is_snapshot(query))
         g_string_append(text, finding->is_whole_pool && mean >= ALL_SHARE * count && count > 2 ? "All " : "");
     else
-        g_string_append_printf(text, "On average %.1f of ", mean);
+        g_string_append_printf(text, "%s average %.1f of ", text->len ? "on" : "On", mean);
     if (count > 1)
         phrase_threads(text, &threads);
     g_string_append_printf(text, " %s", count == 1 ? one : many);

@@ -115,6 +115,121 @@ TEST(requests_that_no_thread_accounts_for_are_not_laid_on_a_timer)
     assert_contains(findings(script, "text"), "has 30 requests read but not answered");
 }
 
+TEST(a_unix_upstream_is_blamed_unless_the_clients_are_seen_not_to_wait)
+{
+    const struct {
+        ResourceType clients;
+        bool is_watched;
+        BacklogType pending;
+        const char *kind;
+    } cases[] = {
+        {RESOURCE_TCP, true, BACKLOG_NONE, "none"},
+        {RESOURCE_TCP, true, BACKLOG_UNANSWERED, "poll"},
+        {RESOURCE_TCP, false, BACKLOG_NONE, "poll"},
+        {RESOURCE_OTHER, true, BACKLOG_NONE, "poll"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Script) script = script_new();
+        script_block(script, script_thread(script, 1, 1, "proxy"), 1000, "main;loop",
+                     (WaitSpec){WAIT_POLL, "epoll_wait", "unix /run/app, listener",
+                                .flags = WAIT_LISTENING | WAIT_OUTBOUND, .resource_type = cases[i].clients});
+        if (cases[i].is_watched)
+            leave_pending(script, cases[i].pending, cases[i].pending != BACKLOG_NONE, 100);
+        script_end(script, 1000);
+        assert_string_equal(findings(script, "kind"), cases[i].kind);
+    }
+}
+
+static Script *server_with_a_lock_held_in(const char *frames, WaitSpec wait, BacklogType pending)
+{
+    Script *script = script_new();
+    script_block(script, script_thread(script, 1, 1, "shop"), 1000, "main;serve",
+                 (WaitSpec){WAIT_NETWORK, "accept", "tcp 0.0.0.0:80", .flags = WAIT_LISTENING,
+                            .resource_type = RESOURCE_TCP});
+    script_block(script, script_thread(script, 1, 2, "request"), 1000, frames, wait);
+    add_requests(script, START "work;libc.so.6!pthread_mutex_lock",
+                 (WaitSpec){WAIT_LOCK, .syscall = "futex"});
+    leave_pending(script, pending, pending == BACKLOG_NONE ? 0 : 5, 100);
+    script_end(script, 1000);
+    return script;
+}
+
+TEST(now_and_then_a_fresh_request_is_no_sign_of_a_slow_upstream)
+{
+    for (uint64_t age_ms = 2; age_ms <= 200; age_ms *= 100) {
+        g_autoptr(Script) script = script_new();
+        script_block(script, script_thread(script, 1, 1, "proxy"), 1000, "main;loop",
+                     (WaitSpec){WAIT_POLL, "epoll_wait", "unix /run/app, tcp 0.0.0.0:80",
+                                .flags = WAIT_LISTENING | WAIT_OUTBOUND, .resource_type = RESOURCE_TCP});
+        script_send(script, (Event){EVENT_BACKLOG,
+                                    .backlog = {1, BACKLOG_UNANSWERED, .count = 1, .oldest_ns = age_ms * MS,
+                                                .time_ns = 400 * MS, .length_ns = 400 * MS}});
+        script_send(script, (Event){EVENT_BACKLOG, .backlog = {1, BACKLOG_NONE, .time_ns = 1000 * MS,
+                                                               .length_ns = 600 * MS}});
+        script_end(script, 1000);
+        assert_string_equal(findings(script, "kind"), age_ms == 2 ? "none" : "poll");
+    }
+}
+
+TEST(a_pool_that_takes_turns_to_wait_for_work_is_no_convoy)
+{
+    g_autoptr(Script) calm = server_with_a_lock_held_in(START "work;take" COND_WAIT, condition, BACKLOG_NONE);
+    assert_string_equal(findings(calm, "kind"), "none");
+    assert_contains(findings(calm, "text"), "cannot tell idle from stuck");
+
+    g_autoptr(Script) owing =
+        server_with_a_lock_held_in(START "work;take" COND_WAIT, condition, BACKLOG_UNANSWERED);
+    assert_string_equal(findings(owing, "kind"), "lock");
+    g_autoptr(Script) unrelated = server_with_a_lock_held_in(START "reap" COND_WAIT, condition, BACKLOG_NONE);
+    assert_string_equal(findings(unrelated, "kind"), "lock");
+    g_autoptr(Script) syncing = server_with_a_lock_held_in(
+        START "work;save", (WaitSpec){WAIT_DISK, .syscall = "fsync"}, BACKLOG_NONE);
+    assert_string_equal(findings(syncing, "kind"), "lock, disk");
+}
+
+TEST(handlers_that_retry_on_a_timed_condition_are_told_from_a_pool_by_their_number)
+{
+    for (uint64_t requests = 4; requests <= 40; requests *= 10) {
+        g_autoptr(Script) script = server_with_a_timer();
+        for (uint32_t tid = 3; tid < 7; tid++) {
+            ThreadId thread = script_thread(script, 1, tid, "request");
+            for (int round = 0; round < 10; round++) {
+                script_block(script, thread, 99, START "handle;nap" COND_WAIT,
+                             (WaitSpec){WAIT_CONDITION, "futex", .flags = WAIT_TIMED});
+                script_run(script, thread, 1, START "handle;dial");
+            }
+        }
+        leave_pending(script, BACKLOG_UNANSWERED, requests, 5000);
+        script_end(script, 1000);
+        assert_contains(findings(script, "text"),
+                        requests == 4 ? "on a condition at nap < handle" : "No thread works on them");
+    }
+}
+
+TEST(an_upstream_is_named_once_whatever_else_is_polled_with_it)
+{
+    g_autoptr(Script) script = script_new();
+    const char *const sets[] = {"tcp -> db:1", "tcp -> db:1, pipe", "tcp -> db:12"};
+    for (uint32_t i = 0; i < G_N_ELEMENTS(sets); i++) {
+        g_autofree char *frames = g_strdup_printf("loop@loop.c:%u", i + 1);
+        script_block(script, script_thread(script, 1, i + 1, "proxy"), 1000 - 100 * i, frames,
+                     (WaitSpec){WAIT_POLL, "epoll_wait", sets[i], .flags = WAIT_OUTBOUND});
+    }
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "resource"), "tcp -> db:1, tcp -> db:12");
+}
+
+TEST(a_build_that_polls_its_children_is_bound_by_them)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "forge"), 1000, "main",
+                 (WaitSpec){WAIT_POLL, "ppoll", .resource = "pipe from cc1"});
+    script_run(script, child(script, 2, "cc1"), 1000, "main;parse");
+    script_run(script, child(script, 3, "cc1"), 1000, "main;parse");
+    end_command(script, 1000);
+    assert_string_equal(findings(script, "function"), "parse, parse");
+}
+
 TEST(outside_a_server_parked_threads_are_the_finding)
 {
     g_autoptr(Script) script = script_new();
@@ -347,6 +462,12 @@ int main(void)
         cmocka_unit_test(parked_threads_are_stuck_once_as_many_requests_go_unanswered),
         cmocka_unit_test(sleeping_handlers_are_told_from_a_timer_by_their_number),
         cmocka_unit_test(requests_that_no_thread_accounts_for_are_not_laid_on_a_timer),
+        cmocka_unit_test(a_unix_upstream_is_blamed_unless_the_clients_are_seen_not_to_wait),
+        cmocka_unit_test(now_and_then_a_fresh_request_is_no_sign_of_a_slow_upstream),
+        cmocka_unit_test(a_pool_that_takes_turns_to_wait_for_work_is_no_convoy),
+        cmocka_unit_test(handlers_that_retry_on_a_timed_condition_are_told_from_a_pool_by_their_number),
+        cmocka_unit_test(an_upstream_is_named_once_whatever_else_is_polled_with_it),
+        cmocka_unit_test(a_build_that_polls_its_children_is_bound_by_them),
         cmocka_unit_test(outside_a_server_parked_threads_are_the_finding),
         cmocka_unit_test(a_pipeline_is_bound_by_its_slow_stage_and_its_causes_add_up_to_the_run),
         cmocka_unit_test(children_that_run_side_by_side_share_the_elapsed_time),
