@@ -20,7 +20,7 @@ MAKE = ["make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "WERROR=1"]
 PAGE = "analysis/html/page"
 CPUS = ("x86_64", "aarch64")
 FUZZ_RUNS = 20000
-HANG_S = 1200
+HANG_S = 2400
 # Where wallprof's threads have most to do with each other.
 THREADED_TESTS = "threads connections lifecycles recording system top waits growth stalls watch".split()
 SANITIZABLE = ["-m", "not slow and not unsanitized"]

@@ -184,7 +184,7 @@ static void add_sample(Profile *profile, const SampleEvent *event)
         .read_bytes = event->read_bytes,
     };
     sample_list_append(thread->samples, &timed);
-    profile->has_schedstat |= event->running_ns || event->runnable_ns;
+    profile->has_schedstat |= event->flags & SAMPLE_SLEEPS_COUNTED || event->running_ns || event->runnable_ns;
     /* A recording that was cut short has samples after its last PROGRESS. */
     profile->last_sample_ns = MAX(profile->last_sample_ns, event->time_ns);
 }

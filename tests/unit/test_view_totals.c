@@ -76,6 +76,18 @@ static void assert_stalls_are_in_order(const Query *query, const ViewOptions *op
     }
 }
 
+/* Tasks' time is apart from that of threads. No group has more of it than its most members could spend. */
+static void assert_tasks_are_possible(const Query *query, const ViewOptions *options)
+{
+    g_autoptr(json_object) document = tasks_json(query, options);
+    json_object *list = json_object_object_get(document, "tasks");
+    for (size_t i = 0; i < json_object_array_length(list); i++) {
+        json_object *group = json_object_array_get_idx(list, i);
+        double count = json_object_get_double(json_object_object_get(group, "count"));
+        assert_true((double)ns_of(group, "seconds") <= (count + 1) * (double)range_length(query->range));
+    }
+}
+
 static void assert_fits(const Query *query, const ViewOptions *options, const View *view, int width)
 {
     g_autofree char *text = NULL;
@@ -106,6 +118,8 @@ static void assert_views_agree(const Query *query, uint32_t seed)
             assert_causes_add_up(query, &options);
         else if (g_str_equal(view->name, "stalls"))
             assert_stalls_are_in_order(query, &options);
+        else if (g_str_equal(view->name, "tasks"))
+            assert_tasks_are_possible(query, &options);
         else
             assert_true(checks > 0);
         if (query->rows->len > 0)
