@@ -76,16 +76,20 @@ static void assert_stalls_are_in_order(const Query *query, const ViewOptions *op
     }
 }
 
-/* Tasks' time is apart from that of threads. No group has more of it than its most members could spend. */
-static void assert_tasks_are_possible(const Query *query, const ViewOptions *options)
+/* Tasks' time is apart from that of threads, and filters can only take from it. */
+static void assert_tasks_were_seen(const Query *query, const ViewOptions *options)
 {
+    double seen_s = 0, shown_s = 0;
+    for (guint i = 0; i < query->profile->tasks->len; i++) {
+        const TasksSample *sample = &g_array_index(query->profile->tasks, TasksSample, i);
+        seen_s += (double)sample->count * (double)sample->length_ns / 1e9;
+    }
     g_autoptr(json_object) document = tasks_json(query, options);
     json_object *list = json_object_object_get(document, "tasks");
-    for (size_t i = 0; i < json_object_array_length(list); i++) {
-        json_object *group = json_object_array_get_idx(list, i);
-        double count = json_object_get_double(json_object_object_get(group, "count"));
-        assert_true((double)ns_of(group, "seconds") <= (count + 1) * (double)range_length(query->range));
-    }
+    for (size_t i = 0; i < json_object_array_length(list); i++)
+        shown_s +=
+            json_object_get_double(json_object_object_get(json_object_array_get_idx(list, i), "seconds"));
+    assert_true(shown_s <= seen_s * (1 + 1e-6));
 }
 
 static void assert_fits(const Query *query, const ViewOptions *options, const View *view, int width)
@@ -119,7 +123,7 @@ static void assert_views_agree(const Query *query, uint32_t seed)
         else if (g_str_equal(view->name, "stalls"))
             assert_stalls_are_in_order(query, &options);
         else if (g_str_equal(view->name, "tasks"))
-            assert_tasks_are_possible(query, &options);
+            assert_tasks_were_seen(query, &options);
         else
             assert_true(checks > 0);
         if (query->rows->len > 0)
