@@ -16,10 +16,9 @@ typedef struct {
 
 struct GoWaitType {
     const char *function;
-    TaskAwaits awaits;
     void (*find)(const GoWait *wait, SuspendedTask *task);
-    /* For those that wait on a semaphore: where it lies in its object, and what newer releases call the wait.
-     */
+    TaskAwaits awaits;
+    /* For a wait on a semaphore: where that lies in its object, and what newer releases call the wait. */
     uint32_t semaphore_offset;
     const char *reason;
 };

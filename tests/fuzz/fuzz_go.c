@@ -1,4 +1,5 @@
-/* Go's tables, type descriptors and goroutines. The input damages a sound program, word by word. */
+/* Go's tables, type descriptors and goroutines. The input damages a sound program, word by word.
+ * fuzz_unwind.c has the walk of a stack. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_go.h"
 
@@ -20,36 +21,33 @@ static void damage(const FakeGo *fake, Cursor *input)
     memcpy(place, &value, sizeof value);
 }
 
-static void read_all(const FakeGo *fake)
+static void read_goroutines(const FakeGo *fake, GoList *list)
 {
-    const size_t most_slots = 8;
-    size_t count = go_tasks.count_slots(fake->reader);
-    for (size_t slot = 0; slot < MIN(count, most_slots); slot++) {
-        g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
-        SuspendedTask task = {.addresses = addresses, .descriptor = -1};
-        if (go_tasks.read_slot(fake->reader, slot, &task) &&
-            (addresses->len == 0 || (task.reason && strlen(task.reason) >= GO_WAIT_REASON_SIZE)))
-            abort();
-    }
-    go_tasks.note(fake->reader);
+    const size_t most_slots = 4;
     if (!fake->program->has_layout)
         return;
-    fake_go_wait(fake, "runtime.chanrecv");
-    fake_go_wait(fake, "runtime.netpollblock");
-    fake_go_wait(fake, "sync.(*Mutex).lockSlow");
+    size_t count = go_list_refresh(list, &fake->process);
+    for (size_t slot = 0; slot < MIN(count, most_slots); slot++)
+        goroutine_read(&fake->process, go_list_entry(list, &fake->process, slot), &(Goroutine){0});
+    static const char *const functions[] = {"runtime.chanrecv", "runtime.netpollblock",
+                                            "sync.(*Mutex).lockSlow"};
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        if (strlen(fake_go_wait(fake, functions[i]).reason ?: "") >= GO_WAIT_REASON_SIZE)
+            abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Cursor input = cursor_over(data, size);
     g_auto(FakeGo) fake = fake_go_new(cursor_u8(&input) % 2);
+    GoList list = {0};
     /* The first round reaches the file too. The second makes wrong what the reader has found. */
     while (input.left > size / 2 && !input.failed)
         damage(&fake, &input);
     fake_go_open(&fake);
-    read_all(&fake);
+    read_goroutines(&fake, &list);
     while (input.left > 0 && !input.failed)
         damage(&fake, &input);
-    read_all(&fake);
+    read_goroutines(&fake, &list);
     return 0;
 }

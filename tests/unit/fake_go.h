@@ -8,7 +8,6 @@
 #include "unwind/cpu/cpu.h"
 #include "unwind/target/module_private.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 typedef struct {
@@ -40,7 +39,7 @@ typedef struct {
         uint32_t records[2][12];
     } pclntab;
     uint8_t text[2][FAKE_FUNCTION_SIZE];
-    uint64_t rodata[512];
+    uint64_t rodata[256];
     uint64_t data[6];
     uint64_t bss[8];
     uint64_t allgs[2];
@@ -65,9 +64,9 @@ typedef struct {
     unsigned offset_shift;
     uint64_t goid_field; /* the address in the file of its name, type and offset */
     /* From fake_go_open on. */
-    ElfFile *file;
+    FakeGoImage *copy;
+    ElfFile file;
     GoProgram *program;
-    ModuleCache *modules;
     GoProcess process;
     void *reader;
 } FakeGo;
@@ -187,8 +186,12 @@ static inline void fake_go_elf(FakeGo *fake)
         .e_shnum = G_N_ELEMENTS(image->sections),
         .e_shstrndx = 1,
     };
-    image->segment = (Elf64_Phdr){
-        .p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_filesz = sizeof *image, .p_memsz = sizeof *image};
+    image->segment = (Elf64_Phdr){.p_type = PT_LOAD,
+                                  .p_flags = PF_R | PF_X,
+                                  .p_offset = fake_in_file(fake, contents),
+                                  .p_vaddr = fake_in_file(fake, contents),
+                                  .p_filesz = sizeof *contents,
+                                  .p_memsz = sizeof *contents};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         const size_t name_size = 15, name = 1 + i * name_size;
         g_strlcpy(image->section_names + name, sections[i].name, name_size);
@@ -236,19 +239,32 @@ static inline FakeGo fake_go_new(unsigned offset_shift)
     return fake;
 }
 
+/* It is kept, as reading the maps anew would take most of a fuzzer's time. */
+static inline AddressSpace *fake_own_space(void)
+{
+    static AddressSpace *space;
+    return space = space ?: address_space_open_newborn(module_cache_new(runtime_table), getpid(), getpid());
+}
+
 /* The file is the image as it is now. */
 static inline void fake_go_open(FakeGo *fake)
 {
-    g_auto(Fd) fd = memfd_create("go", MFD_CLOEXEC);
-    ssize_t written = write(fd, fake->image, sizeof *fake->image);
-    fake->modules = module_cache_new(runtime_table);
-    fake->file = elf_file_open(fd);
-    g_assert(written == sizeof *fake->image && fake->file);
-    fake->program = go_runtime.attach(&(CodeModule){.name_file = fake->file}, 0, NULL);
+    AddressSpace *space = fake_own_space();
+    FakeGoImage *copy = fake->copy = g_memdup2(fake->image, sizeof *copy);
+    fake->file = (ElfFile){.elf = elf_memory((char *)copy, sizeof *copy),
+                           .bytes = cursor_over(copy, sizeof *copy),
+                           .segments = &copy->segment,
+                           .segment_count = 1};
+    fake->program = go_runtime.attach(&(CodeModule){.name_file = &fake->file}, 0, NULL);
     fake->process = (GoProcess){.table = fake->program->table,
                                 .layout = &fake->program->layout,
-                                .space = address_space_open_newborn(fake->modules, getpid(), getpid()),
+                                .space = space,
                                 .bias = (uintptr_t)fake->image};
+}
+
+static inline void fake_go_open_reader(FakeGo *fake)
+{
+    fake_go_open(fake);
     fake->reader = go_tasks.open(fake->program, fake->process.space, fake->process.bias);
 }
 
@@ -265,11 +281,11 @@ static inline SuspendedTask fake_go_wait(const FakeGo *fake, const char *functio
 
 static inline void fake_go_clear(FakeGo *fake)
 {
-    go_tasks.close(fake->reader);
-    address_space_free(fake->process.space);
-    module_cache_free(fake->modules);
+    if (fake->reader)
+        go_tasks.close(fake->reader);
     go_runtime.free(fake->program);
-    elf_file_free(fake->file);
+    elf_end(fake->file.elf);
+    g_free(fake->copy);
     g_free(fake->image);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FakeGo, fake_go_clear)

@@ -5,7 +5,7 @@
 static FakeGo open_sound_program(void)
 {
     FakeGo fake = fake_go_new(0);
-    fake_go_open(&fake);
+    fake_go_open_reader(&fake);
     return fake;
 }
 
@@ -22,7 +22,7 @@ TEST(offsets_and_wait_reasons_come_from_the_program)
 {
     for (unsigned offset_shift = 0; offset_shift <= 1; offset_shift++) {
         g_auto(FakeGo) fake = fake_go_new(offset_shift);
-        fake_go_open(&fake);
+        fake_go_open_reader(&fake);
         SuspendedTask task;
         assert_true(read_parked(&fake, &task));
         assert_int_equal(task.id, 7);
@@ -39,7 +39,7 @@ TEST(a_field_that_is_missing_or_out_of_bounds_or_of_another_size_gives_a_note)
         uint64_t *field = (uint64_t *)((uint8_t *)fake.image + fake.goid_field);
         const uint64_t wrong[] = {0, fake_in_file(&fake, fake.contents->rodata), sizeof(FakeG) - 4};
         field[word] = wrong[word];
-        fake_go_open(&fake);
+        fake_go_open_reader(&fake);
         assert_int_equal(go_tasks.count_slots(fake.reader), 0);
         assert_non_null(strstr(go_tasks.note(fake.reader), "layout"));
     }

@@ -32,7 +32,7 @@ func fetchPrice() int {
 func fetchUnderLock(w http.ResponseWriter, r *http.Request) {
 	pricesLock.Lock() // line: lock
 	defer pricesLock.Unlock()
-	prices[r.URL.Path] = fetchPrice() // line: call
+	prices[r.URL.Path] = fetchPrice()
 }
 
 func readUnderLock(w http.ResponseWriter, r *http.Request) {

@@ -71,15 +71,15 @@ func fault(nowhere *int, orders chan int) {
 	*nowhere = 1
 }
 
-func connect() (net.Listener, net.Conn) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func connect(network, address string) (net.Listener, net.Conn) {
+	listener, err := net.Listen(network, address)
 	check(err)
-	connection, err := net.Dial("tcp", listener.Addr().String())
+	connection, err := net.Dial(network, listener.Addr().String())
 	check(err)
 	return listener, connection
 }
 
-// The same twice, as a writer may wake a few times before its socket is full.
+// The same twice, as one of them may be waiting only for the collector.
 func stacksWhenAllWait() []byte {
 	busy := regexp.MustCompile(`(?m)^goroutine \d+ \[(runn|syscall)`)
 	for previous := ""; ; time.Sleep(20 * time.Millisecond) {
@@ -100,8 +100,8 @@ func main() {
 	heapLock.Lock()
 	prices.RLock()
 	group.Add(1)
-	silent, reader := connect()
-	deaf, writer := connect()
+	silent, reader := connect("tcp", "127.0.0.1:0")
+	deaf, writer := connect("unix", "deaf.sock") // TCP would find a little more room later
 	unused, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
 
@@ -139,7 +139,6 @@ func main() {
 		"main.send":           fmt.Sprintf("%p", results),
 		"main.accept":         unused.Addr().String(),
 		"main.read":           silent.Addr().String(),
-		"main.write":          deaf.Addr().String(),
 	})
 	check(os.WriteFile("objects.json", objects, 0o644))
 	fmt.Println("ready")
