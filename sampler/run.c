@@ -461,7 +461,7 @@ static void note_daemons(Run *run)
     const LiveProcess *eldest = NULL;
     for (guint i = 0; i < tasks->processes->len; i++) {
         const LiveProcess *process = tasks->processes->pdata[i];
-        if (!task_table_process(tasks, process->parent_pid) &&
+        if (!task_table_process(tasks, process->parent_pid) && listing_is_staying(process->pid) &&
             (!eldest || process->start_ticks < eldest->start_ticks))
             eldest = process;
     }

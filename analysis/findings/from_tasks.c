@@ -27,6 +27,13 @@ static bool are_alike(const TaskGroup *a, const TaskGroup *b)
             b->wait->resource_type == RESOURCE_FUTEX);
 }
 
+/* A bare address means nothing in another process. */
+static bool await_one_object(const TaskGroup *a, const TaskGroup *b)
+{
+    return a->resource == b->resource &&
+           (a->process == b->process || a->wait->resource_type != RESOURCE_FUTEX);
+}
+
 static int compare_means(const void *left, const void *right)
 {
     const TaskGroup *a = left, *b = right;
@@ -57,7 +64,7 @@ static GArray *candidates_of(const GArray *groups)
         sum->last_count += group->last_count;
         sum->share = MAX(sum->share, group->share);
         sum->is_estimate |= group->is_estimate;
-        if (sum->process != group->process && sum->wait->resource_type == RESOURCE_FUTEX)
+        if (!await_one_object(sum, group) && group->mean_count > (1 - TASK_NEARLY_ALL) * sum->mean_count)
             sum->resource = "";
     }
     g_array_sort(sums, compare_means);

@@ -14,16 +14,32 @@
 
 #define SAME_LENGTH 0.05
 
-/* The program that the first process ran last: a launcher that calls exec is of no interest. */
+/* The first process, unless that was gone early and another stayed, as when a daemon starts. */
+static uint32_t main_pid(const Query *query)
+{
+    uint32_t first = ((const ThreadTotal *)query->threads->pdata[0])->thread->process->pid, stayer = 0;
+    if (filter_is_set(query->filter) || !query->profile->start.rate_hz)
+        return first;
+    uint64_t first_ns = 0, half_ns = range_length(query->range) / 2;
+    for (guint i = 0; i < query->threads->len; i++) {
+        const ThreadTotal *total = query->threads->pdata[i];
+        if (total->thread->process->pid == first)
+            first_ns += times_wall(total->times);
+        else if (!stayer && times_wall(total->times) > half_ns)
+            stayer = total->thread->process->pid;
+    }
+    return stayer && first_ns < half_ns ? stayer : first;
+}
+
+/* The program that it ran last: a launcher that calls exec is of no interest. */
 static const Process *main_process(const Query *query)
 {
-    const Process *process = ((const ThreadTotal *)query->threads->pdata[0])->thread->process;
-    for (guint i = 1; i < query->threads->len; i++) {
-        const Process *later = ((const ThreadTotal *)query->threads->pdata[i])->thread->process;
-        if (later->pid == process->pid)
-            process = later;
+    uint32_t pid = main_pid(query);
+    for (guint i = query->threads->len - 1;; i--) {
+        const Process *process = ((const ThreadTotal *)query->threads->pdata[i])->thread->process;
+        if (process->pid == pid)
+            return process;
     }
-    return process;
 }
 
 /* Its threads may all be idle while requests are stuck in its tasks. */

@@ -122,6 +122,8 @@ static void judge_growth(TaskGroup *group, const GArray *counts, guint looks)
 static TaskGroup finish(TasksSum *sum, const LookedProcess *process, const UserRules *user_rules)
 {
     Ranked chief = ranking_at(&sum->waits, 0);
+    const Wait *wait = chief.key;
+    bool is_one_object = share_of(chief.weight, sum->waits.total) >= TASK_NEARLY_ALL;
     double mean_count = sum->ns / (double)MAX(process->watched_ns, 1);
     const Rule *rule = task_rule_for(sum->first, mean_count >= TASK_CROWD, user_rules);
     TaskGroup group = {
@@ -129,10 +131,10 @@ static TaskGroup finish(TasksSum *sum, const LookedProcess *process, const UserR
         .language = sum->first->language,
         .stack = sum->key.stack,
         .creator = sum->key.creator,
-        .wait = chief.key,
+        .wait = wait,
         .resource = sum->key.resource
-                        ?: 2 * chief.weight > sum->waits.total ? ((const Wait *)chief.key)->resource
-                                                               : "",
+                        ?: is_one_object ? wait->resource
+                                         : "",
         .role = rule->role,
         .rule = rule->name,
         .ns = (uint64_t)MIN(sum->ns, MOST_NS),

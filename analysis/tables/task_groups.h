@@ -4,6 +4,9 @@
 
 #include "analysis/query/query.h"
 
+/* Of a group's tasks, the share that must wait for one object for the group to be said to. */
+#define TASK_NEARLY_ALL 0.9
+
 /* Means and shares are of `watched_ns`. */
 typedef struct {
     const Process *process;
@@ -11,7 +14,7 @@ typedef struct {
     const Stack *stack;
     const Stack *creator; /* NULL if unknown */
     const Wait *wait;     /* the longest of its waits, which may differ in a bare address and the holder */
-    const char *resource; /* that wait's, if it has most of the time; else empty */
+    const char *resource; /* that wait's, if it has nearly all the time; else empty */
     Role role;
     const char *rule; /* that gave the role */
 

@@ -35,9 +35,9 @@ static void look_at(const TaskLooks *looks, TaskTable *table, LiveProcess *proce
     look->pid = process->pid;
     look->tid = thread->tid;
     look->time_ns = now_ns;
-    uint64_t from_ns = MAX(MAX(process->tasks_looked_ns, looks->since_ns), thread->born_ns);
+    uint64_t from_ns = MAX(process->tasks_looked_ns, looks->since_ns);
     look->length_ns = look->time_ns - MIN(from_ns, look->time_ns);
-    process->tasks_looked_ns = look->time_ns;
+    process->tasks_looked_ns = MAX(from_ns, look->time_ns);
 
     TaskCensus census = {.space = process->space,
                          .reader = reader,

@@ -1,5 +1,6 @@
 #include "sampler/tasks/task_table.h"
 
+#include "base/clock.h"
 #include "proc/command_line.h"
 #include "proc/listing.h"
 #include "proc/pid_map.h"
@@ -188,6 +189,7 @@ LiveProcess *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_n
         .is_kernel_thread = leader.flags & PROC_KERNEL_THREAD,
         .quota = quotas_find(tasks->quotas, pid),
         .awaits_exec = leader.flags & PROC_FORKED_WITHOUT_EXEC,
+        .tasks_looked_ns = born_ns ?: clock_now_ns(),
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .leader_has_exited = tid != pid,
     };

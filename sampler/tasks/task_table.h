@@ -35,13 +35,13 @@ typedef struct {
     uint64_t quiet_looks;         /* since one of its long sleepers last ran */
     guint looks_without_sleepers; /* that are to come, and visit only the first `awake_count` threads */
     guint awake_count;
-    uint64_t next_look_ns; /* ticks pass it over until then */
-    bool has_run;          /* since it was last reviewed */
-    bool awaits_exec;      /* it has forked and not called exec yet */
-    AddressSpace *space;   /* NULL if its memory cannot be read */
-    bool has_scripts;      /* its interpreter has given frames */
-    bool has_tasks;        /* its runtime has listed some; the next two are for suspended/ too */
-    uint64_t tasks_looked_ns;
+    uint64_t next_look_ns;    /* ticks pass it over until then */
+    bool has_run;             /* since it was last reviewed */
+    bool awaits_exec;         /* it has forked and not called exec yet */
+    AddressSpace *space;      /* NULL if its memory cannot be read */
+    bool has_scripts;         /* its interpreter has given frames */
+    bool has_tasks;           /* its runtime has listed some; the next two are for suspended/ too */
+    uint64_t tasks_looked_ns; /* or since when it is profiled */
     GHashTable *known_tasks;
     bool holds_descriptors;
     GPtrArray *threads;

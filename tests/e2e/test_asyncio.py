@@ -5,7 +5,7 @@ import socket
 from collections import Counter
 
 import pytest
-from harness import DEADLINE_S, WORKLOADS, read_line, wait_until_asleep
+from harness import DEADLINE_S, WORKLOADS, read_line, wait_until, wait_until_asleep
 from versions import versions_of
 
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -109,12 +109,34 @@ def test_a_blocking_call_in_the_loop_has_its_line(lab, service):
     assert "That blocks its event loop." in text
 
 
-def test_a_loop_that_only_sleeps_waits_for_no_socket(lab):
+def start_napper(lab):
     code = (
         "import asyncio\nasync def nap():\n print(flush=True)\n await asyncio.sleep(1000)\nasyncio.run(nap())"
     )
     process = lab.start(SYSTEM_PYTHON, "-c", code)
     read_line(process)
-    found = snapshot(lab, process)
+    return process
+
+
+def test_tasks_count_only_from_when_their_process_is_profiled(cgroup, lab):
+    def report_so_far(*arguments):
+        return json.loads(lab.wallprof("report", "--json", *arguments, status=None).stdout or "{}")
+
+    def tasks():
+        return report_so_far("--view", "tasks", "--idle", "show").get("tasks")
+
+    cgroup.add(lab.start_sleeper().pid)
+    recorder = lab.start_recording("--cgroup", cgroup.path)
+    napper = start_napper(lab)
+    wait_until(lambda: report_so_far().get("duration_s", 0) > 0.1, "some time is recorded")
+    cgroup.add(napper.pid)
+    wait_until(tasks, "the task is recorded")
+    lab.finish_recording(recorder)
+    before = lab.report("--view", "tasks", "--idle", "show", "--to", 0.1)
+    assert before["tasks"] == []
+
+
+def test_a_loop_that_only_sleeps_waits_for_no_socket(lab):
+    found = snapshot(lab, start_napper(lab))
     assert [(thread["kind"], thread["resource"]) for thread in found["threads"]] == [("poll", "")]
     assert [(task["kind"], task["stack"][1]["function"]) for task in found["tasks"]] == [("sleep", "nap")]

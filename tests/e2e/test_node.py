@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from first_screen import findings, text_of
-from harness import WORKLOADS, read_line, require, seconds_under, wait_until
+from harness import WORKLOADS, read_line, require, seconds_under, wait_until, wait_until_asleep
 from stacks import frames_now, functions_of, line_of, wait_until_blocked
 from versions import versions_of
 
@@ -148,6 +148,7 @@ def test_the_same_service_when_healthy(lab, node):
     service = Service(lab, node)
     for _ in range(3):
         service.serve()
+    wait_until_asleep(service.pid)
     assert [finding["kind"] for finding in service.findings()] == ["none"]
     assert not re.search("JavaScript|Generated code", " ".join(lab.report()["quality"]["notes"]))
 

@@ -189,6 +189,15 @@ TEST(a_snapshot_groups_equal_stacks_and_folds_idle_ones)
                         "  net: accept < listen m.c:7\n");
 }
 
+TEST(the_heading_names_a_daemon_and_not_what_launched_it)
+{
+    g_autoptr(Script) script = script_new();
+    script_run(script, script_thread(script, 7, 7, "launcher"), 30, "main");
+    script_run(script, script_thread(script, 9, 9, "daemon"), 1000, "main");
+    script_end(script, 1000);
+    assert_true(g_str_has_prefix(script_view(script, "summary", (Filter){0}), "daemon (pid 9)"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +210,7 @@ int main(void)
         cmocka_unit_test(the_summary_says_what_would_name_stripped_code),
         cmocka_unit_test(json_has_exact_seconds_and_innermost_frames_first),
         cmocka_unit_test(a_snapshot_groups_equal_stacks_and_folds_idle_ones),
+        cmocka_unit_test(the_heading_names_a_daemon_and_not_what_launched_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

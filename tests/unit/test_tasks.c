@@ -144,6 +144,22 @@ TEST(a_queue_for_a_lock_comes_with_the_wait_beside_it_and_no_holder)
                     "1 task waits for tcp -> db:5432 at charge shop.c:31 < buy.");
 }
 
+TEST(tasks_are_said_to_wait_for_one_lock_only_if_nearly_all_do)
+{
+    WaitSpec first = {.kind = WAIT_LOCK, .resource = "lock at 0x10", .resource_type = RESOURCE_FUTEX};
+    WaitSpec second = first;
+    second.resource = "lock at 0x20";
+    assert_findings(CROWDS({.frames = "buy", .wait = first, .counts = STEADY(11)},
+                           {.frames = "buy", .wait = second, .counts = STEADY(9)}),
+                    "findings:text", "20 tasks wait for a lock at buy.");
+    assert_findings(CROWDS({.frames = "buy", .wait = on_mutex, .counts = STEADY(11)},
+                           {.frames = "buy", .wait = second, .counts = STEADY(9)}),
+                    "findings:text", "20 tasks wait for a lock at buy.");
+    assert_findings(CROWDS({.frames = "buy", .wait = first, .counts = STEADY(98)},
+                           {.frames = "buy", .wait = second, .counts = STEADY(2)}),
+                    "findings:text", "100 tasks wait for one lock at buy.");
+}
+
 TEST(tasks_that_wait_for_work_or_only_now_and_then_hold_nothing_up)
 {
     assert_findings(
@@ -257,6 +273,7 @@ int main(void)
         cmocka_unit_test(few_tasks_are_counted_exactly_and_so_are_the_new_ones),
         cmocka_unit_test(a_group_has_its_most_and_its_time_which_is_no_threads),
         cmocka_unit_test(a_queue_for_a_lock_comes_with_the_wait_beside_it_and_no_holder),
+        cmocka_unit_test(tasks_are_said_to_wait_for_one_lock_only_if_nearly_all_do),
         cmocka_unit_test(tasks_that_wait_for_work_or_only_now_and_then_hold_nothing_up),
         cmocka_unit_test(a_group_that_keeps_growing_is_a_leak),
         cmocka_unit_test(neither_a_step_nor_a_rising_load_nor_noise_is_a_leak),

@@ -53,6 +53,13 @@ void address_space_keep_task_reader(AddressSpace *space, bool is_kept)
     space->is_task_reader_in_use = is_kept;
 }
 
+/* Its reader is at work further up the stack, so it is released only later. */
+static bool is_in_use(const AddressSpace *space, const CodeModule *module)
+{
+    return (space->is_reader_in_use && module == space->interpreter.module) ||
+           (space->is_task_reader_in_use && module == space->task_reader.module);
+}
+
 static void release_module(AddressSpace *space, CodeModule *module)
 {
     if (space->task_reader.type && module == space->task_reader.module) {
@@ -77,9 +84,7 @@ void address_space_forget_resolutions(AddressSpace *space)
     space->resolutions = g_new0(Resolution, space->maps->len);
     for (guint i = space->modules->len; i-- > 0;) {
         const MappedModule *mapped = &g_array_index(space->modules, MappedModule, i);
-        if (is_still_mapped(space, &mapped->code) ||
-            (space->is_reader_in_use && mapped->module == space->interpreter.module) ||
-            (space->is_task_reader_in_use && mapped->module == space->task_reader.module))
+        if (is_still_mapped(space, &mapped->code) || is_in_use(space, mapped->module))
             continue;
         release_module(space, mapped->module);
         g_array_remove_index_fast(space->modules, i);
@@ -98,6 +103,10 @@ static void hold_module(AddressSpace *space, CodeModule *module, const Mapping *
             return;
         }
         /* The file was overwritten in place. */
+        if (is_in_use(space, mapped->module)) {
+            mapped->code = (Mapping){0}; /* for address_space_forget_resolutions to release */
+            break;
+        }
         release_module(space, mapped->module);
         g_array_remove_index_fast(space->modules, i);
         break;
