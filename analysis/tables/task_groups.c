@@ -47,6 +47,7 @@ typedef struct {
     uint64_t present_ns;
     GArray *counts; /* of Headcount, for the looks that found any */
     Ranking waits;
+    Ranking resources; /* equal waits need not be one Wait */
 } TasksSum;
 
 static void add_sample(Registry *sums, const TasksSample *sample, guint look, uint64_t overlap_ns)
@@ -77,6 +78,7 @@ static void add_sample(Registry *sums, const TasksSample *sample, guint look, ui
     latest->newcomers += sample->newcomers;
     sum->ns += (double)sample->count * (double)overlap_ns;
     ranking_add(&sum->waits, wait, sample->count);
+    ranking_add(&sum->resources, wait->resource, sample->count);
 }
 
 static double variance_of(Headcount at)
@@ -121,9 +123,7 @@ static void judge_growth(TaskGroup *group, const GArray *counts, guint looks)
 
 static TaskGroup finish(TasksSum *sum, const LookedProcess *process, const UserRules *user_rules)
 {
-    Ranked chief = ranking_at(&sum->waits, 0);
-    const Wait *wait = chief.key;
-    bool is_one_object = share_of(chief.weight, sum->waits.total) >= TASK_NEARLY_ALL;
+    Ranked resource = ranking_at(&sum->resources, 0);
     double mean_count = sum->ns / (double)MAX(process->watched_ns, 1);
     const Rule *rule = task_rule_for(sum->first, mean_count >= TASK_CROWD, user_rules);
     TaskGroup group = {
@@ -131,10 +131,8 @@ static TaskGroup finish(TasksSum *sum, const LookedProcess *process, const UserR
         .language = sum->first->language,
         .stack = sum->key.stack,
         .creator = sum->key.creator,
-        .wait = wait,
-        .resource = sum->key.resource
-                        ?: is_one_object ? wait->resource
-                                         : "",
+        .wait = ranking_at(&sum->waits, 0).key,
+        .resource = share_of(resource.weight, sum->resources.total) >= TASK_NEARLY_ALL ? resource.key : "",
         .role = rule->role,
         .rule = rule->name,
         .ns = (uint64_t)MIN(sum->ns, MOST_NS),
@@ -210,6 +208,7 @@ GArray *task_groups_of(const Query *query)
         g_array_append_val(groups, group);
         g_array_unref(sum->counts);
         ranking_clear(&sum->waits);
+        ranking_clear(&sum->resources);
     }
     go_calls_join(groups);
     g_array_sort(groups, compare_groups);

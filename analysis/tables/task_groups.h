@@ -14,7 +14,7 @@ typedef struct {
     const Stack *stack;
     const Stack *creator; /* NULL if unknown */
     const Wait *wait;     /* the longest of its waits, which may differ in a bare address and the holder */
-    const char *resource; /* that wait's, if it has nearly all the time; else empty */
+    const char *resource; /* the one that nearly all of them wait for; else empty */
     Role role;
     const char *rule; /* that gave the role */
 
