@@ -267,8 +267,7 @@ const struct argp attach_parser = {
              .doc = "Keep each process's command line, which may hold secrets"},
             {.name = "no-runtimes",
              .key = KEY_NO_RUNTIMES,
-             .doc =
-                 "Do not read Python, PHP, Node or Java frames, or PostgreSQL's own data, from their memory"},
+             .doc = "Do not read Python, PHP, Node or Java frames, waiting tasks, or PostgreSQL's own data"},
             {.name = "debuginfod",
              .key = KEY_DEBUGINFOD,
              .doc = "Fetch missing debug info from the servers in DEBUGINFOD_URLS"},

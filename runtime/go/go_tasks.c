@@ -66,8 +66,8 @@ static const char *note(void *data)
 {
     const GoReader *reader = data;
     if (!reader->has_layout)
-        return "Goroutines that wait are not shown: the program was built by a Go whose layout this wallprof "
-               "does not know. It reads Go 1.18 to 1.26.";
+        return "Goroutines that wait are not shown: their layout in this program is unknown. wallprof reads "
+               "Go 1.18 to 1.26.";
     if (go_list_is_missing(&reader->list))
         return "Goroutines that wait are not shown: their list was not found in the program's memory.";
     return NULL;
