@@ -8,6 +8,10 @@
 /* How far from one thread the wait under the lock may be, on average. */
 #define MARGIN_THREADS 0.15
 
+enum {
+    LOCK_FRAMES = 2 /* the call that takes a lock, and its slow path */
+};
+
 static uint64_t shared_ns(History *history, const WaitPlace *place)
 {
     return history_of_process(history, place->thread->process, place->stack).waited_ns;
@@ -29,8 +33,10 @@ static const WaitPlace *longest_lock(History *history, const ProcessHistory *pas
 static const Stack *taker_of(const Stack *lock)
 {
     const Stack *own = stack_own_code(lock);
-    bool may_be_library = own->frame->flags & FRAME_UNNAMED && own->caller && !own->caller->frame->wrapper;
-    return may_be_library ? own->caller : own;
+    for (int i = 0; i < LOCK_FRAMES; i++)
+        if (own->frame->flags & FRAME_UNNAMED && own->caller && !own->caller->frame->wrapper)
+            own = own->caller;
+    return own;
 }
 
 static bool is_under(const Stack *stack, const Stack *taker)

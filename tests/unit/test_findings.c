@@ -187,6 +187,19 @@ TEST(a_pool_that_takes_turns_to_wait_for_work_is_no_convoy)
     assert_string_equal(findings(syncing, "kind"), "lock, disk");
 }
 
+TEST(a_stripped_pool_takes_turns_below_the_frames_of_its_lock)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 2, "request"), 1000, START "app+0x10;app+0x20;app+0x50",
+                 (WaitSpec){WAIT_NETWORK, "accept", "tcp 0.0.0.0:80", .flags = WAIT_LISTENING,
+                            .resource_type = RESOURCE_TCP});
+    add_requests(script, START "app+0x10;app+0x20;app+0x30;app+0x40",
+                 (WaitSpec){WAIT_LOCK, .syscall = "futex"});
+    leave_pending(script, BACKLOG_NONE, 0, 0);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind"), "none");
+}
+
 TEST(handlers_that_retry_on_a_timed_condition_are_told_from_a_pool_by_their_number)
 {
     for (uint64_t requests = 4; requests <= 40; requests *= 10) {
@@ -465,6 +478,7 @@ int main(void)
         cmocka_unit_test(a_unix_upstream_is_blamed_unless_the_clients_are_seen_not_to_wait),
         cmocka_unit_test(now_and_then_a_fresh_request_is_no_sign_of_a_slow_upstream),
         cmocka_unit_test(a_pool_that_takes_turns_to_wait_for_work_is_no_convoy),
+        cmocka_unit_test(a_stripped_pool_takes_turns_below_the_frames_of_its_lock),
         cmocka_unit_test(handlers_that_retry_on_a_timed_condition_are_told_from_a_pool_by_their_number),
         cmocka_unit_test(an_upstream_is_named_once_whatever_else_is_polled_with_it),
         cmocka_unit_test(a_build_that_polls_its_children_is_bound_by_them),
