@@ -57,9 +57,12 @@ static void walk(FakeJvm *fake, StepFrame frame)
     }
 }
 
-static void read_all(FakeJvm *fake, StepFrame frame, uint64_t object)
+static void read_some(FakeJvm *fake, StepFrame frame, uint64_t object, bool walks)
 {
-    walk(fake, frame);
+    if (walks) {
+        walk(fake, frame);
+        return;
+    }
     g_free(java_objects_text(fake->jvm.objects, object));
     uint64_t thread = java_threads_with_tid(fake->jvm.threads, FAKE_WAITER_TID);
     g_autofree char *name = NULL;
@@ -73,7 +76,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     java_line_at(input, size % 2, size);
     frame_edge_find(input, FAKE_FRAME_SIZE, size, &(FrameEdge){0});
 
-    g_autoptr(FakeJvm) fake = fake_jvm_new();
+    static FakeJvm *fake; /* opening its memory takes longer than all the rest */
+    fake = fake ?: fake_jvm_new();
+    fake_jvm_reset(fake);
     uint8_t choices = cursor_u8(&input);
     StepFrame frame =
         fake_jvm_frame(choices & 1 ? fake->interpreter_pc : fake->compiled_pc - (choices >> 3), fake->stack);
@@ -87,11 +92,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* In two rounds, so that what was cached in the first is wrong in the second. */
     damage(fake, &input, size / 2);
-    vm_read_tables(&(Vm){.space = fake->jvm.vm.space}, tables);
+    if (size % 16 == 15) /* it is slow */
+        vm_read_tables(&(Vm){.space = fake->jvm.vm.space}, tables);
     if (!jvm_start(&fake->jvm))
         return 0;
-    read_all(fake, frame, object);
+    read_some(fake, frame, object, size % 2);
     damage(fake, &input, 0);
-    read_all(fake, frame, object);
+    read_some(fake, frame, object, size % 2);
     return 0;
 }

@@ -222,6 +222,18 @@ static inline void fake_jvm_layout(FakeJvm *fake)
     vm->release = 21;
 }
 
+static inline void fake_jvm_reset(FakeJvm *fake)
+{
+    jvm_clear(&fake->jvm);
+    memset(fake->memory, 0, fake->used);
+    fake->used = fake->word_count = 0;
+    fake_jvm_layout(fake);
+    fake_jvm_code(fake);
+    fake_jvm_stack(fake);
+    fake_jvm_threads(fake);
+    g_assert(fake->used <= FAKE_JVM_SIZE && fake->word_count <= FAKE_MAX_WORDS);
+}
+
 /* jvm_start comes next, after any change to what is read only once. */
 static inline FakeJvm *fake_jvm_new(void)
 {
@@ -229,11 +241,7 @@ static inline FakeJvm *fake_jvm_new(void)
     fake->memory = mmap(NULL, FAKE_JVM_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     fake->modules = module_cache_new(runtime_table);
     fake->jvm.vm.space = address_space_open_newborn(fake->modules, getpid(), getpid());
-    fake_jvm_layout(fake);
-    fake_jvm_code(fake);
-    fake_jvm_stack(fake);
-    fake_jvm_threads(fake);
-    g_assert(fake->used <= FAKE_JVM_SIZE && fake->word_count <= FAKE_MAX_WORDS);
+    fake_jvm_reset(fake);
     return fake;
 }
 
