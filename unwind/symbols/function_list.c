@@ -30,7 +30,8 @@ FunctionList *function_list_open(const RuntimeType *const *runtimes, Fd fd, cons
         return NULL;
     FunctionList *list = g_new0(FunctionList, 1);
     list->module = g_new(CodeModule, 1);
-    *list->module = (CodeModule){.path = g_strdup(path), .root = g_strdup(root), .name_file = file};
+    *list->module = (CodeModule){
+        .name = g_path_get_basename(path), .path = g_strdup(path), .root = g_strdup(root), .name_file = file};
     module_attach_runtime(list->module, runtimes, 0, NULL);
     return list;
 }
