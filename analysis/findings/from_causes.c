@@ -262,7 +262,7 @@ void findings_add_cause(Findings *findings, const RootCause *cause)
     uint64_t wait_ns;
     const Holding *link = finding.holding = outside_holding(findings, row, &wait_ns);
     findings_add(findings, finding);
-    if (link)
+    if (link && row->wait)
         findings_add(findings, (Finding){.type = FINDING_HOLDER,
                                          .count = 1,
                                          .ns = link->doing_ns,
