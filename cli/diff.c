@@ -119,26 +119,21 @@ static void parse_arguments(int argc, char **argv, DiffRequest *request)
     message_parse_arguments(&parser, argc, argv, request);
 }
 
-/* NULL if there is nothing to compare: a check must not pass on that. */
-static Query *read_side(const char *path, Profile *profile, const Filter *filter, GError **error)
+/* Fails if there is nothing to compare: a check must not pass on that. */
+static bool read_side(const char *path, Profile *profile, const Filter *filter, GError **error)
 {
     if (!filters_read_profile(filter, path, profile, error))
-        return NULL;
+        return false;
     if (profile->early_end)
         message_print("%s: %s", path, profile->early_end);
-    if (!profile->last_sample_ns && !filter->event) {
-        error_fail(error, "%s holds no time; record a longer run", path);
-        return NULL;
-    }
-    if (filter->from_ns >= profile_end_ns(profile)) {
-        error_fail(error, "%s ends before --from; give an earlier time", path);
-        return NULL;
-    }
-    if (!range_length(filter_range(filter, profile))) {
-        error_fail(error, "%s has no time between --from and --to; give seconds since each began", path);
-        return NULL;
-    }
-    return query_new(profile, filter);
+    if (!profile->last_sample_ns && !filter->event)
+        return error_fail(error, "%s holds no time; record a longer run", path);
+    if (filter->from_ns >= profile_end_ns(profile))
+        return error_fail(error, "%s ends before --from; give an earlier time", path);
+    if (!range_length(filter_range(filter, profile)))
+        return error_fail(error, "%s has no time between --from and --to; give seconds since each began",
+                          path);
+    return true;
 }
 
 static int check_limit(const Diff *diff, double limit_percent)
@@ -174,11 +169,14 @@ int command_diff(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) old_profile = show_profile_new(&input.filter, request.write != write_json);
     g_autoptr(Profile) new_profile = show_profile_new(&input.filter, request.write != write_json);
-    g_autoptr(Query) before = read_side(input.paths[BEFORE], old_profile, &input.filter, &error);
-    g_autoptr(Query) after =
-        before ? read_side(input.paths[AFTER], new_profile, &input.filter, &error) : NULL;
-    if (!after)
+    if (!read_side(input.paths[BEFORE], old_profile, &input.filter, &error) ||
+        !read_side(input.paths[AFTER], new_profile, &input.filter, &error))
         return message_error(error);
+    /* The focus must mean the same on both sides. */
+    if (filter_finds_focus(&input.filter, old_profile) || filter_finds_focus(&input.filter, new_profile))
+        g_clear_pointer(&input.filter.loose_focus, g_regex_unref);
+    g_autoptr(Query) before = query_new(old_profile, &input.filter);
+    g_autoptr(Query) after = query_new(new_profile, &input.filter);
     if (!before->rows->len)
         filters_explain_empty(after);
     if (!before->rows->len && !after->rows->len && isfinite(request.limit_percent)) {

@@ -54,6 +54,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
                           step->report_path);
         if (!step->report_path && out_file_is_standard(step->target->output_path))
             step->report_path = "/dev/stderr";
+        /* As for `stacks`: scripts rely on this summary's totals having the idle threads. */
+        if (step->filter.idle == IDLE_HIDE && step->choice.view == view_find("summary"))
+            step->filter.idle = IDLE_FOLD;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -116,8 +119,12 @@ bool one_step_prepare(OneStep *step, bool has_default_path, GError **error)
 /* A file shows whether the command has written to it. A pipe does not. */
 static void warn_of_shared_output(const OneStep *step)
 {
-    struct stat output;
+    struct stat output, errors;
     if (!step->target->command || step->report_path || fstat(STDOUT_FILENO, &output) != 0)
+        return;
+    /* After 2>&1, the warning would itself spoil the output. */
+    if (fstat(STDERR_FILENO, &errors) == 0 && errors.st_dev == output.st_dev &&
+        errors.st_ino == output.st_ino)
         return;
     bool is_pipe = S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode);
     if (is_pipe || (S_ISREG(output.st_mode) && lseek(STDOUT_FILENO, 0, SEEK_CUR) != step->output_offset))

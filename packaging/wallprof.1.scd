@@ -357,8 +357,9 @@ shares are then of what is kept.
 	Only stacks that pass through this program or library.
 
 *--focus* _REGEX_, *--ignore* _REGEX_
-	Only stacks with, or without, a user or kernel function that matches, in any
-	letter case. A name also matches as it is shown, such as gzip+0x4290.
+	Only stacks with, or without, a user or kernel function that matches. If none
+	does, *--focus* is tried in any letter case, and as a name that is pasted as
+	shown, such as gzip+0x4290.
 
 *--kind* _KIND_[,_KIND_...]
 	Only these kinds of wait: disk, page-fault, network, pipe, lock, condition,

@@ -21,6 +21,7 @@ void filter_clear(Filter *filter)
     g_clear_pointer(&filter->rules, user_rules_free);
     g_clear_pointer(&filter->pids, g_array_unref);
     g_clear_pointer(&filter->focus, g_regex_unref);
+    g_clear_pointer(&filter->loose_focus, g_regex_unref);
     g_clear_pointer(&filter->ignore, g_regex_unref);
     g_clear_pointer(&filter->resource, g_regex_unref);
     g_free(filter->thread);
@@ -117,9 +118,19 @@ bool filter_has_file(const Filter *filter, const char *path)
     return start == 0 || path[start - 1] == '/';
 }
 
-static bool function_matches(const GRegex *regex, const char *function)
+bool filter_finds_focus(const Filter *filter, const Profile *profile)
 {
-    g_autofree char *shown = strpbrk(function, "<(") ? short_function_name(function) : NULL;
+    for (guint i = 0; filter->focus && i < profile->frames->len; i++)
+        if (g_regex_match(filter->focus, ((const Frame *)profile->frames->pdata[i])->function, 0, NULL))
+            return true;
+    return false;
+}
+
+static bool is_in_focus(const Filter *filter, const char *function)
+{
+    const GRegex *regex = filter->loose_focus ?: filter->focus;
+    g_autofree char *shown =
+        filter->loose_focus && strpbrk(function, "<(") ? short_function_name(function) : NULL;
     return g_regex_match(regex, function, 0, NULL) || (shown && g_regex_match(regex, shown, 0, NULL));
 }
 
@@ -128,9 +139,9 @@ static uint8_t frame_matches(const Filter *filter, const Frame *frame)
     uint8_t matches = 0;
     if (filter->module && module_matches(frame->module, filter->module))
         matches |= MATCH_MODULE;
-    if (filter->focus && function_matches(filter->focus, frame->function))
+    if (filter->focus && is_in_focus(filter, frame->function))
         matches |= MATCH_FOCUS;
-    if (filter->ignore && function_matches(filter->ignore, frame->function))
+    if (filter->ignore && g_regex_match(filter->ignore, frame->function, 0, NULL))
         matches |= MATCH_IGNORE;
     if (frame->line >= filter->first_line && frame->line <= filter->last_line &&
         filter_has_file(filter, frame->file))

@@ -25,10 +25,11 @@ typedef struct {
     StateChoice state;
     IdleChoice idle;
     UserRules *rules;
-    GArray *pids;  /* of uint32_t */
-    char *thread;  /* a TID, or a name in which * and ? match */
-    char *module;  /* a name, the start of one up to a dot ("libc"), one without its brackets, or a path */
-    GRegex *focus; /* this and the next are tried on a function's whole name and on its short one */
+    GArray *pids; /* of uint32_t */
+    char *thread; /* a TID, or a name in which * and ? match */
+    char *module; /* a name, the start of one up to a dot ("libc"), one without its brackets, or a path */
+    GRegex *focus;
+    GRegex *loose_focus; /* if set, it is tried in place of `focus`, on a function's short name too */
     GRegex *ignore;
     uint32_t kinds; /* a bit for each WaitKind, and FILTER_COMPUTING; 0 for all */
     GRegex *resource;
@@ -47,6 +48,9 @@ typedef struct {
 
 void filter_clear(Filter *filter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Filter, filter_clear)
+
+/* Whether `focus` itself matches one of the profile's functions. `loose_focus` is then not wanted. */
+bool filter_finds_focus(const Filter *filter, const Profile *profile);
 
 /* Whether it can leave anything out. */
 bool filter_is_set(const Filter *filter);

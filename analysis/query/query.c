@@ -191,6 +191,11 @@ Query *query_new(const Profile *profile, const Filter *filter)
         .threads = g_ptr_array_new_with_free_func(thread_total_free),
         .judge = role_judge_new(profile, filter->rules),
     };
+    if (filter->loose_focus && filter_finds_focus(filter, profile)) {
+        query->strict_filter = *filter;
+        query->strict_filter.loose_focus = NULL;
+        filter = query->filter = &query->strict_filter;
+    }
     g_autoptr(StackFilter) stack_filter = stack_filter_new(filter, profile);
     for (guint i = 0; i < profile->threads->len; i++)
         if (filter_keeps_thread(filter, profile->threads->pdata[i]))

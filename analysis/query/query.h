@@ -47,6 +47,7 @@ typedef struct {
     GPtrArray *threads; /* of ThreadTotal, each with some time; in order of appearance */
     RoleJudge *judge;
     Arena row_storage;
+    Filter strict_filter; /* a shallow copy without `loose_focus`, for `filter` to point to */
 } Query;
 
 /* The profile and the filter must outlive the query, and get no changes meanwhile. The profile must have

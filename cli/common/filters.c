@@ -13,6 +13,7 @@
 #include <string.h>
 
 #define MAX_RULES_BYTES (64UL * 1024)
+#define MATCHES_NOTHING "(?!)"
 
 enum {
     OPTION_STATE = 0x200,
@@ -123,20 +124,34 @@ static bool has_paired_brackets(const char *text)
     return depth == 0;
 }
 
-/* People paste what they were shown, such as "gzip+0x4290" or "operator[]", so the text also matches itself.
- */
-static void parse_regex(const struct argp_state *state, const char *text, GRegex **regex)
+static void set_regex(const struct argp_state *state, const char *text, GRegex **regex, GRegex *value)
 {
-    g_autofree char *literal = g_regex_escape_string(text, -1);
-    g_autofree char *either = g_strjoin("|", literal, text, NULL);
     g_clear_pointer(regex, g_regex_unref);
-    *regex = g_regex_new(either, G_REGEX_CASELESS, 0, NULL);
-    if (!*regex && has_paired_brackets(text) && !strchr("*+?", *text))
-        *regex = g_regex_new(literal, G_REGEX_CASELESS, 0, NULL);
-    if (!*regex)
+    if (!(*regex = value))
         message_usage(state,
                       "'%s' is not a regular expression; put \\ before a ( [ * or + that is part of a name",
                       text);
+}
+
+/* People paste what they were shown, such as "gzip+0x4290" or "operator[]", so the text also matches itself,
+ * and in any letter case. NULL if it is neither a regular expression nor like a name. */
+static GRegex *loose_regex(const char *text)
+{
+    g_autofree char *literal = g_regex_escape_string(text, -1);
+    g_autofree char *either = g_strjoin("|", literal, text, NULL);
+    GRegex *regex = g_regex_new(either, G_REGEX_CASELESS, 0, NULL);
+    if (!regex && has_paired_brackets(text) && !strchr("*+?", *text))
+        return g_regex_new(literal, G_REGEX_CASELESS, 0, NULL);
+    return regex;
+}
+
+static void parse_focus(const struct argp_state *state, const char *text, Filter *filter)
+{
+    GRegex *exact = g_regex_new(text, 0, 0, NULL), *loose = loose_regex(text);
+    g_clear_pointer(&filter->loose_focus, g_regex_unref);
+    filter->loose_focus = loose;
+    set_regex(state, text, &filter->focus,
+              exact || !loose ? exact : g_regex_new(MATCHES_NOTHING, 0, 0, NULL));
 }
 
 char *filters_kind_word(guint bit)
@@ -223,7 +238,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         filter->kinds |= parse_kinds(state, argument);
         return 0;
     case OPTION_RESOURCE:
-        parse_regex(state, argument, &filter->resource);
+        set_regex(state, argument, &filter->resource, loose_regex(argument));
         return 0;
     case OPTION_THREAD:
         set_name(&filter->thread, argument);
@@ -232,10 +247,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         set_name(&filter->module, argument);
         return 0;
     case OPTION_FOCUS:
-        parse_regex(state, argument, &filter->focus);
+        parse_focus(state, argument, filter);
         return 0;
     case OPTION_IGNORE:
-        parse_regex(state, argument, &filter->ignore);
+        set_regex(state, argument, &filter->ignore, g_regex_new(argument, 0, 0, NULL));
         return 0;
     case OPTION_LINES:
         parse_lines(state, argument, filter);

@@ -109,6 +109,7 @@ def test_a_report_that_shares_the_output_of_a_command_is_warned_of(lab):
         False,
     )
     assert '"threads"' in (lab.directory / "report").read_text()
+    assert "same pipe" not in lab.run("sh", "-c", '"$0" -- true 2>&1', lab.wallprof_path).stdout
     assert "same pipe" in lab.wallprof("--", "true").stderr
     assert "--report-to" not in lab.wallprof("--", "true", stdout=subprocess.DEVNULL).stderr
 
@@ -143,6 +144,19 @@ def test_focus_finds_what_is_shown_in_any_letter_case(recorded, awkward_recordin
     assert "nothing matches" in recorded.wallprof("report", "--focus", "operator[]").stderr
     (recorded.directory / "wallprof.data").write_bytes(awkward_recording)
     assert seconds(recorded, "--focus", "(1) NS::f<>") == seconds(recorded, "--focus", "f<int>") > 0
+
+
+def test_a_pattern_that_matches_as_written_is_not_widened(recorded):
+    assert seconds(recorded, "--focus", "^teller$|^MAIN$") == seconds(recorded, "--focus", "^teller$")
+    assert seconds(recorded, "--focus", "^TELLER$|^MAIN$") > seconds(recorded, "--focus", "^teller$")
+    assert seconds(recorded, "--ignore", "^Teller$") == seconds(recorded)
+
+
+def test_one_step_keeps_idle_threads_in_its_json(lab):
+    (lab.directory / "rules").write_text("idle thread *\n")
+    options = ("--json", "--rules", "rules", "--idle", "hide")
+    shown = lab.wallprof("-p", lab.start_sleeper().pid, "-d", "200ms", *options).stdout
+    assert len(json.loads(shown)["threads"]) == 1 and not lab.report(*options[1:])["threads"]
 
 
 @pytest.mark.parametrize("view", ["waits", "causes", "stalls"])

@@ -28,7 +28,7 @@ const ROWS_BELOW = 100;
 const HELP = "Point at a box for details, and click it to zoom. Arrow keys move, Enter zooms, Escape resets.";
 
 /**
- * As --focus: a regular expression or the text itself, in any letter case, in the whole or the short name.
+ * A regular expression or the text itself, in any letter case, in the whole or the short name.
  * @param {string} text
  */
 function matcher(text) {
