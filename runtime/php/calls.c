@@ -22,6 +22,7 @@ enum {
     DO_ICALL = 129,
     DO_UCALL = 130,
     DO_FCALL_BY_NAME = 131,
+    ECHO_VALUE = 136,
 };
 
 struct PhpCalls {
@@ -122,6 +123,7 @@ static void read_instruction(const PhpProcess *process, const PhpRecord *functio
     call->stands_at_call =
         opcode == DO_FCALL || opcode == DO_ICALL || opcode == DO_UCALL || opcode == DO_FCALL_BY_NAME;
     call->stands_at_include = opcode == INCLUDE_OR_EVAL;
+    call->stands_at_echo = opcode == ECHO_VALUE;
 }
 
 bool php_calls_read(PhpCalls *calls, const PhpFrame *frame, PhpCall *call)

@@ -12,6 +12,7 @@ typedef struct {
     bool is_fiber; /* the frame under a fiber's function */
     bool stands_at_call;
     bool stands_at_include; /* or at an eval */
+    bool stands_at_echo;
 } PhpCall;
 
 typedef struct PhpCalls PhpCalls;

@@ -22,7 +22,7 @@ _Static_assert(offsetof(zend_function, type) == 0 && ZEND_CALL_TOP == 1 << 17, "
 _Static_assert(IS_STRING == 6 && IS_OBJECT == 8 && GC_TYPE_MASK == 15, "types");
 _Static_assert((IS_STR_INTERNED | IS_STR_PERMANENT) << GC_FLAGS_SHIFT == 0x140, "strings");
 _Static_assert(ZEND_DO_FCALL == 60 && ZEND_INCLUDE_OR_EVAL == 73 && ZEND_DO_ICALL == 129 &&
-               ZEND_DO_UCALL == 130 && ZEND_DO_FCALL_BY_NAME == 131, "opcodes");
+               ZEND_DO_UCALL == 130 && ZEND_DO_FCALL_BY_NAME == 131 && ZEND_ECHO == 136, "opcodes");
 
 int main(void)
 {

@@ -82,6 +82,15 @@ static bool may_have_called(const PhpCall *caller, const PhpFrame *callee)
     return caller->stands_at_call || caller->stands_at_include;
 }
 
+/* PHP saves its instruction only where it may be asked for it, and may have gone on to any line since. So it
+ * takes a callee to show that it has not, or an instruction that can block without one. */
+static bool is_at_its_line(const GArray *chain, size_t depth, const PhpCall *call, bool is_still)
+{
+    if (depth + 1 < chain->len)
+        return is_still || may_have_called(call, at_depth(chain, depth + 1));
+    return is_still && (call->stands_at_echo || call->stands_at_include);
+}
+
 /* Names at most `count` of the chain's outer frames, and returns how many passed their checks. */
 static size_t name_frames(PhpReader *reader, size_t count, bool is_still, GArray *named)
 {
@@ -92,12 +101,9 @@ static size_t name_frames(PhpReader *reader, size_t count, bool is_still, GArray
         if ((depth > 0 && !is_still && !may_have_called(&caller, frame)) ||
             !php_calls_read(reader->calls, frame, &call))
             break;
-        /* PHP saves its instruction only where it may be asked for it. So if that call is over, it may have
-         * gone on to any line since. */
-        bool has_moved_on = depth == reader->chain->len - 1 && call.stands_at_call;
         ScriptFrame visible = {.function = call.function,
                                .file = call.file,
-                               .line = has_moved_on ? 0 : call.line,
+                               .line = is_at_its_line(reader->chain, depth, &call, is_still) ? call.line : 0,
                                .begins_run = frame->is_called_from_c && !call.is_in_c};
         /* A fiber has a native stack of its own, on which the frames that resumed it have no evaluator. */
         for (size_t i = 0; call.is_fiber && i < named->len; i++)
@@ -180,9 +186,8 @@ static const char *note(void *data)
     if (reader->is_thread_safe)
         return "PHP's functions are not shown: wallprof does not read thread-safe (ZTS) builds.";
     if (!reader->process.layout)
-        return "PHP's functions are not shown: this version is unknown, or a debug build. wallprof reads "
-               "7.4, "
-               "8.0 to 8.2, 8.4 and 8.5.";
+        return "PHP's functions are not shown: this version is unknown, or a debug build. "
+               "wallprof reads 7.4, 8.0 to 8.2, 8.4 and 8.5.";
     if (reader->has_failed && !reader->has_succeeded)
         return "PHP's functions are not shown: its memory is not laid out as in a usual build.";
     return NULL;

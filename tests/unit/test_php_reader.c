@@ -39,6 +39,19 @@ TEST(a_frame_whose_call_is_over_has_no_line)
     assert_frames(&fake, false, SCRIPT_WHOLE, "Cart::total:0 < {main}:30");
 }
 
+TEST(the_innermost_frame_has_a_line_only_where_it_can_block)
+{
+    const uint8_t add = 1, echo = 136;
+    g_auto(FakePhp) fake = fake_php_new(layout);
+    fake_php_set_top(&fake, fake.total);
+    uint8_t *instruction = *(uint8_t **)(fake.total + layout->frame_instruction);
+    instruction[layout->instruction_opcode] = add;
+    assert_frames(&fake, true, SCRIPT_WHOLE, "Cart::total:0 < {main}:30");
+    instruction[layout->instruction_opcode] = echo;
+    assert_frames(&fake, true, SCRIPT_WHOLE, "Cart::total:12 < {main}:30");
+    assert_frames(&fake, false, SCRIPT_WHOLE, "Cart::total:0 < {main}:30");
+}
+
 TEST(a_leftover_frame_is_not_put_under_one_that_has_yet_to_call)
 {
     g_auto(FakePhp) fake = fake_php_new(layout);
@@ -79,6 +92,7 @@ int main(void)
         cmocka_unit_test(every_version_gives_its_frames),
         cmocka_unit_test(the_next_request_has_its_own_names_at_the_same_addresses),
         cmocka_unit_test(a_frame_whose_call_is_over_has_no_line),
+        cmocka_unit_test(the_innermost_frame_has_a_line_only_where_it_can_block),
         cmocka_unit_test(a_leftover_frame_is_not_put_under_one_that_has_yet_to_call),
         cmocka_unit_test(a_circle_of_frames_gives_none_and_a_note),
         cmocka_unit_test(a_worker_between_requests_and_an_extensions_thread_have_no_frames_and_no_note),
