@@ -3,7 +3,7 @@
 
 #include "runtime/go/go_layout.h"
 #include "runtime/go/go_table.h"
-#include "unwind/target/address_space.h"
+#include "runtime/peek.h"
 
 /* The state of its module. */
 typedef struct {
@@ -21,5 +21,5 @@ typedef struct {
 
 static inline bool go_read(const GoProcess *process, uint64_t address, void *bytes, size_t size)
 {
-    return address != 0 && address_space_read(process->space, address, bytes, size) == size;
+    return peek_exactly(process->space, address, bytes, size);
 }

@@ -1,5 +1,7 @@
 #include "runtime/hotspot/vm.h"
 
+#include "runtime/peek.h"
+
 #include <string.h>
 
 enum {
@@ -141,7 +143,7 @@ static const char *const type_names[VM_SIZE_COUNT][2] = {
 
 bool vm_read(const Vm *vm, uint64_t address, void *bytes, size_t size)
 {
-    return size == 0 || address_space_read(vm->space, address, bytes, size) == size;
+    return peek_exactly(vm->space, address, bytes, size);
 }
 
 Cursor vm_copy(const Vm *vm, uint64_t address, void *buffer, size_t size)
@@ -151,13 +153,12 @@ Cursor vm_copy(const Vm *vm, uint64_t address, void *buffer, size_t size)
 
 uint64_t vm_number(const Vm *vm, uint64_t address, size_t size)
 {
-    uint64_t number = 0;
-    return vm_read(vm, address, &number, size) ? number : 0;
+    return peek_number(vm->space, address, size);
 }
 
 uint64_t vm_word(const Vm *vm, uint64_t address)
 {
-    return address ? vm_number(vm, address, sizeof address) : 0;
+    return peek_word(vm->space, address);
 }
 
 uint64_t vm_get(const Vm *vm, uint64_t base, VmField field)
@@ -165,18 +166,9 @@ uint64_t vm_get(const Vm *vm, uint64_t base, VmField field)
     return vm_number(vm, vm_address(vm, base, field), vm->fields[field].size);
 }
 
-static uint64_t number_in(Cursor copy, uint64_t offset, size_t size)
-{
-    uint64_t number = 0;
-    const uint8_t *bytes = cursor_take(&copy, offset) ? cursor_take(&copy, size) : NULL;
-    if (bytes)
-        memcpy(&number, bytes, size);
-    return number;
-}
-
 uint64_t vm_get_from_copy(const Vm *vm, Cursor copy, VmField field)
 {
-    return number_in(copy, vm->fields[field].offset, vm->fields[field].size);
+    return peek_field(copy.next, copy.left, vm->fields[field].offset, vm->fields[field].size);
 }
 
 char *vm_string(const Vm *vm, uint64_t address)
@@ -214,9 +206,14 @@ uint32_t vm_unsigned5(Cursor *cursor, bool avoids_zeros)
     return sum;
 }
 
+static uint64_t word_in(Cursor row, uint64_t column)
+{
+    return peek_field(row.next, row.left, column, sizeof(uint64_t));
+}
+
 static char *text_in(const Vm *vm, Cursor row, uint64_t column)
 {
-    return vm_string(vm, number_in(row, column, sizeof(uint64_t)));
+    return vm_string(vm, word_in(row, column));
 }
 
 /* From each type's name to its size. */
@@ -229,8 +226,7 @@ static GHashTable *read_types(const Vm *vm, const uint64_t *table)
         char *name = text_in(vm, row, table[TYPE_NAME]);
         if (!name)
             break;
-        g_hash_table_insert(sizes, name,
-                            GSIZE_TO_POINTER(number_in(row, table[TYPE_SIZE], sizeof(uint64_t))));
+        g_hash_table_insert(sizes, name, GSIZE_TO_POINTER(word_in(row, table[TYPE_SIZE])));
     }
     return sizes;
 }
@@ -262,7 +258,7 @@ static bool read_fields(Vm *vm, const uint64_t *table, GHashTable *sizes)
         g_autofree char *class = text_in(vm, row, table[STRUCT_CLASS]);
         g_autofree char *field = text_in(vm, row, table[STRUCT_FIELD]);
         if (!class || !field)
-            return i > 0 && row.left > 0 && number_in(row, table[STRUCT_CLASS], sizeof(uint64_t)) == 0;
+            return i > 0 && row.left > 0 && word_in(row, table[STRUCT_CLASS]) == 0;
         g_autofree char *name = g_strconcat(class, "::", field, NULL);
         VmPlace *place = g_hash_table_lookup(wanted, name);
         if (!place)
@@ -270,8 +266,7 @@ static bool read_fields(Vm *vm, const uint64_t *table, GHashTable *sizes)
         g_autofree char *type = text_in(vm, row, table[STRUCT_TYPE]);
         size_t size = size_of(sizes, type);
         *place = (VmPlace){
-            .offset = number_in(row, table[STRUCT_ADDRESS], sizeof(uint64_t))
-                          ?: number_in(row, table[STRUCT_OFFSET], sizeof(uint64_t)),
+            .offset = word_in(row, table[STRUCT_ADDRESS]) ?: word_in(row, table[STRUCT_OFFSET]),
             .size = size > 0 && size < sizeof(uint64_t) ? size : sizeof(uint64_t),
             .is_handle = g_strcmp0(type, "OopHandle") == 0,
         };

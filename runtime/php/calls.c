@@ -84,7 +84,7 @@ static char *read_string(PhpCalls *calls, uint64_t address)
     char bytes[MAX_TEXT_LENGTH + 1];
     if (start + length <= size)
         memcpy(bytes, record.bytes + start, length);
-    else if (address_space_read(process->space, address + start, bytes, length) != length)
+    else if (!peek_exactly(process->space, address + start, bytes, length))
         return NULL;
     bytes[length] = '\0';
     char *text = keep(calls, g_ref_string_new(bytes));
@@ -103,7 +103,7 @@ static char *read_name(PhpCalls *calls, const PhpRecord *function, bool is_fiber
     char *name = read_string(calls, name_address);
     if (!name || !class)
         return name;
-    const char *class_name = read_string(calls, php_read_word(calls->process, class + layout->class_name));
+    const char *class_name = read_string(calls, peek_word(calls->process->space, class + layout->class_name));
     g_autofree char *qualified = class_name ? g_strconcat(class_name, "::", name, NULL) : NULL;
     return qualified ? keep(calls, g_ref_string_new(qualified)) : NULL;
 }

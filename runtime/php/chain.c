@@ -81,7 +81,7 @@ PhpChainEnd php_chain_read(const PhpProcess *process, GArray *frames)
     g_array_set_size(frames, 0);
 
     PhpRecord record = {0};
-    uint64_t address = php_read_word(process, process->globals + layout->globals_frame);
+    uint64_t address = peek_word(process->space, process->globals + layout->globals_frame);
     /* A circle comes back to the landmark, which moves on at each power of two. */
     for (uint64_t steps = 1, landmark = 0; address; steps++) {
         if (steps > MAX_DEPTH || frames->len >= MAX_DEPTH)

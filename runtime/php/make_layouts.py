@@ -4,12 +4,11 @@ A folder is what `php-config --include-dir` prints. It compiles a printer of off
 there. The rows hold for x86-64 and aarch64 alike.
 """
 
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-HEADING = "/* Made by make_layouts.py from each version's headers; `make test-versions` compares. */"
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from layout_rows import HEADING, at, compile_row  # noqa: E402
 
 PROGRAM = """
 #include <php.h>
@@ -30,10 +29,6 @@ int main(void)
 %s
 }
 """
-
-
-def at(structure, member):
-    return f"offsetof({structure}, {member})"
 
 
 FIELDS = {
@@ -61,13 +56,8 @@ FIELDS = {
 
 
 def row(headers):
-    statements = [f'printf("    .{name} = %d,\\n", (int)({value}));' for name, value in FIELDS.items()]
-    options = ["-w", "-D_GNU_SOURCE", *(f"-I{headers}/{part}" for part in (".", "main", "Zend", "TSRM"))]
-    with tempfile.TemporaryDirectory() as folder:
-        printer = Path(folder) / "printer"
-        source = PROGRAM % "\n".join(statements)
-        subprocess.run(["cc", *options, "-xc", "-", "-o", printer], input=source, text=True, check=True)
-        return "{\n" + subprocess.check_output([printer], text=True) + "},"
+    includes = [f"-I{headers}/{part}" for part in (".", "main", "Zend", "TSRM")]
+    return compile_row(PROGRAM, FIELDS, ["-D_GNU_SOURCE", *includes])
 
 
 if __name__ == "__main__":

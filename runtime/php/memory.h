@@ -1,8 +1,8 @@
 /* Reads PHP's structures out of a process. Any address may be wrong. */
 #pragma once
 
+#include "runtime/peek.h"
 #include "runtime/php/layout.h"
-#include "unwind/target/address_space.h"
 
 typedef struct {
     AddressSpace *space;
@@ -16,10 +16,12 @@ typedef struct {
 } PhpRecord;
 
 /* Returns how many bytes there were. */
-size_t php_read_record(const PhpProcess *process, uint64_t address, PhpRecord *record);
+static inline size_t php_read_record(const PhpProcess *process, uint64_t address, PhpRecord *record)
+{
+    return peek_structure(process->space, address, record, sizeof *record);
+}
 
-/* 0 if it cannot be read. */
-uint64_t php_read_word(const PhpProcess *process, uint64_t address);
-
-/* An unsigned integer of `size` bytes. */
-uint64_t php_field(const PhpRecord *record, size_t offset, size_t size);
+static inline uint64_t php_field(const PhpRecord *record, size_t offset, size_t size)
+{
+    return peek_field(record, sizeof *record, offset, size);
+}

@@ -1,11 +1,10 @@
 /* Who blocks a backend that waits for a heavyweight lock. */
 #pragma once
 
+#include "runtime/peek.h"
 #include "runtime/postgres/versions.h"
-#include "unwind/target/address_space.h"
 
-#define PG_READ(space, address, into)                                                                        \
-    (address_space_read(space, address, into, sizeof *(into)) == sizeof *(into))
+#define PG_READ(space, address, into) peek_exactly(space, address, into, sizeof *(into))
 
 /* One of the PIDs that pg_blocking_pids would give for the PGPROC at `waiter`: a holder, or else the first
  * that is queued ahead for a conflicting mode. 0 for a prepared transaction, or if the lock is not of

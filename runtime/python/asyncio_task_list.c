@@ -49,7 +49,7 @@ void asyncio_tasks_free(AsyncioTasks *tasks)
 
 static bool read_exactly(const PythonProcess *process, uint64_t address, void *bytes, size_t size)
 {
-    return python_is_pointer(address) && address_space_read(process->space, address, bytes, size) == size;
+    return peek_is_pointer(address) && peek_exactly(process->space, address, bytes, size);
 }
 
 static bool is_context(PythonProcess *process, uint64_t address)
@@ -119,7 +119,7 @@ static uint64_t find_head(PythonProcess *process, uint64_t state)
         return 0;
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         uint64_t head = start + i * WORD;
-        if (words[i] != head && python_is_pointer(words[i]) && leads_to_tasks(process, head, words[i]))
+        if (words[i] != head && peek_is_pointer(words[i]) && leads_to_tasks(process, head, words[i]))
             return head;
     }
     return 0;

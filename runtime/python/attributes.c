@@ -44,7 +44,7 @@ static AttributeTable table_of(const PythonProcess *process, uint64_t instance)
     uint64_t slot = minor < 11 ? instance + python_read_word(process, type + at->type_dict_offset)
                                : instance - at->dict_before_object;
     uint64_t dict = python_read_word(process, slot);
-    if (minor < 11 || python_is_pointer(dict))
+    if (minor < 11 || peek_is_pointer(dict))
         return table_of_dict(process, dict);
     return (AttributeTable){
         .keys = python_read_word(process, type + at->type_keys),

@@ -35,7 +35,7 @@ static const uint8_t *block_at(Blocks *blocks, uint64_t start)
 
 static bool read_in_blocks(Blocks *blocks, uint64_t address, size_t size, PythonRecord *record)
 {
-    if (!python_is_pointer(address))
+    if (!peek_is_pointer(address))
         return false;
     for (size_t done = 0, part; done < size; done += part) {
         size_t offset = (address + done) % BLOCK_SIZE;

@@ -5,10 +5,10 @@ It compiles a printer of offsets against each one's headers. The rows hold for x
 
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-HEADING = "/* Made by make_layouts.py from each version's headers; `make test-versions` compares. */"
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from layout_rows import HEADING, at, compile_row  # noqa: E402
 
 PROGRAM = """
 #define Py_BUILD_CORE
@@ -37,10 +37,6 @@ int main(void)
 %s
 }
 """
-
-
-def at(structure, member):
-    return f"offsetof({structure}, {member})"
 
 
 def state_offsets(minor):
@@ -174,27 +170,17 @@ def published(minor):
 def row(headers, minor, free_threaded):
     groups = {
         "": {"minor": minor, "is_free_threaded": int(free_threaded), **constants(minor)},
-        ".at": {
+        "at.": {
             **state_offsets(minor),
             **frame_offsets(minor, free_threaded),
             **object_offsets(),
             **attribute_offsets(minor),
             **task_offsets(minor),
         },
-        ".published": published(minor),
+        "published.": published(minor),
     }
-    statements = [
-        f'printf("    {group}.{name} = %d,\\n", (int)({expression}));'
-        for group, fields in groups.items()
-        for name, expression in fields.items()
-        if expression
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        printer = Path(folder) / "printer"
-        options = ["-w", f"-I{headers}", *["-DPy_GIL_DISABLED"] * free_threaded]
-        source = PROGRAM % "\n".join(statements)
-        subprocess.run(["cc", *options, "-xc", "-", "-o", printer], input=source, text=True, check=True)
-        return "{\n" + subprocess.check_output([printer], text=True) + "},"
+    fields = {group + name: value for group in groups for name, value in groups[group].items() if value}
+    return compile_row(PROGRAM, fields, [f"-I{headers}", *["-DPy_GIL_DISABLED"] * free_threaded])
 
 
 def rows(python):

@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-    LOWEST_ADDRESS = 4096,
     MAX_CHARACTERS = 1024,
     MAX_TYPE_NAME = 31,
     MAX_BLOCK_SIZE = 4 << 20,
@@ -16,46 +15,29 @@ static const char *const type_names[PYTHON_TYPE_COUNT] = {
     [PYTHON_RLOCK] = "_thread.RLock",
 };
 
-static uint64_t field(const PythonRecord *record, size_t offset, size_t size)
-{
-    uint64_t value = 0;
-    if (offset <= sizeof record->bytes - size)
-        memcpy(&value, record->bytes + offset, size);
-    return value;
-}
-
 uint64_t python_u64(const PythonRecord *record, size_t offset)
 {
-    return field(record, offset, sizeof(uint64_t));
+    return peek_field(record, sizeof *record, offset, sizeof(uint64_t));
 }
 
 uint32_t python_u32(const PythonRecord *record, size_t offset)
 {
-    return field(record, offset, sizeof(uint32_t));
+    return peek_field(record, sizeof *record, offset, sizeof(uint32_t));
 }
 
 uint8_t python_u8(const PythonRecord *record, size_t offset)
 {
-    return field(record, offset, sizeof(uint8_t));
-}
-
-bool python_is_pointer(uint64_t address)
-{
-    return address >= LOWEST_ADDRESS && address >> 56 == 0 && address % sizeof(uint64_t) == 0;
+    return peek_field(record, sizeof *record, offset, sizeof(uint8_t));
 }
 
 bool python_read_record(const PythonProcess *process, uint64_t address, PythonRecord *record)
 {
-    *record = (PythonRecord){0};
-    return python_is_pointer(address) && address_space_read(process->space, address, record, sizeof *record);
+    return peek_structure(process->space, address, record, sizeof *record) > 0;
 }
 
 uint64_t python_read_word(const PythonProcess *process, uint64_t address)
 {
-    uint64_t word;
-    bool is_read = python_is_pointer(address) &&
-                   address_space_read(process->space, address, &word, sizeof word) == sizeof word;
-    return is_read ? word : 0;
+    return peek_is_pointer(address) ? peek_word(process->space, address) : 0;
 }
 
 /* By name and not by symbol, since a program that embeds libpython may have its own copy of a type. */
@@ -81,7 +63,7 @@ bool python_read_object(PythonProcess *process, uint64_t address, PythonType typ
 const char *python_type_name(PythonProcess *process, uint64_t address)
 {
     const PythonOffsets *at = &process->layout.at;
-    uint64_t type = python_is_pointer(address) ? python_read_word(process, address + at->object_type) : 0;
+    uint64_t type = peek_is_pointer(address) ? python_read_word(process, address + at->object_type) : 0;
     char *name = g_hash_table_lookup(process->type_names, GSIZE_TO_POINTER(type));
     if (name)
         return name;
@@ -95,12 +77,7 @@ const char *python_type_name(PythonProcess *process, uint64_t address)
 
 GBytes *python_read_block(const PythonProcess *process, uint64_t address, uint64_t size)
 {
-    if (size > MAX_BLOCK_SIZE)
-        return NULL;
-    g_autofree void *bytes = g_malloc(size);
-    if (address_space_read(process->space, address, bytes, size) != size)
-        return NULL;
-    return g_bytes_new_take(g_steal_pointer(&bytes), size);
+    return size <= MAX_BLOCK_SIZE ? peek_block(process->space, address, size) : NULL;
 }
 
 /* Short contents came with the object. */

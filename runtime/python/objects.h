@@ -1,8 +1,8 @@
 /* Reads CPython's objects out of a process. Any address may be wrong. */
 #pragma once
 
+#include "runtime/peek.h"
 #include "runtime/python/layout.h"
-#include "unwind/target/address_space.h"
 
 typedef enum {
     PYTHON_CODE,
@@ -39,9 +39,6 @@ static inline uint64_t python_untag(uint64_t reference)
 {
     return reference & ~UINT64_C(7);
 }
-
-/* Whether a structure could lie there. */
-bool python_is_pointer(uint64_t address);
 
 /* False if there is nothing at the address. */
 bool python_read_record(const PythonProcess *process, uint64_t address, PythonRecord *record);

@@ -132,7 +132,7 @@ static const V8Function *function_of_frame(const FrameVisit *visit, V8ClosurePro
     V8Object shared;
     *proof = v8_closure_read(heap, words, &shared);
     if (*proof < V8_CLOSURE_HAS_CONTEXT) {
-        words.closure = v8_read_word(heap, closure.slot);
+        words.closure = peek_word(heap->space, closure.slot);
         if (v8_closure_read(heap, words, &shared) != V8_CLOSURE_HAS_BYTECODE)
             return NULL;
         *proof = V8_CLOSURE_HAS_BYTECODE;

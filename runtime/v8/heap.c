@@ -1,7 +1,5 @@
 #include "runtime/v8/heap.h"
 
-#include <string.h>
-
 enum {
     MAX_MAPS = 4096,
     MAP_TYPE_OFFSET = 12,
@@ -21,21 +19,12 @@ void v8_heap_clear(V8Heap *heap)
 
 uint64_t v8_u64(const V8Object *object, size_t offset)
 {
-    uint64_t value = 0;
-    if (offset <= sizeof object->bytes - sizeof value)
-        memcpy(&value, object->bytes + offset, sizeof value);
-    return value;
+    return peek_field(object->bytes, sizeof object->bytes, offset, sizeof(uint64_t));
 }
 
 uint32_t v8_u32(const V8Object *object, size_t offset)
 {
     return (uint32_t)v8_u64(object, offset);
-}
-
-uint64_t v8_read_word(V8Heap *heap, uint64_t address)
-{
-    uint64_t word;
-    return address_space_read(heap->space, address, &word, sizeof word) == sizeof word ? word : 0;
 }
 
 static bool read_start(V8Heap *heap, uint64_t pointer, V8Object *object)
@@ -89,7 +78,7 @@ uint64_t v8_read_element(V8Heap *heap, const V8Object *array, size_t index)
         return 0;
     size_t offset = V8_ARRAY_HEADER_SIZE + V8_WORD * index;
     uint64_t word = offset < sizeof array->bytes ? v8_u64(array, offset)
-                                                 : v8_read_word(heap, array->pointer - 1 + offset);
+                                                 : peek_word(heap->space, array->pointer - 1 + offset);
     return word & ~(uint64_t)WEAK_BIT;
 }
 
@@ -100,9 +89,5 @@ GBytes *v8_read_bytes(V8Heap *heap, uint64_t pointer)
     if (!v8_read_any(heap, pointer, &array) ||
         (array.type != types->bytes && array.type != types->trusted_bytes) || length_of(&array) > MAX_BYTES)
         return NULL;
-    size_t size = length_of(&array);
-    g_autofree void *bytes = g_malloc(size);
-    if (address_space_read(heap->space, array.pointer - 1 + V8_ARRAY_HEADER_SIZE, bytes, size) != size)
-        return NULL;
-    return g_bytes_new_take(g_steal_pointer(&bytes), size);
+    return peek_block(heap->space, array.pointer - 1 + V8_ARRAY_HEADER_SIZE, length_of(&array));
 }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/cache.h"
+#include "runtime/peek.h"
 #include "runtime/v8/layout.h"
-#include "unwind/target/address_space.h"
 
 enum {
     V8_WORD = 8,
@@ -49,9 +49,6 @@ uint16_t v8_map_type(V8Heap *heap, uint64_t pointer);
  * followed. */
 bool v8_read_any(V8Heap *heap, uint64_t pointer, V8Object *object);
 bool v8_read(V8Heap *heap, uint64_t pointer, uint16_t type, V8Object *object);
-
-/* 0 if it cannot be read. */
-uint64_t v8_read_word(V8Heap *heap, uint64_t address);
 
 /* An array's element, as a strong pointer even if the array is weak. 0 if it has no such one. */
 uint64_t v8_read_element(V8Heap *heap, const V8Object *array, size_t index);

@@ -19,7 +19,7 @@ static uint64_t slot_at(V8Heap *heap, const V8Object *scope_info, size_t slot)
 {
     size_t offset = V8_WORD * (slot + 1);
     return offset < sizeof scope_info->bytes ? v8_u64(scope_info, offset)
-                                             : v8_read_word(heap, scope_info->pointer - 1 + offset);
+                                             : peek_word(heap->space, scope_info->pointer - 1 + offset);
 }
 
 bool v8_scope_read(V8Heap *heap, const V8Object *scope_info, V8Scope *scope)

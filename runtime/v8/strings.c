@@ -83,9 +83,9 @@ static bool copy_piece(V8Heap *heap, StringPiece piece, unsigned *pieces_left)
     case SHAPE_FLAT:
         return copy_text(heap, &string, string.pointer - 1 + FIRST_OFFSET, piece);
     case SHAPE_EXTERNAL:
-        return copy_text(heap, &string,
-                         string.type & UNCACHED ? v8_read_word(heap, first + RESOURCE_TEXT_OFFSET) : second,
-                         piece);
+        return copy_text(
+            heap, &string,
+            string.type & UNCACHED ? peek_word(heap->space, first + RESOURCE_TEXT_OFFSET) : second, piece);
     case SHAPE_JOINED:
         return copy_joined(heap, &string, piece, pieces_left);
     case SHAPE_SLICED:

@@ -13,11 +13,11 @@ static void damage(const FakePhp *fake, Cursor *input)
 {
     uint64_t address = take_address(fake, input);
     uint8_t kind = cursor_u8(input) % 3;
-    fake_php_put(address,
-                 kind == 0   ? take_address(fake, input)
-                 : kind == 1 ? cursor_u8(input)
-                             : cursor_u64(input),
-                 8);
+    fake_put(address,
+             kind == 0   ? take_address(fake, input)
+             : kind == 1 ? cursor_u8(input)
+                         : cursor_u64(input),
+             8);
 }
 
 static void read_all(const FakePhp *fake, bool is_still)

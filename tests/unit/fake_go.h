@@ -4,7 +4,7 @@
 
 #include "runtime/go/go_tasks.h"
 #include "runtime/go/go_waits.h"
-#include "runtime/runtime.h"
+#include "tests/unit/fake_memory.h"
 #include "unwind/cpu/cpu.h"
 #include "unwind/target/module_private.h"
 
@@ -237,13 +237,6 @@ static inline FakeGo fake_go_new(unsigned offset_shift)
     fake_go_elf(&fake);
     fake_goroutines(fake.contents);
     return fake;
-}
-
-/* It is kept, as reading the maps anew would take most of a fuzzer's time. */
-static inline AddressSpace *fake_own_space(void)
-{
-    static AddressSpace *space;
-    return space = space ?: address_space_open_newborn(module_cache_new(runtime_table), getpid(), getpid());
 }
 
 /* The file is the image as it is now. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/hotspot/frames.h"
-#include "runtime/runtime.h"
+#include "tests/unit/fake_memory.h"
 #include "unwind/cpu/registers_x86_64.h"
 
 #include <string.h>
@@ -25,7 +25,6 @@ enum {
 
 typedef struct {
     Jvm jvm;
-    ModuleCache *modules;
     uint8_t *memory;
     size_t used;
     uint64_t words[FAKE_MAX_WORDS]; /* the addresses of all that was put */
@@ -239,8 +238,7 @@ static inline FakeJvm *fake_jvm_new(void)
 {
     FakeJvm *fake = g_new0(FakeJvm, 1);
     fake->memory = mmap(NULL, FAKE_JVM_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    fake->modules = module_cache_new(runtime_table);
-    fake->jvm.vm.space = address_space_open_newborn(fake->modules, getpid(), getpid());
+    fake->jvm.vm.space = fake_own_space();
     fake_jvm_reset(fake);
     return fake;
 }
@@ -248,8 +246,6 @@ static inline FakeJvm *fake_jvm_new(void)
 static inline void fake_jvm_free(FakeJvm *fake)
 {
     jvm_clear(&fake->jvm);
-    address_space_free(fake->jvm.vm.space);
-    module_cache_free(fake->modules);
     munmap(fake->memory, FAKE_JVM_SIZE);
     g_free(fake);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/php/binary.h"
-#include "runtime/runtime.h"
+#include "tests/unit/fake_memory.h"
 #include "unwind/target/address_space.h"
 
 #include <string.h>
@@ -35,17 +35,12 @@ static inline uint64_t fake_php_allocate(FakePhp *fake, size_t size)
     return (uintptr_t)fake->memory + fake->used - size;
 }
 
-static inline void fake_php_put(uint64_t address, uint64_t value, size_t size)
-{
-    memcpy((void *)address, &value, size);
-}
-
 static inline uint64_t fake_php_string(FakePhp *fake, const char *text)
 {
     const PhpLayout *layout = fake->binary.layout;
     uint64_t string = fake_php_allocate(fake, 40);
-    fake_php_put(string + layout->string_type, 6, 4);
-    fake_php_put(string + layout->string_length, strlen(text), 8);
+    fake_put(string + layout->string_type, 6, 4);
+    fake_put(string + layout->string_length, strlen(text), 8);
     memcpy((void *)(string + layout->string_text), text, strlen(text));
     return string;
 }
@@ -55,35 +50,28 @@ static inline uint64_t fake_php_frame(FakePhp *fake, uint64_t name, uint64_t cla
 {
     const PhpLayout *layout = fake->binary.layout;
     uint64_t instruction = fake_php_allocate(fake, layout->instruction_size);
-    fake_php_put(instruction + layout->instruction_line, line, 4);
-    fake_php_put(instruction + layout->instruction_opcode, FAKE_PHP_DO_FCALL, 1);
+    fake_put(instruction + layout->instruction_line, line, 4);
+    fake_put(instruction + layout->instruction_opcode, FAKE_PHP_DO_FCALL, 1);
 
     uint64_t function = fake_php_allocate(fake, layout->function_file + 8);
-    fake_php_put(function, line ? 2 : 1, 1);
-    fake_php_put(function + layout->function_name, name, 8);
-    fake_php_put(function + layout->function_class, class, 8);
-    fake_php_put(function + layout->function_length, 1, 4);
-    fake_php_put(function + layout->function_instructions, instruction, 8);
-    fake_php_put(function + layout->function_file, fake_php_string(fake, "shop.php"), 8);
+    fake_put(function, line ? 2 : 1, 1);
+    fake_put(function + layout->function_name, name, 8);
+    fake_put(function + layout->function_class, class, 8);
+    fake_put(function + layout->function_length, 1, 4);
+    fake_put(function + layout->function_instructions, instruction, 8);
+    fake_put(function + layout->function_file, fake_php_string(fake, "shop.php"), 8);
 
     uint64_t frame = fake_php_allocate(fake, 56);
-    fake_php_put(frame + layout->frame_instruction, instruction, 8);
-    fake_php_put(frame + layout->frame_function, function, 8);
-    fake_php_put(frame + layout->frame_flags, caller ? 0 : FAKE_PHP_CALL_TOP, 4);
-    fake_php_put(frame + layout->frame_caller, caller, 8);
+    fake_put(frame + layout->frame_instruction, instruction, 8);
+    fake_put(frame + layout->frame_function, function, 8);
+    fake_put(frame + layout->frame_flags, caller ? 0 : FAKE_PHP_CALL_TOP, 4);
+    fake_put(frame + layout->frame_caller, caller, 8);
     return frame;
 }
 
 static inline void fake_php_set_top(const FakePhp *fake, uint64_t frame)
 {
-    fake_php_put((uintptr_t)fake->memory, frame, 8);
-}
-
-/* Opening it costs more than all the rest, so it is kept until the program ends. */
-static inline AddressSpace *fake_php_own_space(void)
-{
-    static AddressSpace *space;
-    return space = space ?: address_space_open_newborn(module_cache_new(runtime_table), getpid(), getpid());
+    fake_put((uintptr_t)fake->memory, frame, 8);
 }
 
 static inline FakePhp fake_php_new(const PhpLayout *layout)
@@ -92,14 +80,14 @@ static inline FakePhp fake_php_new(const PhpLayout *layout)
     fake.binary =
         (PhpBinary){.layout = layout, .globals = fake_php_allocate(&fake, 8) - layout->globals_frame};
     uint64_t class = fake_php_allocate(&fake, 16);
-    fake_php_put(class + layout->class_name, fake_php_string(&fake, "Cart"), 8);
+    fake_put(class + layout->class_name, fake_php_string(&fake, "Cart"), 8);
     fake.method_name = fake_php_string(&fake, "total");
     fake.main = fake_php_frame(&fake, 0, 0, 30, 0);
     fake.total = fake_php_frame(&fake, fake.method_name, class, 12, fake.main);
     fake.flock = fake_php_frame(&fake, fake_php_string(&fake, "flock"), 0, 0, fake.total);
     fake_php_set_top(&fake, fake.flock);
-    g_assert(fake_php_own_space() && fake.used <= FAKE_PHP_SIZE);
-    fake.reader = php_runtime.interpreter->open(&fake.binary, fake_php_own_space(), 0);
+    g_assert(fake.used <= FAKE_PHP_SIZE);
+    fake.reader = php_runtime.interpreter->open(&fake.binary, fake_own_space(), 0);
     return fake;
 }
 

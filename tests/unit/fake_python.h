@@ -4,7 +4,7 @@
 
 #include "runtime/python/binary.h"
 #include "runtime/python/layout.h"
-#include "runtime/runtime.h"
+#include "tests/unit/fake_memory.h"
 #include "unwind/target/address_space.h"
 
 #include <string.h>
@@ -30,7 +30,6 @@ typedef struct {
     uint64_t state, gil;
     uint64_t inner, outer; /* frames */
     uint64_t inner_code;
-    ModuleCache *modules;
     AddressSpace *space;
     void *reader;
 } FakePython;
@@ -39,11 +38,6 @@ static inline uint64_t fake_allocate(FakePython *fake, size_t size)
 {
     fake->used += size;
     return (uintptr_t)fake->memory + fake->used - size;
-}
-
-static inline void fake_put(uint64_t address, uint64_t value, size_t size)
-{
-    memcpy((void *)address, &value, size);
 }
 
 static inline uint64_t fake_object(FakePython *fake, uint64_t type, uint64_t length)
@@ -180,11 +174,10 @@ static inline FakePython fake_python_new(const PythonLayout *layout)
         .layout = layout,
         .binary.version = 0x030009f0 | layout->minor << 16,
         .memory = mmap(NULL, FAKE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-        .modules = module_cache_new(runtime_table),
     };
     fake_states(&fake, fake_frames(&fake));
-    fake.space = address_space_open_newborn(fake.modules, getpid(), getpid());
-    g_assert(fake.space && fake.used <= FAKE_SIZE);
+    fake.space = fake_own_space();
+    g_assert(fake.used <= FAKE_SIZE);
     fake.reader = python_runtime.interpreter->open(&fake.binary, fake.space, 0);
     return fake;
 }
@@ -192,8 +185,6 @@ static inline FakePython fake_python_new(const PythonLayout *layout)
 static inline void fake_python_clear(FakePython *fake)
 {
     python_runtime.interpreter->close(fake->reader);
-    address_space_free(fake->space);
-    module_cache_free(fake->modules);
     munmap(fake->memory, FAKE_SIZE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FakePython, fake_python_clear)

@@ -2,8 +2,8 @@
  * it too. */
 #pragma once
 
-#include "runtime/runtime.h"
 #include "runtime/v8/heap.h"
+#include "tests/unit/fake_memory.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -41,7 +41,6 @@ typedef struct {
     uint8_t *memory;
     size_t used;
     uint64_t maps[FAKE_V8_MAPS];
-    ModuleCache *modules;
     AddressSpace *space;
     V8Heap heap;
 } FakeV8;
@@ -177,9 +176,8 @@ static inline FakeV8 *fake_v8_new(void)
         .regexp_kind = 3,
     };
     fake->memory = mmap(NULL, FAKE_V8_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    fake->modules = module_cache_new(runtime_table);
-    fake->space = address_space_open_newborn(fake->modules, getpid(), getpid());
-    g_assert(fake->memory != MAP_FAILED && fake->space);
+    fake->space = fake_own_space();
+    g_assert(fake->memory != MAP_FAILED);
     fake->heap = v8_heap_new(fake->space, &fake->layout);
     return fake;
 }
@@ -197,8 +195,6 @@ static inline void fake_v8_reset(FakeV8 *fake, bool has_later_scopes)
 static inline void fake_v8_free(FakeV8 *fake)
 {
     v8_heap_clear(&fake->heap);
-    address_space_free(fake->space);
-    module_cache_free(fake->modules);
     munmap(fake->memory, FAKE_V8_SIZE);
     g_free(fake);
 }

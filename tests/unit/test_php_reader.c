@@ -28,7 +28,7 @@ TEST(the_next_request_has_its_own_names_at_the_same_addresses)
 {
     g_auto(FakePhp) fake = fake_php_new(layout);
     assert_frames(&fake, true, SCRIPT_WHOLE, "flock:0 < Cart::total:12 < {main}:30");
-    fake_php_put(fake.method_name + layout->string_text, 'T', 1);
+    fake_put(fake.method_name + layout->string_text, 'T', 1);
     assert_frames(&fake, true, SCRIPT_WHOLE, "flock:0 < Cart::Total:12 < {main}:30");
 }
 
@@ -55,14 +55,14 @@ TEST(the_innermost_frame_has_a_line_only_where_it_can_block)
 TEST(a_leftover_frame_is_not_put_under_one_that_has_yet_to_call)
 {
     g_auto(FakePhp) fake = fake_php_new(layout);
-    fake_php_put(fake.total + layout->frame_instruction, fake.main, 8);
+    fake_put(fake.total + layout->frame_instruction, fake.main, 8);
     assert_frames(&fake, false, SCRIPT_OUTER, "Cart::total:0 < {main}:30");
 }
 
 TEST(a_circle_of_frames_gives_none_and_a_note)
 {
     g_auto(FakePhp) fake = fake_php_new(layout);
-    fake_php_put(fake.main + layout->frame_caller, fake.total, 8);
+    fake_put(fake.main + layout->frame_caller, fake.total, 8);
     assert_frames(&fake, true, SCRIPT_NONE, "");
     assert_contains(php_runtime.interpreter->note(fake.reader) ?: "", "not laid out as");
 }
@@ -80,7 +80,7 @@ TEST(a_worker_between_requests_and_an_extensions_thread_have_no_frames_and_no_no
 
 TEST(a_thread_safe_build_gives_no_frames_and_a_note)
 {
-    FakePhp fake = {.reader = php_runtime.interpreter->open(&(PhpBinary){0}, fake_php_own_space(), 0)};
+    FakePhp fake = {.reader = php_runtime.interpreter->open(&(PhpBinary){0}, fake_own_space(), 0)};
     assert_frames(&fake, true, SCRIPT_NONE, "");
     assert_contains(php_runtime.interpreter->note(fake.reader) ?: "", "thread-safe");
     fake_php_clear(&fake);
