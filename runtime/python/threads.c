@@ -87,8 +87,12 @@ static bool has_news(const PythonThreads *threads, uint64_t interpreter)
     const PythonOffsets *at = &process->layout.at;
     if (!threads->listed_serial || python_read_word(process, interpreter + at->interpreter_next))
         return true;
-    uint64_t newest = python_read_word(process, interpreter + at->interpreter_threads);
-    return python_read_word(process, newest + at->thread_serial) != threads->listed_serial;
+    /* A child that was listed just after its fork still had its parent's TID. */
+    PythonRecord newest;
+    return !python_read_record(process, python_read_word(process, interpreter + at->interpreter_threads),
+                               &newest) ||
+           python_u64(&newest, at->thread_serial) != threads->listed_serial ||
+           !g_hash_table_contains(threads->by_tid, GINT_TO_POINTER(tid_in(process, &newest)));
 }
 
 static void update(PythonThreads *threads)

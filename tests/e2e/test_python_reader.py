@@ -62,6 +62,22 @@ def assert_own_stacks(lab, pid, own):
     return threads
 
 
+def test_a_child_that_was_first_read_in_the_midst_of_its_fork_gets_its_frames(lab):
+    parent = lab.start(SYSTEM_PYTHON, WORKLOADS / "python_slow_fork.py")
+    child = int(read_line(parent))
+    wait_until_asleep(child)
+    recorder = lab.start_recording("-p", child)
+
+    def functions():
+        report = lab.wallprof("report", "--json", status=None).stdout or "{}"
+        return {frame["function"] for wait in json.loads(report).get("waits", []) for frame in wait["stack"]}
+
+    wait_until(lambda: EVALUATOR in functions(), "it has been read")
+    os.write(parent.stdin.fileno(), b"x")
+    wait_until(lambda: "serve" in functions(), "its frames are read")
+    lab.finish_recording(recorder)
+
+
 def test_blocked_stacks_are_pythons_own(lab, python):
     process, own = start_blocked(lab, python)
     threads = assert_own_stacks(lab, process.pid, own["stacks"])

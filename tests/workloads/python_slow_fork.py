@@ -1,0 +1,18 @@
+"""Forks a child that prints its PID, and that tells Python of the fork only once it is sent a byte."""
+
+import ctypes
+import os
+import time
+
+
+def serve():
+    time.sleep(600)
+
+
+if ctypes.PyDLL(None).fork():
+    os.wait()
+else:
+    print(os.getpid(), flush=True)
+    os.read(0, 1)
+    ctypes.pythonapi.PyOS_AfterFork_Child()
+    serve()
