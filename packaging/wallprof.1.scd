@@ -69,7 +69,7 @@ Existing and new child processes are included.
 ## wallprof record
 
 Write a recording. Ctrl-C or SIGTERM ends it whole, and SIGUSR1 pauses and
-resumes it.
+resumes it. SIGUSR2, which is for *watch*, is ignored.
 
 Without the word *record*, also print a report. That form takes the options of
 *report* and the *FILTERS*, but *--pid* and *--event* say what to record. Where the

@@ -26,6 +26,9 @@ $(OUT)/unit/%: $(call objects_of,tests/unit/%.c $(UNIT_SUPPORT)) $(OUT)/libwallp
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka -lutil
 
+# It stands in for all that this file calls.
+$(OUT)/unit/test_uploader: $(call objects_of,cli/watch/push/uploader.c)
+
 # It looks up the members of its own variables.
 $(call objects_of,tests/unit/test_unwind_names.c): CFLAGS += -g2
 

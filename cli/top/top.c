@@ -9,7 +9,7 @@
 #include "cli/common/show.h"
 #include "cli/common/target_options.h"
 #include "cli/top/command_log.h"
-#include "cli/top/watch.h"
+#include "cli/top/top_loop.h"
 #include "recording/writer.h"
 
 #include <signal.h>
@@ -114,17 +114,17 @@ static void parse_request(TopRequest *request, int argc, char **argv)
 }
 
 /* Leaves the terminal as it was. */
-static void run_on_screen(Watch *watch, bool wants_screen)
+static void run_on_screen(TopLoop *loop, bool wants_screen)
 {
     g_autoptr(Terminal) terminal = wants_screen ? terminal_open() : NULL;
     if (wants_screen && !terminal)
         message_print("cannot draw on this terminal; for the full screen, install ncurses-base or set TERM");
-    watch->terminal = terminal;
-    if (terminal || watch->live)
-        watch_run(watch);
+    loop->terminal = terminal;
+    if (terminal || loop->live)
+        top_loop_run(loop);
     else
-        show_summary(watch->browser->profile, watch->browser->path,
-                     (ShowOptions){.filter = watch->browser->filter});
+        show_summary(loop->browser->profile, loop->browser->path,
+                     (ShowOptions){.filter = loop->browser->filter});
 }
 
 static int browse(const TopRequest *request, Browser *browser)
@@ -138,21 +138,21 @@ static int browse(const TopRequest *request, Browser *browser)
     if (filter_is_set(&browser->filter) && filters_explain_empty(browser->query))
         return EXIT_SUCCESS;
     g_auto(Control) control = control_open(NULL);
-    run_on_screen(&(Watch){browser, .control = &control}, terminal_is_available());
+    run_on_screen(&(TopLoop){browser, .control = &control}, terminal_is_available());
     return message_finish_output(EXIT_SUCCESS);
 }
 
 /* A command that has the terminal keeps it until it ends, as under `record`. */
-static void conclude_launch(Watch *watch, bool had_screen)
+static void conclude_launch(TopLoop *loop, bool had_screen)
 {
-    const Browser *browser = watch->browser;
+    const Browser *browser = loop->browser;
     if (browser->ends_command && browser->command)
-        kill(launch_pid(watch->launch), SIGTERM);
-    watch_await_command(watch, browser->ends_command || watch->ended_by ? COMMAND_END_GRACE_MS : 0);
-    if (browser->command && (had_screen || watch->ended_by == SIGNAL_FINISH))
-        watch->command_status = command_end_leave(watch->launch, browser->command);
+        kill(launch_pid(loop->launch), SIGTERM);
+    top_loop_await_command(loop, browser->ends_command || loop->ended_by ? COMMAND_END_GRACE_MS : 0);
+    if (browser->command && (had_screen || loop->ended_by == SIGNAL_FINISH))
+        loop->command_status = command_end_leave(loop->launch, browser->command);
     else if (browser->command)
-        watch->command_status = command_end_stay(watch->launch, browser->command, "sampling");
+        loop->command_status = command_end_stay(loop->launch, browser->command, "sampling");
 }
 
 static bool prepare_launch(char **command, CommandLog **log, Launch **launch, GError **error)
@@ -189,21 +189,21 @@ static int sample(const TopRequest *request, Browser *browser)
     Watchdog *watchdog = watchdog_start(request->target.output_path);
     watchdog_set_writer(watchdog, writer);
     live_start(live, &targets);
-    Watch watch = {
+    TopLoop loop = {
         .browser = browser,
         .control = &control,
         .live = live,
         .launch = launch,
         .copy_path = request->target.output_path,
     };
-    run_on_screen(&watch, launch ? log != NULL : terminal_is_available());
+    run_on_screen(&loop, launch ? log != NULL : terminal_is_available());
     watchdog_expect_end(watchdog, 0);
-    live_finish(live, !watch.ended_by || watch.ended_by == SIGNAL_INTERRUPT);
+    live_finish(live, !loop.ended_by || loop.ended_by == SIGNAL_INTERRUPT);
     bool is_written = !writer || writer_finish(writer, &error);
     watchdog_stop(watchdog);
     if (launch)
-        conclude_launch(&watch, log);
-    return is_written ? message_finish_output(watch.command_status) : message_error(error);
+        conclude_launch(&loop, log);
+    return is_written ? message_finish_output(loop.command_status) : message_error(error);
 }
 
 int command_top(int argc, char **argv)

@@ -6,9 +6,9 @@
 #include "cli/common/command_end.h"
 #include "cli/common/control.h"
 #include "cli/common/filters.h"
+#include "cli/common/live.h"
 #include "cli/common/message.h"
 #include "cli/common/target_options.h"
-#include "cli/top/live.h"
 #include "cli/watch/recorder.h"
 
 #include <poll.h>
@@ -100,6 +100,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (!argument[strspn(argument, " \t\n")])
             message_usage(state, "--exec needs a command");
         options->command = argument;
+        options->folder.must_be_own = true;
         return 0;
     case OPTION_PUSH:
         if (push_url_fault(argument))

@@ -122,12 +122,42 @@ static Fd open_draft(const Folder *folder)
     return openat(folder->directory, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 }
 
+static bool is_strangers(const struct stat *status)
+{
+    return status->st_uid != geteuid() && status->st_uid != 0;
+}
+
+/* Whoever planted one would choose where we write and delete. */
+static bool check_links(const char *path, GError **error)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && is_strangers(&status))
+        return error_fail(
+            error, "%s is a link that another user made; give the folder's real path with --dir", path);
+    g_autofree char *parent = g_path_get_dirname(path);
+    return g_str_equal(parent, path) || check_links(parent, error);
+}
+
+static bool others_can_replace_files(Fd directory)
+{
+    struct stat status;
+    return fstat(directory, &status) != 0 || is_strangers(&status) ||
+           (status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH;
+}
+
 static bool take_directory(Folder *folder, GError **error)
 {
     const char *path = folder->options.path;
+    if (!check_links(path, error))
+        return false;
     if (g_mkdir_with_parents(path, S_IRWXU) != 0 ||
         (folder->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return fail_to_write(folder, errno, error);
+    if (folder->options.must_be_own && others_can_replace_files(folder->directory))
+        return error_fail(error,
+                          "another user could replace the files that --exec gets from %s; choose a folder of "
+                          "your own with --dir",
+                          path);
     /* Some network file systems cannot lock. */
     if (flock(folder->directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return error_fail(

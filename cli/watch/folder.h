@@ -10,11 +10,13 @@ typedef struct {
     const char *path;
     uint64_t keep_ns;  /* for segments; saved files do not expire */
     uint64_t max_size; /* of all files; saved ones get up to half */
+    bool must_be_own;  /* as a command will open its files by name */
 } FolderOptions;
 
 typedef struct Folder Folder;
 
-/* Makes it if need be. Fails if it cannot be written, or if another watch has it. */
+/* Makes it if need be. Fails if it cannot be written, if another watch has it, or if another user's link
+ * leads to it. */
 Folder *folder_open(const FolderOptions *options, GError **error);
 void folder_free(Folder *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Folder, folder_free)

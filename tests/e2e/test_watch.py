@@ -11,7 +11,17 @@ import subprocess
 
 import pytest
 from first_screen import functions_of
-from harness import DEADLINE_S, ROOT, assert_one_line, read_line, require, wait_until, wait_until_asleep
+from harness import (
+    DEADLINE_S,
+    NOBODY,
+    ROOT,
+    assert_one_line,
+    needs_root,
+    read_line,
+    require,
+    wait_until,
+    wait_until_asleep,
+)
 from pyroscope import STALL, Pyroscope
 
 # The folder's tests are not about stalls, and a sleeper is one.
@@ -61,8 +71,29 @@ def test_a_new_watch_carries_on_after_a_kill_and_deletes_only_its_own_files(lab)
 
     lab.wallprof("record", "-p", target.pid, "-d", 0.01, "-o", "w/segment-00000007.data")
     (lab.directory / "w" / "segment-00000008.data").write_text("notes")
-    lab.wallprof("watch", "-p", target.pid, "--dir", "w", "-d", 0.1, "--keep", "1ms", *NO_STALLS)
+    for path in files(lab, "segment"):
+        os.utime(path, (0, 0))
+    lab.wallprof("watch", "-p", target.pid, "--dir", "w", "-d", 0.1, *NO_STALLS)
     assert [int(path.stem[-8:]) for path in files(lab, "segment")] == [7, 8, 9]
+
+
+@needs_root
+def test_another_user_chooses_neither_the_folder_nor_what_a_command_gets(lab):
+    folder, link = lab.directory / "w", lab.directory / "link"
+    folder.mkdir()
+    link.symlink_to(folder)
+    watch = ["watch", "-p", lab.start_sleeper().pid, "-d", 0.01, "--dir"]
+    os.lchown(link, NOBODY, NOBODY)
+    for path in "link", "link/", "link/below":
+        assert_one_line(lab.wallprof(*watch, path, status=1), "another user made")
+    for owner, mode in (NOBODY, 0o700), (0, 0o777):
+        os.chown(folder, owner, owner)
+        folder.chmod(mode)
+        assert_one_line(lab.wallprof(*watch, "w", "--exec", "true", status=1), "could replace")
+    assert not list(folder.iterdir())
+    os.lchown(link, 0, 0)
+    lab.wallprof(*watch, "link")
+    assert files(lab, "segment")
 
 
 def test_the_oldest_files_make_room_and_saved_ones_get_half(lab):
@@ -131,6 +162,11 @@ def test_a_launched_command_keeps_its_status(lab):
     assert lab.report("w")["ended_by"] == "command_exit"
 
 
+def test_a_launched_command_keeps_its_signals(lab):
+    show = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
+    assert lab.wallprof("watch", "--exec", "true", *NO_STALLS, "--", *show).stdout == lab.run(*show).stdout
+
+
 def push(lab, server, *options, **variables):
     """The messages of a short watch, which sends one profile as it ends."""
     arguments = ["--push", server.url, "-p", lab.start_sleeper().pid, "-d", 0.3, *NO_STALLS, *options]
@@ -141,7 +177,7 @@ def test_a_push_has_its_labels_and_secrets_and_pprof_reads_it(lab):
     require("go")
     server = Pyroscope(lab)
     (lab.directory / "token").write_text("s3cret\n")
-    labels = ["--label", "env=a b&c", "--label", "host=web-1"]
+    labels = ["--label", "env=replaced", "--label", "env=a b&c", "--label", "host=web-1"]
     push(lab, server, *labels, WALLPROF_PUSH_TOKEN_FILE="token", WALLPROF_PUSH_TENANT="shop")
     (request,) = server.requests
     assert request.status == 200 and request.query["format"] == "pprof"

@@ -47,7 +47,7 @@ const char *push_label_fault(const char *label)
     return NULL;
 }
 
-/* The value that --label gives last, or NULL. */
+/* The value that --label gives last, or NULL. `key` ends with its "=". */
 static const char *find_label(const Push *push, const char *key)
 {
     const GPtrArray *labels = push->options->labels;
@@ -78,7 +78,9 @@ static char *series_name(const Push *push, const Query *query)
     append_plain(series, find_label(push, HOST_KEY) ?: g_get_host_name());
     for (guint i = 0; i < push->options->labels->len; i++) {
         const char *label = push->options->labels->pdata[i];
-        if (!g_str_has_prefix(label, SERVICE_KEY) && !g_str_has_prefix(label, HOST_KEY))
+        g_autofree char *key = g_strndup(label, strcspn(label, "=") + 1);
+        bool is_last = find_label(push, key) == label + strlen(key);
+        if (is_last && !g_str_equal(key, SERVICE_KEY) && !g_str_equal(key, HOST_KEY))
             g_string_append_printf(series, ",%s", label);
     }
     return g_string_free(g_string_append_c(series, '}'), FALSE);
@@ -101,7 +103,8 @@ void push_update(Push *push, const SegmentRing *ring, bool is_last)
 {
     /* The ring moves in steps of a little over a second. */
     uint64_t end_ns = segment_ring_end_ns(ring);
-    if (end_ns + NS_PER_S / 2 < push->pushed_ns + INTERVAL_NS && !is_last)
+    bool is_due = is_last ? end_ns > push->pushed_ns : end_ns + NS_PER_S / 2 >= push->pushed_ns + INTERVAL_NS;
+    if (!is_due)
         return;
     g_autoptr(Profile) profile = profile_new();
     segment_ring_play_span(ring, push->pushed_ns, end_ns, profile_sink(profile));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/common/control.h"
+#include "cli/common/live.h"
 #include "cli/top/browser.h"
-#include "cli/top/live.h"
 #include "cli/top/screen/terminal.h"
 #include "sampler/launch.h"
 
@@ -16,10 +16,10 @@ typedef struct {
     const char *copy_path; /* where the whole run is recorded, or NULL */
     int command_status;
     SignalMeaning ended_by; /* SIGNAL_NONE unless a signal ended it */
-} Watch;
+} TopLoop;
 
 /* Returns when the user quits or, without a terminal, when the sampling ends. */
-void watch_run(Watch *watch);
+void top_loop_run(TopLoop *loop);
 
 /* Waits that long, or for ever if it is negative, for the launched command to end. */
-void watch_await_command(Watch *watch, int timeout_ms);
+void top_loop_await_command(TopLoop *loop, int timeout_ms);

@@ -1,4 +1,4 @@
-#include "cli/top/live.h"
+#include "cli/common/live.h"
 
 #include "base/error.h"
 #include "recording/joiner.h"
