@@ -83,13 +83,13 @@ def test_a_bare_pid_is_told_about_p(lab, before):
 
 def test_one_step_takes_a_view_and_filters(lab):
     options = ("--view", "flat", "--kind", "sleep", "--from", "10ms", "--min-percent", 0)
-    shown = lab.wallprof("-p", lab.start_sleeper().pid, "-d", "200ms", *options).stdout
+    shown = lab.wallprof("-p", lab.start_sleeper().pid, "-d", "500ms", *options).stdout
     assert "nanosleep" in shown and shown == lab.wallprof("report", *options).stdout
 
 
 def test_one_step_records_elsewhere_if_its_folder_cannot_be_written(user_lab, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(user_lab.directory))
-    result = user_lab.wallprof("-p", user_lab.start_sleeper().pid, "-d", 0.1, cwd="/")
+    result = user_lab.wallprof("-p", user_lab.start_sleeper().pid, "-d", 0.5, cwd="/")
     (path,) = user_lab.directory.glob("wallprof-*/wallprof.data")
     assert str(path) in result.stderr and f"Next: wallprof report {path}" in result.stdout
     assert "Permission denied" in user_lab.wallprof("record", "--", "true", cwd="/", status=1).stderr
@@ -155,7 +155,7 @@ def test_a_pattern_that_matches_as_written_is_not_widened(recorded):
 def test_one_step_keeps_idle_threads_in_its_json(lab):
     (lab.directory / "rules").write_text("idle thread *\n")
     options = ("--json", "--rules", "rules", "--idle", "hide")
-    shown = lab.wallprof("-p", lab.start_sleeper().pid, "-d", "200ms", *options).stdout
+    shown = lab.wallprof("-p", lab.start_sleeper().pid, "-d", "500ms", *options).stdout
     assert len(json.loads(shown)["threads"]) == 1 and not lab.report(*options[1:])["threads"]
 
 
@@ -172,7 +172,7 @@ def test_a_long_title_keeps_both_its_ends(lab, monkeypatch, view):
     target = lab.start("perl", "-e", script, ready=True)
     wait_until_asleep(target.pid)
     monkeypatch.setenv("COLUMNS", "80")
-    shown = lab.wallprof("-p", target.pid, "-d", 0.1, "--view", view).stdout
+    shown = lab.wallprof("-p", target.pid, "-d", 0.5, "--view", view).stdout
     assert re.search(r"(?m)%  server\S*\.\.\.\S* flusher$", shown)
 
 
