@@ -6,6 +6,7 @@
 #include "sampler/counters/kinds.h"
 #include "sampler/launch.h"
 #include "sampler/service/cgroup_set.h"
+#include "unwind/symbols/name_server.h"
 
 #include <glib.h>
 #include <sys/types.h>
@@ -31,6 +32,7 @@ typedef struct {
     bool ignores_runtimes; /* reads nothing of an interpreter's or a database's own data */
     bool risks_freeze;     /* of freeze_bug.h */
     CounterChoice counters;
+    NameServer *name_server; /* NULL parses symbols and DWARF in this process */
 } SamplerOptions;
 
 typedef struct {

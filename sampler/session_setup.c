@@ -38,7 +38,10 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
     /* A snapshot has no rate to keep up, and no later tick to make up for a miss. */
     if (options->rate_hz == 0)
         module_cache_set_patience(session->modules, NS_PER_S);
+    if (options->name_server)
+        module_cache_keep_descriptors(session->modules);
     NamingOptions naming = {.use_debuginfod = options->use_debuginfod,
+                            .name_server = options->name_server,
                             .segment_ns = options->segment_ns,
                             .finds_loops = options->rate_hz > 0};
     session->queue = queue_new(sink, session->finder, naming);

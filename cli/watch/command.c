@@ -205,18 +205,21 @@ static int conclude(const WatchRequest *request, Live *live, Recorder *recorder,
     return message_finish_output(EXIT_SUCCESS);
 }
 
-static int watch(const WatchRequest *request)
+static int watch(WatchRequest *request)
 {
     g_autoptr(GError) error = NULL;
+    g_autoptr(NameServer) name_server = NULL;
     g_auto(Targets) targets = targets_init();
     g_autoptr(Recorder) recorder = NULL;
     g_autoptr(Launch) launch = NULL;
     char **command = request->target.command;
     if (!target_options_resolve(&request->target, &targets, &error) ||
+        !(name_server = name_server_start(&error)) ||
         !(recorder = recorder_new(&request->recorder, &error)) ||
         (command && !(launch = launch_prepare(command, &error))))
         return message_error(error);
 
+    request->target.sampler.name_server = name_server;
     g_auto(Control) control = control_open(&request->target.sampler);
     g_autoptr(Live) live = live_new(control.sampler, recorder_window_ns(recorder), NULL, &error);
     if (!live || (launch && !sampler_launch(control.sampler, launch, &targets, &error)))

@@ -1,7 +1,7 @@
 #include "cli/watch/hook.h"
 
 #include "base/error.h"
-#include "base/fd.h"
+#include "base/helper_process.h"
 #include "cli/common/message.h"
 
 #include <errno.h>
@@ -13,8 +13,7 @@
 #include <unistd.h>
 
 enum {
-    TIME_LIMIT_S = 120,
-    PATHS_FD = STDERR_FILENO + 1,
+    TIME_LIMIT_S = 120
 };
 
 struct Hook {
@@ -59,55 +58,21 @@ static void run_command(const char *command, const char *path)
                       WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), path);
 }
 
-static void do_nothing(G_GNUC_UNUSED int signal)
+static void serve(Fd paths, const void *command)
 {
-}
-
-_Noreturn static void serve(const char *command, Fd paths)
-{
-    /* It has our name, so `pkill -USR2 wallprof` reaches it too. The command would inherit SIG_IGN. */
-    const struct sigaction harmless = {.sa_handler = do_nothing, .sa_flags = SA_RESTART};
-    sigaction(SIGUSR1, &harmless, NULL);
-    sigaction(SIGUSR2, &harmless, NULL);
-    setsid();
-    dup2(paths, PATHS_FD);
-    fcntl(PATHS_FD, F_SETFD, FD_CLOEXEC);
-    fd_close_from(PATHS_FD + 1);
-    for (char path[PATH_MAX + 1] = ""; read(PATHS_FD, path, PATH_MAX) > 0;)
+    for (char path[PATH_MAX + 1] = ""; read(paths, path, PATH_MAX) > 0;)
         run_command(command, path);
-    _exit(EXIT_SUCCESS);
-}
-
-static bool fork_server(const char *command, Fd paths)
-{
-    /* Under an inherited SIG_IGN, no exit status could be had. */
-    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
-    pid_t parent = fork();
-    if (parent == 0) {
-        pid_t server = fork();
-        if (server == 0)
-            serve(command, paths);
-        _exit(server < 0 ? errno : 0);
-    }
-    int status = 0;
-    if (parent > 0 && waitpid(parent, &status, 0) == parent)
-        errno = WEXITSTATUS(status);
-    signal(SIGCHLD, inherited);
-    return parent > 0 && !status;
 }
 
 Hook *hook_start(const char *command, GError **error)
 {
-    Fd ends[2] = {-1, -1};
-    bool is_open = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
-    g_auto(Fd) ours = ends[0];
-    g_auto(Fd) theirs = ends[1];
-    if (!is_open || !fork_server(command, theirs)) {
+    Fd paths = helper_process_start(serve, command);
+    if (paths < 0) {
         error_fail(error, "cannot prepare --exec: %s; check `ulimit -u` and `ulimit -n`", g_strerror(errno));
         return NULL;
     }
     Hook *hook = g_new(Hook, 1);
-    hook->paths = fd_steal(&ours);
+    hook->paths = paths;
     return hook;
 }
 

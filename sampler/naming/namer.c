@@ -38,7 +38,7 @@ static guint site_hash(gconstpointer key)
 Namer *namer_new(Interner *interner, ThreadIds *thread_ids, CauseFinder *finder, NamingOptions options)
 {
     Namer *namer = g_new(Namer, 1);
-    Symbolizer *symbolizer = symbolizer_new(options.use_debuginfod);
+    Symbolizer *symbolizer = symbolizer_new(options.use_debuginfod, options.name_server);
     *namer = (Namer){
         .interner = interner,
         .thread_ids = thread_ids,

@@ -6,11 +6,13 @@
 #include "sampler/naming/task_look.h"
 #include "sampler/naming/thread_ids.h"
 #include "sampler/naming/waking.h"
+#include "unwind/symbols/name_server.h"
 
 typedef struct Namer Namer;
 
 typedef struct {
     bool use_debuginfod;
+    NameServer *name_server; /* or NULL */
     bool finds_loops;
     uint64_t segment_ns;
 } NamingOptions;

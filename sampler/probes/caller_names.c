@@ -14,7 +14,7 @@ struct CallerNames {
 CallerNames *caller_names_new(void)
 {
     CallerNames *names = g_new0(CallerNames, 1);
-    names->symbolizer = symbolizer_new(false);
+    names->symbolizer = symbolizer_new(false, NULL);
     return names;
 }
 

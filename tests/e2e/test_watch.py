@@ -8,6 +8,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from first_screen import functions_of
@@ -16,12 +17,15 @@ from harness import (
     NOBODY,
     ROOT,
     assert_one_line,
+    descriptor_targets,
     needs_root,
     read_line,
     require,
+    seconds_under,
     wait_until,
     wait_until_asleep,
 )
+from parsers import parsers_of
 from pyroscope import STALL, Pyroscope
 
 # The folder's tests are not about stalls, and a sleeper is one.
@@ -142,10 +146,15 @@ def test_a_stall_that_never_ends_is_saved_once_and_its_text_reaches_no_shell(lab
     assert stall["kind"] == "lock" and "store_order" in functions_of(stall)
 
 
-def test_a_deadlock_and_a_signal_are_saved(lab):
-    target = lab.start(lab.build("lock_cycle.c"), "mutexes")
+def start_deadlock(lab, program):
+    target = lab.start(program, "mutexes")
     read_line(target), read_line(target)
     wait_until_asleep(target.pid)
+    return target
+
+
+def test_a_deadlock_and_a_signal_are_saved(lab):
+    target = start_deadlock(lab, lab.build("lock_cycle.c"))
     watch = start_watch(lab, "-p", target.pid, "--stall", "100ms", "--exec", 'basename "$1" >>log; exit 3')
     (deadlock,) = wait_until(lambda: files(lab, "deadlock"), "the deadlock is saved")
     watch.send_signal(signal.SIGUSR2)
@@ -155,6 +164,52 @@ def test_a_deadlock_and_a_signal_are_saved(lab):
     assert "accounts_lock" in output and errors.count("ended with status 3") == 2
     for saved in deadlock, asked:
         assert lab.report(saved)["findings"][0]["kind"] == "deadlock"
+
+
+def named_places(lab, recording):
+    waits = lab.report(recording, "--view", "waits", "--idle", "show")["waits"]
+    return {(wait["resource"], str(wait["stack"])) for wait in waits}
+
+
+@pytest.mark.parametrize("packing", ["none", "separate", "gnu_debugdata"])
+def test_a_watch_has_the_names_of_a_recording(lab, packing):
+    program = shutil.copy(lab.build("lock_cycle.c"), lab.directory)
+    if packing != "none":
+        lab.run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "symbols")
+        lab.run("xz", "--keep", "symbols")
+        is_separate = packing == "separate"
+        link = "--add-gnu-debuglink=symbols" if is_separate else "--add-section=.gnu_debugdata=symbols.xz"
+        lab.run("objcopy", "--strip-all", link, program)
+    target = start_deadlock(lab, program)
+    lab.wallprof("record", "-p", target.pid, "-d", 0.3)
+    lab.wallprof("watch", "-p", target.pid, "-d", 0.3, "--dir", "w", *NO_STALLS)
+    places = named_places(lab, "w")
+    assert places == named_places(lab, "wallprof.data")
+    assert any("audit_lock" in resource and "transfer" in stack for resource, stack in places)
+
+
+@needs_root
+def test_a_parser_has_no_privileges_and_its_crash_costs_only_its_names(lab):
+    target = lab.start(lab.build("stuck_request.c"), ready=True)
+    watch = start_watch(lab, "-p", target.pid, *NO_STALLS)
+    wait_until(lambda: files(lab, "segment") and seconds_under(lab.folded("w"), "main"), "it has names")
+    parsers = parsers_of(watch)
+    for pid, status in parsers.items():
+        assert set(status["Uid"].split() + status["Gid"].split()) == {str(NOBODY)} and not status["Groups"]
+        assert int(status["CapPrm"], 16) == 0 and (status["Seccomp"], status["NoNewPrivs"]) == ("2", "1")
+        assert [file[:7] for file in descriptor_targets(pid) if file != "/dev/null"] == ["socket:"]
+    (own,) = [pid for pid in parsers if target.args[0] in Path(f"/proc/{pid}/maps").read_text()]
+
+    os.kill(own, signal.SIGKILL)
+    with open(lab.directory / "orders", "w") as orders:
+        fcntl.flock(orders, fcntl.LOCK_EX)
+        os.write(target.stdin.fileno(), b"x")
+        wait_until(lambda: seconds_under(lab.folded("w"), "flock"), "it waits for the lock")
+        finish(watch)
+    (frames, _), *_ = lab.folded("w", "--kind", "lock")
+    assert frames[frames.index("flock") - 1].startswith("stuck_request+0x")
+    assert "Frames of stuck_request lack their names" in str(lab.report("w")["quality"]["notes"])
+    wait_until(lambda: not parsers_of(watch), "the parsers have ended")
 
 
 def test_a_launched_command_keeps_its_status(lab):

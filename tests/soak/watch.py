@@ -15,6 +15,7 @@ from pathlib import Path
 
 from first_screen import functions_of
 from harness import BUILT_WALLPROF, Lab, wait_until
+from parsers import parsers_of
 from pyroscope import STALL, Pyroscope
 from run import read_usage
 from servers import QUIET, accepts, free_port
@@ -75,7 +76,8 @@ class Shop:
             client.recv(4096)
 
     def measure(self):
-        self.memory_kib.append(read_usage(self.watch.pid).memory_kib)
+        parsers_kib = sum(int(status["RssAnon"].split()[0]) for status in parsers_of(self.watch).values())
+        self.memory_kib.append(read_usage(self.watch.pid).memory_kib + parsers_kib)
         with contextlib.suppress(FileNotFoundError):  # a file is deleted meanwhile
             self.sizes.append(sum(path.stat().st_size for path in (self.lab.directory / self.name).iterdir()))
 

@@ -171,7 +171,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_EXITKILL);
 
     g_autoptr(ModuleCache) cache = module_cache_new(runtime_table);
-    g_autoptr(Symbolizer) symbolizer = symbolizer_new(false);
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(false, NULL);
     g_autoptr(AddressSpace) space = address_space_open(cache, pid, pid);
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(TrueCall));
     g_autoptr(GHashTable) visits = g_hash_table_new(NULL, NULL);

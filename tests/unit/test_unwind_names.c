@@ -86,7 +86,7 @@ static int open_self(void **state)
     Self *self = *state = g_new(Self, 1);
     self->cache = module_cache_new(runtime_table);
     self->space = address_space_open(self->cache, getpid(), getpid());
-    self->symbolizer = symbolizer_new(false);
+    self->symbolizer = symbolizer_new(false, NULL);
     return self->space == NULL;
 }
 

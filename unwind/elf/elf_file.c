@@ -29,6 +29,7 @@ ElfFile *elf_file_open(Fd fd)
     if (fd < 0)
         return NULL;
     g_autoptr(ElfFile) file = g_new0(ElfFile, 1);
+    file->fd = -1;
     file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     const Elf64_Ehdr *header = elf64_getehdr(file->elf);
     if (!header || header->e_machine != cpu.elf_machine)
@@ -50,6 +51,7 @@ void elf_file_free(ElfFile *file)
     if (!file)
         return;
     elf_end(file->elf);
+    fd_close(&file->fd);
     g_free(file);
 }
 

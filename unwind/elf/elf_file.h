@@ -1,4 +1,4 @@
-/* A mapped ELF file of this machine's kind. It holds no descriptor, and belongs to one thread at a time. */
+/* A mapped ELF file of this machine's kind. It belongs to one thread at a time. */
 #pragma once
 
 #include "base/cursor.h"
@@ -9,6 +9,7 @@
 
 typedef struct {
     Elf *elf;
+    Fd fd; /* -1, unless its opener has left the descriptor here, to be passed on */
     Cursor bytes;
     uint64_t entry;
     const Elf64_Phdr *segments;

@@ -48,7 +48,7 @@ void function_list_free(FunctionList *list)
 static ModuleNames *names_of(FunctionList *list)
 {
     if (!list->names)
-        list->names = module_names_new(list->module, false);
+        list->names = module_names_new(name_files_find(list->module, false));
     return list->names;
 }
 

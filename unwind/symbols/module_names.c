@@ -4,15 +4,11 @@
 #include "unwind/elf/frame_table.h"
 #include "unwind/elf/plt.h"
 #include "unwind/symbols/member_path.h"
-#include "unwind/target/debug_file.h"
 
 #include <inttypes.h>
 
 struct ModuleNames {
-    const CodeModule *module;
-    bool use_debuginfod;
-    ElfFile *debug_file;
-    ElfFile *shared_debug_file;
+    NameFiles files;
     ElfFile *packed_symbols;
     FrameTable frame_table;
     SymbolTable *symbols[SYMBOL_KIND_COUNT];
@@ -21,26 +17,13 @@ struct ModuleNames {
     GHashTable *variables;
 };
 
-static bool has_debug_info(const ElfFile *file)
+ModuleNames *module_names_new(NameFiles files)
 {
-    return file &&
-           (elf_file_section(file, ".debug_info", NULL) || elf_file_section(file, ".zdebug_info", NULL));
-}
-
-ModuleNames *module_names_new(const CodeModule *module, bool use_debuginfod)
-{
-    const ElfFile *file = module->name_file;
     ModuleNames *names = g_new0(ModuleNames, 1);
-    names->module = module;
-    names->use_debuginfod = use_debuginfod;
-    names->frame_table = frame_table_of(file);
-    if (!has_debug_info(file)) {
-        names->debug_file = debug_file_find(module, file);
-        if (!names->debug_file && use_debuginfod)
-            names->debug_file = debug_file_download(elf_file_build_id(file, NULL));
-    }
-    if (!names->debug_file)
-        names->packed_symbols = debug_file_unpack_symbols(file);
+    names->files = files;
+    names->frame_table = frame_table_of(files.own);
+    if (!files.debug)
+        names->packed_symbols = debug_file_unpack_symbols(files.own);
     return names;
 }
 
@@ -52,14 +35,13 @@ void module_names_free(ModuleNames *names)
         symbol_table_free(names->symbols[kind]);
     frame_table_clear(&names->frame_table);
     elf_file_free(names->packed_symbols);
-    elf_file_free(names->shared_debug_file);
-    elf_file_free(names->debug_file);
+    name_files_clear(&names->files);
     g_free(names);
 }
 
 const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind)
 {
-    const ElfFile *files[] = {names->module->name_file, names->debug_file, names->packed_symbols};
+    const ElfFile *files[] = {names->files.own, names->files.debug, names->packed_symbols};
     if (!names->symbols[kind])
         names->symbols[kind] = symbol_table_new(kind, files, G_N_ELEMENTS(files));
     return names->symbols[kind];
@@ -67,22 +49,15 @@ const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind)
 
 DebugInfo *module_names_debug_info(ModuleNames *names)
 {
-    ElfFile *file = names->debug_file ?: names->module->name_file;
-    if (!names->sought_debug_info && has_debug_info(file)) {
-        names->shared_debug_file = debug_file_find_shared(names->module, file, names->use_debuginfod);
-        names->debug_info = debug_info_new(file, names->shared_debug_file);
-    }
+    ElfFile *file = names->files.debug ?: names->files.own;
+    if (!names->sought_debug_info && debug_file_has_dwarf(file))
+        names->debug_info = debug_info_new(file, names->files.shared);
     names->sought_debug_info = true;
     return names->debug_info;
 }
 
 bool module_names_function_at(ModuleNames *names, uint64_t address, CodeRange *function)
 {
-    RuntimeFunction known;
-    if (module_runtime_function(names->module, address, &known)) {
-        *function = known.range;
-        return true;
-    }
     if (frame_table_function_at(&names->frame_table, address, function))
         return true;
     const Symbol *symbol = symbol_table_find(module_names_symbols(names, SYMBOLS_OF_CODE), address, 0);
@@ -104,7 +79,7 @@ GArray *module_names_lines(ModuleNames *names, uint64_t address)
 {
     GArray *lines = debug_info_lines(module_names_debug_info(names), address);
     /* DWARF knows a function by one name, which in a C library is seldom the public one. */
-    char *name = symbol_name_at(names, address) ?: plt_name_at(names->module->name_file, address);
+    char *name = symbol_name_at(names, address) ?: plt_name_at(names->files.own, address);
     if (name) {
         g_array_set_size(lines, MAX(lines->len, 1));
         SourceLine *outermost = &g_array_index(lines, SourceLine, lines->len - 1);

@@ -1,13 +1,14 @@
-/* All sources of names for one ELF module, each loaded when first needed. It belongs to the naming thread. */
+/* All sources of names for one ELF module, each loaded when first needed. It belongs to one thread. */
 #pragma once
 
 #include "unwind/elf/symbol_table.h"
 #include "unwind/symbols/debug_info.h"
-#include "unwind/target/module_private.h"
+#include "unwind/target/debug_file.h"
 
 typedef struct ModuleNames ModuleNames;
 
-ModuleNames *module_names_new(const CodeModule *module, bool use_debuginfod);
+/* Takes the files. */
+ModuleNames *module_names_new(NameFiles files);
 void module_names_free(ModuleNames *names);
 
 const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind);

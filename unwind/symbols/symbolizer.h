@@ -3,6 +3,7 @@
 #pragma once
 
 #include "unwind/cpu/code.h"
+#include "unwind/symbols/name_server.h"
 #include "unwind/target/module.h"
 
 #include <stdbool.h>
@@ -19,8 +20,8 @@ typedef struct {
     bool jit;    /* code can be replaced at this address, so the answer holds only for now */
 } SourceFrame;
 
-/* Free it before the modules' cache. */
-Symbolizer *symbolizer_new(bool use_debuginfod);
+/* Without a `server`, it parses the files itself. Free it before the modules' cache. */
+Symbolizer *symbolizer_new(bool use_debuginfod, NameServer *server);
 void symbolizer_free(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 

@@ -40,11 +40,14 @@ static bool has_more_than_a_stripped_file(const ElfFile *file)
     return false;
 }
 
-static ElfFile *open_if_wanted(Fd fd, const Wanted *wanted)
+/* The result takes the descriptor. */
+static ElfFile *open_if_wanted(Fd *fd, const Wanted *wanted)
 {
-    g_autoptr(ElfFile) file = elf_file_open(fd);
-    return file && has_more_than_a_stripped_file(file) && is_wanted(file, wanted) ? g_steal_pointer(&file)
-                                                                                  : NULL;
+    g_autoptr(ElfFile) file = elf_file_open(*fd);
+    if (!file || !has_more_than_a_stripped_file(file) || !is_wanted(file, wanted))
+        return NULL;
+    file->fd = fd_steal(fd);
+    return g_steal_pointer(&file);
 }
 
 static ElfFile *open_first(const CodeModule *module, const GPtrArray *paths, const Wanted *wanted)
@@ -53,7 +56,7 @@ static ElfFile *open_first(const CodeModule *module, const GPtrArray *paths, con
     for (guint i = 0; i < paths->len; i++) {
         for (const char **root = roots; *root; root++) {
             g_auto(Fd) fd = (module->is_remote ? remote_file_open : target_file_open)(*root, paths->pdata[i]);
-            ElfFile *file = open_if_wanted(fd, wanted);
+            ElfFile *file = open_if_wanted(&fd, wanted);
             if (file)
                 return file;
         }
@@ -103,18 +106,6 @@ ElfFile *debug_file_find(const CodeModule *module, const ElfFile *file)
     return open_first(module, paths, &wanted);
 }
 
-ElfFile *debug_file_find_shared(const CodeModule *module, const ElfFile *debug_file, bool use_debuginfod)
-{
-    Wanted wanted = {.build_id = elf_file_section_bytes(debug_file, ".gnu_debugaltlink")};
-    const char *name = take_name(&wanted.build_id);
-    if (!name || wanted.build_id.left == 0)
-        return NULL;
-    g_autoptr(GPtrArray) paths = paths_by_build_id(wanted.build_id);
-    add_linked_paths(paths, module, name);
-    ElfFile *file = open_first(module, paths, &wanted);
-    return file || !use_debuginfod ? file : debug_file_download(wanted.build_id);
-}
-
 /* Loaded on demand, since it brings in all of libcurl. */
 static void *debuginfod_library(void)
 {
@@ -132,7 +123,7 @@ const char *debug_file_download_obstacle(void)
                       : "No debug info was downloaded: a static wallprof cannot; use the ordinary build.";
 }
 
-ElfFile *debug_file_download(Cursor build_id)
+static ElfFile *download(Cursor build_id)
 {
     void *library = build_id.left > 0 ? debuginfod_library() : NULL;
     if (!library)
@@ -145,7 +136,43 @@ ElfFile *debug_file_download(Cursor build_id)
         return NULL;
     g_auto(Fd) fd = find(client, build_id.next, (int)build_id.left, NULL);
     end(client);
-    return open_if_wanted(fd, &(Wanted){.build_id = build_id});
+    return open_if_wanted(&fd, &(Wanted){.build_id = build_id});
+}
+
+static ElfFile *find_shared(const CodeModule *module, const ElfFile *debug_file, bool use_debuginfod)
+{
+    Wanted wanted = {.build_id = elf_file_section_bytes(debug_file, ".gnu_debugaltlink")};
+    const char *name = take_name(&wanted.build_id);
+    if (!name || wanted.build_id.left == 0)
+        return NULL;
+    g_autoptr(GPtrArray) paths = paths_by_build_id(wanted.build_id);
+    add_linked_paths(paths, module, name);
+    ElfFile *file = open_first(module, paths, &wanted);
+    return file || !use_debuginfod ? file : download(wanted.build_id);
+}
+
+bool debug_file_has_dwarf(const ElfFile *file)
+{
+    return elf_file_section(file, ".debug_info", NULL) || elf_file_section(file, ".zdebug_info", NULL);
+}
+
+NameFiles name_files_find(const CodeModule *module, bool use_debuginfod)
+{
+    NameFiles files = {.own = module->name_file};
+    if (!debug_file_has_dwarf(files.own)) {
+        files.debug = debug_file_find(module, files.own);
+        if (!files.debug && use_debuginfod)
+            files.debug = download(elf_file_build_id(files.own, NULL));
+    }
+    if (debug_file_has_dwarf(files.debug ?: files.own))
+        files.shared = find_shared(module, files.debug ?: files.own, use_debuginfod);
+    return files;
+}
+
+void name_files_clear(NameFiles *files)
+{
+    g_clear_pointer(&files->shared, elf_file_free);
+    g_clear_pointer(&files->debug, elf_file_free);
 }
 
 ElfFile *debug_file_unpack_symbols(const ElfFile *file)

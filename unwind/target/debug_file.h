@@ -6,11 +6,18 @@
 /* By build id or .gnu_debuglink, under the target's root and ours. `file` is the calling thread's handle. */
 ElfFile *debug_file_find(const CodeModule *module, const ElfFile *file);
 
-/* The debug info that dwz moved out of `debug_file`, to share it with other modules. */
-ElfFile *debug_file_find_shared(const CodeModule *module, const ElfFile *debug_file, bool use_debuginfod);
+bool debug_file_has_dwarf(const ElfFile *file);
 
-/* From the servers in DEBUGINFOD_URLS. It can take long. */
-ElfFile *debug_file_download(Cursor build_id);
+/* The files that hold a module's names. */
+typedef struct {
+    ElfFile *own;    /* the module keeps it */
+    ElfFile *debug;  /* or NULL */
+    ElfFile *shared; /* what dwz moved out, to share it with other modules; or NULL */
+} NameFiles;
+
+/* For the naming thread. A download from the servers in DEBUGINFOD_URLS can take long. */
+NameFiles name_files_find(const CodeModule *module, bool use_debuginfod);
+void name_files_clear(NameFiles *files);
 
 /* Why no download can work, as a note for the user, or NULL. */
 const char *debug_file_download_obstacle(void);

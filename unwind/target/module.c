@@ -36,6 +36,7 @@ struct ModuleCache {
     TargetRoots *roots;
     Budget patience;
     RemoteFiles *remote_files;
+    bool keeps_descriptors;
 };
 
 void module_free(CodeModule *module)
@@ -99,6 +100,11 @@ void module_cache_free(ModuleCache *cache)
 void module_cache_set_patience(ModuleCache *cache, uint64_t most_ns)
 {
     cache->patience = budget_new(PATIENCE_PERCENT, most_ns);
+}
+
+void module_cache_keep_descriptors(ModuleCache *cache)
+{
+    cache->keeps_descriptors = true;
 }
 
 Budget *module_cache_patience(ModuleCache *cache)
@@ -219,6 +225,7 @@ typedef struct {
     const Mapping *code;
     const Mapping *header;
     const char *root;
+    bool keeps_descriptor;
 } FileSearch;
 
 /* Devices are not compared: on overlayfs and btrfs, stat and the maps disagree about them. */
@@ -304,6 +311,8 @@ static LoadedModule load_from(const FileSearch *search, Fd file, bool is_its_ino
     LoadedModule loaded = place(module, search->code, search->memory);
     if (!loaded.module || (search->memory->was_left_unread && !is_its_inode))
         return (LoadedModule){0};
+    if (search->keeps_descriptor)
+        module->name_file->fd = fd_steal(&fd);
     module = NULL;
     return loaded;
 }
@@ -413,7 +422,7 @@ LoadedModule module_cache_load(ModuleCache *cache, ProcessMemory *memory, const 
     /* Names are sought later, when the process may have gone. */
     g_autofree char *root = NULL;
     g_autoptr(HeldRoot) held_root = target_roots_hold(cache->roots, memory->tid, &root);
-    FileSearch search = {memory, code, header, root};
+    FileSearch search = {memory, code, header, root, cache->keeps_descriptors};
     bool is_remote = remote_files_include(cache->remote_files, memory->tid, code);
     loaded = is_remote ? search_for_remote_module(cache, &search) : search_for_module(&search);
     loaded.unsettled = !loaded.module && (!process_memory_is_current(memory) || loaded.is_awaited ||

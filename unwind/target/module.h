@@ -24,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 /* The longest wait for targets' memory and files that do not answer. It is earned back at a twentieth. */
 void module_cache_set_patience(ModuleCache *cache, uint64_t most_ns);
 
+/* Modules loaded from now on keep their files open, for name_server.h. */
+void module_cache_keep_descriptors(ModuleCache *cache);
+
 /* Gives up a module that no process maps and nothing refers to, once its file is deleted or it has been idle
  * for long. NULL if there is none. The caller drops what was derived from it, then the last reference. */
 CodeModule *module_cache_evict(ModuleCache *cache, uint64_t now_ns);
