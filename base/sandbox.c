@@ -60,7 +60,10 @@ static bool filter_system_calls(void)
         ALLOW(mprotect),
         ALLOW(madvise),
         ALLOW(futex),
+        ALLOW(clock_gettime),
         ALLOW(setitimer),
+        ALLOW(sysinfo),      /* for qsort, which in glibc does not check the result */
+        ALLOW(rt_sigaction), /* a fault's handler has to remove itself, or the fault repeats for ever */
         ALLOW(rt_sigreturn),
         ALLOW(exit_group),
         RETURN(SECCOMP_RET_ERRNO | EPERM),

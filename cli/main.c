@@ -4,9 +4,11 @@
 #include "cli/common/message.h"
 #include "cli/top/screen/terminal.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     const char *name;
@@ -77,8 +79,18 @@ static int complete(int argc, char **argv)
     return message_finish_output(EXIT_SUCCESS);
 }
 
+/* Else a socket or a recording would take a closed stream's number, and get our messages. Reads and writes
+ * still fail with EBADF, and a command still finds the stream closed. */
+static void reserve_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+    reserve_closed_streams();
     /* Only the character set: numbers keep their point in every locale. */
     setlocale(LC_CTYPE, "");
     fatal_explain_errors(terminal_abandon);

@@ -323,7 +323,7 @@ static void count_events_of_tasks(Run *run)
         g_array_append_val(pids, ((LiveProcess *)tasks->processes->pdata[i])->pid);
     MeterOptions options = capabilities_meter_options(run->capabilities, run->options);
     if (!run->counting)
-        run->counting = counting_start(&options, pids);
+        run->counting = counting_start(&options, pids, run->options->name_server);
     tasks->spare_descriptors -= counting_descriptors(run->counting);
 }
 

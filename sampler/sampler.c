@@ -45,7 +45,7 @@ static void count_events_from_exec(Sampler *sampler, pid_t pid)
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof pid);
     MeterOptions options = capabilities_meter_options(&sampler->capabilities, &sampler->options);
     options.starts_at_exec = true;
-    sampler->counting = counting_start(&options, g_array_append_val(pids, pid));
+    sampler->counting = counting_start(&options, g_array_append_val(pids, pid), sampler->options.name_server);
 }
 
 bool sampler_launch(Sampler *sampler, Launch *launch, Targets *targets, GError **error)

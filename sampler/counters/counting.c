@@ -211,7 +211,7 @@ static void forget(Contributor *contributor)
     ((Counting *)contributor)->epoch++;
 }
 
-Counting *counting_start(const MeterOptions *options, const GArray *pids)
+Counting *counting_start(const MeterOptions *options, const GArray *pids, bool keeps_descriptors)
 {
     Counting *counting = g_new(Counting, 1);
     Meters *meters = meters_open(options, pids);
@@ -219,7 +219,7 @@ Counting *counting_start(const MeterOptions *options, const GArray *pids)
         .contributor = {contribute, forget},
         .meters = meters,
         .collector = collector_start(meters),
-        .history = task_history_new(),
+        .history = task_history_new(keeps_descriptors),
         .accounts = g_new0(MeterAccount, meters->meters->len),
         .trace = g_new(Backtrace, 1),
         .epoch = 1,

@@ -7,8 +7,9 @@
 
 typedef struct Counting Counting;
 
-/* For the threads of these processes, and all that they start. */
-Counting *counting_start(const MeterOptions *options, const GArray *pids);
+/* For the threads of these processes, and all that they start. A NameServer needs the modules' descriptors.
+ */
+Counting *counting_start(const MeterOptions *options, const GArray *pids, bool keeps_descriptors);
 
 /* After queue_free, if it has joined one. */
 void counting_free(Counting *counting);

@@ -103,7 +103,7 @@ static Task *list_task(TaskHistory *history, Task *task)
     return task;
 }
 
-TaskHistory *task_history_new(void)
+TaskHistory *task_history_new(bool keeps_descriptors)
 {
     TaskHistory *history = g_new(TaskHistory, 1);
     *history = (TaskHistory){
@@ -111,6 +111,8 @@ TaskHistory *task_history_new(void)
         .tasks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)task_release),
         .programs = g_hash_table_new_full(NULL, NULL, NULL, unlist_program),
     };
+    if (keeps_descriptors)
+        module_cache_keep_descriptors(history->modules);
     /* The vDSO has no file, but ours serves for a process that is gone. */
     g_autoptr(AddressSpace) own = address_space_open(history->modules, getpid(), getpid());
     if (own)

@@ -11,7 +11,8 @@ typedef struct TaskHistory TaskHistory;
 /* One thread of one program. */
 typedef struct Task Task;
 
-TaskHistory *task_history_new(void);
+/* See module_cache_keep_descriptors. */
+TaskHistory *task_history_new(bool keeps_descriptors);
 
 /* Every task must have been released. Stacks that were walked in its address spaces are then void. */
 void task_history_free(TaskHistory *history);

@@ -49,7 +49,7 @@ static gboolean chain_equal(const void *a, const void *b)
 Callers *callers_new(void)
 {
     Callers *callers = g_new0(Callers, 1);
-    callers->history = task_history_new();
+    callers->history = task_history_new(false);
     callers->walks = known_walks_new();
     callers->counts = g_hash_table_new_full(chain_hash, chain_equal, g_free, g_free);
     callers->start_ns = callers->stop_ns = G_MAXUINT64;

@@ -9,8 +9,8 @@ def status_of(pid):
     return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
 
 
-def parsers_of(watch):
-    """The status of each by PID, without the process that forks them."""
+def name_processes_of(watch):
+    """The status of each by PID."""
     command_line = b"".join(f"{word}\0".encode() for word in watch.args)
     found = {}
     for folder in Path("/proc").glob("[0-9]*"):
@@ -19,4 +19,10 @@ def parsers_of(watch):
             is_helper = status["Name"] == "wallprof-names" and status["State"][0] != "Z"
             if is_helper and (folder / "cmdline").read_bytes() == command_line:
                 found[int(folder.name)] = status
+    return found
+
+
+def parsers_of(watch):
+    """The same without the process that forks the others."""
+    found = name_processes_of(watch)
     return {pid: status for pid, status in found.items() if int(status["PPid"]) in found}

@@ -234,6 +234,11 @@ def test_diff_finds_the_function_whose_faults_grew(lab):
     assert "page-faults in" in result.stderr
 
 
+def test_a_watch_names_the_stacks_of_its_events(lab):
+    lab.wallprof("watch", "--dir", "w", "-e", "faults", "--", lab.build("fresh_memory.c"), "trickle", 100)
+    assert count_under(counts(lab, "faults", "w"), "main", "trickle")
+
+
 def test_even_the_shortest_command_is_counted(lab):
     assert re.search(r"[1-9]\d+ page-faults", lab.wallprof("-e", "faults", "--", "true").stdout)
 

@@ -25,7 +25,7 @@ from harness import (
     wait_until,
     wait_until_asleep,
 )
-from parsers import parsers_of
+from parsers import name_processes_of, parsers_of
 from pyroscope import STALL, Pyroscope
 
 # The folder's tests are not about stalls, and a sleeper is one.
@@ -186,6 +186,14 @@ def test_a_watch_has_the_names_of_a_recording(lab, packing):
     places = named_places(lab, "w")
     assert places == named_places(lab, "wallprof.data")
     assert any("audit_lock" in resource and "transfer" in stack for resource, stack in places)
+
+
+def test_a_watch_without_standard_streams_has_names_and_leaves_no_process(lab):
+    target = start_deadlock(lab, lab.build("lock_cycle.c"))
+    arguments = ["-p", target.pid, "-d", 0.3, "--dir", "w", "--exec", "true", *NO_STALLS]
+    watch = lab.wallprof("watch", *arguments, preexec_fn=lambda: os.closerange(0, 3), status=None)
+    assert any("transfer" in stack for _, stack in named_places(lab, "w"))
+    wait_until(lambda: not name_processes_of(watch), "its helpers have ended")
 
 
 @needs_root

@@ -127,7 +127,13 @@ static void fork_parsers(Fd orders, G_GNUC_UNUSED const void *data)
     prctl(PR_SET_NAME, "wallprof-names");
     signal(SIGCHLD, SIG_IGN);
     signal(SIGALRM, SIG_DFL);
-    signal(SIGTERM, SIG_IGN); /* systemd sends it to the whole unit, whose last samples still need names */
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* systemd and pkill send these to us too, and the watch's last samples still need names. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     g_auto(Fd) null = open("/dev/null", O_RDWR);
     for (Fd stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         dup2(null, stream);
