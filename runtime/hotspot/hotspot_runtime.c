@@ -74,9 +74,11 @@ static bool has_started(HotspotReader *reader)
         return jvm_has_started(jvm);
     if (reader->status == VM_UNREAD)
         reader->status = vm_read_tables(&jvm->vm, reader->tables);
-    if (reader->status == VM_UNREAD)
+    bool has_thread = reader->status == VM_KNOWN && vm_get(&jvm->vm, 0, VM_THREAD_COUNT) > 0;
+    /* Either failure takes thousands of reads, and every frame would ask again. */
+    if (reader->status == VM_UNREAD || (has_thread && !jvm_start(jvm)))
         reader->next_try_ns = clock_now_ns() + START_RETRY_NS;
-    return reader->status == VM_KNOWN && vm_get(&jvm->vm, 0, VM_THREAD_COUNT) > 0 && jvm_start(jvm);
+    return jvm_has_started(jvm);
 }
 
 static StepResult walk_frame(void *data, StackMemory *stack, const StepFrame *frame, StepFrame *caller,
