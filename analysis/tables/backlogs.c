@@ -1,10 +1,6 @@
 #include "analysis/tables/backlogs.h"
 
-typedef struct {
-    bool is_kept;
-    uint64_t watched_ns;
-    uint64_t watched_until_ns;
-} WatchedProcess;
+#include "analysis/tables/watched_processes.h"
 
 typedef struct {
     struct {
@@ -47,17 +43,6 @@ static Backlog finish(const BacklogSum *sum, uint64_t watched_ns)
     return backlog;
 }
 
-/* By ProcessId. */
-static WatchedProcess *list_processes(const Query *query)
-{
-    WatchedProcess *processes = g_new0(WatchedProcess, query->profile->processes->len + 1);
-    for (guint i = 0; i < query->profile->threads->len; i++) {
-        const Thread *thread = query->profile->threads->pdata[i];
-        processes[thread->process->id].is_kept |= filter_keeps_thread(query->filter, thread);
-    }
-    return processes;
-}
-
 static int compare_means(const void *left, const void *right)
 {
     const Backlog *a = left, *b = right;
@@ -66,20 +51,14 @@ static int compare_means(const void *left, const void *right)
 
 GArray *backlogs_of(const Query *query)
 {
-    g_autofree WatchedProcess *processes = list_processes(query);
+    g_autofree WatchedProcess *processes = watched_processes_new(query);
     g_autoptr(Registry) sums = REGISTRY_OF(BacklogSum);
     for (guint i = 0; i < query->profile->backlogs->len; i++) {
         const BacklogSample *sample = &g_array_index(query->profile->backlogs, BacklogSample, i);
         WatchedProcess *process = &processes[sample->process->id];
-        Range range = {sample->time_ns - MIN(sample->length_ns, sample->time_ns), sample->time_ns};
-        uint64_t overlap_ns = range_length(range_intersect(range, query->range));
-        if (!overlap_ns || !process->is_kept)
-            continue;
-        /* The samples of one look share their time, which counts once. */
-        if (sample->time_ns > process->watched_until_ns)
-            process->watched_ns += overlap_ns;
-        process->watched_until_ns = MAX(process->watched_until_ns, sample->time_ns);
-        add_sample(sums, sample, overlap_ns);
+        uint64_t overlap_ns = watched_process_add(process, query, sample->time_ns, sample->length_ns);
+        if (overlap_ns)
+            add_sample(sums, sample, overlap_ns);
     }
 
     GArray *backlogs = g_array_new(FALSE, FALSE, sizeof(Backlog));
@@ -90,16 +69,6 @@ GArray *backlogs_of(const Query *query)
     }
     g_array_sort(backlogs, compare_means);
     return backlogs;
-}
-
-const Backlog *backlogs_find(const GArray *backlogs, const Process *process, BacklogType type)
-{
-    for (guint i = 0; i < backlogs->len; i++) {
-        const Backlog *backlog = &g_array_index(backlogs, Backlog, i);
-        if (backlog->process == process && backlog->type == type)
-            return backlog;
-    }
-    return NULL;
 }
 
 const char *backlog_type_name(BacklogType type)

@@ -23,8 +23,5 @@ typedef struct {
  * on processes and threads apply. A process that has none, not even BACKLOG_NONE, was not looked at. */
 GArray *backlogs_of(const Query *query);
 
-/* The one with the highest mean among those of this process and type, or NULL. */
-const Backlog *backlogs_find(const GArray *backlogs, const Process *process, BacklogType type);
-
 /* "replies", "accepts". */
 const char *backlog_type_name(BacklogType type);

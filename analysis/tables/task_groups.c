@@ -3,6 +3,7 @@
 #include "analysis/idle/task_roles.h"
 #include "analysis/model/ranking.h"
 #include "analysis/tables/go_calls.h"
+#include "analysis/tables/watched_processes.h"
 
 #include <math.h>
 
@@ -16,13 +17,6 @@ enum {
 #define LEAST_STEP 0.05     /* of the growth, from one stage to the next */
 #define MOST_NEWCOMERS 1.25 /* times the growth; the others have taken the place of some that left */
 #define MOST_NS 1e19
-
-typedef struct {
-    bool is_kept;
-    uint64_t watched_ns;
-    uint64_t latest_ns;
-    guint looks;
-} LookedProcess;
 
 /* A group at one look. */
 typedef struct {
@@ -121,7 +115,7 @@ static void judge_growth(TaskGroup *group, const GArray *counts, guint looks)
                         newcomers <= MOST_NEWCOMERS * growth && rises_in_every_stage(counts, looks, growth);
 }
 
-static TaskGroup finish(TasksSum *sum, const LookedProcess *process, const UserRules *user_rules)
+static TaskGroup finish(TasksSum *sum, const WatchedProcess *process, const UserRules *user_rules)
 {
     Ranked resource = ranking_at(&sum->resources, 0);
     double mean_count = sum->ns / (double)MAX(process->watched_ns, 1);
@@ -151,35 +145,15 @@ static TaskGroup finish(TasksSum *sum, const LookedProcess *process, const UserR
     return group;
 }
 
-/* By ProcessId. */
-static LookedProcess *list_processes(const Query *query)
-{
-    LookedProcess *processes = g_new0(LookedProcess, query->profile->processes->len + 1);
-    for (guint i = 0; i < query->profile->threads->len; i++) {
-        const Thread *thread = query->profile->threads->pdata[i];
-        processes[thread->process->id].is_kept |= filter_keeps_thread(query->filter, thread);
-    }
-    return processes;
-}
-
-static Registry *sum_samples(const Query *query, LookedProcess *processes)
+static Registry *sum_samples(const Query *query, WatchedProcess *processes)
 {
     g_autoptr(StackFilter) stacks = stack_filter_new(query->filter, query->profile);
     Registry *sums = REGISTRY_OF(TasksSum);
     for (guint i = 0; i < query->profile->tasks->len; i++) {
         const TasksSample *sample = &g_array_index(query->profile->tasks, TasksSample, i);
-        LookedProcess *process = &processes[sample->process->id];
-        Range range = {.begin_ns = sample->time_ns - sample->length_ns, .end_ns = sample->time_ns};
-        uint64_t overlap_ns = range_length(range_intersect(range, query->range));
-        if (!overlap_ns || !process->is_kept)
-            continue;
-        /* The samples of one look share their time, which counts once. */
-        if (sample->time_ns > process->latest_ns) {
-            process->watched_ns += overlap_ns;
-            process->latest_ns = sample->time_ns;
-            process->looks++;
-        }
-        if (sample->count && filter_keeps_wait(query->filter, sample->wait) &&
+        WatchedProcess *process = &processes[sample->process->id];
+        uint64_t overlap_ns = watched_process_add(process, query, sample->time_ns, sample->length_ns);
+        if (overlap_ns && sample->count && filter_keeps_wait(query->filter, sample->wait) &&
             stack_filter_keeps(stacks, sample->stack, NULL))
             add_sample(sums, sample, process->looks - 1, overlap_ns);
     }
@@ -200,7 +174,7 @@ GArray *task_groups_of(const Query *query)
     if (!query->profile->tasks->len || query->counter ||
         !filter_times(filter, (Times){.blocked_ns = 1}).blocked_ns)
         return groups;
-    g_autofree LookedProcess *processes = list_processes(query);
+    g_autofree WatchedProcess *processes = watched_processes_new(query);
     g_autoptr(Registry) sums = sum_samples(query, processes);
     for (guint i = 0; i < registry_size(sums); i++) {
         TasksSum *sum = registry_at(sums, i);

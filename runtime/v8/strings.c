@@ -33,7 +33,7 @@ static bool read_string(V8Heap *heap, uint64_t pointer, V8Object *string)
     return v8_read_any(heap, pointer, string) && string->type < heap->layout->type.first_nonstring;
 }
 
-bool v8_string_length(V8Heap *heap, uint64_t string, uint32_t *length)
+static bool read_length(V8Heap *heap, uint64_t string, uint32_t *length)
 {
     V8Object object;
     if (!read_string(heap, string, &object))
@@ -60,7 +60,7 @@ static bool copy_joined(V8Heap *heap, const V8Object *string, StringPiece piece,
     first.string = v8_u64(string, FIRST_OFFSET);
     second.string = v8_u64(string, SECOND_OFFSET);
     uint32_t seam;
-    if (!v8_string_length(heap, first.string, &seam))
+    if (!read_length(heap, first.string, &seam))
         return false;
     first.count = piece.start < seam ? MIN(piece.count, seam - piece.start) : 0;
     second.start = MAX(piece.start, seam) - seam;
@@ -111,7 +111,7 @@ char *v8_string_text(V8Heap *heap, uint64_t string)
 {
     uint16_t units[MAX_TEXT_UNITS];
     uint32_t length;
-    if (!v8_string_length(heap, string, &length))
+    if (!read_length(heap, string, &length))
         return NULL;
     length = MIN(length, MAX_TEXT_UNITS);
     return v8_string_copy(heap, string, 0, length, units)

@@ -3,9 +3,6 @@
 
 #include "runtime/v8/heap.h"
 
-/* False if it is no string. The length is in UTF-16 units. */
-bool v8_string_length(V8Heap *heap, uint64_t string, uint32_t *length);
-
 /* Copies `count` units, from the one at `start`. False unless all can be read. */
 bool v8_string_copy(V8Heap *heap, uint64_t string, uint32_t start, uint32_t count, uint16_t *units);
 

@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import socket
 import tempfile
 from pathlib import Path
 
@@ -10,7 +11,7 @@ pytest.register_assert_rewrite("harness")
 
 import awkward  # noqa: E402
 import cgroups  # noqa: E402
-from harness import BUILT_WALLPROF, Lab  # noqa: E402
+from harness import BUILT_WALLPROF, DEADLINE_S, Lab  # noqa: E402
 
 
 def pytest_configure():
@@ -66,6 +67,14 @@ def lab(programs):
 def cgroup():
     """Name it before `lab`, whose processes have to end before it can be removed."""
     yield from cgroups.with_cpu_controller()
+
+
+@pytest.fixture
+def upstream():
+    """A listening socket, which answers only if the test does."""
+    with socket.create_server(("127.0.0.1", 0), backlog=128) as listener:
+        listener.settimeout(DEADLINE_S)
+        yield listener
 
 
 @pytest.fixture

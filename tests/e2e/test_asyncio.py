@@ -14,14 +14,6 @@ WITH_TASKS = [
 ]
 
 
-@pytest.fixture
-def upstream():
-    """It never answers."""
-    with socket.create_server(("127.0.0.1", 0), backlog=128) as listener:
-        listener.settimeout(DEADLINE_S)
-        yield listener
-
-
 def port_of(listener):
     return listener.getsockname()[1]
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import threading
 import time
 from collections import Counter
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from go_programs import STRIPPED, GoService, build_go
-from harness import DEADLINE_S, read_line, seconds_under, wait_until
+from harness import read_line, seconds_under, wait_until
 from stacks import functions_of, line_of
 from versions import versions_of
 
@@ -121,13 +120,6 @@ def test_stacks_that_grow_and_shrink_are_not_mixed_up(lab, go):
         calls = Counter(functions_of(group["stack"]))
         assert calls["main.wander"] == 1 and not (calls["main.left"] and calls["main.right"])
         assert calls["main.left"] + calls["main.right"] in (0, 1, 101, 201, 301)
-
-
-@pytest.fixture
-def upstream():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(DEADLINE_S)
-        yield listener
 
 
 def take_request(lab, upstream):

@@ -4,18 +4,14 @@ processes. tests/vm has the cases that need kernel threads or a frozen filesyste
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from harness import NOBODY, assert_one_line, require, wait_until, wait_until_asleep
+from servers import children_of
 
 UNSHARE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 NAMESPACE_NOTE = "Only this PID namespace's processes are seen; run on the host for all."
-
-
-def children_of(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def only_child(process):

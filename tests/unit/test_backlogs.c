@@ -112,6 +112,16 @@ static Script *two_servers(void)
     return script;
 }
 
+static const Backlog *find_backlog(const GArray *backlogs, const Process *process, BacklogType type)
+{
+    for (guint i = 0; i < backlogs->len; i++) {
+        const Backlog *backlog = &g_array_index(backlogs, Backlog, i);
+        if (backlog->process == process && backlog->type == type)
+            return backlog;
+    }
+    return NULL;
+}
+
 TEST(means_and_shares_are_of_the_time_that_was_looked_at)
 {
     g_autoptr(Script) script = two_servers();
@@ -125,9 +135,9 @@ TEST(means_and_shares_are_of_the_time_that_was_looked_at)
     assert_int_equal(replies->most_count, 50);
     assert_int_equal(replies->longest_ns, 200 * MS);
     assert_string_equal(replies->holder->name, "shop");
-    assert_float_equal(backlogs_find(backlogs, replies->process, BACKLOG_ACCEPTS)->full_share, 1.0 / 3, 1e-6);
-    assert_float_equal(backlogs_find(backlogs, replies->process, BACKLOG_NONE)->share, 1.0 / 3, 1e-6);
-    assert_null(backlogs_find(backlogs, replies->holder->process, BACKLOG_REPLIES));
+    assert_float_equal(find_backlog(backlogs, replies->process, BACKLOG_ACCEPTS)->full_share, 1.0 / 3, 1e-6);
+    assert_float_equal(find_backlog(backlogs, replies->process, BACKLOG_NONE)->share, 1.0 / 3, 1e-6);
+    assert_null(find_backlog(backlogs, replies->holder->process, BACKLOG_REPLIES));
 }
 
 TEST(a_range_and_a_choice_of_threads_narrow_the_backlogs)
