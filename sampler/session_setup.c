@@ -48,6 +48,7 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
     session->limited_waits = limited_waits_new(session->queue);
     session->tasks = task_table_new(session->modules, session->queue, capabilities->spare_descriptors);
     session->tasks->is_whole_system = targets->whole_system;
+    session->tasks->own_session = options->name_server ? name_server_session(options->name_server) : 0;
     session->tasks->records_arguments = options->records_arguments;
     session->discovery =
         discovery_new(session->tasks, choose_reach(options, targets), targets_launched_pid(targets));

@@ -66,7 +66,7 @@ static void serve(Fd paths, const void *command)
 
 Hook *hook_start(const char *command, GError **error)
 {
-    Fd paths = helper_process_start(serve, command);
+    Fd paths = helper_process_start(serve, command, NULL);
     if (paths < 0) {
         error_fail(error, "cannot prepare --exec: %s; check `ulimit -u` and `ulimit -n`", g_strerror(errno));
         return NULL;

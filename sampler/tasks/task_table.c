@@ -178,7 +178,8 @@ LiveProcess *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_n
 {
     ProcStat leader;
     pid_t tid = listing_living_thread(pid);
-    if (!tid || !proc_read_stat(pid, pid, &leader))
+    if (!tid || !proc_read_stat(pid, pid, &leader) ||
+        (tasks->own_session && leader.session == tasks->own_session))
         return NULL;
     LiveProcess *process = g_new(LiveProcess, 1);
     *process = (LiveProcess){

@@ -97,6 +97,7 @@ typedef struct {
     GHashTable *threads; /* by TID */
     GHashTable *by_pid;  /* the processes again */
     bool is_whole_system;
+    pid_t own_session; /* of our helpers, which are never added; or 0 */
     bool records_arguments;
     long spare_descriptors;
     Quotas *quotas;
@@ -110,8 +111,8 @@ void task_table_free(TaskTable *tasks);
 LiveProcess *task_table_process(const TaskTable *tasks, pid_t pid);
 LiveThread *task_table_thread(const TaskTable *tasks, pid_t tid);
 
-/* Adds a process with all its threads. NULL if it has none that lives. `born_ns` is as in time_account.h, or
- * 0. */
+/* Adds a process with all its threads. NULL if it has none that lives, or is our helper. `born_ns` is as in
+ * time_account.h, or 0. */
 LiveProcess *task_table_add_process(TaskTable *tasks, pid_t pid, uint64_t born_ns);
 
 /* Both skip what is already there. */

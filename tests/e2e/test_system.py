@@ -66,6 +66,11 @@ def test_one_real_wait_stands_out_among_many_sleepers(box, lab, monkeypatch):
     assert [thread["name"] for thread in report["threads"] if not thread["idle"]] == ["flock"]
 
 
+def test_a_watch_leaves_out_its_own_parsers(box, lab):
+    box.wallprof("watch", "-a", "-d", 0.5, "--dir", "w")
+    assert {thread["name"] for thread in lab.report("w")["threads"]} == {"sleep"}
+
+
 def test_a_command_bounds_the_recording_and_a_long_sleeper_is_seen_to_wake(box, lab):
     os.mkfifo(lab.directory / "go")
     os.mkfifo(lab.directory / "done")

@@ -15,6 +15,7 @@
 
 struct NameServer {
     Fd orders;
+    pid_t session;
 };
 
 typedef enum {
@@ -152,7 +153,8 @@ static void fork_parsers(Fd orders, G_GNUC_UNUSED const void *data)
 
 NameServer *name_server_start(GError **error)
 {
-    Fd orders = helper_process_start(fork_parsers, NULL);
+    pid_t session;
+    Fd orders = helper_process_start(fork_parsers, NULL, &session);
     if (orders < 0) {
         error_fail(error,
                    "cannot start the process that parses symbols: %s; check `ulimit -u` and `ulimit -n`",
@@ -160,7 +162,7 @@ NameServer *name_server_start(GError **error)
         return NULL;
     }
     NameServer *server = g_new(NameServer, 1);
-    server->orders = orders;
+    *server = (NameServer){.orders = orders, .session = session};
     return server;
 }
 
@@ -168,6 +170,11 @@ void name_server_free(NameServer *server)
 {
     fd_close(&server->orders);
     g_free(server);
+}
+
+pid_t name_server_session(const NameServer *server)
+{
+    return server->session;
 }
 
 Fd name_server_connect(NameServer *server, Fd own, Fd debug, Fd shared)

@@ -13,6 +13,9 @@ NameServer *name_server_start(GError **error);
 void name_server_free(NameServer *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameServer, name_server_free)
 
+/* It holds these processes and no others. */
+pid_t name_server_session(const NameServer *server);
+
 /* A socket to a new parser, which lives until that is closed; or -1. The descriptors are those of NameFiles,
  * with -1 for a file that is missing. */
 Fd name_server_connect(NameServer *server, Fd own, Fd debug, Fd shared);
