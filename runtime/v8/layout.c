@@ -104,8 +104,7 @@ static V8Layout describe(V8Constants *constants)
 V8Layout *v8_layout_find(const ElfFile *file)
 {
     /* Every module comes by here, and most are not worth a table of symbols. */
-    Cursor names = elf_file_section_bytes(file, ".dynstr");
-    if (!names.left || !memmem(names.next, names.left, PREFIX "SmiTag", strlen(PREFIX "SmiTag")))
+    if (!elf_file_section_has(file, ".dynstr", PREFIX "SmiTag"))
         return NULL;
     SymbolTable *table = symbol_table_new(SYMBOLS_OF_DATA, &file, 1);
     g_autoptr(GPtrArray) wanted = g_ptr_array_new();
