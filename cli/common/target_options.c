@@ -199,11 +199,11 @@ static const struct argp service_parser = {
              .key = KEY_CGROUP,
              .arg = "PATH",
              .doc = "Whatever is in this cgroup or below it, now or later"},
-            {.name = "unit", .key = KEY_UNIT, .arg = "UNIT", .doc = "The same for a systemd unit"},
+            {.name = "unit", .key = KEY_UNIT, .arg = "UNIT", .doc = "Whatever is in this systemd unit"},
             {.name = "container",
              .key = KEY_CONTAINER,
              .arg = "ID",
-             .doc = "The same for a container, or for a pod by its UID"},
+             .doc = "Whatever is in this container, or in a pod by its UID"},
             {.name = "follow",
              .key = KEY_FOLLOW,
              .doc = "Wait for the program of -n, or the cgroup, and pick up its restarts"},
@@ -398,7 +398,8 @@ const struct argp timed_parser = {
             {.name = "duration",
              .key = 'd',
              .arg = "DURATION",
-             .doc = "Record for this long, instead of until Ctrl-C or the target's exit"},
+             .doc =
+                 "Record for this long, as in 30, 500ms or 5m, instead of until Ctrl-C or the target's exit"},
             {0},
         },
 };

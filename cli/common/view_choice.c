@@ -80,7 +80,8 @@ static const struct argp_option options[] = {
     {"min-percent", OPTION_MIN_PERCENT, "PERCENT", .doc = "Leave out smaller rows (default: 0.5)"},
     {"kernel", OPTION_KERNEL, .doc = "In tree, callers and flat, follow stacks into the kernel"},
     {"source-dir", OPTION_SOURCE_DIR, "DIR",
-     .doc = "Look for sources here, whoever may read them; may be repeated"},
+     .doc = "Look for moved sources here, and show them even if the program's user may not read them; may be "
+            "repeated"},
     {0},
 };
 

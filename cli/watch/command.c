@@ -136,7 +136,7 @@ static void parse_request(WatchRequest *request, int argc, char **argv)
         {"stall", OPTION_STALL, "DURATION",
          .doc = "Save the time around each stall that is longer (default: 1s)"},
         {"exec", OPTION_EXEC, "COMMAND", .doc = "Run this shell command with the path of each saved file"},
-        {"push", OPTION_PUSH, "URL", .doc = "Send a profile to this Pyroscope server every 10 s"},
+        {"push", OPTION_PUSH, "URL", .doc = "Send this Pyroscope server a profile every ten seconds"},
         {"label", OPTION_LABEL, "KEY=VALUE", .doc = "Add this label to what is pushed; may be repeated"},
         {"rules", OPTION_RULES, "FILE", .doc = RULES_DOC},
         {"native", OPTION_NATIVE, .doc = NATIVE_DOC},
@@ -148,8 +148,8 @@ static void parse_request(WatchRequest *request, int argc, char **argv)
         .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
         .args_doc = "-p PID[,PID...]\n-n NAME\n-a [-- COMMAND [ARG...]]\n-- COMMAND [ARG...]",
         .doc =
-            "Record for as long as the target runs, and keep the latest part in a folder that report, export "
-            "and top read as one recording.\v"
+            "Record for as long as the target runs, and keep the latest part in a folder that report, "
+            "export, diff and top read as one recording.\v"
             "A stall, a deadlock or SIGUSR2 saves the time around it in a file of its own. Here the default "
             "of --max-cpu is 2, and there is no -o.\n\n"
             "Examples:\n"
