@@ -24,8 +24,9 @@ what the program waited on, from which line, and who held it up. It works on
 unmodified, stripped binaries, without frame pointers, eBPF or root.
 
 Results go to standard output, and messages to standard error. _FILE_ is
-_wallprof.data_ unless given, and - is standard input or output. Views, formats
-and kinds take any letter case. Every command takes *-h*, *--help* and *-V*,
+_wallprof.data_ unless given, and - is standard input or output. A _DURATION_ is
+seconds, or a number with ms, s, m, h or d. Views, formats and kinds take any
+letter case. Every command takes *-h*, *--help* and *-V*,
 *--version*.
 
 # TARGETS
@@ -33,7 +34,7 @@ and kinds take any letter case. Every command takes *-h*, *--help* and *-V*,
 Existing and new child processes are included.
 
 *-p*, *--pid* _PID_[,_PID_...]
-	Attach to these processes. Spaces may part them too.
+	Attach to these processes. Spaces may separate them too.
 
 *-n*, *--name* _NAME_
 	Attach to every process with this name.
@@ -69,7 +70,7 @@ Existing and new child processes are included.
 ## wallprof record
 
 Write a recording. Ctrl-C or SIGTERM ends it whole, and SIGUSR1 pauses and
-resumes it. SIGUSR2, which is for *watch*, is ignored.
+resumes it. SIGUSR2 is ignored.
 
 Without the word *record*, also print a report. That form takes the options of
 *report* and the *FILTERS*, but *--pid* and *--event* say what to record. Where the
@@ -88,16 +89,14 @@ current folder cannot be written, it records into a new one in *TMPDIR*.
 
 *--max-cpu* _PERCENT_
 	Sample less often rather than use more of one CPU than this, from 0.1 to 100.
-	The default is 10, or no limit if *-F* is given. The report gives the rate
-	that was reached.
+	The default is 10, or no limit if *-F* is given.
 
 *--no-wakers*
-	Do not find out who ends the waits that have no holder. By default, where
-	tracepoints are allowed, *sched_waking* is sampled while there is such a wait.
+	Do not find out who ends the waits that have no holder. That takes a tracepoint,
+	which slows every wake-up on the machine a little.
 
 *-d*, *--duration* _DURATION_
-	Record for this long, instead of until Ctrl-C or the target's exit. A
-	_DURATION_ is seconds, or a number with ms, s, m, h or d.
+	Record for this long, instead of until Ctrl-C or the target's exit.
 
 *-e*, *--event* _EVENT_[,_EVENT_...]
 	Also count these *EVENTS*, with their stacks. May be repeated.
@@ -120,7 +119,7 @@ current folder cannot be written, it records into a new one in *TMPDIR*.
 	Arguments may hold secrets, which then go into the recording and its reports.
 
 *--no-runtimes*
-	Do not read Python, PHP, Node or Java frames, waiting goroutines and tasks, or PostgreSQL's own data, from their memory.
+	Do not read interpreted frames, waiting tasks or PostgreSQL's own data.
 
 *--debuginfod*
 	Fetch missing debug info from the servers in *DEBUGINFOD_URLS*.
@@ -198,18 +197,15 @@ it prints a summary each second. It takes the *FILTERS* but *--event*; *--pid*,
 *--from* and *--to* filter only a recording.
 
 *--window* _DURATION_
-	Show this much of the past (10).
-
-*--idle* show|hide
-	Whether to list threads that only wait for work.
+	Show this much of the past, in whole seconds up to 1h (10s).
 
 ## wallprof watch
 
 Record for as long as the target runs, and keep the latest part in a folder that
 *report*, *export*, *diff* and *top* read as one recording. A stall, a deadlock or
 SIGUSR2 saves the time around it there, as _stall-TIME.data_, _deadlock-TIME.data_
-or _signal-TIME.data_. It takes the options of *record* but *-o*, and the default of
-*--max-cpu* is 2.
+or _signal-TIME.data_. It takes *--rules*, *--native* and the options of *record* but
+*-o*. The default of *--max-cpu* is 2.
 
 *--dir* _DIR_
 	Where the files go (_wallprof-watch_). A new watch carries on there.
@@ -237,7 +233,7 @@ or _signal-TIME.data_. It takes the options of *record* but *-o*, and the defaul
 
 ## wallprof count
 
-Count calls exactly, in all threads and children of the target. It needs root.
+Count calls exactly, in all threads and children of *-p*, *-n*, *-a* or a command. It needs root.
 _PROBE_ is *kernel:*_FUNCTION_, *user:*_FUNCTION_, *user:*_PATH_:_FUNCTION_,
 *syscall:*_NAME_ or *tracepoint:*_GROUP_:_NAME_, in which \* matches any text.
 
@@ -274,12 +270,10 @@ changes nothing.
 	elapsed time.
 
 *stalls*
-	The longest single waits and turns of an event loop, with the time of day, the
-	holder, and what is usual there.
+	The longest single waits and turns of an event loop, and when they were.
 
 *tasks*
-	Where goroutines and asyncio's tasks wait, by stack. Their time is apart from
-	the threads'.
+	Where goroutines and asyncio's tasks wait, by stack.
 
 *tree*
 	Top-down: each function with all that it calls.
@@ -382,8 +376,8 @@ shares are then of what is kept.
 	Rank waits for work with the rest, or leave them out.
 
 *--native*
-	Also show an interpreter's own C functions, which text and the page leave out
-	of a stack that has Python's frames. JSON and the other exports always have them.
+	Also show an interpreter's own C functions. JSON and the exports other than
+	*html* always have them.
 
 *--rules* _FILE_
 	Your own rules on which waits count, one on each line: *idle*, *background* or
