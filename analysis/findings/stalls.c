@@ -24,6 +24,7 @@ enum {
 };
 
 #define NORMAL_QUANTILE 0.9
+#define NEAR_USUAL_SHARE 0.8
 #define NO_CPU_SHARE 0.8
 #define START_UP_NS (10 * NS_PER_S)
 
@@ -341,7 +342,10 @@ static bool may_be_new_supervisor(const Profile *profile, const Episode *episode
 
 static bool is_alarming(const Profile *profile, const Stall *stall, uint64_t limit_ns)
 {
-    bool is_usual = !stall->is_unusual && stall->usual_source != USUAL_UNKNOWN && stall->usual_ns >= limit_ns;
+    /* Where the usual length is about the limit, chance decides which of the two is longer. */
+    bool is_near_usual = share_of(stall->usual_ns, range_length(stall->episode.range)) >= NEAR_USUAL_SHARE;
+    bool is_usual = !stall->is_unusual && stall->usual_source != USUAL_UNKNOWN &&
+                    (stall->usual_ns >= limit_ns || is_near_usual);
     return holds_up_work(&stall->episode) && !is_usual && !is_shutdown(&stall->episode) &&
            !may_be_new_supervisor(profile, &stall->episode);
 }

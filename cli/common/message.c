@@ -73,7 +73,7 @@ static error_t parse_common_option(int key, G_GNUC_UNUSED char *argument, struct
         g_autoptr(GPtrArray) options = option_list(state->root_argp);
         if (state->next == state->argc && option_find_with_value(options, last))
             message_usage(state, "%s needs a value", last);
-        if (last[0] != '-' && state->next < state->argc)
+        if ((last[0] != '-' || g_str_equal(last, "--")) && state->next < state->argc)
             last = state->argv[state->next];
         if (option_find_with_value(options, "-p") && state->next < state->argc)
             message_refuse_bare_pid(state, state->argv[state->next]);

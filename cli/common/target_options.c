@@ -385,8 +385,8 @@ const struct argp timed_parser = {
             {.name = "max-cpu",
              .key = KEY_MAX_CPU,
              .arg = "PERCENT",
-             .doc = "Sample less often rather than use more of one CPU than this (default: 10, or no limit "
-                    "with -F)"},
+             .doc = "Sample less often rather than use more of one CPU than this (default: 10; 2 for watch; "
+                    "no limit with -F)"},
             {.name = "no-wakers",
              .key = KEY_NO_WAKERS,
              .doc = "Do not use a tracepoint to find out who ends the waits that have no holder"},

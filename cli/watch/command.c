@@ -147,15 +147,14 @@ static void parse_request(WatchRequest *request, int argc, char **argv)
         .parser = parse_option,
         .children = (const struct argp_child[]){{.argp = &timed_parser}, {0}},
         .args_doc = "-p PID[,PID...]\n-n NAME\n-a [-- COMMAND [ARG...]]\n-- COMMAND [ARG...]",
-        .doc =
-            "Record for as long as the target runs, and keep the latest part in a folder that report, "
-            "export, diff and top read as one recording.\v"
-            "A stall, a deadlock or SIGUSR2 saves the time around it in a file of its own. Here the default "
-            "of --max-cpu is 2, and there is no -o.\n\n"
-            "Examples:\n"
-            "  wallprof watch -n redis-server --stall 200ms\n"
-            "  wallprof watch -p 7052 --dir /var/lib/wallprof --exec 'logger -t stall'\n"
-            "  wallprof watch --unit nginx --follow --push http://pyroscope:4040",
+        .doc = "Record for as long as the target runs, and keep the latest part in a folder that report, "
+               "export, diff and top read as one recording.\v"
+               "A stall, a deadlock or SIGUSR2 saves the time around it in a file of its own. It takes "
+               "--dir in place of -o.\n\n"
+               "Examples:\n"
+               "  wallprof watch -n redis-server --stall 200ms\n"
+               "  wallprof watch -p 7052 --dir /var/lib/wallprof --exec 'logger -t stall'\n"
+               "  wallprof watch --unit nginx --follow --push http://pyroscope:4040",
     };
     message_parse_arguments(&parser, argc, argv, request);
 }

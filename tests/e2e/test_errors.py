@@ -50,6 +50,7 @@ def test_a_command_that_cannot_be_run(lab):
         ("--max-cpu 0", "--max-cpu takes a percentage"),
         ("--max-cpu 5x", "--max-cpu takes a percentage"),
         ("--frobnicate", "unknown option '--frobnicate'"),
+        ("stacks -- true", "unexpected argument 'true'"),
         ("frobnicate", "unknown command 'frobnicate'"),
         ("record", "nothing to profile"),
         ("record -p", "-p needs a value"),

@@ -254,7 +254,7 @@ def own_times(process):
 @pytest.mark.statistical
 @on_each_go
 def test_running_shares_are_right_while_the_collector_is_busy(lab, go):
-    """How many of the collector's own stacks are complete depends on the machine; see docs/stacks.md."""
+    """How many of the collector's own stacks are complete depends on the machine; see docs/unwinding.md."""
     process = lab.start(build_go(lab, "go_shares.go", STRIPPED, go=go), ready=True)
     before = own_times(process)
     lab.wallprof("record", "-p", process.pid, "-d", 8, "-F", 499)

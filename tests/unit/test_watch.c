@@ -309,6 +309,17 @@ TEST(a_length_that_is_usual_in_its_place_is_no_stall_once_that_is_known)
     assert_int_equal(service.incidents->len + triggers_left_out(service.triggers), 0);
 }
 
+TEST(a_place_whose_usual_length_is_near_the_limit_has_a_stall_only_well_past_it)
+{
+    g_auto(Service) service = service_with_triggers();
+    for (int i = 0; i < 60; i++)
+        wait_once(&service, UPLOAD, i % 10 == 9 ? 220 : 190);
+    assert_int_equal(service.incidents->len, 0);
+    wait_once(&service, UPLOAD, 400);
+    work(&service, 2000);
+    assert_int_equal(service.incidents->len, 1);
+}
+
 TEST(repeats_are_limited_and_counted_and_leave_room_for_another_cause)
 {
     g_auto(Service) service = service_with_triggers();
@@ -375,6 +386,7 @@ int main(void)
         cmocka_unit_test(each_stall_is_one_incident_also_across_a_cut),
         cmocka_unit_test(a_stall_that_never_ends_is_one_incident_while_it_lasts),
         cmocka_unit_test(a_length_that_is_usual_in_its_place_is_no_stall_once_that_is_known),
+        cmocka_unit_test(a_place_whose_usual_length_is_near_the_limit_has_a_stall_only_well_past_it),
         cmocka_unit_test(repeats_are_limited_and_counted_and_leave_room_for_another_cause),
         cmocka_unit_test(a_master_that_has_just_started_is_not_stalled_by_its_own_timer),
         cmocka_unit_test(the_labels_of_resources_are_bounded_and_go_to_the_heaviest),
