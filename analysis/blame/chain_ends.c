@@ -59,9 +59,11 @@ static bool follow_siblings(ChainWalker *walker, const Thread *thread, bool any,
     const GPtrArray *threads = thread->process->threads;
     for (guint i = 0; i < threads->len; i++) {
         Sighting sibling = sight(walker, threads->pdata[i]);
-        if (sibling.sample && (any || !has_unknown_waker(sibling.sample->wait)) &&
-            (role_of(walker->query->judge, sibling.thread, sibling.sample) == ROLE_ACTIVE ||
-             sibling.sample->wait->kind == WAIT_CHILD))
+        if (!sibling.sample || (!any && has_unknown_waker(sibling.sample->wait)))
+            continue;
+        Role role = role_of(walker->query->judge, sibling.thread, sibling.sample);
+        if (role == ROLE_ACTIVE || sibling.sample->wait->kind == WAIT_CHILD ||
+            (role == ROLE_DELEGATING && sibling.sample->wait->kind == WAIT_PIPE))
             found |= follow(walker, sibling, false, depth);
     }
     sweep->outcome = found ? VISIT_LED_TO_END : VISIT_LED_NOWHERE;

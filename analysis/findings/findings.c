@@ -222,15 +222,20 @@ static void add_causes(Findings *findings)
     findings_add_backlog(findings, BACKLOG_WINDOW);
 }
 
-static const Group *longest_parked(const Findings *findings)
+/* One that may be retrying comes before any other. */
+static const Group *chief_parked(const Findings *findings)
 {
+    const Group *longest = NULL;
     for (guint i = 0; i < findings->waits->len; i++) {
         const Group *group = findings->waits->pdata[i];
-        if (group->typical->role == ROLE_PARKED &&
-            findings_threads_in(findings, times_wall(group->times)) >= MOST_OF_A_THREAD)
+        if (group->typical->role != ROLE_PARKED ||
+            findings_threads_in(findings, times_wall(group->times)) < MOST_OF_A_THREAD)
+            continue;
+        if (wait_follows_failed_connect(group->typical->wait))
             return group;
+        longest = longest ?: group;
     }
-    return NULL;
+    return longest;
 }
 
 static bool runs_unread_goroutines(const Findings *findings)
@@ -256,6 +261,7 @@ static void add_none(Findings *findings, const Group *parked)
                     .tasks = findings_parked_tasks(findings)};
     /* Servers have odd helpers that never wake. */
     if (parked && (findings_threads_in(findings, times_wall(parked->times)) > 1 + MOST_OF_A_THREAD ||
+                   wait_follows_failed_connect(parked->typical->wait) ||
                    parked->typical->thread->tid == parked->typical->thread->process->pid)) {
         none.group = parked;
         none.own_ns = times_wall(parked->times);
@@ -269,7 +275,7 @@ static void add_none(Findings *findings, const Group *parked)
 static void add_rest(Findings *findings)
 {
     const Query *query = findings->query;
-    const Group *parked = longest_parked(findings);
+    const Group *parked = chief_parked(findings);
     const Finding *first = findings->list->len ? &g_array_index(findings->list, Finding, 0) : NULL;
     bool only_sleeps = first && first->type == FINDING_WAIT &&
                        (first->row.wait->kind == WAIT_SLEEP ||
@@ -282,6 +288,17 @@ static void add_rest(Findings *findings)
     } else if (!first) {
         add_none(findings, parked);
     }
+}
+
+/* A server that waits for one child of its choice has given it a job. A supervisor waits for any, and a
+ * runtime's own thread for all. */
+static bool awaits_job_of_child(const Query *query, const Row *row)
+{
+    const Stack *script = row->stack ? row->stack->script : NULL;
+    return row->role == ROLE_DELEGATING && row->wait->kind == WAIT_CHILD &&
+           (!script || script->frame->origin != ORIGIN_STANDARD_LIBRARY) &&
+           row->wait->flags & WAIT_HOLDER_EXCLUSIVE &&
+           role_judge_is_server(query->judge, row->thread->process);
 }
 
 static void gather_evidence(Findings *findings)
@@ -300,7 +317,7 @@ static void gather_evidence(Findings *findings)
     findings->held = g_ptr_array_new();
     for (guint i = 0; i < findings->waits->len && findings->held->len < MAX_HELD; i++) {
         Group *group = findings->waits->pdata[i];
-        if (group->typical->role == ROLE_ACTIVE &&
+        if ((group->typical->role == ROLE_ACTIVE || awaits_job_of_child(query, group->typical)) &&
             (group_holder(group) || group_leads_to_waker(query, group)))
             g_ptr_array_add(findings->held, group);
     }

@@ -46,11 +46,35 @@ static bool group_holds_up(const Findings *findings, const Group *group)
     return false;
 }
 
+static const char *function_of(const Stack *stack)
+{
+    return stack ? stack_own_code(stack)->frame->function : NULL;
+}
+
+/* Workers that are woken together meet at their queue's mutex, in the function in which they wait for jobs.
+ */
+static bool is_lock_of_idle_pool(const Findings *findings, const Row *lock)
+{
+    const ThreadTotal *total = g_hash_table_lookup(findings->totals, lock->thread);
+    if (!total || !lock->stack || !lock->wait || lock->wait->kind != WAIT_LOCK ||
+        wait_is_for_gil(lock->wait) ||
+        (lock->wait->holder && lock->wait->holder->process != lock->thread->process))
+        return false;
+    uint64_t idle_ns = 0;
+    for (guint i = 0; i < total->rows->len; i++) {
+        const Row *row = total->rows->pdata[i];
+        if (row->role == ROLE_IDLE && row->wait && row->wait->kind == WAIT_CONDITION &&
+            function_of(row->stack) == function_of(lock->stack))
+            idle_ns += times_wall(row->times);
+    }
+    return idle_ns > times_wall(total->times) / 2;
+}
+
 bool cause_holds_up(const Findings *findings, const RootCause *cause)
 {
     const Row *row = cause->group->typical;
     double threads = findings_threads_in(findings, times_wall(cause->group->times));
-    if (row->role != ROLE_ACTIVE)
+    if (row->role != ROLE_ACTIVE || is_lock_of_idle_pool(findings, row))
         return false;
     if (findings->causes->of_elapsed && !role_judge_is_server(findings->query->judge, row->thread->process))
         return threads >= ELAPSED_SHARE;
@@ -60,11 +84,6 @@ bool cause_holds_up(const Findings *findings, const RootCause *cause)
     return group_holds_up(findings, cause->group) ||
            (threads >= (is_transaction ? BEHIND_TRANSACTION_THREADS : 1) &&
             cause->own_ns < times_wall(cause->group->times) / 2);
-}
-
-static const char *function_of(const Stack *stack)
-{
-    return stack ? stack_own_code(stack)->frame->function : NULL;
 }
 
 static const char *start_function(const ThreadTotal *total)
@@ -90,16 +109,6 @@ static bool is_whole_pool(const Findings *findings, const Group *group)
            activity_of(findings, group) >= WHOLE_SHARE;
 }
 
-static bool is_stuck(const Findings *findings, const Group *group, uint64_t own_ns)
-{
-    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
-    const Wait *wait = group->typical->wait;
-    Backlog unanswered = findings_backlog(findings, BACKLOG_UNANSWERED);
-    return wait->kind == WAIT_CONDITION && unanswered.mean_count > 0 &&
-           unanswered.process->name == group->typical->thread->process->name &&
-           findings_threads_in(findings, own_ns) >= WHOLE_SHARE * ranking_size(&threads);
-}
-
 /* The whole time of the group's threads. */
 static Times times_of_threads(const Findings *findings, const Group *group)
 {
@@ -110,6 +119,22 @@ static Times times_of_threads(const Findings *findings, const Group *group)
         times_add(&times, total ? total->times : (Times){.running_ns = 1});
     }
     return times;
+}
+
+/* A full pool that gets through its jobs is nearly always in the wait too, and one look cannot tell it apart.
+ */
+static bool is_stuck(const Findings *findings, const Group *group, uint64_t own_ns)
+{
+    g_auto(Ranking) threads = rows_rank(group->rows, row_thread);
+    const Wait *wait = group->typical->wait;
+    Backlog unanswered = findings_backlog(findings, BACKLOG_UNANSWERED);
+    bool only_times_out =
+        wait->flags & WAIT_TIMED && unanswered.longest_ns >= query_sampled_ns(findings->query);
+    return wait->kind == WAIT_CONDITION && unanswered.mean_count > 0 &&
+           findings->query->profile->start.rate_hz &&
+           (only_times_out || !times_of_threads(findings, group).running_ns) &&
+           unanswered.process->name == group->typical->thread->process->name &&
+           findings_threads_in(findings, own_ns) >= WHOLE_SHARE * ranking_size(&threads);
 }
 
 bool group_never_woke(const Findings *findings, const Group *group, uint64_t own_ns)
@@ -282,7 +307,7 @@ void findings_add_chain(Findings *findings, const RootCause *cause)
         /* The backends of a database are one program to its user. */
         if (!link || count <= longest.count || link->thread->process == wait->typical->thread->process ||
             *wait->typical->wait->event || has_said(findings, wait->typical) ||
-            !group_holds_up(findings, wait))
+            (wait->typical->role == ROLE_ACTIVE && !group_holds_up(findings, wait)))
             continue;
         longest.count = count;
         longest.ns = times_wall(wait->times);

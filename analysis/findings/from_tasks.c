@@ -7,7 +7,8 @@
 #define QUEUE_COUNT 1.5
 #define QUEUE_SHARE 0.5
 
-/* Beside a queue for a lock, one task that is nearly always in a wait is worth a word: it may be the reason.
+/* Beside a queue for a lock or a channel, one task that is nearly always in a wait is worth a word: it may be
+ * the reason.
  */
 #define BESIDE_LOCK_COUNT 0.7
 
@@ -71,13 +72,20 @@ static GArray *candidates_of(const GArray *groups)
     return sums;
 }
 
+static bool is_outside_wait(const Wait *wait)
+{
+    return wait->kind != WAIT_LOCK && wait->kind != WAIT_CONDITION;
+}
+
 static bool matters(const TaskGroup *group, const TaskGroup *first)
 {
     if (group->is_growing)
         return true;
     if (group->share < QUEUE_SHARE)
         return false;
-    if (first && first->wait->kind == WAIT_LOCK && group->wait->kind != WAIT_LOCK)
+    if (first && (first->wait->kind == WAIT_LOCK
+                      ? group->wait->kind != WAIT_LOCK
+                      : first->wait->kind == WAIT_CONDITION && is_outside_wait(group->wait)))
         return group->mean_count >= BESIDE_LOCK_COUNT;
     return group->mean_count >= QUEUE_COUNT &&
            (!first || first->is_growing || group->mean_count >= NEXT_SHARE * first->mean_count);
@@ -115,10 +123,25 @@ static void explain_poll(const Findings *findings, const Row *poll, GArray *held
     }
 }
 
+/* Those at a channel or a future wait for other tasks, so the next to be named are some that wait for
+ * anything else. */
+static void bring_forward_workers(GArray *candidates)
+{
+    const TaskGroup *first = (const TaskGroup *)candidates->data;
+    for (guint i = 1; i < candidates->len && first->wait->kind == WAIT_CONDITION; i++) {
+        TaskGroup group = g_array_index(candidates, TaskGroup, i);
+        if (group.process == first->process && is_outside_wait(group.wait) && matters(&group, first)) {
+            g_array_insert_vals(g_array_remove_index(candidates, i), 1, &group, 1);
+            return;
+        }
+    }
+}
+
 GArray *findings_held_tasks(const Findings *findings, const Row *poll)
 {
     g_autoptr(GArray) candidates = candidates_of(findings->tasks);
     bring_forward_insiders(candidates);
+    bring_forward_workers(candidates);
     GArray *held = g_array_new(FALSE, FALSE, sizeof(TaskGroup));
     for (guint i = 0; i < candidates->len && held->len < MOST_TASK_FINDINGS; i++)
         if (matters(&g_array_index(candidates, TaskGroup, i),

@@ -11,6 +11,9 @@
 #define BUSY_THREADS 0.5
 #define SOME_THREADS 0.1
 
+/* Requests and threads are counted at different moments, so they may differ by this share for no reason. */
+#define LEAST_EXCESS 0.25
+
 /* What a process's threads do, by the rules alone. Amounts are mean numbers of threads. */
 typedef struct {
     bool serves;          /* one of its threads waits for clients */
@@ -93,7 +96,7 @@ static double work_that_may_lie_in(const ProcessContext *context, const Rule *ru
 {
     PendingWork work = context->unclaimed;
     if (rule && rule->doubt == DOUBT_ON_PATH)
-        return work.unanswered;
+        return work.unanswered >= LEAST_EXCESS * context->active ? work.unanswered : 0;
     if (rule && rule->doubt == DOUBT_TIMEOUTS)
         return work.stale;
     bool may_be_stuck = rule && rule->role == ROLE_PARKED && rule->doubt == DOUBT_STUCK;
@@ -115,7 +118,7 @@ static void find_suspect(const Contexts *contexts, ProcessContext *context, cons
         double threads = share_of(habit.waited_ns, past->life_ns);
         double misfit = fabs(log(threads / requests));
         /* An event loop has many requests in hand, and a timer beside it has none. */
-        bool fits = rule->role == ROLE_PARKED
+        bool fits = rule->role == ROLE_PARKED && rule->doubt != DOUBT_ON_PATH
                         ? habit.threads > 1 || misfit < M_LN2 || context->unclaimed.queued > 0
                         : misfit < M_LN2 / 2;
         if (fits && misfit < least_misfit) {

@@ -39,7 +39,7 @@ static bool runs_only_jdk(const Case *c)
 /* One that takes a connection from a pool is deeper, or else keeps the pool in demand. */
 static bool is_consumer(const Case *c)
 {
-    return count_frames_outside_jdk(c->stack) <= CONSUMER_FRAMES && !is_in_demand(c);
+    return count_frames_outside_jdk(c->stack) <= CONSUMER_FRAMES && !competes_with_others(c);
 }
 
 const Rule jvm_rules[] = {

@@ -9,6 +9,10 @@
     "*/concurrent/futures/thread.py|*/gunicorn/workers/*|*/flask/app.py|*/django/core/handlers/*"
 #define JOB_FUNCTIONS "_WorkItem.run|*handle_request|*wsgi_app|*get_response"
 
+#define PROCESS_POOL_FILES "*/multiprocessing/pool.py|*/concurrent/futures/process.py"
+#define PROCESS_QUEUE_FILES                                                                                  \
+    "*/multiprocessing/queues.py|*/multiprocessing/connection.py|*/multiprocessing/synchronize.py"
+
 static const Frame *innermost_script_frame(const Stack *stack)
 {
     while (stack && !stack->frame->origin)
@@ -21,6 +25,30 @@ static bool is_executor_without_job(const Case *c)
     const Frame *frame = innermost_script_frame(c->stack);
     return frame && g_str_equal(frame->function, "_worker") &&
            g_str_has_suffix(frame->file, "/futures/thread.py");
+}
+
+/* The frame of a process pool's own loop, if that calls the library directly and not through a job. */
+static const Frame *process_pool_loop(const Stack *stack)
+{
+    for (; stack && stack->frame->origin <= ORIGIN_STANDARD_LIBRARY; stack = stack->caller) {
+        const Frame *frame = stack->frame;
+        if (frame->origin && !name_matches(frame->file, PROCESS_QUEUE_FILES))
+            return name_matches(frame->file, PROCESS_POOL_FILES) ? frame : NULL;
+    }
+    return NULL;
+}
+
+/* One worker reads the pipe, and the others wait for their turn on its semaphore. */
+static bool is_process_without_job(const Case *c)
+{
+    const Frame *loop = process_pool_loop(c->stack);
+    return loop && name_matches(loop->function, "worker|_process_worker");
+}
+
+static bool collects_results(const Case *c)
+{
+    const Frame *loop = process_pool_loop(c->stack);
+    return loop && name_matches(loop->function, "*_handle_results");
 }
 
 static bool is_in_job(const Case *c)
@@ -41,7 +69,7 @@ static bool is_in_job(const Case *c)
 static bool awaits_next_item(const Case *c)
 {
     const Stack *own = c->stack ? c->stack->script : NULL;
-    if (!is_helper(c) || !own || is_in_demand(c))
+    if (!is_helper(c) || !own || competes_with_others(c))
         return false;
     const Stack *outer = own->caller ? own->caller->script : NULL;
     return outer && outer->frame->origin == ORIGIN_STANDARD_LIBRARY;
@@ -54,6 +82,9 @@ const Rule python_rules[] = {
     {"python-gil", ROLE_ACTIVE, CONDITION | LOCK, .resources = PYTHON_GIL},
 
     {"python-executor", ROLE_IDLE, CONDITION, .resources = "Queue", .test = is_executor_without_job},
+    {"python-process-pool", ROLE_IDLE, CONDITION | PIPE, .no_flag = WAIT_WRITING, .frames = "*get",
+     .test = is_process_without_job},
+    {"python-process-results", ROLE_DELEGATING, PIPE, .no_flag = WAIT_WRITING, .test = collects_results},
     {"python-job", ROLE_ACTIVE, CONDITION | SLEEP, .test = is_in_job},
     {"python-result", ROLE_ACTIVE, CONDITION, .resources = "Future|Semaphore|Barrier|full Queue",
      .test = is_helper},

@@ -99,6 +99,11 @@ bool is_in_demand(const Case *c)
     return !has_little_to_do(shared_habit(c)) && !is_parked_helper(c);
 }
 
+bool competes_with_others(const Case *c)
+{
+    return is_in_demand(c) && (!is_helper(c) || has_company(c));
+}
+
 bool mostly_waits_here(const Case *c)
 {
     return waiting_share(own_habit(c)) >= SPARE_SHARE;

@@ -77,6 +77,7 @@ bool is_in_pool(const Case *c); /* and is shown to wait there between jobs */
 bool waits_in_start_function(const Case *c);
 bool has_company(const Case *c); /* other threads of its process wait there too */
 bool is_in_demand(const Case *c);
+bool competes_with_others(const Case *c); /* a lone consumer keeps its queue in demand just by working */
 bool mostly_waits_here(const Case *c);
 bool is_dormant(const Case *c); /* and seldom wakes, unlike a client, which wakes for every answer */
 bool awaits_child(const Case *c);

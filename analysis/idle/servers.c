@@ -10,6 +10,29 @@ static bool awaits_orders(const Case *c)
            g_str_has_prefix(c->wait->peer, process->name) && (!writer || writer->pid == process->parent_pid);
 }
 
+/* A logger or a converter that a server keeps for its jobs. It has one in hand if the server waits for it. */
+static bool awaits_input_from_server(const Case *c)
+{
+    const Process *process = c->thread->process;
+    const Process *writer = c->wait->holder ? c->wait->holder->process : NULL;
+    if (!writer || writer->pid != process->parent_pid || !mostly_waits_here(c))
+        return false;
+    const GArray *places = history_study(c->history, writer)->places;
+    bool serves = false;
+    for (guint i = 0; i < places->len; i++) {
+        const Wait *wait = g_array_index(places, WaitPlace, i).wait;
+        if (wait->holder && wait->holder->process == process)
+            return false;
+        serves |= wait_is_for_clients(wait);
+    }
+    return serves;
+}
+
+static bool has_no_tcp(const Case *c)
+{
+    return c->wait->resource_type != RESOURCE_TCP;
+}
+
 const Rule server_rules[] = {
     {"server-accept", ROLE_IDLE, NETWORK, .syscalls = "accept|accept4"},
     {"server-accept", ROLE_IDLE, NETWORK, .any_flag = WAIT_LISTENING},
@@ -19,6 +42,10 @@ const Rule server_rules[] = {
     {"server-silent-upstream", ROLE_ACTIVE, POLL, .any_flag = WAIT_LISTENING | WAIT_INBOUND,
      .no_flag = WAIT_AWAITS_REPLY | WAIT_WRITING, .resources = "unix *|udp *", .resource_type = RESOURCE_TCP,
      .doubt = DOUBT_NOTHING_OWED},
+    /* Nor does it tell whether a Unix client is owed one, unless there is no client. */
+    {"server-without-clients", ROLE_PARKED, POLL, .any_flag = WAIT_LISTENING,
+     .no_flag = WAIT_INBOUND | WAIT_AWAITS_REPLY | WAIT_WRITING, .resources = "unix *|udp *",
+     .test = has_no_tcp, .doubt = DOUBT_QUEUE},
     {"signal-wait", ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
     {"signal-wait", ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* arm64's pause() */
     {"server-silent-client", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING,
@@ -29,5 +56,6 @@ const Rule server_rules[] = {
      .test = is_parked_helper, .doubt = DOUBT_IN_SERVER},
     {"server-control-pipe", ROLE_IDLE, PIPE, .no_flag = WAIT_WRITING, .resource_type = RESOURCE_PIPE,
      .test = awaits_orders},
+    {"server-child", ROLE_IDLE, PIPE, .no_flag = WAIT_WRITING, .test = awaits_input_from_server},
     {0},
 };

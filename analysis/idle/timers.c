@@ -1,5 +1,6 @@
 /* Timers and supervisors: threads that wake by the clock, and hold up nothing meanwhile. */
 #include "analysis/idle/rule.h"
+#include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
 
 #define TIMER_SHARE 0.8
@@ -37,9 +38,17 @@ static bool is_supervisor(const Case *c)
     return !is_helper(c) && has_others && dozes(c) && (c->wait->flags & WAIT_TIMED || !c->wait->holder);
 }
 
+/* It looks like a timer, and is one if it has connected since. */
+static bool may_retry(const Case *c)
+{
+    return wait_follows_failed_connect(c->wait) &&
+           (is_shallow_timer(c) || is_supervisor(c) || (c->stack && c->stack->script && is_dozing_helper(c)));
+}
+
 const Rule timer_rules[] = {
     {"back-off", ROLE_ACTIVE, SLEEP, .near = true,
      .frames = "*retry*|*Retry*|*backoff*|*Backoff*|*back_off*|*BackOff*|*throttl*|*Throttl*|*rate_limit*"},
+    {"failed-connect", ROLE_PARKED, SLEEP, .test = may_retry, .doubt = DOUBT_ON_PATH},
     {"timer", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .test = is_shallow_timer,
      .doubt = DOUBT_ON_PATH},
     /* An interpreter's own frames say nothing of how deep its program is. */

@@ -181,6 +181,11 @@ bool wait_is_pause(const Wait *wait)
     return wait->kind == WAIT_STOPPED && name_matches(wait->resource, "the garbage collector|the JVM");
 }
 
+bool wait_follows_failed_connect(const Wait *wait)
+{
+    return wait->kind == WAIT_SLEEP && name_matches(wait->resource, "after ECONNREFUSED|after EHOSTUNREACH");
+}
+
 bool stack_same_lines(const Stack *a, const Stack *b)
 {
     for (; a && b && a != b; a = a->caller, b = b->caller)

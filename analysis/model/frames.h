@@ -44,6 +44,9 @@ bool stack_has_function(const Stack *stack, const char *function);
 /* Whether the thread's own runtime has stopped it, as for a collection. */
 bool wait_is_pause(const Wait *wait);
 
+/* A sleep of a thread whose last failed call was a connect. That may have been long ago. */
+bool wait_follows_failed_connect(const Wait *wait);
+
 /* Whether the two have the same functions and lines, whatever their addresses. */
 bool stack_same_lines(const Stack *a, const Stack *b);
 

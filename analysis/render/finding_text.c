@@ -97,6 +97,32 @@ static void append_blocked_loop(GString *text, const Stack *stack)
     g_string_append(text, " blocks the event loop.");
 }
 
+/* The JVM parks every thread on a condition variable. What the program called says more: "Semaphore.acquire".
+ */
+static const char *java_call(const Row *row)
+{
+    const Frame *call = row->wait->kind == WAIT_CONDITION && !row->wait->holder
+                            ? stack_library_call(stack_plain(row->stack))
+                            : NULL;
+    if (!call || !call->origin || !g_str_equal(call->language, "java"))
+        return NULL;
+    const char *method = strrchr(call->function, '.');
+    const char *dot = method ? memrchr(call->function, '.', method - call->function) : NULL;
+    return dot ? dot + 1 : call->function;
+}
+
+/* The line of a script shows no sleep if a library does that, as SQLite does when it is busy. */
+static const char *sleeping_library(const Stack *stack)
+{
+    for (stack = stack_plain(stack); stack && stack->script && stack != stack->script;
+         stack = stack->caller) {
+        const Frame *frame = stack->frame;
+        if (frame->origin == ORIGIN_PACKAGE || (!frame->wrapper && !(frame->flags & FRAME_UNNAMED)))
+            return frame->function;
+    }
+    return NULL;
+}
+
 static void tell_wait(GString *text, const Finding *finding, const Query *query)
 {
     const Wait *wait = finding->row.wait;
@@ -116,8 +142,13 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
                        sleeps              ? "sleep"
                        : finding->is_stuck ? "are stuck"
                                            : "wait");
-        if (!sleeps || *wait->event)
+        const char *call = sleeps ? sleeping_library(finding->row.stack) : java_call(&finding->row);
+        if (call) {
+            g_string_append(text, " in ");
+            phrase_name(text, call);
+        } else if (!sleeps || *wait->event) {
             phrase_wait(text, wait, ranking_at(&resources, 0).key, ranking_size(&resources));
+        }
         phrase_place(text, row_code(&finding->row), group_common_depth(finding->group));
     }
     if (wait->kind != WAIT_STOPPED || !finding->never_woke)
@@ -270,10 +301,16 @@ static void tell_chain(GString *text, const Finding *finding, G_GNUC_UNUSED cons
         phrase_name(text, program);
         g_string_append(text, ", which waits for ");
     }
-    if (last->threads > 1)
+    if (last->threads > 1 && last->thread->process->name == program)
+        g_string_append(text, "others of its processes");
+    else if (last->threads > 1)
         phrase_name(text, last->thread->process->name);
     else
         phrase_thread(text, last->thread);
+    /* A child's own stack does not show which line started it. */
+    if (finding->count == 1 &&
+        (finding->row.wait->kind == WAIT_CHILD || finding->row.wait->kind == WAIT_PIPE))
+        phrase_place(text, row_code(&finding->row), group_common_depth(finding->group));
     g_string_append_c(text, '.');
 }
 
@@ -369,6 +406,12 @@ static void tell_libuv_pool(GString *text, const Finding *finding, const Query *
 
 static void tell_parked(GString *text, const Finding *finding, const Query *query)
 {
+    if (wait_follows_failed_connect(finding->row.wait)) {
+        append_subject(text, finding, query, "sleeps", "sleep");
+        phrase_place(text, finding->row.stack, group_common_depth(finding->group));
+        g_string_append_printf(text, "; %s.", wait_remark(finding->row.wait));
+        return;
+    }
     append_subject(text, finding, query, "is parked", "are parked");
     phrase_wait(text, finding->row.wait, finding->row.wait->resource, 1);
     phrase_place(text, finding->row.stack, group_common_depth(finding->group));

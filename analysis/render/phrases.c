@@ -88,6 +88,16 @@ static const struct {
     [WAIT_STOPPED] = {"in a stop by ", "in a stop"},
 };
 
+/* A cut in the middle of a list would make one name of two. */
+static void append_resource(GString *text, const Wait *wait, const char *resource)
+{
+    const char *comma =
+        wait->kind == WAIT_POLL && text_columns(resource) > NAME_COLUMNS ? strstr(resource, ", ") : NULL;
+    g_autofree char *first = comma ? g_strndup(resource, comma - resource) : NULL;
+    phrase_name(text, first ?: resource);
+    g_string_append(text, first ? " and others" : "");
+}
+
 void phrase_wait(GString *text, const Wait *wait, const char *resource, guint resources)
 {
     /* A poll with no socket and no other end watches only the descriptors by which it is woken. */
@@ -126,6 +136,8 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
         g_string_append(text, "for a client on ");
     else if (is_sending)
         g_string_append(text, has_name ? "for room to write to " : "for room to write");
+    else if (has_name && wait->kind == WAIT_PIPE && *resource == '/')
+        g_string_append(text, "to read the pipe ");
     else if (wait_words[wait->kind].named)
         g_string_append(text, has_name ? wait_words[wait->kind].named : wait_words[wait->kind].nameless);
     else
@@ -136,7 +148,7 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
     if (is_noun) /* the place that follows says more than an address */
         g_string_append_len(text, resource, (strstr(resource, " at ") ?: strchr(resource, '\0')) - resource);
     else if (has_name && wait->kind != WAIT_SLEEP)
-        phrase_name(text, resource);
+        append_resource(text, wait, resource);
     if (has_name && resources > 1)
         g_string_append_printf(text, " and %u more", resources - 1);
 }

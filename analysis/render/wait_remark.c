@@ -1,5 +1,7 @@
 #include "analysis/render/wait_remark.h"
 
+#include "analysis/model/frames.h"
+
 #include <string.h>
 
 /* The first row that fits counts. */
@@ -31,6 +33,8 @@ const char *wait_remark(const Wait *wait)
                                               : "its cgroup is at its memory limit";
     if (wait->flags & WAIT_AT_IO_LIMIT)
         return "its cgroup is at its I/O limit";
+    if (wait_follows_failed_connect(wait))
+        return "its last failed call was a connect, so it may be retrying";
     for (size_t i = 0; i < G_N_ELEMENTS(remarks); i++)
         if (remarks[i].kind == wait->kind && (wait->flags & remarks[i].flag) == remarks[i].flag &&
             (!remarks[i].resource || strcmp(remarks[i].resource, wait->resource) == 0))

@@ -82,6 +82,13 @@ def test_a_sleep_beside_a_locked_file_stays_a_sleep(user_lab, function):
     assert "sleep" in kinds and "lock" not in kinds
 
 
+@only_on_x86_64
+def test_a_sleep_between_refused_connects_says_so(user_lab):
+    record(user_lab, start_script(user_lab, "retry_connect"), seconds=1)
+    waits = user_lab.report()["waits"]
+    assert any((wait["kind"], wait["resource"]) == ("sleep", "after ECONNREFUSED") for wait in waits)
+
+
 def start_cold_reads(lab, mode):
     require_disk(lab)
     target = lab.start(lab.build("cold_reads.c"), mode)

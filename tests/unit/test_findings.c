@@ -122,17 +122,20 @@ TEST(a_unix_upstream_is_blamed_unless_the_clients_are_seen_not_to_wait)
         bool is_watched;
         BacklogType pending;
         const char *kind;
+        uint32_t flags;
     } cases[] = {
-        {RESOURCE_TCP, true, BACKLOG_NONE, "none"},
-        {RESOURCE_TCP, true, BACKLOG_UNANSWERED, "poll"},
-        {RESOURCE_TCP, false, BACKLOG_NONE, "poll"},
-        {RESOURCE_OTHER, true, BACKLOG_NONE, "poll"},
+        {RESOURCE_TCP, true, BACKLOG_NONE, "none", 0},
+        {RESOURCE_TCP, true, BACKLOG_UNANSWERED, "poll", 0},
+        {RESOURCE_TCP, false, BACKLOG_NONE, "poll", 0},
+        {RESOURCE_OTHER, true, BACKLOG_NONE, "poll", WAIT_INBOUND},
+        {RESOURCE_OTHER, true, BACKLOG_NONE, "none", 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Script) script = script_new();
         script_block(script, script_thread(script, 1, 1, "proxy"), 1000, "main;loop",
                      (WaitSpec){WAIT_POLL, "epoll_wait", "unix /run/app, listener",
-                                .flags = WAIT_LISTENING | WAIT_OUTBOUND, .resource_type = cases[i].clients});
+                                .flags = WAIT_LISTENING | WAIT_OUTBOUND | cases[i].flags,
+                                .resource_type = cases[i].clients});
         if (cases[i].is_watched)
             leave_pending(script, cases[i].pending, cases[i].pending != BACKLOG_NONE, 100);
         script_end(script, 1000);
@@ -466,6 +469,131 @@ TEST(a_transaction_that_has_ended_is_named_as_it_was_during_the_wait)
         strstr(findings(script, "text"), "Its holder spends 100% of that time idle in transaction."));
 }
 
+TEST(a_full_pool_that_gets_through_its_jobs_is_not_called_stuck)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    for (uint32_t tid = 3; tid < 7; tid++) {
+        ThreadId thread = script_thread(script, 1, tid, "request");
+        for (int round = 0; round < 2; round++) {
+            script_block(script, thread, 499,
+                         "start;Shop.serve@/Shop.java:4;java.util.concurrent.Semaphore.acquire@/"
+                         "Semaphore.java:1" COND_WAIT,
+                         condition);
+            script_run(script, thread, 1, "start;Shop.serve@/Shop.java:5");
+        }
+    }
+    leave_pending(script, BACKLOG_UNANSWERED, 4, 2000);
+    script_end(script, 1000);
+    assert_contains(findings(script, "text"),
+                    "4 request threads wait in Semaphore.acquire at Shop.serve Shop.java:4");
+}
+
+TEST(one_request_more_than_the_busy_threads_is_not_laid_on_a_timer)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    for (uint32_t tid = 3; tid < 9; tid++)
+        script_block(script, script_thread(script, 1, tid, "request"), 1000, START "handle",
+                     (WaitSpec){WAIT_DISK, .syscall = "fsync"});
+    leave_pending(script, BACKLOG_UNANSWERED, 7, 100);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind"), "disk");
+}
+
+TEST(a_sleep_after_a_failed_connect_is_named_as_a_possible_retry)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    script_block(script, script_thread(script, 1, 3, "feed"), 1000, START "dial@feed.c:7",
+                 (WaitSpec){WAIT_SLEEP, "clock_nanosleep", "after ECONNREFUSED", .flags = WAIT_TIMED});
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind text"),
+                        "none Nothing is seen to hold it up, but feed (tid 3) sleeps at dial feed.c:7; its "
+                        "last failed call was a connect, so it may be retrying.");
+}
+
+TEST(a_sleep_under_a_line_of_a_script_names_the_library_that_sleeps)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "job"), 1000,
+                 "save@/job.py:3;libdb.so!db_step;libdb.so!db_busy;libc.so.6!usleep", napping);
+    script_end(script, 1000);
+    assert_contains(findings(script, "text"), "sleeps in db_busy at save job.py:3");
+}
+
+#define PYTHON(function, file) ";" function "@/usr/lib/python3.11/multiprocessing/" file ":1"
+#define POOL_WORKER "<module>@/shop.py:9" PYTHON("worker", "pool.py")
+#define POOL_GET PYTHON("SimpleQueue.get", "queues.py")
+
+TEST(a_process_pool_is_idle_on_its_own_queue_and_not_on_that_of_a_job)
+{
+    const WaitSpec reading = {WAIT_PIPE, .syscall = "read"};
+    for (int in_job = 0; in_job < 2; in_job++) {
+        g_autoptr(Script) script = server_with_a_timer();
+        script_block(script, script_thread(script, 1, 3, "results"), 1000,
+                     "start" PYTHON("Pool._handle_results", "pool.py")
+                         PYTHON("Connection._recv", "connection.py"),
+                     reading);
+        script_block(script, child(script, 10, "shop"), 1000, POOL_WORKER POOL_GET, condition);
+        script_block(script, child(script, 11, "shop"), 1000,
+                     in_job ? POOL_WORKER ";crop@/shop.py:2" POOL_GET : POOL_WORKER POOL_GET, reading);
+        script_end(script, 1000);
+        assert_string_equal(findings(script, "kind"), in_job ? "pipe" : "none");
+    }
+}
+
+TEST(a_child_that_reads_from_its_server_is_idle_unless_the_server_waits_for_it)
+{
+    for (int is_awaited = 0; is_awaited < 2; is_awaited++) {
+        g_autoptr(Script) script = server_with_a_timer();
+        ThreadId filter = child(script, 10, "filter");
+        script_block(script, filter, 1000, "main;copy",
+                     (WaitSpec){WAIT_PIPE, "read", .flags = WAIT_HOLDER_IS_PROCESS, .holder = 1});
+        if (is_awaited)
+            add_requests(script, START "handle", (WaitSpec){WAIT_CHILD, "wait4", .holder = filter});
+        script_end(script, 1000);
+        assert_contains(findings(script, "kind"), is_awaited ? "pipe" : "none");
+    }
+}
+
+TEST(a_slow_child_comes_with_the_line_that_waits_for_it)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    ThreadId convert = child(script, 10, "convert");
+    script_run(script, convert, 1000, "main;scale");
+    script_block(script, script_thread(script, 1, 3, "request"), 1000, START "handle@shop.c:8",
+                 (WaitSpec){WAIT_CHILD, "wait4", .flags = WAIT_HOLDER_EXCLUSIVE, .holder = convert});
+    script_end(script, 1000);
+    assert_contains(findings(script, "text"),
+                    "As a result, shop waits for convert (pid 10) at handle shop.c:8.");
+}
+
+TEST(the_mutex_of_a_mostly_idle_pools_own_queue_holds_nothing_up)
+{
+    for (int is_own = 0; is_own < 2; is_own++) {
+        g_autoptr(Script) script = server_with_a_timer();
+        for (uint32_t tid = 3; tid < 11; tid++) {
+            ThreadId thread = script_thread(script, 1, tid, "worker");
+            script_block(script, thread, 800, START "work;next_job@pool.c:5" COND_WAIT, condition);
+            script_block(script, thread, 200,
+                         is_own ? START "work;next_job@pool.c:4;libc.so.6!pthread_mutex_lock"
+                                : START "work;count;libc.so.6!pthread_mutex_lock",
+                         (WaitSpec){WAIT_LOCK, .syscall = "futex"});
+        }
+        script_end(script, 1000);
+        assert_string_equal(findings(script, "kind"), is_own ? "none" : "lock");
+    }
+}
+
+TEST(a_long_list_of_polled_sockets_is_cut_between_names)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "proxy"), 1000, "main;loop",
+                 (WaitSpec){WAIT_POLL, "epoll_wait",
+                            "tcp 10.0.0.2 -> 10.0.0.3:5432, unix /run/proxy/clients.sock, eventfd",
+                            .flags = WAIT_LISTENING | WAIT_OUTBOUND});
+    script_end(script, 1000);
+    assert_contains(findings(script, "text"), "waits for tcp 10.0.0.2 -> 10.0.0.3:5432 and others at loop");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -496,6 +624,15 @@ int main(void)
         cmocka_unit_test(a_wrong_rule_is_refused_with_its_line),
         cmocka_unit_test(a_chain_goes_on_through_holders_that_tell_what_they_wait_for),
         cmocka_unit_test(a_transaction_that_has_ended_is_named_as_it_was_during_the_wait),
+        cmocka_unit_test(a_full_pool_that_gets_through_its_jobs_is_not_called_stuck),
+        cmocka_unit_test(one_request_more_than_the_busy_threads_is_not_laid_on_a_timer),
+        cmocka_unit_test(a_sleep_after_a_failed_connect_is_named_as_a_possible_retry),
+        cmocka_unit_test(a_sleep_under_a_line_of_a_script_names_the_library_that_sleeps),
+        cmocka_unit_test(a_process_pool_is_idle_on_its_own_queue_and_not_on_that_of_a_job),
+        cmocka_unit_test(a_child_that_reads_from_its_server_is_idle_unless_the_server_waits_for_it),
+        cmocka_unit_test(a_slow_child_comes_with_the_line_that_waits_for_it),
+        cmocka_unit_test(the_mutex_of_a_mostly_idle_pools_own_queue_holds_nothing_up),
+        cmocka_unit_test(a_long_list_of_polled_sockets_is_cut_between_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -133,6 +133,20 @@ TEST(a_java_job_that_only_takes_from_a_queue_is_idle)
     assert_int_equal(first_role(script, 0), ROLE_IDLE);
 }
 
+TEST(a_lone_consumer_is_idle_on_its_queue_however_much_it_works)
+{
+    for (uint32_t threads = 1; threads <= 3; threads += 2) {
+        g_autoptr(Script) script = script_new();
+        for (uint32_t tid = 2; tid < 2 + threads; tid++) {
+            ThreadId thread = script_thread(script, 1, tid, "app");
+            script_block(script, thread, 700, JAVA_WORKER JAVA("Mailer.run") JAVA_TAKE, condition);
+            script_run(script, thread, 300, JAVA_WORKER JAVA("Mailer.send"));
+        }
+        script_end(script, 1000);
+        assert_int_equal(first_role(script, 0), threads == 1 ? ROLE_IDLE : ROLE_ACTIVE);
+    }
+}
+
 TEST(a_wait_that_ended_before_it_was_named_has_the_role_of_its_call_site)
 {
     g_autoptr(Script) script = script_new();
@@ -329,6 +343,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_and_flags_decide_for_known_programs),
         cmocka_unit_test(a_java_job_that_only_takes_from_a_queue_is_idle),
+        cmocka_unit_test(a_lone_consumer_is_idle_on_its_queue_however_much_it_works),
         cmocka_unit_test(a_wait_that_ended_before_it_was_named_has_the_role_of_its_call_site),
         cmocka_unit_test(a_helper_that_never_woke_is_parked_unless_it_wants_a_lock),
         cmocka_unit_test(a_pool_with_little_to_do_is_idle_and_a_queue_for_a_scarce_thing_is_not),

@@ -266,6 +266,14 @@ TEST(a_growing_queue_for_a_lock_is_not_called_a_leak)
         "from 10 to 80 in 2.0 s.");
 }
 
+TEST(a_queue_at_a_channel_comes_with_the_worker_and_not_with_another_queue)
+{
+    assert_findings(CROWDS(GOROUTINES(9, HANDLER "main.submit", on_channel),
+                           GOROUTINES(4, HANDLER "main.collect", on_channel),
+                           GOROUTINES(1, "runtime.goexit;main.work", on_upstream)),
+                    "findings:function", "main.submit, main.work");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +291,7 @@ int main(void)
         cmocka_unit_test(an_http_call_gets_its_upstream_only_if_the_numbers_prove_it),
         cmocka_unit_test(the_wait_inside_the_locking_function_comes_before_a_larger_one),
         cmocka_unit_test(a_growing_queue_for_a_lock_is_not_called_a_leak),
+        cmocka_unit_test(a_queue_at_a_channel_comes_with_the_worker_and_not_with_another_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import socket
 import sqlite3
 import sys
 import threading
@@ -72,6 +73,18 @@ def poll_beside_inherited_lock() -> None:
                 os.read(empty, 1)
             except BlockingIOError:
                 time.sleep(0.05)
+
+
+def retry_connect() -> None:
+    """Beside a listener, which makes the first thread look like a timer."""
+    listener, closed = socket.create_server(("127.0.0.1", 0)), socket.socket()
+    closed.bind(("127.0.0.1", 0))
+    threading.Thread(target=listener.accept, daemon=True).start()
+    ready()
+    while True:
+        with socket.socket() as client:
+            client.connect_ex(closed.getsockname())
+        time.sleep(0.2)
 
 
 globals()[sys.argv[1]]()

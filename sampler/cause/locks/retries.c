@@ -130,22 +130,28 @@ static bool complete(const Completion *completion, G_GNUC_UNUSED const void *sub
     return true;
 }
 
-static bool was_last_refused(const Inquiry *inquiry)
+/* 0 if it cannot be read. */
+static int last_error(const Inquiry *inquiry)
 {
     const Waiter *waiter = inquiry->waiter;
     ModuleAddress call = address_space_locate(waiter->space, waiter->call->pc);
     uint64_t slot = module_errno_slot(call.module), offset;
     uint64_t thread_pointer = slot ? futex_thread_pointer(waiter->tid) : 0;
     int error_number;
-    return thread_pointer &&
-           inquiry_read(inquiry, waiter->call->pc - call.address + slot, &offset, sizeof offset) &&
-           inquiry_read(inquiry, thread_pointer + offset, &error_number, sizeof error_number) &&
-           error_number == EAGAIN;
+    bool is_read = thread_pointer &&
+                   inquiry_read(inquiry, waiter->call->pc - call.address + slot, &offset, sizeof offset) &&
+                   inquiry_read(inquiry, thread_pointer + offset, &error_number, sizeof error_number);
+    return is_read ? error_number : 0;
 }
 
 void retries_inquire(const Inquiry *inquiry)
 {
     static const FollowUp follow_up = {.longest_pause_ns = NS_PER_S, .complete = complete};
-    if (inquiry->waiter->space && was_last_refused(inquiry))
+    int error_number = inquiry->waiter->space ? last_error(inquiry) : 0;
+    if (error_number == EAGAIN)
         inquiry_follow_up(inquiry, &follow_up, NULL);
+    else if (error_number == ECONNREFUSED)
+        cause_set_resource(inquiry->cause, g_strdup("after ECONNREFUSED"));
+    else if (error_number == EHOSTUNREACH)
+        cause_set_resource(inquiry->cause, g_strdup("after EHOSTUNREACH"));
 }

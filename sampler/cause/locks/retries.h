@@ -7,5 +7,6 @@
 /* What is remembered of each process, off the tick. */
 Cache retries_cache_new(void);
 
-/* For a sleep with a timeout. Its completion may turn it into a wait for a lock. */
+/* For a sleep with a timeout. Its completion may turn it into a wait for a lock. If errno is that of a failed
+ * connect, it becomes the resource. */
 void retries_inquire(const Inquiry *inquiry);
