@@ -260,9 +260,10 @@ static void add_none(Findings *findings, const Group *parked)
                     .hides_tasks = runs_unread_goroutines(findings),
                     .tasks = findings_parked_tasks(findings)};
     /* Servers have odd helpers that never wake. */
-    if (parked && (findings_threads_in(findings, times_wall(parked->times)) > 1 + MOST_OF_A_THREAD ||
-                   wait_follows_failed_connect(parked->typical->wait) ||
-                   parked->typical->thread->tid == parked->typical->thread->process->pid)) {
+    if (parked &&
+        (findings_threads_in(findings, times_wall(parked->times)) > 1 + MOST_OF_A_THREAD ||
+         wait_follows_failed_connect(parked->typical->wait) || parked->typical->wait->kind == WAIT_NETWORK ||
+         parked->typical->thread->tid == parked->typical->thread->process->pid)) {
         none.group = parked;
         none.own_ns = times_wall(parked->times);
         none.row = *parked->typical;
@@ -296,6 +297,7 @@ static bool awaits_job_of_child(const Query *query, const Row *row)
 {
     const Stack *script = row->stack ? row->stack->script : NULL;
     return row->role == ROLE_DELEGATING && row->wait->kind == WAIT_CHILD &&
+           !process_is_launcher(row->thread->process) &&
            (!script || script->frame->origin != ORIGIN_STANDARD_LIBRARY) &&
            row->wait->flags & WAIT_HOLDER_EXCLUSIVE &&
            role_judge_is_server(query->judge, row->thread->process);

@@ -24,6 +24,7 @@ typedef struct {
     bool pool_was_fed;     /* helpers were woken for jobs */
     double working;        /* computing, or held up by something that can be named */
     double handoffs;       /* woken again and again by an unknown thread, which may be one that sleeps */
+    double queueing;       /* wait for an unknown thread, however seldom they wake */
     double active;         /* all that are held up, in whatever way */
     GPtrArray *held;       /* the stacks of those that sleep while others wait for them */
     PendingWork unclaimed; /* pending work beyond what the active threads can have in hand */
@@ -65,6 +66,7 @@ static void add_active_place(ProcessContext *context, const ProcessHistory *past
     bool has_unknown_waker =
         (wait->kind == WAIT_CONDITION || wait->kind == WAIT_LOCK) && !wait->holder && !is_gil;
     context->active += rule && rule->doubt == DOUBT_IN_SERVER ? 0 : threads;
+    context->queueing += has_unknown_waker && !(rule && rule->doubt) ? threads : 0;
     if (!has_unknown_waker)
         context->working += threads;
     else if (place->habit.samples > PARKED_SAMPLES)
@@ -192,6 +194,14 @@ static bool has_helper_to_await(Contexts *contexts, const Process *process)
            context->has_parked || history_children(contexts->history, process);
 }
 
+/* A timer has one thread. Several in one sleep, while others queue with requests in hand, are their workers.
+ */
+static bool sleeps_in_pool(Contexts *contexts, const Process *process, const Stack *stack)
+{
+    return context_of(contexts, process)->queueing >= 1 && contexts->pending[process->id].stale > 0 &&
+           history_of_process(contexts->history, process, stack).threads > 1;
+}
+
 static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, const Stack *stack)
 {
     const Process *process = thread->process;
@@ -214,12 +224,15 @@ static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, c
         return has_lost_work ? ROLE_PARKED : rule->role;
     case DOUBT_NOTHING_OWED:
         return context->owes_nothing ? ROLE_PARKED : rule->role;
+    case DOUBT_SPARE:
+        return context->owes_nothing ? ROLE_IDLE : rule->role;
     case DOUBT_TAKING_TURNS:
         return stack && (stack == context->turns.lock || stack == context->turns.wait) ? ROLE_PARKED
                                                                                        : rule->role;
     case DOUBT_ON_PATH:
         return has_other_work(contexts, process, thread->tid == process->pid) &&
-                       !g_ptr_array_find(context->held, stack, NULL)
+                       !g_ptr_array_find(context->held, stack, NULL) &&
+                       !sleeps_in_pool(contexts, process, stack)
                    ? rule->role
                    : ROLE_ACTIVE;
     case DOUBT_NO_HELPER_WORKS:

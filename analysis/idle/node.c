@@ -32,7 +32,13 @@ static bool runs_pool_job(const Case *c)
     return c->stack && !c->stack->truncated && is_in_libuv_pool(c->thread, c->stack);
 }
 
+static bool is_first_thread(const Case *c)
+{
+    return !is_helper(c);
+}
+
 const Rule node_rules[] = {
+    {"node-blocked-loop", ROLE_ACTIVE, CONDITION | SLEEP, .frames = "javascript", .test = is_first_thread},
     {"libuv-pool", ROLE_IDLE, CONDITION | LOCK, .test = awaits_pool_job},
     {"libuv-job", ROLE_ACTIVE, ANY, .test = runs_pool_job},
     {"node-pool", ROLE_IDLE, CONDITION | SLEEP, .frames = "*::BlockingPop*"},

@@ -2,7 +2,10 @@
 #include "analysis/idle/rule.h"
 #include "analysis/model/ranking.h"
 
+#define SEMAPHORES "sem_wait|sem_timedwait|sem_clockwait|__new_sem_wait*"
+
 #define CONDITION_SHARE 0.9
+#define IN_USE_THREADS 0.8
 enum {
     SHALLOW_NAMES = 4,
     DEEP_NAMES = 6,
@@ -43,6 +46,20 @@ static bool lives_on_conditions(const Case *c)
     return is_helper(c) && share_of(sorted.condition_ns, sorted.wall_ns) >= CONDITION_SHARE;
 }
 
+/* Something scarce is always in use, so those who queue for it do at least one thread's work. */
+static bool has_time_to_spare(const Case *c)
+{
+    Habit habit = history_of_process(c->history, c->thread->process, c->stack);
+    uint64_t life_ns = history_study(c->history, c->thread->process)->life_ns;
+    return is_helper(c) && !c->wait->holder && habit.waited_ns > habit.elsewhere_ns &&
+           share_of(habit.elsewhere_ns, life_ns) < IN_USE_THREADS;
+}
+
+static bool is_partly_busy(const Case *c)
+{
+    return is_in_demand(c) && has_time_to_spare(c);
+}
+
 const Rule pool_rules[] = {
     {"pool-function-name", ROLE_IDLE, CONDITION, .near = true, .test = is_helper, .doubt = DOUBT_STUCK,
      .frames = "*idle*|*Idle*|*for_work*|*ForWork*|*for_job*|*for_task*|*get_job*|*get_task*|*next_job*|"
@@ -57,8 +74,9 @@ const Rule pool_rules[] = {
      .frames = "*pthread_barrier_wait|std::__future_base*|*::lock_contended"},
     {"initialiser", ROLE_ACTIVE, CONDITION, .frames = "__cxa_guard_acquire|__pthread_once_slow"},
     /* A semaphore may count jobs, but just as well guard something scarce. */
-    {"busy-semaphore", ROLE_ACTIVE, CONDITION,
-     .frames = "sem_wait|sem_timedwait|sem_clockwait|__new_sem_wait*", .test = is_in_demand},
+    {"server-consumer", ROLE_ACTIVE, CONDITION, .frames = SEMAPHORES, .test = is_partly_busy,
+     .doubt = DOUBT_SPARE},
+    {"busy-semaphore", ROLE_ACTIVE, CONDITION, .frames = SEMAPHORES, .test = is_in_demand},
     {"pool", ROLE_IDLE, CONDITION, .any_flag = WAIT_TIMED, .test = is_in_pool_below_start,
      .doubt = DOUBT_TIMEOUTS},
     {"pool", ROLE_IDLE, CONDITION, .test = is_in_pool, .doubt = DOUBT_STUCK},
@@ -68,6 +86,7 @@ const Rule pool_rules[] = {
      .doubt = DOUBT_IN_SERVER},
     {"parked-helper", ROLE_PARKED, CONDITION, .test = is_parked_on_no_child, .doubt = DOUBT_STUCK},
     {"server-helper", ROLE_ACTIVE, CONDITION, .test = lives_on_conditions, .doubt = DOUBT_IN_SERVER},
+    {"server-consumer", ROLE_ACTIVE, CONDITION, .test = has_time_to_spare, .doubt = DOUBT_SPARE},
     {"taking-turns", ROLE_ACTIVE, CONDITION | LOCK, .test = is_helper_near_start,
      .doubt = DOUBT_TAKING_TURNS},
     {0},

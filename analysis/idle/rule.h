@@ -14,14 +14,15 @@ typedef struct {
 /* What a rule cannot see in one thread, and context.c looks for in the rest of the process. */
 typedef enum {
     DOUBT_NONE,
-    DOUBT_QUEUE,           /* it waits for work only while no connection or request is queued */
-    DOUBT_MID_REQUEST,     /* the same, and while no request has been read in part */
-    DOUBT_STUCK,           /* it may be the place where unanswered requests are stuck */
-    DOUBT_TIMEOUTS,        /* the same, and it may wake only for its own timeouts, as a retry does */
-    DOUBT_NOTHING_OWED,    /* it need not hold up a server that is seen to owe its clients nothing */
-    DOUBT_TAKING_TURNS,    /* the same, if a pool waits there for work, or for its turn to do so */
-    DOUBT_ON_PATH,         /* a sleep is background only beside other work, and while nothing waits for it */
-    DOUBT_IN_SERVER,       /* in a server it waits for work; elsewhere it may as well wait for results */
+    DOUBT_QUEUE,        /* it waits for work only while no connection or request is queued */
+    DOUBT_MID_REQUEST,  /* the same, and while no request has been read in part */
+    DOUBT_STUCK,        /* it may be the place where unanswered requests are stuck */
+    DOUBT_TIMEOUTS,     /* the same, and it may wake only for its own timeouts, as a retry does */
+    DOUBT_NOTHING_OWED, /* it need not hold up a server that is seen to owe its clients nothing */
+    DOUBT_SPARE,        /* in such a server it waits for work */
+    DOUBT_TAKING_TURNS, /* as DOUBT_NOTHING_OWED, if a pool waits there for work, or for its turn to do so */
+    DOUBT_ON_PATH,      /* a sleep is background only beside other work, and while nothing waits for it */
+    DOUBT_IN_SERVER,    /* in a server it waits for work; elsewhere it may as well wait for results */
     DOUBT_NO_HELPER_WORKS, /* it waits for its threads only if one of them does something */
 } Doubt;
 

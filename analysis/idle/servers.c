@@ -46,6 +46,12 @@ const Rule server_rules[] = {
     {"server-without-clients", ROLE_PARKED, POLL, .any_flag = WAIT_LISTENING,
      .no_flag = WAIT_INBOUND | WAIT_AWAITS_REPLY | WAIT_WRITING, .resources = "unix *|udp *",
      .test = has_no_tcp, .doubt = DOUBT_QUEUE},
+    {"server-client-loop", ROLE_ACTIVE, POLL, .any_flag = WAIT_KEPT_ALIVE,
+     .no_flag = WAIT_WRITING | WAIT_AWAITS_REPLY, .test = is_helper, .doubt = DOUBT_SPARE},
+    /* A subscriber looks the same as a reply that stalls after its first bytes. */
+    {"server-subscriber", ROLE_ACTIVE, NETWORK, .any_flag = WAIT_OUTBOUND,
+     .no_flag = WAIT_WRITING | WAIT_AWAITS_REPLY, .resource_type = RESOURCE_TCP, .test = is_parked_helper,
+     .doubt = DOUBT_NOTHING_OWED},
     {"signal-wait", ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
     {"signal-wait", ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* arm64's pause() */
     {"server-silent-client", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING,

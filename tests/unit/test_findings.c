@@ -121,14 +121,14 @@ TEST(a_unix_upstream_is_blamed_unless_the_clients_are_seen_not_to_wait)
         ResourceType clients;
         bool is_watched;
         BacklogType pending;
-        const char *kind;
         uint32_t flags;
+        const char *kind;
     } cases[] = {
-        {RESOURCE_TCP, true, BACKLOG_NONE, "none", 0},
-        {RESOURCE_TCP, true, BACKLOG_UNANSWERED, "poll", 0},
-        {RESOURCE_TCP, false, BACKLOG_NONE, "poll", 0},
-        {RESOURCE_OTHER, true, BACKLOG_NONE, "poll", WAIT_INBOUND},
-        {RESOURCE_OTHER, true, BACKLOG_NONE, "none", 0},
+        {RESOURCE_TCP, true, BACKLOG_NONE, 0, "none"},
+        {RESOURCE_TCP, true, BACKLOG_UNANSWERED, 0, "poll"},
+        {RESOURCE_TCP, false, BACKLOG_NONE, 0, "poll"},
+        {RESOURCE_OTHER, true, BACKLOG_NONE, WAIT_INBOUND, "poll"},
+        {RESOURCE_OTHER, true, BACKLOG_NONE, 0, "none"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Script) script = script_new();
@@ -594,6 +594,65 @@ TEST(a_long_list_of_polled_sockets_is_cut_between_names)
     assert_contains(findings(script, "text"), "waits for tcp 10.0.0.2 -> 10.0.0.3:5432 and others at loop");
 }
 
+static Script *tcp_server_with(BacklogType pending)
+{
+    Script *script = script_new();
+    script_block(script, script_thread(script, 1, 1, "shop"), 1000, "main;serve",
+                 (WaitSpec){WAIT_NETWORK, "accept", "tcp 0.0.0.0:80", .flags = WAIT_LISTENING,
+                            .resource_type = RESOURCE_TCP});
+    leave_pending(script, pending, pending == BACKLOG_NONE ? 0 : 4, pending == BACKLOG_NONE ? 0 : 2000);
+    return script;
+}
+
+TEST(partly_busy_consumers_wait_for_work_in_a_server_that_owes_nothing)
+{
+    for (int owes = 0; owes < 2; owes++) {
+        g_autoptr(Script) script = tcp_server_with(owes ? BACKLOG_UNANSWERED : BACKLOG_NONE);
+        for (uint32_t tid = 2; tid < 4; tid++) {
+            ThreadId thread = script_thread(script, 1, tid, "mailer");
+            script_block(script, thread, 700,
+                         tid == 2 ? START "pump;next" COND_WAIT : START "pump;libc.so.6!sem_wait", condition);
+            script_run(script, thread, 300, START "pump;deliver");
+        }
+        script_end(script, 1000);
+        assert_contains(findings(script, "kind"), owes ? "condition" : "none");
+    }
+}
+
+TEST(a_servers_helper_on_an_upstream_is_held_up_only_if_a_reply_is_owed)
+{
+    const struct {
+        WaitKind kind;
+        uint32_t flags;
+        const char *text;
+    } cases[] = {
+        {WAIT_POLL, WAIT_KEPT_ALIVE, "Nothing holds it up"},
+        {WAIT_POLL, WAIT_AWAITS_REPLY, "feed (tid 2) waits for tcp -> db:1"},
+        {WAIT_NETWORK, 0, "but feed (tid 2) is parked for tcp -> db:1"},
+        {WAIT_NETWORK, WAIT_AWAITS_REPLY, "feed (tid 2) waits for tcp -> db:1"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Script) script = tcp_server_with(BACKLOG_NONE);
+        script_block(script, script_thread(script, 1, 2, "feed"), 1000, START "follow",
+                     (WaitSpec){cases[i].kind, .resource = "tcp -> db:1",
+                                .flags = WAIT_OUTBOUND | cases[i].flags, .resource_type = RESOURCE_TCP});
+        script_end(script, 1000);
+        assert_contains(findings(script, "text"), cases[i].text);
+    }
+}
+
+TEST(workers_that_sleep_while_requests_queue_for_them_are_no_timers)
+{
+    g_autoptr(Script) script = tcp_server_with(BACKLOG_UNANSWERED);
+    add_requests(script, START "handle;enqueue" COND_WAIT, condition);
+    script_block(script, script_thread(script, 1, 7, "metrics"), 1000, START "report", napping);
+    for (uint32_t tid = 8; tid < 10; tid++)
+        script_block(script, script_thread(script, 1, tid, "worker"), 1000, START "work;pace", napping);
+    script_end(script, 1000);
+    assert_contains(findings(script, "function"), "pace, enqueue");
+    assert_contains(script_view(script, "summary", (Filter){0}), "Background: 1 thread in report");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -633,6 +692,9 @@ int main(void)
         cmocka_unit_test(a_slow_child_comes_with_the_line_that_waits_for_it),
         cmocka_unit_test(the_mutex_of_a_mostly_idle_pools_own_queue_holds_nothing_up),
         cmocka_unit_test(a_long_list_of_polled_sockets_is_cut_between_names),
+        cmocka_unit_test(partly_busy_consumers_wait_for_work_in_a_server_that_owes_nothing),
+        cmocka_unit_test(a_servers_helper_on_an_upstream_is_held_up_only_if_a_reply_is_owed),
+        cmocka_unit_test(workers_that_sleep_while_requests_queue_for_them_are_no_timers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
