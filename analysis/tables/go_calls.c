@@ -18,36 +18,42 @@ static bool is_reader(const TaskGroup *group)
     return group->wait->flags & WAIT_AWAITS_REPLY && stack_has_function(group->stack, READER);
 }
 
-/* NULL if there is none. `total` gets the mean count of them all. */
-static TaskGroup *largest(GArray *groups, const Process *process, bool (*test)(const TaskGroup *),
-                          double *total)
-{
-    TaskGroup *best = NULL;
-    *total = 0;
-    for (guint i = 0; i < groups->len; i++) {
-        TaskGroup *group = &g_array_index(groups, TaskGroup, i);
-        if (group->process != process || !test(group))
-            continue;
-        *total += group->mean_count;
-        best = !best || group->mean_count > best->mean_count ? group : best;
-    }
-    return best;
-}
-
 static void join_in(GArray *groups, const Process *process)
 {
-    double all_callers, all_readers;
-    TaskGroup *callers = largest(groups, process, is_caller, &all_callers);
-    TaskGroup *readers = largest(groups, process, is_reader, &all_readers);
-    if (!callers || !readers)
+    g_autoptr(GPtrArray) callers = g_ptr_array_new();
+    TaskGroup *readers = NULL; /* the largest group of them */
+    double all_callers = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        TaskGroup *group = &g_array_index(groups, TaskGroup, i);
+        if (group->process != process)
+            continue;
+        if (is_caller(group)) {
+            g_ptr_array_add(callers, group);
+            all_callers += group->mean_count;
+        } else if (is_reader(group) && (!readers || group->mean_count > readers->mean_count)) {
+            readers = group;
+        }
+    }
+    if (!readers)
         return;
-    /* Each reader that awaits a reply has a caller. Those that the other callers cannot account for are
-     * these'. */
-    double common = readers->mean_count - (all_callers - callers->mean_count);
-    if (common < LEAST_COMMON_SHARE * MAX(callers->mean_count, readers->mean_count))
+    /* Each reader that awaits a reply has a caller. Those that the other callers cannot account for are this
+     * group's. */
+    double joined = 0;
+    for (guint i = callers->len; i-- > 0;) {
+        double count = ((const TaskGroup *)callers->pdata[i])->mean_count;
+        double common = readers->mean_count - (all_callers - count);
+        if (common >= LEAST_COMMON_SHARE * count)
+            joined += count;
+        else
+            g_ptr_array_remove_index(callers, i);
+    }
+    if (joined < LEAST_COMMON_SHARE * readers->mean_count)
         return;
-    callers->wait = readers->wait;
-    callers->resource = readers->resource;
+    for (guint i = 0; i < callers->len; i++) {
+        TaskGroup *group = callers->pdata[i];
+        group->wait = readers->wait;
+        group->resource = readers->resource;
+    }
     readers->role = ROLE_IDLE;
     readers->rule = "go-connection";
     readers->is_growing = false;

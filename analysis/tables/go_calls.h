@@ -4,6 +4,6 @@
 
 #include "analysis/tables/task_groups.h"
 
-/* Where their numbers show that two such TaskGroups are the same calls, the callers get the socket as their
+/* Where their numbers show that such TaskGroups are the same calls, the callers get the socket as their
  * wait, and the readers become idle. */
 void go_calls_join(GArray *groups);

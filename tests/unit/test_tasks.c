@@ -249,6 +249,14 @@ TEST(an_http_call_gets_its_upstream_only_if_the_numbers_prove_it)
                         "9 condition, 8 network, 7 condition");
 }
 
+TEST(http_calls_from_several_lines_share_their_one_upstream)
+{
+    assert_findings(CROWDS(GOROUTINES(9, HANDLER "main.buy@shop.go:4" ROUND_TRIP, in_select),
+                           GOROUTINES(7, HANDLER "main.sell@shop.go:8" ROUND_TRIP, in_select),
+                           GOROUTINES(16, READ_LOOP, on_upstream)),
+                    "findings:function resource", "main.buy tcp -> db:5432, main.sell tcp -> db:5432");
+}
+
 TEST(the_wait_inside_the_locking_function_comes_before_a_larger_one)
 {
     assert_findings(CROWDS(GOROUTINES(30, HANDLER "main.buy@shop.go:4;sync.(*Mutex).Lock", on_mutex),
@@ -289,6 +297,7 @@ int main(void)
         cmocka_unit_test(a_lucky_draw_is_not_given_as_the_most),
         cmocka_unit_test(a_goroutine_is_idle_only_in_its_own_loop),
         cmocka_unit_test(an_http_call_gets_its_upstream_only_if_the_numbers_prove_it),
+        cmocka_unit_test(http_calls_from_several_lines_share_their_one_upstream),
         cmocka_unit_test(the_wait_inside_the_locking_function_comes_before_a_larger_one),
         cmocka_unit_test(a_growing_queue_for_a_lock_is_not_called_a_leak),
         cmocka_unit_test(a_queue_at_a_channel_comes_with_the_worker_and_not_with_another_queue),
