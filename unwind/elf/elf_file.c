@@ -138,7 +138,7 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *head
 
 Cursor elf_file_section_bytes(const ElfFile *file, const char *name)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     if (!elf_file_section(file, name, &header))
         return (Cursor){0};
     return file_range(file, header.sh_offset, header.sh_size);
