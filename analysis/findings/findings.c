@@ -135,6 +135,17 @@ static bool is_handoff(const Findings *findings, guint index)
     return !wakeup || wakeup->source == WAKER_THREAD;
 }
 
+/* A poll of several descriptors has no holder, so no chain leads from it to the child at one of them. */
+static bool polls_child(const RootCause *cause, const RootCause *child)
+{
+    const Row *row = cause->group->typical;
+    const Process *process = child->group->typical->thread->process;
+    if (!is_poll(cause) || row->wait->holder || process->parent_pid != row->thread->process->pid)
+        return false;
+    g_autofree char *label = g_strconcat(" from ", process->name, ",", NULL);
+    return strstr(row->wait->resource, label);
+}
+
 /* Time that is spread thin over busy threads still has a largest part. */
 static guint first_cause(const Findings *findings)
 {
@@ -144,6 +155,9 @@ static guint first_cause(const Findings *findings)
     for (guint i = first; system_is_subject(findings->query) && i < causes->len;
          i = next_cause(findings, i + 1))
         if (row_is_uninterruptible(g_array_index(causes, RootCause, i).group->typical))
+            return i;
+    for (guint i = first; i < causes->len && !findings->causes->of_elapsed; i = next_cause(findings, i + 1))
+        if (polls_child(&g_array_index(causes, RootCause, i), &g_array_index(causes, RootCause, first)))
             return i;
     /* Threads that keep waking from a condition are waiting for one that does something, if there is such a
      * one. */
@@ -180,6 +194,21 @@ static void add_later_causes(Findings *findings, guint first, const GArray *task
     }
 }
 
+/* A pool of connections is drained by the threads that await replies on them. */
+static void add_wait_for_upstream(Findings *findings)
+{
+    const GArray *causes = findings->causes->causes;
+    const char *upstream = findings_backlog(findings, BACKLOG_REPLIES).resource;
+    for (guint i = next_cause(findings, 0); i < causes->len; i = next_cause(findings, i + 1)) {
+        const RootCause *cause = &g_array_index(causes, RootCause, i);
+        const Wait *wait = cause->group->typical->wait;
+        if (wait && wait->kind == WAIT_NETWORK && wait->resource == upstream) {
+            findings_add_cause(findings, cause);
+            return;
+        }
+    }
+}
+
 /* Tasks pile up behind a thread that is blocked or busy, so that comes first. But a queue for a lock is not
  * made by computing alone. */
 static bool tasks_come_first(const Findings *findings, const RootCause *cause, const GArray *tasks)
@@ -207,6 +236,8 @@ static void add_causes(Findings *findings)
         findings_add_tasks(findings, tasks);
     if (told)
         findings_add_cause(findings, told);
+    if (wait && wait->kind == WAIT_CONDITION)
+        add_wait_for_upstream(findings);
     if (!are_tasks_first)
         findings_add_tasks(findings, tasks);
     if (cause && !findings->causes->of_elapsed)

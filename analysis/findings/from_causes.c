@@ -239,17 +239,6 @@ static bool add_lock_behind(Findings *findings, const RootCause *cause)
     return false;
 }
 
-/* An event loop's one wait stands for all of its connections. */
-static bool add_replies(Findings *findings, const RootCause *cause)
-{
-    Backlog replies = findings_backlog(findings, BACKLOG_REPLIES);
-    if (replies.resource != cause->group->typical->wait->resource ||
-        replies.mean_count < MANY_PER_THREAD * findings_threads_in(findings, cause->own_ns))
-        return false;
-    findings_add_backlog(findings, BACKLOG_REPLIES);
-    return true;
-}
-
 /* A cause ends before a holder that is not profiled, but that may have told what it waits for. NULL if not.
  */
 static const Holding *outside_holding(const Findings *findings, const Row *row, uint64_t *wait_ns)
@@ -264,6 +253,34 @@ static const Holding *outside_holding(const Findings *findings, const Row *row, 
             return link;
     }
     return NULL;
+}
+
+static void add_outside_holder(Findings *findings, const Row *row)
+{
+    uint64_t wait_ns;
+    const Holding *link = outside_holding(findings, row, &wait_ns);
+    if (link)
+        findings_add(findings, (Finding){.type = FINDING_HOLDER,
+                                         .count = 1,
+                                         .ns = link->doing_ns,
+                                         .whole_ns = wait_ns,
+                                         .row = {.thread = link->thread, .wait = link->wait},
+                                         .holding = link,
+                                         .is_peer = row->wait->kind != WAIT_LOCK});
+}
+
+/* An event loop's one wait stands for all of its connections. */
+static bool add_replies(Findings *findings, const RootCause *cause)
+{
+    Backlog replies = findings_backlog(findings, BACKLOG_REPLIES);
+    if (replies.resource != cause->group->typical->wait->resource ||
+        replies.mean_count < MANY_PER_THREAD * findings_threads_in(findings, cause->own_ns))
+        return false;
+    guint said = findings->list->len;
+    findings_add_backlog(findings, BACKLOG_REPLIES);
+    if (findings->list->len > said)
+        add_outside_holder(findings, root_cause_row(cause));
+    return true;
 }
 
 void findings_add_cause(Findings *findings, const RootCause *cause)
@@ -285,16 +302,10 @@ void findings_add_cause(Findings *findings, const RootCause *cause)
     finding.lacks_cpu = share_of(times.runnable_ns, times.running_ns + times.runnable_ns) >= RUNNABLE_SHARE;
     finding.of_elapsed = findings->causes->of_elapsed;
     uint64_t wait_ns;
-    const Holding *link = finding.holding = outside_holding(findings, row, &wait_ns);
+    finding.holding = outside_holding(findings, row, &wait_ns);
     findings_add(findings, finding);
-    if (link && row->wait)
-        findings_add(findings, (Finding){.type = FINDING_HOLDER,
-                                         .count = 1,
-                                         .ns = link->doing_ns,
-                                         .whole_ns = wait_ns,
-                                         .row = {.thread = link->thread, .wait = link->wait},
-                                         .holding = link,
-                                         .is_peer = row->wait->kind != WAIT_LOCK});
+    if (row->wait)
+        add_outside_holder(findings, row);
     findings_add_libuv_pool(findings, cause);
 }
 

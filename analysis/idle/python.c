@@ -75,6 +75,40 @@ static bool awaits_next_item(const Case *c)
     return outer && outer->frame->origin == ORIGIN_STANDARD_LIBRARY;
 }
 
+static bool runs_only_packages(const Case *c)
+{
+    return c->stack && !c->stack->truncated && c->stack->script &&
+           c->stack->script->frame->origin == ORIGIN_PACKAGE;
+}
+
+/* A task queue's worker, on the pipe through which its parent sends jobs. */
+static bool awaits_job_from_parent(const Case *c)
+{
+    const Process *process = c->thread->process;
+    const Thread *writer = c->wait->holder;
+    return !is_helper(c) && runs_only_packages(c) && g_str_equal(c->wait->peer, process->name) &&
+           !history_children(c->history, process) && (!writer || writer->process->pid == process->parent_pid);
+}
+
+/* That parent asks a broker for jobs. A long poll looks the same as a slow reply. */
+static bool fetches_jobs_for_children(const Case *c)
+{
+    const GPtrArray *children = history_children(c->history, c->thread->process);
+    return !is_helper(c) && runs_only_packages(c) && children &&
+           ((const Process *)children->pdata[0])->name == c->thread->process->name &&
+           !g_str_equal(c->wait->holder_state, "stopped");
+}
+
+/* A package's thread in its start function has none of the program's work in hand, however busy its pool is.
+ */
+static bool is_in_start_of_package(const Case *c)
+{
+    int frames = 0;
+    for (const Stack *stack = c->stack; stack; stack = stack->caller)
+        frames += stack->frame->origin > ORIGIN_STANDARD_LIBRARY;
+    return is_helper(c) && frames == 1 && runs_only_packages(c);
+}
+
 const Rule python_rules[] = {
     /* Python takes its interpreter lock on the way out of every other wait. */
     {"python-gil", ROLE_ACTIVE, CONDITION, .frames = "take_gil|PyEval_RestoreThread|PyEval_AcquireThread",
@@ -85,10 +119,15 @@ const Rule python_rules[] = {
     {"python-process-pool", ROLE_IDLE, CONDITION | PIPE, .no_flag = WAIT_WRITING, .frames = "*get",
      .test = is_process_without_job},
     {"python-process-results", ROLE_DELEGATING, PIPE, .no_flag = WAIT_WRITING, .test = collects_results},
+    {"python-forked-worker", ROLE_IDLE, PIPE, .no_flag = WAIT_WRITING, .test = awaits_job_from_parent},
+    {"python-job-fetcher", ROLE_PARKED, POLL, .syscalls = "epoll*", .any_flag = WAIT_OUTBOUND,
+     .no_flag = WAIT_WRITING | WAIT_LISTENING | WAIT_INBOUND, .test = fetches_jobs_for_children},
     {"python-job", ROLE_ACTIVE, CONDITION | SLEEP, .test = is_in_job},
     {"python-result", ROLE_ACTIVE, CONDITION, .resources = "Future|Semaphore|Barrier|full Queue",
      .test = is_helper},
     {"python-queue", ROLE_IDLE, CONDITION, .resources = "Queue", .test = awaits_next_item,
+     .doubt = DOUBT_STUCK},
+    {"python-pool", ROLE_IDLE, CONDITION, .resources = "Queue|Condition", .test = is_in_start_of_package,
      .doubt = DOUBT_STUCK},
     {"python-pool", ROLE_IDLE, CONDITION, .resources = SIGNALS, .test = is_in_pool, .doubt = DOUBT_STUCK},
     {"python-parked", ROLE_PARKED, CONDITION, .resources = SIGNALS, .test = is_parked_helper,

@@ -123,6 +123,14 @@ static const char *sleeping_library(const Stack *stack)
     return NULL;
 }
 
+/* uvloop replaces asyncio's loop with libuv's. */
+static bool is_in_python_loop(const Stack *stack)
+{
+    return stack_is_in_asyncio(stack) ||
+           (stack && stack->script && g_str_equal(stack->script->frame->language, "python") &&
+            stack_has_function(stack, "uv_run"));
+}
+
 static void tell_wait(GString *text, const Finding *finding, const Query *query)
 {
     const Wait *wait = finding->row.wait;
@@ -156,7 +164,7 @@ static void tell_wait(GString *text, const Finding *finding, const Query *query)
     append_count(text, finding, query);
     const char *remark = wait_remark(wait);
     g_string_append_printf(text, "%s%s.", remark ? "; " : "", remark ?: "");
-    if (wait->kind != WAIT_STOPPED && stack_is_in_asyncio(finding->row.stack) &&
+    if (wait->kind != WAIT_STOPPED && is_in_python_loop(finding->row.stack) &&
         !name_matches(wait->syscall, "*poll*|*select*"))
         g_string_append(text, " That blocks its event loop.");
     append_holder(text, finding);
@@ -334,9 +342,14 @@ static void tell_deadlock(GString *text, const Finding *finding, G_GNUC_UNUSED c
         g_string_append_printf(text, " There are %u such cycles.", finding->count);
 }
 
-static void tell_cpu(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
+static void tell_cpu(GString *text, const Finding *finding, const Query *query)
 {
-    if (finding->own_ns)
+    if (is_snapshot(query))
+        g_string_append(text, finding->own_ns
+                                  ? "It waits for a CPU at this moment, and is over its cgroup's CPU quota."
+                                  : "It waits for a CPU at this moment; a profile would tell for how long, "
+                                    "and whether a CPU quota is why.");
+    else if (finding->own_ns)
         g_string_append_printf(text,
                                "It is throttled by its cgroup's CPU quota: %s of its working time goes on "
                                "waiting for a CPU while over it.",
@@ -344,6 +357,21 @@ static void tell_cpu(GString *text, const Finding *finding, G_GNUC_UNUSED const 
     else
         g_string_append_printf(text, "It is short of CPU: %s of its working time goes on waiting for one.",
                                percent_text(finding->ns, finding->whole_ns).text);
+}
+
+/* Backlogs and tasks name a peer without its state, which only the threads that wait for it have. */
+static void append_stopped_peer(GString *text, const Thread *peer, const Query *query)
+{
+    uint64_t stopped_ns = 0, whole_ns = 0;
+    for (guint i = 0; i < query->rows->len; i++) {
+        const Row *row = rows_next(query->rows, i);
+        if (!row->wait || !row->wait->holder || row->wait->holder->process != peer->process)
+            continue;
+        whole_ns += times_wall(row->times);
+        stopped_ns += g_str_equal(row->wait->holder_state, "stopped") ? times_wall(row->times) : 0;
+    }
+    if (share_of(stopped_ns, whole_ns) >= ALL_SHARE)
+        g_string_append(text, " That process is stopped.");
 }
 
 /* "PROCESS has 3 THINGs" + `before` + the socket + `after`. */
@@ -364,7 +392,7 @@ static const struct {
                              "; packets are lost, or the peer's accept queue is full"},
 };
 
-static void tell_backlog(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
+static void tell_backlog(GString *text, const Finding *finding, const Query *query)
 {
     const Backlog *backlog = &finding->backlog;
     phrase_name(text, backlog->process->name);
@@ -386,12 +414,15 @@ static void tell_backlog(GString *text, const Finding *finding, G_GNUC_UNUSED co
         g_string_append(text, " The other end is ");
         phrase_process(text, backlog->holder->process);
         g_string_append_c(text, '.');
+        append_stopped_peer(text, backlog->holder, query);
     }
 }
 
-static void tell_tasks(GString *text, const Finding *finding, G_GNUC_UNUSED const Query *query)
+static void tell_tasks(GString *text, const Finding *finding, const Query *query)
 {
     task_sentence(text, &finding->tasks);
+    if (finding->tasks.wait->holder)
+        append_stopped_peer(text, finding->tasks.wait->holder, query);
 }
 
 static void tell_libuv_pool(GString *text, const Finding *finding, const Query *query)

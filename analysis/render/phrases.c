@@ -63,6 +63,8 @@ void phrase_threads(GString *text, Ranking *threads)
     const char *program = ((const Thread *)ranking_at(threads, 0).key)->process->name;
     if (are_processes && name && g_str_has_prefix(name, program))
         name[strlen(program)] = '\0';
+    if (name && g_str_has_suffix(name, " thread"))
+        *strrchr(name, ' ') = '\0';
     g_string_append_printf(text, "%u ", ranking_size(threads));
     if (name) {
         phrase_name(text, name);
@@ -108,6 +110,10 @@ void phrase_wait(GString *text, const Wait *wait, const char *resource, guint re
     bool is_sending = wait->flags & WAIT_WRITING && (wait->kind == WAIT_PIPE || wait->kind == WAIT_NETWORK);
     const char *call = *wait->event ? wait->event : *wait->syscall ? wait->syscall : "an unknown call";
     g_string_append_c(text, ' ');
+    if (wait_is_pause(wait)) {
+        g_string_append_printf(text, "for %s", wait->resource);
+        return;
+    }
     if (*wait->event && wait->kind != WAIT_LOCK && (!has_name || resource == wait->event)) {
         g_string_append_printf(text, "%sin %s", wait->kind == WAIT_DISK ? "for the disk " : "", call);
         return;

@@ -1,5 +1,7 @@
 /* Root causes, and the sentences with which the first screen opens. */
 #include "analysis/idle/user_rules.h"
+#include "analysis/render/finding_text.h"
+#include "analysis/render/phrases.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 
@@ -653,6 +655,145 @@ TEST(workers_that_sleep_while_requests_queue_for_them_are_no_timers)
     assert_contains(script_view(script, "summary", (Filter){0}), "Background: 1 thread in report");
 }
 
+static const WaitSpec polling_upstream = {WAIT_POLL, "epoll_wait", "db",
+                                          .flags = WAIT_OUTBOUND | WAIT_AWAITS_REPLY};
+
+static void await_replies(Script *script, uint64_t count, ThreadId holder)
+{
+    script_send(script, (Event){EVENT_BACKLOG,
+                                .backlog = {1, BACKLOG_REPLIES, script_string(script, "db"), holder,
+                                            .count = count, .time_ns = 1000 * MS, .length_ns = 1000 * MS}});
+}
+
+static WaitSpec behind_row_lock(Script *script, WaitSpec wait)
+{
+    wait.holder = outside_backend(script, 70);
+    wait.holder_wait =
+        script_wait(script, (WaitSpec){WAIT_LOCK, .resource = "Lock:tuple", .event = "Lock:tuple"});
+    return wait;
+}
+
+TEST(a_loop_with_many_connections_is_told_what_its_upstream_waits_for)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId loop = script_thread(script, 1, 1, "shop");
+    script_block(script, loop, 1000, "main;loop", behind_row_lock(script, polling_upstream));
+    await_replies(script, 4, 0);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind"), "network, lock");
+}
+
+TEST(a_drained_pool_is_followed_to_what_its_connections_wait_for)
+{
+    g_autoptr(Script) script = server_with_a_timer();
+    add_requests(script, START "handle;acquire" COND_WAIT, condition);
+    WaitSpec asking =
+        behind_row_lock(script, (WaitSpec){WAIT_NETWORK, "recvfrom", "db", .flags = polling_upstream.flags});
+    for (uint32_t tid = 7; tid < 9; tid++)
+        script_block(script, script_thread(script, 1, tid, "request"), 1000, START "handle;ask", asking);
+    await_replies(script, 2, 0);
+    script_profile(script)->has_schedstat = true;
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "kind"), "condition, network, lock");
+}
+
+TEST(a_loops_upstream_is_said_to_be_stopped_only_if_it_was_throughout)
+{
+    for (int resumes = 0; resumes < 2; resumes++) {
+        g_autoptr(Script) script = script_new();
+        ThreadId loop = script_thread(script, 1, 1, "proxy");
+        WaitSpec wait = polling_upstream;
+        wait.holder = outside_backend(script, 70);
+        wait.holder_state = "stopped";
+        script_block(script, loop, 500, "main;loop", wait);
+        wait.holder_state = resumes ? "running" : "stopped";
+        script_block(script, loop, 500, "main;loop", wait);
+        await_replies(script, 4, wait.holder);
+        script_end(script, 1000);
+        assert_int_equal(strstr(findings(script, "text"), "(pid 70). That process is stopped.") != NULL,
+                         !resumes);
+    }
+}
+
+TEST(a_poll_of_a_child_among_other_things_comes_before_that_child)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId parent = script_thread(script, 1, 1, "shop");
+    script_run(script, parent, 100, "main;render");
+    script_block(script, parent, 900, "main;convert",
+                 (WaitSpec){WAIT_POLL, "epoll_wait", .resource = "socket pair from tool, eventfd"});
+    script_block(script, child(script, 10, "tool"), 1000, "main;nap", napping);
+    leave_pending(script, BACKLOG_UNANSWERED, 1, 100);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "function"), "convert, nap");
+}
+
+#define PACKAGE(function) function "@/venv/lib/python3.11/site-packages/jobs/pool.py:1"
+
+TEST(busy_workers_wait_for_work_in_a_packages_start_function_and_not_below_it)
+{
+    for (int is_below = 0; is_below < 2; is_below++) {
+        g_autoptr(Script) script = script_new();
+        script_block(script, script_thread(script, 1, 1, "shop"), 1000, "main;serve", accepting);
+        for (uint32_t tid = 2; tid < 6; tid++) {
+            ThreadId worker = script_thread(script, 1, tid, "worker thread");
+            script_run(script, worker, 300, START PACKAGE("work") ";score@/shop.py:2");
+            script_block(script, worker, 700,
+                         is_below ? START PACKAGE("work") ";" PACKAGE("borrow") : START PACKAGE("work"),
+                         (WaitSpec){WAIT_CONDITION, "futex", .resource = "Queue"});
+        }
+        script_end(script, 1000);
+        assert_int_equal(strstr(findings(script, "text"), "of 4 worker threads wait on a Queue") != NULL,
+                         is_below);
+    }
+}
+
+TEST(a_task_queue_at_rest_is_parked_unless_its_broker_is_stopped)
+{
+    for (int is_stopped = 0; is_stopped < 2; is_stopped++) {
+        g_autoptr(Script) script = script_new();
+        ThreadId parent = script_thread(script, 1, 1, "jobs");
+        WaitSpec asking = polling_upstream;
+        asking.holder = outside_backend(script, 70);
+        asking.holder_state = is_stopped ? "stopped" : "sleeping in epoll_wait";
+        script_block(script, parent, 1000, PACKAGE("fetch"), asking);
+        for (uint32_t pid = 10; pid < 12; pid++)
+            script_block(script, child(script, pid, "jobs"), 1000, PACKAGE("receive"),
+                         (WaitSpec){WAIT_PIPE, "read", .resource = "pipe from jobs"});
+        script_end(script, 1000);
+        assert_string_equal(findings(script, "function"), "fetch");
+        assert_contains(findings(script, "text"),
+                        is_stopped ? "(pid 70), stopped" : "cannot tell idle from stuck");
+    }
+}
+
+TEST(a_blocking_call_under_uvloop_blocks_its_event_loop)
+{
+    g_autoptr(Script) script = script_new();
+    script_block(script, script_thread(script, 1, 1, "shop"), 1000,
+                 "<module>@/shop.py:9;loop.so!uv_run;handle@/shop.py:2", napping);
+    script_end(script, 1000);
+    assert_contains(findings(script, "text"), "That blocks its event loop.");
+}
+
+TEST(a_pause_is_a_wait_for_the_runtime)
+{
+    g_autoptr(GString) text = g_string_new("waited");
+    const Wait pause = {.kind = WAIT_STOPPED, .syscall = "futex", .resource = "the JVM", .event = ""};
+    phrase_wait(text, &pause, pause.resource, 1);
+    assert_string_equal(text->str, "waited for the JVM");
+}
+
+TEST(one_look_gives_no_share_of_time_spent_waiting_for_a_cpu)
+{
+    g_autoptr(Script) script = script_new_snapshot();
+    script_end(script, 10);
+    const Finding lack = {FINDING_CPU, .ns = 99, .whole_ns = 100};
+    g_autofree char *text = finding_text(&lack, script_query(script, (Filter){0}));
+    assert_contains(text, "waits for a CPU at this moment");
+    assert_null(strchr(text, '%'));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -695,6 +836,15 @@ int main(void)
         cmocka_unit_test(partly_busy_consumers_wait_for_work_in_a_server_that_owes_nothing),
         cmocka_unit_test(a_servers_helper_on_an_upstream_is_held_up_only_if_a_reply_is_owed),
         cmocka_unit_test(workers_that_sleep_while_requests_queue_for_them_are_no_timers),
+        cmocka_unit_test(a_loop_with_many_connections_is_told_what_its_upstream_waits_for),
+        cmocka_unit_test(a_drained_pool_is_followed_to_what_its_connections_wait_for),
+        cmocka_unit_test(a_loops_upstream_is_said_to_be_stopped_only_if_it_was_throughout),
+        cmocka_unit_test(a_poll_of_a_child_among_other_things_comes_before_that_child),
+        cmocka_unit_test(busy_workers_wait_for_work_in_a_packages_start_function_and_not_below_it),
+        cmocka_unit_test(a_task_queue_at_rest_is_parked_unless_its_broker_is_stopped),
+        cmocka_unit_test(a_blocking_call_under_uvloop_blocks_its_event_loop),
+        cmocka_unit_test(a_pause_is_a_wait_for_the_runtime),
+        cmocka_unit_test(one_look_gives_no_share_of_time_spent_waiting_for_a_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -37,6 +37,7 @@ static const Example examples[] = {
     {ROLE_ACTIVE, "reply", WAIT_POLL, .flags = WAIT_INBOUND | WAIT_WRITING},
     {ROLE_ACTIVE, "read_request", WAIT_NETWORK, .flags = WAIT_INBOUND},
     {ROLE_ACTIVE, "runtime.netpoll", WAIT_STOPPED, .syscall = "epoll_wait"},
+    {ROLE_IDLE, "runtime.timerproc;runtime.notetsleepg", .kind = WAIT_CONDITION},
     {ROLE_ACTIVE, "timer", .kind = WAIT_POLL},
     {ROLE_IDLE, "ngx_master_process_cycle", WAIT_SLEEP, .syscall = "rt_sigsuspend"},
     {ROLE_ACTIVE, "backoff", WAIT_SLEEP, .syscall = "clock_nanosleep"},
