@@ -47,6 +47,7 @@ clang-tidy            has_program clang-tidy
 libclang-rt-dev       has_file "$(clang -print-runtime-dir)"/libclang_rt.fuzzer*
 llvm                  has_program llvm-symbolizer
 g++                   has_program g++
+binutils-gold         has_program ld.gold
 lld                   has_program ld.lld
 mold                  has_program mold
 musl-tools            has_program musl-gcc

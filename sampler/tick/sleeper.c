@@ -62,6 +62,13 @@ static bool has_user_stack(const LiveThread *thread, const ProcSyscall *call)
     return thread->process->space && call->pc != 0;
 }
 
+static bool is_back_in_call(Session *session, LiveThread *thread, const ProcSyscall *call)
+{
+    ProcSyscall again;
+    return current_call_read(session, thread, &again) && again.sp == call->sp && again.pc == call->pc &&
+           memcmp(again.arguments, call->arguments, sizeof again.arguments) == 0;
+}
+
 /* For a copy just made of a thread that was seen in `call`. False if the stack may have changed meanwhile. A
  * thread that has run but is back in the same call is copied again, and `*runs` moves on. */
 static bool confirm_copy(Session *session, LiveThread *thread, const ProcSyscall *call, uint64_t *runs,
@@ -72,9 +79,7 @@ static bool confirm_copy(Session *session, LiveThread *thread, const ProcSyscall
         return false;
     if (now.runs == *runs && now.runs > 0)
         return true;
-    ProcSyscall again;
-    if (!current_call_read(session, thread, &again) || again.sp != call->sp || again.pc != call->pc ||
-        memcmp(again.arguments, call->arguments, sizeof again.arguments) != 0)
+    if (!is_back_in_call(session, thread, call))
         return false;
     *runs = now.runs;
     *copy = walker_copy(session->walker, thread, call->sp);
@@ -175,6 +180,18 @@ static Waiter as_waiter(LiveThread *thread, const Observation *observation)
     };
 }
 
+/* A fast disk answers before a descriptor has been looked up. The name still holds if the descriptor is that
+ * file just before and just after the thread is seen in the same call again. */
+static bool confirm_file(Session *session, LiveThread *thread, const Observation *wait)
+{
+    if (wait->cause.kind != WAIT_DISK || !wait->cause.resource || !wait->has_call ||
+        !is_back_in_call(session, thread, &wait->call))
+        return false;
+    Waiter waiter = as_waiter(thread, wait);
+    g_auto(Cause) again = cause_find(session->finder, &waiter);
+    return g_strcmp0(again.resource, wait->cause.resource) == 0;
+}
+
 /* After a stop, the kernel resumes a timed wait as restart_syscall. */
 static void restore_first_number(const ProcSyscall *stopped_in, ProcSyscall *call)
 {
@@ -229,8 +246,9 @@ void sleeper_observe(Session *session, LiveThread *thread, uint64_t runs, Observ
     Waiter waiter = as_waiter(thread, observation);
     observation->cause = cause_find(session->finder, &waiter);
     /* What a page fault names does not depend on the moment. */
-    observation->cause_is_late =
-        observation->cause.kind != WAIT_PAGE_FAULT && (is_torn || has_run_since(thread, runs));
+    observation->cause_is_late = observation->cause.kind != WAIT_PAGE_FAULT &&
+                                 (is_torn || has_run_since(thread, runs)) &&
+                                 !confirm_file(session, thread, observation);
 
     is_torn |= is_familiar && observation->cause_is_late;
     if (has_stack)

@@ -82,7 +82,7 @@ def test_a_bad_option(lab, arguments, cause):
     [
         ("missing/out", "No such file or directory", "create its directory"),
         (".", "Is a directory", "-o"),
-        ("/out", "Permission denied", "-o"),
+        ("/wallprof-out", "Permission denied", "-o"),
         ("/dev/fd/3", "Bad file descriptor", "-o"),
         ("x" * 300, "File name too long", "-o"),
     ],

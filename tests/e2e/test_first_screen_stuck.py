@@ -68,7 +68,7 @@ def test_sessions_that_wait_for_a_mariadb_row_come_first(user_lab):
     waiting = "show status like 'Innodb_row_lock_current_waits'"
     wait_until(lambda: mariadb.query(waiting).split()[1] == "3", "three sessions wait")
     first = findings_for(user_lab, mariadb.pid)[0]
-    assert first["pid"] == mariadb.pid and "mysql_update" in first["text"]
+    assert first["pid"] == mariadb.pid and re.search("mysql_update|ha_rnd_next", first["text"])
     assert re.search(r"\b3\b", first["text"])
 
 

@@ -104,7 +104,12 @@ def test_the_packaged_program_names_the_same_frames(lab, unpacked):
 
 @pytest.fixture(scope="module")
 def static_file():
-    make("static")
+    try:
+        make("static")
+    except subprocess.CalledProcessError:
+        if "eu_tsearch" not in (ROOT / "build" / "static" / "link.log").read_text():
+            raise
+        pytest.skip("this system's libdw.a is incomplete")
     return ROOT / "build" / "static" / "wallprof"
 
 

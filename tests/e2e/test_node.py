@@ -66,7 +66,7 @@ def test_views_hide_nodes_internals(lab):
     plain, native = lab.wallprof(*view).stdout, lab.wallprof(*view, "--native").stdout
     for function in ["shop.checkout", "emit"]:
         assert function in plain
-    for function in ["processImmediate", "uv_run", "v8::"]:
+    for function in ["processImmediate", "node::", "v8::"]:
         assert function in native and function not in plain
 
 

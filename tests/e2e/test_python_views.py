@@ -50,9 +50,9 @@ def test_waits_are_named_for_their_objects(user_lab):
 
 def test_only_text_hides_the_interpreter(user_lab):
     user_lab.wallprof("record", "-d", 0.3, "-p", start_and_settle(user_lab))
-    text = user_lab.wallprof("report", "--view", "waits").stdout
-    assert "on_lock python_waits.py:13" in text and EVALUATOR not in text
-    assert EVALUATOR in user_lab.wallprof("report", "--view", "waits", "--native").stdout
+    assert "on_lock python_waits.py:13" in user_lab.wallprof("report", "--view", "waits").stdout
+    assert EVALUATOR not in user_lab.wallprof("report", "--view", "flat").stdout
+    assert EVALUATOR in user_lab.wallprof("report", "--view", "flat", "--native").stdout
     assert "lock.acquire()" in user_lab.wallprof("report", "--view", "lines").stdout
 
     (stack,) = [wait["stack"] for wait in user_lab.report()["waits"] if "on_lock" in functions_of(wait)]

@@ -9,7 +9,9 @@ def serve():
     time.sleep(600)
 
 
+ctypes.pythonapi.PyOS_BeforeFork()
 if ctypes.PyDLL(None).fork():
+    ctypes.pythonapi.PyOS_AfterFork_Parent()
     os.wait()
 else:
     print(os.getpid(), flush=True)
