@@ -26,6 +26,8 @@ THREADED_TESTS = "threads connections lifecycles recording system top waits grow
 SANITIZABLE = ["-m", "not slow and not unsanitized"]
 # In CI any other skip is a failure. A machine has hardware counters or it has not.
 EXPECTED_SKIPS = {"this machine has hardware counters", "this machine has no hardware counters"}
+# Each release of these formats or judges differently. The code is held to those of Debian 12.
+LINTER_RELEASES = {"clang-format": "14", "clang-tidy": "14", "black": "23"}
 
 
 def sources(*patterns):
@@ -124,6 +126,13 @@ class Tally:
         status, output = execute(command)
         return self.add(name, status, output, Counter(passed=status == 0))
 
+    def lint(self, linter, command):
+        release = re.search(r"(\d+)\.\d+\.\d+", execute([linter, "--version"])[1])
+        if not release or release[1] == LINTER_RELEASES[linter]:
+            return self.check(linter, command)
+        reason = f"the code is held to release {LINTER_RELEASES[linter]}, and this is {release[1]}"
+        return self.add(f"{linter}: skipped, as {reason}", 0, "", Counter([judge_skip(linter, reason)]))
+
     def cmocka(self, program):
         status, output = execute([program], CMOCKA_MESSAGE_OUTPUT="TAP")
         return self.add(str(program), status, output, count_tap(output))
@@ -134,14 +143,14 @@ class Tally:
 
 def run_linters(tally):
     tally.check("layout", [sys.executable, "tests/check_layout.py"])
-    tally.check("clang-format", ["clang-format", "--dry-run", "--Werror", *sources("*.[ch]", "*.cpp")])
-    tally.check("black", ["black", "--quiet", "--check", "--diff", *sources("*.py")])
+    tally.lint("clang-format", ["clang-format", "--dry-run", "--Werror", *sources("*.[ch]", "*.cpp")])
+    tally.lint("black", ["black", "--quiet", "--check", "--diff", *sources("*.py")])
     tally.check("flake8", ["flake8", *sources("*.py")])
     tally.check("shellcheck", ["shellcheck", ".ci/run", *sources("*.sh", "*.bash")])
     tally.check("tsc", ["tsc", "--project", PAGE])
     # A Node that is not Debian's does not look for Debian's modules by itself.
     tally.check("eslint", ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix", PAGE])
-    tally.check("clang-tidy", [*MAKE, "tidy"])
+    tally.lint("clang-tidy", [*MAKE, "tidy"])
 
 
 def run_unit_tests(tally):

@@ -51,9 +51,15 @@ static uint64_t sum_dot(const char *text, G_GNUC_UNUSED size_t size)
 
 static json_object *parse(const char *text)
 {
+    assert_true(g_utf8_validate(text, -1, NULL));
+    /* When strict, json-c 0.18 takes a byte above 127 for a control character. */
+    g_autofree char *ascii = g_strdup(text);
+    for (char *byte = ascii; *byte; byte++)
+        if (*byte & 0x80)
+            *byte = '?';
     json_tokener *tokener = json_tokener_new();
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-    json_object *document = json_tokener_parse_ex(tokener, text, -1);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    json_object *document = json_tokener_parse_ex(tokener, ascii, -1);
     json_tokener_free(tokener);
     assert_non_null(document);
     return document;
