@@ -44,7 +44,7 @@ shellcheck            has_program shellcheck
 clang                 has_program clang
 clang-format          has_program clang-format
 clang-tidy            has_program clang-tidy
-libclang-rt-dev       has_file "$(clang -print-runtime-dir)"/libclang_rt.fuzzer*
+libclang-rt-dev       has_file "$(clang -print-resource-dir)"/lib/*/libclang_rt.fuzzer*
 llvm                  has_program llvm-symbolizer
 g++                   has_program g++
 binutils-gold         has_program ld.gold
@@ -52,7 +52,7 @@ lld                   has_program ld.lld
 mold                  has_program mold
 musl-tools            has_program musl-gcc
 libc6-dbg             has_package libc6-dbg
-libdebuginfod1        has_package libdebuginfod1
+libdebuginfod1        has_file /usr/lib/*/libdebuginfod.so.1 /usr/lib*/libdebuginfod.so.1
 elfutils              has_program eu-strip
 xz-utils              has_program xz
 dwz                   has_program dwz

@@ -59,7 +59,7 @@ def test_only_text_hides_the_interpreter(user_lab):
     languages = {frame["function"]: frame["language"] for frame in stack}
     assert (languages["on_lock"], languages[EVALUATOR]) == ("python", "")
     (frames,) = [frames for frames, _ in user_lab.folded() if "on_lock" in frames]
-    assert frames.index(EVALUATOR) < frames.index("on_lock") < frames.index("PyThread_acquire_lock_timed")
+    assert frames.index(EVALUATOR) < frames.index("on_lock") < frames.index("__futex_abstimed_wait_common")
 
 
 def test_no_runtimes_gives_native_frames(user_lab):
