@@ -106,8 +106,8 @@ static StatePools state_pools(Times times, uint64_t weight)
  * in state R is shared among all that were taken in it. A sampler's own arrival can turn the end of a wait
  * into a wake-up, so the running samples are first filled up to their weight, and what weight the woken ones
  * have beyond their share counts as blocked. The time that an idle CPU takes to resume a thread is booked as
- * running, so their share may reach into the running time: by half, since a look lengthens the wake-up that
- * it catches. All of it, or none, leaves twice the error in phases of 100 us. */
+ * running, so their share may reach into the running time: by three quarters, since a look can lengthen the
+ * wake-up that it catches. In phases of 100 us, half is right on some hosts and all of it on others. */
 static Pools divide(Times total, const uint64_t *weights)
 {
     uint64_t running = weights[SAMPLE_RUNNING], woken = weights[SAMPLE_WOKEN],
@@ -119,7 +119,7 @@ static Pools divide(Times total, const uint64_t *weights)
             MIN(scale(active_ns, woken, running + woken), active_ns - MIN(active_ns, running));
         of_woken.runnable_ns = MIN(total.runnable_ns, share_ns);
         uint64_t spare = woken - MIN(woken, of_woken.runnable_ns);
-        of_woken.running_ns = running ? MIN(spare, share_ns - of_woken.runnable_ns) / 2 : 0;
+        of_woken.running_ns = running ? MIN(spare, share_ns - of_woken.runnable_ns) * 3 / 4 : 0;
         spare -= of_woken.running_ns;
         of_woken.blocked_ns = scale(total.blocked_ns, spare, spare + blocked);
     }

@@ -91,7 +91,7 @@ TEST(a_wake_up_that_was_booked_as_running_stays_with_its_wait)
                   LOOK(70, SAMPLE_WOKEN, "wait", 8, 2), LOOK(80, SAMPLE_BLOCKED, "wait", 5),
                   LOOK(100, SAMPLE_BLOCKED, "wait"));
     script_end(script, 100);
-    assert_rows(script, (Filter){0}, "work 69/0/0, wait 4/2/25");
+    assert_rows(script, (Filter){0}, "work 67/0/0, wait 6/2/25");
 }
 
 TEST(a_thread_that_never_slept_has_no_blocked_time)

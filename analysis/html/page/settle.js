@@ -37,7 +37,7 @@ function divide([bookedRunning, bookedRunnable, awake, ofRunning, ofWoken, ofBlo
   const share = ofWoken && Math.min(scale(active, ofWoken, ofRunning + ofWoken), unclaimed);
   const wokenRunnable = Math.min(runnable, share);
   const unfilled = Math.max(0, ofWoken - wokenRunnable);
-  const wokenRunning = ofRunning && Math.min(unfilled, share - wokenRunnable) / 2;
+  const wokenRunning = ofRunning && 0.75 * Math.min(unfilled, share - wokenRunnable);
   const spare = unfilled - wokenRunning;
   const wokenBlocked = ofWoken && scale(blocked, spare, spare + ofBlocked);
   const otherRunnable = runnable - wokenRunnable;
