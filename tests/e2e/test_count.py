@@ -57,7 +57,8 @@ def count_to_its_end(lab, target, *arguments):
 
 
 def probes_of(lab, counter):
-    script = "mount -t tracefs tracefs /sys/kernel/tracing && cat /sys/kernel/tracing/dynamic_events"
+    folder = "/sys/kernel/tracing"
+    script = f"mountpoint -q {folder} || mount -t tracefs tracefs {folder}; cat {folder}/dynamic_events"
     listing = lab.run("unshare", "--mount", "sh", "-c", script).stdout
     return [line for line in listing.splitlines() if f"wallprof_{counter.pid}_" in line]
 
