@@ -14,6 +14,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #define DEFAULT_FOLDER "wallprof-watch"
 #define DEFAULT_KEEP_NS (3600 * NS_PER_S)
