@@ -84,7 +84,8 @@ def test_it_follows_the_size_of_the_terminal(terminal, convoy):
         terminal.press("4", "End", "Enter", "3", "NPage", "?", "1")
         terminal.expect("?")
     terminal.resize(132, 40)
-    rows = terminal.expect(*CONVOY, " " * 70 + "live").splitlines()
+    # A frame reaches tmux in several writes, and its last row comes last.
+    rows = terminal.expect(*CONVOY, " " * 70 + "live", "? help").splitlines()
     assert len(rows[0]) == 132 and "? help" in rows[39]
 
 
