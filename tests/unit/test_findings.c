@@ -665,6 +665,14 @@ static void await_replies(Script *script, uint64_t count, ThreadId holder)
                                             .count = count, .time_ns = 1000 * MS, .length_ns = 1000 * MS}});
 }
 
+static WaitSpec polling_backend(Script *script, const char *state)
+{
+    WaitSpec wait = polling_upstream;
+    wait.holder = outside_backend(script, 70);
+    wait.holder_state = state;
+    return wait;
+}
+
 static WaitSpec behind_row_lock(Script *script, WaitSpec wait)
 {
     wait.holder = outside_backend(script, 70);
@@ -702,9 +710,7 @@ TEST(a_loops_upstream_is_said_to_be_stopped_only_if_it_was_throughout)
     for (int resumes = 0; resumes < 2; resumes++) {
         g_autoptr(Script) script = script_new();
         ThreadId loop = script_thread(script, 1, 1, "proxy");
-        WaitSpec wait = polling_upstream;
-        wait.holder = outside_backend(script, 70);
-        wait.holder_state = "stopped";
+        WaitSpec wait = polling_backend(script, "stopped");
         script_block(script, loop, 500, "main;loop", wait);
         wait.holder_state = resumes ? "running" : "stopped";
         script_block(script, loop, 500, "main;loop", wait);
@@ -753,9 +759,7 @@ TEST(a_task_queue_at_rest_is_parked_unless_its_broker_is_stopped)
     for (int is_stopped = 0; is_stopped < 2; is_stopped++) {
         g_autoptr(Script) script = script_new();
         ThreadId parent = script_thread(script, 1, 1, "jobs");
-        WaitSpec asking = polling_upstream;
-        asking.holder = outside_backend(script, 70);
-        asking.holder_state = is_stopped ? "stopped" : "sleeping in epoll_wait";
+        WaitSpec asking = polling_backend(script, is_stopped ? "stopped" : "sleeping in epoll_wait");
         script_block(script, parent, 1000, PACKAGE("fetch"), asking);
         for (uint32_t pid = 10; pid < 12; pid++)
             script_block(script, child(script, pid, "jobs"), 1000, PACKAGE("receive"),
