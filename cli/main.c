@@ -1,3 +1,4 @@
+#include "base/signal_stack.h"
 #include "cli/common/command.h"
 #include "cli/common/completion.h"
 #include "cli/common/fatal.h"
@@ -90,6 +91,8 @@ static void reserve_closed_streams(void)
 
 int main(int argc, char **argv)
 {
+    g_auto(SignalStack) signal_stack;
+    signal_stack_use(&signal_stack);
     reserve_closed_streams();
     /* Only the character set: numbers keep their point in every locale. */
     setlocale(LC_CTYPE, "");

@@ -1,6 +1,7 @@
 #include "proc/worker.h"
 
 #include "base/clock.h"
+#include "base/signal_stack.h"
 #include "proc/parsers.h"
 
 #include <pthread.h>
@@ -41,6 +42,8 @@ static void clear_worker(gpointer data)
 
 static void *serve(void *data)
 {
+    g_auto(SignalStack) signal_stack;
+    signal_stack_use(&signal_stack);
     Worker *worker = data;
     worker->tid = (pid_t)syscall(SYS_gettid);
     pthread_setname_np(pthread_self(), worker->name);
@@ -61,6 +64,8 @@ static bool start_thread(Worker *worker)
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     sigset_t blocked, saved;
     sigfillset(&blocked);
+    /* A fault whose signal is blocked kills the process, whatever its handler. */
+    sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_BLOCK, &blocked, &saved);
     bool started = pthread_create(&worker->thread, &attributes, serve, worker) == 0;
     pthread_sigmask(SIG_SETMASK, &saved, NULL);

@@ -26,6 +26,8 @@ $(OUT)/unit/%: $(call objects_of,tests/unit/%.c $(UNIT_SUPPORT)) $(OUT)/libwallp
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka -lutil
 
+$(OUT)/unit/test_fatal: $(call objects_of,cli/common/fatal.c)
+
 # It stands in for all that this file calls.
 $(OUT)/unit/test_uploader: $(call objects_of,cli/watch/push/uploader.c)
 

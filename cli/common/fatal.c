@@ -66,7 +66,7 @@ static void handle_abort(int number, siginfo_t *info, G_GNUC_UNUSED void *contex
     raise(number);
 }
 
-/* Some libraries use what malloc returns without a look. */
+/* Some libraries use what malloc returns without a look, and GLib can overflow the stack (signal_stack.h). */
 static void handle_fault(int number, G_GNUC_UNUSED siginfo_t *info, G_GNUC_UNUSED void *context)
 {
     if (errno == ENOMEM && mmap(NULL, 16 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
@@ -81,7 +81,8 @@ static void catch_signal(int number, void (*handler)(int, siginfo_t *, void *))
 {
     struct sigaction old;
     if (sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-        sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
+        sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+                  NULL);
 }
 
 void fatal_explain_errors(void (*restore_terminal)(void))

@@ -1,6 +1,7 @@
 #include "cli/common/live.h"
 
 #include "base/error.h"
+#include "base/signal_stack.h"
 #include "recording/joiner.h"
 
 #include <errno.h>
@@ -65,6 +66,8 @@ void live_free(Live *live)
 
 static gpointer sample(gpointer data)
 {
+    g_auto(SignalStack) signal_stack;
+    signal_stack_use(&signal_stack);
     Live *live = data;
     sampler_start(live->sampler, live->targets, &live->sink);
     sampler_run(live->sampler, -1);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/sched_attr.h"
+#include "base/signal_stack.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -254,6 +255,8 @@ static GArray *list_polls(const Collector *collector)
 
 static gpointer collect(gpointer data)
 {
+    g_auto(SignalStack) signal_stack;
+    signal_stack_use(&signal_stack);
     Collector *collector = data;
     sched_request_promptness();
     g_autoptr(GArray) polls = list_polls(collector);

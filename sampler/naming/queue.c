@@ -1,6 +1,7 @@
 #include "sampler/naming/queue.h"
 
 #include "base/clock.h"
+#include "base/signal_stack.h"
 #include "sampler/naming/backlog_sender.h"
 #include "sampler/naming/namer.h"
 
@@ -175,6 +176,8 @@ static void deliver(Queue *queue, const QueueEntry *entry)
 
 static gpointer deliver_batches(gpointer data)
 {
+    g_auto(SignalStack) signal_stack;
+    signal_stack_use(&signal_stack);
     Queue *queue = data;
     /* A batch thread does not push the target off its CPU when it wakes. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});

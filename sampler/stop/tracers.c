@@ -1,5 +1,7 @@
 #include "sampler/stop/tracers.h"
 
+#include "base/signal_stack.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -30,6 +32,8 @@ struct Tracers {
 
 static void *serve(void *data)
 {
+    g_auto(SignalStack) signal_stack;
+    signal_stack_use(&signal_stack);
     Tracer *tracer = data;
     for (bool lost = false; !lost;) {
         while (sem_wait(&tracer->has_work) != 0) {

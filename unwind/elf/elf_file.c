@@ -162,6 +162,20 @@ static Cursor build_id_among(Cursor notes)
     return (Cursor){0};
 }
 
+/* libdw's own handler would exit with the recording left unfinished. */
+__attribute__((noreturn)) static void fail_for_lack_of_memory(void)
+{
+    g_error("out of memory");
+}
+
+Dwarf *elf_file_open_dwarf(const ElfFile *file)
+{
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (dwarf)
+        dwarf_new_oom_handler(dwarf, fail_for_lack_of_memory);
+    return dwarf;
+}
+
 Cursor elf_file_build_id(const ElfFile *file, uint64_t *address)
 {
     for (size_t i = 0; i < file->segment_count; i++) {

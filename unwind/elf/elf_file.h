@@ -5,6 +5,7 @@
 #include "base/fd.h"
 #include "unwind/cpu/code.h"
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 
 typedef struct {
@@ -48,6 +49,9 @@ bool elf_file_section_has(const ElfFile *file, const char *name, const char *tex
 /* From now on, this handle finds no section whose name matches the pattern, unless it is `spared`. libdw
  * uncompresses every section that it sees. */
 void elf_file_hide_sections(ElfFile *file, const char *pattern, const char *spared);
+
+/* NULL if it has no DWARF. The caller ends it. */
+Dwarf *elf_file_open_dwarf(const ElfFile *file);
 
 /* Empty if it has none. `address` is where it is loaded, and may be NULL. */
 Cursor elf_file_build_id(const ElfFile *file, uint64_t *address);

@@ -28,7 +28,7 @@ static Dwarf *open_dwarf(ElfFile *file)
                                          ".gnu_debugaltlink"};
     for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
         elf_file_hide_sections(file, unused[i], NULL);
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    return elf_file_open_dwarf(file);
 }
 
 DebugInfo *debug_info_new(ElfFile *file, ElfFile *shared)

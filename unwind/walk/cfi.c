@@ -53,7 +53,7 @@ static void load_debug_frame(Cfi *cfi)
     if (!file || !elf_file_section(file, ".debug_frame", NULL))
         return;
     elf_file_hide_sections(file, "*debug_*", ".debug_frame");
-    cfi->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    cfi->dwarf = elf_file_open_dwarf(file);
     cfi->debug_frame = (Source){frame_table_of_debug_frame(file), dwarf_getcfi(cfi->dwarf)};
 }
 

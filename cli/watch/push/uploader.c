@@ -1,5 +1,6 @@
 #include "cli/watch/push/uploader.h"
 
+#include "base/signal_stack.h"
 #include "cli/common/message.h"
 #include "cli/watch/push/credentials.h"
 #include "cli/watch/push/http.h"
@@ -125,6 +126,8 @@ static unsigned settle(Uploader *uploader, Upload *upload, UploadOutcome outcome
 
 static gpointer send_all(gpointer data)
 {
+    g_auto(SignalStack) signal_stack;
+    signal_stack_use(&signal_stack);
     Uploader *uploader = data;
     gint64 delay_s = 0;
     for (Upload *upload;
