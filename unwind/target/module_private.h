@@ -58,6 +58,7 @@ struct CodeModule {
 void module_attach_runtime(CodeModule *module, const RuntimeType *const *runtimes, pid_t tid,
                            const GArray *maps);
 void module_free(CodeModule *module);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeModule, module_free)
 
 /* A module where one process has it. */
 typedef struct {
@@ -66,6 +67,12 @@ typedef struct {
     bool unsettled;  /* no module was found, but that says nothing about what is mapped */
     bool is_awaited; /* it is unsettled because a remote file has yet to arrive */
 } LoadedModule;
+
+/* A module that has no name yet, and is in no cache. NULL if `fd` is -1 or not ELF. */
+CodeModule *module_from_file(Fd fd);
+
+/* None if `module` is NULL, or is not what the mapping holds. */
+LoadedModule module_place(CodeModule *module, const Mapping *code, ProcessMemory *memory);
 
 /* The module behind a mapping; none if that is not ELF. `header` is the mapping of the file's
  * start, or NULL. */
