@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion of wallprof for bash-completion. The program knows the answers: see cli/completion.h.
+# Completion of wallprof for bash-completion. The program knows the answers: see cli/common/completion.h.
 
 # Candidates include the names of other processes, so they are quoted and never expanded, as compgen -W would.
 _wallprof_match() {

@@ -6,10 +6,12 @@
 #include "cli/common/filters.h"
 #include "cli/common/option_list.h"
 #include "kernel-syms/syscalls.h"
+#include "proc/cgroup.h"
 #include "proc/listing.h"
 #include "proc/parsers.h"
 #include "sampler/counters/kinds.h"
 #include "sampler/probes/plan/spec.h"
+#include "sampler/service/cgroup_search.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -76,6 +78,24 @@ static void offer_process_names(void)
     offer_processes(true);
 }
 
+static void offer_cgroups(CgroupKey key)
+{
+    g_auto(GStrv) roots = cgroup_roots();
+    g_auto(GStrv) names = cgroup_search_names(roots, key);
+    for (char **name = names; *name; name++)
+        completion_offer(*name, "");
+}
+
+static void offer_units(void)
+{
+    offer_cgroups(CGROUP_BY_UNIT);
+}
+
+static void offer_containers(void)
+{
+    offer_cgroups(CGROUP_BY_CONTAINER);
+}
+
 /* What stands in --help for an option's value says how to complete it. */
 static const struct {
     const char *placeholder;
@@ -86,7 +106,8 @@ static const struct {
     {"DIR", .kind = "folders"},         {"VIEW", "words", offer_views},
     {"FORMAT", "words", offer_formats}, {"EVENT", "words", offer_events},
     {"PID", "words", offer_pids},       {"NAME", "words", offer_process_names},
-    {"KIND", "words", offer_kinds},
+    {"KIND", "words", offer_kinds},     {"PATH", .kind = "folders"},
+    {"UNIT", "words", offer_units},     {"ID", "words", offer_containers},
 };
 
 /* Choices are in lower case, as in "show|hide". */

@@ -9,8 +9,9 @@
 
 enum {
     ID_LENGTH = 64,
-    LEAST_ID_LENGTH = 4, /* so that a name such as "db" is not taken for the start of another's ID */
-    POD_UID_LENGTH = 32, /* of a static pod; others have four dashes too */
+    LEAST_ID_LENGTH = 4,  /* so that a name such as "db" is not taken for the start of another's ID */
+    POD_UID_LENGTH = 32,  /* of a static pod; others have four dashes too */
+    SHORT_ID_LENGTH = 12, /* as `docker ps` shows it */
     MOST_LISTED = 3,
 };
 
@@ -91,10 +92,15 @@ static char *search_path(char **roots, const char *path, GError **error)
 }
 
 /* systemd puts an underscore before a name that could be one of the kernel's files, as in _cpu.service. */
-static bool is_unit(const char *folder, const char *unit)
+static const char *unit_name(const char *folder)
 {
     const char *name = basename(folder);
-    return g_str_equal(name + (*name == '_'), unit);
+    return name + (*name == '_');
+}
+
+static bool is_unit(const char *folder, const char *unit)
+{
+    return g_str_equal(unit_name(folder), unit);
 }
 
 static bool has_unit_suffix(const char *name)
@@ -140,16 +146,21 @@ static char *search_unit(char **roots, const char *name, GError **error)
 }
 
 /* ID, docker-ID.scope, libpod-ID, cri-containerd-ID.scope, SLICE:cri-containerd:ID and so on. Podman and
- * CRI-O keep a container's monitor in a cgroup of its own, with the same ID. */
-static bool is_container(const char *folder, const char *id)
+ * CRI-O keep a container's monitor in a cgroup of its own, with the same ID. NULL for any other folder. */
+static const char *find_container_id(const char *folder)
 {
     const char *name = basename(folder);
     size_t length = strlen(name) - (g_str_has_suffix(name, ".scope") ? strlen(".scope") : 0);
     if (length < ID_LENGTH || strstr(name, "-conmon-"))
-        return false;
-    const char *own_id = name + length - ID_LENGTH;
-    return strchr("/-:", own_id[-1]) && strspn(own_id, HEX_DIGITS) == ID_LENGTH &&
-           g_str_has_prefix(own_id, id);
+        return NULL;
+    const char *id = name + length - ID_LENGTH;
+    return strchr("/-:", id[-1]) && strspn(id, HEX_DIGITS) == ID_LENGTH ? id : NULL;
+}
+
+static bool is_container(const char *folder, const char *id)
+{
+    const char *own_id = find_container_id(folder);
+    return own_id && g_str_has_prefix(own_id, id);
 }
 
 /* podUID, or with systemd kubepods-burstable-podUID.slice, where the UID has underscores for dashes. */
@@ -197,4 +208,17 @@ char *cgroup_search(char **roots, CgroupChoice choice, GError **error)
     return choice.key == CGROUP_BY_PATH   ? search_path(roots, choice.name, error)
            : choice.key == CGROUP_BY_UNIT ? search_unit(roots, choice.name, error)
                                           : search_container(roots, choice.name, error);
+}
+
+GStrv cgroup_search_names(char **roots, CgroupKey key)
+{
+    bool is_for_units = key == CGROUP_BY_UNIT;
+    SearchRule rule =
+        is_for_units ? (SearchRule){resembles_unit, is_slice} : (SearchRule){.matches = is_container};
+    g_autoptr(GPtrArray) found = search(roots, rule, "");
+    GStrv names = g_new0(char *, found->len + 1);
+    for (guint i = 0; i < found->len; i++)
+        names[i] = is_for_units ? g_strdup(unit_name(found->pdata[i]))
+                                : g_strndup(find_container_id(found->pdata[i]), SHORT_ID_LENGTH);
+    return names;
 }

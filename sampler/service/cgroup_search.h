@@ -16,3 +16,6 @@ typedef struct {
 
 /* The cgroup's folder, in the first of the hierarchies `roots` that has it. An ERROR_NOT_YET if none has. */
 char *cgroup_search(char **roots, CgroupChoice choice, GError **error);
+
+/* The system's running services for CGROUP_BY_UNIT, or the running containers for CGROUP_BY_CONTAINER. */
+GStrv cgroup_search_names(char **roots, CgroupKey key);

@@ -127,6 +127,7 @@ def test_the_shell_completes_each_kind_of_word(lab, shell):
         ("report --focus --js", ""),
         ("report --view tree bef", "ore.data "),
         ("report --source-dir sou", "rces/"),
+        ("record --cgroup /sys/fs/cgr", "oup/"),
         ("diff before.data bef", "ore.data "),
         ("diff --format ht", "ml "),
         ("diff --format fol", ""),

@@ -127,6 +127,29 @@ TEST(a_container_is_never_guessed)
     assert_refused(&tree, CGROUP_BY_CONTAINER, "012345", ERROR_FAILED, "could be");
 }
 
+static void assert_offered(MadeTree *tree, CgroupKey key, const char *expected)
+{
+    g_auto(GStrv) names = cgroup_search_names(tree->roots, key);
+    g_autofree char *list = g_strjoinv(" ", names);
+    assert_string_equal(list, expected);
+    for (char **name = names; *name; name++) {
+        g_autofree char *folder = cgroup_search(tree->roots, (CgroupChoice){.key = key, .name = *name}, NULL);
+        assert_non_null(folder);
+    }
+}
+
+TEST(what_is_offered_for_completion_can_be_found)
+{
+    g_auto(MadeTree) tree = tree_new();
+    add_cgroup(tree.roots[0], "system.slice/_cpu.service");
+    add_cgroup(tree.roots[0], "system.slice/system-db.slice/db@1.service");
+    add_cgroup(tree.roots[0], "system.slice/docker-" ID ".scope/system.slice/inner.service");
+    add_cgroup(tree.roots[0], "machine.slice/libpod-conmon-" ID ".scope");
+    add_cgroup(tree.roots[1], "system.slice/docker-" ID ".scope");
+    assert_offered(&tree, CGROUP_BY_UNIT, "cpu.service db@1.service");
+    assert_offered(&tree, CGROUP_BY_CONTAINER, "c0de01234567");
+}
+
 TEST(a_unit_is_the_systems_or_else_our_own)
 {
     g_auto(MadeTree) tree = tree_new();
@@ -252,6 +275,7 @@ int main(void)
         cmocka_unit_test(a_container_is_found_as_each_manager_names_it),
         cmocka_unit_test(a_pod_is_found_by_its_whole_uid),
         cmocka_unit_test(a_container_is_never_guessed),
+        cmocka_unit_test(what_is_offered_for_completion_can_be_found),
         cmocka_unit_test(a_unit_is_the_systems_or_else_our_own),
         cmocka_unit_test(a_path_has_to_lead_into_a_hierarchy),
         cmocka_unit_test(members_are_listed_all_the_way_down),

@@ -62,6 +62,8 @@ def test_each_managers_container_is_found_and_nothing_else(guest, version):
     tree.start(f"machine.slice/libpod-conmon-{'c' * 64}.scope")
     for name, pid in expected.items():
         assert pids_in(guest.wallprof("stacks", "--json", "--container", name).stdout) == {pid}
+    offered = guest.wallprof("--complete", "stacks", "--container", "").stdout.split()[1:]
+    assert sorted(offered) == sorted(expected.keys() - {POD})
     assert "use -a" in guest.wallprof("stacks", "--cgroup", "/", status=1).stderr
 
 
