@@ -114,6 +114,12 @@ static char *explain_by_frame(Jvm *jvm, uint64_t thread, ScriptLock *lock)
         *lock = (ScriptLock){.kind = SCRIPT_WAIT_SLEEP};
         return g_strdup("");
     }
+    /* Object.wait is native, so this is the JVM's own wait, on a class's or a loader's monitor. */
+    if (top == JAVA_TOP_BYTECODE && vm_has(vm, THREAD_WAITING_MONITOR) &&
+        vm_get(vm, thread, THREAD_WAITING_MONITOR)) {
+        *lock = (ScriptLock){.kind = SCRIPT_WAIT_LOCK};
+        return g_strdup("class being loaded or initialised");
+    }
     bool is_paused =
         top == JAVA_TOP_BYTECODE || (top == JAVA_TOP_NATIVE && is_collecting && !is_made_to_wait(function) &&
                                      vm_get(vm, thread, THREAD_STATE) != THREAD_IN_NATIVE);

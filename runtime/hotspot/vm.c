@@ -122,6 +122,7 @@ static const char *const field_names[VM_FIELD_COUNT] = {
     [THREAD_STACK_BASE] = "JavaThread::_stack_base Thread::_stack_base",
     [THREAD_STACK_SIZE] = "JavaThread::_stack_size Thread::_stack_size",
     [THREAD_PENDING_MONITOR] = "JavaThread::_current_pending_monitor Thread::_current_pending_monitor",
+    [THREAD_WAITING_MONITOR] = "? JavaThread::_current_waiting_monitor Thread::_current_waiting_monitor",
     [THREAD_OWNER_ID] = "? JavaThread::_monitor_owner_id",
     [THREAD_LOCK_STACK] = "? JavaThread::_lock_stack",
     [OS_THREAD_ID] = "OSThread::_thread_id",

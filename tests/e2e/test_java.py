@@ -98,6 +98,12 @@ def test_a_monitor_held_across_a_read_is_the_finding(lab, java):
     )
 
 
+def test_threads_that_await_a_class_are_found_at_the_line_that_needs_it(lab, java):
+    finding = record(lab, start_depot(lab, java, "class"))["findings"][0]
+    assert (finding["kind"], finding["resource"]) == ("lock", "class being loaded or initialised")
+    assert re.search(r"3 quoter.* at " + re.escape(place("Depot.quote", "needs the class")), finding["text"])
+
+
 def test_deadlocks_on_both_kinds_of_lock(lab, java):
     report = record(lab, start_depot(lab, java, "deadlock", "monitors"))
     text = report["findings"][0]["text"]

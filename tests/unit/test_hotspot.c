@@ -91,6 +91,8 @@ TEST(bytecode_that_waits_for_no_lock_has_been_stopped)
     assert_held(fake, "the JVM", 0);
     fake_jvm_set(fake, fake_jvm_set(fake, 0, VM_HEAP, fake_jvm_struct(fake)), HEAP_IS_COLLECTING, true);
     assert_held(fake, "the garbage collector", 0);
+    fake_jvm_set(fake, fake->waiter, THREAD_WAITING_MONITOR, fake_jvm_struct(fake));
+    assert_held(fake, "class being loaded or initialised", 0);
 }
 
 TEST(a_line_table_may_jump_and_go_back)

@@ -28,6 +28,18 @@ public class Depot {
         }
     }
 
+    static class Prices {
+        static {
+            try {
+                Thread.sleep(Long.MAX_VALUE / 4);
+            } catch (InterruptedException error) {
+                throw new IllegalStateException(error);
+            }
+        }
+
+        static void quote() {}
+    }
+
     interface Job {
         void run() throws Exception;
     }
@@ -97,6 +109,15 @@ public class Depot {
         await(second, Thread.State.BLOCKED);
     }
 
+    static void quote() {
+        Prices.quote(); // line: needs the class
+    }
+
+    static void queueOnClass() {
+        await(start("loader", Depot::quote), Thread.State.TIMED_WAITING);
+        for (int i = 0; i < 3; i++) start("quoter-" + i, Depot::quote);
+    }
+
     static void inner(long millis) throws InterruptedException {
         Thread.sleep(millis);
     }
@@ -138,6 +159,7 @@ public class Depot {
             if (argument.equals("monitor")) queueOnMonitor(server);
             if (argument.equals("deadlock")) deadlock();
             if (argument.equals("monitors")) deadlockOnMonitors();
+            if (argument.equals("class")) queueOnClass();
             if (argument.equals("compiled")) sleepInCompiledCode();
             if (argument.equals("virtual")) {
                 Runnable nothing = () -> {};
