@@ -213,6 +213,13 @@ static void append_chain_end(GString *text, const Holding *first, const Finding 
     g_string_append_c(text, '.');
 }
 
+/* Only some wake-ups are seen. */
+static bool is_waker_often_unknown(const Finding *finding)
+{
+    return finding->count == 1 && finding->holding->is_waker &&
+           share_of(finding->holding->held_ns, finding->whole_ns) < ALL_SHARE;
+}
+
 static void tell_holder(GString *text, const Finding *finding, const Query *query)
 {
     const Wait *wait = finding->row.wait;
@@ -225,7 +232,8 @@ static void tell_holder(GString *text, const Finding *finding, const Query *quer
     if (is_snapshot(query))
         g_string_append(text, " is");
     else
-        g_string_append_printf(text, " spends %s of that time",
+        g_string_append_printf(text, " spends %s%s of that time",
+                               is_waker_often_unknown(finding) ? "at least " : "",
                                percent_text(finding->ns, finding->whole_ns).text);
     if (wait)
         append_waiting(text, wait, finding->row.stack, finding->holding->resources);

@@ -67,6 +67,17 @@ TEST(a_queue_leads_through_its_members_to_what_its_head_does)
     assert_contains(json, "\"holder\":null,\"waker\":{\"pid\":1,\"tid\":1,");
 }
 
+TEST(what_the_waker_does_is_a_lower_bound_where_some_waiters_were_not_seen_to_wake)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId threads[3];
+    line_up(script, threads);
+    wake(script, (WakeupSpec){.thread = threads[1], .to_ms = 1000, .waker = threads[0], .wakes_at = COMMIT});
+    script_end(script, 1000);
+    assert_contains(script_json(script, "summary", (Filter){0}),
+                    "The waker spends at least 50% of that time");
+}
+
 TEST(a_wait_whose_end_was_seen_goes_to_that_waker_and_the_rest_to_the_usual_one)
 {
     g_autoptr(Script) script = script_new();
@@ -252,6 +263,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_queue_leads_through_its_members_to_what_its_head_does),
+        cmocka_unit_test(what_the_waker_does_is_a_lower_bound_where_some_waiters_were_not_seen_to_wake),
         cmocka_unit_test(a_wait_whose_end_was_seen_goes_to_that_waker_and_the_rest_to_the_usual_one),
         cmocka_unit_test(nothing_is_inferred_for_a_wait_that_often_times_out),
         cmocka_unit_test(a_rare_waker_is_left_off_the_first_screen),
