@@ -250,6 +250,8 @@ static void add_causes(Findings *findings)
         findings_add_backlog(findings, BACKLOG_UNREAD);
     if (findings_backlog(findings, BACKLOG_REPLIES).mean_count <= 0)
         findings_add_backlog(findings, BACKLOG_UNANSWERED);
+    if (cause && findings->list->len == 1)
+        findings_add_requests_of_parent(findings, cause->group->typical->thread->process);
     findings_add_backlog(findings, BACKLOG_WINDOW);
 }
 

@@ -63,11 +63,9 @@ static Row row_of(const Findings *findings, const Backlog *backlog)
     return (Row){.thread = backlog->process->threads->len ? backlog->process->threads->pdata[0] : NULL};
 }
 
-void findings_add_backlog(Findings *findings, BacklogType type)
+static void add_backlog(Findings *findings, Backlog backlog)
 {
-    Backlog backlog = findings_backlog(findings, type);
-    if (!backlog.process)
-        return;
+    BacklogType type = backlog.type;
     for (guint i = 0; i < findings->list->len; i++) {
         const Finding *said = &g_array_index(findings->list, Finding, i);
         bool is_same_wait =
@@ -84,4 +82,21 @@ void findings_add_backlog(Findings *findings, BacklogType type)
                                .backlog = backlog,
                                .is_unexplained = !findings->list->len,
                            });
+}
+
+void findings_add_backlog(Findings *findings, BacklogType type)
+{
+    Backlog backlog = findings_backlog(findings, type);
+    if (backlog.process)
+        add_backlog(findings, backlog);
+}
+
+void findings_add_requests_of_parent(Findings *findings, const Process *child)
+{
+    for (guint i = 0; i < findings->backlogs->len; i++) {
+        Backlog backlog = g_array_index(findings->backlogs, Backlog, i);
+        if (backlog.type == BACKLOG_UNANSWERED && backlog.process->pid == child->parent_pid &&
+            backlog.share >= thresholds[BACKLOG_UNANSWERED].share)
+            add_backlog(findings, backlog);
+    }
 }

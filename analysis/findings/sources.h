@@ -31,6 +31,10 @@ Backlog findings_backlog(const Findings *findings, BacklogType type);
 /* Adds that, unless the list has it already. */
 void findings_add_backlog(Findings *findings, BacklogType type);
 
+/* The unanswered requests of its parent, however young. An event loop that awaits a child shows nothing else.
+ */
+void findings_add_requests_of_parent(Findings *findings, const Process *child);
+
 /* Of TaskGroup: the few that are held up or leak, the most important first. `poll` is the first cause
  * among threads if that is a poll, else NULL. */
 GArray *findings_held_tasks(const Findings *findings, const Row *poll);

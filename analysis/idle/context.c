@@ -1,6 +1,7 @@
 #include "analysis/idle/context.h"
 
 #include "analysis/idle/pending.h"
+#include "analysis/idle/sidecars.h"
 #include "analysis/idle/turns.h"
 #include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
@@ -13,6 +14,11 @@
 
 /* Requests and threads are counted at different moments, so they may differ by this share for no reason. */
 #define LEAST_EXCESS 0.25
+
+/* A look can miss the last part of a request, so a wait must be this many times as long as any seen. */
+enum {
+    OUTLASTING_FACTOR = 3
+};
 
 /* What a process's threads do, by the rules alone. Amounts are mean numbers of threads. */
 typedef struct {
@@ -35,10 +41,12 @@ typedef struct {
 } ProcessContext;
 
 struct Contexts {
+    const Profile *profile;
     History *history;
     RuleFinder *find;
     void *data;
     PendingWork *pending;
+    Sidecar *sidecars; /* NULL until needed */
     GHashTable *by_process;
     bool whole_system;
 };
@@ -75,6 +83,18 @@ static void add_active_place(ProcessContext *context, const ProcessHistory *past
         note_sleeping_holder(context, past, wait);
 }
 
+static bool outlasts(uint64_t wait_ns, PendingWork pending)
+{
+    return pending.longest_ns && wait_ns / OUTLASTING_FACTOR >= pending.longest_ns;
+}
+
+/* A feed that outlasts every request has none of them in hand. */
+static bool is_long_feed(const Contexts *contexts, const WaitPlace *place, const Rule *rule)
+{
+    return rule && (rule->doubt == DOUBT_BYSTANDER || rule->doubt == DOUBT_OUTLASTS) &&
+           outlasts(habit_mean_wait_ns(place->habit), contexts->pending[place->thread->process->id]);
+}
+
 static void add_place(const Contexts *contexts, ProcessContext *context, const ProcessHistory *past,
                       const WaitPlace *place)
 {
@@ -89,7 +109,7 @@ static void add_place(const Contexts *contexts, ProcessContext *context, const P
         woke && place->wait->kind == WAIT_CONDITION && !(place->wait->flags & WAIT_TIMED);
     context->has_parked |= role == ROLE_PARKED;
     context->has_parked_pool |= role == ROLE_PARKED && shared.threads > 1;
-    if (role == ROLE_ACTIVE)
+    if (role == ROLE_ACTIVE && !is_long_feed(contexts, place, rule))
         add_active_place(context, past, place, rule);
 }
 
@@ -202,6 +222,32 @@ static bool sleeps_in_pool(Contexts *contexts, const Process *process, const Sta
            history_of_process(contexts->history, process, stack).threads > 1;
 }
 
+/* Threads that wait for an unknown one could be giving up on it, and so answer sooner than it ends. */
+static bool outlasts_requests(Contexts *contexts, const Process *server, uint64_t wait_ns)
+{
+    const ProcessContext *context = context_of(contexts, server);
+    PendingWork pending = contexts->pending[server->id];
+    return !pending.is_clear && pending.queued <= 0 && outlasts(wait_ns, pending) &&
+           context->queueing < SOME_THREADS && context->handoffs < SOME_THREADS;
+}
+
+static bool stands_by(Contexts *contexts, const Thread *thread, const Stack *stack)
+{
+    Habit habit = history_of_thread(contexts->history, thread, stack);
+    return outlasts_requests(contexts, thread->process, habit_mean_wait_ns(habit)) &&
+           !g_ptr_array_find(context_of(contexts, thread->process)->held, stack, NULL);
+}
+
+static bool is_in_resting_sidecar(Contexts *contexts, const Process *process)
+{
+    if (!contexts->sidecars)
+        contexts->sidecars = sidecars_find(contexts->profile, contexts->history);
+    Sidecar sidecar = contexts->sidecars[process->id];
+    return sidecar.server && !contexts_serves(contexts, process) &&
+           (context_of(contexts, sidecar.server)->owes_nothing ||
+            outlasts_requests(contexts, sidecar.server, sidecar.wait_ns));
+}
+
 static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, const Stack *stack)
 {
     const Process *process = thread->process;
@@ -224,6 +270,15 @@ static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, c
         return has_lost_work ? ROLE_PARKED : rule->role;
     case DOUBT_NOTHING_OWED:
         return context->owes_nothing ? ROLE_PARKED : rule->role;
+    case DOUBT_OUTLASTS:
+        return contexts->pending[process->id].longest_ns >= SLOW_REQUEST_NS &&
+                       stands_by(contexts, thread, stack)
+                   ? ROLE_PARKED
+                   : rule->role;
+    case DOUBT_BYSTANDER:
+        return context->owes_nothing || stands_by(contexts, thread, stack) ? ROLE_PARKED : rule->role;
+    case DOUBT_SIDECAR:
+        return is_in_resting_sidecar(contexts, process) ? ROLE_BACKGROUND : rule->role;
     case DOUBT_SPARE:
         return context->owes_nothing ? ROLE_IDLE : rule->role;
     case DOUBT_TAKING_TURNS:
@@ -265,6 +320,7 @@ static void context_free(void *context)
 Contexts *contexts_new(const Profile *profile, History *history, RuleFinder *find, void *data)
 {
     Contexts contexts = {
+        .profile = profile,
         .history = history,
         .find = find,
         .data = data,
@@ -278,6 +334,7 @@ Contexts *contexts_new(const Profile *profile, History *history, RuleFinder *fin
 void contexts_free(Contexts *contexts)
 {
     g_free(contexts->pending);
+    g_free(contexts->sidecars);
     g_hash_table_unref(contexts->by_process);
     g_free(contexts);
 }

@@ -6,6 +6,7 @@
 #include "analysis/model/timeline.h"
 
 #define NOTICEABLE_SHARE 0.02
+#define LIFE_SHARE 0.7
 
 typedef struct {
     struct {
@@ -77,14 +78,18 @@ bool wait_is_for_clients(const Wait *wait)
     return wait->flags & (WAIT_LISTENING | WAIT_INBOUND) || name_matches(wait->syscall, "accept*");
 }
 
+bool wait_is_doze(const Wait *wait)
+{
+    return wait->kind == WAIT_SLEEP || name_matches(wait->syscall, "*poll*|*select*");
+}
+
 static TimeByWait sort_time(const GArray *places, uint64_t wall_ns)
 {
     TimeByWait sorted = {.wall_ns = wall_ns};
     bool has_clients = false;
     for (guint i = 0; i < places->len; i++) {
         const WaitPlace *place = &g_array_index(places, WaitPlace, i);
-        bool dozes = place->wait->kind == WAIT_SLEEP || name_matches(place->wait->syscall, "*poll*|*select*");
-        sorted.dozing_ns += dozes ? place->habit.waited_ns : 0;
+        sorted.dozing_ns += wait_is_doze(place->wait) ? place->habit.waited_ns : 0;
         sorted.condition_ns += place->wait->kind == WAIT_CONDITION ? place->habit.waited_ns : 0;
         has_clients |= wait_is_for_clients(place->wait);
     }
@@ -151,6 +156,20 @@ TimeByWait history_time_by_wait(History *history, const Thread *thread)
 {
     history_study(history, thread->process);
     return history->threads[thread->id].sorted;
+}
+
+bool history_waits_for_clients(History *history, const Process *process)
+{
+    const GArray *places = history_study(history, process)->places;
+    for (guint i = 0; i < places->len; i++)
+        if (wait_is_for_clients(g_array_index(places, WaitPlace, i).wait))
+            return true;
+    return false;
+}
+
+bool history_is_lifelong(History *history, const Process *process, uint64_t ns)
+{
+    return share_of(ns, history_study(history, process)->life_ns) >= LIFE_SHARE;
 }
 
 const GPtrArray *history_children(const History *history, const Process *process)

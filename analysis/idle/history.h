@@ -14,6 +14,11 @@ typedef struct {
     guint threads;
 } Habit;
 
+static inline uint64_t habit_mean_wait_ns(Habit habit)
+{
+    return habit.waited_ns / MAX(habit.samples, 1);
+}
+
 typedef struct {
     const Thread *thread;
     const Stack *stack;
@@ -51,6 +56,14 @@ TimeByWait history_time_by_wait(History *history, const Thread *thread);
 
 /* Whether it accepts clients, or reads from them. */
 bool wait_is_for_clients(const Wait *wait);
+
+/* A sleep or a poll. */
+bool wait_is_doze(const Wait *wait);
+
+bool history_waits_for_clients(History *history, const Process *process);
+
+/* Whether that is most of the process's life. What comes and goes has a job. */
+bool history_is_lifelong(History *history, const Process *process, uint64_t ns);
 
 /* Its profiled children, as Processes; NULL if there are none. */
 const GPtrArray *history_children(const History *history, const Process *process);

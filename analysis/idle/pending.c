@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     BacklogPresence watched, any, aged, queued, unanswered, stale;
+    uint64_t longest_ns;
 } ProcessPresence;
 
 static void add_presence(BacklogPresence *presence, const BacklogSample *sample)
@@ -50,8 +51,10 @@ PendingWork *pending_work_of(const Profile *profile)
             add_presence(&process->aged, sample);
         if (sample->type == BACKLOG_ACCEPTS || sample->type == BACKLOG_UNREAD)
             add_presence(&process->queued, sample);
-        if (sample->type == BACKLOG_UNANSWERED)
+        if (sample->type == BACKLOG_UNANSWERED) {
             add_presence(&process->unanswered, sample);
+            process->longest_ns = MAX(process->longest_ns, sample->oldest_ns);
+        }
         if (sample->type == BACKLOG_UNANSWERED && sample->oldest_ns >= STALE_NS)
             add_presence(&process->stale, sample);
     }
@@ -64,6 +67,7 @@ PendingWork *pending_work_of(const Profile *profile)
             .queued = usual_count(seen[i].queued, watched_ns),
             .unanswered = unanswered,
             .stale = is_stale ? unanswered : 0,
+            .longest_ns = seen[i].longest_ns,
             .is_clear = watched_ns && share_of(seen[i].any.length_ns, watched_ns) < MOST_OF_THE_TIME &&
                         share_of(seen[i].aged.length_ns, watched_ns) < SELDOM_SHARE,
         };

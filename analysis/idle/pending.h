@@ -6,12 +6,16 @@
 /* A request is stale when it has had no answer for this long. */
 #define STALE_NS (500 * 1000 * 1000ULL)
 
-/* Mean counts. Each is 0 unless there were some for most of the time. */
+/* From here on, a client notices. */
+#define SLOW_REQUEST_NS (STALE_NS / 5)
+
+/* The counts are means. Each is 0 unless there were some for most of the time. */
 typedef struct {
-    double queued;     /* connections not accepted, and requests not read */
-    double unanswered; /* requests that were read */
-    double stale;      /* the same, if the oldest of them was often stale */
-    bool is_clear;     /* its sockets were watched, and seldom had anything pending */
+    double queued;       /* connections not accepted, and requests not read */
+    double unanswered;   /* requests that were read */
+    double stale;        /* the same, if the oldest of them was often stale */
+    uint64_t longest_ns; /* the age of the oldest request that was seen unanswered */
+    bool is_clear;       /* its sockets were watched, and seldom had anything pending */
 } PendingWork;
 
 /* An array by ProcessId, for g_free. */

@@ -19,7 +19,10 @@ typedef enum {
     DOUBT_STUCK,        /* it may be the place where unanswered requests are stuck */
     DOUBT_TIMEOUTS,     /* the same, and it may wake only for its own timeouts, as a retry does */
     DOUBT_NOTHING_OWED, /* it need not hold up a server that is seen to owe its clients nothing */
-    DOUBT_SPARE,        /* in such a server it waits for work */
+    DOUBT_BYSTANDER,    /* the same, or one whose requests come and go while it lasts */
+    DOUBT_SIDECAR,      /* as DOUBT_BYSTANDER, for the server whose sidecar it may be in */
+    DOUBT_OUTLASTS,     /* it is not why requests are slow, if they come and go while it lasts */
+    DOUBT_SPARE,        /* in a server that owes nothing, it waits for work */
     DOUBT_TAKING_TURNS, /* as DOUBT_NOTHING_OWED, if a pool waits there for work, or for its turn to do so */
     DOUBT_ON_PATH,      /* a sleep is background only beside other work, and while nothing waits for it */
     DOUBT_IN_SERVER,    /* in a server it waits for work; elsewhere it may as well wait for results */

@@ -1,5 +1,9 @@
 /* Servers of any make, by their sockets and system calls. These work on stripped programs too. */
 #include "analysis/idle/rule.h"
+#include "base/clock.h"
+
+/* In a shorter wait, a reply that is owed may go unnoticed. */
+#define NEWS_INTERVAL_NS (200 * NS_PER_MS)
 
 /* The worker of a forking server, on the pipe through which it would be told to quit. */
 static bool awaits_orders(const Case *c)
@@ -18,14 +22,26 @@ static bool awaits_input_from_server(const Case *c)
     if (!writer || writer->pid != process->parent_pid || !mostly_waits_here(c))
         return false;
     const GArray *places = history_study(c->history, writer)->places;
-    bool serves = false;
     for (guint i = 0; i < places->len; i++) {
         const Wait *wait = g_array_index(places, WaitPlace, i).wait;
         if (wait->holder && wait->holder->process == process)
             return false;
-        serves |= wait_is_for_clients(wait);
     }
-    return serves;
+    return history_waits_for_clients(c->history, writer);
+}
+
+/* A helper that does little but wait for news on a connection of its own. */
+static bool awaits_news(const Case *c)
+{
+    Habit habit = history_of_thread(c->history, c->thread, c->stack);
+    return is_helper(c) && !has_company(c) && mostly_waits_here(c) &&
+           habit_mean_wait_ns(habit) >= NEWS_INTERVAL_NS &&
+           history_is_lifelong(c->history, c->thread->process, habit.waited_ns);
+}
+
+static bool is_subscriber(const Case *c)
+{
+    return is_parked_helper(c) || awaits_news(c);
 }
 
 static bool has_no_tcp(const Case *c)
@@ -50,8 +66,11 @@ const Rule server_rules[] = {
      .no_flag = WAIT_WRITING | WAIT_AWAITS_REPLY, .test = is_helper, .doubt = DOUBT_SPARE},
     /* A subscriber looks the same as a reply that stalls after its first bytes. */
     {"server-subscriber", ROLE_ACTIVE, NETWORK, .any_flag = WAIT_OUTBOUND,
-     .no_flag = WAIT_WRITING | WAIT_AWAITS_REPLY, .resource_type = RESOURCE_TCP, .test = is_parked_helper,
-     .doubt = DOUBT_NOTHING_OWED},
+     .no_flag = WAIT_WRITING | WAIT_AWAITS_REPLY, .resource_type = RESOURCE_TCP, .test = is_subscriber,
+     .doubt = DOUBT_BYSTANDER},
+    /* A long poll looks the same as a reply that never comes, which is worth a finding if nothing else is. */
+    {"server-long-poll", ROLE_ACTIVE, NETWORK, .any_flag = WAIT_AWAITS_REPLY, .no_flag = WAIT_WRITING,
+     .test = awaits_news, .doubt = DOUBT_OUTLASTS},
     {"signal-wait", ROLE_IDLE, SLEEP, .syscalls = "pause|rt_sigsuspend|rt_sigtimedwait"},
     {"signal-wait", ROLE_IDLE, SLEEP, .no_flag = WAIT_TIMED, .syscalls = "ppoll"}, /* arm64's pause() */
     {"server-silent-client", ROLE_IDLE, NETWORK, .any_flag = WAIT_INBOUND, .no_flag = SENDING,

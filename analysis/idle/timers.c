@@ -5,7 +5,6 @@
 
 #define TIMER_SHARE 0.8
 #define SUPERVISOR_SHARE 0.5 /* it also starts the others, and reports on them */
-#define LIFE_SHARE 0.7       /* of its process's: a thread that comes and goes has a job */
 enum {
     TIMER_FRAMES = 3 /* a start function, its loop and a function that naps */
 };
@@ -17,7 +16,7 @@ static bool dozes(const Case *c)
     TimeByWait sorted = history_time_by_wait(c->history, c->thread);
     return !awaits_stranger &&
            share_of(sorted.dozing_ns, sorted.wall_ns) >= (is_helper(c) ? TIMER_SHARE : SUPERVISOR_SHARE) &&
-           share_of(sorted.wall_ns, history_study(c->history, c->thread->process)->life_ns) >= LIFE_SHARE;
+           history_is_lifelong(c->history, c->thread->process, sorted.wall_ns);
 }
 
 static bool is_dozing_helper(const Case *c)
@@ -56,5 +55,6 @@ const Rule timer_rules[] = {
      .test = is_dozing_helper, .doubt = DOUBT_ON_PATH},
     {"supervisor", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .test = is_supervisor,
      .doubt = DOUBT_ON_PATH},
+    {"sidecar", ROLE_ACTIVE, SLEEP | POLL, .no_flag = SENDING, .doubt = DOUBT_SIDECAR},
     {0},
 };

@@ -1,7 +1,7 @@
 """Healthy, lightly loaded services raise no false alarm."""
 
 import pytest
-from first_screen import findings_for, play
+from first_screen import findings_for, play, serve
 from harness import read_line
 from servers import Gunicorn, Memcached, Nginx, Postgres, Redis
 
@@ -44,3 +44,8 @@ def test_gunicorn(user_lab, threads):
     gunicorn = Gunicorn(user_lab, "hello", threads=threads)
     play(user_lab, "visitors", gunicorn.port, 2, PAUSE_S)
     assert_healthy(user_lab, gunicorn)
+
+
+def test_a_server_whose_sidecar_sleeps(user_lab):
+    assert_healthy(user_lab, serve(user_lab, "host")[0])
+    assert "sidecar" in [wait["idle_rule"] for wait in user_lab.report()["waits"]]

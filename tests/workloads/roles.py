@@ -165,6 +165,14 @@ def launcher() -> None:
     shell.communicate()
 
 
+def host() -> None:
+    """A server that keeps a script running beside it."""
+    subprocess.Popen(["sh", "-c", "while sleep 600; do :; done"], stdin=subprocess.DEVNULL)
+    listener = socket.socket(fileno=0)
+    announce_ready()
+    listener.accept()
+
+
 if __name__ == "__main__":
     Path("/proc/self/comm").write_text(sys.argv[1])
     globals()[sys.argv[1]](*sys.argv[2:])

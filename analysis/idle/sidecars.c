@@ -1,0 +1,74 @@
+#include "analysis/idle/sidecars.h"
+
+enum {
+    MAX_GENERATIONS = 8 /* a reused PID can make a circle of parents */
+};
+
+typedef struct {
+    const Process *parent;
+    bool serves;
+    const Process *root; /* the server's child that it is, or descends from; NULL if none */
+    bool is_awaited;     /* of a root: its server waits for some part of it */
+    Habit dozing;        /* of a root, with all its parts */
+} Relative;
+
+static void note_family(Relative *family, History *history, const Process *process)
+{
+    const GPtrArray *children = history_children(history, process);
+    for (guint i = 0; children && i < children->len; i++)
+        family[((const Process *)children->pdata[i])->id].parent = process;
+    family[process->id].serves = history_waits_for_clients(history, process);
+}
+
+static const Process *find_root(const Relative *family, const Process *process)
+{
+    for (int i = 0; i < MAX_GENERATIONS && !family[process->id].serves && family[process->id].parent; i++) {
+        const Process *parent = family[process->id].parent;
+        if (family[parent->id].serves)
+            return process;
+        process = parent;
+    }
+    return NULL;
+}
+
+/* The JVM has such a thread for every child, whether or not the program waits for it. */
+static bool is_reaper(const WaitPlace *place)
+{
+    return place->wait->kind == WAIT_CHILD && g_str_has_prefix(place->thread->name, "process reaper");
+}
+
+static void note_waits(Relative *family, const Process *process, const GArray *places)
+{
+    const Process *root = family[process->id].root;
+    for (guint i = 0; i < places->len; i++) {
+        const WaitPlace *place = &g_array_index(places, WaitPlace, i);
+        const Process *awaited = place->wait->holder ? family[place->wait->holder->process->id].root : NULL;
+        if (awaited && awaited != root && !is_reaper(place))
+            family[awaited->id].is_awaited = true;
+        if (root && wait_is_doze(place->wait)) {
+            family[root->id].dozing.waited_ns += place->habit.waited_ns;
+            family[root->id].dozing.samples += place->habit.samples;
+        }
+    }
+}
+
+Sidecar *sidecars_find(const Profile *profile, History *history)
+{
+    const GPtrArray *processes = profile->processes;
+    g_autofree Relative *family = g_new0(Relative, processes->len + 1);
+    for (guint i = 0; i < processes->len; i++)
+        note_family(family, history, processes->pdata[i]);
+    for (guint i = 0; i < processes->len; i++)
+        family[((const Process *)processes->pdata[i])->id].root = find_root(family, processes->pdata[i]);
+    for (guint i = 0; i < processes->len; i++)
+        note_waits(family, processes->pdata[i], history_study(history, processes->pdata[i])->places);
+
+    Sidecar *sidecars = g_new0(Sidecar, processes->len + 1);
+    for (guint id = 1; id <= processes->len; id++) {
+        const Process *root = family[id].root, *server = root ? family[root->id].parent : NULL;
+        if (server && root->name != server->name && !family[root->id].is_awaited &&
+            history_is_lifelong(history, server, history_study(history, root)->life_ns))
+            sidecars[id] = (Sidecar){server, habit_mean_wait_ns(family[root->id].dozing)};
+    }
+    return sidecars;
+}

@@ -1,0 +1,13 @@
+/* A sidecar is another program that a server keeps running beside itself, and is never seen to wait for: a
+ * file watcher, or a script that wakes now and then. What it starts is part of it. */
+#pragma once
+
+#include "analysis/idle/history.h"
+
+typedef struct {
+    const Process *server; /* NULL if the process is no part of a sidecar */
+    uint64_t wait_ns;      /* the mean length of the whole sidecar's sleeps and polls */
+} Sidecar;
+
+/* An array by ProcessId, for g_free. */
+Sidecar *sidecars_find(const Profile *profile, History *history);
