@@ -253,6 +253,8 @@ static void add_causes(Findings *findings)
     if (cause && findings->list->len == 1)
         findings_add_requests_of_parent(findings, cause->group->typical->thread->process);
     findings_add_backlog(findings, BACKLOG_WINDOW);
+    if (!findings->list->len)
+        findings_add_unattended_requests(findings);
 }
 
 /* One that may be retrying comes before any other. */
@@ -343,6 +345,7 @@ static void gather_evidence(Findings *findings)
     findings->waits = groups_of_causes(query->rows);
     findings->deadlocks = deadlocks_find(query);
     findings->backlogs = backlogs_of(query);
+    findings->slow_requests = slow_requests_of(findings->backlogs);
     findings->tasks = task_groups_of(query);
     findings->totals = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < query->threads->len; i++)

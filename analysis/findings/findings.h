@@ -3,6 +3,12 @@
 
 #include "analysis/findings/finding.h"
 
+/* A server's unanswered requests, if it has some for half the time and they are usually slow. */
+typedef struct {
+    const Backlog *chief; /* of the process that has most; NULL if they are not */
+    double mean_count;    /* in all its processes */
+} SlowRequests;
+
 typedef struct {
     const Query *query;
     GArray *list; /* of Finding: up to three, the most important first */
@@ -14,6 +20,7 @@ typedef struct {
     GPtrArray *holdings; /* one for each of `held` */
     GPtrArray *deadlocks;
     GArray *backlogs;
+    SlowRequests slow_requests;
     GArray *tasks;      /* of TaskGroup */
     GHashTable *totals; /* from a Thread to its ThreadTotal */
 } Findings;

@@ -35,6 +35,12 @@ static Backlog with_its_like(const GArray *backlogs, guint first)
     return sum;
 }
 
+/* A short-lived child inherits its parent's listener, and is seen with the same queue. */
+static double weight_of(Backlog backlog)
+{
+    return backlog.mean_count * (double)backlog.watched_ns;
+}
+
 Backlog findings_backlog(const Findings *findings, BacklogType type)
 {
     Backlog largest = {0};
@@ -46,7 +52,7 @@ Backlog findings_backlog(const Findings *findings, BacklogType type)
             backlog.full_share >= FULL_SHARE ||
             (backlog.share >= thresholds[type].share && backlog.mean_count >= thresholds[type].mean_count &&
              backlog.longest_ns >= thresholds[type].longest_ns);
-        if (matters && backlog.mean_count > largest.mean_count)
+        if (matters && weight_of(backlog) > weight_of(largest))
             largest = backlog;
     }
     return largest;
@@ -63,7 +69,7 @@ static Row row_of(const Findings *findings, const Backlog *backlog)
     return (Row){.thread = backlog->process->threads->len ? backlog->process->threads->pdata[0] : NULL};
 }
 
-static void add_backlog(Findings *findings, Backlog backlog)
+void findings_add_this_backlog(Findings *findings, Backlog backlog)
 {
     BacklogType type = backlog.type;
     for (guint i = 0; i < findings->list->len; i++) {
@@ -88,15 +94,5 @@ void findings_add_backlog(Findings *findings, BacklogType type)
 {
     Backlog backlog = findings_backlog(findings, type);
     if (backlog.process)
-        add_backlog(findings, backlog);
-}
-
-void findings_add_requests_of_parent(Findings *findings, const Process *child)
-{
-    for (guint i = 0; i < findings->backlogs->len; i++) {
-        Backlog backlog = g_array_index(findings->backlogs, Backlog, i);
-        if (backlog.type == BACKLOG_UNANSWERED && backlog.process->pid == child->parent_pid &&
-            backlog.share >= thresholds[BACKLOG_UNANSWERED].share)
-            add_backlog(findings, backlog);
-    }
+        findings_add_this_backlog(findings, backlog);
 }

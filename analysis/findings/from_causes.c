@@ -1,6 +1,5 @@
 /* The ends of the chains of waits, and those who wait behind them. */
 #include "analysis/findings/sources.h"
-#include "analysis/idle/pending.h"
 #include "analysis/model/frames.h"
 
 #include <string.h>
@@ -13,7 +12,6 @@
 #define RUNNABLE_SHARE 0.25
 #define WHOLE_SHARE 0.97
 #define MANY_PER_THREAD 1.5
-#define REQUESTS_SHARE 0.5
 #define BEHIND_TRANSACTION_THREADS 0.25
 
 /* A wait holds a program up if it has so many threads on average, and they are active for so much of their
@@ -36,25 +34,11 @@ static double activity_of(const Findings *findings, const Group *group)
     return sum / (double)times_wall(group->times);
 }
 
-/* A few slow requests leave each thread of a large pool mostly idle. So many threads would have most of them.
- */
-static bool fits_slow_requests(const Findings *findings, const Process *process, double threads)
-{
-    for (guint i = 0; i < findings->backlogs->len; i++) {
-        const Backlog *backlog = &g_array_index(findings->backlogs, Backlog, i);
-        if (backlog->type == BACKLOG_UNANSWERED && backlog->process == process &&
-            backlog->longest_ns >= SLOW_REQUEST_NS && backlog->share >= REQUESTS_SHARE &&
-            threads >= REQUESTS_SHARE * backlog->mean_count)
-            return true;
-    }
-    return false;
-}
-
 static bool group_holds_up(const Findings *findings, const Group *group)
 {
     double threads = findings_threads_in(findings, times_wall(group->times)),
            activity = activity_of(findings, group);
-    if (fits_slow_requests(findings, group->typical->thread->process, threads))
+    if (findings_fit_slow_requests(findings, group->typical->thread->process, threads))
         return true;
     if (!group->typical->wait)
         return threads >= computing_matters.threads && activity >= computing_matters.activity;

@@ -30,10 +30,20 @@ Backlog findings_backlog(const Findings *findings, BacklogType type);
 
 /* Adds that, unless the list has it already. */
 void findings_add_backlog(Findings *findings, BacklogType type);
+void findings_add_this_backlog(Findings *findings, Backlog backlog);
 
-/* The unanswered requests of its parent, however young. An event loop that awaits a child shows nothing else.
+/* Those of the busiest server. It points into `backlogs`.
  */
+SlowRequests slow_requests_of(const GArray *backlogs);
+
+/* Whether so many of the process's threads could have most of those in hand. */
+bool findings_fit_slow_requests(const Findings *findings, const Process *process, double threads);
+
+/* Adds them if they are its parent's: an event loop that awaits a child shows nothing else. */
 void findings_add_requests_of_parent(Findings *findings, const Process *child);
+
+/* Adds them if no thread works on them, after the tasks whose number fits. */
+void findings_add_unattended_requests(Findings *findings);
 
 /* Of TaskGroup: the few that are held up or leak, the most important first. `poll` is the first cause
  * among threads if that is a poll, else NULL. */

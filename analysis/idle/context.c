@@ -231,6 +231,11 @@ static bool outlasts_requests(Contexts *contexts, const Process *server, uint64_
            context->queueing < SOME_THREADS && context->handoffs < SOME_THREADS;
 }
 
+static bool has_slow_request(const Contexts *contexts, const Process *server)
+{
+    return contexts->pending[server->id].longest_ns >= SLOW_REQUEST_NS;
+}
+
 static bool stands_by(Contexts *contexts, const Thread *thread, const Stack *stack)
 {
     Habit habit = history_of_thread(contexts->history, thread, stack);
@@ -243,9 +248,11 @@ static bool is_in_resting_sidecar(Contexts *contexts, const Process *process)
     if (!contexts->sidecars)
         contexts->sidecars = sidecars_find(contexts->profile, contexts->history);
     Sidecar sidecar = contexts->sidecars[process->id];
-    return sidecar.server && !contexts_serves(contexts, process) &&
-           (context_of(contexts, sidecar.server)->owes_nothing ||
-            outlasts_requests(contexts, sidecar.server, sidecar.wait_ns));
+    if (!sidecar.server || contexts_serves(contexts, process))
+        return false;
+    bool outlasts_them = outlasts_requests(contexts, sidecar.server, sidecar.wait_ns);
+    return sidecar.is_awaited ? outlasts_them && has_slow_request(contexts, sidecar.server)
+                              : outlasts_them || context_of(contexts, sidecar.server)->owes_nothing;
 }
 
 static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, const Stack *stack)
@@ -271,10 +278,8 @@ static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, c
     case DOUBT_NOTHING_OWED:
         return context->owes_nothing ? ROLE_PARKED : rule->role;
     case DOUBT_OUTLASTS:
-        return contexts->pending[process->id].longest_ns >= SLOW_REQUEST_NS &&
-                       stands_by(contexts, thread, stack)
-                   ? ROLE_PARKED
-                   : rule->role;
+        return has_slow_request(contexts, process) && stands_by(contexts, thread, stack) ? ROLE_PARKED
+                                                                                         : rule->role;
     case DOUBT_BYSTANDER:
         return context->owes_nothing || stands_by(contexts, thread, stack) ? ROLE_PARKED : rule->role;
     case DOUBT_SIDECAR:

@@ -9,6 +9,7 @@ typedef struct {
     bool serves;
     const Process *root; /* the server's child that it is, or descends from; NULL if none */
     bool is_awaited;     /* of a root: its server waits for some part of it */
+    bool is_in_use;      /* and not just for its exit */
     Habit dozing;        /* of a root, with all its parts */
 } Relative;
 
@@ -31,10 +32,11 @@ static const Process *find_root(const Relative *family, const Process *process)
     return NULL;
 }
 
-/* The JVM has such a thread for every child, whether or not the program waits for it. */
+/* The JVM and asyncio have such a thread for every child, whether or not the program waits for it. */
 static bool is_reaper(const WaitPlace *place)
 {
-    return place->wait->kind == WAIT_CHILD && g_str_has_prefix(place->thread->name, "process reaper");
+    const Stack *script = place->stack ? place->stack->script : NULL;
+    return place->wait->kind == WAIT_CHILD && script && script->frame->origin == ORIGIN_STANDARD_LIBRARY;
 }
 
 static void note_waits(Relative *family, const Process *process, const GArray *places)
@@ -43,8 +45,10 @@ static void note_waits(Relative *family, const Process *process, const GArray *p
     for (guint i = 0; i < places->len; i++) {
         const WaitPlace *place = &g_array_index(places, WaitPlace, i);
         const Process *awaited = place->wait->holder ? family[place->wait->holder->process->id].root : NULL;
-        if (awaited && awaited != root && !is_reaper(place))
+        if (awaited && awaited != root && !is_reaper(place)) {
             family[awaited->id].is_awaited = true;
+            family[awaited->id].is_in_use |= place->wait->kind != WAIT_CHILD;
+        }
         if (root && wait_is_doze(place->wait)) {
             family[root->id].dozing.waited_ns += place->habit.waited_ns;
             family[root->id].dozing.samples += place->habit.samples;
@@ -66,9 +70,10 @@ Sidecar *sidecars_find(const Profile *profile, History *history)
     Sidecar *sidecars = g_new0(Sidecar, processes->len + 1);
     for (guint id = 1; id <= processes->len; id++) {
         const Process *root = family[id].root, *server = root ? family[root->id].parent : NULL;
-        if (server && root->name != server->name && !family[root->id].is_awaited &&
+        if (server && root->name != server->name && !family[root->id].is_in_use &&
             history_is_lifelong(history, server, history_study(history, root)->life_ns))
-            sidecars[id] = (Sidecar){server, habit_mean_wait_ns(family[root->id].dozing)};
+            sidecars[id] =
+                (Sidecar){server, habit_mean_wait_ns(family[root->id].dozing), family[root->id].is_awaited};
     }
     return sidecars;
 }

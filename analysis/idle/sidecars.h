@@ -1,4 +1,4 @@
-/* A sidecar is another program that a server keeps running beside itself, and is never seen to wait for: a
+/* A sidecar is another program that a server keeps running beside itself, and is never seen to use: a
  * file watcher, or a script that wakes now and then. What it starts is part of it. */
 #pragma once
 
@@ -7,6 +7,7 @@
 typedef struct {
     const Process *server; /* NULL if the process is no part of a sidecar */
     uint64_t wait_ns;      /* the mean length of the whole sidecar's sleeps and polls */
+    bool is_awaited;       /* the server has a thread that waits for it to exit */
 } Sidecar;
 
 /* An array by ProcessId, for g_free. */

@@ -5,6 +5,7 @@
 #include "analysis/render/wait_remark.h"
 #include "analysis/render/waker_text.h"
 #include "analysis/render/words.h"
+#include "base/clock.h"
 
 /* From this share, a sentence says "all" or "mostly" in place of a figure. */
 #define ALL_SHARE 0.97
@@ -416,8 +417,9 @@ static void tell_backlog(GString *text, const Finding *finding, const Query *que
         g_string_append_printf(text, ", for up to %s at a time", duration_text(backlog->longest_ns).text);
     g_string_append_printf(text, "%s.", backlog_words[backlog->type].after);
     if (backlog->type == BACKLOG_UNANSWERED && finding->is_unexplained) {
-        g_string_append(
-            text, " No thread works on them: they are stuck in a task or goroutine, or are long polls.");
+        g_string_append_printf(text, " No thread works on them: they %s, or are long polls.",
+                               backlog->longest_ns >= NS_PER_S ? "are stuck in a task or goroutine"
+                                                               : "wait in a task or for a timer");
     } else if (backlog->holder && backlog->type != BACKLOG_UNANSWERED && backlog->type != BACKLOG_ACCEPTS) {
         g_string_append(text, " The other end is ");
         phrase_process(text, backlog->holder->process);

@@ -1,5 +1,6 @@
 #include "analysis/tables/backlogs.h"
 
+#include "analysis/idle/pending.h"
 #include "analysis/tables/watched_processes.h"
 
 typedef struct {
@@ -21,6 +22,8 @@ static void add_sample(Registry *sums, const BacklogSample *sample, uint64_t ove
     backlog->share += (double)overlap_ns;
     if (sample->type == BACKLOG_ACCEPTS && sample->count > sample->limit)
         backlog->full_share += (double)overlap_ns;
+    if (sample->oldest_ns >= SLOW_REQUEST_NS / 2)
+        backlog->aged_share += (double)overlap_ns;
     backlog->most_count = MAX(backlog->most_count, sample->count);
     backlog->limit = MAX(backlog->limit, sample->limit);
     backlog->longest_ns = MAX(backlog->longest_ns, sample->oldest_ns);
@@ -40,6 +43,7 @@ static Backlog finish(const BacklogSum *sum, uint64_t watched_ns)
     backlog.mean_count /= (double)watched_ns;
     backlog.share = MIN(backlog.share / (double)watched_ns, 1);
     backlog.full_share = MIN(backlog.full_share / (double)watched_ns, 1);
+    backlog.aged_share = MIN(backlog.aged_share / (double)watched_ns, 1);
     return backlog;
 }
 

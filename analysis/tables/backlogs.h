@@ -16,6 +16,7 @@ typedef struct {
     uint64_t longest_ns; /* 0 if unknown */
     double share;        /* in which any was pending; for BACKLOG_NONE, in which nothing at all was */
     double full_share;   /* in which an accept queue was full */
+    double aged_share;   /* in which the oldest was at least half way to being a slow request */
     uint64_t watched_ns; /* the time in the query's range for which the process was looked at */
 } Backlog;
 

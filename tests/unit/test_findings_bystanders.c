@@ -103,15 +103,16 @@ TEST(a_sidecar_is_background_unless_it_may_have_a_request_in_hand)
     }
 }
 
-TEST(children_of_an_event_loop_come_with_its_unanswered_requests)
+TEST(a_sidecar_whose_exit_is_awaited_gives_way_only_to_slow_requests)
 {
-    g_autoptr(Script) script = script_new();
-    script_block(script, script_thread(script, 1, 1, "shop"), 1000, "main;serve", accepting);
-    script_run(script, child(script, 10, "convert"), 1000, "main;scale");
-    leave_pending(script, BACKLOG_UNANSWERED, 1, 300);
-    script_end(script, 1000);
-    assert_string_equal(findings(script, "kind"), "computing, network");
-    assert_contains(findings(script, "text"), "read but not answered");
+    for (uint64_t age_ms = 0; age_ms <= 150; age_ms += 150) {
+        g_autoptr(Script) script = server_with_requests_aged(age_ms);
+        ThreadId shell = add_script(script, "sh", 1000);
+        script_block(script, script_thread(script, 1, 4, "backup"), 1000, START "run",
+                     (WaitSpec){WAIT_CHILD, "wait4", .holder = shell});
+        script_end(script, 1000);
+        assert_string_equal(findings(script, "function"), age_ms ? "save" : "nap");
+    }
 }
 
 int main(void)
@@ -120,7 +121,7 @@ int main(void)
         cmocka_unit_test(a_feed_comes_first_only_if_requests_may_be_waiting_for_it),
         cmocka_unit_test(a_feed_is_no_bystander_to_requests_that_may_give_up_on_it),
         cmocka_unit_test(a_sidecar_is_background_unless_it_may_have_a_request_in_hand),
-        cmocka_unit_test(children_of_an_event_loop_come_with_its_unanswered_requests),
+        cmocka_unit_test(a_sidecar_whose_exit_is_awaited_gives_way_only_to_slow_requests),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -171,21 +171,6 @@ TEST(busy_workers_wait_for_work_in_a_packages_start_function_and_not_below_it)
     }
 }
 
-TEST(one_slow_request_at_a_time_is_found_in_a_large_pool)
-{
-    for (uint64_t age_ms = 20; age_ms <= 200; age_ms *= 10) {
-        g_autoptr(Script) script = server_with_a_timer();
-        for (uint32_t tid = 3; tid < 11; tid++) {
-            ThreadId thread = script_thread(script, 1, tid, "worker");
-            script_block(script, thread, 900, START "next_job" COND_WAIT, condition);
-            script_block(script, thread, 100, START "work;save", (WaitSpec){WAIT_DISK, .syscall = "fsync"});
-        }
-        leave_pending(script, BACKLOG_UNANSWERED, 1, age_ms);
-        script_end(script, 1000);
-        assert_string_equal(findings(script, "kind"), age_ms == 20 ? "none" : "disk");
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,7 +183,6 @@ int main(void)
         cmocka_unit_test(the_mutex_of_a_mostly_idle_pools_own_queue_holds_nothing_up),
         cmocka_unit_test(partly_busy_consumers_wait_for_work_in_a_server_that_owes_nothing),
         cmocka_unit_test(busy_workers_wait_for_work_in_a_packages_start_function_and_not_below_it),
-        cmocka_unit_test(one_slow_request_at_a_time_is_found_in_a_large_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
