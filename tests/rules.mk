@@ -31,8 +31,8 @@ $(OUT)/unit/test_fatal: $(call objects_of,cli/common/fatal.c)
 # It stands in for all that this file calls.
 $(OUT)/unit/test_uploader: $(call objects_of,cli/watch/push/uploader.c)
 
-# It looks up the members of its own variables.
-$(call objects_of,tests/unit/test_unwind_names.c): CFLAGS += -g2
+# They read their own debug info.
+$(call objects_of,tests/unit/test_unwind_names.c tests/unit/test_fatal.c): CFLAGS += -g2
 
 $(OUT)/tools/%: $(call objects_of,tests/tools/%.c) $(OUT)/libwallprof.a
 	@mkdir -p $(@D)

@@ -3,7 +3,7 @@
 
 #include "analysis/findings/finding.h"
 
-/* A server's unanswered requests, if it has some for half the time and they are usually slow. */
+/* A server's unanswered requests, if they are slow as docs/time.md has it. */
 typedef struct {
     const Backlog *chief; /* of the process that has most; NULL if they are not */
     double mean_count;    /* in all its processes */

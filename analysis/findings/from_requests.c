@@ -31,12 +31,15 @@ static SlowRequests sum_program(const GArray *backlogs, const Backlog *chief)
 
 SlowRequests slow_requests_of(const GArray *backlogs)
 {
-    for (guint i = 0; i < backlogs->len; i++) {
+    g_autoptr(GHashTable) programs = g_hash_table_new(NULL, NULL);
+    SlowRequests requests = {0};
+    for (guint i = 0; i < backlogs->len && !requests.chief; i++) {
         const Backlog *backlog = &g_array_index(backlogs, Backlog, i);
-        if (backlog->type == BACKLOG_UNANSWERED && backlog->longest_ns >= SLOW_REQUEST_NS)
-            return sum_program(backlogs, backlog);
+        if (backlog->type == BACKLOG_UNANSWERED && backlog->longest_ns >= SLOW_REQUEST_NS &&
+            g_hash_table_add(programs, (char *)backlog->process->name))
+            requests = sum_program(backlogs, backlog);
     }
-    return (SlowRequests){0};
+    return requests;
 }
 
 bool findings_fit_slow_requests(const Findings *findings, const Process *process, double threads)
@@ -81,11 +84,15 @@ static GArray *tasks_with_requests(const Findings *findings)
 void findings_add_unattended_requests(Findings *findings)
 {
     const SlowRequests *requests = &findings->slow_requests;
+    if (!requests->chief)
+        return;
+    const Process *server = requests->chief->process;
     uint64_t active_ns = 0;
-    for (guint i = 0; i < findings->query->threads->len; i++)
-        active_ns += ((const ThreadTotal *)findings->query->threads->pdata[i])->role_ns[ROLE_ACTIVE];
-    if (!requests->chief || findings_fit_slow_requests(findings, requests->chief->process,
-                                                       findings_threads_in(findings, active_ns)))
+    for (guint i = 0; i < findings->query->threads->len; i++) {
+        const ThreadTotal *total = findings->query->threads->pdata[i];
+        active_ns += total->thread->process->name == server->name ? total->role_ns[ROLE_ACTIVE] : 0;
+    }
+    if (findings_fit_slow_requests(findings, server, findings_threads_in(findings, active_ns)))
         return;
     g_autoptr(GArray) tasks = tasks_with_requests(findings);
     findings_add_tasks(findings, tasks);

@@ -85,7 +85,7 @@ static void add_active_place(ProcessContext *context, const ProcessHistory *past
 
 static bool outlasts(uint64_t wait_ns, PendingWork pending)
 {
-    return pending.longest_ns && wait_ns / OUTLASTING_FACTOR >= pending.longest_ns;
+    return pending.longest_ns && pending.queued <= 0 && wait_ns / OUTLASTING_FACTOR >= pending.longest_ns;
 }
 
 /* A feed that outlasts every request has none of them in hand. */
@@ -227,8 +227,8 @@ static bool outlasts_requests(Contexts *contexts, const Process *server, uint64_
 {
     const ProcessContext *context = context_of(contexts, server);
     PendingWork pending = contexts->pending[server->id];
-    return !pending.is_clear && pending.queued <= 0 && outlasts(wait_ns, pending) &&
-           context->queueing < SOME_THREADS && context->handoffs < SOME_THREADS;
+    return !pending.is_clear && outlasts(wait_ns, pending) && context->queueing < SOME_THREADS &&
+           context->handoffs < SOME_THREADS;
 }
 
 static bool has_slow_request(const Contexts *contexts, const Process *server)
@@ -245,14 +245,19 @@ static bool stands_by(Contexts *contexts, const Thread *thread, const Stack *sta
 
 static bool is_in_resting_sidecar(Contexts *contexts, const Process *process)
 {
+    /* On a whole machine, a login descends from a server too. */
+    if (contexts->whole_system)
+        return false;
     if (!contexts->sidecars)
         contexts->sidecars = sidecars_find(contexts->profile, contexts->history);
     Sidecar sidecar = contexts->sidecars[process->id];
     if (!sidecar.server || contexts_serves(contexts, process))
         return false;
+    /* A supervisor has a port too, but no clients, and its child is the program that matters. */
+    const ProcessContext *server = context_of(contexts, sidecar.server);
     bool outlasts_them = outlasts_requests(contexts, sidecar.server, sidecar.wait_ns);
     return sidecar.is_awaited ? outlasts_them && has_slow_request(contexts, sidecar.server)
-                              : outlasts_them || context_of(contexts, sidecar.server)->owes_nothing;
+                              : outlasts_them || (server->owes_nothing && server->clients_came);
 }
 
 static Role settle(Contexts *contexts, const Rule *rule, const Thread *thread, const Stack *stack)

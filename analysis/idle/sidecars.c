@@ -1,5 +1,10 @@
 #include "analysis/idle/sidecars.h"
 
+#include "analysis/model/ranking.h"
+
+/* A child that does more than this has a job. */
+#define WORKING_SHARE 0.1
+
 enum {
     MAX_GENERATIONS = 8 /* a reused PID can make a circle of parents */
 };
@@ -10,7 +15,8 @@ typedef struct {
     const Process *root; /* the server's child that it is, or descends from; NULL if none */
     bool is_awaited;     /* of a root: its server waits for some part of it */
     bool is_in_use;      /* and not just for its exit */
-    Habit dozing;        /* of a root, with all its parts */
+    uint64_t dozes;      /* of a root, with all its parts */
+    uint64_t running_ns; /* likewise */
 } Relative;
 
 static void note_family(Relative *family, History *history, const Process *process)
@@ -39,8 +45,9 @@ static bool is_reaper(const WaitPlace *place)
     return place->wait->kind == WAIT_CHILD && script && script->frame->origin == ORIGIN_STANDARD_LIBRARY;
 }
 
-static void note_waits(Relative *family, const Process *process, const GArray *places)
+static void note_waits(Relative *family, const Process *process, const ProcessHistory *past)
 {
+    const GArray *places = past->places;
     const Process *root = family[process->id].root;
     for (guint i = 0; i < places->len; i++) {
         const WaitPlace *place = &g_array_index(places, WaitPlace, i);
@@ -49,11 +56,11 @@ static void note_waits(Relative *family, const Process *process, const GArray *p
             family[awaited->id].is_awaited = true;
             family[awaited->id].is_in_use |= place->wait->kind != WAIT_CHILD;
         }
-        if (root && wait_is_doze(place->wait)) {
-            family[root->id].dozing.waited_ns += place->habit.waited_ns;
-            family[root->id].dozing.samples += place->habit.samples;
-        }
+        if (root && wait_is_doze(place->wait))
+            family[root->id].dozes += place->habit.samples;
     }
+    if (root)
+        family[root->id].running_ns += past->running_ns;
 }
 
 Sidecar *sidecars_find(const Profile *profile, History *history)
@@ -65,15 +72,18 @@ Sidecar *sidecars_find(const Profile *profile, History *history)
     for (guint i = 0; i < processes->len; i++)
         family[((const Process *)processes->pdata[i])->id].root = find_root(family, processes->pdata[i]);
     for (guint i = 0; i < processes->len; i++)
-        note_waits(family, processes->pdata[i], history_study(history, processes->pdata[i])->places);
+        note_waits(family, processes->pdata[i], history_study(history, processes->pdata[i]));
 
     Sidecar *sidecars = g_new0(Sidecar, processes->len + 1);
     for (guint id = 1; id <= processes->len; id++) {
         const Process *root = family[id].root, *server = root ? family[root->id].parent : NULL;
-        if (server && root->name != server->name && !family[root->id].is_in_use &&
-            history_is_lifelong(history, server, history_study(history, root)->life_ns))
-            sidecars[id] =
-                (Sidecar){server, habit_mean_wait_ns(family[root->id].dozing), family[root->id].is_awaited};
+        if (!server || root->name == server->name)
+            continue;
+        const Relative *whole = &family[root->id];
+        uint64_t life_ns = history_study(history, root)->life_ns;
+        if (!whole->is_in_use && history_is_lifelong(history, server, life_ns) &&
+            share_of(whole->running_ns, life_ns) < WORKING_SHARE)
+            sidecars[id] = (Sidecar){server, life_ns / MAX(whole->dozes, 1), whole->is_awaited};
     }
     return sidecars;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     const Process *server; /* NULL if the process is no part of a sidecar */
-    uint64_t wait_ns;      /* the mean length of the whole sidecar's sleeps and polls */
+    uint64_t wait_ns;      /* the mean time between the wake-ups of any part of it */
     bool is_awaited;       /* the server has a thread that waits for it to exit */
 } Sidecar;
 

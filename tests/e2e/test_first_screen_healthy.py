@@ -47,5 +47,7 @@ def test_gunicorn(user_lab, threads):
 
 
 def test_a_server_whose_sidecar_sleeps(user_lab):
-    assert_healthy(user_lab, serve(user_lab, "host")[0])
+    server, port = serve(user_lab, "host")
+    play(user_lab, "visitors", port, 2, PAUSE_S)
+    assert_healthy(user_lab, server)
     assert "sidecar" in [wait["idle_rule"] for wait in user_lab.report()["waits"]]

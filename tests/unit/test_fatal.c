@@ -57,6 +57,9 @@ static void format_with_no_memory(G_GNUC_UNUSED void *job)
 {
     static void *volatile block;
     setrlimit(RLIMIT_DATA, &(struct rlimit){4096, 4096});
+    block = malloc(1 << 30);
+    if (block)
+        abort(); /* the limit does not hold, and the loop would take all memory */
     for (size_t size = 1024; size > 0; size -= 8)
         do
             block = malloc(size);

@@ -3,13 +3,17 @@
 
 static const WaitSpec syncing = {WAIT_DISK, .syscall = "fsync"};
 
-/* One request at a time is in fsync for 600 ms of the second; or with an age of 0, there is none. */
+/* One request at a time is in fsync for 600 ms of the second; or with an age of 0, all are quick. */
 static Script *server_with_requests_aged(uint64_t age_ms)
 {
     Script *script = script_new();
-    script_block(script, script_thread(script, 1, 1, "shop"), 1000, "main;serve",
-                 (WaitSpec){WAIT_NETWORK, "accept", "tcp 0.0.0.0:80", .flags = WAIT_LISTENING,
-                            .resource_type = RESOURCE_TCP});
+    ThreadId shop = script_thread(script, 1, 1, "shop");
+    for (int client = 0; client < 10; client++) {
+        script_run(script, shop, 1, "main;serve");
+        script_block(script, shop, 99, "main;serve",
+                     (WaitSpec){WAIT_NETWORK, "accept", "tcp 0.0.0.0:80", .flags = WAIT_LISTENING,
+                                .resource_type = RESOURCE_TCP});
+    }
     leave_pending(script, age_ms ? BACKLOG_UNANSWERED : BACKLOG_NONE, age_ms > 0, age_ms);
     if (age_ms) {
         ThreadId request = script_thread(script, 1, 3, "request");
@@ -115,6 +119,31 @@ TEST(a_sidecar_whose_exit_is_awaited_gives_way_only_to_slow_requests)
     }
 }
 
+TEST(a_child_that_wakes_for_each_request_is_no_sidecar_whatever_its_other_threads_do)
+{
+    g_autoptr(Script) script = server_with_requests_aged(150);
+    script_block(script, child(script, 10, "render"), 1000, "main",
+                 (WaitSpec){WAIT_SLEEP, .syscall = "pause"});
+    ThreadId worker = script_thread(script, 10, 20, "render");
+    for (int job = 0; job < 5; job++) {
+        script_block(script, worker, 199, "main;draw;tile;fetch;pace", napping);
+        script_run(script, worker, 1, "main");
+    }
+    for (uint32_t tid = 11; tid < 15; tid++)
+        script_block(script, script_thread(script, 10, tid, "poller"), 1000, START "watch",
+                     (WaitSpec){WAIT_POLL, .syscall = "epoll_wait"});
+    script_end(script, 1000);
+    assert_contains(findings(script, "function"), "pace");
+}
+
+TEST(the_child_of_a_supervisor_with_a_silent_port_is_no_sidecar)
+{
+    g_autoptr(Script) script = tcp_server_with(BACKLOG_NONE);
+    add_script(script, "sh", 1000);
+    script_end(script, 1000);
+    assert_string_equal(findings(script, "function"), "nap");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +151,8 @@ int main(void)
         cmocka_unit_test(a_feed_is_no_bystander_to_requests_that_may_give_up_on_it),
         cmocka_unit_test(a_sidecar_is_background_unless_it_may_have_a_request_in_hand),
         cmocka_unit_test(a_sidecar_whose_exit_is_awaited_gives_way_only_to_slow_requests),
+        cmocka_unit_test(a_child_that_wakes_for_each_request_is_no_sidecar_whatever_its_other_threads_do),
+        cmocka_unit_test(the_child_of_a_supervisor_with_a_silent_port_is_no_sidecar),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -168,9 +168,7 @@ def launcher() -> None:
 def host() -> None:
     """A server that keeps a script running beside it."""
     subprocess.Popen(["sh", "-c", "while sleep 600; do :; done"], stdin=subprocess.DEVNULL)
-    listener = socket.socket(fileno=0)
-    announce_ready()
-    listener.accept()
+    upstream("0", "0")
 
 
 if __name__ == "__main__":
