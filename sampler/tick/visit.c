@@ -195,10 +195,11 @@ void visit_still_thread(Session *session, LiveThread *thread, uint64_t now_ns)
         repeat_wait(session, thread, now_ns, SAMPLE_BLOCKED);
 }
 
-static bool is_running(LiveThread *thread)
+/* 0 if it has gone. */
+static char read_state(LiveThread *thread)
 {
-    ProcStat stat;
-    return thread_files_stat(&thread->files, &stat) && stat.state == 'R';
+    ProcStat stat = {0};
+    return (char)(thread_files_stat(&thread->files, &stat) ? stat.state : 0);
 }
 
 /* A wake-up does not show in the scheduler's counts until the thread has had a CPU. Among many long sleepers
@@ -206,7 +207,7 @@ static bool is_running(LiveThread *thread)
 static bool has_been_woken(LiveThread *thread, uint64_t now_ns)
 {
     return thread->account.state == SAMPLE_WOKEN ||
-           (!sleep_skip_is_in_crowd(thread, now_ns) && is_running(thread));
+           (!sleep_skip_is_in_crowd(thread, now_ns) && read_state(thread) == 'R');
 }
 
 /* A runnable thread that has had no CPU is where its stack will show it. */
@@ -238,7 +239,11 @@ static bool continue_capture(Session *session, LiveThread *thread, const ProcSch
         capture_finish(session, capture);
         return false;
     }
-    if (!is_running(thread)) {
+    char state = read_state(thread);
+    /* That is our own stop, which is about to bring every register. /proc has only sp and pc. */
+    if (state == 't' && capture->state == CAPTURE_AWAITS_STOP)
+        return true;
+    if (state != 'R') {
         capture_finish_in_wait(session, capture);
         return false;
     }
