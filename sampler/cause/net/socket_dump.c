@@ -11,6 +11,10 @@
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 
+enum {
+    FEW_LINES = 64
+};
+
 typedef struct {
     SocketTable *table;
     SocketFamily family;
@@ -134,14 +138,20 @@ static bool has_none(const Dump *dump, pid_t tid, const char *suffix)
     return counts && strstr(counts, none);
 }
 
-static void read_proc_file(const Dump *dump, pid_t tid, const char *suffix)
+/* False if time ran out. The kernel walks its whole hash table for a few lines, so those are never wasted. */
+static bool read_proc_file(const Dump *dump, pid_t tid, const char *suffix)
 {
     if (has_none(dump, tid, suffix))
-        return;
+        return true;
     g_autoptr(FILE) file =
         fopen(process_path(tid, "net/%s%s", socket_family_name(dump->family), suffix).text, "re");
-    for (char line[512]; file && has_time(dump) && fgets(line, sizeof line, file);)
+    char line[512];
+    for (unsigned count = 0; file && fgets(line, sizeof line, file); count++) {
+        if (count >= FEW_LINES && !has_time(dump))
+            return false;
         socket_table_add_line(dump->table, line);
+    }
+    return true;
 }
 
 SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, uint64_t longest_ns)
@@ -152,8 +162,7 @@ SocketTable *socket_dump(pid_t tid, SocketFamily family, const uint16_t *ports, 
     if (netlink >= 0 && ask_netlink(&dump, netlink))
         return g_steal_pointer(&table);
 
-    read_proc_file(&dump, tid, "");
-    if (family != SOCKET_UNIX)
-        read_proc_file(&dump, tid, "6");
-    return has_time(&dump) ? g_steal_pointer(&table) : NULL;
+    bool is_whole = (netlink < 0 || has_time(&dump)) && read_proc_file(&dump, tid, "") &&
+                    (family == SOCKET_UNIX || read_proc_file(&dump, tid, "6"));
+    return is_whole ? g_steal_pointer(&table) : NULL;
 }
