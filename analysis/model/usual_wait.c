@@ -72,7 +72,7 @@ static bool is_unexplained(const Wait *wait)
 /* The child was caught at its birth or exit, which says nothing against the name of the others. */
 static bool is_for_unnamed_child(const Wait *wait)
 {
-    return wait->kind == WAIT_CHILD && !*wait->resource;
+    return (wait->kind == WAIT_CHILD || wait->kind == WAIT_PIPE) && !*wait->resource;
 }
 
 /* Reads the thread's samples only when asked, since most threads never miss a wait. */

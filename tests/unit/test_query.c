@@ -169,6 +169,22 @@ TEST(a_missed_wait_is_guessed_from_the_same_threads_earlier_waits)
     }
 }
 
+TEST(a_pipe_whose_child_had_no_name_yet_does_not_spoil_the_guess)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId id = script_thread(script, 1, 1, "app");
+    StackId stack = script_stack(script, "main;fgets");
+    WaitId named = script_wait(script, (WaitSpec){WAIT_PIPE, "read", .resource = "pipe from sort"});
+    WaitId blank = script_wait(script, (WaitSpec){WAIT_PIPE, .syscall = "read"});
+    script_sample(script, (SampleEvent){id, 0, SAMPLE_BLOCKED, .stack = stack, .wait = named});
+    script_sample(script, (SampleEvent){id, 1, SAMPLE_BLOCKED, .stack = stack, .wait = blank});
+    script_sample(script, (SampleEvent){id, 2, SAMPLE_WOKEN, SAMPLE_WAIT_MISSED, .stack = stack});
+    script_end(script, 10);
+
+    const Thread *thread = script_query(script, (Filter){0})->profile->threads->pdata[0];
+    assert_string_equal(thread_sample(thread, 2).sample->wait->resource, "pipe from sort");
+}
+
 TEST(many_resources_or_callers_do_not_scatter_a_wait)
 {
     g_autoptr(Script) script = script_new();
@@ -202,6 +218,7 @@ int main(void)
         cmocka_unit_test(waits_that_differ_only_in_the_kernel_are_merged),
         cmocka_unit_test(a_woken_thread_gets_what_the_waits_at_its_stack_have_in_common),
         cmocka_unit_test(a_missed_wait_is_guessed_from_the_same_threads_earlier_waits),
+        cmocka_unit_test(a_pipe_whose_child_had_no_name_yet_does_not_spoil_the_guess),
         cmocka_unit_test(many_resources_or_callers_do_not_scatter_a_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

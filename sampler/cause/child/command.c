@@ -90,7 +90,8 @@ static Command command_within(pid_t pid, int shells_left)
     bool named_by_script = command.text && shell_script_of(arguments.words);
     if (!command.text)
         command.text = g_strdup(inner.text ? inner.text : stat.name);
-    command.unclear = forked ? !inner.text && !named_by_script : shell && !arguments.words[0];
+    command.is_blank = !forked && shell && !arguments.words[0];
+    command.unclear = command.is_blank || (forked && !inner.text && !named_by_script);
     command.starting = command.unclear && !(stat.flags & PROC_EXITING) && is_young(&stat);
     return command;
 }

@@ -9,6 +9,7 @@ typedef struct {
     pid_t worker;  /* the process itself, or the descendant that it waits for as a shell */
     bool unclear;  /* it is a shell whose arguments cannot be read, or has not called exec */
     bool starting; /* and that is about to change */
+    bool is_blank; /* it is such a shell, as in the middle of its exec or exit, so `text` says nothing */
 } Command;
 
 Command command_of(pid_t pid);

@@ -142,7 +142,8 @@ void pipes_wait(const Inquiry *inquiry, const Descriptor *pipe, bool only_way)
     pid_t relative = relative_at_other_end(inquiry->waiter, &wait);
     g_auto(Command) command = relative ? command_of(relative) : (Command){0};
     cause->kind = WAIT_PIPE;
-    name_pipe(cause, &wait, command.text);
+    if (!command.is_blank || pipe->link[0] == '/')
+        name_pipe(cause, &wait, command.text);
     if (command.text) {
         wait.relative = relative;
         wait.relative_is_starting = command.starting;
