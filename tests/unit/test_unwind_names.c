@@ -1,11 +1,13 @@
 /* Maps, perf maps, demangling, and names looked up in this very process. */
+#include "base/clock.h"
 #include "proc/maps.h"
 #include "runtime/perf_map/perf_map.h"
 #include "runtime/runtime.h"
 #include "tests/unit/unit.h"
 #include "unwind/elf/demangle.h"
+#include "unwind/symbols/module_names.h"
 #include "unwind/symbols/symbolizer.h"
-#include "unwind/target/address_space.h"
+#include "unwind/target/address_space_private.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -149,6 +151,30 @@ static void the_public_alias_is_preferred(void **state)
         assert_string_equal(function_at(*state, dlsym(libc, names[i])), names[i]);
 }
 
+static void lines_are_the_same_after_the_units_are_shed(void **state)
+{
+    Self *self = *state;
+    ModuleAddress here = address_space_locate(self->space, (uintptr_t)symbolizer_new);
+    ModuleNames *names = module_names_new(name_files_find(here.module, false));
+    g_autoptr(GArray) before = module_names_lines(names, here.address);
+    SourceLine line = g_array_index(before, SourceLine, 0);
+    g_autofree char *file = g_strdup(line.file);
+    assert_true(line.line > 0 && g_str_has_suffix(file, "symbolizer.c"));
+
+    const Mapping *code = maps_find(self->space->maps, (uintptr_t)symbolizer_new);
+    for (uint64_t address = code->start; address < code->end; address += 512)
+        g_array_unref(module_names_lines(names, address_space_locate(self->space, address).address));
+    module_names_shed_units(names, clock_now_ns());
+    assert_true(debug_info_units_read(module_names_debug_info(names)) > 16);
+    module_names_shed_units(names, clock_now_ns() + 61 * NS_PER_S);
+    assert_int_equal(debug_info_units_read(module_names_debug_info(names)), 0);
+
+    g_autoptr(GArray) after = module_names_lines(names, here.address);
+    assert_string_equal(g_array_index(after, SourceLine, 0).file, file);
+    assert_int_equal(g_array_index(after, SourceLine, 0).line, line.line);
+    module_names_free(names);
+}
+
 static void a_plt_stub_is_named_after_its_target(void **state)
 {
 #ifdef __x86_64__
@@ -202,6 +228,7 @@ int main(void)
         cmocka_unit_test(a_very_long_name_is_demangled),
         cmocka_unit_test(variables_are_named_down_to_the_lock),
         cmocka_unit_test(the_public_alias_is_preferred),
+        cmocka_unit_test(lines_are_the_same_after_the_units_are_shed),
         cmocka_unit_test(a_plt_stub_is_named_after_its_target),
         cmocka_unit_test(a_file_is_loaded_once_for_all_processes),
         cmocka_unit_test(descriptors_come_back_after_a_release),

@@ -65,6 +65,11 @@ Dwarf *debug_info_dwarf(DebugInfo *info)
     return info->dwarf;
 }
 
+size_t debug_info_units_read(const DebugInfo *info)
+{
+    return g_hash_table_size(info->functions);
+}
+
 static void add_spans(GArray *spans, Dwarf_Die *die)
 {
     Dwarf_Addr base, start, end;

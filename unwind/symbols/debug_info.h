@@ -22,5 +22,8 @@ void debug_info_free(DebugInfo *info);
 
 Dwarf *debug_info_dwarf(DebugInfo *info);
 
+/* How many units it has parsed. libdw keeps the lines of each until the whole is freed. */
+size_t debug_info_units_read(const DebugInfo *info);
+
 /* An array of SourceLine, innermost first; all but the last were inlined. Empty if the address is unknown. */
 GArray *debug_info_lines(DebugInfo *info, uint64_t address);

@@ -13,8 +13,12 @@ void module_names_free(ModuleNames *names);
 
 const SymbolTable *module_names_symbols(ModuleNames *names, SymbolKind kind);
 
-/* NULL if there is none. */
+/* NULL if there is none. It lasts until the next module_names_lines, as do the files in the lines that gave.
+ */
 DebugInfo *module_names_debug_info(ModuleNames *names);
+
+/* Rare code would add units for ever, so once a minute they are dropped. module_names_lines calls it. */
+void module_names_shed_units(ModuleNames *names, uint64_t now_ns);
 
 /* As debug_info_lines, but with the best name that any source has for the function that holds the code. */
 GArray *module_names_lines(ModuleNames *names, uint64_t address);

@@ -1,6 +1,7 @@
 #include "sampler/cause/net/traffic_reader.h"
 
 #include "base/cache.h"
+#include "base/clock.h"
 #include "proc/process.h"
 #include "recording/event.h"
 
@@ -12,6 +13,8 @@
 #include <linux/tcp.h>
 #include <linux/unix_diag.h>
 
+#define HISTORY_LIFE_NS (60 * NS_PER_S) /* unread; nothing else tells that a socket has closed */
+
 enum {
     MOST_HISTORIES = 16 * 1024,
     /* netinet/tcp.h has these, but cannot be included with the kernel's newer tcp_info. */
@@ -20,9 +23,15 @@ enum {
     STATE_LISTEN = 10,
 };
 
+typedef struct {
+    TrafficHistory history;
+    bool is_used; /* since the last ageing */
+} KeptHistory;
+
 struct TrafficReader {
     Budget budget;
-    Cache histories; /* by inode */
+    Cache histories; /* of KeptHistory, by inode */
+    uint64_t aged_ns;
     uint64_t own_namespace;
     uint64_t namespace; /* of `netlink`, which may have failed to open; 0 for none */
     Fd netlink;
@@ -195,6 +204,33 @@ static Fd netlink_for(const TrafficLook *look, uint64_t namespace)
     return reader->netlink;
 }
 
+static gboolean take_if_unused(G_GNUC_UNUSED gpointer inode, gpointer value, G_GNUC_UNUSED gpointer data)
+{
+    KeptHistory *kept = value;
+    bool was_used = kept->is_used;
+    kept->is_used = false;
+    return !was_used;
+}
+
+static KeptHistory *find_history(TrafficReader *reader, uint64_t inode)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns > reader->aged_ns + HISTORY_LIFE_NS) {
+        reader->aged_ns = now_ns;
+        g_hash_table_foreach_remove(reader->histories.entries, take_if_unused, NULL);
+    }
+    KeptHistory *kept = cache_get(reader->histories, inode);
+    if (kept)
+        kept->is_used = true;
+    return kept;
+}
+
+static KeptHistory *add_history(TrafficReader *reader, uint64_t inode)
+{
+    return cache_put(reader->histories, inode,
+                     g_memdup2(&(KeptHistory){.is_used = true}, sizeof(KeptHistory)));
+}
+
 bool traffic_read(TrafficLook *look, const SocketId *socket, const Connection *connection, Traffic *traffic)
 {
     look->has_failed |= connection->is_from_proc;
@@ -206,12 +242,12 @@ bool traffic_read(TrafficLook *look, const SocketId *socket, const Connection *c
         look->spending = budget_spend(&reader->budget);
         look->has_budget = spending_allowed(&look->spending);
     }
-    TrafficHistory *history = cache_get(reader->histories, socket->inode);
+    KeptHistory *kept = find_history(reader, socket->inode);
     if (!look->has_budget) {
         look->has_failed = true;
-        if (history)
-            *traffic = history->latest;
-        return history;
+        if (kept)
+            *traffic = kept->history.latest;
+        return kept;
     }
 
     *traffic = (Traffic){.is_client = connection->flags & WAIT_OUTBOUND};
@@ -227,8 +263,7 @@ bool traffic_read(TrafficLook *look, const SocketId *socket, const Connection *c
     } else {
         ask_connection(netlink, connection, &answer);
         if (answer.is_found)
-            traffic_judge(traffic,
-                          history ?: cache_put(reader->histories, socket->inode, g_new0(TrafficHistory, 1)));
+            traffic_judge(traffic, &(kept ?: add_history(reader, socket->inode))->history);
     }
     return answer.is_found;
 }
