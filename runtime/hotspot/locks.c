@@ -103,11 +103,15 @@ static bool is_made_to_wait(const char *function)
     return false;
 }
 
+static bool is_collecting(const Vm *vm)
+{
+    return vm_get(vm, vm_get(vm, 0, VM_HEAP), HEAP_IS_COLLECTING);
+}
+
 /* Bytecode waits for nothing but monitors, so anything else is the JVM's doing. */
 static char *explain_by_frame(Jvm *jvm, uint64_t thread, ScriptLock *lock)
 {
     const Vm *vm = &jvm->vm;
-    bool is_collecting = vm_get(vm, vm_get(vm, 0, VM_HEAP), HEAP_IS_COLLECTING);
     const char *function;
     JavaTop top = java_frames_top(jvm, java_thread_anchor(vm, thread), &function);
     if (top == JAVA_TOP_NATIVE && g_str_has_prefix(function, "java.lang.Thread.sleep")) {
@@ -120,13 +124,13 @@ static char *explain_by_frame(Jvm *jvm, uint64_t thread, ScriptLock *lock)
         *lock = (ScriptLock){.kind = SCRIPT_WAIT_LOCK};
         return g_strdup("class being loaded or initialised");
     }
-    bool is_paused =
-        top == JAVA_TOP_BYTECODE || (top == JAVA_TOP_NATIVE && is_collecting && !is_made_to_wait(function) &&
-                                     vm_get(vm, thread, THREAD_STATE) != THREAD_IN_NATIVE);
-    if (!is_paused)
+    if (top == JAVA_TOP_UNKNOWN || (top == JAVA_TOP_NATIVE && is_made_to_wait(function)))
+        return NULL;
+    bool for_collector = is_collecting(vm);
+    if (top == JAVA_TOP_NATIVE && (!for_collector || vm_get(vm, thread, THREAD_STATE) == THREAD_IN_NATIVE))
         return NULL;
     *lock = (ScriptLock){.kind = SCRIPT_WAIT_PAUSE};
-    return g_strdup(is_collecting ? "the garbage collector" : "the JVM");
+    return g_strdup(for_collector ? "the garbage collector" : "the JVM");
 }
 
 bool java_locks_explain(Jvm *jvm, uint64_t thread, ScriptLock *lock, char **name)

@@ -5,6 +5,7 @@
 
 enum {
     MAX_THREADS = 65536,
+    MAX_ANCHOR_SIZE = 64,
     /* Listing the threads gets a twentieth of the time, after a burst. */
     LISTING_COST_FACTOR = 20,
     LISTING_BURST_NS = 200 * NS_PER_MS,
@@ -169,10 +170,12 @@ uint64_t java_thread_object(const Vm *vm, uint64_t thread)
 
 JavaAnchor java_thread_anchor(const Vm *vm, uint64_t thread)
 {
-    uint64_t anchor = vm_address(vm, thread, THREAD_ANCHOR), sp = thread ? vm_get(vm, anchor, ANCHOR_SP) : 0;
+    uint8_t bytes[MAX_ANCHOR_SIZE];
+    Cursor anchor = vm_copy(vm, thread ? vm_address(vm, thread, THREAD_ANCHOR) : 0, bytes, sizeof bytes);
+    uint64_t sp = vm_get_from_copy(vm, anchor, ANCHOR_SP);
     if (!sp)
         return (JavaAnchor){0};
     return (JavaAnchor){.sp = sp,
-                        .pc = vm_get(vm, anchor, ANCHOR_PC) ?: vm_word(vm, sp - sizeof sp),
-                        .fp = vm_get(vm, anchor, ANCHOR_FP)};
+                        .pc = vm_get_from_copy(vm, anchor, ANCHOR_PC) ?: vm_word(vm, sp - sizeof sp),
+                        .fp = vm_get_from_copy(vm, anchor, ANCHOR_FP)};
 }

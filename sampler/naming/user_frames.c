@@ -40,6 +40,7 @@ struct UserFrames {
     Symbolizer *symbolizer;
     LoopFinder *loop_finder; /* NULL if loops are not wanted */
     GHashTable *named;       /* a set of NamedAddress, found by their first member */
+    uint32_t epoch;          /* ids hold for one; from 1 */
 };
 
 static guint address_hash(gconstpointer pointer)
@@ -64,6 +65,7 @@ UserFrames *user_frames_new(Interner *interner, Symbolizer *symbolizer, bool fin
         .symbolizer = symbolizer,
         .loop_finder = finds_loops ? loop_finder_new(symbolizer) : NULL,
         .named = g_hash_table_new_full(address_hash, address_equal, g_free, NULL),
+        .epoch = 1,
     };
     return frames;
 }
@@ -257,7 +259,8 @@ static bool has_generated_calls(const CallStack *stack)
     return false;
 }
 
-static StackId name_stack(UserFrames *frames, const CallStack *stack, const ScriptStack *script)
+/* Clears `*lasts` if the same frames may have other names later. */
+static StackId name_stack(UserFrames *frames, const CallStack *stack, const ScriptStack *script, bool *lasts)
 {
     Interner *interner = frames->interner;
     size_t script_count = script ? MIN(script->count, BACKTRACE_MAX_FRAMES) : 0;
@@ -283,6 +286,7 @@ static StackId name_stack(UserFrames *frames, const CallStack *stack, const Scri
             (script ? code.module == script->interpreter : runs_generated_calls && code.module) &&
             module_is_interpreter(code.module);
         const NamedAddress *named = name_key(frames, (NameKey){.code = code, .is_machinery = is_machinery});
+        *lasts &= named->lasts;
         for (size_t i = 0; i < named->count; i++)
             id = intern_stack(interner, id, named->frames[i]);
         if (is_machinery && named->label)
@@ -304,8 +308,16 @@ StackId user_frames_name(UserFrames *frames, const Observation *observation)
                       0);
     if (!observation->stack && !observation->script)
         return 0;
+    /* A wait that the tick has recognised comes with the same CallStack as before. */
+    CallStack *native = observation->script ? NULL : observation->stack;
+    if (native && native->memo >> 32 == frames->epoch)
+        return (StackId)native->memo;
     cache_trim((Cache){frames->named, MAX_NAMED_ADDRESSES});
-    return name_stack(frames, observation->stack ?: &no_native_frames, observation->script);
+    bool lasts = true;
+    StackId id = name_stack(frames, observation->stack ?: &no_native_frames, observation->script, &lasts);
+    if (native && lasts)
+        native->memo = (uint64_t)frames->epoch << 32 | id;
+    return id;
 }
 
 bool user_frames_take_lock(UserFrames *frames, const CallStack *stack)
@@ -343,6 +355,7 @@ bool user_frames_may_retry(UserFrames *frames, const CallStack *stack)
 void user_frames_forget(UserFrames *frames)
 {
     g_hash_table_remove_all(frames->named);
+    frames->epoch++;
 }
 
 static gboolean is_in_module(gpointer named, G_GNUC_UNUSED gpointer same, gpointer module)

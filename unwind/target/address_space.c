@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "unwind/target/address_space_private.h"
 #include "unwind/target/copied_code.h"
+#include "unwind/target/glibc.h"
 
 #include "proc/process.h"
 
@@ -13,6 +14,9 @@ enum {
     REREAD_BURST_MS = 200,
     /* How long the maps are trusted where nothing shows that they changed. */
     FILE_NAME_TRUST_MS = 50,
+    /* How long the program and the C library, which dlclose leaves alone, are trusted: about one tick's work.
+     */
+    RESIDENT_TRUST_MS = 2,
     /* How many mappings can lie between a module's code and its data. */
     MODULE_REACH = 6,
 };
@@ -374,6 +378,21 @@ static Resolution resolve(AddressSpace *space, const Mapping *code)
     return (Resolution){.loaded = loaded, .searched = !loaded.unsettled, .may_be_copy = may_be_copy};
 }
 
+static bool is_still_loaded(AddressSpace *space, const Mapping *code, Resolution *resolution)
+{
+    if (resolution->checked_in_walk == space->walk)
+        return true;
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns < resolution->trusted_until_ns)
+        return true;
+    if (!module_is_loaded(resolution->loaded, &space->memory))
+        return false;
+    uint64_t entry = process_memory_auxv(&space->memory, AT_ENTRY);
+    if ((code->start <= entry && entry < code->end) || module_is_c_library(resolution->loaded.module))
+        resolution->trusted_until_ns = now_ns + RESIDENT_TRUST_MS * NS_PER_MS;
+    return true;
+}
+
 /* Sets `stale` if finding none may only mean that the maps are out of date. */
 static LoadedModule module_of(AddressSpace *space, const Mapping *code, bool *stale)
 {
@@ -385,8 +404,7 @@ static LoadedModule module_of(AddressSpace *space, const Mapping *code, bool *st
         /* The maps may be older than a dlclose. */
         *stale |= !resolution->loaded.module &&
                   (!resolution->searched || (!is_anonymous(code) && space->read_in_walk != space->walk));
-    } else if (resolution->loaded.module && resolution->checked_in_walk != space->walk &&
-               !module_is_loaded(resolution->loaded, &space->memory)) {
+    } else if (resolution->loaded.module && !is_still_loaded(space, code, resolution)) {
         *stale = true;
         return (LoadedModule){0};
     }

@@ -10,6 +10,7 @@ typedef struct {
     bool searched;
     bool may_be_copy; /* of the module's code: the mapping is not of its file */
     uint64_t checked_in_walk;
+    uint64_t trusted_until_ns; /* without a check */
 } Resolution;
 
 /* A module that is kept from eviction for as long as the mapping in which it was found is there. */

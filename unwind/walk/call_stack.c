@@ -25,6 +25,7 @@ CallStack *call_stack_new(const BacktraceFrame *frames, size_t count, BacktraceE
 {
     CallStack *stack = g_atomic_rc_box_alloc(sizeof *stack + count * sizeof *frames);
     stack->end = end;
+    stack->memo = 0;
     stack->count = count;
     memcpy(stack->frames, frames, count * sizeof *frames);
     for (size_t i = 0; i < count; i++) {

@@ -1,10 +1,11 @@
-/* A finished backtrace, cut to size. It never changes, so threads share it by reference. */
+/* A finished backtrace, cut to size. Its frames never change, so threads share it by reference. */
 #pragma once
 
 #include "unwind/walk/backtrace.h"
 
 typedef struct CallStack {
     BacktraceEnd end;
+    uint64_t memo; /* for the one thread that names it; 0 at first */
     size_t count;
     BacktraceFrame frames[]; /* innermost first */
 } CallStack;
