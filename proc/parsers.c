@@ -43,13 +43,14 @@ bool proc_parse_stat(const char *text, ProcStat *stat)
         SYSTEM = 15,
         THREADS = 20,
         START = 22,
-        STACK = 28
+        STACK = 28,
+        PROCESSOR = 39
     };
-    uint64_t field[STACK + 1] = {0};
+    uint64_t field[PROCESSOR + 1] = {0};
     const char *numbers = name_end + 3;
     if (!next_numbers(&numbers, 10, &field[PARENT], START - PARENT + 1))
         return false;
-    next_numbers(&numbers, 10, &field[START + 1], STACK - START);
+    next_numbers(&numbers, 10, &field[START + 1], PROCESSOR - START);
 
     *stat = (ProcStat){
         .state = name_end[2],
@@ -63,6 +64,7 @@ bool proc_parse_stat(const char *text, ProcStat *stat)
         .thread_count = (unsigned)field[THREADS],
         .start_ticks = field[START],
         .stack_start = field[STACK],
+        .cpu = (unsigned)field[PROCESSOR],
     };
     memcpy(stat->name, name + 1, MIN((size_t)(name_end - name - 1), sizeof stat->name - 1));
     return true;

@@ -22,6 +22,7 @@ typedef struct {
     unsigned thread_count;
     uint64_t start_ticks; /* with the TID, it identifies a thread */
     uint64_t stack_start; /* of the program; 0 if this user may not see it */
+    unsigned cpu;         /* that it runs on, or last ran on */
 } ProcStat;
 
 enum {

@@ -11,8 +11,8 @@
 #include "sampler/targets.h"
 #include "sampler/tasks/roster.h"
 #include "sampler/tick/pending.h"
-#include "sampler/tick/schedule.h"
 #include "sampler/tick/tick.h"
+#include "sampler/timing/schedule.h"
 #include "sampler/wakeups/watch.h"
 
 #include <sys/timerfd.h>

@@ -31,6 +31,7 @@ void session_open(Session *session, const SamplerOptions *options, const Capabil
         .walker = walker_new(),
         .tracers = tracers_new(),
         .captures = g_ptr_array_new(),
+        .cpu_shots = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)perf_shot_free),
         .pace.part = 1,
         .max_captures = (guint)MAX(capabilities->spare_descriptors / 2, 1),
     };
@@ -62,6 +63,7 @@ void session_close(Session *session)
     discovery_free(session->discovery);
     task_table_free(session->tasks);
     g_ptr_array_unref(session->captures);
+    g_hash_table_unref(session->cpu_shots);
     walker_free(session->walker);
     cause_finder_free(session->finder);
     module_cache_free(session->modules);

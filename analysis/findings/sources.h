@@ -32,8 +32,7 @@ Backlog findings_backlog(const Findings *findings, BacklogType type);
 void findings_add_backlog(Findings *findings, BacklogType type);
 void findings_add_this_backlog(Findings *findings, Backlog backlog);
 
-/* Those of the busiest server that has any. It points into `backlogs`.
- */
+/* Those of the busiest server that has any. It points into `backlogs`. */
 SlowRequests slow_requests_of(const GArray *backlogs);
 
 /* Whether so many of the process's threads could have most of those in hand. */

@@ -18,12 +18,16 @@ enum {
     USER_PERIOD_NS = 20 * NS_PER_US,
     LATE_NS = 2 * USER_PERIOD_NS,
     FUTILE_NS = 200 * NS_PER_US,
+    CPU_PATIENCE_NS = 100 * NS_PER_US,
 };
 
 struct PerfShot {
     Fd fd;
     PerfRing *ring;
     size_t ring_size;
+    int cpu;
+    pid_t tid;
+    bool has_fired;
     bool has_refresh_left; /* the kernel still owes the sample that was last asked for */
     bool has_switched;
     PerfSample sample; /* as far as the ring has told */
@@ -35,7 +39,7 @@ static struct perf_event_attr describe_shot(PerfAccess access, size_t ring_size)
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = access == PERF_WITH_KERNEL ? KERNEL_PERIOD_NS : USER_PERIOD_NS,
-        .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN,
         .wakeup_events = 1,
         .disabled = true,
         .exclude_kernel = access != PERF_WITH_KERNEL,
@@ -64,10 +68,9 @@ static size_t ring_size_for(size_t stack_size)
     return stack_size + RING_RESERVE > SMALL_RING_SIZE ? LARGE_RING_SIZE : SMALL_RING_SIZE;
 }
 
-PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size)
+static PerfShot *open_shot(struct perf_event_attr attributes, pid_t tid, int cpu, size_t ring_size)
 {
-    size_t ring_size = ring_size_for(stack_size);
-    g_auto(Fd) fd = perf_open(describe_shot(access, ring_size), tid, ANY_CPU);
+    g_auto(Fd) fd = perf_open(attributes, tid, cpu);
     if (fd < 0)
         return NULL;
     PerfRing *ring = perf_ring_map(fd, ring_size);
@@ -76,8 +79,23 @@ PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size)
         return NULL;
     }
     PerfShot *shot = g_new(PerfShot, 1);
-    *shot = (PerfShot){.fd = fd_steal(&fd), .ring = ring, .ring_size = ring_size};
+    *shot = (PerfShot){.fd = fd_steal(&fd), .ring = ring, .ring_size = ring_size, .cpu = cpu};
     return shot;
+}
+
+PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size)
+{
+    size_t ring_size = ring_size_for(stack_size);
+    return open_shot(describe_shot(access, ring_size), tid, ANY_CPU, ring_size);
+}
+
+PerfShot *perf_shot_open_on_cpu(unsigned cpu, size_t stack_size)
+{
+    size_t ring_size = ring_size_for(stack_size);
+    struct perf_event_attr attributes = describe_shot(PERF_WITH_KERNEL, ring_size);
+    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+    attributes.context_switch = false;
+    return open_shot(attributes, ANY_THREAD, (int)cpu, ring_size);
 }
 
 void perf_shot_free(PerfShot *shot)
@@ -87,28 +105,47 @@ void perf_shot_free(PerfShot *shot)
     g_free(shot);
 }
 
-void perf_shot_arm(PerfShot *shot)
+int perf_shot_cpu(const PerfShot *shot)
 {
+    return shot->cpu;
+}
+
+void perf_shot_arm(PerfShot *shot, pid_t tid)
+{
+    shot->tid = tid;
     if (shot->has_refresh_left)
         ioctl(shot->fd, PERF_EVENT_IOC_ENABLE, 0);
     else
         ioctl(shot->fd, PERF_EVENT_IOC_REFRESH, 1);
 }
 
+static bool has_fired(PerfShot *shot)
+{
+    perf_shot_read(shot);
+    return shot->has_fired;
+}
+
+bool perf_shot_has_hit(PerfShot *shot)
+{
+    /* To sleep would take longer than the timer does. */
+    for (uint64_t end_ns = clock_now_ns() + CPU_PATIENCE_NS; !has_fired(shot) && clock_now_ns() < end_ns;) {
+    }
+    return shot->sample.taken;
+}
+
 bool perf_shot_reset(PerfShot *shot)
 {
     /* An event that is enabled with no refresh left fires without end. So only a refresh is trusted to have
      * disabled it, and only an empty ring to show that no sample was lost. */
-    bool is_disabled = perf_shot_read(shot).taken && !shot->has_refresh_left;
+    bool is_disabled = has_fired(shot) && !shot->has_refresh_left;
     if (!is_disabled && ioctl(shot->fd, PERF_EVENT_IOC_DISABLE, 0) != 0)
         return false;
-    bool has_fired = perf_shot_read(shot).taken;
-    if (!has_fired && shot->has_switched)
+    if (!has_fired(shot) && shot->has_switched)
         return false;
     for (PerfRecord record; perf_ring_next(shot->ring, &record);) {
     }
-    shot->has_refresh_left = !has_fired;
-    shot->has_switched = false;
+    shot->has_refresh_left = !shot->has_fired;
+    shot->has_fired = shot->has_switched = false;
     shot->sample = (PerfSample){0};
     return ioctl(shot->fd, PERF_EVENT_IOC_RESET, 0) == 0;
 }
@@ -123,8 +160,14 @@ Fd perf_shot_fd(const PerfShot *shot)
     return shot->fd;
 }
 
-static void take_sample(PerfRecord *record, PerfSample *sample)
+static void take_sample(PerfRecord *record, PerfShot *shot)
 {
+    shot->has_fired = true;
+    cursor_u32(&record->body); /* the PID */
+    /* A thread's own event follows it through an exec, which can change its TID. */
+    if ((pid_t)cursor_u32(&record->body) != shot->tid && shot->cpu != ANY_CPU)
+        return;
+    PerfSample *sample = &shot->sample;
     sample->taken = true;
     sample->in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     sample->is_late = cursor_u64(&record->body) > LATE_NS;
@@ -143,11 +186,11 @@ static void take_switch(const PerfRecord *record, PerfShot *shot)
 
 PerfSample perf_shot_read(PerfShot *shot)
 {
-    for (PerfRecord record; !shot->sample.taken && perf_ring_next(shot->ring, &record);) {
+    for (PerfRecord record; !shot->has_fired && perf_ring_next(shot->ring, &record);) {
         if (record.type == PERF_RECORD_SWITCH)
             take_switch(&record, shot);
         else if (record.type == PERF_RECORD_SAMPLE)
-            take_sample(&record, &shot->sample);
+            take_sample(&record, shot);
     }
     return shot->sample;
 }

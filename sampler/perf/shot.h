@@ -1,9 +1,9 @@
 /* One perf sample of one thread. An attached event taxes every context switch of its thread, so it is
- * worth keeping for the next sample only if those are few. It counts CPU time in software and needs no
- * hardware counters. */
+ * worth keeping for the next sample only if those are few. An event on a CPU taxes none, but may find another
+ * thread there. Both count time in software and need no hardware counters. */
 #pragma once
 
-#include "base/fd.h"
+#include "sampler/perf/event.h"
 #include "unwind/walk/backtrace.h"
 
 typedef enum {
@@ -20,11 +20,21 @@ typedef struct PerfShot PerfShot;
 
 /* NULL and errno on failure. `stack_size` is how much stack the thread is expected to use. */
 PerfShot *perf_shot_open(pid_t tid, PerfAccess access, size_t stack_size);
+/* The same for whatever runs on a CPU. It needs CAP_PERFMON, or perf_event_paranoid 0. */
+PerfShot *perf_shot_open_on_cpu(unsigned cpu, size_t stack_size);
 void perf_shot_free(PerfShot *shot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfShot, perf_shot_free)
 
-/* The sample is taken once the thread has run for some microseconds more. */
-void perf_shot_arm(PerfShot *shot);
+/* ANY_CPU for a thread's own shot. */
+int perf_shot_cpu(const PerfShot *shot);
+
+/* The sample is taken once the thread, or the CPU, has run for some microseconds more. One of any other
+ * thread than `tid` is dropped unread. */
+void perf_shot_arm(PerfShot *shot, pid_t tid);
+
+/* For a shot on a CPU, which fires whatever runs there: waits for that, and tells whether it was the thread.
+ */
+bool perf_shot_has_hit(PerfShot *shot);
 
 /* Readies a shot that has been armed for another sample, and forgets its last. False if it cannot be used
  * again. */

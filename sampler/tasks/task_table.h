@@ -69,6 +69,7 @@ typedef struct {
     uint64_t start_ticks;
     uint64_t born_ns; /* 0 if it was there at the start */
     char name[PROC_NAME_SIZE];
+    unsigned cpu; /* when its stat was last read */
     ThreadFiles files;
     TimeAccount account;
     Switches switches;     /* at its last running sample */

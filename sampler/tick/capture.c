@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "sampler/tick/capture_perf.h"
 #include "sampler/tick/scripts.h"
+#include "sampler/tick/shots.h"
 #include "sampler/tick/sleeper.h"
 
 #include <string.h>
@@ -70,7 +71,7 @@ void capture_finish(Session *session, Capture *capture)
     process_rest(capture->thread->process);
     capture->thread->capture = NULL;
     g_ptr_array_remove_fast(session->captures, capture);
-    capture_perf_release(session, capture->thread, capture->shot);
+    shots_release(session, capture->thread, capture->shot);
     g_free((void *)capture->early_copy.bytes);
     g_ptr_array_unref(observations);
     g_free(capture);

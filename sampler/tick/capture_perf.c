@@ -1,80 +1,12 @@
 #include "sampler/tick/capture_perf.h"
 
 #include "base/clock.h"
-#include "sampler/tick/scripts.h"
 #include "sampler/tick/sleeper.h"
-
-#include <errno.h>
 
 enum {
     FIRST_CHECK_NS = 300 * NS_PER_US,
     MAX_CHECK_INTERVAL_NS = 2 * NS_PER_MS,
-    /* To open and close an event costs about as much as it adds to so many context switches. */
-    MAX_RUNS_PER_SAMPLE = 64,
-    MAX_SPARE_SHOTS = 8, /* their rings fit in the locked memory that any user has for perf */
 };
-
-static PerfShot *take_spare(Session *session, LiveThread *thread)
-{
-    session->spare_shots -= thread->spare_shot != NULL;
-    return g_steal_pointer(&thread->spare_shot);
-}
-
-void capture_perf_drop_spare(Session *session, LiveThread *thread)
-{
-    PerfShot *spare = take_spare(session, thread);
-    if (spare)
-        perf_shot_free(spare);
-}
-
-void capture_perf_release(Session *session, LiveThread *thread, PerfShot *shot)
-{
-    const TimeAccount *account = &thread->account;
-    bool switches_seldom = account->last.schedstat.runs > 0 && account->recent_runs <= MAX_RUNS_PER_SAMPLE;
-    if (!switches_seldom)
-        capture_perf_drop_spare(session, thread);
-    if (!shot)
-        return;
-    if (switches_seldom && !thread->spare_shot &&
-        session->spare_shots < MIN(MAX_SPARE_SHOTS, session->max_captures / 4) && perf_shot_reset(shot)) {
-        thread->spare_shot = shot;
-        session->spare_shots++;
-    } else {
-        perf_shot_free(shot);
-    }
-}
-
-static void arm(Session *session, LiveThread *thread, PerfShot *shot)
-{
-    scripts_read_before(session, thread);
-    perf_shot_arm(shot);
-}
-
-PerfShot *capture_perf_arm(Session *session, LiveThread *thread)
-{
-    if (session->perf_access == PERF_NONE || !(thread->process->space || thread->process->is_kernel_thread))
-        return NULL;
-    uint64_t lowest = recent_stacks_lowest_slot(&thread->recent);
-    size_t stack_size = lowest < thread->stack_end ? thread->stack_end - lowest : 0;
-    if (thread->spare_shot && perf_shot_has_room(thread->spare_shot, stack_size)) {
-        arm(session, thread, thread->spare_shot);
-        return take_spare(session, thread);
-    }
-    capture_perf_drop_spare(session, thread);
-    errno = EMFILE;
-    PerfShot *shot = session->captures->len >= session->max_captures
-                         ? NULL
-                         : perf_shot_open(thread->tid, session->perf_access, stack_size);
-    if (!shot && (errno == ENOMEM || errno == EMFILE))
-        queue_note(session->queue, "perf limit",
-                   "Some running threads have no stack: too many ran at once for perf; raise `ulimit -%c`.",
-                   errno == ENOMEM ? 'l' : 'n');
-    if (shot)
-        arm(session, thread, shot);
-    else
-        scripts_read_before(session, thread);
-    return shot;
-}
 
 void capture_perf_start(Session *session, Capture *capture, PerfShot *shot)
 {

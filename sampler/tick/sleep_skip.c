@@ -11,6 +11,7 @@ enum {
     /* A thread's time is booked late, and not at all while it waits for a CPU, so each is also read in turn.
      */
     ROTATION_LOOKS = 256,
+    LOOKS_PER_STATE = 4,
     QUIET_LOOKS_PER_SKIP = 50,
     SLEEPERS_PER_SKIP = 200,
     MAX_SKIPS = 4,
@@ -35,10 +36,14 @@ static guint least_crowd(const LiveProcess *process)
     return process->is_among_many ? 1 : MIN_SLEEPERS;
 }
 
-bool sleep_skip_is_in_crowd(const LiveThread *thread, uint64_t now_ns)
+bool sleep_skip_spares_state(const LiveThread *thread, uint64_t now_ns)
 {
-    return thread->process->threads->len >= least_crowd(thread->process) &&
-           sleep_skip_is_long_sleeper(thread, now_ns);
+    const LiveProcess *process = thread->process;
+    if (!sleep_skip_is_long_sleeper(thread, now_ns))
+        return false;
+    return process->threads->len >= least_crowd(process) ||
+           (thread->account.last.time_ns + NS_PER_S < now_ns &&
+            (process->looks + thread->tid) % LOOKS_PER_STATE != 0);
 }
 
 static guint count_sleepers(const LiveProcess *process, uint64_t now_ns)

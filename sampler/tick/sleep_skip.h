@@ -14,7 +14,10 @@ typedef struct {
 
 bool sleep_skip_is_long_sleeper(const LiveThread *thread, uint64_t now_ns);
 void sleep_skip_note_company(LiveProcess *process, guint process_count);
-bool sleep_skip_is_in_crowd(const LiveThread *thread, uint64_t now_ns);
+
+/* Whether this look need not ask if a thread that has not run has been woken: never among many long sleepers,
+ * and only on some looks after a second's sleep. The scheduler books the delay in any case. */
+bool sleep_skip_spares_state(const LiveThread *thread, uint64_t now_ns);
 
 /* A zeroed check skips nobody. `part` is the share of the threads that this tick visits. */
 SleepSkipCheck sleep_skip_check(LiveProcess *process, uint64_t now_ns, double part);

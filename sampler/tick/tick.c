@@ -1,7 +1,7 @@
 #include "sampler/tick/tick.h"
 
 #include "base/clock.h"
-#include "sampler/tick/capture_perf.h"
+#include "sampler/tick/shots.h"
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/visit.h"
 #include "sampler/tick/wait_timing.h"
@@ -164,7 +164,7 @@ void tick_tidy_up(Session *session, uint64_t now_ns)
             if (!sleep_skip_is_long_sleeper(thread, now_ns))
                 continue;
             thread_files_trim(&thread->files);
-            capture_perf_drop_spare(session, thread);
+            shots_drop_spare(session, thread);
             wait_timing_stop(session, thread);
         }
     }

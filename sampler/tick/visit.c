@@ -7,6 +7,7 @@
 #include "sampler/tick/current_call.h"
 #include "sampler/tick/runnable.h"
 #include "sampler/tick/scripts.h"
+#include "sampler/tick/shots.h"
 #include "sampler/tick/sleep_skip.h"
 #include "sampler/tick/sleeper.h"
 #include "sampler/tick/wait_timing.h"
@@ -56,13 +57,20 @@ static bool has_prompt_sample(PerfShot *shot)
     return sample.taken && !sample.was_off_cpu && !sample.has_slept && !sample.is_late;
 }
 
+/* The sooner a script's frames are read again, the more of them agree. A CPU's shot may be needed for the
+ * next thread. */
+static bool is_urgent(const Capture *capture)
+{
+    return capture->thread->script_before || perf_shot_cpu(capture->shot) != ANY_CPU;
+}
+
 /* Takes `*shot` if it has a use for it. */
 static void sample_running(Session *session, LiveThread *thread, const TimeReading *reading, PerfShot **shot)
 {
     bool is_plain =
         *shot && has_kept_its_cpu(&thread->account, &reading->schedstat) && has_prompt_sample(*shot);
     if (!*shot)
-        *shot = capture_perf_arm(session, thread);
+        *shot = shots_arm(session, thread);
     bool was_running = thread->account.is_open && thread->account.state == SAMPLE_RUNNING;
     Observation *observation = observe(session, thread, reading, SAMPLE_RUNNING);
     observation->call.running = true;
@@ -80,6 +88,7 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
     }
     if (session->perf_access == PERF_NONE)
         scripts_read_before(session, thread);
+    *shot = shots_secure(session, thread, *shot);
     bool is_stopped = capture_stop_suits_running(session, thread);
     if (*shot && (!is_stopped || session->perf_access == PERF_WITH_KERNEL))
         capture_perf_start(session, capture, g_steal_pointer(shot));
@@ -87,8 +96,8 @@ static void sample_running(Session *session, LiveThread *thread, const TimeReadi
         capture_stop_start(session, capture);
     } else if (capture->state == CAPTURE_NEW) {
         capture_finish_unseen(session, capture);
-    } else if (thread->script_before && capture_perf_collect(session, capture)) {
-        capture_finish(session, capture); /* the sooner its frames are read again, the more of them agree */
+    } else if (is_urgent(capture) && capture_perf_collect(session, capture)) {
+        capture_finish(session, capture);
     }
 }
 
@@ -153,7 +162,7 @@ static VisitOutcome take_sample(Session *session, LiveThread *thread, TimeReadin
                                 const ProcStat *stat, PerfShot **shot)
 {
     if (!*shot && thread->account.busy_share > BUSY_SHARE)
-        *shot = capture_perf_arm(session, thread);
+        *shot = shots_arm(session, thread);
     reading.user_ticks = stat->user_ticks;
     reading.system_ticks = stat->system_ticks;
     bool may_run = *shot || stat->state == 'R';
@@ -202,12 +211,11 @@ static char read_state(LiveThread *thread)
     return (char)(thread_files_stat(&thread->files, &stat) ? stat.state : 0);
 }
 
-/* A wake-up does not show in the scheduler's counts until the thread has had a CPU. Among many long sleepers
- * that is not worth a second read for each. */
+/* A wake-up does not show in the scheduler's counts until the thread has had a CPU. */
 static bool has_been_woken(LiveThread *thread, uint64_t now_ns)
 {
     return thread->account.state == SAMPLE_WOKEN ||
-           (!sleep_skip_is_in_crowd(thread, now_ns) && read_state(thread) == 'R');
+           (!sleep_skip_spares_state(thread, now_ns) && read_state(thread) == 'R');
 }
 
 /* A runnable thread that has had no CPU is where its stack will show it. */
@@ -273,7 +281,7 @@ VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread
 
     /* Armed this early, its sample is usually there in time to spare two reads. */
     g_autoptr(PerfShot) shot = thread->spare_shot && has_kept_its_cpu(&thread->account, &schedstat)
-                                   ? capture_perf_arm(session, thread)
+                                   ? shots_arm(session, thread)
                                    : NULL;
     ProcStat stat;
     if (!thread_files_stat(&thread->files, &stat) || proc_has_exited(&stat) ||
@@ -284,13 +292,14 @@ VisitOutcome visit_thread(Session *session, LiveThread *thread, unsigned *thread
         return VISIT_CALLED_EXEC;
     process->is_known_current = true;
     task_table_update_name(session->tasks, thread, stat.name);
+    thread->cpu = stat.cpu;
     *thread_count = stat.thread_count;
     /* What we see now in state t is the stop that we asked for, not the program. */
     if (stat.state == 't' && thread->stop)
         return VISIT_RAN;
     TimeReading reading = {.time_ns = clock_now_ns(), .schedstat = schedstat};
     VisitOutcome outcome = needs_sample ? take_sample(session, thread, reading, &stat, &shot) : VISIT_STILL;
-    capture_perf_release(session, thread, g_steal_pointer(&shot));
+    shots_release(session, thread, g_steal_pointer(&shot));
     thread->stat_is_stale = stat.state == 'R' || thread->account.last.schedstat.runs != schedstat.runs;
     return outcome;
 }
@@ -302,7 +311,7 @@ void visit_close_thread(Session *session, LiveThread *thread, uint64_t time_ns)
     if (thread->stop)
         tracers_cancel(session->tracers, thread->stop);
     g_clear_pointer(&thread->withheld, withheld_call_free);
-    capture_perf_drop_spare(session, thread);
+    shots_drop_spare(session, thread);
     wait_timing_stop(session, thread);
     if (!thread->account.is_open)
         return;

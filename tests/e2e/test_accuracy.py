@@ -121,6 +121,26 @@ def test_perf_splits_user_from_kernel_time_and_adds_kernel_frames(lab):
 
 
 @needs_root
+@pytest.mark.unsanitized
+def test_threads_that_switch_all_the_time_are_sampled_through_their_cpu_and_no_stranger_is(lab):
+    require("strace")
+    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
+        pytest.skip("needs two CPUs")
+    target = lab.start("taskset", "-c", cpus[0], lab.build("throughput.c"), "bounce", ready=True)
+    lab.start("taskset", "-c", cpus[0], lab.build("lifecycles.c"), "spin", ready=True)
+    trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=perf_event_open", "-o", "opened"]
+    lab.run("taskset", "-c", cpus[1], *trace, lab.wallprof_path, "record", "-d", 2, "-p", target.pid)
+
+    # One for the CPU serves every sample, and none is needed for the CPU that wallprof is on.
+    opened = re.findall(r"SW_CPU_CLOCK.*}, (-?\d+), (\d+),", (lab.directory / "opened").read_text())
+    assert opened == [("-1", str(cpus[0]))]
+    running = lab.folded("--state", "running")
+    own = seconds_under(running, "serve") + seconds_under(running, "return_serve")
+    assert own > 0.9 * seconds_under(running)
+    assert "spin_for_ever" not in json.dumps(lab.folded())
+
+
+@needs_root
 @pytest.mark.slow
 def test_redis_syncing_every_write_is_explained_on_the_first_screen(lab):
     redis = Redis(lab, "--appendonly", "yes", "--appendfsync", "always")

@@ -1,6 +1,6 @@
 /* Runs the pace against a scripted machine, on which a tick and a visit each have a fixed cost. */
 #include "base/clock.h"
-#include "sampler/tick/pace.h"
+#include "sampler/timing/pace.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -325,6 +325,40 @@ TEST(ticks_share_a_capture_while_the_thread_gets_no_cpu)
     assert_samples("rrrbg");
 }
 
+TEST(a_tick_that_finds_a_thread_in_our_own_stop_awaits_the_stop)
+{
+    g_auto(Fd) keepalive = -1;
+    fake->session.perf_access = perf_probe(&keepalive);
+    if (fake->session.perf_access == PERF_NONE) {
+        assert_samples("");
+        skip();
+    }
+    run_then('R', (Switches){0});
+    visit();
+    Capture *capture = fake->thread->capture;
+    capture->state = CAPTURE_AWAITS_STOP;
+    run_then('t', (Switches){.voluntary = 1});
+    visit();
+    assert_ptr_equal(fake->thread->capture, capture);
+    capture->state = CAPTURE_AWAITS_SHOT;
+    assert_samples("rg");
+}
+
+TEST(after_a_seconds_sleep_a_wake_up_is_looked_for_on_every_fourth_look)
+{
+    visit();
+    fake->thread->account.last.time_ns -= 2 * NS_PER_S;
+    unsigned reads = 0;
+    for (int look = 0; look < 8; look++) {
+        fake->thread->process->looks++;
+        visit();
+        reads += fake->reads[FILE_STAT];
+    }
+    assert_int_equal(reads, 2);
+    fake->thread->account.last.time_ns += 2 * NS_PER_S;
+    assert_samples("bg");
+}
+
 /* The shot is armed for a busy thread before its state is known. */
 TEST(a_thread_keeps_its_perf_event_only_while_it_seldom_switches)
 {
@@ -354,6 +388,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         tick_test(a_sleeper_is_sampled_once_and_then_costs_two_reads),
+        tick_test(a_tick_that_finds_a_thread_in_our_own_stop_awaits_the_stop),
+        tick_test(after_a_seconds_sleep_a_wake_up_is_looked_for_on_every_fourth_look),
         tick_test(a_sleeper_that_has_run_is_sampled_again),
         tick_test(a_wait_that_has_been_seen_needs_no_walk_and_no_kernel_stack),
         tick_test(a_name_taken_during_a_visit_is_read_though_the_thread_never_runs_again),

@@ -1,5 +1,5 @@
 #include "sampler/tasks/time_account.h"
-#include "sampler/tick/schedule.h"
+#include "sampler/timing/schedule.h"
 #include "tests/unit/unit.h"
 
 static TimeReading reading(uint64_t time_ns, uint64_t running_ns, uint64_t runnable_ns, uint64_t runs)

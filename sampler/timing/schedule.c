@@ -1,4 +1,4 @@
-#include "sampler/tick/schedule.h"
+#include "sampler/timing/schedule.h"
 
 #include "base/clock.h"
 #include "proc/parsers.h"

@@ -1,4 +1,4 @@
-#include "sampler/tick/pace.h"
+#include "sampler/timing/pace.h"
 
 #include "base/clock.h"
 #include "base/hash.h"
