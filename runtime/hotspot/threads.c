@@ -5,7 +5,6 @@
 
 enum {
     MAX_THREADS = 65536,
-    MAX_ANCHOR_SIZE = 64,
     /* Listing the threads gets a twentieth of the time, after a burst. */
     LISTING_COST_FACTOR = 20,
     LISTING_BURST_NS = 200 * NS_PER_MS,
@@ -170,8 +169,11 @@ uint64_t java_thread_object(const Vm *vm, uint64_t thread)
 
 JavaAnchor java_thread_anchor(const Vm *vm, uint64_t thread)
 {
-    uint8_t bytes[MAX_ANCHOR_SIZE];
-    Cursor anchor = vm_copy(vm, thread ? vm_address(vm, thread, THREAD_ANCHOR) : 0, bytes, sizeof bytes);
+    uint8_t bytes[VM_MAX_STRUCT_SIZE];
+    uint64_t last =
+        MAX(vm->fields[ANCHOR_SP].offset, MAX(vm->fields[ANCHOR_PC].offset, vm->fields[ANCHOR_FP].offset));
+    Cursor anchor = vm_copy(vm, thread ? vm_address(vm, thread, THREAD_ANCHOR) : 0, bytes,
+                            MIN(last + sizeof last, sizeof bytes));
     uint64_t sp = vm_get_from_copy(vm, anchor, ANCHOR_SP);
     if (!sp)
         return (JavaAnchor){0};
