@@ -256,6 +256,12 @@ void namer_send_tasks(Namer *namer, TaskLook *look)
         send_task_place(namer, look, look->places->pdata[i], event);
 }
 
+void namer_age(Namer *namer)
+{
+    intern_age(namer->interner);
+    user_frames_age(namer->user_frames);
+}
+
 void namer_forget(Namer *namer)
 {
     g_hash_table_remove_all(namer->wait_sites);

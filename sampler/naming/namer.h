@@ -32,3 +32,6 @@ void namer_forget(Namer *namer);
 
 /* Takes a module that its cache has evicted, and frees it with all its names. */
 void namer_free_module(Namer *namer, CodeModule *module);
+
+/* As intern_age. */
+void namer_age(Namer *namer);

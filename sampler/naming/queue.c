@@ -132,7 +132,7 @@ static void deliver_event(Queue *queue, const Event *event)
         cut_segment(queue, event);
     if (event->progress.time_ns - queue->last_aged_ns >= AGE_INTERVAL_S * NS_PER_S) {
         queue->last_aged_ns = event->progress.time_ns;
-        intern_age(queue->naming.interner);
+        namer_age(queue->naming.namer);
         /* Else malloc keeps the most that a backlog or an evicted module ever took. */
         malloc_trim(0);
     }

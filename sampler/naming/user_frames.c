@@ -40,7 +40,7 @@ struct UserFrames {
     Symbolizer *symbolizer;
     LoopFinder *loop_finder; /* NULL if loops are not wanted */
     GHashTable *named;       /* a set of NamedAddress, found by their first member */
-    uint32_t epoch;          /* ids hold for one; from 1 */
+    uint32_t epoch;          /* a CallStack's memo holds for one; from 1 */
 };
 
 static guint address_hash(gconstpointer pointer)
@@ -352,10 +352,15 @@ bool user_frames_may_retry(UserFrames *frames, const CallStack *stack)
     return stack && (user_frames_take_lock(frames, stack) || is_in_called_library(stack));
 }
 
+void user_frames_age(UserFrames *frames)
+{
+    frames->epoch++;
+}
+
 void user_frames_forget(UserFrames *frames)
 {
     g_hash_table_remove_all(frames->named);
-    frames->epoch++;
+    user_frames_age(frames);
 }
 
 static gboolean is_in_module(gpointer named, G_GNUC_UNUSED gpointer same, gpointer module)

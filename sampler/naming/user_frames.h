@@ -24,3 +24,6 @@ void user_frames_forget(UserFrames *frames);
 
 /* Drops all that it knows of a module which is about to be freed. */
 void user_frames_forget_module(UserFrames *frames, const CodeModule *module);
+
+/* After intern_age, so that a stack which is still seen is interned again, and counts as used. */
+void user_frames_age(UserFrames *frames);

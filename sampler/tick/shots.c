@@ -62,6 +62,11 @@ static size_t expected_stack_size(const LiveThread *thread)
     return lowest < thread->stack_end ? thread->stack_end - lowest : 0;
 }
 
+static bool has_descriptor(const Session *session, const LiveThread *thread)
+{
+    return session->captures->len - (thread->capture != NULL) < session->max_captures;
+}
+
 static PerfShot *provide_own(Session *session, LiveThread *thread)
 {
     size_t stack_size = expected_stack_size(thread);
@@ -69,9 +74,9 @@ static PerfShot *provide_own(Session *session, LiveThread *thread)
         return take_spare(session, thread);
     shots_drop_spare(session, thread);
     errno = EMFILE;
-    PerfShot *shot = session->captures->len >= session->max_captures
-                         ? NULL
-                         : perf_shot_open(thread->tid, session->perf_access, stack_size);
+    PerfShot *shot = has_descriptor(session, thread)
+                         ? perf_shot_open(thread->tid, session->perf_access, stack_size)
+                         : NULL;
     if (!shot && (errno == ENOMEM || errno == EMFILE))
         queue_note(session->queue, "perf limit",
                    "Some running threads have no stack: too many ran at once for perf; raise `ulimit -%c`.",
@@ -86,10 +91,10 @@ static PerfShot *provide_on_cpu(Session *session, const LiveThread *thread)
     g_hash_table_steal_extended(session->cpu_shots, GUINT_TO_POINTER(thread->cpu), NULL, (gpointer *)&kept);
     if (kept && perf_shot_has_room(kept, stack_size))
         return g_steal_pointer(&kept);
-    if (session->captures->len >= session->max_captures)
+    if (!has_descriptor(session, thread))
         return NULL;
     PerfShot *shot = perf_shot_open_on_cpu(thread->cpu, stack_size);
-    session->lacks_cpu_shots = !shot;
+    session->lacks_cpu_shots = !shot && (errno == EACCES || errno == EPERM);
     return shot;
 }
 

@@ -152,6 +152,7 @@ void tick_close_all(Session *session, uint64_t time_ns)
         ((LiveThread *)thread)->process->next_look_ns = 0;
         ((LiveThread *)thread)->process->looks_without_sleepers = 0;
     }
+    g_hash_table_remove_all(session->cpu_shots);
 }
 
 void tick_tidy_up(Session *session, uint64_t now_ns)

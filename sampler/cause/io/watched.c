@@ -84,7 +84,8 @@ static void label_other(const Inquiry *inquiry, Item *item, const Descriptor *de
 {
     g_auto(Cause) alone = cause_alone(inquiry, &item->watched, descriptor);
     Rank rank = descriptor->link[0] == '/' ? RANK_NAMED : RANK_PLUMBING;
-    item->label = alone.resource ? g_strdup(alone.resource) : descriptor_name(descriptor);
+    const char *label = alone.resource ?: alone.kind == WAIT_PIPE ? "pipe" : NULL;
+    item->label = label ? g_strdup(label) : descriptor_name(descriptor);
     item->rank = alone.holder_pid ? RANK_ASKED : rank;
 }
 

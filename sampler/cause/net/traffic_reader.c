@@ -17,6 +17,7 @@
 
 enum {
     MOST_HISTORIES = 16 * 1024,
+    MOST_UNAGED = 256,
     /* netinet/tcp.h has these, but cannot be included with the kernel's newer tcp_info. */
     STATE_SYN_SENT = 2,
     STATE_CLOSE_WAIT = 8,
@@ -215,7 +216,8 @@ static gboolean take_if_unused(G_GNUC_UNUSED gpointer inode, gpointer value, G_G
 static KeptHistory *find_history(TrafficReader *reader, uint64_t inode)
 {
     uint64_t now_ns = clock_now_ns();
-    if (now_ns > reader->aged_ns + HISTORY_LIFE_NS) {
+    if (g_hash_table_size(reader->histories.entries) > MOST_UNAGED &&
+        now_ns > reader->aged_ns + HISTORY_LIFE_NS) {
         reader->aged_ns = now_ns;
         g_hash_table_foreach_remove(reader->histories.entries, take_if_unused, NULL);
     }
