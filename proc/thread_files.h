@@ -1,5 +1,6 @@
-/* One thread's files in /proc. Reading an open one is several times cheaper than opening it, so they stay
- * open while descriptors last. A failed read means that the thread has gone, or that we may not look. */
+/* One thread's files in /proc. Reading an open one is several times cheaper than opening it, so one that is
+ * read again stays open while descriptors last. A failed read means that the thread has gone, or that we may
+ * not look. */
 #pragma once
 
 #include "base/fd.h"
@@ -23,7 +24,9 @@ struct ThreadFiles {
     pid_t pid;
     pid_t tid;
     Fd fds[FILE_COUNT];
-    long *spare_descriptors; /* shared by all threads */
+    bool was_read[FILE_COUNT]; /* an open one holds a page of the kernel's, and most of a sleeper's are read
+                                  once */
+    long *spare_descriptors;   /* shared by all threads */
 };
 
 typedef struct {

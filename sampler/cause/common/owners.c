@@ -14,7 +14,9 @@
 #define TRUST_NS (10 * NS_PER_S)
 
 enum {
-    MOST_REMEMBERED = 16 * 1024
+    MOST_REMEMBERED = 16 * 1024,
+    /* What we share with a target is opened early. The rest, thousands perhaps, are its threads' files. */
+    OWN_DESCRIPTORS = 256,
 };
 
 typedef struct {
@@ -80,7 +82,8 @@ static bool next_entry(DIR *descriptors, pid_t pid, OwnerEntry *entry)
 static bool sweep_step(Sweep *sweep)
 {
     OwnerEntry entry;
-    if (sweep->descriptors && next_entry(sweep->descriptors, sweep->pid, &entry)) {
+    if (sweep->descriptors && next_entry(sweep->descriptors, sweep->pid, &entry) &&
+        (entry.opening.number < OWN_DESCRIPTORS || sweep->pid != getpid())) {
         g_array_append_val(sweep->entries, entry);
         return true;
     }
