@@ -1,9 +1,10 @@
 #include "analysis/query/quality.h"
 
 #include "analysis/model/ranking.h"
-#include "base/clock.h"
 
 #include <math.h>
+
+#define SOLE_PLACE_SHARE 0.9
 
 /* Threads move together, so only ticks count as independent. One that visits a part of the threads counts as
  * far as it finds one of those that the shares are of. */
@@ -15,6 +16,35 @@ static double count_observations(const Query *query)
         MAX(MIN((double)progress->ticks * threads, (double)progress->all_ticks), (double)progress->ticks);
     uint64_t end_ns = profile_end_ns(query->profile);
     return ticks * share_of(query_sampled_ns(query), end_ns - MIN(progress->paused_ns, end_ns));
+}
+
+static bool is_ranked_wait(const Query *query, const ThreadTotal *thread, const Row *row)
+{
+    return row->wait && query_counts_as_active(query, thread, row);
+}
+
+static bool has_brief_waits(const Query *query, const ThreadTotal *thread)
+{
+    WaitCount waits = {0};
+    for (guint i = 0; i < thread->rows->len; i++)
+        if (is_ranked_wait(query, thread, thread->rows->pdata[i]))
+            wait_count_add(&waits, ((const Row *)thread->rows->pdata[i])->waits);
+    return (double)waits.told_ns < BRIEF_WAIT_NS * waits.count;
+}
+
+/* A tick holds up the thread whose CPU it takes, and others run into their wait for that one. The scheduler
+ * still has each thread's total, so this matters only where a second place has a part of it. */
+static uint64_t confusable_waits_ns(const Query *query, const ThreadTotal *thread)
+{
+    if (!has_brief_waits(query, thread))
+        return 0;
+    g_auto(Ranking) places = {0};
+    for (guint i = 0; i < thread->rows->len; i++) {
+        const Row *row = thread->rows->pdata[i];
+        if (is_ranked_wait(query, thread, row))
+            ranking_add(&places, row->stack, times_wall(row->times));
+    }
+    return share_of(ranking_at(&places, 0).weight, places.total) < SOLE_PLACE_SHARE ? places.total : 0;
 }
 
 Quality quality_of(const Query *query)
@@ -42,5 +72,10 @@ Quality quality_of(const Query *query)
     Times times = query_active_times(query);
     quality.steal_error =
         quality.steal_share * share_of(times.running_ns + times.runnable_ns, times_wall(times)) / 2;
+
+    uint64_t brief_ns = 0;
+    for (guint i = 0; i < query->threads->len; i++)
+        brief_ns += confusable_waits_ns(query, query->threads->pdata[i]);
+    quality.brief_share = share_of(brief_ns, times_wall(times));
     return quality;
 }

@@ -95,6 +95,14 @@ static Row *row_for(ThreadTally *tally, const Sample *sample)
     return row;
 }
 
+/* `stacks` says where a thread is now. Its first look only shows who stands still. */
+static bool is_left_behind(const ThreadTally *tally, const Sample *sample)
+{
+    const Sample *last =
+        tally->query->profile->start.rate_hz ? NULL : thread_last_sample(tally->total->thread);
+    return last && (last->stack != sample->stack || last->wait != sample->wait);
+}
+
 static void tally_span(const Span *span, void *context)
 {
     ThreadTally *tally = context;
@@ -103,7 +111,7 @@ static void tally_span(const Span *span, void *context)
     tally->system_ticks += (double)span->timed.system_ns;
 
     Times times = filter_times(tally->query->filter, span->times);
-    Row *row = times_wall(times) ? row_for(tally, sample) : NULL;
+    Row *row = times_wall(times) && !is_left_behind(tally, sample) ? row_for(tally, sample) : NULL;
     if (!row)
         return;
     times_add(&row->times, times);

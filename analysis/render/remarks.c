@@ -17,6 +17,7 @@
 
 #define USELESS_ERROR 0.25
 #define NOTABLE_STEAL_ERROR 0.02
+#define NOTABLE_BRIEF_SHARE 0.1
 
 void run_queue_print(Page *page, const Query *query)
 {
@@ -37,12 +38,16 @@ static char *describe_trust(Quality quality)
 {
     if (quality.sampling_error > USELESS_ERROR)
         return g_strdup("Too few samples to trust the shares: record for longer, or with a higher -F.");
-    if (quality.steal_error < NOTABLE_STEAL_ERROR)
-        return g_strdup_printf("Shares are good to %s.",
-                               count_text((uint64_t)ceil(100 * quality.sampling_error), "point").text);
-    return g_strdup_printf("Shares are good to %.0f points, as a hypervisor took %.0f%% of the CPU time.",
-                           ceil(100 * (quality.sampling_error + quality.steal_error)),
-                           100 * quality.steal_share);
+    bool is_stolen = quality.steal_error >= NOTABLE_STEAL_ERROR;
+    double error = quality.sampling_error + (is_stolen ? quality.steal_error : 0);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "Shares are good to %s", count_text((uint64_t)ceil(100 * error), "point").text);
+    if (is_stolen)
+        g_string_append_printf(text, ", as a hypervisor took %.0f%% of the CPU time",
+                               100 * quality.steal_share);
+    if (quality.brief_share >= NOTABLE_BRIEF_SHARE)
+        g_string_append_printf(text, ", but not among waits under %s", duration_text(BRIEF_WAIT_NS).text);
+    return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
 static const struct {

@@ -162,6 +162,18 @@ TEST(one_look_gives_no_share_of_time_spent_waiting_for_a_cpu)
     assert_null(strchr(text, '%'));
 }
 
+TEST(a_snapshot_says_nothing_of_the_place_that_a_thread_has_left)
+{
+    g_autoptr(Script) script = script_new_snapshot();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    script_block(script, thread, 5, "main;save", (WaitSpec){.kind = WAIT_DISK, .syscall = "fsync"});
+    script_run(script, thread, 5, "main;parse");
+    script_end(script, 10);
+    const char *screen = script_view(script, "stacks", (Filter){0});
+    assert_contains(screen, "computes in parse");
+    assert_null(strstr(screen, "save"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +186,7 @@ int main(void)
         cmocka_unit_test(a_call_keeps_its_waiting_and_its_kernel_time_in_one_row),
         cmocka_unit_test(a_crowd_of_small_functions_stands_under_their_caller),
         cmocka_unit_test(a_filter_on_stacks_leaves_no_findings),
+        cmocka_unit_test(a_snapshot_says_nothing_of_the_place_that_a_thread_has_left),
         cmocka_unit_test(one_request_more_than_the_busy_threads_is_not_laid_on_a_timer),
         cmocka_unit_test(a_sleep_under_a_line_of_a_script_names_the_library_that_sleeps),
         cmocka_unit_test(workers_that_sleep_while_requests_queue_for_them_are_no_timers),

@@ -264,6 +264,25 @@ TEST(steal_widens_the_stated_error_once_it_matters)
     assert_contains(summary_with_steal(600), "good to 25 points, as a hypervisor took 30% of the CPU time.");
 }
 
+static const char *summary_of_two_waits(uint64_t first_ms, uint32_t waits_per_ms)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    const WaitSpec reply = {.kind = WAIT_PIPE, .syscall = "read"},
+                   sync = {.kind = WAIT_DISK, .syscall = "fsync"};
+    script_block_often(script, thread, first_ms, first_ms * waits_per_ms, "main;ask", reply);
+    script_block_often(script, thread, 1000 - first_ms, (1000 - first_ms) * waits_per_ms, "main;save", sync);
+    script_end(script, 1000);
+    return g_intern_string(script_view(script, "summary", (Filter){0}));
+}
+
+TEST(the_stated_error_is_not_claimed_for_brief_waits_that_can_be_taken_for_each_other)
+{
+    assert_contains(summary_of_two_waits(600, 10), "good to 10 points, but not among waits under 200");
+    assert_contains(summary_of_two_waits(600, 1), "good to 10 points.");
+    assert_contains(summary_of_two_waits(960, 10), "good to 10 points.");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +302,7 @@ int main(void)
         cmocka_unit_test(a_program_in_step_with_the_timer_gets_its_true_shares),
         cmocka_unit_test(perf_splits_user_from_kernel_only_where_it_saw_nearly_everything),
         cmocka_unit_test(steal_widens_the_stated_error_once_it_matters),
+        cmocka_unit_test(the_stated_error_is_not_claimed_for_brief_waits_that_can_be_taken_for_each_other),
         cmocka_unit_test(under_a_budget_the_sampling_error_follows_the_samples_up_to_one_a_tick),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -82,6 +82,7 @@ static json_object *quality_json(const Query *query)
     json_set_number(object, "sampling_error", quality.sampling_error);
     json_set_number(object, "steal_share", quality.steal_share);
     json_set_number(object, "steal_error", quality.steal_error);
+    json_set_number(object, "brief_share", quality.brief_share);
     json_set_notes(object, profile);
     return object;
 }
