@@ -13,7 +13,11 @@ from pathlib import Path
 from go_programs import GoService
 from harness import WORKLOADS, read_line
 from servers import QUIET, Nginx, Postgres, Redis
-from table import CannotRun, alternate, show
+from table import CannotRun, alternate, median_interval, show
+
+# A sampler gets windows until its interval leaves out one of these.
+GOAL_PERCENT = 2
+MISS_PERCENT = 5
 
 WARM_UP_S = 0.3
 JIT_WARM_UP_S = 10
@@ -56,12 +60,17 @@ def slowdowns(sampler, count, rest_s, is_server):
             sampler.switch(on=True)
 
 
+def tells_goal_from_miss(losses: list[float]) -> bool:
+    interval = median_interval(losses)
+    return bool(interval) and (interval[0] > GOAL_PERCENT or interval[1] < MISS_PERCENT)
+
+
 def compare(bench, title, count, pids, rest_s=0, is_server=True):
     contenders = {
         name: partial(slowdowns, sampler(bench.lab, pids), count, rest_s, is_server)
         for name, sampler in bench.samplers.items()
     }
-    show(f"Slowdown of {title}", "%", alternate(contenders, bench.rounds))
+    show(f"Slowdown of {title}", "%", alternate(contenders, bench.rounds, tells_goal_from_miss))
 
 
 def ask(process, question):

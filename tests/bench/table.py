@@ -3,33 +3,43 @@
 import math
 import statistics
 
+MOST_ROUNDS_FACTOR = 12
+
 
 class CannotRun(Exception):
     """Its text, the reason, takes the place of the contender's figures."""
 
 
-def alternate(contenders, rounds):
-    """Calls each contender once a round. Each returns a list; the result joins those, by name."""
+def alternate(contenders, rounds, is_settled=lambda figures: True):
+    """Calls each contender once a round. Each returns a list; the result joins those, by name.
+
+    One whose figures are not settled after `rounds` goes on, up to a limit.
+    """
     results = {name: [] for name in contenders}
-    for _ in range(rounds):
+    for done in range(rounds * MOST_ROUNDS_FACTOR):
         for name, measure in contenders.items():
+            if isinstance(results[name], CannotRun) or (done >= rounds and is_settled(results[name])):
+                continue
             try:
-                if not isinstance(results[name], CannotRun):
-                    results[name] += measure()
+                results[name] += measure()
             except CannotRun as reason:
                 results[name] = reason
     return results
 
 
-def describe_spread(figures):
-    """The distribution-free 95% confidence interval of the median; for too few figures, the range."""
+def median_interval(figures: list[float]) -> tuple[float, float] | None:
+    """The distribution-free 95% confidence interval of the median, if there are enough figures for one."""
     ordered = sorted(figures)
-    if len(ordered) == 1:
-        return "one run"
     rank = math.floor((len(ordered) + 1 - 1.96 * math.sqrt(len(ordered))) / 2)
-    if rank < 1:
-        return f"range {ordered[0]:.2f} to {ordered[-1]:.2f}, n={len(ordered)}"
-    return f"95% CI {ordered[rank - 1]:.2f} to {ordered[-rank]:.2f}, n={len(ordered)}"
+    return (ordered[rank - 1], ordered[-rank]) if rank >= 1 else None
+
+
+def describe_spread(figures):
+    if len(figures) == 1:
+        return "one run"
+    interval = median_interval(figures)
+    low, high = interval or (min(figures), max(figures))
+    return f"{'95% CI' if interval else 'range'} {low:.2f} to {high:.2f}, n={len(figures)}"
 
 
 def show(title, unit, results, figure=float):
