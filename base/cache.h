@@ -43,3 +43,23 @@ static inline void *cache_put(Cache cache, uint64_t key, void *value)
     g_hash_table_insert(cache.entries, GSIZE_TO_POINTER(key), value);
     return value;
 }
+
+/* The first member of each value in a table that is aged. Its owner sets the flag at every use. */
+typedef struct {
+    bool is_used; /* since the last cache_age */
+} CacheMark;
+
+static inline gboolean cache_take_if_unused(G_GNUC_UNUSED gpointer key, gpointer value,
+                                            G_GNUC_UNUSED gpointer data)
+{
+    CacheMark *mark = value;
+    bool was_used = mark->is_used;
+    mark->is_used = false;
+    return !was_used;
+}
+
+/* Drops the values that have not been used since the last call. The table need not be a Cache's. */
+static inline void cache_age(GHashTable *entries)
+{
+    g_hash_table_foreach_remove(entries, cache_take_if_unused, NULL);
+}

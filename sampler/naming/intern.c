@@ -1,5 +1,6 @@
 #include "sampler/naming/intern.h"
 
+#include "base/cache.h"
 #include "recording/fields.h"
 
 #include <string.h>
@@ -17,9 +18,9 @@ struct Interner {
 };
 
 typedef struct {
+    CacheMark mark;
     uint32_t id;
-    uint32_t is_used; /* since the last intern_age */
-    char key[];       /* text, or an InternKey */
+    char key[]; /* text, or an InternKey */
 } InternEntry;
 
 /* The fields that identify a frame, a stack or a wait. */
@@ -83,7 +84,7 @@ static uint32_t intern(Interner *interner, const void *key, size_t key_size, Eve
         g_hash_table_insert(table, memcpy(entry->key, key, key_size), entry);
         intern_send(interner, event);
     }
-    entry->is_used = true;
+    entry->mark.is_used = true;
     return entry->id;
 }
 
@@ -158,21 +159,13 @@ WaitId intern_wait(Interner *interner, WaitEvent wait)
     return intern(interner, &key, sizeof key, &event, &event.wait.id);
 }
 
-static gboolean take_if_unused(G_GNUC_UNUSED gpointer key, gpointer value, G_GNUC_UNUSED gpointer data)
-{
-    InternEntry *entry = value;
-    bool was_used = entry->is_used;
-    entry->is_used = false;
-    return !was_used;
-}
-
 void intern_age(Interner *interner)
 {
     size_t count = 0;
     for (size_t type = 0; type < EVENT_TYPE_COUNT; type++)
         count += g_hash_table_size(interner->entries[type]);
     for (size_t type = 0; type < EVENT_TYPE_COUNT && count > MAX_UNAGED_ENTRIES; type++)
-        g_hash_table_foreach_remove(interner->entries[type], take_if_unused, NULL);
+        cache_age(interner->entries[type]);
 }
 
 void intern_forget(Interner *interner)

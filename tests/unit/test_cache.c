@@ -27,10 +27,27 @@ TEST(a_full_cache_frees_its_values_and_keeps_the_new_one)
     assert_int_equal(frees, 3);
 }
 
+TEST(ageing_drops_what_was_not_used_since_the_last_time)
+{
+    CacheMark busy = {true}, stale = {true};
+    Cache cache = cache_new(8, NULL);
+    cache_put(cache, 1, &busy);
+    cache_put(cache, 2, &stale);
+    cache_age(cache.entries);
+    assert_ptr_equal(cache_get(cache, 2), &stale);
+
+    busy.is_used = true;
+    cache_age(cache.entries);
+    assert_ptr_equal(cache_get(cache, 1), &busy);
+    assert_null(cache_get(cache, 2));
+    cache_free(cache);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_full_cache_frees_its_values_and_keeps_the_new_one),
+        cmocka_unit_test(ageing_drops_what_was_not_used_since_the_last_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,8 +25,8 @@ enum {
 };
 
 typedef struct {
+    CacheMark mark;
     TrafficHistory history;
-    bool is_used; /* since the last ageing */
 } KeptHistory;
 
 struct TrafficReader {
@@ -205,32 +205,24 @@ static Fd netlink_for(const TrafficLook *look, uint64_t namespace)
     return reader->netlink;
 }
 
-static gboolean take_if_unused(G_GNUC_UNUSED gpointer inode, gpointer value, G_GNUC_UNUSED gpointer data)
-{
-    KeptHistory *kept = value;
-    bool was_used = kept->is_used;
-    kept->is_used = false;
-    return !was_used;
-}
-
 static KeptHistory *find_history(TrafficReader *reader, uint64_t inode)
 {
     uint64_t now_ns = clock_now_ns();
     if (g_hash_table_size(reader->histories.entries) > MOST_UNAGED &&
         now_ns > reader->aged_ns + HISTORY_LIFE_NS) {
         reader->aged_ns = now_ns;
-        g_hash_table_foreach_remove(reader->histories.entries, take_if_unused, NULL);
+        cache_age(reader->histories.entries);
     }
     KeptHistory *kept = cache_get(reader->histories, inode);
     if (kept)
-        kept->is_used = true;
+        kept->mark.is_used = true;
     return kept;
 }
 
 static KeptHistory *add_history(TrafficReader *reader, uint64_t inode)
 {
     return cache_put(reader->histories, inode,
-                     g_memdup2(&(KeptHistory){.is_used = true}, sizeof(KeptHistory)));
+                     g_memdup2(&(KeptHistory){.mark.is_used = true}, sizeof(KeptHistory)));
 }
 
 bool traffic_read(TrafficLook *look, const SocketId *socket, const Connection *connection, Traffic *traffic)
