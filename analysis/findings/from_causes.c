@@ -241,34 +241,26 @@ static bool add_lock_behind(Findings *findings, const RootCause *cause)
     return false;
 }
 
-/* A cause ends before a holder that is not profiled, but that may have told what it waits for. NULL if not.
- */
-static const Holding *outside_holding(const Findings *findings, const Row *row, uint64_t *wait_ns)
+/* A cause ends before a holder that is not profiled, but that may have told what it waits for. If not, the
+ * finding has no `holding`. */
+static Finding outside_holder(const Findings *findings, const Row *row)
 {
     for (guint i = 0; row->wait && i < findings->held->len; i++) {
         const Group *held = findings->held->pdata[i];
         const Holding *link = findings->holdings->pdata[i];
-        *wait_ns = times_wall(held->times);
+        uint64_t wait_ns = times_wall(held->times);
         if (link && !link->sample && link->wait && held->typical->wait->resource == row->wait->resource &&
             function_of(held->typical->stack) == function_of(row->stack) &&
-            share_of(link->doing_ns, *wait_ns) >= DOING_SHARE)
-            return link;
+            share_of(link->doing_ns, wait_ns) >= DOING_SHARE)
+            return (Finding){.type = FINDING_HOLDER,
+                             .count = 1,
+                             .ns = link->doing_ns,
+                             .whole_ns = wait_ns,
+                             .row = {.thread = link->thread, .wait = link->wait},
+                             .holding = link,
+                             .is_peer = row->wait->kind != WAIT_LOCK};
     }
-    return NULL;
-}
-
-static void add_outside_holder(Findings *findings, const Row *row)
-{
-    uint64_t wait_ns;
-    const Holding *link = outside_holding(findings, row, &wait_ns);
-    if (link)
-        findings_add(findings, (Finding){.type = FINDING_HOLDER,
-                                         .count = 1,
-                                         .ns = link->doing_ns,
-                                         .whole_ns = wait_ns,
-                                         .row = {.thread = link->thread, .wait = link->wait},
-                                         .holding = link,
-                                         .is_peer = row->wait->kind != WAIT_LOCK});
+    return (Finding){0};
 }
 
 /* An event loop's one wait stands for all of its connections. */
@@ -280,8 +272,9 @@ static bool add_replies(Findings *findings, const RootCause *cause)
         return false;
     guint said = findings->list->len;
     findings_add_backlog(findings, BACKLOG_REPLIES);
-    if (findings->list->len > said)
-        add_outside_holder(findings, root_cause_row(cause));
+    Finding holder = outside_holder(findings, root_cause_row(cause));
+    if (findings->list->len > said && holder.holding)
+        findings_add(findings, holder);
     return true;
 }
 
@@ -303,11 +296,11 @@ void findings_add_cause(Findings *findings, const RootCause *cause)
     Times times = times_of_threads(findings, cause->group);
     finding.lacks_cpu = share_of(times.runnable_ns, times.running_ns + times.runnable_ns) >= RUNNABLE_SHARE;
     finding.of_elapsed = findings->causes->of_elapsed;
-    uint64_t wait_ns;
-    finding.holding = outside_holding(findings, row, &wait_ns);
+    Finding holder = outside_holder(findings, row);
+    finding.holding = holder.holding;
     findings_add(findings, finding);
-    if (row->wait)
-        add_outside_holder(findings, row);
+    if (holder.holding)
+        findings_add(findings, holder);
     findings_add_libuv_pool(findings, cause);
 }
 
