@@ -1,5 +1,6 @@
 #include "analysis/blame/wakers.h"
 #include "analysis/findings/sources.h"
+#include "analysis/idle/sidecars.h"
 #include "analysis/model/frames.h"
 #include "analysis/tables/system.h"
 
@@ -330,10 +331,8 @@ static void add_rest(Findings *findings)
  * runtime's own thread for all. */
 static bool awaits_job_of_child(const Query *query, const Row *row)
 {
-    const Stack *script = row->stack ? row->stack->script : NULL;
     return row->role == ROLE_DELEGATING && row->wait->kind == WAIT_CHILD &&
-           !process_is_launcher(row->thread->process) &&
-           (!script || script->frame->origin != ORIGIN_STANDARD_LIBRARY) &&
+           !process_is_launcher(row->thread->process) && !wait_is_of_reaper(row->wait, row->stack) &&
            row->wait->flags & WAIT_HOLDER_EXCLUSIVE &&
            role_judge_is_server(query->judge, row->thread->process);
 }

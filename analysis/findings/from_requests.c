@@ -2,8 +2,6 @@
 #include "analysis/findings/sources.h"
 #include "analysis/idle/pending.h"
 
-#include <math.h>
-
 #define PENDING_SHARE 0.5
 #define AGED_SHARE 0.4 /* of the time with any pending, so that one hiccup does not count */
 #define MOST_REQUESTS_SHARE 0.5
@@ -68,10 +66,10 @@ static GArray *tasks_with_requests(const Findings *findings)
 {
     const SlowRequests *requests = &findings->slow_requests;
     GArray *closest = g_array_new(FALSE, FALSE, sizeof(TaskGroup));
-    double least_misfit = M_LN2 / 2;
+    double least_misfit = CLOSE_MISFIT;
     for (guint i = 0; i < findings->tasks->len; i++) {
         const TaskGroup *group = &g_array_index(findings->tasks, TaskGroup, i);
-        double misfit = fabs(log(group->mean_count / requests->mean_count));
+        double misfit = pending_misfit(group->mean_count, requests->mean_count);
         if (group->process->name == requests->chief->process->name && may_have_requests(group) &&
             misfit < least_misfit) {
             least_misfit = misfit;

@@ -138,11 +138,11 @@ static void find_suspect(const Contexts *contexts, ProcessContext *context, cons
             continue;
         Habit habit = history_of_process(contexts->history, process, place->stack);
         double threads = share_of(habit.waited_ns, past->life_ns);
-        double misfit = fabs(log(threads / requests));
+        double misfit = pending_misfit(threads, requests);
         /* An event loop has many requests in hand, and a timer beside it has none. */
         bool fits = rule->role == ROLE_PARKED && rule->doubt != DOUBT_ON_PATH
                         ? habit.threads > 1 || misfit < M_LN2 || context->unclaimed.queued > 0
-                        : misfit < M_LN2 / 2;
+                        : misfit < CLOSE_MISFIT;
         if (fits && misfit < least_misfit) {
             least_misfit = misfit;
             context->suspect = place->stack;

@@ -3,6 +3,8 @@
 
 #include "analysis/model/profile.h"
 
+#include <math.h>
+
 /* A request is stale when it has had no answer for this long. */
 #define STALE_NS (500 * 1000 * 1000ULL)
 
@@ -20,3 +22,13 @@ typedef struct {
 
 /* An array by ProcessId, for g_free. */
 PendingWork *pending_work_of(const Profile *profile);
+
+/* A thread or a task holds one request. This is how far their number is from that of the requests: 0 if they
+ * are equal, and M_LN2 if either is twice the other. */
+static inline double pending_misfit(double holders, double requests)
+{
+    return fabs(log(holders / requests));
+}
+
+/* Below this misfit, the two numbers count as the same. */
+#define CLOSE_MISFIT (M_LN2 / 2)

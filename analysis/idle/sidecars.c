@@ -38,11 +38,10 @@ static const Process *find_root(const Relative *family, const Process *process)
     return NULL;
 }
 
-/* The JVM and asyncio have such a thread for every child, whether or not the program waits for it. */
-static bool is_reaper(const WaitPlace *place)
+bool wait_is_of_reaper(const Wait *wait, const Stack *stack)
 {
-    const Stack *script = place->stack ? place->stack->script : NULL;
-    return place->wait->kind == WAIT_CHILD && script && script->frame->origin == ORIGIN_STANDARD_LIBRARY;
+    const Stack *script = stack ? stack->script : NULL;
+    return wait->kind == WAIT_CHILD && script && script->frame->origin == ORIGIN_STANDARD_LIBRARY;
 }
 
 static void note_waits(Relative *family, const Process *process, const ProcessHistory *past)
@@ -52,7 +51,7 @@ static void note_waits(Relative *family, const Process *process, const ProcessHi
     for (guint i = 0; i < places->len; i++) {
         const WaitPlace *place = &g_array_index(places, WaitPlace, i);
         const Process *awaited = place->wait->holder ? family[place->wait->holder->process->id].root : NULL;
-        if (awaited && awaited != root && !is_reaper(place)) {
+        if (awaited && awaited != root && !wait_is_of_reaper(place->wait, place->stack)) {
             family[awaited->id].is_awaited = true;
             family[awaited->id].is_in_use |= place->wait->kind != WAIT_CHILD;
         }

@@ -12,3 +12,6 @@ typedef struct {
 
 /* An array by ProcessId, for g_free. */
 Sidecar *sidecars_find(const Profile *profile, History *history);
+
+/* The JVM and asyncio have a thread that waits for each child, whether or not the program does. */
+bool wait_is_of_reaper(const Wait *wait, const Stack *stack);
