@@ -1,7 +1,5 @@
 #include "base/clock.h"
 #include "unwind/target/address_space_private.h"
-#include "unwind/target/copied_code.h"
-#include "unwind/target/glibc.h"
 
 #include "proc/process.h"
 
@@ -14,11 +12,6 @@ enum {
     REREAD_BURST_MS = 200,
     /* How long the maps are trusted where nothing shows that they changed. */
     FILE_NAME_TRUST_MS = 50,
-    /* How long the program and the C library, which dlclose leaves alone, are trusted: about one tick's work.
-     */
-    RESIDENT_TRUST_MS = 2,
-    /* How many mappings can lie between a module's code and its data. */
-    MODULE_REACH = 6,
 };
 
 static bool is_still_mapped(const AddressSpace *space, const Mapping *code)
@@ -120,6 +113,13 @@ static void hold_module(AddressSpace *space, CodeModule *module, const Mapping *
     g_array_append_val(space->modules, mapped);
 }
 
+void address_space_add_module(AddressSpace *space, LoadedModule loaded, const Mapping *code)
+{
+    hold_module(space, loaded.module, code);
+    open_interpreter(space, loaded);
+    open_task_reader(space, loaded);
+}
+
 static void list_remote_maps(AddressSpace *space)
 {
     ProcessMemory *memory = &space->memory;
@@ -143,8 +143,7 @@ static void set_maps(AddressSpace *space, char *text)
     address_space_forget_resolutions(space);
 }
 
-/* False if it keeps the maps that it has. Otherwise every Mapping pointer is stale. */
-static bool read_maps(AddressSpace *space)
+bool address_space_read_maps(AddressSpace *space)
 {
     uint64_t start_ns = clock_now_ns();
     if (space->is_replay || space->is_guessing || space->read_in_walk == space->walk)
@@ -192,7 +191,7 @@ static AddressSpace *open_space(ModuleCache *cache, pid_t pid, pid_t tid, bool m
     if (may_hang)
         process_memory_is_current(&space->memory);
     address_space_begin_walk(space);
-    read_maps(space);
+    address_space_read_maps(space);
     return space;
 }
 
@@ -253,7 +252,7 @@ bool address_space_catch_up(AddressSpace *space)
     space->refusals_made_up = space->memory.guard.refusals;
     address_space_begin_walk(space);
     if (space->is_behind)
-        read_maps(space);
+        address_space_read_maps(space);
     return !space->is_behind;
 }
 
@@ -263,7 +262,7 @@ void address_space_review(AddressSpace *space)
     for (guint i = 0; i < space->modules->len; i++) {
         if (module_pins_deleted_file(g_array_index(space->modules, MappedModule, i).module, now_ns)) {
             address_space_begin_walk(space);
-            read_maps(space);
+            address_space_read_maps(space);
             return;
         }
     }
@@ -322,7 +321,7 @@ bool address_space_was_started_in(const AddressSpace *space, uint64_t bias, uint
 static const Mapping *find_mapping(AddressSpace *space, uint64_t address)
 {
     const Mapping *mapping = maps_find(space->maps, address);
-    return mapping || !read_maps(space) ? mapping : maps_find(space->maps, address);
+    return mapping || !address_space_read_maps(space) ? mapping : maps_find(space->maps, address);
 }
 
 size_t address_space_stack_size(AddressSpace *space, uint64_t sp)
@@ -332,186 +331,11 @@ size_t address_space_stack_size(AddressSpace *space, uint64_t sp)
     return mapping ? mapping->end - sp : 0;
 }
 
-static const Mapping *first_mapping(const AddressSpace *space)
-{
-    return &g_array_index(space->maps, Mapping, 0);
-}
-
-const Mapping *address_space_header_of(const AddressSpace *space, const Mapping *code)
-{
-    const Mapping *header = NULL;
-    for (ptrdiff_t i = code - first_mapping(space); i >= 0; i--) {
-        const Mapping *mapping = first_mapping(space) + i;
-        if (!mapping_same_file(mapping, code))
-            break;
-        if (mapping->offset == 0)
-            header = mapping;
-    }
-    return header;
-}
-
-static bool is_anonymous(const Mapping *mapping)
-{
-    return mapping->inode == 0 && strcmp(mapping->path, "[vdso]") != 0;
-}
-
-static Resolution resolve(AddressSpace *space, const Mapping *code)
-{
-    LoadedModule loaded = {0};
-    unsigned refusals = space->memory.guard.refusals;
-    if (!space->is_replay && copied_code_is_possible(space, code))
-        loaded = copied_code_find_original(space, code);
-    bool may_be_copy = loaded.module != NULL;
-    if (!may_be_copy && !loaded.unsettled && !is_anonymous(code))
-        loaded = space->is_replay ? address_space_replay_load(space, code)
-                                  : module_cache_load(space->cache, &space->memory, code,
-                                                      address_space_header_of(space, code));
-    if (loaded.module) {
-        hold_module(space, loaded.module, code);
-        open_interpreter(space, loaded);
-        open_task_reader(space, loaded);
-    } else {
-        loaded.unsettled |= space->memory.guard.refusals != refusals;
-    }
-    if (loaded.is_awaited)
-        space->awaited = (Mapping){.device = code->device, .inode = code->inode};
-    return (Resolution){.loaded = loaded, .searched = !loaded.unsettled, .may_be_copy = may_be_copy};
-}
-
-static bool is_still_loaded(AddressSpace *space, const Mapping *code, Resolution *resolution)
-{
-    if (resolution->checked_in_walk == space->walk)
-        return true;
-    uint64_t now_ns = clock_now_ns();
-    if (now_ns < resolution->trusted_until_ns)
-        return true;
-    if (!module_is_loaded(resolution->loaded, &space->memory))
-        return false;
-    uint64_t entry = process_memory_auxv(&space->memory, AT_ENTRY);
-    if ((code->start <= entry && entry < code->end) || module_is_c_library(resolution->loaded.module))
-        resolution->trusted_until_ns = now_ns + RESIDENT_TRUST_MS * NS_PER_MS;
-    return true;
-}
-
-/* Sets `stale` if finding none may only mean that the maps are out of date. */
-static LoadedModule module_of(AddressSpace *space, const Mapping *code, bool *stale)
-{
-    if (!code->executable)
-        return (LoadedModule){0};
-    Resolution *resolution = &space->resolutions[code - first_mapping(space)];
-    if (!resolution->searched) {
-        *resolution = resolve(space, code);
-        /* The maps may be older than a dlclose. */
-        *stale |= !resolution->loaded.module &&
-                  (!resolution->searched || (!is_anonymous(code) && space->read_in_walk != space->walk));
-    } else if (resolution->loaded.module && !is_still_loaded(space, code, resolution)) {
-        *stale = true;
-        return (LoadedModule){0};
-    }
-    resolution->checked_in_walk = space->walk;
-    return resolution->loaded;
-}
-
-/* Data and .bss are found from the module's code nearby. Code that is not mapped from the module's file
- * counts only where it has the file's bytes. */
-static ModuleAddress locate_in_module(AddressSpace *space, const Mapping *mapping, uint64_t address,
-                                      bool *stale)
-{
-    ptrdiff_t index = mapping - first_mapping(space);
-    for (ptrdiff_t step = 0; step <= 2 * MODULE_REACH; step++) {
-        ptrdiff_t near = index + (step % 2 ? -(step + 1) / 2 : step / 2);
-        if (near < 0 || near >= space->maps->len)
-            continue;
-        const Mapping *code = first_mapping(space) + near;
-        bool is_related = mapping->inode == 0 || mapping_same_file(mapping, code) ||
-                          (!mapping->executable && copied_code_is_possible(space, code));
-        if (!is_related || (code != mapping && mapping->executable && is_anonymous(code)))
-            continue;
-        LoadedModule loaded = module_of(space, code, stale);
-        const Elf64_Phdr *segment =
-            loaded.module ? elf_file_segment_at(loaded.module->walk_file, address - loaded.bias) : NULL;
-        if (!segment)
-            continue;
-        bool is_copy = segment->p_flags & PF_X && (code != mapping || space->resolutions[near].may_be_copy);
-        if (!is_copy || copied_code_matches(space, loaded, address))
-            return (ModuleAddress){loaded.module, address - loaded.bias};
-        /* With the process gone, it cannot be called generated code either. */
-        *stale |= space->memory.gone || space->memory.was_left_unread;
-        break;
-    }
-    return (ModuleAddress){.address = address};
-}
-
-/* A walk that begins in generated code may get nowhere without the runtime that made it. */
-static void find_code_generator(AddressSpace *space)
-{
-    for (guint i = 0; i < space->maps->len && !space->interpreter.module && !space->is_replay; i++) {
-        const Mapping *mapping = first_mapping(space) + i;
-        if (mapping->executable && module_cache_is_code_generator(space->cache, mapping->path))
-            module_of(space, mapping, &(bool){false});
-    }
-}
-
-static ModuleAddress locate_as_mapped(AddressSpace *space, uint64_t address, bool only_code, bool *stale)
-{
-    const Mapping *mapping = maps_find(space->maps, address);
-    if (!mapping || (only_code && !mapping->executable)) {
-        *stale = true;
-        return (ModuleAddress){.address = address};
-    }
-    ModuleAddress place = locate_in_module(space, mapping, address, stale);
-    if (place.module || *stale || !mapping->executable)
-        return place;
-    if (!space->jit) {
-        space->jit = module_cache_add_jit(space->cache, &space->memory, space->maps);
-        module_cache_hold(space->cache, space->jit);
-        find_code_generator(space);
-    }
-    return (ModuleAddress){space->jit, address};
-}
-
-static ModuleAddress locate(AddressSpace *space, uint64_t address, bool only_code)
-{
-    bool stale = false;
-    ModuleAddress place = locate_as_mapped(space, address, only_code, &stale);
-    if (place.module || !stale || !read_maps(space))
-        return place;
-    stale = false;
-    return locate_as_mapped(space, address, only_code, &stale);
-}
-
-ModuleAddress address_space_locate(AddressSpace *space, uint64_t address)
-{
-    address_space_begin_walk(space);
-    return locate(space, address, false);
-}
-
-ModuleAddress address_space_locate_code(AddressSpace *space, uint64_t address)
-{
-    return locate(space, address, true);
-}
-
-ModuleAddress address_space_probe_code(AddressSpace *space, uint64_t address)
-{
-    bool stale = false;
-    return locate_as_mapped(space, address, true, &stale);
-}
-
-bool address_space_lacks_code(AddressSpace *space, uint64_t address)
-{
-    const Mapping *mapping = maps_find(space->maps, address);
-    /* Since old maps were read, code may have been loaded, or anonymous memory made executable. */
-    if (mapping)
-        return !mapping->executable && (!space->is_behind || mapping->inode != 0);
-    return !space->is_behind || (address_space_read(space, address, &(char){0}, 1) == 0 &&
-                                 !space->memory.gone && !space->memory.was_left_unread);
-}
-
 const char *address_space_file_at(AddressSpace *space, uint64_t address)
 {
     address_space_begin_walk(space);
     if (clock_now_ns() - space->read_at_ns > FILE_NAME_TRUST_MS * NS_PER_MS)
-        read_maps(space);
+        address_space_read_maps(space);
     const Mapping *mapping = find_mapping(space, address);
     return mapping && mapping->inode != 0 ? mapping->path : NULL;
 }
@@ -519,7 +343,7 @@ const char *address_space_file_at(AddressSpace *space, uint64_t address)
 static uint64_t start_of_file(const AddressSpace *space, const char *path, uint64_t inode)
 {
     for (guint i = 0; i < space->maps->len; i++) {
-        const Mapping *mapping = first_mapping(space) + i;
+        const Mapping *mapping = address_space_mapping(space, i);
         if (mapping->inode == inode && mapping->offset == 0 && strcmp(mapping->path, path) == 0)
             return mapping->start;
     }
@@ -530,18 +354,7 @@ uint64_t address_space_find_file(AddressSpace *space, const char *path, uint64_t
 {
     address_space_begin_walk(space);
     uint64_t start = start_of_file(space, path, inode);
-    bool looks_again = !start && clock_now_ns() - space->read_at_ns > NS_PER_S && read_maps(space);
+    bool looks_again =
+        !start && clock_now_ns() - space->read_at_ns > NS_PER_S && address_space_read_maps(space);
     return looks_again ? start_of_file(space, path, inode) : start;
-}
-
-bool address_space_runtime_wait(AddressSpace *space, RuntimeWait *wait)
-{
-    if (space->lacks_runtime_waits)
-        return false;
-    uint64_t entry = process_memory_auxv(&space->memory, AT_ENTRY);
-    ModuleAddress program = address_space_locate(space, entry);
-    const RuntimeType *runtime = program.module ? program.module->runtime : NULL;
-    space->lacks_runtime_waits = program.module && !(runtime && runtime->find_wait);
-    return runtime && runtime->find_wait &&
-           runtime->find_wait(program.module->runtime_state, space, entry - program.address, wait);
 }

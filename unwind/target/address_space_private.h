@@ -49,6 +49,17 @@ struct AddressSpace {
     size_t starter_count;
 };
 
+static inline const Mapping *address_space_mapping(const AddressSpace *space, ptrdiff_t index)
+{
+    return &g_array_index(space->maps, Mapping, index);
+}
+
+/* False if it keeps the maps that it has. Otherwise every Mapping pointer is stale. */
+bool address_space_read_maps(AddressSpace *space);
+
+/* Holds the module for as long as `code` is mapped, and opens its runtime's readers. */
+void address_space_add_module(AddressSpace *space, LoadedModule loaded, const Mapping *code);
+
 /* Call it when `maps` has changed. */
 void address_space_forget_resolutions(AddressSpace *space);
 

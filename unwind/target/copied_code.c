@@ -80,7 +80,7 @@ static bool may_be_header(const Mapping *mapping)
 /* The headers in memory come first, so that no file is opened just for lying next to generated code. */
 LoadedModule copied_code_find_original(AddressSpace *space, const Mapping *code)
 {
-    ptrdiff_t index = code - &g_array_index(space->maps, Mapping, 0);
+    ptrdiff_t index = code - address_space_mapping(space, 0);
     for (ptrdiff_t back = 0; back <= MIN(index, HEADER_REACH); back++) {
         const Mapping *header = code - back;
         LoadedHeaders headers;
