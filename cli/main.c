@@ -1,4 +1,4 @@
-#include "base/signal_stack.h"
+#include "base/own_thread.h"
 #include "cli/common/command.h"
 #include "cli/common/completion.h"
 #include "cli/common/fatal.h"

@@ -1,10 +1,9 @@
 #include "proc/worker.h"
 
 #include "base/clock.h"
-#include "base/signal_stack.h"
+#include "base/own_thread.h"
 #include "proc/parsers.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -17,11 +16,10 @@ enum {
 };
 
 struct Worker {
-    const char *name;
     void (*work)(void *job);
     void *job;
     GDestroyNotify free_job;
-    pthread_t thread;
+    OwnThread thread;
     _Atomic pid_t tid; /* 0 until it runs */
     atomic_bool is_done;
     GMutex lock;
@@ -40,13 +38,10 @@ static void clear_worker(gpointer data)
     g_cond_clear(&worker->done);
 }
 
-static void *serve(void *data)
+static void serve(void *data)
 {
-    g_auto(SignalStack) signal_stack;
-    signal_stack_use(&signal_stack);
     Worker *worker = data;
     worker->tid = (pid_t)syscall(SYS_gettid);
-    pthread_setname_np(pthread_self(), worker->name);
     worker->work(worker->job);
     busy_workers--;
     g_mutex_lock(&worker->lock);
@@ -54,29 +49,25 @@ static void *serve(void *data)
     g_mutex_unlock(&worker->lock);
     g_cond_signal(&worker->done);
     g_atomic_rc_box_release_full(worker, clear_worker);
-    return NULL;
 }
 
 static bool start_thread(Worker *worker)
 {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
     sigset_t blocked, saved;
     sigfillset(&blocked);
     /* A fault whose signal is blocked kills the process, whatever its handler. */
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_BLOCK, &blocked, &saved);
-    bool started = pthread_create(&worker->thread, &attributes, serve, worker) == 0;
+    bool started = own_thread_try_start(&worker->thread, NULL);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    pthread_attr_destroy(&attributes);
     return started;
 }
 
 Worker *worker_start(const char *name, void (*work)(void *job), void *job, GDestroyNotify free_job)
 {
     Worker *worker = g_atomic_rc_box_new(Worker);
-    *worker = (Worker){.name = name, .work = work, .job = job, .free_job = free_job};
+    *worker = (Worker){.work = work, .job = job, .free_job = free_job};
+    worker->thread = (OwnThread){.name = name, .run = serve, .data = worker, .stack_size = STACK_SIZE};
     g_mutex_init(&worker->lock);
     g_cond_init(&worker->done);
     busy_workers++;
@@ -116,9 +107,9 @@ bool worker_wait_unless_blocked(Worker *worker, uint64_t timeout_ns)
 void worker_release(Worker *worker)
 {
     if (worker->is_done)
-        pthread_join(worker->thread, NULL);
+        own_thread_join(&worker->thread);
     else
-        pthread_detach(worker->thread);
+        pthread_detach(worker->thread.id);
     g_atomic_rc_box_release_full(worker, clear_worker);
 }
 

@@ -1,7 +1,7 @@
 """Holds the source to its layout. Usage: check_layout.py [ROOT]
 
 Each top folder includes only what it may, no folders include each other in a circle, no folder is crowded,
-and no type name is defined twice.
+no type name is defined twice, and only one file starts threads.
 """
 
 import graphlib
@@ -24,6 +24,7 @@ MAY_INCLUDE = {
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 TYPE_NAME = re.compile(r"^(?:\} |typedef [\w ]+?[ *]\(?\*?)([A-Z]\w+)[;()]", re.MULTILINE)
+THREAD_START = re.compile(r"\b(pthread_create|g_thread_(try_|pool_)?new)\(")
 MOST_FILES = 32
 
 
@@ -77,8 +78,14 @@ def repeated_types(root):
             yield f"{name} is defined in {' and '.join(sorted(files))}"
 
 
+def stray_threads(root):
+    for source in sources(root):
+        if source != Path("base/own_thread.c") and THREAD_START.search((root / source).read_text()):
+            yield f"{source} starts a thread with no signal stack; use base/own_thread.h"
+
+
 def violations(root):
-    for check in (forbidden_includes, circles, crowded_folders, repeated_types):
+    for check in (forbidden_includes, circles, crowded_folders, repeated_types, stray_threads):
         yield from check(root)
 
 

@@ -47,12 +47,9 @@ static void handle_error(const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
 {
     if (strstr(text, "failed to allocate") || strstr(text, "out of memory"))
         exit_for_lack_of_memory();
-    const char *known = strstr(text, "creating thread")
-                            ? "cannot start a thread; raise `ulimit -u`, or the cgroup's pids.max"
-                            : NULL;
-    explain(known ?: text);
+    explain(text);
     /* Errors without a domain are our own. Any other of GLib's is a bug, and goes on to dump core. */
-    if (known || !domain)
+    if (!domain)
         _Exit(EXIT_FAILURE);
 }
 
@@ -66,7 +63,7 @@ static void handle_abort(int number, siginfo_t *info, G_GNUC_UNUSED void *contex
     raise(number);
 }
 
-/* Some libraries use what malloc returns without a look, and GLib can overflow the stack (signal_stack.h). */
+/* Some libraries use what malloc returns without a look, and GLib can overflow the stack (own_thread.h). */
 static void handle_fault(int number, G_GNUC_UNUSED siginfo_t *info, G_GNUC_UNUSED void *context)
 {
     if (errno == ENOMEM && mmap(NULL, 16 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)

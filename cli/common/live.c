@@ -1,7 +1,7 @@
 #include "cli/common/live.h"
 
 #include "base/error.h"
-#include "base/signal_stack.h"
+#include "base/own_thread.h"
 #include "recording/joiner.h"
 
 #include <errno.h>
@@ -13,7 +13,7 @@ struct Live {
     Joiner *copy; /* NULL if there is none */
     Sampler *sampler;
     const Targets *targets;
-    GThread *thread;
+    OwnThread thread;
     Fd news;
     SamplerEnd end;
     atomic_bool has_ended;
@@ -64,23 +64,21 @@ void live_free(Live *live)
     g_free(live);
 }
 
-static gpointer sample(gpointer data)
+static void sample(void *data)
 {
-    g_auto(SignalStack) signal_stack;
-    signal_stack_use(&signal_stack);
     Live *live = data;
     sampler_start(live->sampler, live->targets, &live->sink);
     sampler_run(live->sampler, -1);
     live->end = sampler_end(live->sampler);
     live->has_ended = true;
     eventfd_write(live->news, 1);
-    return NULL;
 }
 
 void live_start(Live *live, const Targets *targets)
 {
     live->targets = targets;
-    live->thread = g_thread_new("sampler", sample, live);
+    live->thread = (OwnThread){.name = "sampler", .run = sample, .data = live};
+    own_thread_start(&live->thread);
 }
 
 Fd live_news(const Live *live)
@@ -107,8 +105,8 @@ bool live_has_ended(const Live *live, SamplerEnd *end)
 
 void live_finish(Live *live, bool by_user)
 {
-    if (!live->thread)
+    if (!live->thread.is_joinable)
         return;
     sampler_send(live->sampler, by_user ? SAMPLER_INTERRUPT : SAMPLER_FINISH);
-    g_thread_join(g_steal_pointer(&live->thread));
+    own_thread_join(&live->thread);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/own_thread.h"
 #include "proc/process.h"
 
 #include <fcntl.h>
@@ -51,18 +52,16 @@ bool resource_limits_check(GError **error)
     return true;
 }
 
-static gpointer do_nothing(gpointer unused)
+static void do_nothing(G_GNUC_UNUSED void *data)
 {
-    return unused;
 }
 
 bool resource_limits_check_threads(GError **error)
 {
-    GThread *thread = g_thread_try_new("trial", do_nothing, NULL, NULL);
-    if (!thread)
-        return error_fail(error, "cannot start a thread; raise `ulimit -u`, or the cgroup's pids.max");
-    g_thread_join(thread);
-    return true;
+    OwnThread thread = {.name = "trial", .run = do_nothing};
+    bool has_started = own_thread_try_start(&thread, error);
+    own_thread_join(&thread);
+    return has_started;
 }
 
 static void raise_to(int resource, uint64_t wanted)

@@ -1,8 +1,8 @@
 #include "sampler/counters/collector.h"
 
 #include "base/clock.h"
+#include "base/own_thread.h"
 #include "base/sched_attr.h"
-#include "base/signal_stack.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -43,7 +43,7 @@ typedef struct {
 
 struct Collector {
     Meters *meters;
-    GThread *thread;
+    OwnThread thread;
     Fd finish_signal;
     GAsyncQueue *records;
 
@@ -253,10 +253,8 @@ static GArray *list_polls(const Collector *collector)
     return polls;
 }
 
-static gpointer collect(gpointer data)
+static void collect(void *data)
 {
-    g_auto(SignalStack) signal_stack;
-    signal_stack_use(&signal_stack);
     Collector *collector = data;
     sched_request_promptness();
     g_autoptr(GArray) polls = list_polls(collector);
@@ -268,7 +266,7 @@ static gpointer collect(gpointer data)
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
         if (collector->is_finished) {
             switch_all(collector, false);
-            return NULL;
+            return;
         }
         if (clock_now_ns() >= due_ns) {
             read_totals(collector, false);
@@ -294,7 +292,8 @@ Collector *collector_start(Meters *meters)
     g_mutex_init(&collector->lock);
     if (!meters->options.starts_at_exec)
         switch_all(collector, true);
-    collector->thread = g_thread_new("counters", collect, collector);
+    collector->thread = (OwnThread){.name = "counters", .run = collect, .data = collector};
+    own_thread_start(&collector->thread);
     return collector;
 }
 
@@ -342,7 +341,7 @@ void collector_finish(Collector *collector)
 void collector_free(Collector *collector)
 {
     collector_finish(collector);
-    g_thread_join(collector->thread);
+    own_thread_join(&collector->thread);
     g_ptr_array_set_free_func(collector->waiting, (GDestroyNotify)kernel_record_free);
     g_ptr_array_unref(collector->waiting);
     g_async_queue_unref(collector->records);

@@ -1,7 +1,7 @@
 #include "sampler/naming/queue.h"
 
 #include "base/clock.h"
-#include "base/signal_stack.h"
+#include "base/own_thread.h"
 #include "sampler/naming/backlog_sender.h"
 #include "sampler/naming/namer.h"
 
@@ -58,7 +58,7 @@ struct Queue {
     unsigned calm_rounds; /* since the last entry that could not wait */
     GHashTable *note_topics;
     GAsyncQueue *batches;
-    GThread *thread;
+    OwnThread thread;
     atomic_bool sink_failed;
     atomic_bool wants_cut;
     atomic_size_t backlog; /* the size of the batches that are flushed and not yet delivered */
@@ -174,10 +174,8 @@ static void deliver(Queue *queue, const QueueEntry *entry)
     }
 }
 
-static gpointer deliver_batches(gpointer data)
+static void deliver_batches(void *data)
 {
-    g_auto(SignalStack) signal_stack;
-    signal_stack_use(&signal_stack);
     Queue *queue = data;
     /* A batch thread does not push the target off its CPU when it wakes. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
@@ -191,7 +189,6 @@ static gpointer deliver_batches(gpointer data)
         queue->backlog -= batch->size;
         batch_free(batch);
     }
-    return NULL;
 }
 
 Queue *queue_new(EventSink *sink, CauseFinder *finder, NamingOptions options)
@@ -205,7 +202,8 @@ Queue *queue_new(EventSink *sink, CauseFinder *finder, NamingOptions options)
     queue->naming.namer = namer_new(queue->naming.interner, queue->naming.thread_ids, finder, options);
     queue->backlogs = backlog_sender_new(queue->naming.interner, queue->naming.thread_ids, finder);
     queue->segment_ns = options.segment_ns;
-    queue->thread = g_thread_new("naming", deliver_batches, queue);
+    queue->thread = (OwnThread){.name = "naming", .run = deliver_batches, .data = queue};
+    own_thread_start(&queue->thread);
     return queue;
 }
 
@@ -220,7 +218,7 @@ void queue_free(Queue *queue)
     queue->open_batch->is_last = true;
     queue->backlog += queue->open_batch->size;
     g_async_queue_push(queue->batches, queue->open_batch);
-    g_thread_join(queue->thread);
+    own_thread_join(&queue->thread);
 
     backlog_sender_free(queue->backlogs);
     namer_free(queue->naming.namer);

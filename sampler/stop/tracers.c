@@ -1,9 +1,8 @@
 #include "sampler/stop/tracers.h"
 
-#include "base/signal_stack.h"
+#include "base/own_thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -15,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    pthread_t thread;
+    OwnThread thread;
     sem_t has_work;
     Stop *stop; /* NULL tells it to exit */
     atomic_bool finished;
@@ -30,10 +29,8 @@ struct Tracers {
     GQueue dropped; /* stops that never got one */
 };
 
-static void *serve(void *data)
+static void serve(void *data)
 {
-    g_auto(SignalStack) signal_stack;
-    signal_stack_use(&signal_stack);
     Tracer *tracer = data;
     for (bool lost = false; !lost;) {
         while (sem_wait(&tracer->has_work) != 0) {
@@ -45,7 +42,6 @@ static void *serve(void *data)
         tracer->finished = true;
         eventfd_write(tracer->finished_fd, 1);
     }
-    return NULL;
 }
 
 static Tracer *tracer_new(Fd finished_fd)
@@ -53,15 +49,9 @@ static Tracer *tracer_new(Fd finished_fd)
     g_autofree Tracer *tracer = g_new0(Tracer, 1);
     tracer->finished_fd = finished_fd;
     sem_init(&tracer->has_work, 0, 0);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, TRACER_STACK_SIZE);
-    bool started = pthread_create(&tracer->thread, &attributes, serve, tracer) == 0;
-    pthread_attr_destroy(&attributes);
-    if (!started)
-        return NULL;
-    pthread_setname_np(tracer->thread, "tracer");
-    return g_steal_pointer(&tracer);
+    tracer->thread =
+        (OwnThread){.name = "tracer", .run = serve, .data = tracer, .stack_size = TRACER_STACK_SIZE};
+    return own_thread_try_start(&tracer->thread, NULL) ? g_steal_pointer(&tracer) : NULL;
 }
 
 /* For one that is idle, or is exiting after a lost stop. */
@@ -70,7 +60,7 @@ static void tracer_free(gpointer data)
     Tracer *tracer = data;
     tracer->stop = NULL;
     sem_post(&tracer->has_work);
-    pthread_join(tracer->thread, NULL);
+    own_thread_join(&tracer->thread);
     g_free(tracer);
 }
 
@@ -155,7 +145,7 @@ Stop *tracers_take_finished(Tracers *tracers)
         if (!tracer->finished) {
             /* The first signal may have come before its wait began. */
             if (stop->cancelled)
-                pthread_kill(tracer->thread, CANCEL_SIGNAL);
+                pthread_kill(tracer->thread.id, CANCEL_SIGNAL);
             continue;
         }
         g_ptr_array_remove_index_fast(tracers->busy, i);
@@ -177,7 +167,7 @@ void tracers_cancel(Tracers *tracers, Stop *stop)
     for (guint i = 0; i < tracers->busy->len; i++) {
         Tracer *tracer = tracers->busy->pdata[i];
         if (tracer->stop == stop)
-            pthread_kill(tracer->thread, CANCEL_SIGNAL);
+            pthread_kill(tracer->thread.id, CANCEL_SIGNAL);
     }
 }
 

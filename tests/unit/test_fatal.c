@@ -1,6 +1,6 @@
 /* Running out of memory is a message and status 1, wherever it happens. */
 #include "base/clock.h"
-#include "base/signal_stack.h"
+#include "base/own_thread.h"
 #include "cli/common/fatal.h"
 #include "proc/worker.h"
 #include "tests/unit/unit.h"

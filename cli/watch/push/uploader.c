@@ -1,6 +1,6 @@
 #include "cli/watch/push/uploader.h"
 
-#include "base/signal_stack.h"
+#include "base/own_thread.h"
 #include "cli/common/message.h"
 #include "cli/watch/push/credentials.h"
 #include "cli/watch/push/http.h"
@@ -26,7 +26,7 @@ typedef struct {
 
 struct Uploader {
     HttpClient *client;
-    GThread *thread;
+    OwnThread thread;
     atomic_bool is_cancelled;
     UploadOutcome last_outcome; /* only the thread uses it */
 
@@ -124,10 +124,8 @@ static unsigned settle(Uploader *uploader, Upload *upload, UploadOutcome outcome
     return uploader->dropped;
 }
 
-static gpointer send_all(gpointer data)
+static void send_all(void *data)
 {
-    g_auto(SignalStack) signal_stack;
-    signal_stack_use(&signal_stack);
     Uploader *uploader = data;
     gint64 delay_s = 0;
     for (Upload *upload;
@@ -143,7 +141,6 @@ static gpointer send_all(gpointer data)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&uploader->lock);
     uploader->has_ended = true;
     g_cond_broadcast(&uploader->changed);
-    return NULL;
 }
 
 Uploader *uploader_new(GError **error)
@@ -161,8 +158,10 @@ void uploader_add(Uploader *uploader, char *url, GString *body)
 {
     Upload *upload = g_new(Upload, 1);
     *upload = (Upload){.url = url, .body = body};
-    if (!uploader->thread)
-        uploader->thread = g_thread_new("push", send_all, uploader);
+    if (!uploader->thread.is_joinable) {
+        uploader->thread = (OwnThread){.name = "push", .run = send_all, .data = uploader};
+        own_thread_start(&uploader->thread);
+    }
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&uploader->lock);
     g_queue_push_tail(&uploader->queue, upload);
     uploader->queued_bytes += body->len;
@@ -184,9 +183,9 @@ static void drain(Uploader *uploader)
 
 void uploader_free(Uploader *uploader)
 {
-    if (uploader->thread) {
+    if (uploader->thread.is_joinable) {
         drain(uploader);
-        g_thread_join(uploader->thread);
+        own_thread_join(&uploader->thread);
         message_print("pushed %u of %u profiles; %u dropped", uploader->sent, uploader->added,
                       uploader->added - uploader->sent);
     }
