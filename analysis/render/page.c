@@ -76,6 +76,17 @@ void page_blank(Page *page)
     page_line(page, "%s", "");
 }
 
+void page_command(Page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    write_line(page, text, strchr(text, '\0'), "");
+    if (page->cuts)
+        page->lines += (text_columns(text) - 1) / page->width;
+}
+
 void page_paragraph(Page *page, const char *format, ...)
 {
     va_list arguments;

@@ -25,6 +25,9 @@ typedef struct {
 void page_line(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void page_blank(Page *page);
 
+/* Writes one line and never cuts it. A command is of no use in part, so the terminal is left to wrap it. */
+void page_command(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Writes a sentence, broken at spaces to fit the width. */
 void page_paragraph(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void page_indented_paragraph(Page *page, int indent, const char *text);

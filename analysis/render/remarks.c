@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The shares of the time from which waiting for a CPU is worth a line. */
 #define STARVED_SHARE 0.25
@@ -72,10 +73,37 @@ const char *ending_name(const Profile *profile)
     return profile->early_end ? "cut" : endings[ending_of(profile)].name;
 }
 
-static bool is_from_distribution(const Module *module)
+static bool may_be_packaged(const Module *module)
 {
     return name_matches(module->path, "/usr/*|/lib/*|/lib64/*|/bin/*|/sbin/*") &&
            !g_str_has_prefix(module->path, "/usr/local/");
+}
+
+/* Debug files are found by it, on a server or on disk. A recording may hold any text in its place. */
+static bool has_build_id(const Module *module)
+{
+    size_t digits = strspn(module->build_id, "0123456789abcdef");
+    return digits > 2 && !module->build_id[digits];
+}
+
+/* The recording does not tell the target's distribution, which in a container is not the kernel's. */
+static void debug_package_print(Page *page, const Module *module)
+{
+    page_paragraph(page, "For names in %s, record again with %sits debug package, if any:", module->name,
+                   has_build_id(module) ? "--debuginfod or " : "");
+    /* A backslash may stand for an unprintable byte, and in fish it escapes even inside single quotes. */
+    g_autofree char *path = text_shell_word(strchr(module->path, '\\') ? "FILE" : module->path);
+    page_command(page, "  Debian, Ubuntu: find-dbgsym-packages %s", path);
+    page_command(page, "  Fedora, RHEL:   dnf debuginfo-install $(rpm -qf %s)", path);
+}
+
+static void debug_file_print(Page *page, const Module *module)
+{
+    page_paragraph(page, "For names in %s, run an unstripped build%s", module->name,
+                   has_build_id(module) ? ", or put its debug file at" : ".");
+    if (has_build_id(module))
+        page_command(page, "  /usr/lib/debug/.build-id/%.2s/%s.debug", module->build_id,
+                     module->build_id + 2);
 }
 
 void unnamed_code_print(Page *page, const Query *query)
@@ -93,9 +121,10 @@ void unnamed_code_print(Page *page, const Query *query)
         quality_of(query).sampling_error > USELESS_ERROR)
         return;
     const Module *module = heaviest.key;
-    page_paragraph(page, "For names in %s: %s.", module->name,
-                   is_from_distribution(module) ? "--debuginfod, or its -dbgsym or -debuginfo package"
-                                                : "run a build of it that is not stripped");
+    if (may_be_packaged(module))
+        debug_package_print(page, module);
+    else
+        debug_file_print(page, module);
 }
 
 void quality_print(Page *page, const Query *query)
@@ -119,5 +148,3 @@ void quality_print(Page *page, const Query *query)
     page_paragraph(page, "%s.", text->str);
     page_paragraph(page, "%s", trust);
 }
-
-/* A command is of no use in part, so the terminal is left to wrap it. */

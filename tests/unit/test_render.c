@@ -109,11 +109,11 @@ TEST(runnable_time_under_a_quota_is_called_throttling)
                     "throttled by its cgroup's CPU quota: 80% of its working time");
 }
 
-static const char *summary_of_unnamed_code(Script *script, const char *path)
+static const char *summary_of_unnamed_code(Script *script, const char *path, const char *build_id)
 {
     ThreadId thread = script_thread(script, 1, 1, "xz");
     script_send(script, (Event){.type = EVENT_MODULE,
-                                .module = {.id = 1, .name = "xz", .path = path, .build_id = ""}});
+                                .module = {.id = 1, .name = "xz", .path = path, .build_id = build_id}});
     script_send(script, (Event){.type = EVENT_STRING, .string = {.id = 1, .text = "xz+0x10"}});
     script_send(script, (Event){.type = EVENT_FRAME,
                                 .frame = {.id = 1, .function = 1, .module = 1, .flags = FRAME_UNNAMED}});
@@ -127,12 +127,42 @@ static const char *summary_of_unnamed_code(Script *script, const char *path)
 
 TEST(the_summary_says_what_would_name_stripped_code)
 {
-    g_autoptr(Script) packaged = script_new();
-    assert_contains(summary_of_unnamed_code(packaged, "/usr/bin/xz"),
-                    "For names in xz: --debuginfod, or its -dbgsym");
-    g_autoptr(Script) own = script_new();
-    assert_contains(summary_of_unnamed_code(own, "/usr/local/bin/xz"),
-                    "run a build of it that is not stripped");
+    static const struct {
+        const char *path, *build_id, *hint;
+    } cases[] = {
+        {"/usr/bin/xz", "ab12cd",
+         "For names in xz, record again with --debuginfod or its debug package, if any:\n"
+         "  Debian, Ubuntu: find-dbgsym-packages /usr/bin/xz\n"
+         "  Fedora, RHEL:   dnf debuginfo-install $(rpm -qf /usr/bin/xz)\n"},
+        {"/usr/bin/xz", "", "record again with its debug package"},
+        {"/usr/local/bin/xz", "ab12cd",
+         "run an unstripped build, or put its debug file at\n  /usr/lib/debug/.build-id/ab/12cd.debug\n"},
+        {"/usr/local/bin/xz", "", "run an unstripped build.\n"},
+        {"/usr/local/bin/xz", "ab12;id", "run an unstripped build.\n"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Script) script = script_new();
+        const char *summary = summary_of_unnamed_code(script, cases[i].path, cases[i].build_id);
+        assert_contains(summary, cases[i].hint);
+    }
+}
+
+TEST(the_command_that_finds_a_debug_package_is_safe_to_paste)
+{
+    static const struct {
+        const char *path, *command;
+    } cases[] = {
+        {"/usr/bin/$(id) it's", "find-dbgsym-packages '/usr/bin/$(id) it'\\''s'\n"},
+        {"/usr/bin/x\nid", "find-dbgsym-packages FILE\n"},
+        {"/usr/bin/x\\';id", "$(rpm -qf FILE)\n"},
+        {"/usr/lib/x86_64-linux-gnu/a folder with a very long name/liblzma.so.5",
+         "$(rpm -qf '/usr/lib/x86_64-linux-gnu/a folder with a very long name/liblzma.so.5')\n"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Script) script = script_new();
+        const char *summary = summary_of_unnamed_code(script, cases[i].path, "ab12cd");
+        assert_contains(summary, cases[i].command);
+    }
 }
 
 TEST(json_has_exact_seconds_and_innermost_frames_first)
@@ -208,6 +238,7 @@ int main(void)
         cmocka_unit_test(the_summary_fits_one_screen_and_keeps_the_answer),
         cmocka_unit_test(runnable_time_under_a_quota_is_called_throttling),
         cmocka_unit_test(the_summary_says_what_would_name_stripped_code),
+        cmocka_unit_test(the_command_that_finds_a_debug_package_is_safe_to_paste),
         cmocka_unit_test(json_has_exact_seconds_and_innermost_frames_first),
         cmocka_unit_test(a_snapshot_groups_equal_stacks_and_folds_idle_ones),
         cmocka_unit_test(the_heading_names_a_daemon_and_not_what_launched_it),
