@@ -305,15 +305,22 @@ TEST(a_stop_is_put_off_and_dropped_if_the_sleeper_moves)
     assert_samples("bbg");
 }
 
-/* The real child sleeps, so its shot never fires. */
-TEST(ticks_share_a_capture_while_the_thread_gets_no_cpu)
+/* Returns perf_probe's keepalive. */
+static Fd use_perf_or_skip(void)
 {
-    g_auto(Fd) keepalive = -1;
+    Fd keepalive = -1;
     fake->session.perf_access = perf_probe(&keepalive);
     if (fake->session.perf_access == PERF_NONE) {
         assert_samples("");
         skip();
     }
+    return keepalive;
+}
+
+/* The real child sleeps, so its shot never fires. */
+TEST(ticks_share_a_capture_while_the_thread_gets_no_cpu)
+{
+    g_auto(Fd) keepalive = use_perf_or_skip();
     run_then('R', (Switches){0});
     for (int tick = 0; tick < 3; tick++)
         visit();
@@ -327,12 +334,7 @@ TEST(ticks_share_a_capture_while_the_thread_gets_no_cpu)
 
 TEST(a_tick_that_finds_a_thread_in_our_own_stop_awaits_the_stop)
 {
-    g_auto(Fd) keepalive = -1;
-    fake->session.perf_access = perf_probe(&keepalive);
-    if (fake->session.perf_access == PERF_NONE) {
-        assert_samples("");
-        skip();
-    }
+    g_auto(Fd) keepalive = use_perf_or_skip();
     run_then('R', (Switches){0});
     visit();
     Capture *capture = fake->thread->capture;
@@ -362,12 +364,7 @@ TEST(after_a_seconds_sleep_a_wake_up_is_looked_for_on_every_fourth_look)
 /* The shot is armed for a busy thread before its state is known. */
 TEST(a_thread_keeps_its_perf_event_only_while_it_seldom_switches)
 {
-    g_auto(Fd) keepalive = -1;
-    fake->session.perf_access = perf_probe(&keepalive);
-    if (fake->session.perf_access == PERF_NONE) {
-        assert_samples("");
-        skip();
-    }
+    g_auto(Fd) keepalive = use_perf_or_skip();
     fake->thread->account.busy_share = 1;
     visit();
     const PerfShot *kept = fake->thread->spare_shot;
