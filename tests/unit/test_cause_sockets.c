@@ -404,6 +404,43 @@ SCENE_TEST(a_target_in_another_network_namespace_gets_its_own_sockets)
     assert_cause(cause, WAIT_NETWORK, text_for(board, OUTBOUND_TEXT), board->holder);
 }
 
+/* Leaves the size of the table in `step`, or -1 for none. From a user namespace of its own not even root may
+ * enter the holder's network, so /proc is read. */
+static void dump_with_no_time(Board *board)
+{
+    MUST(unshare(CLONE_NEWUSER) == 0);
+    g_autoptr(SocketTable) table = socket_dump(board->holder, SOCKET_TCP, NULL, 0);
+    board->step = table ? (int)socket_table_size(table) : -1;
+    board->ready = true;
+    sleep_forever();
+}
+
+/* On as many ports as `variant` says. */
+static void listen_in_own_network(Board *board)
+{
+    board->step = unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0;
+    for (int i = 0; board->step && i < board->variant; i++)
+        MUST(listen(socket(AF_INET, SOCK_STREAM, 0), 1) == 0);
+    board->ready = true;
+    sleep_forever();
+}
+
+static int size_of_late_dump(Scene *scene, Board *board, int sockets)
+{
+    board->variant = sockets;
+    board->holder = scene_start(scene, listen_in_own_network);
+    if (!board->step)
+        skip();
+    scene_start(scene, dump_with_no_time);
+    return board->step;
+}
+
+SCENE_TEST(a_table_from_proc_that_comes_late_is_kept_only_if_it_is_small)
+{
+    assert_int_equal(size_of_late_dump(scene, board, 3), 3);
+    assert_int_equal(size_of_late_dump(scene, board, 100), -1);
+}
+
 SCENE_TEST(a_dump_of_some_ports_has_both_ends_of_those_and_no_others)
 {
     start_both(scene, board, ACCEPT, READ);
@@ -472,6 +509,7 @@ int main(void)
         scene_test(a_thread_that_was_seen_watching_the_other_end_serves_it),
         cmocka_unit_test(a_socket_is_served_by_the_one_thread_that_waits_on_it_now),
         scene_test(a_target_in_another_network_namespace_gets_its_own_sockets),
+        scene_test(a_table_from_proc_that_comes_late_is_kept_only_if_it_is_small),
         scene_test(a_dump_of_some_ports_has_both_ends_of_those_and_no_others),
         cmocka_unit_test(the_proc_files_describe_the_same_connections),
     };
