@@ -53,9 +53,10 @@ def test_the_include_check_keeps_analysis_away_from_the_sampler(tmp_path, includ
         ),
         ({f"base/{number}.c": "" for number in range(40)}, "40 files"),
         ({"base/a.h": "typedef struct Run Run;", "cli/b.c": "typedef struct {\n} Run;"}, "Run is defined"),
+        ({"cli/a.c": 'g_thread_new("a", run, NULL);'}, "no signal stack"),
     ],
 )
-def test_the_layout_check_finds_circles_crowds_and_twin_names(tmp_path, files, complaint):
+def test_the_layout_check_finds_circles_crowds_twin_names_and_stray_threads(tmp_path, files, complaint):
     result = check_layout(tmp_path, files)
     assert result.returncode == 1 and complaint in result.stderr
 
