@@ -86,15 +86,17 @@ static bool has_build_id(const Module *module)
     return digits > 2 && !module->build_id[digits];
 }
 
-/* The recording does not tell the target's distribution, which in a container is not the kernel's. */
+/* The recording does not tell the target's distribution. Only a library's folder can rule one out. */
 static void debug_package_print(Page *page, const Module *module)
 {
-    page_paragraph(page, "For names in %s, record again with %sits debug package, if any:", module->name,
+    page_paragraph(page, "For names in %s, use %sits debug package, if any:", module->name,
                    has_build_id(module) ? "--debuginfod or " : "");
     /* A backslash may stand for an unprintable byte, and in fish it escapes even inside single quotes. */
     g_autofree char *path = text_shell_word(strchr(module->path, '\\') ? "FILE" : module->path);
-    page_command(page, "  Debian, Ubuntu: find-dbgsym-packages %s", path);
-    page_command(page, "  Fedora, RHEL:   dnf debuginfo-install $(rpm -qf %s)", path);
+    if (!g_str_has_prefix(module->path, "/usr/lib64/"))
+        page_command(page, "  Debian: find-dbgsym-packages %s", path);
+    if (!strstr(module->path, "-linux-gnu/"))
+        page_command(page, "  Fedora: dnf debuginfo-install $(rpm -qf %s)", path);
 }
 
 static void debug_file_print(Page *page, const Module *module)

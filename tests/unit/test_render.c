@@ -131,10 +131,14 @@ TEST(the_summary_says_what_would_name_stripped_code)
         const char *path, *build_id, *hint;
     } cases[] = {
         {"/usr/bin/xz", "ab12cd",
-         "For names in xz, record again with --debuginfod or its debug package, if any:\n"
-         "  Debian, Ubuntu: find-dbgsym-packages /usr/bin/xz\n"
-         "  Fedora, RHEL:   dnf debuginfo-install $(rpm -qf /usr/bin/xz)\n"},
-        {"/usr/bin/xz", "", "record again with its debug package"},
+         "For names in xz, use --debuginfod or its debug package, if any:\n"
+         "  Debian: find-dbgsym-packages /usr/bin/xz\n"
+         "  Fedora: dnf debuginfo-install $(rpm -qf /usr/bin/xz)\n"},
+        {"/usr/lib/x86_64-linux-gnu/libz.so", "ab12cd",
+         ":\n  Debian: find-dbgsym-packages /usr/lib/x86_64-linux-gnu/libz.so\nNext"},
+        {"/usr/lib64/libz.so", "ab12cd",
+         ":\n  Fedora: dnf debuginfo-install $(rpm -qf /usr/lib64/libz.so)\nNext"},
+        {"/usr/bin/xz", "", "use its debug package"},
         {"/usr/local/bin/xz", "ab12cd",
          "run an unstripped build, or put its debug file at\n  /usr/lib/debug/.build-id/ab/12cd.debug\n"},
         {"/usr/local/bin/xz", "", "run an unstripped build.\n"},
@@ -155,8 +159,8 @@ TEST(the_command_that_finds_a_debug_package_is_safe_to_paste)
         {"/usr/bin/$(id) it's", "find-dbgsym-packages '/usr/bin/$(id) it'\\''s'\n"},
         {"/usr/bin/x\nid", "find-dbgsym-packages FILE\n"},
         {"/usr/bin/x\\';id", "$(rpm -qf FILE)\n"},
-        {"/usr/lib/x86_64-linux-gnu/a folder with a very long name/liblzma.so.5",
-         "$(rpm -qf '/usr/lib/x86_64-linux-gnu/a folder with a very long name/liblzma.so.5')\n"},
+        {"/usr/lib/a folder with a name that is too long for one line/liblzma.so.5",
+         "$(rpm -qf '/usr/lib/a folder with a name that is too long for one line/liblzma.so.5')\n"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Script) script = script_new();
