@@ -3,18 +3,10 @@
 #include "analysis/render/views/views.h"
 #include "base/text.h"
 
-static void command_line_print(Page *page, const char *text)
-{
-    Page whole = *page;
-    whole.cuts = false;
-    page_line(&whole, DIM "%s", text);
-    page->lines += page->cuts ? (text_columns(text) + page->width - 1) / page->width : 1;
-}
-
 void next_steps_print(Page *page, const char *path, const char *event)
 {
     if (!path) {
-        command_line_print(page, "Next: add -o FILE, then run `wallprof report FILE`");
+        page_command(page, DIM "Next: add -o FILE, then run `wallprof report FILE`");
         return;
     }
     g_autofree char *quoted = text_shell_word(path);
@@ -30,5 +22,5 @@ void next_steps_print(Page *page, const char *path, const char *event)
             break;
         g_string_append_printf(text, "%s%s", view == views + 2 ? ", or " : ", ", view->name);
     }
-    command_line_print(page, text->str);
+    page_command(page, DIM "%s", text->str);
 }
