@@ -40,7 +40,7 @@ struct SampleStore {
     Spool *spool;
     guint lists;
     UnpackedBlock *cache[CACHE_SLOTS]; /* each made when first used */
-    UnpackedBlock evicted; /* the latest to be, as readers look to and fro across the end of a block */
+    UnpackedBlock *evicted; /* the latest to be, as readers look to and fro across the end of a block */
 };
 
 SampleStore *sample_store_new(void)
@@ -48,6 +48,7 @@ SampleStore *sample_store_new(void)
     SampleStore *store = g_new0(SampleStore, 1);
     store->samples = registry_new(sizeof(Sample), sizeof(Sample));
     store->spool = spool_new(SPOOL_MEMORY_SIZE);
+    store->evicted = g_new0(UnpackedBlock, 1);
     return store;
 }
 
@@ -55,6 +56,7 @@ void sample_store_free(SampleStore *store)
 {
     for (size_t i = 0; i < CACHE_SLOTS; i++)
         g_free(store->cache[i]);
+    g_free(store->evicted);
     spool_free(store->spool);
     registry_free(store->samples);
     g_free(store);
@@ -66,13 +68,13 @@ SampleList *sample_list_new(SampleStore *store)
     if (!*cache)
         *cache = g_new0(UnpackedBlock, 1);
     SampleList *list = g_new(SampleList, 1);
-    *list = (SampleList){.store = store, .cache = *cache, .last_block = g_string_new(NULL)};
+    *list = (SampleList){.store = store, .cache = cache, .last_block = g_string_new(NULL)};
     return list;
 }
 
 void sample_list_free(SampleList *list)
 {
-    list->cache->list = list->store->evicted.list = NULL;
+    (*list->cache)->list = list->store->evicted->list = NULL;
     g_clear_pointer(&list->full_blocks, g_array_unref);
     g_string_free(list->last_block, TRUE);
     g_free(list);
@@ -150,18 +152,8 @@ static const FullBlock *full_block(const SampleList *list, size_t number)
     return &g_array_index(list->full_blocks, FullBlock, number);
 }
 
-void sample_list_unpack(const SampleList *list, size_t index)
+static void unpack_block(const SampleList *list, size_t number, UnpackedBlock *block)
 {
-    size_t number = index / SAMPLE_BLOCK_LENGTH;
-    UnpackedBlock *block = list->cache, *evicted = &list->store->evicted;
-    if (evicted->list == list && index >= evicted->first && index < evicted->first + evicted->count) {
-        UnpackedBlock wanted = *evicted;
-        *evicted = *block;
-        *block = wanted;
-        return;
-    }
-    if (block->list == list)
-        *evicted = *block;
     block->list = list;
     block->first = number * SAMPLE_BLOCK_LENGTH;
     block->count = MIN(list->len - block->first, SAMPLE_BLOCK_LENGTH);
@@ -192,6 +184,16 @@ void sample_list_unpack(const SampleList *list, size_t index)
             .read_bytes = numbers[NUMBER_READ],
         };
     }
+}
+
+const UnpackedBlock *sample_list_unpack(const SampleList *list, size_t index)
+{
+    UnpackedBlock *block = list->store->evicted;
+    list->store->evicted = *list->cache;
+    *list->cache = block;
+    if (!unpacked_block_has(block, list, index))
+        unpack_block(list, index / SAMPLE_BLOCK_LENGTH, block);
+    return block;
 }
 
 size_t sample_list_find(const SampleList *list, uint64_t time_ns)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What a thread was seen to do. Equal ones are one pointer, which lives as long as the store. */
@@ -54,8 +55,8 @@ typedef struct SampleList {
 
     /* Private. */
     SampleStore *store;
-    UnpackedBlock *cache; /* shared, once there are many lists */
-    GArray *full_blocks;  /* NULL until there is one */
+    UnpackedBlock **cache; /* shared, once there are many lists */
+    GArray *full_blocks;   /* NULL until there is one */
     GString *last_block;
 } SampleList;
 
@@ -66,14 +67,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleList, sample_list_free)
 /* Copies `timed->sample` too. */
 void sample_list_append(SampleList *list, const TimedSample *timed);
 
-void sample_list_unpack(const SampleList *list, size_t index);
+const UnpackedBlock *sample_list_unpack(const SampleList *list, size_t index);
+
+static inline bool unpacked_block_has(const UnpackedBlock *block, const SampleList *list, size_t index)
+{
+    return block->list == list && index >= block->first && index < block->first + block->count;
+}
 
 /* Valid until any list of the store is read again. */
 static inline const TimedSample *sample_list_at(const SampleList *list, size_t index)
 {
-    const UnpackedBlock *block = list->cache;
-    if (block->list != list || index < block->first || index >= block->first + block->count)
-        sample_list_unpack(list, index);
+    const UnpackedBlock *block = *list->cache;
+    if (!unpacked_block_has(block, list, index))
+        block = sample_list_unpack(list, index);
     return &block->samples[index - block->first];
 }
 
