@@ -82,12 +82,21 @@ typedef struct {
     GPtrArray *threads;    /* of Thread */
 } Process;
 
+/* What timeline.h shares out within a range, and among what. The books of adjoining ranges add up. */
+typedef struct {
+    uint64_t running_ns;
+    uint64_t runnable_ns;
+    uint64_t awake_ns;                    /* in which the thread is known not to have slept */
+    uint64_t weights[SAMPLE_STATE_COUNT]; /* of the samples, by their state */
+} Books;
+
 typedef struct {
     ThreadId id;
     uint32_t tid;
     const char *name;
     const Process *process;
     SampleList *samples;
+    Books books;            /* of all its time, for timeline.h */
     size_t samples_learned; /* for usual_wait.h */
 } Thread;
 

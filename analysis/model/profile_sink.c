@@ -3,6 +3,7 @@
 #include "analysis/model/frames.h"
 #include "analysis/model/profile.h"
 #include "analysis/model/stack_table.h"
+#include "analysis/model/timeline.h"
 #include "analysis/model/usual_wait.h"
 #include "analysis/model/wakeups.h"
 #include "base/text.h"
@@ -183,7 +184,7 @@ static void add_sample(Profile *profile, const SampleEvent *event)
         .missed_waits = event->missed_waits,
         .read_bytes = event->read_bytes,
     };
-    sample_list_append(thread->samples, &timed);
+    timeline_append(thread, &timed);
     profile->has_schedstat |= event->flags & SAMPLE_SLEEPS_COUNTED || event->running_ns || event->runnable_ns;
     /* A recording that was cut short has samples after its last PROGRESS. */
     profile->last_sample_ns = MAX(profile->last_sample_ns, event->time_ns);

@@ -142,6 +142,7 @@ void sample_list_append(SampleList *list, const TimedSample *timed)
         [NUMBER_READ] = timed->read_bytes,
     };
     pack(list->last_block, numbers);
+    list->last = registry_at(list->store->samples, numbers[NUMBER_SAMPLE]);
     list->last_ns = timed->time_ns;
     if (++list->len % SAMPLE_BLOCK_LENGTH == 0)
         end_block(list);

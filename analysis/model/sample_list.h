@@ -51,7 +51,8 @@ typedef struct {
 
 typedef struct SampleList {
     size_t len;
-    uint64_t last_ns; /* the time of the last */
+    const Sample *last; /* NULL if it is empty */
+    uint64_t last_ns;   /* the time of the last */
 
     /* Private. */
     SampleStore *store;

@@ -59,16 +59,8 @@ static Gap gap_after_last(const Profile *profile, const TimedSample *last)
     return profile->ended ? (Gap){.first_half = tail} : (Gap){0};
 }
 
-/* `first` is the sample at `index`. */
-static inline Gap gap_after(const Profile *profile, const Thread *thread, size_t index,
-                            const TimedSample *first)
+static inline Gap gap_between(const TimedSample *first, const TimedSample *next, bool has_schedstat)
 {
-    if (first->sample->state == SAMPLE_GONE)
-        return (Gap){0};
-    if (index + 1 == thread->samples->len)
-        return gap_after_last(profile, first);
-
-    const TimedSample *next = sample_list_at(thread->samples, index + 1);
     bool gone = next->sample->state == SAMPLE_GONE;
     uint64_t still_ns = first->sample->wait ? MIN(next->still_ns, next->time_ns - first->time_ns) : 0;
     uint64_t moved_ns = first->time_ns + still_ns;
@@ -79,8 +71,19 @@ static inline Gap gap_after(const Profile *profile, const Thread *thread, size_t
         .second_half = {middle_ns, next->time_ns},
         .next = next,
         /* A thread that has exited takes its last figures with it. */
-        .measured = gone ? next->running_ns || next->runnable_ns : profile->has_schedstat,
+        .measured = gone ? next->running_ns || next->runnable_ns : has_schedstat,
     };
+}
+
+/* `first` is the sample at `index`. */
+static inline Gap gap_after(const Profile *profile, const Thread *thread, size_t index,
+                            const TimedSample *first)
+{
+    if (first->sample->state == SAMPLE_GONE)
+        return (Gap){0};
+    if (index + 1 == thread->samples->len)
+        return gap_after_last(profile, first);
+    return gap_between(first, sample_list_at(thread->samples, index + 1), profile->has_schedstat);
 }
 
 static uint64_t length_within(Range part, Range range)
@@ -145,23 +148,42 @@ static SampleWindow window_on(const Thread *thread, Range range)
                           MIN(sample_list_find(thread->samples, range.end_ns) + 2, thread->samples->len)};
 }
 
+static inline void books_add(Books *books, const Sample *first, const Gap *gap, Range range)
+{
+    if (!gap->measured)
+        return;
+    uint64_t first_ns = length_within(gap->first_half, range);
+    uint64_t second_ns = length_within(gap->second_half, range);
+    books->weights[first->state] += first_ns;
+    books->weights[gap->next->sample->state] += second_ns;
+    books->running_ns += booked_within(gap, gap->next->running_ns, range);
+    books->runnable_ns += booked_within(gap, gap->next->runnable_ns, range);
+    if (gap->next->sample->flags & SAMPLE_NEVER_SLEPT)
+        books->awake_ns += first_ns + second_ns;
+}
+
+/* Most walks are over all of a thread's time, and its books save each of them a pass. Only a later sample may
+ * show that the profile has schedstat, so they are kept as if it had. */
+void timeline_append(Thread *thread, const TimedSample *timed)
+{
+    const TimedSample last = {.sample = thread->samples->last, .time_ns = thread->samples->last_ns};
+    if (last.sample && last.sample->state != SAMPLE_GONE) {
+        Gap gap = gap_between(&last, timed, true);
+        books_add(&thread->books, last.sample, &gap, (Range){0, UINT64_MAX});
+    }
+    sample_list_append(thread->samples, timed);
+}
+
 Books timeline_books(const Profile *profile, const Thread *thread, Range range)
 {
+    if (profile->has_schedstat && !range.begin_ns && range.end_ns >= thread->samples->last_ns)
+        return thread->books;
     Books books = {0};
     SampleWindow window = window_on(thread, range);
     for (size_t i = window.first; i < window.end; i++) {
         TimedSample first = thread_sample(thread, i);
         Gap gap = gap_after(profile, thread, i, &first);
-        if (!gap.measured)
-            continue;
-        uint64_t first_ns = length_within(gap.first_half, range);
-        uint64_t second_ns = length_within(gap.second_half, range);
-        books.weights[first.sample->state] += first_ns;
-        books.weights[gap.next->sample->state] += second_ns;
-        books.running_ns += booked_within(&gap, gap.next->running_ns, range);
-        books.runnable_ns += booked_within(&gap, gap.next->runnable_ns, range);
-        if (gap.next->sample->flags & SAMPLE_NEVER_SLEPT)
-            books.awake_ns += first_ns + second_ns;
+        books_add(&books, first.sample, &gap, range);
     }
     return books;
 }

@@ -59,15 +59,10 @@ typedef void SpanVisitor(const Span *span, void *context);
 void timeline_walk(const Profile *profile, const Thread *thread, Range range, SpanVisitor *visit,
                    void *context);
 
-/* What is shared out within a range, and among what. The books of adjoining ranges add up. */
-typedef struct {
-    uint64_t running_ns;
-    uint64_t runnable_ns;
-    uint64_t awake_ns;                    /* in which the thread is known not to have slept */
-    uint64_t weights[SAMPLE_STATE_COUNT]; /* of the samples, by their state */
-} Books;
-
 Books timeline_books(const Profile *profile, const Thread *thread, Range range);
+
+/* Adds a sample after the thread's last. */
+void timeline_append(Thread *thread, const TimedSample *timed);
 
 /* The sample whose span holds that instant, or NULL. */
 const Sample *timeline_sample_at(const Profile *profile, const Thread *thread, uint64_t time_ns);
