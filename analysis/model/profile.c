@@ -11,6 +11,8 @@ bool profile_read_file(Profile *profile, const char *path, GError **error)
     if (segment_folder_exists(path) ? !segment_folder_read(path, sink, &file, error)
                                     : !reader_read_and_stat(path, sink, &file, error))
         return false;
+    /* It has an item for each thread and stack, and serves only samples that are yet to come. */
+    g_clear_pointer(&profile->own_waits, registry_free);
     profile->author = S_ISREG(file.st_mode) && !(file.st_mode & (S_IWGRP | S_IWOTH)) ? file.st_uid : ANY_USER;
     if (!profile->ended && profile->notes->len)
         profile->early_end = profile->notes->pdata[profile->notes->len - 1];

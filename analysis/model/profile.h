@@ -198,7 +198,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 EventSink *profile_sink(Profile *profile);
 
-/* Fills a new profile from a recording. */
+/* Fills a new profile from a recording. It then takes no more samples. */
 bool profile_read_file(Profile *profile, const char *path, GError **error);
 
 /* The latest time that any event has told of. */

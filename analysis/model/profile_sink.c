@@ -402,7 +402,7 @@ void profile_free(Profile *profile)
     g_array_unref(profile->tasks);
     g_hash_table_unref(profile->wakeups);
     sample_store_free(profile->samples);
-    registry_free(profile->own_waits);
+    g_clear_pointer(&profile->own_waits, registry_free);
     registry_free(profile->plain_stacks);
     arena_clear(&profile->items);
     g_string_chunk_free(profile->text);
