@@ -31,11 +31,14 @@ typedef struct {
     guint attempt;
 } DeadlockSearch;
 
+static bool wait_can_deadlock(const Wait *wait)
+{
+    return !(wait->flags & WAIT_TIMED) && wait->flags & (wait->holder ? WAIT_HOLDER_EXCLUSIVE : WAIT_PRIVATE);
+}
+
 static bool can_deadlock(const Sample *sample)
 {
-    if (sample->state != SAMPLE_BLOCKED || sample->wait->flags & WAIT_TIMED)
-        return false;
-    return sample->wait->flags & (sample->wait->holder ? WAIT_HOLDER_EXCLUSIVE : WAIT_PRIVATE);
+    return sample->state == SAMPLE_BLOCKED && wait_can_deadlock(sample->wait);
 }
 
 static uint32_t holder_tid(const Sample *sample)
@@ -243,16 +246,29 @@ static void join_resumed(GPtrArray *deadlocks)
     }
 }
 
+/* Saves reading every sample. A wait that was guessed has no holder, so only the recorded ones count. */
+static bool may_have_cycle(const Profile *profile)
+{
+    for (guint i = 0; i < profile->waits->len; i++) {
+        const Wait *wait = profile->waits->pdata[i];
+        if (wait->holder && wait_can_deadlock(wait))
+            return true;
+    }
+    return false;
+}
+
 GPtrArray *deadlocks_find(const Query *query)
 {
     const Profile *profile = query->profile;
+    GPtrArray *deadlocks = g_ptr_array_new_with_free_func(deadlock_free);
+    if (!may_have_cycle(profile))
+        return deadlocks;
     g_autoptr(HolderIndex) index = holder_index_new(profile);
     g_autofree StuckWait *stuck_waits = g_new0(StuckWait, profile->threads->len + 1);
     g_autoptr(Registry) reported = REGISTRY_OF(ReportedWait);
     /* Two ticks can be up to two periods apart. */
     uint64_t proof_ns = profile->start.rate_hz ? 2 * profile_period_ns(profile) : 1;
     DeadlockSearch search = {query, index, proof_ns, stuck_waits, .reported = reported};
-    GPtrArray *deadlocks = g_ptr_array_new_with_free_func(deadlock_free);
     for (guint i = 0; i < profile->threads->len; i++)
         search_from(&search, profile->threads->pdata[i], deadlocks);
     g_ptr_array_sort(deadlocks, compare_deadlocks);
