@@ -115,7 +115,7 @@ static void add_to_change(Tally *tally, Side side, const Row *row)
     if (!change)
         return;
     times_add(&change->sides[side].times, row->times);
-    wait_count_add(&change->sides[side].waits, row->waits);
+    wait_count_add(&change->sides[side].waits, row_waits(row));
     change->sides[side].dependent_ns += depends_on_others(row) ? times_wall(row->times) : 0;
     change->awaits_helpers |= row->role == ROLE_DELEGATING;
     g_hash_table_insert(tally->diff->by_row, (Row *)row, change);

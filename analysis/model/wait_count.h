@@ -12,14 +12,15 @@ typedef struct {
     uint64_t told_ns;   /* the time that `count` is of */
     uint64_t untold_ns; /* time in an unknown number of waits */
     uint64_t
-        longest_ns;   /* of those that were seen; 0 in recordings that cannot tell one wait from the next */
-    bool is_estimate; /* some of the waits may have fallen between ticks */
+        longest_ns; /* of those that were seen; 0 in recordings that cannot tell one wait from the next */
 
     /* Readings of what a thread fetched from storage. One is its own if the one before was at the same place.
      */
-    uint32_t own_readings;
-    uint32_t other_readings;
     double read_bytes; /* of its own readings */
+    uint32_t own_readings;
+    uint32_t other_readings : 31;
+
+    bool is_estimate : 1; /* some of the waits may have fallen between ticks */
 } WaitCount;
 
 static inline void wait_count_add(WaitCount *sum, WaitCount part)

@@ -18,13 +18,13 @@ typedef struct {
 
 typedef struct {
     const Thread *thread;
-    EpisodeProof proof;
     Range range;
     const Sample *sample; /* typical of it; NULL if no look saw it, as between two polls */
     const Stack *place;   /* of a long stretch: the part of that stack that has nearly all of its time */
-    Role role;
     Times times;
     LoopPoll poll; /* from which it keeps the thread */
+    EpisodeProof proof;
+    Role role;
     bool began_unseen;
     bool ended_unseen;
 } Episode;

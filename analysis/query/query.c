@@ -88,6 +88,8 @@ static Row *row_for(ThreadTally *tally, const Sample *sample)
     key.role = role_of(tally->query->judge, key.thread, sample);
     if (key.role == ROLE_IDLE && tally->query->filter->idle == IDLE_HIDE)
         return NULL;
+    if (key.wait)
+        key.waits = arena_copy(&tally->query->count_storage, &(WaitCount){0}, sizeof(WaitCount));
     row = arena_copy(&tally->query->row_storage, &key, sizeof key);
     g_hash_table_add(tally->rows, row);
     g_ptr_array_add(tally->total->rows, row);
@@ -115,7 +117,8 @@ static void tally_span(const Span *span, void *context)
     if (!row)
         return;
     times_add(&row->times, times);
-    wait_count_add(&row->waits, span->waits);
+    if (row->waits)
+        wait_count_add(row->waits, span->waits);
     row->samples += range_length(span->range) > 0;
     times_add(&tally->total->times, times);
     tally->total->role_ns[row->role] += times_wall(times);
@@ -217,6 +220,7 @@ void query_free(Query *query)
     g_ptr_array_unref(query->threads);
     g_ptr_array_unref(query->rows);
     arena_clear(&query->row_storage);
+    arena_clear(&query->count_storage);
     g_free(query);
 }
 
@@ -292,7 +296,7 @@ WaitCount query_wait_count_at(const Query *query, const GPtrArray *places)
     for (guint i = 0; i < query->rows->len; i++) {
         const Row *row = query->rows->pdata[i];
         if (row->wait && g_hash_table_contains(wanted, row))
-            wait_count_add(&sum, row->waits);
+            wait_count_add(&sum, row_waits(row));
     }
     return sum;
 }

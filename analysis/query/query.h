@@ -9,19 +9,24 @@
 #include "analysis/model/counter.h"
 #include "analysis/query/filter.h"
 
-/* All the time that one thread spent in one place. */
+/* All the time that one thread spent in one place. Rows are most of a long report's memory. */
 typedef struct {
     const Thread *thread;
     const Stack *stack; /* NULL for time with no stack */
     const Stack *kernel_stack;
     const Wait *wait; /* NULL if it was running or preempted; else it was blocked or just woken */
     Times times;
-    uint64_t samples;
+    uint64_t samples : 40; /* shares a word with the next three */
     Role role;
     bool is_charged;   /* see blame/root_causes.c */
     bool is_rolled_up; /* see tables/digest.h */
-    WaitCount waits;
+    WaitCount *waits;  /* NULL in a row with no waits of its own; see row_waits */
 } Row;
+
+static inline WaitCount row_waits(const Row *row)
+{
+    return row->waits ? *row->waits : (WaitCount){0};
+}
 
 typedef struct {
     const Thread *thread;
@@ -47,6 +52,7 @@ typedef struct {
     GPtrArray *threads; /* of ThreadTotal, each with some time; in order of appearance */
     RoleJudge *judge;
     Arena row_storage;
+    Arena count_storage;  /* apart, since few passes over the rows read their counts */
     Filter strict_filter; /* a shallow copy without `loose_focus`, for `filter` to point to */
 } Query;
 

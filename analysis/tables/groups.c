@@ -351,7 +351,7 @@ WaitCount group_wait_count(const Group *group)
 {
     WaitCount sum = {0};
     for (guint i = 0; i < group->rows->len; i++)
-        wait_count_add(&sum, rows_next(group->rows, i)->waits);
+        wait_count_add(&sum, row_waits(rows_next(group->rows, i)));
     return sum;
 }
 

@@ -110,7 +110,7 @@ static WaitCount waits_at(const Query *query, const char *site)
     for (guint i = 0; i < query->rows->len; i++) {
         const Row *row = query->rows->pdata[i];
         if (row->wait && row->stack && g_str_equal(row->stack->caller->frame->function, site))
-            wait_count_add(&sum, row->waits);
+            wait_count_add(&sum, row_waits(row));
     }
     return sum;
 }
