@@ -28,8 +28,17 @@ typedef struct {
         const void *name;
     } key;
     uint64_t ns;
-    guint last_row; /* plus one */
+    const void *last; /* the SmallStack that was counted last */
 } FunctionTime;
+
+/* A stack that has too little time for a line, in all threads. */
+typedef struct {
+    struct {
+        const Stack *stack;
+    } key;
+    uint64_t ns;
+    const Stack *caller; /* that stands for it; NULL if none does */
+} SmallStack;
 
 /* NULL unless the row is in a library call, whose return address stands for it. An interpreted line makes
  * many calls, so there the innermost function counts too. */
@@ -138,6 +147,32 @@ static bool can_stand_for_callees(const Stack *stack)
     return !stack->frame->wrapper && !(stack->frame->flags & (FRAME_UNNAMED | FRAME_TRUNCATED));
 }
 
+static void find_callers(Registry *stacks, uint64_t whole_ns)
+{
+    g_autoptr(Registry) functions = REGISTRY_OF(FunctionTime);
+    for (guint i = 0; i < registry_size(stacks); i++) {
+        const SmallStack *small = registry_at(stacks, i);
+        for (const Stack *stack = small->key.stack; stack; stack = stack->caller) {
+            FunctionTime *function = time_of(functions, stack);
+            function->ns += function->last == small ? 0 : small->ns;
+            function->last = small;
+        }
+    }
+    for (guint i = 0; i < registry_size(stacks); i++) {
+        SmallStack *small = registry_at(stacks, i);
+        const Stack *stack = small->key.stack;
+        while (stack && !(can_stand_for_callees(stack) &&
+                          share_of(time_of(functions, stack)->ns, whole_ns) >= CALLER_SHARE))
+            stack = stack->caller;
+        small->caller = stack;
+    }
+}
+
+static SmallStack *small_stack_of(Registry *stacks, const Row *row)
+{
+    return registry_item(stacks, &(SmallStack){.key = {row->stack}});
+}
+
 static void roll_up(GPtrArray *rows)
 {
     g_autoptr(GPtrArray) groups = groups_of_hot_spots(rows);
@@ -154,21 +189,15 @@ static void roll_up(GPtrArray *rows)
     if (places < CROWD)
         return;
 
-    g_autoptr(Registry) functions = REGISTRY_OF(FunctionTime);
+    g_autoptr(Registry) stacks = REGISTRY_OF(SmallStack);
     for (guint i = 0; i < small->len; i++) {
         const Row *row = rows_next(small, i);
-        for (const Stack *stack = row->stack; stack; stack = stack->caller) {
-            FunctionTime *function = time_of(functions, stack);
-            function->ns += function->last_row == i + 1 ? 0 : times_wall(row->times);
-            function->last_row = i + 1;
-        }
+        small_stack_of(stacks, row)->ns += times_wall(row->times);
     }
+    find_callers(stacks, whole_ns);
     for (guint i = 0; i < small->len; i++) {
         Row *row = small->pdata[i];
-        const Stack *stack = row->stack;
-        while (stack && !(can_stand_for_callees(stack) &&
-                          share_of(time_of(functions, stack)->ns, whole_ns) >= CALLER_SHARE))
-            stack = stack->caller;
+        const Stack *stack = small_stack_of(stacks, row)->caller;
         row->is_rolled_up |= stack && stack != row->stack;
         row->stack = stack ?: row->stack;
     }
