@@ -41,7 +41,7 @@ static void write_prose(AnswerSheet *sheet, const Findings *findings, const Stal
         g_autofree char *text = finding_text(&g_array_index(findings->list, Finding, i), query);
         page_line(&sheet->prose, "%s", text);
     }
-    stall_mention_print_from(&sheet->prose, findings, stalls);
+    stall_mention_print_from(&sheet->prose, stall_mention_after(findings), stalls);
     capture_move(sheet->text, sheet->json, ",\"findings\":");
 
     if (query->threads->len)

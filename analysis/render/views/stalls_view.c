@@ -226,31 +226,35 @@ void stall_story_print(Page *page, const Query *query, const Stall *stall)
 }
 
 /* What fills most of the time is for the findings to tell, and so is a lack of CPU if they have found one. */
-static bool is_worth_a_mention(const Stall *stall, const Findings *findings)
+static bool is_worth_a_mention(const Stall *stall, StallMention mention)
 {
-    return stall->is_unusual && length_of(stall) < range_length(findings->query->range) / 2 &&
-           !(stall_lacks_cpu(stall) && findings_find(findings, FINDING_CPU));
+    return stall->is_unusual && length_of(stall) < range_length(mention.query->range) / 2 &&
+           !(stall_lacks_cpu(stall) && mention.follows_lack_of_cpu);
 }
 
-static bool leaves_no_room_for_stalls(const Findings *findings)
+StallMention stall_mention_after(const Findings *findings)
 {
-    return !findings->list->len || system_is_subject(findings->query) ||
-           findings_find(findings, FINDING_DEADLOCK);
+    return (StallMention){
+        .query = findings->query,
+        .has_room = findings->list->len && !system_is_subject(findings->query) &&
+                    !findings_find(findings, FINDING_DEADLOCK),
+        .follows_lack_of_cpu = findings_find(findings, FINDING_CPU),
+        .follows_none = findings_find(findings, FINDING_NONE),
+    };
 }
 
-void stall_mention_print_from(Page *page, const Findings *findings, const Stalls *stalls)
+void stall_mention_print_from(Page *page, StallMention mention, const Stalls *stalls)
 {
-    const Query *query = findings->query;
-    if (leaves_no_room_for_stalls(findings))
+    const Query *query = mention.query;
+    if (!mention.has_room)
         return;
     for (guint i = 0; i < stalls->list->len; i++) {
         const Stall *stall = &g_array_index(stalls->list, Stall, i);
-        if (!is_worth_a_mention(stall, findings))
+        if (!is_worth_a_mention(stall, mention))
             continue;
         g_autofree char *start = start_text(query, stall);
         g_autoptr(GString) text = g_string_new(NULL);
-        g_string_printf(
-            text, "%s stall at %s: ", findings_find(findings, FINDING_NONE) ? "But there was a" : "A", start);
+        g_string_printf(text, "%s stall at %s: ", mention.follows_none ? "But there was a" : "A", start);
         append_story(text, stall);
         g_string_append(text, " (--view stalls).");
         page_indented_paragraph(page, MENTION_INDENT, text->str);
@@ -258,10 +262,10 @@ void stall_mention_print_from(Page *page, const Findings *findings, const Stalls
     }
 }
 
-void stall_mention_print(Page *page, const Findings *findings)
+void stall_mention_print(Page *page, StallMention mention)
 {
-    if (leaves_no_room_for_stalls(findings))
+    if (!mention.has_room)
         return;
-    g_auto(Stalls) stalls = stalls_of(findings->query);
-    stall_mention_print_from(page, findings, &stalls);
+    g_auto(Stalls) stalls = stalls_of(mention.query);
+    stall_mention_print_from(page, mention, &stalls);
 }

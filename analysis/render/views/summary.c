@@ -340,7 +340,7 @@ static void footer_print(Page *page, const Summary *summary)
     next_steps_print(page, summary->options->recording_path, NULL);
 }
 
-static void opening_print(Page *page, const Query *query)
+static StallMention opening_print(Page *page, const Query *query)
 {
     g_autoptr(Findings) findings = findings_of(query);
     if (!findings_settle_cpu(findings))
@@ -348,7 +348,7 @@ static void opening_print(Page *page, const Query *query)
     if (findings->list->len && !system_is_subject(query))
         page_blank(page);
     findings_print(page, findings);
-    stall_mention_print(page, findings);
+    return stall_mention_after(findings);
 }
 
 void summary_print(Page *page, const Query *query, const ViewOptions *options)
@@ -358,7 +358,7 @@ void summary_print(Page *page, const Query *query, const ViewOptions *options)
     else
         heading_print(page, query);
     event_totals_print(page, query);
-    opening_print(page, query);
+    stall_mention_print(page, opening_print(page, query));
     deadlocks_print(page, query, DEADLOCK_MEMBERS);
     page_blank(page);
     if (!system_is_subject(query))
