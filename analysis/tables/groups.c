@@ -144,9 +144,11 @@ static GroupKey key_by_process(const Row *row)
 
 static void group_free(void *group)
 {
-    g_ptr_array_unref(((Group *)group)->rows);
+    if (group)
+        g_ptr_array_unref(((Group *)group)->rows);
     g_free(group);
 }
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Group, group_free)
 
 static GPtrArray *groups_new(void)
 {
@@ -201,7 +203,7 @@ static GPtrArray *split_off(GPtrArray *groups, KeyMaker *key_of, double share)
 {
     GPtrArray *result = groups_new();
     for (guint i = 0; i < groups->len; i++) {
-        const Group *whole = groups->pdata[i];
+        g_autoptr(Group) whole = g_steal_pointer(&groups->pdata[i]);
         g_autoptr(GPtrArray) parts = group_by(whole->rows, true, key_of);
         bool stays_whole = key_of == key_by_resource && parts->len == 2 && has_one_resource(whole);
         Group *rest = NULL;

@@ -71,12 +71,13 @@ bool row_is_uninterruptible(const Row *row)
 
 SortedWaits system_sort_waits(const Query *query, const GPtrArray *rows)
 {
+    if (!system_is_subject(query))
+        return (SortedWaits){g_ptr_array_new(), groups_of_waits(rows, MERGE_CALLERS)};
     g_autoptr(GPtrArray) uninterruptible = g_ptr_array_new();
     g_autoptr(GPtrArray) others = g_ptr_array_sized_new(rows->len);
     for (guint i = 0; i < rows->len; i++) {
         Row *row = rows->pdata[i];
-        g_ptr_array_add(system_is_subject(query) && row_is_uninterruptible(row) ? uninterruptible : others,
-                        row);
+        g_ptr_array_add(row_is_uninterruptible(row) ? uninterruptible : others, row);
     }
     return (SortedWaits){groups_of_kernel_waits(uninterruptible), groups_of_waits(others, MERGE_CALLERS)};
 }
