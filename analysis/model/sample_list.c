@@ -26,7 +26,7 @@ enum {
     SIZES_SIZE = (NUMBER_COUNT + 1) / 2,
     MAX_PACKED_SIZE = SIZES_SIZE + NUMBER_COUNT * sizeof(uint64_t),
     CACHE_SLOTS = 1024,
-    SPOOL_MEMORY_SIZE = 8 * 1024 * 1024, /* about half a million samples */
+    SPOOL_MEMORY_SIZE = 4 * 1024 * 1024, /* about a quarter of a million samples */
 };
 
 typedef struct {
