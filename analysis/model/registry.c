@@ -29,7 +29,8 @@ Registry *registry_new(size_t key_size, size_t item_size)
 {
     g_assert(key_size % sizeof(uintptr_t) == 0);
     Registry *registry = g_new(Registry, 1);
-    *registry = (Registry){key_size, item_size, .slot_count = FIRST_SLOTS, .slots = g_new0(Slot, FIRST_SLOTS)};
+    *registry =
+        (Registry){key_size, item_size, .slot_count = FIRST_SLOTS, .slots = g_new0(Slot, FIRST_SLOTS)};
     return registry;
 }
 

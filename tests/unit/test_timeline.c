@@ -152,6 +152,22 @@ TEST(only_a_blocked_sample_extends_to_a_progress)
     assert_rows(running, (Filter){0}, "work 50/0/0");
 }
 
+TEST(the_books_that_a_thread_keeps_are_those_of_a_pass_over_its_samples)
+{
+    g_autoptr(Script) script =
+        SCRIPT_OF(LOOK(5, SAMPLE_BLOCKED, "a"), LOOK(20, SAMPLE_WOKEN, "a", .still_ms = 6),
+                  LOOK(30, SAMPLE_RUNNING, "b", 4, 3), LOOK(30, SAMPLE_RUNNING, "b", 1),
+                  LOOK(40, SAMPLE_RUNNING, "c", 10, .flags = SAMPLE_NEVER_SLEPT), LOOK(50, SAMPLE_GONE),
+                  LOOK(70, SAMPLE_RUNNING, "c", 9), LOOK(80, SAMPLE_GONE, NULL, 2));
+    script_end(script, 90);
+    const Profile *profile = script_profile(script);
+    const Thread *thread = profile->threads->pdata[0];
+    Books kept = timeline_books(profile, thread, (Range){0, 90 * MS});
+    Books added_up = timeline_books(profile, thread, (Range){1, 90 * MS});
+    assert_int_equal(kept.running_ns, 17 * MS);
+    assert_memory_equal(&kept, &added_up, sizeof kept);
+}
+
 TEST(a_range_is_settled_on_its_own)
 {
     g_autoptr(Script) script =
@@ -297,6 +313,7 @@ int main(void)
         cmocka_unit_test(without_schedstat_the_sampled_states_are_used),
         cmocka_unit_test(no_time_passes_while_a_thread_is_gone),
         cmocka_unit_test(only_a_blocked_sample_extends_to_a_progress),
+        cmocka_unit_test(the_books_that_a_thread_keeps_are_those_of_a_pass_over_its_samples),
         cmocka_unit_test(a_range_is_settled_on_its_own),
         cmocka_unit_test(every_nanosecond_of_any_range_is_counted_once),
         cmocka_unit_test(a_program_in_step_with_the_timer_gets_its_true_shares),
