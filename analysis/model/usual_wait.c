@@ -5,7 +5,8 @@
 
 typedef struct UsualWait {
     Wait wait;
-    int detail; /* of the waits that it is made of: 0 for none, 2 if they name a resource */
+    int detail;    /* of the waits that it is made of: 0 for none, 2 if they name a resource */
+    bool has_disk; /* some thread has waited for the disk here */
 } UsualWait;
 
 typedef struct {
@@ -93,11 +94,12 @@ static const Wait *own_usual_wait(Profile *profile, Thread *thread, const Stack 
 
 static void learn_for_site(const Profile *profile, UsualWait *seen, const Wait *wait)
 {
+    seen->has_disk |= wait->kind == WAIT_DISK;
     int detail = *wait->resource ? 2 : 1;
     if (detail < seen->detail)
         return;
     const Wait old = detail > seen->detail ? *wait : seen->wait;
-    *seen = (UsualWait){common_part(profile, &old, wait), detail};
+    *seen = (UsualWait){common_part(profile, &old, wait), detail, seen->has_disk};
     seen->wait.flags |= (old.flags | wait->flags) & ~(HOLDER_FLAGS | LIMIT_FLAGS | WAIT_IN_TRANSACTION);
     seen->wait.wchan = profile->no_wait.wchan;
 }
@@ -121,9 +123,11 @@ const Wait *usual_wait_settle(Profile *profile, Thread *thread, const Sample *sa
         return wait ?: &profile->no_wait;
     if (sample->flags & SAMPLE_WAIT_MISSED)
         wait = own_usual_wait(profile, thread, stack) ?: wait;
-    const Wait *usual = is_unexplained(wait) ? own_usual_wait(profile, thread, stack) : NULL;
-    wait = usual && usual->kind == WAIT_DISK && usual->syscall == wait->syscall ? usual : wait;
     Stack *site = (Stack *)stack_call_site(stack);
+    /* The site is asked first, which spares most threads a second pass over their samples. */
+    bool may_be_disk = is_unexplained(wait) && site->usual && site->usual->has_disk;
+    const Wait *usual = may_be_disk ? own_usual_wait(profile, thread, stack) : NULL;
+    wait = usual && usual->kind == WAIT_DISK && usual->syscall == wait->syscall ? usual : wait;
     if (!site->usual)
         site->usual = arena_copy(&profile->items, &(UsualWait){.wait = profile->no_wait}, sizeof(UsualWait));
     if (wait)

@@ -28,7 +28,7 @@ static bool has_brief_waits(const Query *query, const ThreadTotal *thread)
     WaitCount waits = {0};
     for (guint i = 0; i < thread->rows->len; i++)
         if (is_ranked_wait(query, thread, thread->rows->pdata[i]))
-            wait_count_add(&waits, ((const Row *)thread->rows->pdata[i])->waits);
+            wait_count_add(&waits, row_waits(thread->rows->pdata[i]));
     return (double)waits.told_ns < BRIEF_WAIT_NS * waits.count;
 }
 
