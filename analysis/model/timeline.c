@@ -272,14 +272,9 @@ void timeline_walk(const Profile *profile, const Thread *thread, Range range, Sp
     Pools pools = settle(timeline_books(profile, thread, range));
     SampleWindow window = window_on(thread, range);
     Gap before = {0};
-    Span span = {0}; /* too large to clear as a whole for each sample */
     for (size_t i = window.first; i < window.end; i++) {
-        span.timed = thread_sample(thread, i);
+        Span span = {.timed = thread_sample(thread, i), .index = i};
         span.sample = span.timed.sample;
-        span.index = i;
-        span.range = (Range){0};
-        span.times = span.certain = (Times){0};
-        span.weight_ns = 0;
         Gap after = gap_after(profile, thread, i, &span.timed);
         Range still = range_intersect(after.still, range);
         span_add_half(&span, &pools, &before, range_intersect(before.second_half, range));
