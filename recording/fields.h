@@ -54,12 +54,11 @@ static inline uint64_t field_number(const Field *field, const Event *event)
 static inline bool field_set_number(const Field *field, Event *event, uint64_t value)
 {
     void *place = (char *)event + field->offset;
-    if (field->size == sizeof(uint32_t)) {
+    if (field->size == sizeof(uint32_t))
         *(uint32_t *)place = (uint32_t)value;
-        return value <= UINT32_MAX;
-    }
-    *(uint64_t *)place = value;
-    return true;
+    else
+        *(uint64_t *)place = value;
+    return field_number(field, event) == value;
 }
 
 static inline const char *field_text(const Field *field, const Event *event)
