@@ -19,7 +19,8 @@ static bool read_from_proc(ThreadFiles *files, ThreadFile file, char *text, size
     g_auto(Fd) fd = fd_open("/proc/%d/task/%d/%s", files->pid, files->tid, names[file]);
     if (fd < 0 || fd_read_text(fd, text, size) <= 0)
         return false;
-    if ((files->was_read[file] || file <= FILE_STAT) && *files->spare_descriptors > 0) {
+    bool is_read_often = files->was_read[file] || file == FILE_SCHEDSTAT || file == FILE_STAT;
+    if (is_read_often && *files->spare_descriptors > 0) {
         --*files->spare_descriptors;
         files->fds[file] = fd_steal(&fd);
     }

@@ -18,30 +18,15 @@ static double count_observations(const Query *query)
     return ticks * share_of(query_sampled_ns(query), end_ns - MIN(progress->paused_ns, end_ns));
 }
 
-static bool is_ranked_wait(const Query *query, const ThreadTotal *thread, const Row *row)
-{
-    return row->wait && query_counts_as_active(query, thread, row);
-}
-
-static bool has_brief_waits(const Query *query, const ThreadTotal *thread)
-{
-    WaitCount waits = {0};
-    for (guint i = 0; i < thread->rows->len; i++)
-        if (is_ranked_wait(query, thread, thread->rows->pdata[i]))
-            wait_count_add(&waits, row_waits(thread->rows->pdata[i]));
-    return (double)waits.told_ns < BRIEF_WAIT_NS * waits.count;
-}
-
 /* A tick holds up the thread whose CPU it takes, and others run into their wait for that one. The scheduler
  * still has each thread's total, so this matters only where a second place has a part of it. */
 static uint64_t confusable_waits_ns(const Query *query, const ThreadTotal *thread)
 {
-    if (!has_brief_waits(query, thread))
-        return 0;
     g_auto(Ranking) places = {0};
     for (guint i = 0; i < thread->rows->len; i++) {
         const Row *row = thread->rows->pdata[i];
-        if (is_ranked_wait(query, thread, row))
+        WaitCount waits = row_waits(row);
+        if ((double)waits.told_ns < BRIEF_WAIT_NS * waits.count && query_counts_as_active(query, thread, row))
             ranking_add(&places, row->stack, times_wall(row->times));
     }
     return share_of(ranking_at(&places, 0).weight, places.total) < SOLE_PLACE_SHARE ? places.total : 0;

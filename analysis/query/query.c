@@ -21,6 +21,7 @@ typedef struct {
     const StackFilter *stack_filter;
     ThreadTotal *total;
     GHashTable *rows;
+    const Sample *latest; /* NULL but in a snapshot */
     uint64_t in_user_ns;
     uint64_t in_kernel_ns;
     double user_ticks;
@@ -97,12 +98,11 @@ static Row *row_for(ThreadTally *tally, const Sample *sample)
     return row;
 }
 
-/* `stacks` says where a thread is now. Its first look only shows who stands still. */
-static bool is_left_behind(const ThreadTally *tally, const Sample *sample)
+/* `stacks` says how a thread is now, so it leaves out a wait that has ended and computing that has stopped.
+ */
+static bool is_left_behind(const Sample *sample, const Sample *latest)
 {
-    const Sample *last =
-        tally->query->profile->start.rate_hz ? NULL : thread_last_sample(tally->total->thread);
-    return last && (last->stack != sample->stack || last->wait != sample->wait);
+    return latest && (!latest->wait != !sample->wait || (sample->wait && latest->stack != sample->stack));
 }
 
 static void tally_span(const Span *span, void *context)
@@ -113,7 +113,7 @@ static void tally_span(const Span *span, void *context)
     tally->system_ticks += (double)span->timed.system_ns;
 
     Times times = filter_times(tally->query->filter, span->times);
-    Row *row = times_wall(times) && !is_left_behind(tally, sample) ? row_for(tally, sample) : NULL;
+    Row *row = times_wall(times) && !is_left_behind(sample, tally->latest) ? row_for(tally, sample) : NULL;
     if (!row)
         return;
     times_add(&row->times, times);
@@ -173,6 +173,7 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
     ThreadTotal *total = g_new(ThreadTotal, 1);
     *total = (ThreadTotal){.thread = thread, .rows = g_ptr_array_new()};
     ThreadTally tally = {.query = query, .stack_filter = stack_filter, .total = total, .rows = rows};
+    tally.latest = query->profile->start.rate_hz ? NULL : thread_last_sample(thread);
     walk_spans(query, thread, tally_span, &tally);
 
     uint64_t wall_ns = times_wall(total->times);

@@ -35,7 +35,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description="Runs wallprof beside its peers.")
     parser.add_argument("--only", nargs="*", choices=BENCHMARKS)
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, "none"])
-    parser.add_argument("--rounds", type=int, default=3, help="turns that each contender gets")
+    parser.add_argument("--rounds", type=int, default=3, help="turns that each contender gets at least")
     return parser.parse_args()
 
 

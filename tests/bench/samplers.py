@@ -25,6 +25,8 @@ class Sampler:
     window_s = 0.3  # long enough to hold several samples
     turn_s = 0.5  # how long it is switched off and on in each round of a slowdown benchmark
     server_turn_s = 0  # longer, where a server's noise would hide the difference between 2% and 5%
+    resuming_s = 0  # for what it does once, after it has been switched on
+    pausing_s = 0  # and after it has been switched off
 
     def __init__(self, lab, pids, rate_hz=99):
         self.lab = lab
@@ -77,8 +79,10 @@ class Sampler:
 
 class Wallprof(Sampler):
     options = []
-    window_s = 0.1
+    window_s = 0.15
     turn_s = 6
+    resuming_s = 0.15  # it samples every sleeper afresh, and turns the wakers' tracepoint on
+    pausing_s = 0.1  # the kernel turns that off
 
     def words(self):
         target = ["-F", self.rate_hz, "-p", ",".join(self.pids)]

@@ -25,7 +25,6 @@ SETTLE_S = 0.02  # between a switch and its window
 PAUSES_WINDOW_S = 1
 # The kernel leaves perf's hooks in the scheduler for a second after the last event is closed.
 PERF_HOOKS_LINGER_S = 1.1
-TRACEPOINT_LINGERS_S = 0.1
 
 # pgbench's --select-only, with a count that another session can read at any moment.
 COUNTED_SELECT = r"""
@@ -50,7 +49,7 @@ def slowdowns(sampler, count, rest_s, is_server):
         while True:
             sampled = rate_of(count, sampler.window_s)
             sampler.switch(on=False)
-            time.sleep(rest_s)
+            time.sleep(max(rest_s, sampler.pausing_s))
             alone = rate_of(count, sampler.window_s)
             if alone == 0:
                 raise CannotRun("the load has stalled")
@@ -58,6 +57,7 @@ def slowdowns(sampler, count, rest_s, is_server):
             if time.monotonic() >= end:
                 return losses
             sampler.switch(on=True)
+            time.sleep(sampler.resuming_s)
 
 
 def tells_goal_from_miss(losses: list[float]) -> bool:
@@ -106,7 +106,7 @@ def signalling(bench):
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     workload = bench.lab.start(*pinned, bench.lab.build("throughput.c"), "signal", ready=True)
     title = "two threads waking each other through semaphores on one CPU"
-    compare(bench, title, partial(ask, workload, b"r"), [workload.pid], TRACEPOINT_LINGERS_S, is_server=False)
+    compare(bench, title, partial(ask, workload, b"r"), [workload.pid], is_server=False)
 
 
 def bystander(bench):
@@ -115,7 +115,7 @@ def bystander(bench):
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     workload = bench.lab.start(*pinned, bench.lab.build("throughput.c"), "bounce", ready=True)
     title = "two threads bouncing a byte, beside a target that waits on a condition"
-    compare(bench, title, partial(ask, workload, b"r"), [target.pid], TRACEPOINT_LINGERS_S, is_server=False)
+    compare(bench, title, partial(ask, workload, b"r"), [target.pid], is_server=False)
 
 
 def redis(bench):

@@ -3,7 +3,7 @@
 import math
 import statistics
 
-MOST_ROUNDS_FACTOR = 12
+MOST_ROUNDS_FACTOR = 10
 
 
 class CannotRun(Exception):
@@ -23,7 +23,7 @@ def alternate(contenders, rounds, is_settled=lambda figures: True):
             try:
                 results[name] += measure()
             except CannotRun as reason:
-                results[name] = reason
+                results[name] = reason if done < rounds else results[name]
     return results
 
 

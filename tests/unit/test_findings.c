@@ -174,6 +174,18 @@ TEST(a_snapshot_says_nothing_of_the_place_that_a_thread_has_left)
     assert_null(strstr(screen, "save"));
 }
 
+TEST(a_snapshot_keeps_a_wait_of_which_its_second_look_learnt_more)
+{
+    g_autoptr(Script) script = script_new_snapshot();
+    ThreadId thread = script_thread(script, 1, 1, "app");
+    WaitSpec sync = {.kind = WAIT_DISK, .syscall = "fsync"};
+    script_block(script, thread, 19, "main;save", sync);
+    sync.resource = "/data/log";
+    script_block(script, thread, 1, "main;save", sync);
+    script_end(script, 20);
+    assert_int_equal(script_query(script, (Filter){0})->times.blocked_ns, 20 * MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +198,7 @@ int main(void)
         cmocka_unit_test(a_call_keeps_its_waiting_and_its_kernel_time_in_one_row),
         cmocka_unit_test(a_crowd_of_small_functions_stands_under_their_caller),
         cmocka_unit_test(a_filter_on_stacks_leaves_no_findings),
+        cmocka_unit_test(a_snapshot_keeps_a_wait_of_which_its_second_look_learnt_more),
         cmocka_unit_test(a_snapshot_says_nothing_of_the_place_that_a_thread_has_left),
         cmocka_unit_test(one_request_more_than_the_busy_threads_is_not_laid_on_a_timer),
         cmocka_unit_test(a_sleep_under_a_line_of_a_script_names_the_library_that_sleeps),

@@ -280,23 +280,25 @@ TEST(steal_widens_the_stated_error_once_it_matters)
     assert_contains(summary_with_steal(600), "good to 25 points, as a hypervisor took 30% of the CPU time.");
 }
 
-static const char *summary_of_two_waits(uint64_t first_ms, uint32_t waits_per_ms)
+static const char *summary_of_two_waits(uint64_t first_ms, uint32_t first_count, uint32_t second_count)
 {
     g_autoptr(Script) script = script_new();
     ThreadId thread = script_thread(script, 1, 1, "app");
     const WaitSpec reply = {.kind = WAIT_PIPE, .syscall = "read"},
                    sync = {.kind = WAIT_DISK, .syscall = "fsync"};
-    script_block_often(script, thread, first_ms, first_ms * waits_per_ms, "main;ask", reply);
-    script_block_often(script, thread, 1000 - first_ms, (1000 - first_ms) * waits_per_ms, "main;save", sync);
+    script_block_often(script, thread, first_ms, first_count, "main;ask", reply);
+    script_block_often(script, thread, 1000 - first_ms, second_count, "main;save", sync);
     script_end(script, 1000);
     return g_intern_string(script_view(script, "summary", (Filter){0}));
 }
 
 TEST(the_stated_error_is_not_claimed_for_brief_waits_that_can_be_taken_for_each_other)
 {
-    assert_contains(summary_of_two_waits(600, 10), "good to 10 points, but not among waits under 200");
-    assert_contains(summary_of_two_waits(600, 1), "good to 10 points.");
-    assert_contains(summary_of_two_waits(960, 10), "good to 10 points.");
+    assert_contains(summary_of_two_waits(600, 6000, 4000),
+                    "good to 10 points, but not among waits under 200");
+    assert_contains(summary_of_two_waits(600, 600, 400), "good to 10 points.");
+    assert_contains(summary_of_two_waits(960, 9600, 400), "good to 10 points.");
+    assert_contains(summary_of_two_waits(500, 10000, 1), "good to 10 points.");
 }
 
 int main(void)
