@@ -34,7 +34,7 @@ static void write_kinds_and_roles(FILE *json)
     for (WaitKind kind = 0; kind < WAIT_KIND_COUNT; kind++)
         json_stream_text(json, kind ? "," : ",\"kinds\":[", wait_kind_name(kind));
     fputs(",\"\"]", json);
-    for (int role = 0; role <= ROLE_IDLE; role++)
+    for (Role role = 0; role <= ROLE_IDLE; role++)
         json_stream_text(json, role ? "," : ",\"roles\":[", role_name(role));
     fputc(']', json);
 }

@@ -147,7 +147,7 @@ static void decide_role(ThreadTotal *total)
         role_ns[ROLE_DELEGATING] > role_ns[ROLE_IDLE] && process_is_launcher(total->thread->process);
     double least_share = launches ? ACTIVE_LAUNCHER_SHARE : ACTIVE_SHARE;
     if ((double)role_ns[ROLE_ACTIVE] < least_share * (double)times_wall(total->times)) {
-        for (int role = total->role = ROLE_PARKED; role <= ROLE_IDLE; role++)
+        for (Role role = total->role = ROLE_PARKED; role <= ROLE_IDLE; role++)
             if (role_ns[role] >= role_ns[total->role])
                 total->role = role;
         return;
