@@ -5,7 +5,7 @@
 #include "analysis/idle/user_rules.h"
 #include "analysis/model/profile.h"
 
-typedef enum __attribute__((packed)) {
+typedef enum {
     ROLE_ACTIVE,     /* computing, or held up */
     ROLE_PARKED,     /* it stays in one wait, and nothing tells idle from stuck */
     ROLE_DELEGATING, /* waiting for threads or children that are in the profile themselves */

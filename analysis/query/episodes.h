@@ -24,7 +24,7 @@ typedef struct {
     Times times;
     LoopPoll poll; /* from which it keeps the thread */
     EpisodeProof proof;
-    Role role;
+    Role role : 8;
     bool began_unseen;
     bool ended_unseen;
 } Episode;

@@ -17,7 +17,7 @@ typedef struct {
     const Wait *wait; /* NULL if it was running or preempted; else it was blocked or just woken */
     Times times;
     uint64_t samples : 40; /* shares a word with the next three */
-    Role role;
+    Role role : 8;
     bool is_charged;   /* see blame/root_causes.c */
     bool is_rolled_up; /* see tables/digest.h */
     WaitCount *waits;  /* NULL in a row with no waits of its own; see row_waits */

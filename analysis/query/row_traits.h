@@ -24,7 +24,7 @@ static inline const Row *rows_next(const GPtrArray *rows, guint index)
     if (index + PREFETCH_ROWS < rows->len) {
         const Row *later = rows->pdata[index + PREFETCH_ROWS];
         __builtin_prefetch(later);
-        __builtin_prefetch(&later->role);
+        __builtin_prefetch(&later->waits); /* its end, in the next cache line */
     }
     return rows->pdata[index];
 }
