@@ -54,3 +54,14 @@ void own_thread_join(OwnThread *thread)
         pthread_join(thread->id, NULL);
     thread->is_joinable = false;
 }
+
+void own_thread_detach(OwnThread *thread)
+{
+    pthread_detach(thread->id);
+    thread->is_joinable = false;
+}
+
+void own_thread_signal(const OwnThread *thread, int number)
+{
+    pthread_kill(thread->id, number);
+}

@@ -25,6 +25,11 @@ void own_thread_start(OwnThread *thread);
 /* Does nothing unless it is joinable. */
 void own_thread_join(OwnThread *thread);
 
+/* For a thread that may never end. */
+void own_thread_detach(OwnThread *thread);
+
+void own_thread_signal(const OwnThread *thread, int number);
+
 typedef struct {
     bool is_in_use;
     char bytes[48 * 1024]; /* the signal frame, 11 KiB with AMX, and an fprintf to stderr */

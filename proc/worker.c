@@ -109,7 +109,7 @@ void worker_release(Worker *worker)
     if (worker->is_done)
         own_thread_join(&worker->thread);
     else
-        pthread_detach(worker->thread.id);
+        own_thread_detach(&worker->thread);
     g_atomic_rc_box_release_full(worker, clear_worker);
 }
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/sched_attr.h"
 #include "proc/freeze_bug.h"
-#include "proc/listing.h"
+#include "sampler/command_end.h"
 #include "sampler/session_setup.h"
 #include "sampler/suspended/task_looks.h"
 #include "sampler/system_cpus.h"
@@ -17,7 +17,6 @@
 
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 
 enum {
     SECOND_LOOK_NS = 10 * NS_PER_MS,
@@ -88,34 +87,13 @@ static void report_progress(Run *run, EventType type, uint64_t now_ns)
     run->next_progress_ns = now_ns + NS_PER_S;
 }
 
-/* Leaves the status for whoever launched it. */
-static bool command_has_exited(const Targets *targets)
-{
-    siginfo_t info = {0};
-    return targets->is_launched &&
-           waitid(P_PID, targets_launched_pid(targets), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           info.si_pid != 0 && info.si_code != CLD_TRAPPED;
-}
-
-/* A daemon that forks twice may not be in the task table yet. */
-static bool has_descendants(Run *run)
-{
-    const GPtrArray *processes = run->session.tasks->processes;
-    if (run->targets->adopts_orphans)
-        return launch_has_orphans(targets_launched_pid(run->targets));
-    for (guint i = 0; i < processes->len; i++)
-        if (listing_is_staying(((const LiveProcess *)processes->pdata[i])->pid))
-            return true;
-    return false;
-}
-
 static void check_command(Run *run)
 {
     bool had_exited = run->command_has_exited;
-    run->command_has_exited = had_exited || command_has_exited(run->targets);
+    run->command_has_exited = had_exited || command_end_has_come(run->targets);
     if (!run->command_has_exited)
         return;
-    if (run->targets->whole_system || !has_descendants(run)) {
+    if (run->targets->whole_system || !command_end_left_daemons(run->targets, run->session.tasks)) {
         run_finish(run, SAMPLER_TARGET_EXITED);
         return;
     }
@@ -454,24 +432,6 @@ static EndedBy ended_by(const Run *run)
     }
 }
 
-/* Names the eldest of what the command has left behind. */
-static void note_daemons(Run *run)
-{
-    const TaskTable *tasks = run->session.tasks;
-    const LiveProcess *eldest = NULL;
-    for (guint i = 0; i < tasks->processes->len; i++) {
-        const LiveProcess *process = tasks->processes->pdata[i];
-        if (!task_table_process(tasks, process->parent_pid) && listing_is_staying(process->pid) &&
-            (!eldest || process->start_ticks < eldest->start_ticks))
-            eldest = process;
-    }
-    if (eldest)
-        queue_note(
-            run->session.queue, "daemons", "The command has exited and left %s (pid %d) running%s.",
-            eldest->name, eldest->pid,
-            run->options->awaits_daemons ? "" : "; with -d DURATION, the recording goes on while that lives");
-}
-
 /* One more tick books what the scheduler has counted since the last. */
 static void conclude(Run *run)
 {
@@ -491,7 +451,7 @@ static void conclude(Run *run)
     if (session->totals.ended_by == ENDED_BY_COMMAND_EXIT)
         session->totals.flags |= PROGRESS_WHOLE_COMMAND;
     if (run->command_has_exited && !run->targets->whole_system)
-        note_daemons(run);
+        command_end_note_daemons(session->tasks, run->options->awaits_daemons);
     note_time_held_back(run, end_ns);
     report_progress(run, EVENT_END, end_ns);
     queue_flush(session->queue);

@@ -49,7 +49,7 @@ static uint32_t holder_tid(const Sample *sample)
 static bool spans_two_looks(const DeadlockSearch *search, const StuckWait *stuck)
 {
     const Profile *profile = search->query->profile;
-    if (profile->start.rate_hz)
+    if (!profile_is_snapshot(profile))
         return range_length(stuck->range) >= search->proof_ns;
     /* A snapshot has one look at each of its ends. */
     return stuck->first == 0 && stuck->range.end_ns >= profile_end_ns(profile);
@@ -267,7 +267,7 @@ GPtrArray *deadlocks_find(const Query *query)
     g_autofree StuckWait *stuck_waits = g_new0(StuckWait, profile->threads->len + 1);
     g_autoptr(Registry) reported = REGISTRY_OF(ReportedWait);
     /* Two ticks can be up to two periods apart. */
-    uint64_t proof_ns = profile->start.rate_hz ? 2 * profile_period_ns(profile) : 1;
+    uint64_t proof_ns = profile_is_snapshot(profile) ? 1 : 2 * profile_period_ns(profile);
     DeadlockSearch search = {query, index, proof_ns, stuck_waits, .reported = reported};
     for (guint i = 0; i < profile->threads->len; i++)
         search_from(&search, profile->threads->pdata[i], deadlocks);

@@ -344,7 +344,7 @@ static void gather_evidence(Findings *findings)
     findings->waits = groups_of_causes(query->rows);
     findings->deadlocks = deadlocks_find(query);
     findings->backlogs = backlogs_of(query);
-    if (query->profile->start.rate_hz) /* one look cannot tell a slow request from a hiccup */
+    if (!profile_is_snapshot(query->profile)) /* one look cannot tell a slow request from a hiccup */
         findings->slow_requests = slow_requests_of(findings->backlogs);
     findings->tasks = task_groups_of(query);
     findings->totals = g_hash_table_new(NULL, NULL);

@@ -133,7 +133,7 @@ static bool is_stuck(const Findings *findings, const Group *group, uint64_t own_
     bool only_times_out =
         wait->flags & WAIT_TIMED && unanswered.longest_ns >= query_sampled_ns(findings->query);
     return wait->kind == WAIT_CONDITION && unanswered.mean_count > 0 &&
-           findings->query->profile->start.rate_hz &&
+           !profile_is_snapshot(findings->query->profile) &&
            (only_times_out || !times_of_threads(findings, group).running_ns) &&
            unanswered.process->name == group->typical->thread->process->name &&
            findings_threads_in(findings, own_ns) >= WHOLE_SHARE * ranking_size(&threads);

@@ -19,6 +19,11 @@ bool profile_read_file(Profile *profile, const char *path, GError **error)
     return true;
 }
 
+bool profile_is_snapshot(const Profile *profile)
+{
+    return profile->start.rate_hz == 0;
+}
+
 uint64_t profile_end_ns(const Profile *profile)
 {
     return MAX(profile->progress.time_ns, profile->last_sample_ns);

@@ -201,6 +201,9 @@ EventSink *profile_sink(Profile *profile);
 /* Fills a new profile from a recording. It then takes no more samples. */
 bool profile_read_file(Profile *profile, const char *path, GError **error);
 
+/* Whether it holds only the two looks of `stacks`. */
+bool profile_is_snapshot(const Profile *profile);
+
 /* The latest time that any event has told of. */
 uint64_t profile_end_ns(const Profile *profile);
 

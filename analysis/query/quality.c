@@ -18,6 +18,13 @@ static double count_observations(const Query *query)
     return ticks * share_of(query_sampled_ns(query), end_ns - MIN(progress->paused_ns, end_ns));
 }
 
+/* A share is least certain at one half. */
+double quality_sampling_error(const Query *query)
+{
+    double observations = count_observations(query);
+    return observations >= 1 ? 1.96 * 0.5 / sqrt(observations) : 1;
+}
+
 /* A tick holds up the thread whose CPU it takes, and others run into their wait for that one. The scheduler
  * still has each thread's total, so this matters only where a second place has a part of it. */
 static uint64_t confusable_waits_ns(const Query *query, const ThreadTotal *thread)
@@ -46,10 +53,7 @@ Quality quality_of(const Query *query)
             complete_ns += times_wall(row->times);
     }
     quality.complete_stacks = share_of(complete_ns, times_wall(query->times));
-
-    /* A share is least certain at one half. */
-    double observations = count_observations(query);
-    quality.sampling_error = observations >= 1 ? 1.96 * 0.5 / sqrt(observations) : 1;
+    quality.sampling_error = quality_sampling_error(query);
 
     /* The scheduler books stolen time nowhere, and it delays the ticks. Half of a late tick's gap goes to
      * each side. */

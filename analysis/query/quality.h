@@ -19,3 +19,6 @@ typedef struct {
 } Quality;
 
 Quality quality_of(const Query *query);
+
+/* That one field, which takes no pass over the rows. */
+double quality_sampling_error(const Query *query);

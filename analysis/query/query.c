@@ -55,7 +55,7 @@ static Row row_key(const Sample *sample)
 /* Two looks cannot count waits, and the other states leave out most of each. */
 static bool query_counts_waits(const Query *query)
 {
-    return query->profile->start.rate_hz &&
+    return !profile_is_snapshot(query->profile) &&
            (query->filter->state == STATE_ANY || query->filter->state == STATE_BLOCKED);
 }
 
@@ -173,7 +173,7 @@ static void add_thread(Query *query, const StackFilter *stack_filter, const Thre
     ThreadTotal *total = g_new(ThreadTotal, 1);
     *total = (ThreadTotal){.thread = thread, .rows = g_ptr_array_new()};
     ThreadTally tally = {.query = query, .stack_filter = stack_filter, .total = total, .rows = rows};
-    tally.latest = query->profile->start.rate_hz ? NULL : thread_last_sample(thread);
+    tally.latest = profile_is_snapshot(query->profile) ? thread_last_sample(thread) : NULL;
     walk_spans(query, thread, tally_span, &tally);
 
     uint64_t wall_ns = times_wall(total->times);

@@ -171,7 +171,7 @@ static void member_print(Page *page, const Deadlock *deadlock, guint index)
 
 void deadlock_print(Page *page, const Query *query, const Deadlock *deadlock, guint max_members)
 {
-    bool timed = query->profile->start.rate_hz;
+    bool timed = !profile_is_snapshot(query->profile);
     page_line(page, RED "Deadlock" PLAIN " of %s%s%s", count_text(deadlock->members->len, "thread").text,
               timed ? ", seen for " : "", timed ? duration_text(range_length(deadlock->range)).text : "");
     for (guint i = 0; i < MIN(deadlock->members->len, max_members); i++)

@@ -16,11 +16,6 @@
 
 typedef void Teller(GString *text, const Finding *finding, const Query *query);
 
-static bool is_snapshot(const Query *query)
-{
-    return !query->profile->start.rate_hz;
-}
-
 /* Who, and the verb to suit: "On average 7.0 of 8 request threads wait". */
 static void append_subject(GString *text, const Finding *finding, const Query *query, const char *one,
                            const char *many)
@@ -30,7 +25,7 @@ static void append_subject(GString *text, const Finding *finding, const Query *q
     double mean = share_of(finding->own_ns, query_sampled_ns(query));
     if (count == 1)
         phrase_thread(text, finding->row.thread);
-    else if (mean >= ALL_SHARE * count || finding->of_elapsed || is_snapshot(query))
+    else if (mean >= ALL_SHARE * count || finding->of_elapsed || profile_is_snapshot(query->profile))
         g_string_append(text, finding->is_whole_pool && mean >= ALL_SHARE * count && count > 2 ? "All " : "");
     else
         g_string_append_printf(text, "%s average %.1f of ", text->len ? "on" : "On", mean);
@@ -46,9 +41,9 @@ static void append_share(GString *text, const Finding *finding, const Query *que
     uint64_t length_ns = query_sampled_ns(query);
     if (finding->of_elapsed)
         g_string_append_printf(text, ": %s of the run", percent_text(finding->ns, finding->whole_ns).text);
-    else if (finding->never_woke && !is_snapshot(query))
+    else if (finding->never_woke && !profile_is_snapshot(query->profile))
         g_string_append_printf(text, ", without waking in %s", duration_text(length_ns).text);
-    else if (ranking_size(&threads) == 1 && !is_snapshot(query))
+    else if (ranking_size(&threads) == 1 && !profile_is_snapshot(query->profile))
         g_string_append_printf(text, ", %s of the time",
                                percent_text(MIN(finding->own_ns, length_ns), length_ns).text);
 }
@@ -203,7 +198,7 @@ static void append_chain_end(GString *text, const Holding *first, const Finding 
         g_string_append_c(text, '.');
         return;
     }
-    if (!is_snapshot(query) && share_of(last->doing_ns, finding->ns) < ALL_SHARE)
+    if (!profile_is_snapshot(query->profile) && share_of(last->doing_ns, finding->ns) < ALL_SHARE)
         g_string_append_printf(text, ", for %s of that", percent_text(last->doing_ns, finding->ns).text);
     else
         g_string_append(text, last->threads > 1 ? ", which are" : ", which is");
@@ -230,7 +225,7 @@ static void tell_holder(GString *text, const Finding *finding, const Query *quer
                                                        : "Its holder");
     if (finding->count > 1)
         phrase_thread(text, finding->row.thread);
-    if (is_snapshot(query))
+    if (profile_is_snapshot(query->profile))
         g_string_append(text, " is");
     else
         g_string_append_printf(text, " spends %s%s of that time",
@@ -283,15 +278,15 @@ static void tell_computing(GString *text, const Finding *finding, const Query *q
         g_string_append(text, ranking_size(&pids) > 1 ? " or wait for a CPU" : " or waits for a CPU");
     if (finding->of_elapsed)
         g_string_append_printf(text, " for %s of the run", percent_text(finding->ns, finding->whole_ns).text);
-    else if (!is_snapshot(query) && !is_one_thread)
+    else if (!profile_is_snapshot(query->profile) && !is_one_thread)
         g_string_append_printf(text, " on %.1f threads", share_of(finding->own_ns, length_ns));
-    else if (!is_snapshot(query))
+    else if (!profile_is_snapshot(query->profile))
         g_string_append_printf(text, " for %s of the time",
                                percent_text(MIN(finding->own_ns, length_ns), length_ns).text);
 
     uint64_t spot_ns = times_wall(finding->hot_spot->times);
     bool has_place = names_code(finding->row.stack);
-    if (has_place && !is_snapshot(query)) {
+    if (has_place && !profile_is_snapshot(query->profile)) {
         if (share_of(spot_ns, finding->ns) >= MOSTLY_SHARE)
             g_string_append(text, share_of(spot_ns, finding->ns) >= ALL_SHARE ? "," : ", mostly");
         else
@@ -353,7 +348,7 @@ static void tell_deadlock(GString *text, const Finding *finding, G_GNUC_UNUSED c
 
 static void tell_cpu(GString *text, const Finding *finding, const Query *query)
 {
-    if (is_snapshot(query))
+    if (profile_is_snapshot(query->profile))
         g_string_append(text, finding->own_ns
                                   ? "It waits for a CPU at this moment, and is over its cgroup's CPU quota."
                                   : "It waits for a CPU at this moment; a profile would tell for how long, "
@@ -438,7 +433,7 @@ static void tell_tasks(GString *text, const Finding *finding, const Query *query
 static void tell_libuv_pool(GString *text, const Finding *finding, const Query *query)
 {
     g_string_append_printf(text, "libuv's pool of %s is full", count_text(finding->count, "thread").text);
-    if (!is_snapshot(query) && share_of(finding->ns, finding->whole_ns) < ALL_SHARE)
+    if (!profile_is_snapshot(query->profile) && share_of(finding->ns, finding->whole_ns) < ALL_SHARE)
         g_string_append_printf(text, " at least %s of the time",
                                percent_text(finding->ns, finding->whole_ns).text);
     g_string_append(
@@ -472,7 +467,7 @@ static void tell_none(GString *text, const Finding *finding, const Query *query)
     } else if (finding->hides_tasks) {
         g_string_append_printf(text, "No thread is held up, and the busiest works %s of the time.",
                                share.text);
-    } else if (is_snapshot(query)) {
+    } else if (profile_is_snapshot(query->profile)) {
         g_string_append(text, "No thread is held up at this moment.");
     } else if (share_of(finding->ns, finding->whole_ns) < LEAST_WORK_SHARE) {
         g_string_append(text, "Nothing holds it up: its threads wait for work.");

@@ -18,7 +18,7 @@
 static uint32_t main_pid(const Query *query)
 {
     uint32_t first = ((const ThreadTotal *)query->threads->pdata[0])->thread->process->pid, stayer = 0;
-    if (filter_is_set(query->filter) || !query->profile->start.rate_hz)
+    if (filter_is_set(query->filter) || profile_is_snapshot(query->profile))
         return first;
     uint64_t first_ns = 0, half_ns = range_length(query->range) / 2;
     for (guint i = 0; i < query->threads->len; i++) {
@@ -120,7 +120,7 @@ static void title_line_print(Page *page, const Query *query, bool has_shares)
         g_string_append(text, BOLD "whole system" PLAIN);
     else
         g_string_printf(text, BOLD "%s" PLAIN " (pid %u)", process->name, process->pid);
-    if (query->profile->start.rate_hz)
+    if (!profile_is_snapshot(query->profile))
         g_string_append_printf(text, ", %s", duration_text(range_length(query->range)).text);
     size_t after_length = text->len;
     if (is_system)
@@ -139,7 +139,7 @@ static void title_line_print(Page *page, const Query *query, bool has_shares)
     g_string_append(text, filter_is_set(query->filter) ? " (filtered)" : "");
     if (has_shares)
         append_whole(text, page, query);
-    if (query->profile->start.rate_hz)
+    if (!profile_is_snapshot(query->profile))
         insert_start(text, after_length, page, query);
     page_line(page, "%s", text->str);
 }

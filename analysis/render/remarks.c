@@ -120,7 +120,7 @@ void unnamed_code_print(Page *page, const Query *query)
     }
     Ranked heaviest = ranking_at(&modules, 0);
     if (share_of(heaviest.weight, times_wall(query_active_times(query))) < UNNAMED_SHARE ||
-        quality_of(query).sampling_error > USELESS_ERROR)
+        quality_sampling_error(query) > USELESS_ERROR)
         return;
     const Module *module = heaviest.key;
     if (may_be_packaged(module))

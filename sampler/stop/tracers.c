@@ -145,7 +145,7 @@ Stop *tracers_take_finished(Tracers *tracers)
         if (!tracer->finished) {
             /* The first signal may have come before its wait began. */
             if (stop->cancelled)
-                pthread_kill(tracer->thread.id, CANCEL_SIGNAL);
+                own_thread_signal(&tracer->thread, CANCEL_SIGNAL);
             continue;
         }
         g_ptr_array_remove_index_fast(tracers->busy, i);
@@ -167,7 +167,7 @@ void tracers_cancel(Tracers *tracers, Stop *stop)
     for (guint i = 0; i < tracers->busy->len; i++) {
         Tracer *tracer = tracers->busy->pdata[i];
         if (tracer->stop == stop)
-            pthread_kill(tracer->thread.id, CANCEL_SIGNAL);
+            own_thread_signal(&tracer->thread, CANCEL_SIGNAL);
     }
 }
 

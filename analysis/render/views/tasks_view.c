@@ -16,11 +16,6 @@ enum {
 /* The summary leaves out a group with fewer tasks on average. */
 #define BRIEF_COUNT 0.1
 
-static bool is_snapshot(const Query *query)
-{
-    return !query->profile->start.rate_hz;
-}
-
 static const TaskGroup *group_at(const GArray *groups, guint index)
 {
     return &g_array_index(groups, TaskGroup, index);
@@ -49,7 +44,7 @@ void task_group_print(Page *page, const Query *query, const TaskGroup *group)
 {
     g_autofree char *who = headcount_text(group);
     g_autoptr(GString) details = g_string_new(NULL);
-    if (!is_snapshot(query))
+    if (!profile_is_snapshot(query->profile))
         g_string_append_printf(details, ", %.1f on average, %s in all", group->mean_count,
                                duration_text(group->ns).text);
     if (group->is_growing)
