@@ -45,6 +45,8 @@ static const char *end_of_columns(const char *text, int columns)
 
 static void write_line(Page *page, const char *text, const char *end, const char *suffix)
 {
+    if (page->last_line && page->lines >= page->last_line)
+        return;
     page->lines++;
     if (!page->out)
         return;

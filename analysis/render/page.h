@@ -18,7 +18,8 @@ typedef struct {
     int width; /* in columns; lay out for this many */
     bool cuts; /* a longer line is cut; else it is written whole */
     bool colour;
-    int lines; /* written so far */
+    int lines;     /* written so far */
+    int last_line; /* unless 0, the lines after this one are dropped */
 } Page;
 
 /* Writes one line. */

@@ -108,6 +108,35 @@ TEST(threads_with_a_futex_each_are_one_entry)
                     "  2.0 s 100%  condition  futex at 0x10 and 1 more  [2 x db]\n");
 }
 
+static int count_lines(const char *text)
+{
+    int lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
+}
+
+TEST(a_big_wait_gets_a_line_before_the_details_of_a_bigger_one)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId holder = script_thread(script, 1, 1, "shop");
+    ThreadId database = script_thread(script, 9, 9, "database");
+    script_block(script, database, 1000, "main;commit;flush_the_journal",
+                 (WaitSpec){WAIT_DISK, "fsync", .resource = "/var/lib/database/journal"});
+    script_block(script, holder, 1000, "main;order;ask_the_database",
+                 (WaitSpec){WAIT_NETWORK, "read", "tcp -> db:1", WAIT_OUTBOUND, .holder = database});
+    for (uint32_t tid = 2; tid < 4; tid++)
+        script_block(script, script_thread(script, 1, tid, "clerk"), 1000, "serve;order",
+                     (WaitSpec){WAIT_LOCK, "futex", "stock_lock", .holder = holder});
+    script_end(script, 1000);
+    const char *summary = script_view(script, "summary", (Filter){0});
+    assert_contains(summary, "  2.0 s  50%  lock     futex stock_lock");
+    assert_contains(summary, "held by shop");
+    assert_contains(summary, "  1.0 s  25%  network  read tcp -> db:1");
+    assert_contains(summary, "  1.0 s  25%  disk     fsync /var/lib/database/journal");
+    assert_in_range(count_lines(summary), 1, 23);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_stopped_program_is_one_entry),
         cmocka_unit_test(waits_that_ended_unnamed_join_those_on_many_files),
         cmocka_unit_test(threads_with_a_futex_each_are_one_entry),
+        cmocka_unit_test(a_big_wait_gets_a_line_before_the_details_of_a_bigger_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

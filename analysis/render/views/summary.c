@@ -18,6 +18,7 @@
 enum {
     SCREEN_LINES = 23, /* one more is the shell's prompt */
     LEAST_BODY_LINES = 6,
+    TERSE_LINES = 2, /* a wait and its callers */
     DEADLOCK_MEMBERS = 5,
     CANDIDATES = 12,
     PROGRAMS = 5,
@@ -26,6 +27,9 @@ enum {
 
 /* From this share of the time, waiting for a CPU is named in a title. */
 #define RUNNABLE_SHARE 0.1
+
+/* From this share of the time, a wait gets a line at the cost of other entries' details. */
+#define BIG_SHARE 0.2
 
 /* What a section leaves out gets a line from this share. */
 #define REST_SHARE 0.001
@@ -48,6 +52,7 @@ typedef struct {
     guint total_count;
     guint shown;
     guint first_terse; /* from this entry on, there is no room for details; 0 for none */
+    int first_lines;   /* unless 0, the first entry is cut after so many lines, and the others after one */
     bool full;         /* its next entry does not fit */
     bool hides_holders;
 } SummarySection;
@@ -201,12 +206,15 @@ static void section_print(Page *page, const Summary *summary, SectionKind kind)
         const Group *group = section->candidates->pdata[i];
         rest_ns -= times_wall(group->times);
         style.terse = section->first_terse && i >= section->first_terse;
+        page->last_line = section->first_lines ? page->lines + (i ? 1 : section->first_lines) : 0;
         if (kind == SECTION_WORK)
             hot_spot_print(page, group, style);
         else
             wait_entry_print(page, group, section->hides_holders ? NULL : section->holdings->pdata[i], style);
     }
-    if (share_of(rest_ns, times_wall(summary->active)) >= REST_SHARE)
+    page->last_line = 0;
+    double least_rest = section->first_lines ? summary->options->min_share : 0;
+    if (share_of(rest_ns, times_wall(summary->active)) >= MAX(REST_SHARE, least_rest))
         page_line(page, DIM "%7s %4s  and %s (--view %s)", duration_text(rest_ns).text,
                   section->style.whole_ns ? percent_text(rest_ns, section->style.whole_ns).text : "",
                   count_text(section->total_count - section->shown, "more place").text, view);
@@ -274,16 +282,19 @@ static uint64_t next_ns(const SummarySection *section)
     return section->full ? 0 : entry_ns(section, section->shown);
 }
 
+static void fold(SummarySection *section)
+{
+    section->full |= section->shown > 0;
+    section->shown = 0;
+}
+
 /* The whole system has so many sections that even their first entries may be too much. */
 static void shrink_to_fit(Summary *summary, const Page *page, int lines)
 {
     summary->sections[SECTION_WAITS].hides_holders = lines_of(body_print, page, summary) > lines;
     for (SectionKind kind = SECTION_WORK;
-         kind >= SECTION_WAITS && lines_of(body_print, page, summary) > lines; kind--) {
-        SummarySection *section = &summary->sections[kind];
-        section->full = section->shown;
-        section->shown = 0;
-    }
+         kind >= SECTION_WAITS && lines_of(body_print, page, summary) > lines; kind--)
+        fold(&summary->sections[kind]);
 }
 
 /* The findings have said what matters, so the lighter sections can go down to a line each. */
@@ -293,14 +304,52 @@ static void fold_to_fit(Summary *summary, const Page *page, int lines)
     bool waits_more = sections[SECTION_WAITS].total_ns >= sections[SECTION_WORK].total_ns;
     SectionKind lighter = waits_more ? SECTION_WORK : SECTION_WAITS;
     const SectionKind order[] = {lighter, SECTION_DELEGATED};
-    for (size_t i = 0; i < G_N_ELEMENTS(order) && lines_of(body_print, page, summary) > lines; i++) {
-        sections[order[i]].full = sections[order[i]].shown;
-        sections[order[i]].shown = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(order) && lines_of(body_print, page, summary) > lines; i++)
+        fold(&sections[order[i]]);
+}
+
+static bool is_big(const Summary *summary, SectionKind kind, guint index)
+{
+    return share_of(entry_ns(&summary->sections[kind], index), times_wall(summary->active)) >= BIG_SHARE;
+}
+
+/* Makes room for so many waits, giving up what says least first. False if even a line each is too much. */
+static bool fit_waits(Summary *summary, const Page *page, int lines, guint count)
+{
+    SummarySection *waits = &summary->sections[SECTION_WAITS];
+    waits->shown = count;
+    waits->full = false;
+    for (guint i = count - 1; i > 0 && lines_of(body_print, page, summary) > lines; i--)
+        waits->first_terse = i;
+    if (lines_of(body_print, page, summary) > lines && !is_big(summary, SECTION_WORK, 0))
+        fold(&summary->sections[SECTION_WORK]);
+    /* The line that runs a child is worth more than the end of a chain of holders. */
+    for (int most = lines; most > 0 && lines_of(body_print, page, summary) > lines; most--) {
+        if (most == TERSE_LINES)
+            fold(&summary->sections[SECTION_DELEGATED]);
+        waits->first_lines = most;
+        waits->full = true;
+    }
+    return lines_of(body_print, page, summary) <= lines;
+}
+
+static void show_big_waits(Summary *summary, const Page *page, int lines)
+{
+    guint count = 0;
+    while (is_big(summary, SECTION_WAITS, count))
+        count++;
+    for (; count > summary->sections[SECTION_WAITS].shown; count--) {
+        Summary trial = *summary;
+        if (fit_waits(&trial, page, lines, count)) {
+            *summary = trial;
+            return;
+        }
     }
 }
 
-/* The main sections get their first entries. Then the heaviest that is left goes in, while any fits. Parked
- * threads and waits for helpers only get the room that is left, since the helpers' own entries say more. */
+/* The main sections get their first entries, and big waits theirs. Then the heaviest that is left goes in,
+ * while any fits. Parked threads and waits for helpers only get the room that is left, since the helpers' own
+ * entries say more. */
 static void choose_entries(Summary *summary, const Page *page, int lines)
 {
     SummarySection *waits = &summary->sections[SECTION_WAITS], *work = &summary->sections[SECTION_WORK];
@@ -312,6 +361,7 @@ static void choose_entries(Summary *summary, const Page *page, int lines)
         shrink_to_fit(summary, page, lines);
     else
         fold_to_fit(summary, page, lines);
+    show_big_waits(summary, page, lines);
     for (;;) {
         SummarySection *section = next_ns(waits) >= next_ns(work) ? waits : work;
         if (next_ns(uninterruptible) > next_ns(section) / UNINTERRUPTIBLE_WEIGHT)
