@@ -3,6 +3,8 @@
 #include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
 
+#define UNKNOWN_LABELS "many descriptors|*unix socket|*unix socket,*|*udp socket*|*tcp socket*"
+
 #define TIMER_SHARE 0.8
 #define SUPERVISOR_SHARE 0.5 /* it also starts the others, and reports on them */
 enum {
@@ -37,24 +39,52 @@ static bool is_supervisor(const Case *c)
     return !is_helper(c) && has_others && dozes(c) && (c->wait->flags & WAIT_TIMED || !c->wait->holder);
 }
 
-/* It looks like a timer, and is one if it has connected since. */
+static bool looks_like_timer(const Case *c)
+{
+    return is_shallow_timer(c) || is_supervisor(c) || (c->stack && c->stack->script && is_dozing_helper(c));
+}
+
+/* It is a timer if it has connected since. */
 static bool may_retry(const Case *c)
 {
-    return wait_follows_failed_connect(c->wait) &&
-           (is_shallow_timer(c) || is_supervisor(c) || (c->stack && c->stack->script && is_dozing_helper(c)));
+    return wait_follows_failed_connect(c->wait) && looks_like_timer(c);
+}
+
+/* A poll lacks WAIT_OUTBOUND both when it watches no server and when its sockets were not looked up. */
+static bool watches_known_things(const Case *c)
+{
+    const Wait *wait = c->wait;
+    /* A list can be cut before the socket's label, but a TCP socket that was found has a direction. */
+    bool lacks_direction = wait->resource_type == RESOURCE_TCP &&
+                           !(wait->flags & (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND));
+    return wait->kind == WAIT_SLEEP ||
+           (*wait->resource && !lacks_direction && !name_matches(wait->resource, UNKNOWN_LABELS));
+}
+
+static bool may_poll_server(const Case *c)
+{
+    return !watches_known_things(c) && looks_like_timer(c);
+}
+
+static bool is_interpreted_timer(const Case *c)
+{
+    return watches_known_things(c) && is_dozing_helper(c);
 }
 
 const Rule timer_rules[] = {
     {"back-off", ROLE_ACTIVE, SLEEP, .near = true,
      .frames = "*retry*|*Retry*|*backoff*|*Backoff*|*back_off*|*BackOff*|*throttl*|*Throttl*|*rate_limit*"},
     {"failed-connect", ROLE_PARKED, SLEEP, .test = may_retry, .doubt = DOUBT_ON_PATH},
+    {"unknown-socket", ROLE_ACTIVE, NETWORK, .resource_type = RESOURCE_UNKNOWN_SOCKET},
+    {"unnamed-poll", ROLE_PARKED, POLL, .no_flag = SENDING, .test = may_poll_server, .doubt = DOUBT_ON_PATH},
     {"timer", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .test = is_shallow_timer,
      .doubt = DOUBT_ON_PATH},
     /* An interpreter's own frames say nothing of how deep its program is. */
     {"timer", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .frames = INTERPRETERS,
-     .test = is_dozing_helper, .doubt = DOUBT_ON_PATH},
+     .test = is_interpreted_timer, .doubt = DOUBT_ON_PATH},
     {"supervisor", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .test = is_supervisor,
      .doubt = DOUBT_ON_PATH},
-    {"sidecar", ROLE_ACTIVE, SLEEP | POLL, .no_flag = SENDING, .doubt = DOUBT_SIDECAR},
+    {"sidecar", ROLE_ACTIVE, SLEEP | POLL, .no_flag = SENDING, .test = watches_known_things,
+     .doubt = DOUBT_SIDECAR},
     {0},
 };

@@ -144,6 +144,37 @@ TEST(the_child_of_a_supervisor_with_a_silent_port_is_no_sidecar)
     assert_string_equal(findings(script, "function"), "nap");
 }
 
+TEST(a_poll_is_background_only_if_what_it_watches_is_known)
+{
+    const struct {
+        WaitKind kind;
+        ResourceType type;
+        const char *resource;
+        const char *role;
+    } cases[] = {
+        {WAIT_POLL, RESOURCE_OTHER, "eventfd, timerfd", "background"},
+        {WAIT_POLL, RESOURCE_OTHER, "eventfd, unix socket pair", "background"},
+        {WAIT_SLEEP, RESOURCE_UNTYPED, NULL, "background"},
+        {WAIT_POLL, RESOURCE_UNTYPED, NULL, "parked"},
+        {WAIT_POLL, RESOURCE_OTHER, "many descriptors", "parked"},
+        {WAIT_POLL, RESOURCE_TCP, "eventfd, pipe, signalfd, ...", "parked"},
+        {WAIT_POLL, RESOURCE_OTHER, "eventfd, unix socket", "parked"},
+        {WAIT_NETWORK, RESOURCE_UNKNOWN_SOCKET, "tcp socket", "active"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Script) script = script_new();
+        ThreadId first = script_thread(script, 1, 1, "shop");
+        script_block(
+            script, first, 1000, "main;ask",
+            (WaitSpec){cases[i].kind, "poll", cases[i].resource, WAIT_TIMED, .resource_type = cases[i].type});
+        script_run(script, script_thread(script, 1, 2, "worker"), 1000, START "work");
+        script_end(script, 1000);
+        const GPtrArray *rows = script_query(script, (Filter){0})->rows;
+        const Row *row = rows->pdata[((const Row *)rows->pdata[0])->wait ? 0 : 1];
+        assert_string_equal(role_name(row->role), cases[i].role);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +184,7 @@ int main(void)
         cmocka_unit_test(a_sidecar_whose_exit_is_awaited_gives_way_only_to_slow_requests),
         cmocka_unit_test(a_child_that_wakes_for_each_request_is_no_sidecar_whatever_its_other_threads_do),
         cmocka_unit_test(the_child_of_a_supervisor_with_a_silent_port_is_no_sidecar),
+        cmocka_unit_test(a_poll_is_background_only_if_what_it_watches_is_known),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
