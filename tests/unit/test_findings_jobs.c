@@ -138,6 +138,23 @@ TEST(a_poll_of_a_child_among_other_things_comes_before_that_child)
     assert_string_equal(findings(script, "function"), "convert, nap");
 }
 
+TEST(a_poll_names_the_child_whose_output_it_watches)
+{
+    const char *const cases[][2] = {
+        {"socket pair from convert, eventfd, pipe",
+         "waits for socket pair from convert, eventfd, pipe at run"},
+        {"pipe from convert, eventfd", "waits for pipe from convert, eventfd at run"},
+        {"eventfd, pipe", "waits for events at run"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Script) script = script_new();
+        script_block(script, script_thread(script, 1, 1, "shop"), 1000, "main;run",
+                     (WaitSpec){WAIT_POLL, "epoll_wait", .resource = cases[i][0]});
+        script_end(script, 1000);
+        assert_contains(findings(script, "text"), cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +168,7 @@ int main(void)
         cmocka_unit_test(a_child_that_reads_from_its_server_is_idle_unless_the_server_waits_for_it),
         cmocka_unit_test(a_slow_child_comes_with_the_line_that_waits_for_it),
         cmocka_unit_test(a_poll_of_a_child_among_other_things_comes_before_that_child),
+        cmocka_unit_test(a_poll_names_the_child_whose_output_it_watches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
