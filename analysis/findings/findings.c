@@ -285,6 +285,21 @@ static bool runs_unread_goroutines(const Findings *findings)
     return false;
 }
 
+/* A reply that stalls looks like rest. Only unanswered requests tell them apart, and those show only on TCP.
+ */
+static bool relays_for_unix_clients(const Findings *findings)
+{
+    const uint32_t relaying = WAIT_INBOUND | WAIT_OUTBOUND | WAIT_KEPT_ALIVE;
+    for (guint i = 0; i < findings->waits->len; i++) {
+        const Group *group = findings->waits->pdata[i];
+        const Wait *wait = group->typical->wait;
+        if ((wait->flags & relaying) == relaying && wait->resource_type != RESOURCE_TCP &&
+            findings_threads_in(findings, times_wall(group->times)) >= MOST_OF_A_THREAD)
+            return true;
+    }
+    return false;
+}
+
 static void add_none(Findings *findings, const Group *parked)
 {
     const Query *query = findings->query;
@@ -294,6 +309,7 @@ static void add_none(Findings *findings, const Group *parked)
                     .whole_ns = query_sampled_ns(query),
                     .row.thread = busiest->thread,
                     .hides_tasks = runs_unread_goroutines(findings),
+                    .hides_requests = relays_for_unix_clients(findings),
                     .tasks = findings_parked_tasks(findings)};
     /* Servers have odd helpers that never wake. */
     if (parked &&

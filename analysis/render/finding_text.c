@@ -469,6 +469,10 @@ static void tell_none(GString *text, const Finding *finding, const Query *query)
         g_string_append(text, "Nothing is seen to hold it up, but ");
         task_parked_clause(text, &finding->tasks);
         g_string_append(text, ", and wallprof cannot tell idle from stuck.");
+    } else if (finding->hides_requests) {
+        g_string_append(text,
+                        "Nothing is seen to hold it up, but a Unix socket does not show whether its clients "
+                        "await an answer. If they do, a quiet upstream may have stalled in mid-reply.");
     } else if (finding->hides_tasks) {
         g_string_append_printf(text, "No thread is held up, and the busiest works %s of the time.",
                                share.text);

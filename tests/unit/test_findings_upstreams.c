@@ -239,6 +239,32 @@ TEST(a_task_queue_at_rest_is_parked_unless_its_broker_is_stopped)
     }
 }
 
+TEST(a_loop_between_unix_clients_and_a_quiet_upstream_is_not_given_the_all_clear)
+{
+    const char *const clear = "none Nothing holds it up: its threads wait for work.";
+    const struct {
+        ResourceType clients;
+        uint32_t flags;
+        const char *text;
+    } cases[] = {
+        {RESOURCE_OTHER, WAIT_INBOUND | WAIT_OUTBOUND | WAIT_KEPT_ALIVE,
+         "none Nothing is seen to hold it up, but a Unix socket does not show whether its clients await an "
+         "answer. If they do, a quiet upstream may have stalled in mid-reply."},
+        {RESOURCE_OTHER, WAIT_OUTBOUND | WAIT_KEPT_ALIVE, clear},
+        {RESOURCE_OTHER, WAIT_INBOUND, clear},
+        {RESOURCE_TCP, WAIT_INBOUND | WAIT_OUTBOUND | WAIT_KEPT_ALIVE, clear},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Script) script = script_new();
+        script_block(script, script_thread(script, 1, 1, "proxy"), 1000, "main;loop",
+                     (WaitSpec){WAIT_POLL, "epoll_wait", "listener, eventfd", WAIT_LISTENING | cases[i].flags,
+                                .resource_type = cases[i].clients});
+        leave_pending(script, BACKLOG_NONE, 0, 0);
+        script_end(script, 1000);
+        assert_string_equal(findings(script, "kind text"), cases[i].text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +280,7 @@ int main(void)
         cmocka_unit_test(a_drained_pool_is_followed_to_what_its_connections_wait_for),
         cmocka_unit_test(a_loops_upstream_is_said_to_be_stopped_only_if_it_was_throughout),
         cmocka_unit_test(a_task_queue_at_rest_is_parked_unless_its_broker_is_stopped),
+        cmocka_unit_test(a_loop_between_unix_clients_and_a_quiet_upstream_is_not_given_the_all_clear),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
