@@ -43,7 +43,6 @@ typedef struct {
     bool never_woke;     /* none of them ran at all */
     bool lacks_cpu;      /* much of what is called computing was waiting for a CPU */
     bool hides_tasks;    /* the threads serve tasks, whose waits do not show */
-    bool hides_requests; /* a loop has clients whose requests do not show, and an upstream that looks at rest
-                          */
+    bool hides_requests; /* a loop's upstream looks at rest, and its clients' requests do not show */
     bool is_unexplained; /* no thread accounts for the backlog */
 } Finding;

@@ -285,8 +285,7 @@ static bool runs_unread_goroutines(const Findings *findings)
     return false;
 }
 
-/* A reply that stalls looks like rest. Only unanswered requests tell them apart, and those show only on TCP.
- */
+/* Only unanswered requests tell a stalled reply from rest, and those show only on TCP. */
 static bool relays_for_unix_clients(const Findings *findings)
 {
     const uint32_t relaying = WAIT_INBOUND | WAIT_OUTBOUND | WAIT_KEPT_ALIVE;

@@ -3,8 +3,6 @@
 #include "analysis/model/frames.h"
 #include "analysis/model/ranking.h"
 
-#define UNKNOWN_LABELS "many descriptors|*unix socket|*unix socket,*|*udp socket*|*tcp socket*"
-
 #define TIMER_SHARE 0.8
 #define SUPERVISOR_SHARE 0.5 /* it also starts the others, and reports on them */
 enum {
@@ -53,12 +51,7 @@ static bool may_retry(const Case *c)
 /* A poll lacks WAIT_OUTBOUND both when it watches no server and when its sockets were not looked up. */
 static bool watches_known_things(const Case *c)
 {
-    const Wait *wait = c->wait;
-    /* A list can be cut before the socket's label, but a TCP socket that was found has a direction. */
-    bool lacks_direction = wait->resource_type == RESOURCE_TCP &&
-                           !(wait->flags & (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND));
-    return wait->kind == WAIT_SLEEP ||
-           (*wait->resource && !lacks_direction && !name_matches(wait->resource, UNKNOWN_LABELS));
+    return c->wait->kind == WAIT_SLEEP || (*c->wait->resource && !(c->wait->flags & WAIT_PARTLY_UNKNOWN));
 }
 
 static bool may_poll_server(const Case *c)

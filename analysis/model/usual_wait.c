@@ -57,11 +57,11 @@ static void learn_for_thread(Profile *profile, OwnWait *own, const Wait *wait)
     /* An event loop's waits have little in common, since each names what it awaited then. So the latest
      * stands. */
     own->is_event_loop |= wait->kind == WAIT_POLL && wait->flags & (WAIT_AWAITS_REPLY | WAIT_KEPT_ALIVE);
-    Wait new = common_part(profile, own->is_event_loop ? wait : old, wait);
-    bool is_same = !old->holder && new.kind == old->kind &&new.flags == old->flags &&new.syscall ==
-                                       old->syscall &&new.wchan == old->wchan &&new.resource ==
-                                       old->resource &&new.event == old->event;
-    own->usual = is_same ? old : arena_copy(&profile->items, &new, sizeof new);
+    Wait common = common_part(profile, own->is_event_loop ? wait : old, wait);
+    bool is_same = !old->holder && common.kind == old->kind && common.flags == old->flags &&
+                   common.syscall == old->syscall && common.wchan == old->wchan &&
+                   common.resource == old->resource && common.event == old->event;
+    own->usual = is_same ? old : arena_copy(&profile->items, &common, sizeof common);
 }
 
 /* A thread that has been woken, and has yet to run, still shows its call but no longer where it slept. */
@@ -100,7 +100,8 @@ static void learn_for_site(const Profile *profile, UsualWait *seen, const Wait *
         return;
     const Wait old = detail > seen->detail ? *wait : seen->wait;
     *seen = (UsualWait){common_part(profile, &old, wait), detail, seen->has_disk};
-    seen->wait.flags |= (old.flags | wait->flags) & ~(HOLDER_FLAGS | LIMIT_FLAGS | WAIT_IN_TRANSACTION);
+    seen->wait.flags |=
+        (old.flags | wait->flags) & ~(HOLDER_FLAGS | LIMIT_FLAGS | WAIT_IN_TRANSACTION | WAIT_PARTLY_UNKNOWN);
     seen->wait.wchan = profile->no_wait.wchan;
 }
 

@@ -100,17 +100,12 @@ static void append_resource(GString *text, const Wait *wait, const char *resourc
     g_string_append(text, first ? " and others" : "");
 }
 
-/* A poll of several descriptors has no holder for a child's output, but lists that first. */
-static bool names_other_end(const char *resource)
-{
-    return resource && name_matches(resource, "pipe from *|pipe to *|socket pair from *");
-}
-
 void phrase_wait(GString *text, const Wait *wait, const char *resource, guint resources)
 {
     /* A poll with no socket and no other end watches only the descriptors by which it is woken. */
-    bool is_bare_poll = wait->kind == WAIT_POLL && !wait->holder && !names_other_end(resource) &&
-                        !(wait->flags & (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND));
+    bool is_bare_poll =
+        wait->kind == WAIT_POLL && !wait->holder &&
+        !(wait->flags & (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND | WAIT_WATCHES_PROCESS));
     bool has_name = resource && *resource && wait->resource_type != RESOURCE_FUTEX && !is_bare_poll &&
                     !(wait->flags & WAIT_KIND_BY_NAME);
     bool is_sending = wait->flags & WAIT_WRITING && (wait->kind == WAIT_PIPE || wait->kind == WAIT_NETWORK);

@@ -207,7 +207,9 @@ static void poll_socket_pair(Board *board)
 
 SCENE_TEST(an_event_loop_names_the_child_that_it_listens_to)
 {
-    assert_cause(scene_play(scene, poll_socket_pair), WAIT_POLL, "socket pair from sleep, eventfd", 0);
+    const Cause *cause = scene_play(scene, poll_socket_pair);
+    assert_cause(cause, WAIT_POLL, "socket pair from sleep, eventfd", 0);
+    assert_int_equal(cause->flags & (WAIT_WATCHES_PROCESS | WAIT_PARTLY_UNKNOWN), WAIT_WATCHES_PROCESS);
 }
 
 static void run_pipeline(Board *board)

@@ -150,23 +150,21 @@ TEST(a_poll_is_background_only_if_what_it_watches_is_known)
         WaitKind kind;
         ResourceType type;
         const char *resource;
+        uint32_t flags;
         const char *role;
     } cases[] = {
-        {WAIT_POLL, RESOURCE_OTHER, "eventfd, timerfd", "background"},
-        {WAIT_POLL, RESOURCE_OTHER, "eventfd, unix socket pair", "background"},
-        {WAIT_SLEEP, RESOURCE_UNTYPED, NULL, "background"},
-        {WAIT_POLL, RESOURCE_UNTYPED, NULL, "parked"},
-        {WAIT_POLL, RESOURCE_OTHER, "many descriptors", "parked"},
-        {WAIT_POLL, RESOURCE_TCP, "eventfd, pipe, signalfd, ...", "parked"},
-        {WAIT_POLL, RESOURCE_OTHER, "eventfd, unix socket", "parked"},
-        {WAIT_NETWORK, RESOURCE_UNKNOWN_SOCKET, "tcp socket", "active"},
+        {WAIT_POLL, RESOURCE_OTHER, "eventfd, timerfd", 0, "background"},
+        {WAIT_SLEEP, RESOURCE_UNTYPED, NULL, 0, "background"},
+        {WAIT_POLL, RESOURCE_UNTYPED, NULL, 0, "parked"},
+        {WAIT_POLL, RESOURCE_OTHER, "eventfd, unix socket", WAIT_PARTLY_UNKNOWN, "parked"},
+        {WAIT_NETWORK, RESOURCE_UNKNOWN_SOCKET, "tcp socket", 0, "active"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Script) script = script_new();
         ThreadId first = script_thread(script, 1, 1, "shop");
-        script_block(
-            script, first, 1000, "main;ask",
-            (WaitSpec){cases[i].kind, "poll", cases[i].resource, WAIT_TIMED, .resource_type = cases[i].type});
+        script_block(script, first, 1000, "main;ask",
+                     (WaitSpec){cases[i].kind, "poll", cases[i].resource, WAIT_TIMED | cases[i].flags,
+                                .resource_type = cases[i].type});
         script_run(script, script_thread(script, 1, 2, "worker"), 1000, START "work");
         script_end(script, 1000);
         const GPtrArray *rows = script_query(script, (Filter){0})->rows;

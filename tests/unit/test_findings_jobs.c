@@ -140,18 +140,20 @@ TEST(a_poll_of_a_child_among_other_things_comes_before_that_child)
 
 TEST(a_poll_names_the_child_whose_output_it_watches)
 {
-    const char *const cases[][2] = {
-        {"socket pair from convert, eventfd, pipe",
-         "waits for socket pair from convert, eventfd, pipe at run"},
-        {"pipe from convert, eventfd", "waits for pipe from convert, eventfd at run"},
-        {"eventfd, pipe", "waits for events at run"},
+    const struct {
+        const char *resource;
+        uint32_t flags;
+        const char *text;
+    } cases[] = {
+        {"pipe from convert, eventfd", WAIT_WATCHES_PROCESS, "waits for pipe from convert, eventfd at run"},
+        {"eventfd, pipe", 0, "waits for events at run"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Script) script = script_new();
         script_block(script, script_thread(script, 1, 1, "shop"), 1000, "main;run",
-                     (WaitSpec){WAIT_POLL, "epoll_wait", .resource = cases[i][0]});
+                     (WaitSpec){WAIT_POLL, "epoll_wait", cases[i].resource, .flags = cases[i].flags});
         script_end(script, 1000);
-        assert_contains(findings(script, "text"), cases[i][1]);
+        assert_contains(findings(script, "text"), cases[i].text);
     }
 }
 

@@ -70,6 +70,7 @@ static void label_child(pid_t tid, Item *item)
     g_free(item->label);
     item->label = g_strconcat("socket pair from ", command.text, NULL);
     item->rank = RANK_ASKED;
+    item->flags |= WAIT_WATCHES_PROCESS;
 }
 
 static void label_socket(const Inquiry *inquiry, Item *item)
@@ -87,6 +88,7 @@ static void label_other(const Inquiry *inquiry, Item *item, const Descriptor *de
     const char *label = alone.resource ?: alone.kind == WAIT_PIPE ? "pipe" : NULL;
     item->label = label ? g_strdup(label) : descriptor_name(descriptor);
     item->rank = alone.holder_pid ? RANK_ASKED : rank;
+    item->flags |= alone.holder_pid ? WAIT_WATCHES_PROCESS : 0;
 }
 
 static Item unlabelled(Watched watched)
@@ -195,6 +197,12 @@ static uint64_t cost_of_all_ns(Cache cache, uint64_t now_ns)
     return cost_ns;
 }
 
+static void wait_on_unread_set(Cause *cause)
+{
+    cause_set_resource(cause, g_strdup("many descriptors"));
+    cause->flags |= WAIT_PARTLY_UNKNOWN;
+}
+
 bool watched_wait_as_before(const Inquiry *inquiry, WatchedSource source)
 {
     KnownSet *known = known_set_of(inquiry, source);
@@ -209,7 +217,7 @@ bool watched_wait_as_before(const Inquiry *inquiry, WatchedSource source)
     if (known->summary)
         watched_summary_wait(inquiry, known->summary, source, true);
     else
-        cause_set_resource(inquiry->cause, g_strdup("many descriptors"));
+        wait_on_unread_set(inquiry->cause);
     return true;
 }
 
@@ -224,7 +232,7 @@ void watched_wait_on_many(const Inquiry *inquiry, WatchedSource source)
     KnownSet *known = known_set_of(inquiry, source);
     g_clear_pointer(&known->summary, watched_summary_unref);
     known->due_ns = clock_now_ns() + MANY_PAUSE_NS;
-    cause_set_resource(inquiry->cause, g_strdup("many descriptors"));
+    wait_on_unread_set(inquiry->cause);
 }
 
 void watched_wait(const Inquiry *inquiry, WatchedSource source, const WatchedSet *set)

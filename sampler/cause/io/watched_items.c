@@ -78,6 +78,7 @@ void watched_items_describe(const GArray *items, Cause *cause)
     bool has_tcp = false;
     for (guint i = 0; i < items->len; i++) {
         const Item *item = &g_array_index(items, Item, i);
+        cause->flags |= item->connection.is_unknown ? WAIT_PARTLY_UNKNOWN : 0;
         if (!matters(item, flags) || labels->len == MOST_NAMES)
             continue;
         name_list_add(labels, (int)item->rank, item->label);

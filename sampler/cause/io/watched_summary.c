@@ -3,7 +3,8 @@
 #include "sampler/cause/net/socket_threads.h"
 
 #define SOCKET_FLAGS                                                                                         \
-    (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND | WAIT_WRITING | WAIT_AWAITS_REPLY | WAIT_KEPT_ALIVE)
+    (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND | WAIT_WRITING | WAIT_AWAITS_REPLY | WAIT_KEPT_ALIVE |    \
+     WAIT_PARTLY_UNKNOWN)
 
 typedef struct {
     WatchedSummary *summary;
