@@ -37,6 +37,7 @@ test_needs='
 libcmocka-dev         has_library cmocka
 libcurl4              has_file /usr/lib/*/libcurl.so.4
 python3-pytest        /usr/bin/python3 -c "import pytest"
+python3-pytest-xdist  /usr/bin/python3 -c "import xdist"
 libpython3-dev        has_library python3-embed
 black                 has_program black
 flake8                has_program flake8

@@ -16,14 +16,17 @@ from xml.etree import ElementTree
 import conda
 
 ROOT = Path(__file__).resolve().parents[1]
-MAKE = ["make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "WERROR=1"]
+CPU_COUNT = len(os.sched_getaffinity(0))
+MAKE = ["make", "-s", "-k", f"-j{CPU_COUNT}", "WERROR=1"]
 PAGE = "analysis/html/page"
 CPUS = ("x86_64", "aarch64")
 FUZZ_RUNS = 20000
 HANG_S = 2400
 # Where wallprof's threads have most to do with each other.
 THREADED_TESTS = "threads connections lifecycles recording system top waits growth stalls watch".split()
-SANITIZABLE = ["-m", "not slow and not unsanitized"]
+SANITIZABLE = ["not slow", "not unsanitized"]
+# Most end-to-end tests sleep half the time. A file stays on one worker, which builds its workloads once.
+SIDE_BY_SIDE = ["--dist=loadfile", f"--numprocesses={min(2 * CPU_COUNT, 8)}"]
 # In CI any other skip is a failure. A machine has hardware counters or it has not.
 EXPECTED_SKIPS = {"this machine has hardware counters", "this machine has no hardware counters"}
 # Each release of these formats or judges differently. The code is held to those of Debian 12.
@@ -140,6 +143,11 @@ class Tally:
     def pytest(self, name, *arguments, **environment):
         return self.add(name, *run_pytest(*arguments, capture=False, **environment))
 
+    def end_to_end(self, name, marks, *files, **options):
+        self.pytest(f"{name}, alone", "-m", " and ".join([*marks, "alone"]), *files, **options)
+        others = ["-m", " and ".join([*marks, "not alone"]), *SIDE_BY_SIDE]
+        self.pytest(f"{name}, side by side", *others, *files, **options)
+
 
 def run_linters(tally):
     tally.check("layout", [sys.executable, "tests/check_layout.py"])
@@ -163,24 +171,28 @@ def run_unit_tests(tally):
                 tally.cmocka(directory / name)
 
 
+def run_fuzzer(program):
+    options = ["-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=15", "-timeout=30"]
+    return execute([program, *options, "-dict=tests/fuzz/words.dict", f"-artifact_prefix={program}-"])
+
+
 def run_fuzzers(tally):
-    if tally.check("make build/fuzz", [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]):
-        for source in sources("tests/fuzz/fuzz_*.c"):
-            program = f"build/fuzz/{source.stem}"
-            options = ["-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=15", "-timeout=30"]
-            tally.check(
-                program, [program, *options, "-dict=tests/fuzz/words.dict", f"-artifact_prefix={program}-"]
-            )
+    if not tally.check("make build/fuzz", [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]):
+        return
+    programs = [f"build/fuzz/{source.stem}" for source in sources("tests/fuzz/fuzz_*.c")]
+    with ThreadPoolExecutor(CPU_COUNT) as pool:
+        for program, (status, output) in zip(programs, pool.map(run_fuzzer, programs)):
+            tally.add(program, status, output, Counter(passed=status == 0))
 
 
 def run_end_to_end(tally):
     if tally.check("make build/wallprof", [*MAKE, "all", "tools", "build/demo/ledger"]):
-        tally.pytest("end to end", WALLPROF=str(ROOT / "build/wallprof"))
+        tally.end_to_end("end to end", [], WALLPROF=str(ROOT / "build/wallprof"))
 
 
 def run_end_to_end_sanitized(tally):
     if tally.check("make build/asan/wallprof", [*MAKE, "VARIANT=asan"]):
-        tally.pytest("end to end, sanitized", *SANITIZABLE, WALLPROF=str(ROOT / "build/asan/wallprof"))
+        tally.end_to_end("end to end, sanitized", SANITIZABLE, WALLPROF=str(ROOT / "build/asan/wallprof"))
 
 
 def run_end_to_end_for_races(tally):
@@ -193,7 +205,7 @@ def run_end_to_end_for_races(tally):
     tally.add("a planted race is seen", not is_seen, output, Counter(passed=is_seen))
     files = [f"tests/e2e/test_{name}.py" for name in THREADED_TESTS]
     program = str(ROOT / "build/tsan/wallprof")
-    tally.pytest("end to end, for races", *SANITIZABLE, *files, prefix=fixed_addresses, WALLPROF=program)
+    tally.end_to_end("end to end, for races", SANITIZABLE, *files, prefix=fixed_addresses, WALLPROF=program)
 
 
 def run_other_versions(tally):

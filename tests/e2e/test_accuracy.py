@@ -11,6 +11,8 @@ import pytest
 from harness import needs_root, require, seconds_under
 from servers import Redis
 
+pytestmark = pytest.mark.alone
+
 TOLERANCE = 0.025
 # Waits of 100 us have a known bias of 2 to 3 points, which docs/performance.md states.
 SHORT_WAIT_TOLERANCE = 0.045

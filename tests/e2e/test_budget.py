@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from harness import seconds_under
 
+pytestmark = pytest.mark.alone
+
 THREADS = 800
 
 

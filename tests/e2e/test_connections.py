@@ -6,6 +6,8 @@ import socket
 import pytest
 from harness import WORKLOADS, needs_root, read_line, require, wait_until_asleep
 
+pytestmark = pytest.mark.alone
+
 
 def start_calls(lab, host, protocol, delay_s, others=0, prefix=()):
     """Returns the client's PID, and the server's PID and port."""

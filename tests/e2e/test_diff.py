@@ -23,6 +23,7 @@ def assert_blames_the_sleep(document):
     assert "grew" not in [change["verdict"] for change in others]
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_a_command_passes_against_itself_and_fails_with_an_added_sleep(lab):
     old, new = build(lab, "old"), build(lab, "new", "-DREGRESSED", "-O1")
@@ -42,6 +43,7 @@ def test_a_command_passes_against_itself_and_fails_with_an_added_sleep(lab):
     assert lab.wallprof("diff", "first", "slower").stdout == result.stdout
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_windows_of_different_lengths_are_compared_by_rate(lab):
     old, new = build(lab, "old"), build(lab, "new", "-DREGRESSED")

@@ -5,6 +5,8 @@ from first_screen import findings_for, play, serve
 from harness import read_line
 from servers import Gunicorn, Memcached, Nginx, Postgres, Redis
 
+pytestmark = pytest.mark.alone
+
 PAUSE_S = 0.1
 
 

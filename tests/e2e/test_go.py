@@ -230,6 +230,7 @@ def cpu_seconds_of(pid):
     )
 
 
+@pytest.mark.alone
 @pytest.mark.statistical
 def test_100000_goroutines_are_sampled_fairly_and_cheaply(lab, upstream):
     service = GoService(lab, upstream.getsockname()[1], sleepers=100_000)
@@ -252,6 +253,7 @@ def own_times(process):
     return [int(word) for word in read_line(process).split()]
 
 
+@pytest.mark.alone
 @pytest.mark.statistical
 @on_each_go
 def test_running_shares_are_right_while_the_collector_is_busy(lab, go):

@@ -130,6 +130,7 @@ def test_virtual_threads_get_a_note(lab, java):
     assert any("Virtual threads" in note for note in record(lab, pid)["quality"]["notes"]) == (release >= 21)
 
 
+@pytest.mark.alone
 @pytest.mark.statistical
 def test_running_shares_while_the_compiler_and_the_collector_work(lab, java):
     methods = "grind", "sift", "pack"

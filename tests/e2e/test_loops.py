@@ -11,6 +11,7 @@ def record_at_rest(lab, program):
     lab.wallprof("record", "-d", 0.05, "-p", target.pid)
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_a_computing_and_a_waiting_loop_are_within_5_percent(lab):
     target = lab.start(lab.build("two_loops.c"), ready=True)

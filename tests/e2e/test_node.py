@@ -153,6 +153,7 @@ def test_the_same_service_when_healthy(lab, node):
     assert not re.search("JavaScript|Generated code", " ".join(lab.report()["quality"]["notes"]))
 
 
+@pytest.mark.alone
 @pytest.mark.statistical
 def test_shares_while_the_collector_and_the_compiler_are_busy(lab, node):
     process = lab.start(node, WORKLOADS / "node_shares.js", ready=True)

@@ -102,6 +102,7 @@ def test_only_a_backend_between_statements_is_idle(user_lab):
     assert seen[flooding] == ("Client:ClientWrite", "network", False, "")
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_wait_events_have_the_shares_of_a_sampled_pg_stat_activity(user_lab):
     """Four clients take turns at one row, so the shares hardly vary from one moment to the next."""

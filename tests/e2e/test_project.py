@@ -94,6 +94,7 @@ def test_the_runner_counts_a_missing_or_failing_tool_as_a_failure(tally):
     assert tally.counts == {"failed": 2}
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_the_demo_blames_the_sync(lab):
     lab.wallprof("record", "-d", 1, "--", lab.build(ROOT / "demo" / "ledger.c", "-Og"), "ledger.log")

@@ -198,6 +198,7 @@ def test_tiny_calls_are_not_put_under_the_wrong_caller(lab, python):
     assert seconds_under(impossible) < 0.01 * seconds_under(folded), impossible
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 @samples_python
 def test_functions_that_run_for_a_millisecond_get_their_shares(lab, python):

@@ -51,6 +51,7 @@ def total(qualities, field):
     return sum(quality[field] for quality in qualities)
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 @pytest.mark.parametrize("build, samples", [("-O0", 100_000), ("-O2", 20_000)])
 def test_by_default_no_call_sees_a_difference(lab, build, samples):
@@ -61,6 +62,7 @@ def test_by_default_no_call_sees_a_difference(lab, build, samples):
     assert all(quality["stops"] <= 20 for quality in qualities)
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [["--no-perf"], ["--stop", "always"]], ids=" ".join)
 def test_stops_cause_no_eintr_and_what_they_cut_short_is_counted(lab, options):

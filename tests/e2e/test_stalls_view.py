@@ -7,6 +7,8 @@ import pytest
 from first_screen import functions_of
 from harness import assert_one_line, read_line
 
+pytestmark = pytest.mark.alone
+
 SPIKE_MS = 500
 
 # Each end is good to a tick, but only while the sampler gets a CPU. A noisy machine can keep it waiting.

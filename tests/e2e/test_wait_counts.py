@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.alone
+
 # Two ticks, and as much again for a machine that is busy.
 LENGTH_MARGIN_S = 0.05
 

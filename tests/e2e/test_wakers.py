@@ -11,9 +11,12 @@ from stacks import line_of
 REMEDY = "To see who ends that wait, run wallprof as root."
 HOST_PID_NAMESPACE = "pid:[4026531836]"
 
-pytestmark = pytest.mark.skipif(
-    os.readlink("/proc/self/ns/pid") != HOST_PID_NAMESPACE, reason="sched_waking gives the host's TIDs"
-)
+pytestmark = [
+    pytest.mark.alone,  # the search rests while the machine switches often
+    pytest.mark.skipif(
+        os.readlink("/proc/self/ns/pid") != HOST_PID_NAMESPACE, reason="sched_waking gives the host's TIDs"
+    ),
+]
 
 
 def start(lab, mode, *before):
