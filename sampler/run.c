@@ -159,7 +159,9 @@ static void run_resume(Run *run)
         return;
     capabilities_resume(run->capabilities);
     read_cpus(run, clock_now_ns());
-    run->session.totals.paused_ns += clock_now_ns() - run->paused_since_ns;
+    uint64_t paused_ns = clock_now_ns() - run->paused_since_ns;
+    run->session.totals.paused_ns += paused_ns;
+    pace_skip_pause(&run->session.pace, paused_ns);
     run->paused_since_ns = 0;
     run->task_looks.since_ns = clock_now_ns();
     if (run->counting)

@@ -111,6 +111,11 @@ void pace_review(TickPace *pace, OwnTimes now)
     pace->work = (PaceWork){0};
 }
 
+void pace_skip_pause(TickPace *pace, uint64_t paused_ns)
+{
+    pace->reviewed.time_ns += paused_ns;
+}
+
 bool pace_is_slowed(const TickPace *pace)
 {
     return pace->part * (double)pace->asked_interval_ns < 0.75 * (double)pace->interval_ns;
