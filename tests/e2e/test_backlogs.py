@@ -24,6 +24,8 @@ from harness import (
 )
 from servers import Nginx, Redis
 
+pytestmark = pytest.mark.alone  # in a second, holders are found only if the naming thread keeps up
+
 PYTHON = "/usr/bin/python3"
 NEVER = 3600
 TcpInfo = namedtuple("TcpInfo", "retransmits backoff unacked")
