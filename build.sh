@@ -8,7 +8,7 @@ usage="usage: ./build.sh [demo | test | bench | distros]
   ./build.sh        build build/wallprof
   ./build.sh demo   also profile a small I/O-bound program and print the summary
   ./build.sh test   also run the linters and every test
-  ./build.sh bench  also measure wallprof beside perf, offcputime, eu-stack and gdb (as root; 27 minutes)
+  ./build.sh bench  also measure wallprof beside perf, offcputime, eu-stack and gdb (as root; about an hour)
   ./build.sh distros [RELEASE...]
                     build and test in trees of other Debian releases (as root; 800 MB each)"
 

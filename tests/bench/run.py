@@ -18,7 +18,7 @@ import reports
 import slowdown
 import steady
 from harness import BUILT_WALLPROF, Lab
-from samplers import SAMPLERS
+from samplers import LIGHTER_SAMPLERS, SAMPLERS
 from table import CannotRun
 
 # Measurements that take long and vary little get a third of the rounds.
@@ -28,7 +28,7 @@ BENCHMARKS = {
     for module in (slowdown, steady, cost, python_service, accuracy, reports)
     for benchmark in module.BENCHMARKS
 }
-PEERS = [name for name in SAMPLERS if name != "wallprof"] + list(python_service.PEERS)
+PEERS = [name for name in SAMPLERS if name != "wallprof"] + [*LIGHTER_SAMPLERS, *python_service.PEERS]
 
 
 def parse_arguments():

@@ -4,16 +4,22 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from commands import Command, require
-from harness import wait_until
+from harness import BUILT_WALLPROF, descriptor_targets, wait_until
 from servers import children_of
 from table import CannotRun
 
 RECORDING = "profile.data"
 EU_STACK = ["eu-stack", "-p"]
 GDB = ["gdb", "-q", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "thread apply all bt", "-p"]
+PAID_BACK_S = 8  # wallprof's start, under --max-cpu
+
+
+def runs_in(schedstat):
+    return int(schedstat.read_text().split()[2])
 
 
 class Sampler:
@@ -25,8 +31,9 @@ class Sampler:
     window_s = 0.3  # long enough to hold several samples
     turn_s = 0.5  # how long it is switched off and on in each round of a slowdown benchmark
     server_turn_s = 0  # longer, where a server's noise would hide the difference between 2% and 5%
-    resuming_s = 0  # for what it does once, after it has been switched on
-    pausing_s = 0  # and after it has been switched off
+    starting_s = 0.3  # for what it does once, after it has been started
+    resuming_s = 0  # or switched on again
+    pausing_s = 0  # or off
 
     def __init__(self, lab, pids, rate_hz=99):
         self.lab = lab
@@ -79,13 +86,14 @@ class Sampler:
 
 class Wallprof(Sampler):
     options = []
+    gives_rate = True  # which lifts the default --max-cpu
     window_s = 0.15
     turn_s = 6
     resuming_s = 0.15  # it samples every sleeper afresh, and turns the wakers' tracepoint on
     pausing_s = 0.1  # the kernel turns that off
 
     def words(self):
-        target = ["-F", self.rate_hz, "-p", ",".join(self.pids)]
+        target = [*["-F", self.rate_hz] * self.gives_rate, "-p", ",".join(self.pids)]
         return [self.lab.wallprof_path, "record", *self.options, "-o", RECORDING, *target]
 
     def is_ready(self):
@@ -108,6 +116,41 @@ class WallprofWithoutPerf(Wallprof):
     options = ["--no-perf"]
     turn_s = 1.5
     server_turn_s = 3
+
+
+class WallprofByDefault(Wallprof):
+    gives_rate = False
+    starting_s = PAID_BACK_S
+    turn_s = 15
+
+
+class WallprofAtTwoPercent(WallprofByDefault):
+    options = ["--max-cpu", 2]
+    window_s = 0.5  # its ticks are further apart
+    turn_s = 30
+
+
+class Floor(Sampler):
+    """Reads three files in /proc for each thread that is at work, and no stack."""
+
+    window_s = 0.15
+    turn_s = 8
+
+    def __init__(self, lab, pids):
+        super().__init__(lab, pids)
+        paths = [path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
+        before = [runs_in(path) for path in paths]
+        time.sleep(1)
+        self.tids = [
+            path.parent.name for path, runs in zip(paths, before) if runs_in(path) >= runs + self.rate_hz
+        ]
+        self.has_sampled = True
+
+    def words(self):
+        return [BUILT_WALLPROF.parent / "tools" / "floor", *self.tids]
+
+    def is_ready(self):
+        return "anon_inode:[timerfd]" in descriptor_targets(self.pid())
 
 
 class Perf(Sampler):
@@ -203,4 +246,10 @@ SAMPLERS = {
     "offcputime": Offcputime,
     "eu-stack": EuStackLoop,
     "gdb": GdbLoop,
+}
+# These tell what less sampling would cost a service.
+LIGHTER_SAMPLERS = {
+    "wallprof-default": WallprofByDefault,
+    "wallprof-max-cpu-2": WallprofAtTwoPercent,
+    "floor": Floor,
 }

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from go_programs import GoService
 from harness import WORKLOADS, read_line
+from samplers import LIGHTER_SAMPLERS
 from servers import QUIET, Nginx, Postgres, Redis
 from table import CannotRun, alternate, median_interval, show
 
@@ -19,7 +20,6 @@ from table import CannotRun, alternate, median_interval, show
 GOAL_PERCENT = 2
 MISS_PERCENT = 5
 
-WARM_UP_S = 0.3
 JIT_WARM_UP_S = 10
 SETTLE_S = 0.02  # between a switch and its window
 PAUSES_WINDOW_S = 1
@@ -44,7 +44,7 @@ def slowdowns(sampler, count, rest_s, is_server):
     """The percentage lost in each pair of windows of one turn. `count` gives the work done so far."""
     losses = []
     with sampler:
-        time.sleep(WARM_UP_S)
+        time.sleep(sampler.starting_s)
         end = time.monotonic() + max(sampler.turn_s, sampler.server_turn_s if is_server else 0)
         while True:
             sampled = rate_of(count, sampler.window_s)
@@ -71,6 +71,11 @@ def compare(bench, title, count, pids, rest_s=0, is_server=True):
         for name, sampler in bench.samplers.items()
     }
     show(f"Slowdown of {title}", "%", alternate(contenders, bench.rounds, tells_goal_from_miss))
+
+
+def with_lighter_samplers(bench):
+    lighter = {name: sampler for name, sampler in LIGHTER_SAMPLERS.items() if name in bench.peers}
+    return bench._replace(samplers={**bench.samplers, **lighter})
 
 
 def ask(process, question):
@@ -144,7 +149,7 @@ def postgresql(bench):
 def node(bench):
     server = bench.lab.start("node", WORKLOADS / "node_service.js")
     bench.lab.start("wrk", "-t1", "-c8", "-d1h", f"http://127.0.0.1:{read_line(server)}/", **QUIET)
-    compare(bench, "Node under wrk", partial(ask, server, b"\n"), [server.pid])
+    compare(with_lighter_samplers(bench), "Node under wrk", partial(ask, server, b"\n"), [server.pid])
 
 
 def go(bench):
@@ -153,7 +158,7 @@ def go(bench):
     bench.lab.start("wrk", "-t1", "-c8", "-d1h", f"http://127.0.0.1:{service.port}/delegate", **QUIET)
     client = service.connect()
     title = "Go's net/http under wrk, beside 100,000 sleeping goroutines"
-    compare(bench, title, lambda: int(service.get("/served", client)), [service.pid])
+    compare(with_lighter_samplers(bench), title, lambda: int(service.get("/served", client)), [service.pid])
 
 
 def java(bench):
@@ -161,7 +166,7 @@ def java(bench):
     server = bench.lab.start("java", "Counter")
     bench.lab.start("wrk", "-t1", "-c8", "-d1h", f"http://127.0.0.1:{read_line(server)}/", **QUIET)
     time.sleep(JIT_WARM_UP_S)
-    compare(bench, "Java under wrk", partial(ask, server, b"\n"), [server.pid])
+    compare(with_lighter_samplers(bench), "Java under wrk", partial(ask, server, b"\n"), [server.pid])
 
 
 def stop(bench):
@@ -169,7 +174,7 @@ def stop(bench):
 
     def pause_us(sampler):
         with sampler(bench.lab, [workload.pid]):
-            time.sleep(WARM_UP_S)
+            time.sleep(sampler.starting_s)
             ask(workload, b"p")
             time.sleep(PAUSES_WINDOW_S)
             return [ask(workload, b"p")]

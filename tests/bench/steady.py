@@ -6,13 +6,13 @@ from collections import namedtuple
 from functools import partial
 
 from harness import BUILT_WALLPROF, Lab
+from samplers import PAID_BACK_S
 from servers import QUIET
 from slowdown import rate_of
 from table import alternate, show
 
 STARTED_S = 1
 BACKED_OFF_S = 2.5
-PAID_BACK_S = 8  # the start, under the default --max-cpu
 WINDOWS = 4
 WINDOW_S = 0.5
 PoolCost = namedtuple("PoolCost", "cpu_percent samples_per_s rate_hz")
