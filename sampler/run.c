@@ -38,7 +38,7 @@ struct Run {
     TaskLooks task_looks;
     uint64_t last_tick_ns; /* 0 before the first tick, and while paused */
     unsigned pauses;
-    uint64_t paused_since_ns;
+    OwnTimes paused;             /* when the pause began; zeroed outside one */
     uint64_t held_back_since_ns; /* 0 unless one of the pauses is for the queue to drain */
     uint64_t held_back_ns;
     uint64_t search_cpu_ns; /* that ticks have spent on looking for new processes */
@@ -68,7 +68,7 @@ static void read_cpus(Run *run, uint64_t now_ns)
     if (!run->cpus)
         return;
     g_autoptr(GArray) cpus = cpu_meter_read(run->cpus, now_ns);
-    for (guint i = 0; i < cpus->len && !run->paused_since_ns; i++) {
+    for (guint i = 0; i < cpus->len && !run->paused.time_ns; i++) {
         const CpuEvent *cpu = &g_array_index(cpus, CpuEvent, i);
         run->session.totals.busy_ns += cpu_busy_ns(cpu);
         run->session.totals.steal_ns += cpu->use_ns[CPU_STEAL];
@@ -82,7 +82,7 @@ static void report_progress(Run *run, EventType type, uint64_t now_ns)
     read_cpus(run, now_ns);
     ProgressEvent progress = run->session.totals;
     progress.time_ns = now_ns;
-    progress.paused_ns += run->paused_since_ns ? now_ns - run->paused_since_ns : 0;
+    progress.paused_ns += run->paused.time_ns ? now_ns - run->paused.time_ns : 0;
     queue_progress(run->session.queue, type, progress);
     run->next_progress_ns = now_ns + NS_PER_S;
 }
@@ -136,6 +136,13 @@ static OwnTimes tick(Run *run)
     return end;
 }
 
+static OwnTimes own_times(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (OwnTimes){clock_now_ns(), timespec_to_ns(used), clock_thread_cpu_ns()};
+}
+
 static void run_pause(Run *run)
 {
     if (run->pauses++ > 0)
@@ -146,9 +153,9 @@ static void run_pause(Run *run)
     if (run->counting)
         collector_pause(counting_collector(run->counting), true);
     read_cpus(run, clock_now_ns());
-    run->paused_since_ns = clock_now_ns();
+    run->paused = own_times();
     run->last_tick_ns = 0;
-    tick_close_all(&run->session, run->paused_since_ns);
+    tick_close_all(&run->session, run->paused.time_ns);
     queue_flush(run->session.queue);
     capabilities_pause(run->capabilities);
 }
@@ -159,10 +166,10 @@ static void run_resume(Run *run)
         return;
     capabilities_resume(run->capabilities);
     read_cpus(run, clock_now_ns());
-    uint64_t paused_ns = clock_now_ns() - run->paused_since_ns;
-    run->session.totals.paused_ns += paused_ns;
-    pace_skip_pause(&run->session.pace, paused_ns);
-    run->paused_since_ns = 0;
+    OwnTimes now = own_times();
+    run->session.totals.paused_ns += now.time_ns - run->paused.time_ns;
+    pace_skip_pause(&run->session.pace, run->paused, now);
+    run->paused = (OwnTimes){0};
     run->task_looks.since_ns = clock_now_ns();
     if (run->counting)
         collector_pause(counting_collector(run->counting), false);
@@ -205,9 +212,7 @@ static void keep_pace(Run *run, OwnTimes now)
     now.tick_cpu_ns -= run->search_cpu_ns;
     if (!pace_end_tick(&session->pace, now.time_ns, now.tick_cpu_ns))
         return;
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    now.process_cpu_ns = timespec_to_ns(used);
+    now.process_cpu_ns = own_times().process_cpu_ns;
     pace_review(&session->pace, now);
     if (pace_is_slowed(&session->pace))
         queue_note(session->queue, "budget",
@@ -252,7 +257,7 @@ static void renew_wakers(Run *run, uint64_t tick_ns)
 static void do_round(Run *run, uint64_t now_ns)
 {
     Session *session = &run->session;
-    if (!run->paused_since_ns) {
+    if (!run->paused.time_ns) {
         queue_backlogs(session->queue, now_ns);
         if (run->wakers)
             wake_watch_collect(run->wakers);
@@ -278,7 +283,7 @@ static void do_round(Run *run, uint64_t now_ns)
 
 bool run_wait(Run *run, Fd input)
 {
-    uint64_t next_round_ns = run->paused_since_ns ? run->next_progress_ns : run->schedule.next_ns;
+    uint64_t next_round_ns = run->paused.time_ns ? run->next_progress_ns : run->schedule.next_ns;
     pending_collect(&run->session);
     schedule_note_sleep(&run->schedule);
     return pending_wait(&run->session, run->timer, input, MIN(next_round_ns, run->end_ns));
@@ -290,7 +295,7 @@ void run_advance(Run *run)
     if (now_ns >= run->end_ns)
         run_finish(run, SAMPLER_TIME_UP);
     bool is_due =
-        run->paused_since_ns ? now_ns >= run->next_progress_ns : schedule_is_due(&run->schedule, now_ns);
+        run->paused.time_ns ? now_ns >= run->next_progress_ns : schedule_is_due(&run->schedule, now_ns);
     if (is_due && !run->is_over)
         do_round(run, now_ns);
 }
@@ -442,11 +447,11 @@ static void conclude(Run *run)
     if (run->counting)
         collector_finish(counting_collector(run->counting));
     tick_lift_limits(session);
-    if (!run->paused_since_ns)
+    if (!run->paused.time_ns)
         tick(run);
     uint64_t end_ns = clock_now_ns();
     pending_settle(session, run->timer);
-    if (!run->paused_since_ns)
+    if (!run->paused.time_ns)
         task_looks_finish(&run->task_looks, session->tasks, end_ns);
     tick_tidy_up(session, end_ns);
     session->totals.ended_by = ended_by(run);

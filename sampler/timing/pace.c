@@ -111,9 +111,11 @@ void pace_review(TickPace *pace, OwnTimes now)
     pace->work = (PaceWork){0};
 }
 
-void pace_skip_pause(TickPace *pace, uint64_t paused_ns)
+void pace_skip_pause(TickPace *pace, OwnTimes began, OwnTimes ended)
 {
-    pace->reviewed.time_ns += paused_ns;
+    pace->reviewed.time_ns += ended.time_ns - began.time_ns;
+    pace->reviewed.process_cpu_ns += ended.process_cpu_ns - began.process_cpu_ns;
+    pace->reviewed.tick_cpu_ns += ended.tick_cpu_ns - began.tick_cpu_ns;
 }
 
 bool pace_is_slowed(const TickPace *pace)

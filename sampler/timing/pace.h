@@ -56,8 +56,8 @@ void pace_note_sample(TickPace *pace, bool in_turn);
 bool pace_end_tick(TickPace *pace, uint64_t now_ns, uint64_t tick_cpu_ns);
 void pace_review(TickPace *pace, OwnTimes now);
 
-/* Time in which nothing was sampled earns no CPU time, and says nothing about what a tick costs. */
-void pace_skip_pause(TickPace *pace, uint64_t paused_ns);
+/* A pause neither earns CPU time nor spends it, since it says nothing about what a tick costs. */
+void pace_skip_pause(TickPace *pace, OwnTimes began, OwnTimes ended);
 
 /* How many times less often than was asked a thread has its turn. */
 static inline double pace_slowdown(const TickPace *pace)

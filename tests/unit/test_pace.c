@@ -86,13 +86,16 @@ TEST(a_large_pool_is_visited_in_parts_at_the_full_rate_of_ticks)
         assert_float_equal(machine.turns[i], machine.pace.visits, 4);
 }
 
-TEST(pauses_earn_nothing_for_the_time_between_them)
+TEST(a_pause_neither_earns_nor_costs_anything)
 {
     Machine machine = machine_new(10, 0, 1000, 20);
     run_for(&machine, 10);
     for (int i = 0; i < 5; i++) {
+        OwnTimes began = machine.now;
         machine.now.time_ns += 5 * NS_PER_S;
-        pace_skip_pause(&machine.pace, 5 * NS_PER_S);
+        machine.now.process_cpu_ns += 200 * NS_PER_MS;
+        machine.now.tick_cpu_ns += 100 * NS_PER_MS;
+        pace_skip_pause(&machine.pace, began, machine.now);
         assert_float_equal(run_for(&machine, 1).cpu_percent, 10, 0.5);
     }
 }
@@ -188,7 +191,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(within_the_limit_or_without_one_every_tick_visits_every_thread),
         cmocka_unit_test(a_large_pool_is_visited_in_parts_at_the_full_rate_of_ticks),
-        cmocka_unit_test(pauses_earn_nothing_for_the_time_between_them),
+        cmocka_unit_test(a_pause_neither_earns_nor_costs_anything),
         cmocka_unit_test(a_threads_turn_falls_anywhere_in_a_round_and_apart_from_its_neighbours),
         cmocka_unit_test(the_visits_that_are_reported_are_those_that_were_made),
         cmocka_unit_test(a_few_costly_threads_are_visited_together_but_less_often),
