@@ -179,9 +179,9 @@ enum {
     WAIT_HOLDER_SERVES = 1 << 12,
     /* It may wake to look at the lock again, but goes on only once it has it: a Java monitor. */
     WAIT_NEVER_GIVES_UP = 1 << 13,
-    /* Of a poll. Some of its sockets were not found or not looked up, so other flags may be missing. */
+    /* Of a poll. Other flags may be missing: a socket was not looked up, or in a small set not found. */
     WAIT_PARTLY_UNKNOWN = 1 << 14,
-    /* Of a poll, which need have no holder: the other end of a pipe or socket pair is named. */
+    /* Of a poll, which need have no holder: a pipe, socket pair or pidfd leads to a known process. */
     WAIT_WATCHES_PROCESS = 1 << 15,
 };
 

@@ -79,7 +79,8 @@ static void add_to_route(Tally *tally, Side side, const Row *row)
     if (row->wait) {
         wanted.key.kind = wait_kind_name(row->wait->kind);
         wanted.key.syscall = stable_text(names, row->wait->syscall);
-        wanted.key.wait_flags = row->wait->flags;
+        /* These come and go, and older recordings lack them. */
+        wanted.key.wait_flags = row->wait->flags & ~(WAIT_PARTLY_UNKNOWN | WAIT_WATCHES_PROCESS);
     }
     CallRoute *route = registry_item(tally->routes, &wanted);
     uint64_t wall_ns = times_wall(row->times);

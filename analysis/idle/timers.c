@@ -48,36 +48,21 @@ static bool may_retry(const Case *c)
     return wait_follows_failed_connect(c->wait) && looks_like_timer(c);
 }
 
-/* A poll lacks WAIT_OUTBOUND both when it watches no server and when its sockets were not looked up. */
-static bool watches_known_things(const Case *c)
-{
-    return c->wait->kind == WAIT_SLEEP || (*c->wait->resource && !(c->wait->flags & WAIT_PARTLY_UNKNOWN));
-}
-
-static bool may_poll_server(const Case *c)
-{
-    return !watches_known_things(c) && looks_like_timer(c);
-}
-
-static bool is_interpreted_timer(const Case *c)
-{
-    return watches_known_things(c) && is_dozing_helper(c);
-}
-
 const Rule timer_rules[] = {
     {"back-off", ROLE_ACTIVE, SLEEP, .near = true,
      .frames = "*retry*|*Retry*|*backoff*|*Backoff*|*back_off*|*BackOff*|*throttl*|*Throttl*|*rate_limit*"},
     {"failed-connect", ROLE_PARKED, SLEEP, .test = may_retry, .doubt = DOUBT_ON_PATH},
+    /* These lack WAIT_OUTBOUND whether or not they await a server. */
     {"unknown-socket", ROLE_ACTIVE, NETWORK, .resource_type = RESOURCE_UNKNOWN_SOCKET},
-    {"unnamed-poll", ROLE_PARKED, POLL, .no_flag = SENDING, .test = may_poll_server, .doubt = DOUBT_ON_PATH},
+    {"unnamed-poll", ROLE_PARKED, POLL, .any_flag = WAIT_PARTLY_UNKNOWN, .no_flag = SENDING,
+     .test = looks_like_timer, .doubt = DOUBT_ON_PATH},
     {"timer", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .test = is_shallow_timer,
      .doubt = DOUBT_ON_PATH},
     /* An interpreter's own frames say nothing of how deep its program is. */
-    {"timer", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .frames = INTERPRETERS,
-     .test = is_interpreted_timer, .doubt = DOUBT_ON_PATH},
+    {"timer", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING | WAIT_PARTLY_UNKNOWN, .frames = INTERPRETERS,
+     .test = is_dozing_helper, .doubt = DOUBT_ON_PATH},
     {"supervisor", ROLE_BACKGROUND, SLEEP | POLL, .no_flag = SENDING, .test = is_supervisor,
      .doubt = DOUBT_ON_PATH},
-    {"sidecar", ROLE_ACTIVE, SLEEP | POLL, .no_flag = SENDING, .test = watches_known_things,
-     .doubt = DOUBT_SIDECAR},
+    {"sidecar", ROLE_ACTIVE, SLEEP | POLL, .no_flag = SENDING | WAIT_PARTLY_UNKNOWN, .doubt = DOUBT_SIDECAR},
     {0},
 };

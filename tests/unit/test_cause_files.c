@@ -1,6 +1,7 @@
 #include "base/kernel_abi.h"
 #include "proc/process.h"
 #include "sampler/cause/finder.h"
+#include "sampler/cause/io/watched.h"
 #include "tests/unit/scene.h"
 
 #include <fcntl.h>
@@ -16,6 +17,7 @@
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -148,6 +150,27 @@ SCENE_TEST(poll_select_and_epoll_name_what_they_watch)
         assert_cause(cause, WAIT_POLL, "eventfd, inotify, pipe", 0);
         assert_int_equal(cause->flags, WAIT_TIMED);
     }
+}
+
+static void watch_too_many(Board *board)
+{
+    static struct pollfd entries[WATCHED_MOST + 1];
+    board->step =
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){G_N_ELEMENTS(entries), G_N_ELEMENTS(entries)}) == 0;
+    int fd = eventfd(0, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
+        entries[i] = (struct pollfd){fd, POLLIN, 0};
+    board->ready = true;
+    poll(entries, board->step ? G_N_ELEMENTS(entries) : 1, -1);
+}
+
+SCENE_TEST(a_set_that_is_too_large_to_read_is_marked_as_unknown)
+{
+    const Cause *cause = scene_play(scene, watch_too_many);
+    if (!board->step)
+        skip();
+    assert_cause(cause, WAIT_POLL, "many descriptors", 0);
+    assert_int_equal(cause->flags, WAIT_PARTLY_UNKNOWN);
 }
 
 static void wait_in_ring(Board *board)
@@ -341,6 +364,7 @@ int main(void)
         scene_test(a_fifo_is_named_when_opened_and_has_a_holder_when_read),
         scene_test(sendfile_names_the_side_that_blocks),
         scene_test(poll_select_and_epoll_name_what_they_watch),
+        scene_test(a_set_that_is_too_large_to_read_is_marked_as_unknown),
         scene_test(io_uring_names_its_waiting_operations),
         scene_test(no_ring_is_printed_in_a_process_with_a_polling_thread),
         scene_test(a_wait_outside_any_call_is_a_page_fault),

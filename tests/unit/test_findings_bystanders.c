@@ -144,7 +144,7 @@ TEST(the_child_of_a_supervisor_with_a_silent_port_is_no_sidecar)
     assert_string_equal(findings(script, "function"), "nap");
 }
 
-TEST(a_poll_is_background_only_if_what_it_watches_is_known)
+TEST(a_poll_of_an_unknown_socket_is_not_background)
 {
     const struct {
         WaitKind kind;
@@ -155,7 +155,7 @@ TEST(a_poll_is_background_only_if_what_it_watches_is_known)
     } cases[] = {
         {WAIT_POLL, RESOURCE_OTHER, "eventfd, timerfd", 0, "background"},
         {WAIT_SLEEP, RESOURCE_UNTYPED, NULL, 0, "background"},
-        {WAIT_POLL, RESOURCE_UNTYPED, NULL, 0, "parked"},
+        {WAIT_POLL, RESOURCE_UNTYPED, NULL, 0, "background"}, /* asyncio's, with only its own socket */
         {WAIT_POLL, RESOURCE_OTHER, "eventfd, unix socket", WAIT_PARTLY_UNKNOWN, "parked"},
         {WAIT_NETWORK, RESOURCE_UNKNOWN_SOCKET, "tcp socket", 0, "active"},
     };
@@ -182,7 +182,7 @@ int main(void)
         cmocka_unit_test(a_sidecar_whose_exit_is_awaited_gives_way_only_to_slow_requests),
         cmocka_unit_test(a_child_that_wakes_for_each_request_is_no_sidecar_whatever_its_other_threads_do),
         cmocka_unit_test(the_child_of_a_supervisor_with_a_silent_port_is_no_sidecar),
-        cmocka_unit_test(a_poll_is_background_only_if_what_it_watches_is_known),
+        cmocka_unit_test(a_poll_of_an_unknown_socket_is_not_background),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

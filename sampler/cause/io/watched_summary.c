@@ -2,9 +2,9 @@
 
 #include "sampler/cause/net/socket_threads.h"
 
-#define SOCKET_FLAGS                                                                                         \
+#define SET_FLAGS                                                                                            \
     (WAIT_LISTENING | WAIT_INBOUND | WAIT_OUTBOUND | WAIT_WRITING | WAIT_AWAITS_REPLY | WAIT_KEPT_ALIVE |    \
-     WAIT_PARTLY_UNKNOWN)
+     WAIT_PARTLY_UNKNOWN | WAIT_WATCHES_PROCESS)
 
 typedef struct {
     WatchedSummary *summary;
@@ -127,7 +127,7 @@ static void clear(void *subject)
 /* Another thread may send a request, and a server may accept a connection, without waking the waiter. */
 static void look(const Inquiry *inquiry, const void *subject)
 {
-    inquiry->cause->flags &= ~SOCKET_FLAGS;
+    inquiry->cause->flags &= ~SET_FLAGS;
     ((const PollWait *)subject)->source.inquire(inquiry);
 }
 
