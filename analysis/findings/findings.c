@@ -15,8 +15,6 @@
 #define NEXT_CAUSE_SHARE 0.15
 #define NEXT_CAUSE_THREADS 0.8
 
-#define MOST_OF_A_THREAD 0.5
-
 enum {
     MAX_FINDINGS = 3,
     MAX_SYSTEM_FINDINGS = 1, /* that screen has many sections to fit */
@@ -62,8 +60,9 @@ static void add_deadlock(Findings *findings)
                            .deadlock = deadlock});
 }
 
-static const ThreadTotal *busiest_thread(const Query *query)
+const ThreadTotal *findings_busiest_thread(const Findings *findings)
 {
+    const Query *query = findings->query;
     const ThreadTotal *busiest = query->threads->pdata[0];
     for (guint i = 1; i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
@@ -76,7 +75,8 @@ static const ThreadTotal *busiest_thread(const Query *query)
 static void add_lack_of_cpu(Findings *findings, double starved_share, double throttled_share)
 {
     const Query *query = findings->query;
-    Finding lack = {FINDING_CPU, .whole_ns = query->active_ns, .row.thread = busiest_thread(query)->thread};
+    Finding lack = {FINDING_CPU, .whole_ns = query->active_ns,
+                    .row.thread = findings_busiest_thread(findings)->thread};
     for (guint i = 0; i < query->rows->len; i++) {
         const Row *row = rows_next(query->rows, i);
         lack.ns += row->role == ROLE_ACTIVE ? row->times.runnable_ns : 0;
@@ -136,12 +136,16 @@ static bool is_handoff(const Findings *findings, guint index)
     return !wakeup || wakeup->source == WAKER_THREAD;
 }
 
-/* A poll of several descriptors has no holder, so no chain leads from it to the child at one of them. */
-static bool polls_child(const RootCause *cause, const RootCause *child)
+/* A poll of several descriptors has no holder, so no chain leads from it to the child at one of them.
+ * A shell may stand between the two. */
+static bool polls_child(const Profile *profile, const RootCause *cause, const RootCause *child)
 {
     const Row *row = cause->group->typical;
     const Process *process = child->group->typical->thread->process;
-    if (!is_poll(cause) || row->wait->holder || process->parent_pid != row->thread->process->pid)
+    const Process *shell = profile_find_process(profile, process->parent_pid);
+    uint32_t pid = row->thread->process->pid;
+    if (!is_poll(cause) || row->wait->holder ||
+        (process->parent_pid != pid && !(shell && shell->parent_pid == pid)))
         return false;
     g_autofree char *label = g_strconcat(" from ", process->name, ",", NULL);
     return strstr(row->wait->resource, label);
@@ -158,7 +162,8 @@ static guint first_cause(const Findings *findings)
         if (row_is_uninterruptible(g_array_index(causes, RootCause, i).group->typical))
             return i;
     for (guint i = first; i < causes->len && !findings->causes->of_elapsed; i = next_cause(findings, i + 1))
-        if (polls_child(&g_array_index(causes, RootCause, i), &g_array_index(causes, RootCause, first)))
+        if (polls_child(findings->query->profile, &g_array_index(causes, RootCause, i),
+                        &g_array_index(causes, RootCause, first)))
             return i;
     /* Threads that keep waking from a condition are waiting for one that does something, if there is such a
      * one. */
@@ -167,7 +172,7 @@ static guint first_cause(const Findings *findings)
             findings_threads_in(findings, times_wall(g_array_index(causes, RootCause, i).group->times)) >=
                 MOST_OF_A_THREAD)
             return i;
-    double busiest = findings_threads_in(findings, busiest_thread(findings->query)->role_ns[ROLE_ACTIVE]);
+    double busiest = findings_threads_in(findings, findings_busiest_thread(findings)->role_ns[ROLE_ACTIVE]);
     bool has_largest = causes->len && g_array_index(causes, RootCause, 0).group->typical->role == ROLE_ACTIVE;
     return first == causes->len && has_largest && busiest >= MOST_OF_A_THREAD ? 0 : first;
 }
@@ -258,90 +263,6 @@ static void add_causes(Findings *findings)
         findings_add_unattended_requests(findings);
 }
 
-/* One that may be retrying comes before any other. */
-static const Group *chief_parked(const Findings *findings)
-{
-    const Group *longest = NULL;
-    for (guint i = 0; i < findings->waits->len; i++) {
-        const Group *group = findings->waits->pdata[i];
-        if (group->typical->role != ROLE_PARKED ||
-            findings_threads_in(findings, times_wall(group->times)) < MOST_OF_A_THREAD)
-            continue;
-        if (wait_follows_failed_connect(group->typical->wait))
-            return group;
-        longest = longest ?: group;
-    }
-    return longest;
-}
-
-static bool runs_unread_goroutines(const Findings *findings)
-{
-    for (guint i = 0; i < findings->waits->len; i++) {
-        const Row *row = ((const Group *)findings->waits->pdata[i])->typical;
-        if (!g_strcmp0(role_idle_rule(findings->query->judge, row->thread, row->stack, row->wait),
-                       "go-scheduler"))
-            return !profile_has_tasks_of(findings->query->profile, row->thread->process);
-    }
-    return false;
-}
-
-/* Only unanswered requests tell a stalled reply from rest, and those show only on TCP. */
-static bool relays_for_unix_clients(const Findings *findings)
-{
-    const uint32_t relaying = WAIT_INBOUND | WAIT_OUTBOUND | WAIT_KEPT_ALIVE;
-    for (guint i = 0; i < findings->waits->len; i++) {
-        const Group *group = findings->waits->pdata[i];
-        const Wait *wait = group->typical->wait;
-        if ((wait->flags & relaying) == relaying && wait->resource_type != RESOURCE_TCP &&
-            findings_threads_in(findings, times_wall(group->times)) >= MOST_OF_A_THREAD)
-            return true;
-    }
-    return false;
-}
-
-static void add_none(Findings *findings, const Group *parked)
-{
-    const Query *query = findings->query;
-    const ThreadTotal *busiest = busiest_thread(query);
-    Finding none = {FINDING_NONE,
-                    .ns = busiest->role_ns[ROLE_ACTIVE],
-                    .whole_ns = query_sampled_ns(query),
-                    .row.thread = busiest->thread,
-                    .hides_tasks = runs_unread_goroutines(findings),
-                    .hides_requests = relays_for_unix_clients(findings),
-                    .tasks = findings_parked_tasks(findings)};
-    /* Servers have odd helpers that never wake. */
-    if (parked &&
-        (findings_threads_in(findings, times_wall(parked->times)) > 1 + MOST_OF_A_THREAD ||
-         wait_follows_failed_connect(parked->typical->wait) || parked->typical->wait->kind == WAIT_NETWORK ||
-         parked->typical->thread->tid == parked->typical->thread->process->pid)) {
-        none.group = parked;
-        none.own_ns = times_wall(parked->times);
-        none.row = *parked->typical;
-    }
-    findings_add(findings, none);
-}
-
-/* A server shows by its sockets whether anything is stuck. In any other program, parked threads may be all
- * there is. */
-static void add_rest(Findings *findings)
-{
-    const Query *query = findings->query;
-    const Group *parked = chief_parked(findings);
-    const Finding *first = findings->list->len ? &g_array_index(findings->list, Finding, 0) : NULL;
-    bool only_sleeps = first && first->type == FINDING_WAIT &&
-                       (first->row.wait->kind == WAIT_SLEEP ||
-                        (first->row.wait->kind == WAIT_CONDITION && first->row.wait->flags & WAIT_TIMED));
-    if (parked && (!first || only_sleeps) &&
-        !role_judge_is_server(query->judge, parked->typical->thread->process)) {
-        uint64_t ns = times_wall(parked->times);
-        findings_add(findings, (Finding){FINDING_PARKED, .ns = ns, .whole_ns = times_wall(query->times),
-                                         .own_ns = ns, .row = *parked->typical, .group = parked});
-    } else if (!first) {
-        add_none(findings, parked);
-    }
-}
-
 /* A server that waits for one child of its choice has given it a job. A supervisor waits for any, and a
  * runtime's own thread for all. */
 static bool awaits_job_of_child(const Query *query, const Row *row)
@@ -392,7 +313,7 @@ Findings *findings_of(const Query *query)
     add_causes(findings);
     if (findings->list->len)
         add_lack_of_cpu(findings, STARVED_SHARE, THROTTLED_SHARE);
-    add_rest(findings);
+    findings_add_rest(findings);
     return findings;
 }
 

@@ -3,11 +3,16 @@
 
 #include "analysis/findings/findings.h"
 
+#define MOST_OF_A_THREAD 0.5
+
 /* Does nothing once the list is full. */
 void findings_add(Findings *findings, Finding finding);
 
 /* The mean number of threads that so much time stands for. */
 double findings_threads_in(const Findings *findings, uint64_t ns);
+
+/* The one with the most active time. */
+const ThreadTotal *findings_busiest_thread(const Findings *findings);
 
 /* Whether a cause is large enough, and its threads busy enough, to be holding anything up. */
 bool cause_holds_up(const Findings *findings, const RootCause *cause);
@@ -51,3 +56,6 @@ void findings_add_tasks(Findings *findings, const GArray *held);
 
 /* A large group of which nothing tells idle from stuck. It is zeroed if there is none. */
 TaskGroup findings_parked_tasks(const Findings *findings);
+
+/* Parked threads, if they may be all there is; or, if the list is empty, that nothing holds it up. */
+void findings_add_rest(Findings *findings);

@@ -38,6 +38,16 @@ uint64_t profile_period_ns(const Profile *profile)
     return MAX(period_ns, 1);
 }
 
+const Process *profile_find_process(const Profile *profile, uint32_t pid)
+{
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const Process *process = profile->processes->pdata[i];
+        if (process->pid == pid && !(process->flags & PROCESS_OUTSIDE))
+            return process;
+    }
+    return NULL;
+}
+
 const Sample *thread_last_sample(const Thread *thread)
 {
     for (size_t i = thread->samples->len; i > 0; i--)

@@ -210,6 +210,9 @@ uint64_t profile_end_ns(const Profile *profile);
 /* The mean time between ticks; at least 1. */
 uint64_t profile_period_ns(const Profile *profile);
 
+/* The first with that PID; NULL unless one was profiled. */
+const Process *profile_find_process(const Profile *profile, uint32_t pid);
+
 /* The title if the program has set one, else the name. */
 const char *process_label(const Process *process);
 

@@ -29,21 +29,11 @@ static const Thread *holder_of(const Finding *finding, const Query *query)
     return wait && wait->kind != WAIT_CHILD ? wait->holder : NULL;
 }
 
-static const Process *find_profiled(const Profile *profile, uint32_t pid)
-{
-    for (guint i = 0; i < profile->processes->len; i++) {
-        const Process *process = profile->processes->pdata[i];
-        if (process->pid == pid && !(process->flags & PROCESS_OUTSIDE))
-            return process;
-    }
-    return NULL;
-}
-
 /* Its children come with it. A PID that was used again could close a loop of parents. */
 static uint32_t eldest_profiled_pid(const Profile *profile, const Process *process)
 {
     const Process *parent;
-    for (int i = 0; i < MAX_GENERATIONS && (parent = find_profiled(profile, process->parent_pid)); i++)
+    for (int i = 0; i < MAX_GENERATIONS && (parent = profile_find_process(profile, process->parent_pid)); i++)
         process = parent;
     return process->pid;
 }
@@ -54,7 +44,7 @@ static void outsider_print(Page *page, const Findings *findings)
     for (guint i = 0; i < findings->list->len; i++) {
         const Finding *finding = &g_array_index(findings->list, Finding, i);
         const Thread *holder = holder_of(finding, findings->query);
-        if (!holder || !finding->row.thread || find_profiled(profile, holder->process->pid))
+        if (!holder || !finding->row.thread || profile_find_process(profile, holder->process->pid))
             continue;
         g_autoptr(GString) pids = g_string_new(NULL);
         if (!(profile->progress.flags & PROGRESS_WHOLE_COMMAND))

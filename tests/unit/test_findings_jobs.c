@@ -138,6 +138,21 @@ TEST(a_poll_of_a_child_among_other_things_comes_before_that_child)
     assert_string_equal(findings(script, "function"), "convert, nap");
 }
 
+TEST(so_does_a_poll_of_a_command_that_a_shell_runs)
+{
+    g_autoptr(Script) script = script_new();
+    ThreadId parent = script_thread(script, 1, 1, "shop"), shell = child(script, 10, "sh");
+    ThreadId tool = script_process(script, (ProcessEvent){.pid = 11, .parent_pid = 10, .name = "tool"});
+    script_run(script, parent, 100, "main;render");
+    script_block(script, parent, 900, "main;convert",
+                 (WaitSpec){WAIT_POLL, "epoll_wait", .resource = "socket pair from tool, eventfd"});
+    script_block(script, shell, 1000, "main;reap", (WaitSpec){WAIT_CHILD, "wait4", .holder = tool});
+    script_block(script, tool, 1000, "main;nap", napping);
+    leave_pending(script, BACKLOG_UNANSWERED, 1, 100);
+    script_end(script, 1000);
+    assert_true(g_str_has_prefix(findings(script, "function"), "convert, nap"));
+}
+
 TEST(a_poll_names_the_child_whose_output_it_watches)
 {
     const struct {
@@ -170,6 +185,7 @@ int main(void)
         cmocka_unit_test(a_child_that_reads_from_its_server_is_idle_unless_the_server_waits_for_it),
         cmocka_unit_test(a_slow_child_comes_with_the_line_that_waits_for_it),
         cmocka_unit_test(a_poll_of_a_child_among_other_things_comes_before_that_child),
+        cmocka_unit_test(so_does_a_poll_of_a_command_that_a_shell_runs),
         cmocka_unit_test(a_poll_names_the_child_whose_output_it_watches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
