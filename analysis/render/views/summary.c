@@ -308,9 +308,9 @@ static void fold_to_fit(Summary *summary, const Page *page, int lines)
         fold(&sections[order[i]]);
 }
 
-static bool is_big(const Summary *summary, SectionKind kind, guint index)
+static bool is_big(const Summary *summary, uint64_t ns)
 {
-    return share_of(entry_ns(&summary->sections[kind], index), times_wall(summary->active)) >= BIG_SHARE;
+    return share_of(ns, times_wall(summary->active)) >= BIG_SHARE;
 }
 
 /* Makes room for so many waits, giving up what says least first. False if even a line each is too much. */
@@ -321,8 +321,12 @@ static bool fit_waits(Summary *summary, const Page *page, int lines, guint count
     waits->full = false;
     for (guint i = count - 1; i > 0 && lines_of(body_print, page, summary) > lines; i--)
         waits->first_terse = i;
-    if (lines_of(body_print, page, summary) > lines && !is_big(summary, SECTION_WORK, 0))
+    if (lines_of(body_print, page, summary) > lines &&
+        !is_big(summary, summary->sections[SECTION_WORK].total_ns))
         fold(&summary->sections[SECTION_WORK]);
+    /* In the whole system, an entry's first line does not say whose it is. */
+    if (system_is_subject(summary->query))
+        return lines_of(body_print, page, summary) <= lines;
     /* The line that runs a child is worth more than the end of a chain of holders. */
     for (int most = lines; most > 0 && lines_of(body_print, page, summary) > lines; most--) {
         if (most == TERSE_LINES)
@@ -336,7 +340,7 @@ static bool fit_waits(Summary *summary, const Page *page, int lines, guint count
 static void show_big_waits(Summary *summary, const Page *page, int lines)
 {
     guint count = 0;
-    while (is_big(summary, SECTION_WAITS, count))
+    while (is_big(summary, entry_ns(&summary->sections[SECTION_WAITS], count)))
         count++;
     for (; count > summary->sections[SECTION_WAITS].shown; count--) {
         Summary trial = *summary;
