@@ -2,9 +2,8 @@
 #include "runtime/hotspot/frame_edges.h"
 #include "runtime/hotspot/locks.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/runtimes.h"
 #include "tests/unit/fake_jvm.h"
-
-#include <stdlib.h>
 
 enum {
     MAX_STEPS = 4
@@ -45,12 +44,7 @@ static void walk(FakeJvm *fake, StepFrame frame)
         StepFrame caller = {0};
         StepResult result =
             java_frames_walk(&fake->jvm, &stack, &frame, &caller, &(FrameReading){.calls = calls});
-        for (size_t i = 0; i < calls->len; i++) {
-            const ScriptFrame *call = &g_array_index(calls, ScriptFrame, i);
-            if (g_ref_string_length(call->function) != strlen(call->function) ||
-                g_ref_string_length(call->file) != strlen(call->file))
-                abort();
-        }
+        fuzz_check_names(calls);
         if (result != STEP_DONE)
             return;
         frame = caller;

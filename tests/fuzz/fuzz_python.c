@@ -1,6 +1,7 @@
 /* Everything in runtime/python/ that reads a process. The input damages a sound interpreter, word by word. */
 #include "runtime/python/line_table.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/runtimes.h"
 #include "tests/unit/fake_asyncio.h"
 
 #include <stdlib.h>
@@ -11,24 +12,14 @@ enum {
     MOST_SLOTS = 8,
 };
 
-static uint64_t take_address(const FakePython *fake, Cursor *input)
+static uint64_t take_address(const void *data, Cursor *input)
 {
+    const FakePython *fake = data;
     size_t word = cursor_u16(input) % (DAMAGED_WORDS + TASK_WORDS);
     word += word < DAMAGED_WORDS
                 ? 0
                 : MAX(fake->used / sizeof(uint64_t), DAMAGED_WORDS + TASK_WORDS) - DAMAGED_WORDS - TASK_WORDS;
     return (uintptr_t)fake->memory + sizeof(uint64_t) * word;
-}
-
-static void damage(const FakePython *fake, Cursor *input)
-{
-    uint64_t address = take_address(fake, input);
-    uint8_t kind = cursor_u8(input) % 3;
-    fake_put(address,
-             kind == 0   ? take_address(fake, input)
-             : kind == 1 ? cursor_u8(input)
-                         : cursor_u64(input),
-             8);
 }
 
 static void read_all(const FakePython *fake, bool is_still, uint64_t word)
@@ -39,12 +30,7 @@ static void read_all(const FakePython *fake, bool is_still, uint64_t word)
     bool has_frames = type->read_frames(fake->reader, thread, frames) != SCRIPT_NONE;
     if (has_frames != (frames->len > 0))
         abort();
-    for (size_t i = 0; i < frames->len; i++) {
-        const ScriptFrame *frame = &g_array_index(frames, ScriptFrame, i);
-        if (g_ref_string_length(frame->function) != strlen(frame->function) ||
-            g_ref_string_length(frame->file) != strlen(frame->file))
-            abort();
-    }
+    fuzz_check_names(frames);
     if (has_frames)
         g_free(type->thread_name(fake->reader, thread));
     type->note(fake->reader);
@@ -77,12 +63,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     python_line_at(fake.layout->minor, input, 1, size);
     /* In two rounds, so that what was cached in the first is wrong in the second. */
     while (input.left > size / 2 && !input.failed)
-        damage(&fake, &input);
+        fuzz_damage(take_address, &fake, &input);
     read_all(&fake, true, word);
     if (has_tasks)
         read_tasks(fake.reader);
     while (input.left > 0 && !input.failed)
-        damage(&fake, &input);
+        fuzz_damage(take_address, &fake, &input);
     read_all(&fake, false, word);
     if (has_tasks)
         read_tasks(fake.reader);
