@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
 from harness import require, wait_until_asleep
+
+pytestmark = pytest.mark.alone
 
 SHELL = ["sh", "-c", "echo ready; read line"]
 

@@ -8,6 +8,8 @@ import pytest
 from harness import DEADLINE_S, WORKLOADS, read_line, wait_until, wait_until_asleep
 from versions import versions_of
 
+pytestmark = pytest.mark.alone
+
 SYSTEM_PYTHON = "/usr/bin/python3"
 WITH_TASKS = [
     p for p in versions_of("python", SYSTEM_PYTHON) if p.id not in ("python3.8", "python3.9", "python3.10")

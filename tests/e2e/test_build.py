@@ -17,6 +17,7 @@ def test_a_library_that_is_too_old_is_named(lab):
     assert errors.count("or later") == 1
 
 
+@pytest.mark.alone  # it copies from build/, where test_install.py writes
 def test_an_incomplete_static_library_gives_a_dynamic_program(lab):
     for part in ("generated", "objects"):
         shutil.copytree(ROOT / "build" / part, lab.directory / part)

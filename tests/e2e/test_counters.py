@@ -107,6 +107,7 @@ def test_a_burst_is_not_charged_with_the_quiet_faults_that_follow(lab):
     assert 1600 - count_lost(lab, folded) <= count_under(folded, "trickle") <= 8000  # of 4,000, beside 80,000
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("scenario, caller", [("threads", "work"), ("children", "main")])
 def test_short_lives_are_counted_and_named(lab, scenario, caller):
     happened = record_attached(lab, scenario, 30, "-e", "faults")
@@ -118,6 +119,7 @@ def test_short_lives_are_counted_and_named(lab, scenario, caller):
     assert ("worker" if scenario == "threads" else "exe") in names
 
 
+@pytest.mark.alone
 def test_short_processes_that_are_alike_are_not_all_sampled_at_one_place(lab):
     record_launched(lab, "faults", "twins", 1000)
     folded = counts(lab, "faults")
@@ -141,6 +143,7 @@ def test_libraries_that_had_one_address_in_turn_keep_their_own_events(lab):
     assert count_under(counts(lab, "cs"), "main", "plugin_run", "wait_in_b", "read") >= 1
 
 
+@pytest.mark.alone
 @needs_root
 def test_the_whole_system_is_counted_without_wallprof(lab):
     if lab.run("unshare", "-pf", "--mount-proc", "true", status=None).returncode:

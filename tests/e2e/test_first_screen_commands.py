@@ -7,7 +7,7 @@ import pytest
 from first_screen import causes, findings_for_command
 from harness import require
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 
 def assert_causes_add_up(lab):
@@ -16,7 +16,6 @@ def assert_causes_add_up(lab):
     assert sum(cause["seconds"] for cause in causes(lab)) == pytest.approx(elapsed_s, rel=0.05, abs=0.1)
 
 
-@pytest.mark.alone
 def test_the_causes_of_a_script_are_its_steps(user_lab):
     findings_for_command(
         user_lab, "sh", "-c", "sleep 0.5 & sleep 0.5; wait; timeout 1 sha256sum /dev/zero; :"
@@ -27,7 +26,6 @@ def test_the_causes_of_a_script_are_its_steps(user_lab):
     assert sum(cause["seconds"] for cause in found if cause["name"] == "sha256sum") > 0.7
 
 
-@pytest.mark.alone
 def test_a_pipeline_is_bound_by_its_slowest_stage(user_lab):
     require("xz")
     (user_lab.directory / "input").write_text(random.Random(1).randbytes(1 << 20).hex())
@@ -48,7 +46,6 @@ def test_a_build_names_its_slow_file(user_lab):
     assert_causes_add_up(user_lab)
 
 
-@pytest.mark.alone
 def test_threads_that_run_side_by_side_for_a_moment_do_not_outrank_the_long_step(user_lab):
     """git looks at the files with a thread for each 500, then hashes the one whose time has changed."""
     require("git")

@@ -12,7 +12,7 @@ from first_screen import findings, text_of
 from harness import DEADLINE_S, WORKLOADS, wait_until
 from servers import Gunicorn, Postgres
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 SOURCE = (WORKLOADS / "flask_shop.py").read_text().splitlines()
 SCHEMA = """

@@ -9,7 +9,7 @@ from first_screen import causes, findings_for, functions_of, play, serve, start_
 from harness import wait_until, wait_until_asleep
 from servers import QUIET, Gunicorn, Nginx, PhpFpm, Postgres, Puma, Redis
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 
 def assert_waits_for(finding, port, pids):
@@ -44,7 +44,6 @@ def test_nginx_counts_the_connections_that_await_its_upstream(user_lab):
     assert 32 < float(re.search(r"([\d.]+) connections", first["text"])[1]) <= 50
 
 
-@pytest.mark.alone
 def test_an_upstream_connection_that_is_only_kept_alive_holds_nothing_up(user_lab):
     gateway, port = serve(user_lab, "gateway", start_upstream(user_lab, 0.01))
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -60,7 +59,6 @@ def test_an_event_loop_whose_kept_alive_connections_await_answers_shows_their_up
     assert_waits_for(findings_for(user_lab, gateway.pid)[0], upstream_port, [gateway.pid])
 
 
-@pytest.mark.alone
 def test_a_new_upstream_connection_for_each_short_request_is_one_finding(user_lab):
     port = start_upstream(user_lab, 0.002, 0.02)
     nginx = start_proxy(user_lab, port)

@@ -10,6 +10,8 @@ from first_screen import findings_for, play, text_of
 from harness import DEADLINE_S, WORKLOADS, read_line, require, thread_states, wait_until, wait_until_asleep
 from servers import QUIET, MariaDb, children_of
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.mark.parametrize("timer", ["ticking", "quiet"])
 def test_requests_that_wait_for_a_drained_pool_are_not_idle(user_lab, timer):

@@ -14,6 +14,8 @@ from harness import read_line, seconds_under, wait_until
 from stacks import functions_of, line_of
 from versions import versions_of
 
+pytestmark = pytest.mark.alone
+
 on_each_go = pytest.mark.parametrize("go", versions_of("go", "go"))
 REPLY = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 GOROUTINE = r"goroutine \d+ \[([^],]*).*\n((?:.+\n)+)"
@@ -230,7 +232,6 @@ def cpu_seconds_of(pid):
     )
 
 
-@pytest.mark.alone
 @pytest.mark.statistical
 def test_100000_goroutines_are_sampled_fairly_and_cheaply(lab, upstream):
     service = GoService(lab, upstream.getsockname()[1], sleepers=100_000)
@@ -253,7 +254,6 @@ def own_times(process):
     return [int(word) for word in read_line(process).split()]
 
 
-@pytest.mark.alone
 @pytest.mark.statistical
 @on_each_go
 def test_running_shares_are_right_while_the_collector_is_busy(lab, go):

@@ -11,7 +11,7 @@ from harness import WORKLOADS, require, seconds_under, thread_states, wait_until
 from stacks import line_of, x86_64_only
 from versions import versions_of
 
-pytestmark = x86_64_only
+pytestmark = [x86_64_only, pytest.mark.alone]
 
 ACCEPTING = "43", "7"  # accept, and the poll before it in release 8
 STUCK = "monitor", "deadlock", "monitors", "compiled"
@@ -130,7 +130,6 @@ def test_virtual_threads_get_a_note(lab, java):
     assert any("Virtual threads" in note for note in record(lab, pid)["quality"]["notes"]) == (release >= 21)
 
 
-@pytest.mark.alone
 @pytest.mark.statistical
 def test_running_shares_while_the_compiler_and_the_collector_work(lab, java):
     methods = "grind", "sift", "pack"

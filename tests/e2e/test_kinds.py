@@ -137,6 +137,7 @@ child.communicate()
 """
 
 
+@pytest.mark.alone
 def test_pipes_that_an_exited_child_left_open_name_who_holds_them(user_lab):
     target = user_lab.start(PYTHON, "-c", LEAVE_PIPES_OPEN)
     holder = int(read_line(target))

@@ -77,6 +77,7 @@ def test_an_idle_pool_is_named_after_its_own_function(lab, library):
     assert "has_job" in resources
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_an_ordinary_user_sees_a_thread_in_the_kernel_under_its_call(user_lab, library):
     target = start(user_lab, "zeros", library)

@@ -10,6 +10,8 @@ import pytest
 from harness import DEADLINE_S, needs_root, read_line, require, seconds_under, thread_states
 from harness import wait_until, wait_until_asleep
 
+pytestmark = pytest.mark.alone
+
 
 def start(lab, *scenario):
     return lab.start(lab.build("lifecycles.c"), *scenario, ready=True)
@@ -107,7 +109,6 @@ def test_a_steady_thread_keeps_its_time_among_threads_that_live_a_millisecond(us
     assert not [note for note in report["quality"]["notes"] if "lifecycles" in note]
 
 
-@pytest.mark.alone
 @pytest.mark.slow
 def test_a_hundred_short_children_add_up(lab):
     times = lab.wallprof("record", "--", lab.build("lifecycles.c"), "children").stdout.split()
@@ -173,7 +174,6 @@ def test_descriptors_do_not_grow_with_dead_threads(lab):
     assert len(lab.report()["threads"]) > 60
 
 
-@pytest.mark.alone
 def test_one_sleeper_among_hundreds_is_noticed_when_it_wakes(lab):
     process = start(lab, "crowd", 300)
     recorder = lab.start_recording("-p", process.pid)

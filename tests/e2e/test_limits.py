@@ -20,6 +20,7 @@ def test_too_few_descriptors_are_refused(lab, no_leak_check, descriptors):
     assert_one_line(result, "ulimit -n")
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("limit", ["--nofile=24", "--nofile=8:1024"])
 def test_the_fewest_descriptors_that_are_accepted_suffice(lab, limit):
     spinner = lab.start(lab.build("lifecycles.c"), "spin", ready=True)
@@ -83,6 +84,7 @@ def test_too_few_threads_are_named(lab):
     assert any("ulimit -u" in note for note in lab.report()["quality"]["notes"])
 
 
+@pytest.mark.alone
 def test_without_schedstat_the_samples_give_the_times(lab, no_leak_check):
     spinner = lab.start(lab.build("lifecycles.c"), "spin", ready=True)
     waiter = lab.start(lab.build("lifecycles.c"), "wait", ready=True)

@@ -14,6 +14,8 @@ from harness import WORKLOADS, read_line, require, seconds_under, wait_until, wa
 from stacks import frames_now, functions_of, line_of, wait_until_blocked
 from versions import versions_of
 
+pytestmark = pytest.mark.alone
+
 SERVICE = "node_service.js"
 POOL_THREADS = 4
 
@@ -153,7 +155,6 @@ def test_the_same_service_when_healthy(lab, node):
     assert not re.search("JavaScript|Generated code", " ".join(lab.report()["quality"]["notes"]))
 
 
-@pytest.mark.alone
 @pytest.mark.statistical
 def test_shares_while_the_collector_and_the_compiler_are_busy(lab, node):
     process = lab.start(node, WORKLOADS / "node_shares.js", ready=True)

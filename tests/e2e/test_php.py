@@ -13,6 +13,8 @@ from servers import PhpFpm
 from stacks import install
 from versions import versions_of
 
+pytestmark = pytest.mark.alone
+
 SYSTEM_PHP = "/usr/bin/php"
 FILE_LEVEL = {"require", "eval"}
 
@@ -135,7 +137,6 @@ def test_tiny_calls_are_not_put_under_the_wrong_caller(lab, php):
     assert seconds_under(impossible) < 0.001 * seconds_under(folded), impossible
 
 
-@pytest.mark.alone
 @pytest.mark.statistical
 def test_functions_that_run_for_a_millisecond_get_their_shares(lab, php):
     process, folded = record_calls(lab, php, "slow")

@@ -9,6 +9,8 @@ import pytest
 from harness import require, thread_states, wait_until, wait_until_asleep
 from servers import POSTGRES_BIN, Postgres, children_of
 
+pytestmark = pytest.mark.alone
+
 EVENT = "wait_event_type || ':' || wait_event"
 NEVER_WAKE = ["-c", "deadlock_timeout=1h"]
 
@@ -102,7 +104,6 @@ def test_only_a_backend_between_statements_is_idle(user_lab):
     assert seen[flooding] == ("Client:ClientWrite", "network", False, "")
 
 
-@pytest.mark.alone
 @pytest.mark.slow
 def test_wait_events_have_the_shares_of_a_sampled_pg_stat_activity(user_lab):
     """Four clients take turns at one row, so the shares hardly vary from one moment to the next."""

@@ -181,6 +181,7 @@ def record_calls(lab, python, *arguments):
     return process, lab.folded()
 
 
+@pytest.mark.alone
 @samples_python
 def test_tiny_calls_are_not_put_under_the_wrong_caller(lab, python):
     calls = {"tiny": {"a", "b"}, "a": {"a1", "a_items"}, "b": {"b1", "b_key"}, "a2": set(), "b2": set()}

@@ -3,8 +3,11 @@
 import json
 import shutil
 
+import pytest
 from first_screen import functions_of
 from harness import WORKLOADS, wait_until
+
+pytestmark = pytest.mark.alone
 
 EVALUATOR = "_PyEval_EvalFrameDefault"
 OBJECTS = {

@@ -6,11 +6,12 @@ import re
 import pytest
 from harness import read_line, require, seconds_under, wait_until, wait_until_asleep
 
+pytestmark = pytest.mark.alone
+
 # A kernel that does not tell its release is taken to have the bug.
 ON_SUSPECT_KERNEL = ["setarch", "--uname-2.6"]
 
 
-@pytest.mark.alone
 def test_time_lost_to_a_cpu_quota_is_named_as_such(cgroup, lab):
     spinner = lab.start(lab.build("lifecycles.c"), "spin", ready=True)
     assert "throttled" not in lab.wallprof("-p", spinner.pid, "-d", 0.3).stdout
@@ -22,7 +23,6 @@ def test_time_lost_to_a_cpu_quota_is_named_as_such(cgroup, lab):
     assert seconds_under(lab.folded(), "spin_for_ever") > 0.9 * thread["wall_s"]
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("later", ["set", "moved"])
 def test_so_is_a_quota_that_comes_after_the_attach(cgroup, lab, later):
     spinner = lab.start(lab.build("lifecycles.c"), "spin", ready=True)

@@ -20,6 +20,8 @@ from harness import (
 )
 from servers import POSTGRES_BIN, Nginx, Postgres, Redis
 
+pytestmark = pytest.mark.alone
+
 
 def start_fragile(lab, *flags, only=()):
     return lab.start(lab.build("fragile.c", *flags), *only, ready=True)
@@ -51,7 +53,6 @@ def total(qualities, field):
     return sum(quality[field] for quality in qualities)
 
 
-@pytest.mark.alone
 @pytest.mark.slow
 @pytest.mark.parametrize("build, samples", [("-O0", 100_000), ("-O2", 20_000)])
 def test_by_default_no_call_sees_a_difference(lab, build, samples):
@@ -62,7 +63,6 @@ def test_by_default_no_call_sees_a_difference(lab, build, samples):
     assert all(quality["stops"] <= 20 for quality in qualities)
 
 
-@pytest.mark.alone
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [["--no-perf"], ["--stop", "always"]], ids=" ".join)
 def test_stops_cause_no_eintr_and_what_they_cut_short_is_counted(lab, options):

@@ -18,7 +18,7 @@ from stacks import (
     start_blocked,
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 
 def remove_perf_map_later(lab, pid):

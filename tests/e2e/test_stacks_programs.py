@@ -10,7 +10,7 @@ from harness import ROOT, needs_root, require, wait_until_asleep
 from servers import Nginx, Postgres, Redis, children_of
 from stacks import TOOLS, recorded_stacks
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 SECONDS = float(os.environ.get("STACKS_SECONDS", 3))
 

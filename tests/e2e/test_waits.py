@@ -11,6 +11,8 @@ import pytest
 from harness import WORKLOADS, needs_root, read_line, require, wait_until, wait_until_asleep
 from servers import Postgres, Redis, children_of
 
+pytestmark = pytest.mark.alone
+
 SCREEN_LINES = 24
 PYTHON = "/usr/bin/python3"
 
@@ -166,7 +168,6 @@ def test_the_locks_of_another_c_library_get_no_holder(user_lab):
     assert [thread["kind"] for thread in queued] == ["lock"] * 3
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("way", ["popen", "system"])
 def test_short_children_are_named_by_their_command(user_lab, way):
     require("c++filt")
@@ -198,13 +199,11 @@ def assert_waits_for_server(lab, client, server_pid, port):
     assert share(waits, lambda wait: wait["resource"] == waits[0]["resource"]) > 0.8
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("delay_s", [0.1, 0.004])
 def test_a_python_client_shows_its_slow_server(user_lab, delay_s):
     assert_waits_for_server(user_lab, *start_http(user_lab, delay_s))
 
 
-@pytest.mark.alone
 def test_a_client_in_another_network_namespace_gets_its_own_sockets(user_lab):
     require("ip", "nsenter")
     prefix = [*in_namespaces(user_lab, "--net"), "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
