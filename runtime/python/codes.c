@@ -13,8 +13,10 @@ enum {
     SETTLED_AGE_NS = NS_PER_S,
     SETTLED_TRUST_NS = 2 * NS_PER_MS,
     /* Before 3.12, a successor can have the same header, down to the addresses of its texts. So all is read
-     * again whenever the code has grown older by this fraction. */
+     * again whenever the code has grown older by this fraction. The first few readings may agree by chance,
+     * however far apart they are. */
     REREAD_FRACTION = 16,
+    CONVINCING_READS = 16,
 };
 
 /* What never changes in a code object. */
@@ -35,6 +37,7 @@ typedef struct {
     uint64_t first_seen_ns;
     uint64_t read_ns;
     uint64_t checked_ns;
+    uint64_t reads; /* in a row that found this code */
 } KnownCode;
 
 struct PythonCodes {
@@ -138,7 +141,8 @@ static bool is_trusted(const KnownCode *known, uint64_t now_ns)
 static bool is_due_for_rereading(const KnownCode *known, uint64_t now_ns)
 {
     return !known->header.serial &&
-           now_ns - known->read_ns > (known->read_ns - known->first_seen_ns) / REREAD_FRACTION;
+           (known->reads < CONVINCING_READS ||
+            now_ns - known->read_ns > (known->read_ns - known->first_seen_ns) / REREAD_FRACTION);
 }
 
 static bool is_same_code(const PythonCode *a, const PythonCode *b)
@@ -165,6 +169,7 @@ const PythonCode *python_codes_get(PythonCodes *codes, uint64_t address)
         return NULL;
     bool is_same = looks_same && is_same_code(&known->code, &fresh->code);
     fresh->first_seen_ns = is_same ? known->first_seen_ns : codes->now_ns;
+    fresh->reads = is_same ? known->reads + 1 : 1;
     fresh->read_ns = fresh->checked_ns = codes->now_ns;
     codes->cached_bytes += size_of(fresh) - size_of(known);
     g_hash_table_insert(codes->known.entries, GSIZE_TO_POINTER(address), fresh);

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import signal
 import struct
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -154,7 +156,15 @@ def test_every_instruction_has_pythons_own_line(lab, python):
 @samples_python
 def test_code_at_a_reused_address_has_its_own_name(lab, python):
     process = lab.start(python, WORKLOADS / "python_reuse.py", ready=True)
-    lab.wallprof("record", "-p", process.pid, "-d", 0.5, "-F", 499)
+    recorder = lab.start_recording("-p", process.pid, "-F", 499)
+    time.sleep(0.5)
+    # After a gap, as when wallprof is starved, the same name says nothing about the code's age.
+    for _ in range(10):
+        recorder.send_signal(signal.SIGSTOP)
+        time.sleep(0.06)
+        recorder.send_signal(signal.SIGCONT)
+        time.sleep(0.03)
+    lab.finish_recording(recorder)
     stacks = [python_frames(wait["stack"]) for wait in lab.report()["waits"] if wait["kind"] == "sleep"]
     pairs = {(stack[0][1], stack[2][0]) for stack in stacks if len(stack) == 4}
     assert pairs == {("ping.py", "ping"), ("pong.py", "pong")}
