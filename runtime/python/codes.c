@@ -16,7 +16,7 @@ enum {
      * again whenever the code has grown older by this fraction. The first few readings may agree by chance,
      * however far apart they are. */
     REREAD_FRACTION = 16,
-    CONVINCING_READS = 16,
+    CONVINCING_REREADS = 15,
 };
 
 /* What never changes in a code object. */
@@ -37,7 +37,7 @@ typedef struct {
     uint64_t first_seen_ns;
     uint64_t read_ns;
     uint64_t checked_ns;
-    uint64_t reads; /* in a row that found this code */
+    uint64_t rereads; /* that found the same code */
 } KnownCode;
 
 struct PythonCodes {
@@ -141,7 +141,7 @@ static bool is_trusted(const KnownCode *known, uint64_t now_ns)
 static bool is_due_for_rereading(const KnownCode *known, uint64_t now_ns)
 {
     return !known->header.serial &&
-           (known->reads < CONVINCING_READS ||
+           (known->rereads < CONVINCING_REREADS ||
             now_ns - known->read_ns > (known->read_ns - known->first_seen_ns) / REREAD_FRACTION);
 }
 
@@ -167,9 +167,11 @@ const PythonCode *python_codes_get(PythonCodes *codes, uint64_t address)
     KnownCode *fresh = has_room ? read_code(codes->process, address, &header) : NULL;
     if (!fresh)
         return NULL;
-    bool is_same = looks_same && is_same_code(&known->code, &fresh->code);
-    fresh->first_seen_ns = is_same ? known->first_seen_ns : codes->now_ns;
-    fresh->reads = is_same ? known->reads + 1 : 1;
+    fresh->first_seen_ns = codes->now_ns;
+    if (looks_same && is_same_code(&known->code, &fresh->code)) {
+        fresh->first_seen_ns = known->first_seen_ns;
+        fresh->rereads = known->rereads + 1;
+    }
     fresh->read_ns = fresh->checked_ns = codes->now_ns;
     codes->cached_bytes += size_of(fresh) - size_of(known);
     g_hash_table_insert(codes->known.entries, GSIZE_TO_POINTER(address), fresh);
