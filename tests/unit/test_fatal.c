@@ -36,7 +36,10 @@ static void expect_out_of_memory(void (*run)(void))
     assert_true(read(ends[0], text, sizeof text - 1) >= 0);
     close(ends[0]);
     assert_int_equal(status, W_EXITCODE(EXIT_FAILURE, 0));
-    assert_string_equal(text, "wallprof: out of memory; raise `ulimit -v`, or free some\n");
+    /* Newer releases of GLib write this themselves before they abort. */
+    static const char glibs[] = ": failed to allocate memory\n";
+    const char *ours = strstr(text, glibs) ? strstr(text, glibs) + strlen(glibs) : text;
+    assert_string_equal(ours, "wallprof: out of memory; raise `ulimit -v`, or free some\n");
 }
 
 static void fail_in_libdw(void)
