@@ -168,6 +168,7 @@ const PythonCode *python_codes_get(PythonCodes *codes, uint64_t address)
     if (!fresh)
         return NULL;
     fresh->first_seen_ns = codes->now_ns;
+    /* A branch, since GCC 14.2 reads through the pointer in `flag ? pointer->count + 1 : 1` in any case. */
     if (looks_same && is_same_code(&known->code, &fresh->code)) {
         fresh->first_seen_ns = known->first_seen_ns;
         fresh->rereads = known->rereads + 1;
