@@ -55,8 +55,10 @@ static bool start_thread(Worker *worker)
 {
     sigset_t blocked, saved;
     sigfillset(&blocked);
-    /* A fault whose signal is blocked kills the process, whatever its handler. */
+    /* A fault whose signal is blocked kills the process, whatever its handler. So does abort() in newer
+     * glibc. */
     sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGABRT);
     pthread_sigmask(SIG_BLOCK, &blocked, &saved);
     bool started = own_thread_try_start(&worker->thread, NULL);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
