@@ -277,6 +277,7 @@ def test_a_bad_option_is_explained(lab, arguments, advice):
     assert "s3cret" not in result.stderr
 
 
+@pytest.mark.unsanitized  # GCC 14's ThreadSanitizer fails any program that exits inside argp_parse
 def test_the_examples_have_valid_command_lines(lab):
     examples = ROOT / "packaging" / "examples"
     unit = re.search(r"ExecStart=\S+ (.*)", (examples / "wallprof-watch@.service").read_text())[1]
