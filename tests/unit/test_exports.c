@@ -118,7 +118,7 @@ static uint64_t sum_pprof(const char *bytes, size_t size)
     return sum;
 }
 
-/* A page adds its time up in the browser: see tests/e2e/test_html.py. */
+/* A page adds its time up in the browser: see tests/e2e/test_html_numbers.py. */
 static const struct {
     const char *format;
     Summer *sum;
