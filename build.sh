@@ -67,6 +67,7 @@ libdevel-nytprof-perl has_file /usr/share/perl5/Devel/NYTProf/flamegraph.pl
 python3-jsonschema    /usr/bin/python3 -c "import jsonschema"
 npm                   has_program npm
 chromium              has_program chromium
+firefox-esr           has_program firefox-esr
 node-typescript       has_program tsc
 eslint                has_program eslint
 mount                 has_program mount

@@ -1,7 +1,8 @@
-"""Drives headless Firefox through Marionette, with the interface of Browser. It can look up no host."""
+"""Drives headless Firefox through Marionette, with the interface of Browser. It makes no network request."""
 
 import base64
 import json
+import os
 import socket
 import subprocess
 
@@ -9,7 +10,17 @@ import pytest
 from browser import Browser
 from harness import DEADLINE_S, wait_until
 
-PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True, "network.proxy.type": 0}
+# Marionette itself turns off updates, telemetry, safe browsing and the like.
+PREFERENCES = {
+    "dom.ipc.processPrelaunch.enabled": False,  # spare processes only slow the start
+    "marionette.port": 0,
+    "media.gmp-manager.updateEnabled": False,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+}
+# Forbids connections to other hosts. Without it a release ignores services.settings.server.
+OFFLINE = {"MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"}
 KEYS = {
     "Enter": "\ue007",
     "Escape": "\ue00c",
@@ -29,13 +40,22 @@ class Firefox(Browser):
         (directory / "user.js").write_text("\n".join(lines))
         command = ["firefox-esr", "--headless", "--marionette", "--no-remote", "--profile", directory]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self.process = subprocess.Popen(command, start_new_session=True, **quiet)
-        port_file = directory / "MarionetteActivePort"
+        # It writes to the home directory even when it is given a profile.
+        environment = {"PATH": os.environ["PATH"], "HOME": directory, **OFFLINE}
+        self.process = subprocess.Popen(command, env=environment, start_new_session=True, **quiet)
+        try:
+            self.connect(directory / "MarionetteActivePort")
+        except BaseException:
+            self.close()
+            raise
+
+    def connect(self, port_file):
         port = wait_until(lambda: port_file.exists() and port_file.read_text(), "Firefox listens")
         self.stream = socket.create_connection(("127.0.0.1", int(port)), DEADLINE_S).makefile("rwb")
         self.events = []
         self.receive()
         self.call("WebDriver:NewSession")
+        self.resize(1280, 900)
 
     def receive(self):
         length = b"".join(iter(lambda: self.stream.read(1) or b":", b":"))
@@ -58,7 +78,6 @@ class Firefox(Browser):
         self.call("WebDriver:SetWindowRect", width=width, height=height)
 
     def navigate(self):
-        self.call("WebDriver:Navigate", url="about:blank")
         self.call("WebDriver:Navigate", url=self.url)
 
     def reload(self):
