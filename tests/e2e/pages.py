@@ -24,11 +24,12 @@ def chromium(tmp_path_factory):
 @pytest.fixture
 def browser(chromium):
     chromium.events.clear()
+    chromium.url = None  # a test that is skipped opens nothing
     chromium.resize(1280, 900)
     chromium.prefer("light")
     yield chromium
     assert chromium.errors() == [], chromium.errors()
-    assert set(chromium.requests()) == {chromium.url}, chromium.requests()
+    assert set(chromium.requests()) == {chromium.url} - {None}, chromium.requests()
 
 
 def show(lab, browser, *filters):

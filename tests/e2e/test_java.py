@@ -19,14 +19,17 @@ STUCK = "monitor", "deadlock", "monitors", "compiled"
 COMPILING = "-Xbatch", "-XX:-TieredCompilation", "-XX:CompileThreshold=1000"
 
 
+def build_java(java, classes):
+    """Compiles the workloads into `classes`. Returns the command that runs one."""
+    require(java, f"{java}c")
+    sources = [WORKLOADS / "Depot.java", WORKLOADS / "Mill.java"]
+    subprocess.run([f"{java}c", "-J-XX:-UsePerfData", "-d", classes, *sources], check=True)
+    return [java, "-XX:-UsePerfData", "-Dfile.encoding=UTF-8", "-cp", classes]
+
+
 @pytest.fixture(scope="module", params=versions_of("java", "java"))
 def java(request, tmp_path_factory):
-    """The command that runs a workload's class."""
-    require(request.param, f"{request.param}c")
-    classes = tmp_path_factory.mktemp("classes")
-    sources = [WORKLOADS / "Depot.java", WORKLOADS / "Mill.java"]
-    subprocess.run([f"{request.param}c", "-J-XX:-UsePerfData", "-d", classes, *sources], check=True)
-    return [request.param, "-XX:-UsePerfData", "-Dfile.encoding=UTF-8", "-cp", classes]
+    return build_java(request.param, tmp_path_factory.mktemp("classes"))
 
 
 def start_depot(lab, java, *arguments, options=()):
