@@ -6,6 +6,7 @@ import os
 import select
 import signal
 import subprocess
+from collections import Counter
 
 from harness import DEADLINE_S, wait_until
 
@@ -157,3 +158,20 @@ class Browser:
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])
+
+    def colours(self, areas):
+        """What is painted in each (x, y, width, height) of the window, as RGB, the commonest first."""
+        pixels = self.evaluate(
+            f"""(async () => {{
+                    const image = new Image();
+                    image.src = 'data:image/png;base64,{base64.b64encode(self.screenshot()).decode()}';
+                    await image.decode();
+                    const context = new OffscreenCanvas(image.width, image.height)
+                        .getContext('2d', {{ willReadFrequently: true }});
+                    context.drawImage(image, 0, 0);
+                    return {json.dumps(areas)}.map(area => context.getImageData(...area).data.join());
+                }})()"""
+        )
+        rgbas = ([int(number) for number in area.split(",")] for area in pixels)
+        counts = (Counter(zip(rgba[0::4], rgba[1::4], rgba[2::4])) for rgba in rgbas)
+        return [[colour for colour, _ in count.most_common()] for count in counts]

@@ -149,13 +149,59 @@ def test_the_details_leave_the_search_box_free(turns):
     assert turns.boxes("#details")[0]["top"] >= turns.boxes("#search")[0]["bottom"]
 
 
+def luminance(colour):
+    """As WCAG 2 defines it."""
+    linear = (c / 255 / 12.92 if c <= 10 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in colour)
+    return sum(weight * c for weight, c in zip((0.2126, 0.7152, 0.0722), linear))
+
+
+def contrast(*colours):
+    darker, lighter = sorted(map(luminance, colours))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
 def test_dimmed_boxes_do_not_fade_into_a_dark_page(turns):
-    turns.type("#search", "waiter")
-    styles = turns.evaluate(
-        "[...document.querySelectorAll('.box:not(.match)')].map(e => getComputedStyle(e))"
-        ".map(style => `${style.opacity} ${style.filter}`)"
+    def painted():
+        """The fill and the text of each box that has room for its name, inside its border."""
+        turns.on("#boxes", "", "it.scrollIntoView({block: 'center'})")
+        boxes = [box for box in turns.boxes(".box") if box["width"] > 60]
+        areas = turns.colours([(box["x"] + 2, box["y"] + 2, 50, box["height"] - 4) for box in boxes])
+        return [(area[0], max(area, key=lambda colour: contrast(colour, area[0]))) for area in areas]
+
+    turns.prefer("dark")
+    plain = painted()
+    turns.type("#search", "no such function")
+    dimmed = painted()
+    [[paper]] = turns.colours([(0, 0, 4, 4)])
+    assert luminance(paper) < 0.05 and len(dimmed) == len(plain) > 20
+    for (fill, text), (plain_fill, _) in zip(dimmed, plain):
+        assert max(fill) - min(fill) < (max(plain_fill) - min(plain_fill)) / 2, "it is greyer"
+        # WCAG's least contrasts for text and for graphics.
+        assert contrast(fill, text) >= 4.5 and contrast(fill, paper) >= 3
+
+
+def test_a_narrow_call_tree_keeps_a_methods_own_name(lab, browser):
+    browser.resize(390, 800)
+    show(lab, browser, RECORDINGS / "tasks.data")
+    scope, method = browser.on(
+        "#tree .function",
+        "BaseEventLoop.run_forever",
+        "[...it.children].map(e => [e.textContent, e.scrollWidth > e.clientWidth])",
     )
-    assert set(styles) == {"1 grayscale(0.8)"}
+    assert (scope, method) == (["BaseEventLoop", True], [".run_forever", False])
+
+
+def test_a_swatch_stays_on_the_line_of_its_words(turns):
+    turns.type("#search", ".")
+    for width in range(320, 480, 20):
+        turns.resize(width, 800)
+        drops = turns.evaluate(
+            """[...document.querySelectorAll('#found i')].map(swatch => {
+                   const words = new Range();
+                   words.selectNode(swatch.nextSibling);
+                   return words.getBoundingClientRect().bottom - swatch.getBoundingClientRect().bottom; })"""
+        )
+        assert len(drops) > 3 and max(drops) < 10, width
 
 
 def test_the_filters_of_the_export_are_named(lab, turns):

@@ -23,7 +23,10 @@ function describe(amount, all) {
   const parts = ACTIVITIES.map((activity, index) => ({ ...activity, us: amount[index] }))
     .filter(({ us }) => us >= 1)
     .sort((a, b) => b.us - a.us)
-    .flatMap(({ name, colour, us }) => ["   ", swatch(colour), `${name} ${durationText(us)}`]);
+    .flatMap(({ name, colour, us }) => [
+      "   ",
+      element("span", { className: "activity" }, swatch(colour), `${name} ${durationText(us)}`),
+    ]);
   return [duration(sum(amount)), `, ${percentText(sum(amount), sum(all))} of all`, ...parts];
 }
 

@@ -47,12 +47,12 @@ export class Tables {
   }
 
   /**
-   * Where there is no room, a name loses its scope first.
+   * Where there is no room, a name loses its scope first. A dot in a native name begins a suffix: "f.cold".
    * @param {number} func
    */
   link(func) {
     const { label, name, language } = this.calls.functions[func];
-    const last = Math.max(0, label.lastIndexOf("::"));
+    const last = Math.max(0, label.lastIndexOf("::"), language ? label.lastIndexOf(".") : 0);
     const pieces = [label.slice(0, last), label.slice(last)].map((piece) => element("span", {}, piece));
     const button = plainButton(() => this.choose(func), ...pieces);
     button.classList.add("function", ...(language ? ["script"] : []));
