@@ -259,8 +259,6 @@ void wait_entry_print(Page *page, const Group *group, const Holding *holding, En
         append_callers(text, page, group, style.query);
         page_line(page, "%s", text->str);
     }
-    if (style.terse)
-        return;
     if (count)
         page_line(page, "%*s%s", INDENT, "", count);
     kernel_side_print(page, group, style);

@@ -12,7 +12,6 @@ typedef struct {
     const Query *query;
     uint64_t whole_ns; /* what percentages are of; 0 to show none */
     bool brief;        /* for the first screen: a chain of callers in place of the stack */
-    bool terse;        /* with `brief`: nothing after the callers */
     bool is_charged;   /* the times are not the threads' own, but those charged to a root cause */
     bool bare;         /* blanks in place of the time and its share */
     int kind_columns;  /* the widest kind of wait in the list, so that what follows lines up */

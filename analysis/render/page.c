@@ -43,6 +43,11 @@ static const char *end_of_columns(const char *text, int columns)
     return text;
 }
 
+Page page_trial(const Page *page)
+{
+    return (Page){.width = page->width, .cuts = page->cuts};
+}
+
 static void write_line(Page *page, const char *text, const char *end, const char *suffix)
 {
     if (page->last_line && page->lines >= page->last_line)

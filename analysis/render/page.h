@@ -22,6 +22,9 @@ typedef struct {
     int last_line; /* unless 0, the lines after this one are dropped */
 } Page;
 
+/* An empty page with the same layout, which only counts lines. */
+Page page_trial(const Page *page);
+
 /* Writes one line. */
 void page_line(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void page_blank(Page *page);
