@@ -137,6 +137,36 @@ TEST(a_big_wait_gets_a_line_before_the_details_of_a_bigger_one)
     assert_in_range(count_lines(summary), 1, 23);
 }
 
+/* The two big waits and the holder's details leave no room for an entry of computing. */
+static Script *crowded_shop(uint64_t computing_ms)
+{
+    Script *script = script_new();
+    ThreadId holder = script_thread(script, 1, 1, "shop");
+    script_block(script, holder, 1000, "main;order;write_the_order",
+                 (WaitSpec){WAIT_DISK, "fsync", .resource = "/var/lib/shop/orders"});
+    for (uint32_t tid = 2; tid < 4; tid++)
+        script_block(script, script_thread(script, 1, tid, "clerk"), 1000, "serve;order",
+                     (WaitSpec){WAIT_LOCK, "futex", "stock_lock", .holder = holder});
+    script_run(script, script_thread(script, 1, 4, "painter"), computing_ms, "paint;scale");
+    for (char note[] = "Note 1."; note[5] <= '2'; note[5]++)
+        script_send(script, (Event){EVENT_NOTE, .note.text = note});
+    script_end(script, 1000);
+    return script;
+}
+
+TEST(computing_is_folded_for_a_big_wait_only_below_a_fifth_of_the_time)
+{
+    g_autoptr(Script) small = crowded_shop(700);
+    const char *summary = script_view(small, "summary", (Filter){0});
+    assert_contains(summary, "  1.0 s  27%  disk   fsync /var/lib/shop/orders");
+    assert_contains(summary, "Where it computes: 700 ms in 1 place (--view tree)\n");
+
+    g_autoptr(Script) big = crowded_shop(750);
+    summary = script_view(big, "summary", (Filter){0});
+    assert_contains(summary, "  1.0 s  27%  disk   fsync /var/lib/shop/orders");
+    assert_contains(summary, "Where it computes\n 750 ms  20%  scale < paint\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +178,7 @@ int main(void)
         cmocka_unit_test(waits_that_ended_unnamed_join_those_on_many_files),
         cmocka_unit_test(threads_with_a_futex_each_are_one_entry),
         cmocka_unit_test(a_big_wait_gets_a_line_before_the_details_of_a_bigger_one),
+        cmocka_unit_test(computing_is_folded_for_a_big_wait_only_below_a_fifth_of_the_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

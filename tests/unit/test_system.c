@@ -184,6 +184,26 @@ TEST(the_lesser_sections_shrink_to_a_line_when_the_screen_is_full)
     assert_contains(summary, " place (--view ");
 }
 
+TEST(a_big_wait_is_left_out_before_entries_lose_the_line_that_names_their_program)
+{
+    g_autoptr(Script) script = machine_new();
+    script_block(script, script_thread(script, 1, 1, "backup"), 1000, "main;copy",
+                 (WaitSpec){WAIT_LOCK, "flock", .resource = "/run/backup"});
+    script_block(script, script_thread(script, 2, 2, "mail"), 600, "main;deliver",
+                 (WaitSpec){WAIT_LOCK, "flock", .resource = "/run/mail"});
+    script_block(script, script_thread(script, 3, 3, "print"), 400, "main;spool",
+                 (WaitSpec){WAIT_LOCK, "flock", .resource = "/run/print"});
+    /* These leave the body its least room. */
+    for (char note[] = "Note a."; note[5] <= 'p'; note[5]++)
+        script_send(script, (Event){EVENT_NOTE, .note.text = note});
+    script_end(script, 1000);
+    assert_contains(script_view(script, "summary", (Filter){0}),
+                    "Other waits\n"
+                    "  1.0 s  50%  lock   flock /run/backup\n"
+                    "              backup (pid 1): copy < main\n"
+                    "  1.0 s  50%  and 2 more places (--view waits)\n");
+}
+
 TEST(a_few_cpus_get_a_row_each)
 {
     g_autoptr(Script) script = stalled_machine(2);
@@ -240,6 +260,7 @@ int main(void)
         cmocka_unit_test(daemons_are_idle_on_a_machine_but_clients_and_writers_are_not),
         cmocka_unit_test(uninterruptible_waits_lead_a_screen_that_holds_any_number_of_cpus),
         cmocka_unit_test(the_lesser_sections_shrink_to_a_line_when_the_screen_is_full),
+        cmocka_unit_test(a_big_wait_is_left_out_before_entries_lose_the_line_that_names_their_program),
         cmocka_unit_test(a_few_cpus_get_a_row_each),
         cmocka_unit_test(a_kernel_thread_has_only_kernel_frames),
         cmocka_unit_test(a_filter_on_threads_gives_the_usual_summary),
