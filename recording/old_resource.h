@@ -1,4 +1,4 @@
-/* Early recordings have only a resource's label. This is the one place that parses it. */
+/* Early recordings have only a resource's label. This works out their type and peer from it. */
 #pragma once
 
 #include "recording/event.h"

@@ -3,6 +3,7 @@
 #include "analysis/idle/sidecars.h"
 #include "analysis/model/frames.h"
 #include "analysis/tables/system.h"
+#include "recording/resource_label.h"
 
 /* Shares of the active time from which a lack of CPU is a finding, and the first one. */
 #define STARVED_SHARE 0.25
@@ -147,7 +148,7 @@ static bool polls_child(const Profile *profile, const RootCause *cause, const Ro
     if (!is_poll(cause) || row->wait->holder ||
         (process->parent_pid != pid && !(shell && shell->parent_pid == pid)))
         return false;
-    g_autofree char *label = g_strconcat(" from ", process->name, ",", NULL);
+    g_autofree char *label = g_strconcat(LABEL_FROM, process->name, LABEL_SEPARATOR, NULL);
     return strstr(row->wait->resource, label);
 }
 

@@ -1,10 +1,9 @@
 /* Shells, build tools and first threads, which wait for their own children and threads. */
 #include "analysis/idle/rule.h"
 #include "analysis/model/frames.h"
+#include "recording/resource_label.h"
 
 #include <string.h>
-
-#define PIPE_FROM "pipe from "
 
 #define LAUNCHERS                                                                                            \
     "sh|ash|dash|bash|ksh|zsh|make|gmake|ninja|xargs|time|timeout|sudo|cc|c++|gcc|gcc-*|g++*|clang|clang++|" \
@@ -39,7 +38,7 @@ static bool names_a_child(const Case *c)
     for (guint i = 0; children && i < children->len; i++) {
         const Process *child = children->pdata[i];
         if (process_is_launcher(child) ||
-            g_str_has_prefix(c->wait->resource + strlen(PIPE_FROM), child->name))
+            g_str_has_prefix(c->wait->resource + strlen(LABEL_PIPE_FROM), child->name))
             return true;
     }
     return false;
@@ -56,8 +55,8 @@ const Rule parent_rules[] = {
     {"make-jobserver", ROLE_DELEGATING, POLL | PIPE, .frames = "jobserver_acquire",
      .test = has_profiled_children},
     {"launcher", ROLE_DELEGATING, PIPE, .no_flag = WAIT_WRITING, .test = is_launcher_awaiting_child},
-    {"children-output", ROLE_DELEGATING, POLL, .resources = PIPE_FROM "*", .test = polls_several_children,
-     .no_flag = WAIT_LISTENING | WAIT_INBOUND | SENDING | WAIT_TIMED},
+    {"children-output", ROLE_DELEGATING, POLL, .resources = LABEL_PIPE_FROM "*",
+     .test = polls_several_children, .no_flag = WAIT_LISTENING | WAIT_INBOUND | SENDING | WAIT_TIMED},
     {"join", ROLE_DELEGATING, CHILD | CONDITION, .test = awaits_own_thread},
     {"join", ROLE_DELEGATING, CONDITION | LOCK, .frames = "pthread_join*|__pthread_clockjoin*|thrd_join"},
     {"parked-leader", ROLE_DELEGATING, CONDITION, .test = is_parked_leader, .doubt = DOUBT_NO_HELPER_WORKS},

@@ -1,5 +1,7 @@
 #include "sampler/cause/common/name_list.h"
 
+#include "recording/resource_label.h"
+
 #include <string.h>
 
 enum {
@@ -51,7 +53,7 @@ char *name_list_text(NameList *list)
     const Name *names = &g_array_index(list, Name, 0);
     GString *text = g_string_new(names[0].text);
     for (unsigned i = 1; i < MIN(list->len, NAMES_SHOWN + 1); i++)
-        g_string_append_printf(text, ", %s", i < NAMES_SHOWN ? names[i].text : "...");
+        g_string_append_printf(text, LABEL_SEPARATOR " %s", i < NAMES_SHOWN ? names[i].text : "...");
     return g_string_free(text, FALSE);
 }
 

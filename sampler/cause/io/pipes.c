@@ -1,5 +1,6 @@
 #include "sampler/cause/io/pipes.h"
 
+#include "recording/resource_label.h"
 #include "sampler/cause/child/command.h"
 #include "sampler/cause/common/holder.h"
 #include "sampler/cause/common/owners.h"
@@ -23,7 +24,7 @@ static void name_pipe(Cause *cause, const PipeWait *wait, const char *commands)
     if (is_fifo || !commands) {
         cause_set_resource(cause, g_strdup(is_fifo ? wait->pipe.link : "pipe"));
     } else {
-        cause_set_resource(cause, g_strdup_printf("pipe %s %s", wait->writing ? "to" : "from", commands));
+        cause_set_resource(cause, g_strconcat(wait->writing ? "pipe to " : LABEL_PIPE_FROM, commands, NULL));
         cause->peer = g_strdup(commands);
     }
     cause->resource_type = RESOURCE_PIPE;

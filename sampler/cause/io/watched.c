@@ -1,5 +1,6 @@
 #include "sampler/cause/io/watched.h"
 
+#include "recording/resource_label.h"
 #include "sampler/cause/child/command.h"
 #include "sampler/cause/io/streams.h"
 #include "sampler/cause/io/transfers.h"
@@ -68,7 +69,7 @@ static void label_child(pid_t tid, Item *item)
     if (!command.text)
         return;
     g_free(item->label);
-    item->label = g_strconcat("socket pair from ", command.text, NULL);
+    item->label = g_strconcat("socket pair" LABEL_FROM, command.text, NULL);
     item->rank = RANK_ASKED;
     item->flags |= WAIT_WATCHES_PROCESS;
 }
