@@ -136,11 +136,16 @@ static OwnTimes tick(Run *run)
     return end;
 }
 
-static OwnTimes own_times(void)
+static uint64_t process_cpu_ns(void)
 {
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return (OwnTimes){clock_now_ns(), timespec_to_ns(used), clock_thread_cpu_ns()};
+    return timespec_to_ns(used);
+}
+
+static OwnTimes own_times(void)
+{
+    return (OwnTimes){clock_now_ns(), process_cpu_ns(), clock_thread_cpu_ns()};
 }
 
 static void run_pause(Run *run)
@@ -212,7 +217,7 @@ static void keep_pace(Run *run, OwnTimes now)
     now.tick_cpu_ns -= run->search_cpu_ns;
     if (!pace_end_tick(&session->pace, now.time_ns, now.tick_cpu_ns))
         return;
-    now.process_cpu_ns = own_times().process_cpu_ns;
+    now.process_cpu_ns = process_cpu_ns();
     pace_review(&session->pace, now);
     if (pace_is_slowed(&session->pace))
         queue_note(session->queue, "budget",
