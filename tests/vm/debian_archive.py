@@ -16,11 +16,12 @@ from pathlib import Path
 STORE = Path(__file__).resolve().parents[2] / "build" / "debian"
 DEBIAN_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
 
-# Named one by one, because they depend on Python and Perl. The cross compiler brings the C library.
-SYSROOT_PACKAGES = """
-    libglib2.0-dev libpcre2-dev libdw-dev libelf-dev libunwind-dev liblz4-dev libjson-c-dev zlib1g-dev
-    liblzma-dev libbz2-dev libzstd-dev libcapstone-dev libncurses-dev libiberty-dev libcmocka-dev libcmocka0
+BUILD_PACKAGES = """
+    libglib2.0-dev libdw-dev libelf-dev libunwind-dev liblz4-dev libjson-c-dev zlib1g-dev liblzma-dev
+    libbz2-dev libzstd-dev libcapstone-dev libncurses-dev libiberty-dev libcmocka-dev
 """.split()
+# Those also depend on tools, and through them on Python. The cross compiler brings the C library.
+LIBRARY = re.compile(r"(?!libc6|.*-bin$)z?lib")
 
 APT_SETTINGS = """
 #clear APT::Architectures;
@@ -71,13 +72,19 @@ class Archive:
         self.updated = False
 
     def sysroot(self):
-        return self._tree(SYSROOT_PACKAGES, lambda names: names)
+        return self._tree(BUILD_PACKAGES, self._libraries)
 
     def kernel(self):
         return self._tree([self.kernel_package], list if self.suite else self._direct_dependencies)
 
     def base(self):
-        return self.programs("busybox-static", "libc6")
+        """BusyBox, and the shared libraries of wallprof and its tests."""
+
+        def resolve(packages):
+            shared = [name for name in self._libraries(packages) if not name.endswith("-dev")]
+            return self._all_dependencies([packages[0], *shared])
+
+        return self._tree(["busybox-static", *BUILD_PACKAGES], resolve)
 
     def programs(self, *packages):
         """The packages and all that they depend on."""
@@ -85,6 +92,14 @@ class Archive:
 
     def _direct_dependencies(self, packages):
         return re.findall(r"Depends: (\S+)", self._apt("apt-cache", "depends", *packages))
+
+    def _libraries(self, packages):
+        """The libraries among the packages, and those that they depend on."""
+        found = set()
+        while new := set(filter(LIBRARY.match, packages)) - found:
+            found |= new
+            packages = self._direct_dependencies(new)
+        return found
 
     def _all_dependencies(self, packages):
         return re.findall(r"^Inst (\S+)", self._apt("apt-get", "install", "--simulate", *packages), re.M)

@@ -1,4 +1,4 @@
-"""What a guest boots: Debian's kernel, and a RAM disk with Debian's C library, BusyBox and our programs."""
+"""What a guest boots: Debian's kernel, and a RAM disk with Debian's libraries, BusyBox and our programs."""
 
 import io
 import lzma

@@ -14,7 +14,7 @@ cross:
 	PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$$sysroot \
 	PKG_CONFIG_LIBDIR=$$sysroot/usr/lib/$(CROSS_TRIPLET)/pkgconfig \
 	$(MAKE) VARIANT=$(OTHER_ARCHS) SYSROOT=$$sysroot CC="$(CROSS_TRIPLET)-gcc --sysroot=$$sysroot" \
-		AR=$(CROSS_TRIPLET)-ar STATIC=yes CFLAGS=-Og $(CROSS_GOALS)
+		AR=$(CROSS_TRIPLET)-ar STATIC=try CFLAGS=-Og $(CROSS_GOALS)
 
 tidy: tidy-cross
 tidy-cross:
@@ -24,9 +24,6 @@ tidy-cross:
 
 # The rest is for the make that `cross` starts.
 ifdef SYSROOT
-# A guest has few shared libraries, so test programs too take the archives.
-LIBS := $(PROGRAM_LIBS_yes)
-
 tidy-own-cpu: $(patsubst %.c,build/tidy/%.ok,$(filter %$(ARCH).c,$(TIDY_SOURCES)))
 build/tidy/%.ok: LANGUAGE += --target=$(ARCH)-linux-gnu --sysroot=$(SYSROOT) -isystem /usr/$(ARCH)-linux-gnu/include
 endif

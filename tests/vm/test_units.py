@@ -16,5 +16,4 @@ PROGRAMS = [
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_unit(guest, name):
-    guest.install("libcmocka0")
     guest.run(*guest.make(f"unit/{name}"))
