@@ -11,8 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if
 # GCC 10 gives this warning even for designated initializers.
 WARNINGS += $(if $(filter 10 10.%,$(shell $(CC) -dumpversion)),-Wno-missing-field-initializers)
 INCLUDES := -I. -I$(OUT)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES)))
-OLDEST_GLIB := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66 \
-	-include base/glib_backports.h
+OLDEST_GLIB := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DWALLPROF_VERSION='"$(VERSION)"' $(INCLUDES) $(OLDEST_GLIB)
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -ldl -lm -pthread
 
@@ -40,6 +39,7 @@ LIBRARY_SOURCES := $(call sources_in,base proc recording unwind runtime kernel-s
 CLI_SOURCES := $(call sources_in,cli)
 PAGE_FILES := $(wildcard $(addprefix analysis/html/page/*.,html css js))
 GENERATED := $(OUT)/generated/syscall_names.inc $(OUT)/generated/page_files.inc
+PRECOMPILED := $(OUT)/generated/precompiled.h
 
 .PHONY: all clean
 .SECONDARY:
@@ -59,9 +59,15 @@ $(OUT)/libwallprof.a: $(call objects_of,$(LIBRARY_SOURCES))
 	$(RM) $@
 	$(AR) qcs $@ $^
 
-$(OUT)/objects/%.o: %.c | $(GENERATED)
+$(OUT)/objects/%.o: %.c $(PRECOMPILED).gch | $(GENERATED)
 	@mkdir -p $(@D)
-	$(COMPILE) -c -o $@ $<
+	$(COMPILE) -include $(PRECOMPILED) -c -o $@ $<
+
+# Parsing GLib's headers anew for each file would take a third of the build.
+$(PRECOMPILED).gch: base/glib_backports.h
+	@mkdir -p $(@D)
+	echo '#include "$<"' >$(PRECOMPILED)
+	$(subst -MMD,-MD,$(COMPILE)) -x c-header -o $@ $(PRECOMPILED)
 
 # Lightly optimised, so that each step of its story keeps a frame.
 build/demo/ledger: demo/ledger.c
@@ -84,4 +90,4 @@ clean:
 	$(RM) -r build
 
 include packaging/rules.mk tests/rules.mk tests/tsan/rules.mk tests/vm/rules.mk
--include $(shell find $(OUT)/objects -name '*.d' 2>/dev/null)
+-include $(shell find $(OUT)/objects $(OUT)/generated -name '*.d' 2>/dev/null)

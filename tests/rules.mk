@@ -3,9 +3,10 @@ UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(OUT)/unit/%,$(filter tests/unit/test_%,$(call sources_in,tests/unit)))
 TOOLS := $(patsubst tests/tools/%.c,$(OUT)/tools/%,$(wildcard tests/tools/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(OUT)/%,$(wildcard tests/fuzz/fuzz_*.c))
-TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,demo tests)
-HEADERS := $(shell find * -name '*.h' -not -path 'build/*')
+TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,packaging demo tests)
 FUZZ_SECONDS ?= 600
+# A cross compiler looks for its linker under another name.
+QUICK_LINKER := $(if $(SYSROOT),,$(if $(shell command -v ld.lld),-fuse-ld=lld))
 
 .PHONY: bench soak soak-watch unit-tests tools fuzzers fuzz tidy format test-distros test-versions
 unit-tests: $(UNIT_TESTS)
@@ -24,7 +25,7 @@ fuzz:
 
 $(OUT)/unit/%: $(call objects_of,tests/unit/%.c $(UNIT_SUPPORT)) $(OUT)/libwallprof.a
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(LIBS) -lcmocka -lutil
+	$(LINK) $(QUICK_LINKER) -o $@ $^ $(LIBS) -lcmocka -lutil
 
 $(OUT)/unit/test_fatal: $(call objects_of,cli/common/fatal.c)
 
@@ -32,7 +33,7 @@ $(OUT)/unit/test_fatal: $(call objects_of,cli/common/fatal.c)
 $(OUT)/unit/test_uploader: $(call objects_of,cli/watch/push/uploader.c)
 
 # They read their own debug info.
-$(call objects_of,tests/unit/test_unwind_names.c tests/unit/test_fatal.c): CFLAGS += -g2
+$(call objects_of,tests/unit/test_unwind_names.c tests/unit/test_fatal.c): private CFLAGS += -g2
 
 $(OUT)/tools/%: $(call objects_of,tests/tools/%.c) $(OUT)/libwallprof.a
 	@mkdir -p $(@D)
@@ -44,12 +45,13 @@ $(OUT)/fuzz_%: $(call objects_of,tests/fuzz/fuzz_%.c) $(OUT)/libwallprof.a
 # With its default budget of paths per function, the analyzer alone takes a third of the whole test run.
 ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=15000
 
-tidy: $(patsubst %.c,build/tidy/%.ok,$(TIDY_SOURCES))
+TIDY_FLAGS = $(LANGUAGE) -include base/glib_backports.h $(ANALYZER_BUDGET)
+# In batches, since clang-tidy is slow to start.
+run_tidy = echo $(1) | xargs -r -n 10 -P "$$(nproc)" clang-tidy --quiet $(TIDY_FLAGS:%=--extra-arg=%) 2>/dev/null
 
-build/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(GENERATED)
-	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER_BUDGET) 2>/dev/null
-	@touch $@
+# `make tidy TIDY_SOURCES=base/arena.c` checks some files.
+tidy: $(GENERATED)
+	@$(call run_tidy,$(TIDY_SOURCES))
 
 # `make bench ONLY="redis stacks" PEERS="perf gdb" ROUNDS=5` runs some of them. PEERS=none leaves the peers out.
 bench: all $(TOOLS)

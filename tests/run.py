@@ -25,8 +25,12 @@ HANG_S = 2400
 # Where wallprof's threads have most to do with each other.
 THREADED_TESTS = "threads connections lifecycles recording system top waits growth stalls watch".split()
 SANITIZABLE = ["not slow", "not unsanitized"]
-# Most end-to-end tests sleep half the time. A file stays on one worker, which builds its workloads once.
-SIDE_BY_SIDE = ["--dist=loadfile", f"--numprocesses={min(2 * CPU_COUNT, 8)}"]
+# The end-to-end tests by their marks, and how many of their files run at once. Most sleep half the time.
+GROUPS = {
+    "alone": ("alone", 0),
+    "calm": ("calm and not alone", min(CPU_COUNT + 1, 8)),
+    "side by side": ("not calm and not alone", min(2 * CPU_COUNT, 8)),
+}
 # In CI any other skip is a failure. A machine has hardware counters or it has not.
 EXPECTED_SKIPS = {"this machine has hardware counters", "this machine has no hardware counters"}
 # Each release of these formats or judges differently. The code is held to those of Debian 12.
@@ -85,8 +89,32 @@ def count_junit(path):
     return counts
 
 
+def run_check(command):
+    """The exit status, the output and the counts, as of each kind of step below."""
+    status, output = execute(command)
+    return status, output, Counter(passed=status == 0)
+
+
+def run_cmocka(program):
+    status, output = execute([program], CMOCKA_MESSAGE_OUTPUT="TAP")
+    return status, output, count_tap(output)
+
+
+def run_fuzzer(program):
+    options = ["-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=15", "-timeout=30"]
+    return run_check([program, *options, "-dict=tests/fuzz/words.dict", f"-artifact_prefix={program}-"])
+
+
+def run_linter(name, command):
+    release = name in LINTER_RELEASES and re.search(r"(\d+)\.\d+\.\d+", execute([name, "--version"])[1])
+    if not release or release[1] == LINTER_RELEASES[name]:
+        return run_check(command)
+    reason = f"the code is held to release {LINTER_RELEASES[name]}, and this is {release[1]}"
+    print(f"{name} is skipped: {reason}")
+    return 0, "", Counter([judge_skip(name, reason)])
+
+
 def run_pytest(*arguments, prefix=(), **options):
-    """The exit status, the output and the counts."""
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory) / "report.xml"
         command = [*prefix, sys.executable, "-m", "pytest", "-q", "-rsfE", f"--junitxml={report}", *arguments]
@@ -126,39 +154,41 @@ class Tally:
         return 1 if self.failures else 0
 
     def check(self, name, command):
-        status, output = execute(command)
-        return self.add(name, status, output, Counter(passed=status == 0))
+        return self.add(name, *run_check(command))
 
-    def lint(self, linter, command):
-        release = re.search(r"(\d+)\.\d+\.\d+", execute([linter, "--version"])[1])
-        if not release or release[1] == LINTER_RELEASES[linter]:
-            return self.check(linter, command)
-        reason = f"the code is held to release {LINTER_RELEASES[linter]}, and this is {release[1]}"
-        return self.add(f"{linter}: skipped, as {reason}", 0, "", Counter([judge_skip(linter, reason)]))
-
-    def cmocka(self, program):
-        status, output = execute([program], CMOCKA_MESSAGE_OUTPUT="TAP")
-        return self.add(str(program), status, output, count_tap(output))
+    def side_by_side(self, run, names):
+        """`run` takes a name, and returns the exit status, the output and the counts."""
+        with ThreadPoolExecutor(CPU_COUNT) as pool:
+            for name, result in zip(names, pool.map(run, names)):
+                self.add(name, *result)
 
     def pytest(self, name, *arguments, **environment):
         return self.add(name, *run_pytest(*arguments, capture=False, **environment))
 
     def end_to_end(self, name, marks, *files, **options):
-        self.pytest(f"{name}, alone", "-m", " and ".join([*marks, "alone"]), *files, **options)
-        others = ["-m", " and ".join([*marks, "not alone"]), *SIDE_BY_SIDE]
-        self.pytest(f"{name}, side by side", *others, *files, **options)
+        for group, (selection, workers) in GROUPS.items():
+            arguments = [
+                "-m",
+                " and ".join([*marks, selection]),
+                "--dist=loadfile",
+                f"--numprocesses={workers}",
+            ]
+            self.pytest(f"{name}, {group}", *arguments, *files, **options)
 
 
 def run_linters(tally):
-    tally.check("layout", [sys.executable, "tests/check_layout.py"])
-    tally.lint("clang-format", ["clang-format", "--dry-run", "--Werror", *sources("*.[ch]", "*.cpp")])
-    tally.lint("black", ["black", "--quiet", "--check", "--diff", *sources("*.py")])
-    tally.check("flake8", ["flake8", *sources("*.py")])
-    tally.check("shellcheck", ["shellcheck", ".ci/run", *sources("*.sh", "*.bash")])
-    tally.check("tsc", ["tsc", "--project", PAGE])
-    # A Node that is not Debian's does not look for Debian's modules by itself.
-    tally.check("eslint", ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix", PAGE])
-    tally.lint("clang-tidy", [*MAKE, "tidy"])
+    linters = {
+        "layout": [sys.executable, "tests/check_layout.py"],
+        "clang-format": ["clang-format", "--dry-run", "--Werror", *sources("*.[ch]", "*.cpp")],
+        "black": ["black", "--quiet", "--check", "--diff", *sources("*.py")],
+        "flake8": ["flake8", *sources("*.py")],
+        "shellcheck": ["shellcheck", ".ci/run", *sources("*.sh", "*.bash")],
+        "tsc": ["tsc", "--project", PAGE],
+        # A Node that is not Debian's does not look for Debian's modules by itself.
+        "eslint": ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix", PAGE],
+        "clang-tidy": [*MAKE, "tidy"],
+    }
+    tally.side_by_side(lambda name: run_linter(name, linters[name]), linters)
 
 
 def run_unit_tests(tally):
@@ -167,22 +197,12 @@ def run_unit_tests(tally):
     for variant in ("", "asan"):
         directory = Path("build", variant, "unit")
         if tally.check(f"make {directory}", [*MAKE, f"VARIANT={variant}", "unit-tests"]):
-            for name in names:
-                tally.cmocka(directory / name)
-
-
-def run_fuzzer(program):
-    options = ["-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=15", "-timeout=30"]
-    return execute([program, *options, "-dict=tests/fuzz/words.dict", f"-artifact_prefix={program}-"])
+            tally.side_by_side(run_cmocka, [f"{directory}/{name}" for name in names])
 
 
 def run_fuzzers(tally):
-    if not tally.check("make build/fuzz", [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]):
-        return
-    programs = [f"build/fuzz/{source.stem}" for source in sources("tests/fuzz/fuzz_*.c")]
-    with ThreadPoolExecutor(CPU_COUNT) as pool:
-        for program, (status, output) in zip(programs, pool.map(run_fuzzer, programs)):
-            tally.add(program, status, output, Counter(passed=status == 0))
+    if tally.check("make build/fuzz", [*MAKE, "VARIANT=fuzz", "CC=clang", "fuzzers"]):
+        tally.side_by_side(run_fuzzer, [f"build/fuzz/{path.stem}" for path in sources("tests/fuzz/fuzz_*.c")])
 
 
 def run_end_to_end(tally):
@@ -244,8 +264,11 @@ def main():
         parser.error(f"unknown stage {unknown.pop()}")
 
     tally = Tally()
-    for stage in stages:
-        STAGES[stage](tally)
+    with tempfile.TemporaryDirectory(prefix="wallprof-programs-") as built:
+        Path(built).chmod(0o755)
+        os.environ["BUILT_WORKLOADS"] = built
+        for stage in stages:
+            STAGES[stage](tally)
     return tally.conclude()
 
 

@@ -1,9 +1,7 @@
 """Builds the Go workloads, and runs go_service.go."""
 
-import hashlib
 import http.client
 import os
-import subprocess
 
 from harness import DEADLINE_S, WORKLOADS, read_line, require
 
@@ -11,24 +9,20 @@ STRIPPED = "-ldflags=-s -w"
 
 
 def build_go(lab, sources, *flags, go="go"):
-    """Compiles the sources, which are separated by spaces, once per run. Returns the program's path."""
+    """Compiles the sources, which are separated by spaces, and returns the program's path."""
     require(go)
     sources = [WORKLOADS / name for name in sources.split()]
-    key = hashlib.sha1(repr((sources, flags, go)).encode()).hexdigest()[:12]
-    program = lab.programs / key / sources[0].stem
     environment = {
         **os.environ,
-        "GOCACHE": os.environ.get("GOCACHE") or str(lab.programs / "go-cache"),
-        "GOPATH": str(lab.programs / "go"),
+        "GOCACHE": os.environ.get("GOCACHE") or str(lab.built / "go-cache"),
+        "GOPATH": str(lab.built / "go"),
         "GOTOOLCHAIN": "local",
         "CC": "gcc",
     }
     if any("cgo" in source.stem for source in sources):
         environment["CGO_ENABLED"] = "1"
-    if not program.exists():
-        command = [go, "build", "-buildvcs=false", *flags, "-o", program, *sources]
-        subprocess.run(command, env=environment, cwd=lab.programs, check=True)
-    return program
+    compiler = [go, "build", "-buildvcs=false", *flags]
+    return lab.build_once(sources[0].stem, compiler, sources, env=environment, cwd=lab.built)
 
 
 class GoService:

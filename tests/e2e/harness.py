@@ -1,5 +1,6 @@
 """Runs wallprof and the programs that it profiles. Every process is started here and reaped by PID."""
 
+import fcntl
 import hashlib
 import json
 import os
@@ -91,6 +92,7 @@ class Lab:
     def __init__(self, directory, programs):
         self.directory = directory
         self.programs = programs
+        self.built = Path(os.environ.get("BUILT_WORKLOADS", programs))  # run.py shares one among its stages
         self.wallprof_path = programs / "wallprof"
         self.identity = {}
         self.processes = []
@@ -102,17 +104,28 @@ class Lab:
             os.chown(self.directory, NOBODY, NOBODY)
             self.identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 
-    def build(self, source, *flags, compiler="cc"):
-        """Compiles tests/workloads/SOURCE, once per run, and returns the program's path."""
-        key = hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:12]
-        program = self.programs / key / Path(source).stem
-        if not program.exists():
-            program.parent.mkdir(exist_ok=True)
-            common = ["-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", "-pthread", "-fno-optimize-sibling-calls"]
-            libraries = [] if "-nostdlib" in flags else ["-ldl"]  # apart from libc until glibc 2.34
-            command = [compiler, *common, "-o", program, WORKLOADS / source, *flags, *libraries]
-            subprocess.run(command, check=True)
+    def build_once(self, name, compiler, arguments, **options):
+        """Runs COMPILER -o PROGRAM ARGUMENTS, unless this run already has. Returns the program's path."""
+        key = hashlib.sha1(repr((compiler, arguments)).encode()).hexdigest()[:12]
+        program = self.built / key / name
+        program.parent.mkdir(exist_ok=True)
+        with open(self.built / f"{key}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not program.exists():
+                subprocess.run([*compiler, "-o", program, *arguments], check=True, **options)
         return program
+
+    def build(self, source, *flags, compiler="cc"):
+        """Compiles tests/workloads/SOURCE, and returns the program's path."""
+        common = ["-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", "-pthread", "-fno-optimize-sibling-calls"]
+        libraries = [] if "-nostdlib" in flags else ["-ldl"]  # apart from libc until glibc 2.34
+        return self.build_once(
+            Path(source).stem, [compiler, *common], [WORKLOADS / source, *flags, *libraries]
+        )
+
+    def build_rust(self, source, *flags):
+        require("rustc")
+        return self.build_once(Path(source).stem, ["rustc", "-O"], [*flags, WORKLOADS / source])
 
     def start(self, *command, ready=False, **options):
         """Starts a process in a process group of its own. With `ready`, waits for it to print that word."""

@@ -6,7 +6,7 @@ import socket
 import pytest
 from harness import WORKLOADS, needs_root, read_line, require, wait_until_asleep
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.calm
 
 
 def start_calls(lab, host, protocol, delay_s, others=0, prefix=()):
@@ -30,6 +30,7 @@ def named_share(lab, pid, resource, peer, after_s=0):
 @pytest.mark.parametrize(
     "host, text, side", [("127.0.0.1", "127.0.0.1", "client"), ("::1", "[::1]", "server")]
 )
+@pytest.mark.alone
 def test_short_connections_have_their_address_where_a_dump_is_too_slow_for_each(lab, host, text, side):
     require("ip", "unshare")
     prefix = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]

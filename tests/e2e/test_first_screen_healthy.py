@@ -5,7 +5,7 @@ from first_screen import findings_for, play, serve
 from harness import read_line
 from servers import Gunicorn, Memcached, Nginx, Postgres, Redis
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.calm
 
 PAUSE_S = 0.1
 

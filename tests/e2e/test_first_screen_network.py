@@ -9,7 +9,7 @@ from first_screen import causes, findings_for, functions_of, play, serve, start_
 from harness import wait_until, wait_until_asleep
 from servers import QUIET, Gunicorn, Nginx, PhpFpm, Postgres, Puma, Redis
 
-pytestmark = [pytest.mark.slow, pytest.mark.alone]
+pytestmark = [pytest.mark.slow, pytest.mark.calm]
 
 
 def assert_waits_for(finding, port, pids):

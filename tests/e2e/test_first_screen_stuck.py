@@ -3,14 +3,13 @@
 import re
 import signal
 import socket
-import subprocess
 
 import pytest
 from first_screen import findings_for, play, text_of
-from harness import DEADLINE_S, WORKLOADS, read_line, require, thread_states, wait_until, wait_until_asleep
+from harness import DEADLINE_S, read_line, require, thread_states, wait_until, wait_until_asleep
 from servers import QUIET, MariaDb, children_of
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.calm
 
 
 @pytest.mark.parametrize("timer", ["ticking", "quiet"])
@@ -27,6 +26,7 @@ def test_requests_that_wait_for_a_drained_pool_are_not_idle(user_lab, timer):
     assert re.search(r"\b4\b", first["text"])
 
 
+@pytest.mark.alone
 def test_the_thread_that_computes_outranks_ten_that_sleep(user_lab):
     program = play(user_lab, "compressor")
     found = findings_for(user_lab, program.pid)
@@ -35,6 +35,7 @@ def test_the_thread_that_computes_outranks_ten_that_sleep(user_lab):
     assert "sleep" not in [finding["kind"] for finding in found]
 
 
+@pytest.mark.alone
 def test_fio_that_syncs_each_write_waits_for_the_disk(user_lab):
     require("fio")
     job = ["--name=job", "--size=4M", "--rw=randwrite", "--fsync=1", "--time_based", "--runtime=60"]
@@ -54,9 +55,7 @@ def test_fio_that_syncs_each_write_waits_for_the_disk(user_lab):
 
 
 def test_a_rust_mutex_is_a_lock(user_lab):
-    require("rustc")
-    program = user_lab.directory / "turnstile"
-    subprocess.run(["rustc", "-O", "-g", "-o", program, WORKLOADS / "turnstile.rs"], check=True)
+    program = user_lab.build_rust("turnstile.rs", "-g")
     first = findings_for(user_lab, user_lab.start(program, ready=True).pid)[0]
     assert (first["kind"], first["function"]) == ("lock", "turnstile::pass_gate")
 
@@ -113,6 +112,7 @@ def test_small_waits_that_are_left_out_are_counted(user_lab):
     assert re.search(r"and \d+ more places", user_lab.wallprof("report").stdout)
 
 
+@pytest.mark.alone
 def test_a_users_rules_overrule_the_first_screen(user_lab):
     program = play(user_lab, "compressor")
     rules = user_lab.directory / "rules"

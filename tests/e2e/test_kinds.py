@@ -30,10 +30,8 @@ def start_odd_lock(lab, mode):
     "flags", [[], pytest.param(["-Clink-arg=-s"], marks=only_on_x86_64)], ids=["named", "stripped"]
 )
 def test_rusts_locks_are_locks_and_its_other_waits_are_not(lab, flags):
-    require("rustc")
-    lab.run("rustc", "-O", *flags, WORKLOADS / "held_locks.rs")
     lab.drop_privileges()
-    pid = lab.start(lab.directory / "held_locks", ready=True).pid
+    pid = lab.start(lab.build_rust("held_locks.rs", *flags), ready=True).pid
     tasks = [task for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid)]
     wait_until(lambda: all((task / "comm").read_text() != "held_locks\n" for task in tasks), "all have names")
     wait_until_asleep(pid)

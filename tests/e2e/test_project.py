@@ -9,13 +9,18 @@ from harness import ROOT, seconds_under
 
 
 @pytest.fixture
-def tally(monkeypatch):
+def runner(monkeypatch):
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.syspath_prepend(ROOT / "tests")
     spec = importlib.util.spec_from_file_location("run", ROOT / "tests" / "run.py")
     run = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(run)
-    return run.Tally()
+    return run
+
+
+@pytest.fixture
+def tally(runner):
+    return runner.Tally()
 
 
 def check_layout(root, files):
@@ -70,11 +75,12 @@ def test_the_layout_check_finds_circles_crowds_twin_names_and_stray_threads(tmp_
         ("true", {"failed": 1}),
     ],
 )
-def test_the_runner_counts_a_crash_or_silence_as_a_failure(tmp_path, tally, script, counts):
+def test_the_runner_counts_a_crash_or_silence_as_a_failure(tmp_path, runner, tally, script, counts):
     program = tmp_path / "unit_test"
     program.write_text(f"#!/bin/sh\n{script}\n")
     program.chmod(0o755)
-    assert tally.cmocka(program) == ("failed" not in counts)
+    tally.side_by_side(runner.run_cmocka, [program])
+    assert tally.conclude() == ("failed" in counts)
     assert tally.counts == counts
 
 

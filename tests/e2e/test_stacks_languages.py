@@ -45,9 +45,7 @@ def test_cpp(lab, compiler):
 
 @pytest.mark.parametrize("mangling", [[], ["-Csymbol-mangling-version=v0"]])
 def test_rust(lab, mangling):
-    require("rustc")
-    lab.run("rustc", "-O", "-g", *mangling, WORKLOADS / "shop.rs")
-    pid = start_blocked(lab, lab.directory / "shop").pid
+    pid = start_blocked(lab, lab.build_rust("shop.rs", "-g", *mangling)).pid
     frames = frames_now(lab, pid)
     poll, take = [frame["function"] for frame in frames if "shop::Queue" in frame["function"]]
     assert re.fullmatch(r"<?shop::Queue<(T|u8)>>?::poll", poll) and take.endswith(">::take")

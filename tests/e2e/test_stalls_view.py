@@ -7,7 +7,7 @@ import pytest
 from first_screen import functions_of
 from harness import assert_one_line, read_line
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.calm
 
 SPIKE_MS = 500
 

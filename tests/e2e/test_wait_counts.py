@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.calm
 
 # Two ticks, and as much again for a machine that is busy.
 LENGTH_MARGIN_S = 0.05
@@ -26,6 +26,7 @@ def assert_count(site):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.alone
 def test_sites_that_take_turns_within_a_tick_are_told_apart(lab):
     """They have about the same time, and one has ten times the waits of the other."""
     sites = record(lab, "150 10x1000,1x12000")

@@ -11,7 +11,7 @@ import pytest
 from harness import WORKLOADS, needs_root, read_line, require, wait_until, wait_until_asleep
 from servers import Postgres, Redis, children_of
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.calm
 
 SCREEN_LINES = 24
 PYTHON = "/usr/bin/python3"
@@ -71,6 +71,7 @@ def in_namespaces(lab, *options):
     return prefix
 
 
+@pytest.mark.alone
 def test_redis_that_syncs_every_write_shows_its_append_only_file(user_lab):
     require_disk(user_lab)
     redis = Redis(user_lab, "--appendonly", "yes", "--appendfsync", "always")
@@ -169,6 +170,7 @@ def test_the_locks_of_another_c_library_get_no_holder(user_lab):
 
 
 @pytest.mark.parametrize("way", ["popen", "system"])
+@pytest.mark.alone
 def test_short_children_are_named_by_their_command(user_lab, way):
     require("c++filt")
     target = user_lab.start(user_lab.build("demangler.c"), way, ready=True)
@@ -287,6 +289,7 @@ def test_a_reused_descriptor_number_never_keeps_an_old_name(user_lab):
     }
 
 
+@pytest.mark.alone
 def test_a_page_fault_shows_the_mapped_file(user_lab):
     require_disk(user_lab)
     target = user_lab.start(user_lab.build("cold_mapping.c"), ready=True)
