@@ -77,7 +77,7 @@ build/demo/ledger: demo/ledger.c
 $(OUT)/generated/syscall_names.inc:
 	@mkdir -p $(@D)
 	echo '#include <sys/syscall.h>' | $(CC) -dM -E - \
-		| sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort >$@
+		| sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort | grep . >$@
 
 # A name and a string for each file. The folder is listed so that removing a file is noticed.
 $(OUT)/generated/page_files.inc: $(PAGE_FILES) analysis/html/page
