@@ -194,3 +194,20 @@ bool kallsyms_find(const Kallsyms *table, uint64_t address, KernelSymbol *symbol
     *symbol = (KernelSymbol){.function = table->names->str + found->name, .module = *module ? module : NULL};
     return true;
 }
+
+static bool is_exception_entry(const char *function)
+{
+    return g_str_has_prefix(function, "asm_") || g_str_has_prefix(function, "el1h_64_");
+}
+
+void kallsyms_name_chain(const Kallsyms *table, const uint64_t *addresses, size_t count,
+                         KernelSymbol *symbols)
+{
+    for (size_t i = 0; i < count; i++) {
+        /* A return address may lie just past a function that never returns, while an interrupted instruction
+         * may be its function's first. */
+        bool is_return_address = i > 0 && !is_exception_entry(symbols[i - 1].function);
+        if (!kallsyms_find(table, addresses[i] - is_return_address, &symbols[i]))
+            symbols[i] = (KernelSymbol){.function = KERNEL_UNNAMED};
+    }
+}

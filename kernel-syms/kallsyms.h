@@ -19,3 +19,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kallsyms, kallsyms_free)
 
 /* False if no function holds the address. The names live as long as the table. */
 bool kallsyms_find(const Kallsyms *table, uint64_t address, KernelSymbol *symbol);
+
+#define KERNEL_UNNAMED "[kernel]"
+
+/* Names each address of a perf call chain, innermost first. */
+void kallsyms_name_chain(const Kallsyms *table, const uint64_t *addresses, size_t count,
+                         KernelSymbol *symbols);

@@ -87,7 +87,7 @@ static StackId name_chain(Interner *interner, const KernelChain *chain)
 
 static StackId name_unseen_kernel(Interner *interner)
 {
-    return name_chain(interner, &(KernelChain){.symbols = {{.function = "[kernel]"}}, .count = 1});
+    return name_chain(interner, &(KernelChain){.symbols = {{.function = KERNEL_UNNAMED}}, .count = 1});
 }
 
 static StackId name_sleeping_stack(KernelFrames *frames, const char *text)
@@ -109,11 +109,7 @@ static void find_symbols(const Kallsyms *kallsyms, GBytes *addresses, KernelChai
     size_t size;
     const uint64_t *address = g_bytes_get_data(addresses, &size);
     chain->count = MIN(size / sizeof *address, MAX_DEPTH);
-    for (size_t i = 0; i < chain->count; i++) {
-        /* A return address may lie just past a function that never returns. */
-        if (!kallsyms_find(kallsyms, address[i] - (i > 0), &chain->symbols[i]))
-            chain->symbols[i] = (KernelSymbol){.function = "[kernel]"};
-    }
+    kallsyms_name_chain(kallsyms, address, chain->count, chain->symbols);
 }
 
 static char *join_names(const KernelChain *chain)

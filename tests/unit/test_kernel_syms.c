@@ -77,6 +77,21 @@ TEST(a_module_ends_with_the_page_of_its_last_function)
     assert_named(0xffffffffc0021000, "");
 }
 
+TEST(only_a_return_address_belongs_to_the_instruction_before_it)
+{
+    g_autoptr(Kallsyms) table = load("ffffffff81000100 T do_exit\n"
+                                     "ffffffff81000200 T vfs_read\n"
+                                     "ffffffff81000300 T asm_common_interrupt\n"
+                                     "ffffffff81000400 T _etext\n",
+                                     NULL);
+    const uint64_t chain[] = {0xffffffff81000300, 0xffffffff81000200, 0xffffffff81000200, 0x10};
+    const char *expected[] = {"asm_common_interrupt", "vfs_read", "do_exit", "[kernel]"};
+    KernelSymbol named[G_N_ELEMENTS(chain)];
+    kallsyms_name_chain(table, chain, G_N_ELEMENTS(chain), named);
+    for (size_t i = 0; i < G_N_ELEMENTS(chain); i++)
+        assert_string_equal(named[i].function, expected[i]);
+}
+
 TEST(hidden_addresses_are_refused_with_the_fix)
 {
     g_autoptr(GError) error = NULL;
@@ -156,6 +171,7 @@ int main(void)
         cmocka_unit_test(padding_data_and_gaps_have_no_name),
         cmocka_unit_test(the_familiar_alias_is_chosen),
         cmocka_unit_test(a_module_ends_with_the_page_of_its_last_function),
+        cmocka_unit_test(only_a_return_address_belongs_to_the_instruction_before_it),
         cmocka_unit_test(hidden_addresses_are_refused_with_the_fix),
         cmocka_unit_test(the_running_kernel_names_its_own_schedule),
         cmocka_unit_test(a_kernel_stack_keeps_modules_and_drops_offsets_and_bare_addresses),
