@@ -35,11 +35,18 @@ typedef struct {
     FrameId frames[]; /* outermost first */
 } NamedAddress;
 
+/* What glibc_cancellation_entry has said. */
+typedef struct {
+    NameKey caller;
+    ModuleAddress entry;
+} LibraryEntry;
+
 struct UserFrames {
     Interner *interner;
     Symbolizer *symbolizer;
     LoopFinder *loop_finder; /* NULL if loops are not wanted */
     GHashTable *named;       /* a set of NamedAddress, found by their first member */
+    GHashTable *entries;     /* likewise, of LibraryEntry */
     uint32_t epoch;          /* a CallStack's memo holds for one; from 1 */
 };
 
@@ -65,6 +72,7 @@ UserFrames *user_frames_new(Interner *interner, Symbolizer *symbolizer, bool fin
         .symbolizer = symbolizer,
         .loop_finder = finds_loops ? loop_finder_new(symbolizer) : NULL,
         .named = g_hash_table_new_full(address_hash, address_equal, g_free, NULL),
+        .entries = g_hash_table_new_full(address_hash, address_equal, g_free, NULL),
         .epoch = 1,
     };
     return frames;
@@ -74,6 +82,7 @@ void user_frames_free(UserFrames *frames)
 {
     g_clear_pointer(&frames->loop_finder, loop_finder_free);
     g_hash_table_unref(frames->named);
+    g_hash_table_unref(frames->entries);
     g_free(frames);
 }
 
@@ -175,6 +184,26 @@ static size_t count_cancellation_frames(UserFrames *frames, const CallStack *sta
             break;
     }
     return i;
+}
+
+/* The code to name for the innermost frame that stays, after `left_out` cancellation frames. */
+static ModuleAddress innermost_code(UserFrames *frames, const CallStack *stack, size_t left_out)
+{
+    const BacktraceFrame *frame = &stack->frames[left_out];
+    CancellationFrame kind = name_frame(frames, frame)->cancellation;
+    if (left_out + 1 == stack->count || kind == CANCELLATION_NO || (kind != CANCELLATION_YES && !left_out))
+        return frame->code;
+    NameKey caller = {.code = frame[1].code};
+    LibraryEntry *known = g_hash_table_lookup(frames->entries, &caller);
+    if (!known || known->entry.module != frame->code.module) {
+        cache_trim((Cache){frames->entries, MAX_NAMED_ADDRESSES});
+        known = g_new(LibraryEntry, 1);
+        known->caller = caller;
+        known->entry.module = frame->code.module;
+        known->entry.address = glibc_cancellation_entry(frames->symbolizer, caller.code, frame->code);
+        g_hash_table_add(frames->entries, known);
+    }
+    return known->entry.address ? known->entry : frame->code;
 }
 
 /* The interpreted frames that have yet to go into a stack, which is built from the outside. */
@@ -281,7 +310,8 @@ static StackId name_stack(UserFrames *frames, const CallStack *stack, const Scri
             id = add_generated_frame(interner, id, &stack->frames[count], entry);
             continue;
         }
-        ModuleAddress code = stack->frames[count].code;
+        ModuleAddress code =
+            count == left_out ? innermost_code(frames, stack, count) : stack->frames[count].code;
         bool is_machinery =
             (script ? code.module == script->interpreter : runs_generated_calls && code.module) &&
             module_is_interpreter(code.module);
@@ -371,6 +401,7 @@ static gboolean is_in_module(gpointer named, G_GNUC_UNUSED gpointer same, gpoint
 void user_frames_forget_module(UserFrames *frames, const CodeModule *module)
 {
     g_hash_table_foreach_remove(frames->named, is_in_module, (gpointer)module);
+    g_hash_table_remove_all(frames->entries);
     if (frames->loop_finder)
         loop_finder_forget_module(frames->loop_finder, module);
 }

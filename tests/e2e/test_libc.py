@@ -25,6 +25,10 @@ LIBRARIES = [
     pytest.param("imitation", marks=x86_64_only),
     pytest.param("stripped imitation", marks=x86_64_only),
 ]
+TAIL_CALLS = [
+    pytest.param(f"{library} with a tail call", marks=x86_64_only)
+    for library in ("imitation", "stripped imitation")
+]
 
 
 def start(lab, situation, library="shared"):
@@ -32,6 +36,7 @@ def start(lab, situation, library="shared"):
     environment = dict(os.environ)
     if "imitation" in library:
         flags = ["-shared", "-fPIC", *(["-s"] if "stripped" in library else [])]
+        flags += ["-DTAIL_CALL"] if "tail call" in library else []
         imitation = shutil.copy(lab.build("cancellable_x86_64.c", *flags), lab.directory / "libc.so.6.41")
         environment["LD_PRELOAD"] = str(imitation)
     return lab.start(program, situation, ready=True, env=environment)
@@ -49,7 +54,7 @@ def test_a_deadlock_through_a_join_is_found(user_lab, flags):
     assert_deadlock(user_lab, target.pid, members, "thread exit")
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("library", LIBRARIES + TAIL_CALLS)
 def test_a_blocking_call_ends_in_its_own_name(lab, library):
     target = start(lab, "pool", library)
     wait_until_asleep(target.pid)

@@ -35,12 +35,22 @@ FRAME long set_errno(long fd, void *bytes, size_t size, long number)
     return result < 0 ? -1 : result;
 }
 
+#ifdef TAIL_CALL /* as on ARM, where the arguments fit in registers */
+__asm__(".globl read\n"
+        ".type read, @function\n"
+        "read: .cfi_startproc\n"
+        "    xor %ecx, %ecx\n"
+        "    {disp32} jmp __syscall_cancel\n"
+        ".cfi_endproc\n"
+        ".size read, . - read\n");
+#else
 Read imitated_read __asm__("read");
 
 ssize_t imitated_read(int fd, void *bytes, size_t size)
 {
     return set_errno(fd, bytes, size, SYS_read);
 }
+#endif
 
 /* Where glibc states its release. */
 const char banner[] = "stable release version 2.41.";

@@ -45,7 +45,7 @@ char *plt_name_at(const ElfFile *file, uint64_t address)
                 relocation.r_offset == slot ? imported_name(file, ELF64_R_SYM(relocation.r_info)) : NULL;
             if (name && *name) {
                 g_autofree char *function = demangle(name);
-                return g_strconcat(function, "@plt", NULL);
+                return g_strconcat(function, PLT_SUFFIX, NULL);
             }
         }
     }
