@@ -8,7 +8,7 @@ from harness import DEADLINE_S, WORKLOADS, read_line, require
 STRIPPED = "-ldflags=-s -w"
 
 
-def build_go(lab, sources, *flags, go="go"):
+def build_go(lab, sources, *flags, go="go", **variables):
     """Compiles the sources, which are separated by spaces, and returns the program's path."""
     require(go)
     sources = [WORKLOADS / name for name in sources.split()]
@@ -21,7 +21,7 @@ def build_go(lab, sources, *flags, go="go"):
     }
     if any("cgo" in source.stem for source in sources):
         environment["CGO_ENABLED"] = "1"
-    compiler = [go, "build", "-buildvcs=false", *flags]
+    compiler = ["env", *map("=".join, variables.items()), go, "build", "-buildvcs=false", *flags]
     return lab.build_once(sources[0].stem, compiler, sources, env=environment, cwd=lab.built)
 
 

@@ -2,9 +2,9 @@
 
 import json
 import re
-import subprocess
 
 import pytest
+from go_programs import build_go
 from guest import wait_until
 from harness import ROOT, WORKLOADS, require
 from loops import assert_loop_shapes
@@ -109,20 +109,7 @@ def test_no_instruction_gives_a_wrong_stack(guest, how):
 
 
 def test_a_stripped_go_program_reaches_its_roots(guest):
-    require("go")
-    program = guest.programs / "shop"
-    command = [
-        "env",
-        "GOARCH=arm64",
-        f"GOPATH={guest.programs}/go",
-        "CGO_ENABLED=0",
-        f"GOCACHE={guest.programs}/go-cache",
-        "go",
-        "build",
-    ]
-    subprocess.run(
-        [*command, "-buildvcs=false", "-ldflags=-s", "-o", program, WORKLOADS / "shop.go"], check=True
-    )
+    program = build_go(guest, "shop.go", "-ldflags=-s", GOARCH="arm64", CGO_ENABLED="0")
     shop = guest.start(guest.copy_in(program), ready=True)
 
     def both_are_seen():
@@ -133,21 +120,31 @@ def test_a_stripped_go_program_reaches_its_roots(guest):
     wait_until(both_are_seen, "the blocked and the computing goroutine have whole stacks")
 
 
-def test_stops_neither_add_an_eintr_nor_swallow_one(guest):
-    server = guest.start("taskset", 1, guest.build("interrupted.c"), ready=True)
+def stop_often(guest, *arguments):
+    """The EINTRs that the stops admit to have left, and those that the program saw beyond its signals."""
+    server = guest.start("taskset", 1, guest.build("interrupted.c"), *arguments, ready=True)
     tid = sorted(map(int, guest.run("ls", f"/proc/{server.pid}/task").stdout.split()))[1]
     _, left = guest.run("taskset", 1, *guest.make("tools/stop_often"), server.pid, tid, 100).stdout.split()
-    assert left == "0"
     server.send("x")
     sent, interrupted, failed = map(int, server.read_line().split())
-    assert sent > 0 and (interrupted, failed) == (sent, 0)
+    assert sent > 0 and failed == 0
+    return int(left), interrupted - sent
+
+
+def test_stops_neither_add_an_eintr_nor_swallow_one(guest):
+    assert stop_often(guest) == (0, 0)
+
+
+def test_an_eintr_that_an_old_signal_frame_leaves_unrepaired_is_counted(guest):
+    left, added = stop_often(guest, "shallow")
+    assert 0 <= added <= left
 
 
 def test_a_lock_has_its_name_and_its_holder(guest):
     queue = start_asleep(guest, guest.build("mutex_queue.c", SIGNED), "chain")
     threads = {thread["tid"]: thread for thread in threads_now(guest, queue.pid, "--stop=never")}
     (waiter,) = [thread for thread in threads.values() if thread["resource"] == "archive_lock"]
-    assert re.search(";consult_archive;pthread_mutex_lock;", joined(waiter))
+    assert re.search(";consult_archive;pthread_mutex_lock(;|$)", joined(waiter))
     assert ";compact_archive;sleep;" in joined(threads[waiter["holder"]["tid"]])
 
 

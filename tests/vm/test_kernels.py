@@ -62,15 +62,13 @@ def test_each_stop_mode_gives_whole_user_and_kernel_stacks(guest, mode):
 
 
 def test_a_wait_in_a_kernel_module_is_named_with_its_module(guest):
-    guest.load_module("fuse")
-    mount = "mount -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0 nobody unanswered"
-    lister = guest.start("sh", "-c", f"mkdir unanswered; exec 7<>/dev/fuse; {mount}; exec ls unanswered")
-    guest.cleanups.append(lambda: guest.run("umount", "-l", "unanswered"))
-    wait_until(lambda: guest.read(f"/proc/{lister.pid}/wchan") == "fuse_get_req", "ls waits for FUSE")
+    guest.load_module("vhost_net")
+    reader = guest.start("dd", "if=/dev/vhost-net")
+    wait_until(lambda: guest.read(f"/proc/{reader.pid}/wchan") == "vhost_chr_read_iter", "dd waits for vhost")
 
-    (thread,) = json.loads(guest.wallprof("stacks", "--json", "-p", lister.pid).stdout)["threads"]
+    (thread,) = json.loads(guest.wallprof("stacks", "--json", "-p", reader.pid).stdout)["threads"]
     modules = {frame["function"]: frame["module"] for frame in thread["kernel_stack"]}
-    assert (modules["fuse_get_req"], modules["vfs_statx"]) == ("[fuse]", "[kernel]")
+    assert (modules["vhost_chr_read_iter"], modules["vfs_read"]) == ("[vhost]", "[kernel]")
 
 
 def test_work_in_a_kernel_module_is_named_even_if_that_was_loaded_during_the_recording(guest):

@@ -1,6 +1,7 @@
 /* One thread waits in epoll_pwait with two signals unblocked only there, so that each signal must end exactly
  * one wait with EINTR. Another sends it the next signal, or a byte, as soon as the last has been seen. Once
- * its input has a byte, it prints the signals sent, the EINTRs seen, and any other failures. */
+ * its input has a byte, it prints the signals sent, the EINTRs seen, and any other failures.
+ * With an argument, it calls nothing deep between waits, so that old signal frames stay on its stack. */
 #include "tests/workloads/seccomp.h"
 #include "tests/workloads/threads.h"
 
@@ -9,15 +10,23 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/epoll.h>
 
 static atomic_long sent, interrupted, failed;
 static atomic_bool finishing;
+static bool is_shallow;
 static sem_t seen;
 static int ends[2];
 
 static void ignore(__attribute__((unused)) int signal)
 {
+}
+
+static FRAME void use_stack(void)
+{
+    char bytes[8192];
+    explicit_bzero(bytes, sizeof bytes);
 }
 
 static void *serve(void *unused)
@@ -35,6 +44,8 @@ static void *serve(void *unused)
             interrupted++;
         else if (result != 1 || read(ends[0], &byte, 1) != 1)
             failed++;
+        if (!is_shallow)
+            use_stack();
     }
     return unused;
 }
@@ -55,8 +66,9 @@ static void *pester(void *server)
     return NULL;
 }
 
-int main(void)
+int main(int argc, __attribute__((unused)) char **argv)
 {
+    is_shallow = argc > 1;
     /* The sender's timed waits would go on as this call. */
     forbid_syscall(SYS_restart_syscall, SECCOMP_RET_KILL_PROCESS);
     sigset_t both;
