@@ -62,13 +62,13 @@ def test_each_stop_mode_gives_whole_user_and_kernel_stacks(guest, mode):
 
 
 def test_a_wait_in_a_kernel_module_is_named_with_its_module(guest):
-    guest.load_module("vhost_net")
-    reader = guest.start("dd", "if=/dev/vhost-net")
-    wait_until(lambda: guest.read(f"/proc/{reader.pid}/wchan") == "vhost_chr_read_iter", "dd waits for vhost")
+    guest.load_module("mousedev")
+    reader = guest.start("dd", "if=/dev/input/mice")
+    wait_until(lambda: guest.read(f"/proc/{reader.pid}/wchan") == "mousedev_read", "dd waits for a mouse")
 
     (thread,) = json.loads(guest.wallprof("stacks", "--json", "-p", reader.pid).stdout)["threads"]
     modules = {frame["function"]: frame["module"] for frame in thread["kernel_stack"]}
-    assert (modules["vhost_chr_read_iter"], modules["vfs_read"]) == ("[vhost]", "[kernel]")
+    assert (modules["mousedev_read"], modules["vfs_read"]) == ("[mousedev]", "[kernel]")
 
 
 def test_work_in_a_kernel_module_is_named_even_if_that_was_loaded_during_the_recording(guest):
