@@ -58,7 +58,7 @@ static inline bool field_set_number(const Field *field, Event *event, uint64_t v
         *(uint32_t *)place = (uint32_t)value;
     else
         *(uint64_t *)place = value;
-    return field_number(field, event) == value;
+    return field->size != sizeof(uint32_t) || value <= UINT32_MAX;
 }
 
 static inline const char *field_text(const Field *field, const Event *event)
