@@ -4,10 +4,13 @@
 #include "analysis/idle/rule.h"
 #include "analysis/model/frames.h"
 
+#define POOL_THREAD "libuv-worker"
+#define LIBUV_MODULES "libuv.so*|libnode.so*|node|nodejs"
+
 /* libuv names them from 1.50. It starts no other thread in a function of its own. */
 bool is_in_libuv_pool(const Thread *thread, const Stack *stack)
 {
-    if (g_str_equal(thread->name, "libuv-worker"))
+    if (g_str_equal(thread->name, POOL_THREAD))
         return true;
     if (!stack || stack->script)
         return false;
@@ -18,8 +21,7 @@ bool is_in_libuv_pool(const Thread *thread, const Stack *stack)
         return false;
     return start->flags & FRAME_UNNAMED
                ? name_matches(start->module->name, "libuv.so*")
-               : g_str_equal(start->function, "worker") &&
-                     name_matches(start->module->name, "libuv.so*|libnode.so*|node|nodejs");
+               : g_str_equal(start->function, "worker") && name_matches(start->module->name, LIBUV_MODULES);
 }
 
 static bool awaits_pool_job(const Case *c)
@@ -40,7 +42,9 @@ static bool is_first_thread(const Case *c)
 const Rule node_rules[] = {
     {"node-blocked-loop", ROLE_ACTIVE, CONDITION | SLEEP, .frames = "javascript", .test = is_first_thread},
     {"libuv-pool", ROLE_IDLE, CONDITION | LOCK, .test = awaits_pool_job},
-    {"libuv-job", ROLE_ACTIVE, ANY, .test = runs_pool_job},
+    /* The patterns spare every other program's waits the test, which walks the whole stack. */
+    {"libuv-job", ROLE_ACTIVE, ANY, .threads = POOL_THREAD, .test = runs_pool_job},
+    {"libuv-job", ROLE_ACTIVE, ANY, .frames = LIBUV_MODULES, .test = runs_pool_job},
     {"node-pool", ROLE_IDLE, CONDITION | SLEEP, .frames = "*::BlockingPop*"},
     {"node-helper", ROLE_IDLE, CONDITION | POLL, .threads = "DelayedTaskSche|SignalInspector|V8Worker"},
     {"node-helper", ROLE_IDLE, CONDITION | POLL,
