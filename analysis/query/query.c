@@ -269,6 +269,10 @@ Times query_active_times(const Query *query)
     Times times = {0};
     for (guint i = 0; i < query->threads->len; i++) {
         const ThreadTotal *total = query->threads->pdata[i];
+        if (total->role == ROLE_ACTIVE) { /* all of its rows count */
+            times_add(&times, total->times);
+            continue;
+        }
         for (guint j = 0; j < total->rows->len; j++) {
             const Row *row = total->rows->pdata[j];
             if (query_counts_as_active(query, total, row))

@@ -113,10 +113,10 @@ static uint64_t groups_ns(const GPtrArray *groups)
 }
 
 /* The address of a program's own hot function is worth more than the program's name, and so is a libc call.
- */
-static void name_code(GPtrArray *rows, Arena *storage)
+ * Returns whether it changed any row. */
+static bool name_code(const GPtrArray *groups, Arena *storage)
 {
-    g_autoptr(GPtrArray) groups = groups_of_hot_spots(rows);
+    bool changed = false;
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     uint64_t whole_ns = groups_ns(groups);
     for (guint i = 0; i < groups->len; i++) {
@@ -133,8 +133,10 @@ static void name_code(GPtrArray *rows, Arena *storage)
                 continue;
             row->stack = named_code(stack_own_code(row->stack), modules, storage);
             row->is_rolled_up = true;
+            changed = true;
         }
     }
+    return changed;
 }
 
 static FunctionTime *time_of(Registry *functions, const Stack *stack)
@@ -173,9 +175,8 @@ static SmallStack *small_stack_of(Registry *stacks, const Row *row)
     return registry_item(stacks, &(SmallStack){.key = {row->stack}});
 }
 
-static void roll_up(GPtrArray *rows)
+static void roll_up(const GPtrArray *groups)
 {
-    g_autoptr(GPtrArray) groups = groups_of_hot_spots(rows);
     uint64_t whole_ns = groups_ns(groups);
     g_autoptr(GPtrArray) small = g_ptr_array_new();
     guint places = 0;
@@ -206,8 +207,12 @@ static void roll_up(GPtrArray *rows)
 void digest_rows(GPtrArray *rows, Arena *storage)
 {
     join_calls(rows);
-    name_code(rows, storage);
-    roll_up(rows);
+    g_autoptr(GPtrArray) hot_spots = groups_of_hot_spots(rows);
+    if (name_code(hot_spots, storage)) {
+        g_ptr_array_unref(hot_spots);
+        hot_spots = groups_of_hot_spots(rows);
+    }
+    roll_up(hot_spots);
 }
 
 GPtrArray *digest_copy(const GPtrArray *rows, Arena *storage)
