@@ -39,7 +39,10 @@ LIBRARY_SOURCES := $(call sources_in,base proc recording unwind runtime kernel-s
 CLI_SOURCES := $(call sources_in,cli)
 PAGE_FILES := $(wildcard $(addprefix analysis/html/page/*.,html css js))
 GENERATED := $(OUT)/generated/syscall_names.inc $(OUT)/generated/page_files.inc
-PRECOMPILED := $(OUT)/generated/precompiled.h
+BACKPORTS := base/glib_backports.h
+# Parsing GLib's headers for each file is a third of the build. GCC ignores a precompiled header that no longer
+# fits, but Clang fails.
+PRECOMPILED := $(if $(findstring clang,$(shell $(CC) --version)),,$(OUT)/generated/precompiled.h)
 
 .PHONY: all clean
 .SECONDARY:
@@ -59,12 +62,11 @@ $(OUT)/libwallprof.a: $(call objects_of,$(LIBRARY_SOURCES))
 	$(RM) $@
 	$(AR) qcs $@ $^
 
-$(OUT)/objects/%.o: %.c $(PRECOMPILED).gch | $(GENERATED)
+$(OUT)/objects/%.o: %.c $(PRECOMPILED:=.gch) | $(GENERATED)
 	@mkdir -p $(@D)
-	$(COMPILE) -include $(PRECOMPILED) -c -o $@ $<
+	$(COMPILE) -include $(or $(PRECOMPILED),$(BACKPORTS)) -c -o $@ $<
 
-# Parsing GLib's headers anew for each file would take a third of the build.
-$(PRECOMPILED).gch: base/glib_backports.h
+$(OUT)/generated/precompiled.h.gch: $(BACKPORTS)
 	@mkdir -p $(@D)
 	echo '#include "$<"' >$(PRECOMPILED)
 	$(subst -MMD,-MD,$(COMPILE)) -x c-header -o $@ $(PRECOMPILED)

@@ -51,7 +51,8 @@ $(OUT)/static/wallprof: $(call objects_of,packaging/static.c) $(PROGRAM_OBJECTS)
 		echo "this system's static libraries do not link ($(@D)/link.log). Debian 13's libdw.a is incomplete;"; \
 		echo "build the static file on Debian 12, from where it runs on any Linux"; exit 1; } >&2
 
-$(call objects_of,packaging/static.c) tidy: $(OUT)/generated/xterm.inc
+$(call objects_of,packaging/static.c) build/tidy/packaging/static.ok: $(OUT)/generated/xterm.inc
+tidy: build/tidy/packaging/static.ok
 
 # The terminal's description as one string, in the form that ncurses accepts in TERMINFO.
 $(OUT)/generated/xterm.inc:

@@ -3,7 +3,8 @@ UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(OUT)/unit/%,$(filter tests/unit/test_%,$(call sources_in,tests/unit)))
 TOOLS := $(patsubst tests/tools/%.c,$(OUT)/tools/%,$(wildcard tests/tools/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(OUT)/%,$(wildcard tests/fuzz/fuzz_*.c))
-TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,packaging demo tests)
+TIDY_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(call sources_in,demo tests)
+HEADERS := $(shell find * -name '*.h' -not -path 'build/*')
 FUZZ_SECONDS ?= 600
 # A cross compiler looks for its linker under another name.
 QUICK_LINKER := $(if $(SYSROOT),,$(if $(shell command -v ld.lld),-fuse-ld=lld))
@@ -45,13 +46,13 @@ $(OUT)/fuzz_%: $(call objects_of,tests/fuzz/fuzz_%.c) $(OUT)/libwallprof.a
 # With its default budget of paths per function, the analyzer alone takes a third of the whole test run.
 ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=15000
 
-TIDY_FLAGS = $(LANGUAGE) -include base/glib_backports.h $(ANALYZER_BUDGET)
-# In batches, since clang-tidy is slow to start.
-run_tidy = echo $(1) | xargs -r -n 10 -P "$$(nproc)" clang-tidy --quiet $(TIDY_FLAGS:%=--extra-arg=%) 2>/dev/null
+tidy: $(patsubst %.c,build/tidy/%.ok,$(TIDY_SOURCES))
 
-# `make tidy TIDY_SOURCES=base/arena.c` checks some files.
-tidy: $(GENERATED)
-	@$(call run_tidy,$(TIDY_SOURCES))
+# One file at a time: from its second file on, clang-tidy 14 no longer sees a missing va_end.
+build/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(GENERATED)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) -include $(BACKPORTS) $(ANALYZER_BUDGET) 2>/dev/null
+	@touch $@
 
 # `make bench ONLY="redis stacks" PEERS="perf gdb" ROUNDS=5` runs some of them. PEERS=none leaves the peers out.
 bench: all $(TOOLS)

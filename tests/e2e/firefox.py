@@ -1,12 +1,10 @@
 """Drives headless Firefox through Marionette, with the interface of Browser. It makes no network request."""
 
-import base64
 import json
 import os
 import socket
 import subprocess
 
-import pytest
 from browser import Browser
 from harness import DEADLINE_S, wait_until
 
@@ -29,7 +27,6 @@ KEYS = {
     "ArrowRight": "\ue014",
     "ArrowDown": "\ue015",
 }
-LEAST_WIDTH = 500
 
 
 class Firefox(Browser):
@@ -73,8 +70,6 @@ class Firefox(Browser):
         return self.call("WebDriver:ExecuteScript", script=f"return ({expression})", args=[])["value"]
 
     def resize(self, width, height):
-        if width < LEAST_WIDTH:
-            pytest.skip("Firefox's window cannot be so narrow")
         self.call("WebDriver:SetWindowRect", width=width, height=height)
 
     def navigate(self):
@@ -98,6 +93,3 @@ class Firefox(Browser):
     def press(self, *keys):
         strokes = ({"type": way, "value": KEYS.get(key, key)} for key in keys for way in ("keyDown", "keyUp"))
         self.act("key", *strokes)
-
-    def screenshot(self):
-        return base64.b64decode(self.call("WebDriver:TakeScreenshot", full=True)["value"])

@@ -37,6 +37,7 @@ def start(lab, situation, library="shared"):
     if "imitation" in library:
         flags = ["-shared", "-fPIC", *(["-s"] if "stripped" in library else [])]
         flags += ["-DTAIL_CALL"] if "tail call" in library else []
+        flags += ["-DFALSE_SIZE"] if "false size" in library else []
         imitation = shutil.copy(lab.build("cancellable_x86_64.c", *flags), lab.directory / "libc.so.6.41")
         environment["LD_PRELOAD"] = str(imitation)
     return lab.start(program, situation, ready=True, env=environment)
@@ -60,6 +61,13 @@ def test_a_blocking_call_ends_in_its_own_name(lab, library):
     wait_until_asleep(target.pid)
     names = functions_of(frames_now(lab, target.pid))
     assert re.fullmatch(r"(__libc_|__)?read", names[0]) and names[1:3] == ["await_input", "main"], names
+
+
+@x86_64_only
+def test_a_function_that_claims_to_be_endless_is_not_searched_for_ever(lab):
+    target = start(lab, "pool", "imitation with a false size")
+    wait_until_asleep(target.pid)
+    assert functions_of(frames_now(lab, target.pid))[:2] == ["__syscall_cancel", "await_input"]
 
 
 @needs_root

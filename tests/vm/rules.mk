@@ -22,7 +22,8 @@ tidy-cross:
 	then $(MAKE) cross CROSS_GOALS=tidy-own-cpu; \
 	else echo "skipped the files for $(OTHER_ARCHS), for want of its compiler or libraries"; fi
 
-# For the make that `cross` starts.
-tidy-own-cpu: TIDY_FLAGS += --target=$(ARCH)-linux-gnu --sysroot=$(SYSROOT) -isystem /usr/$(ARCH)-linux-gnu/include
-tidy-own-cpu: $(GENERATED)
-	@$(call run_tidy,$(filter %$(ARCH).c,$(TIDY_SOURCES)))
+# The rest is for the make that `cross` starts.
+ifdef SYSROOT
+tidy-own-cpu: $(patsubst %.c,build/tidy/%.ok,$(filter %$(ARCH).c,$(TIDY_SOURCES)))
+build/tidy/%.ok: LANGUAGE += --target=$(ARCH)-linux-gnu --sysroot=$(SYSROOT) -isystem /usr/$(ARCH)-linux-gnu/include
+endif

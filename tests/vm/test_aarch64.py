@@ -137,7 +137,7 @@ def test_stops_neither_add_an_eintr_nor_swallow_one(guest):
 
 def test_an_eintr_that_an_old_signal_frame_leaves_unrepaired_is_counted(guest):
     left, added = stop_often(guest, "shallow")
-    assert 0 <= added <= left
+    assert 0 < added <= left
 
 
 def test_a_lock_has_its_name_and_its_holder(guest):

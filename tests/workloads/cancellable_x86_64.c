@@ -43,6 +43,13 @@ __asm__(".globl read\n"
         "    {disp32} jmp __syscall_cancel\n"
         ".cfi_endproc\n"
         ".size read, . - read\n");
+#elif defined FALSE_SIZE /* by a jump that wallprof does not know, so it would search on */
+__asm__(".globl read\n"
+        ".type read, @function\n"
+        "read: xor %ecx, %ecx\n"
+        "    lea __syscall_cancel(%rip), %rax\n"
+        "    jmp *%rax\n"
+        ".size read, 1 << 62\n");
 #else
 Read imitated_read __asm__("read");
 

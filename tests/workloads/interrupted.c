@@ -29,6 +29,15 @@ static FRAME void use_stack(void)
     explicit_bzero(bytes, sizeof bytes);
 }
 
+/* Deeper than the other calls, and not through a wrapper that goes on to use the stack. */
+static FRAME long await_event(int epoll)
+{
+    struct epoll_event events[64];
+    sigset_t none;
+    sigemptyset(&none);
+    return syscall(SYS_epoll_pwait, epoll, events, 1, -1, &none, _NSIG / 8);
+}
+
 static void *serve(void *unused)
 {
     static char other_stack[64 * 1024];
@@ -36,10 +45,8 @@ static void *serve(void *unused)
     int epoll = epoll_create1(0);
     struct epoll_event event = {.events = EPOLLIN};
     CHECK(epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &event) == 0);
-    sigset_t none;
-    sigemptyset(&none);
     for (char byte;; sem_post(&seen)) {
-        int result = epoll_pwait(epoll, &event, 1, -1, &none);
+        long result = await_event(epoll);
         if (result < 0 && errno == EINTR)
             interrupted++;
         else if (result != 1 || read(ends[0], &byte, 1) != 1)

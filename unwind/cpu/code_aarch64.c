@@ -118,7 +118,8 @@ bool code_follows_syscall(const Code *code, uint64_t address)
 
 bool code_jumps_to(const Code *code, CodeRange function, uint64_t target)
 {
-    for (uint64_t address = function.start; address < function.end; address += INSTRUCTION_SIZE) {
+    for (uint64_t address = function.start; address < function.end && code_from(code, address).left;
+         address += INSTRUCTION_SIZE) {
         uint32_t word = word_at(code, address);
         if (has_form(word, B) && encoding_target(word, address) == target)
             return true;

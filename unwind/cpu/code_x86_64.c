@@ -147,7 +147,8 @@ bool code_follows_syscall(const Code *code, uint64_t address)
 
 bool code_jumps_to(const Code *code, CodeRange function, uint64_t target)
 {
-    for (uint64_t address = function.start; address < function.end; address++) {
+    for (uint64_t address = function.start; address < function.end && code_from(code, address).left;
+         address++) {
         Cursor bytes = code_from(code, address);
         if (take(&bytes, PATTERN(JUMP)) && address + JUMP_SIZE + take_displacement(&bytes) == target)
             return true;

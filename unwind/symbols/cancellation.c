@@ -51,6 +51,8 @@ static char *import_called(Symbolizer *symbolizer, ModuleAddress caller)
 
 uint64_t glibc_cancellation_entry(Symbolizer *symbolizer, ModuleAddress caller, ModuleAddress shared)
 {
+    if (module_glibc_release(shared.module) < FIRST_WITH_SHARED_CANCELLATION)
+        return 0;
     CodeRange target;
     g_autofree char *name = import_called(symbolizer, caller);
     if (!name || !symbolizer_function_at(symbolizer, shared, &target))
@@ -60,6 +62,6 @@ uint64_t glibc_cancellation_entry(Symbolizer *symbolizer, ModuleAddress caller, 
     Symbol entry = symbol_table_named(functions, name);
     symbol_table_free(functions);
     Code code = elf_file_code_around(file, entry.address);
-    CodeRange range = {entry.address, entry.address + entry.size};
+    CodeRange range = {entry.address, entry.address + MIN(entry.size, MAX_CANCELLATION_SIZE)};
     return code_jumps_to(&code, range, target.start) ? entry.address : 0;
 }

@@ -21,5 +21,6 @@ CancellationFrame glibc_cancellation_frame(Symbolizer *symbolizer, ModuleAddress
                                            const SourceFrame *function);
 
 /* On ARM, read reaches them by a tail call, and leaves no frame. This finds it again as the function that the
- * caller's instruction imports. `shared` is the frame that is left. An address in its module, or 0. */
+ * caller's instruction reaches through the PLT. `shared` is the frame that is left. An address in its module,
+ * or 0. */
 uint64_t glibc_cancellation_entry(Symbolizer *symbolizer, ModuleAddress caller, ModuleAddress shared);
