@@ -120,23 +120,26 @@ def test_a_stripped_go_program_reaches_its_roots(guest):
     wait_until(both_are_seen, "the blocked and the computing goroutine have whole stacks")
 
 
-def stop_often(guest, *arguments):
+def stop_often(guest, workload=(), tool=()):
     """The EINTRs that the stops admit to have left, and those that the program saw beyond its signals."""
-    server = guest.start("taskset", 1, guest.build("interrupted.c"), *arguments, ready=True)
+    server = guest.start("taskset", 1, guest.build("interrupted.c"), *workload, ready=True)
     tid = sorted(map(int, guest.run("ls", f"/proc/{server.pid}/task").stdout.split()))[1]
-    _, left = guest.run("taskset", 1, *guest.make("tools/stop_often"), server.pid, tid, 100).stdout.split()
+    _, left = guest.run(
+        "taskset", 1, *guest.make("tools/stop_often"), server.pid, tid, 100, *tool
+    ).stdout.split()
     server.send("x")
     sent, interrupted, failed = map(int, server.read_line().split())
     assert sent > 0 and failed == 0
     return int(left), interrupted - sent
 
 
-def test_stops_neither_add_an_eintr_nor_swallow_one(guest):
-    assert stop_often(guest) == (0, 0)
+@pytest.mark.parametrize("tool", [[], ["blind"]])
+def test_stops_neither_add_an_eintr_nor_swallow_one(guest, tool):
+    assert stop_often(guest, tool=tool) == (0, 0)
 
 
 def test_an_eintr_that_an_old_signal_frame_leaves_unrepaired_is_counted(guest):
-    left, added = stop_often(guest, "shallow")
+    left, added = stop_often(guest, workload=["shallow"], tool=["blind"])
     assert 0 < added <= left
 
 
