@@ -109,7 +109,7 @@ static uint64_t sum_pprof(const char *bytes, size_t size)
     inflateEnd(&stream);
 
     uint64_t sum = 0;
-    for (Cursor profile = cursor_over(plain, stream.total_out), sample, values;
+    for (Cursor profile = cursor_over(plain, stream.total_out), sample = {0}, values = {0};
          find_field(&profile, 2, &sample);) {
         assert_true(find_field(&sample, 2, &values));
         cursor_varint(&values);
