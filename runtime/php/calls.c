@@ -9,7 +9,7 @@ enum {
     MAX_TEXT_LENGTH = 1024,
     MAX_LASTING_TEXTS = 8192,
 
-    TYPE_MASK = 0xf,
+    TYPE_MASK = ~0x3f0, /* all but the flags: GC_INFO is 0 in a string, and that tells it from a pointer */
     TYPE_STRING = 6,
     INTERNED_AND_PERMANENT = 0x140,
 

@@ -59,6 +59,13 @@ TEST(a_leftover_frame_is_not_put_under_one_that_has_yet_to_call)
     assert_frames(&fake, false, SCRIPT_OUTER, "Cart::total:0 < {main}:30");
 }
 
+TEST(a_pointer_whose_low_bits_fit_is_not_taken_for_a_string)
+{
+    g_auto(FakePhp) fake = fake_php_new(layout);
+    fake_put(fake.method_name, 0x7fc666e5d030, 8);
+    assert_frames(&fake, true, SCRIPT_OUTER, "{main}:30");
+}
+
 TEST(a_circle_of_frames_gives_none_and_a_note)
 {
     g_auto(FakePhp) fake = fake_php_new(layout);
@@ -94,6 +101,7 @@ int main(void)
         cmocka_unit_test(a_frame_whose_call_is_over_has_no_line),
         cmocka_unit_test(the_innermost_frame_has_a_line_only_where_it_can_block),
         cmocka_unit_test(a_leftover_frame_is_not_put_under_one_that_has_yet_to_call),
+        cmocka_unit_test(a_pointer_whose_low_bits_fit_is_not_taken_for_a_string),
         cmocka_unit_test(a_circle_of_frames_gives_none_and_a_note),
         cmocka_unit_test(a_worker_between_requests_and_an_extensions_thread_have_no_frames_and_no_note),
         cmocka_unit_test(a_thread_safe_build_gives_no_frames_and_a_note),
